@@ -1,0 +1,54 @@
+"""Array types, and checks on the arrays that callers hand in."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from svmgen.spec import InputError
+
+Floats = NDArray[np.float64]
+# int32 or int64 where that is exact, else Python integers in an object array.
+Integers = NDArray[Any]
+
+
+def finite(what: str, values: ArrayLike) -> Floats:
+    array = np.asarray(values, dtype=np.float64)
+    if not np.isfinite(array).all():
+        raise InputError(f"{what} must be finite numbers.")
+    return array
+
+
+def signed_integers(what: str, values: ArrayLike, bits: int) -> NDArray[np.int64]:
+    """Return values as int64, if they are integers that fit in so many bits."""
+    array = np.asarray(values)
+    if not (array.dtype.kind in "iu" or all(isinstance(value, Integral) for value in array.flat)):
+        raise InputError(f"{what} must be integers: quantise real numbers first.")
+    if array.size and not -(1 << bits - 1) <= int(array.min()) <= int(array.max()) < 1 << bits - 1:
+        raise InputError(f"{what} must fit in {bits} signed bits.")
+    return array.astype(np.int64, copy=False)
+
+
+def labels(values: ArrayLike) -> NDArray[np.int8]:
+    array = np.asarray(values)
+    if not ((array == 1) | (array == -1)).all():
+        raise InputError("Labels must be +1 or -1.")
+    return array.astype(np.int8)
+
+
+def with_bias(features: NDArray[Any], dim: int, one: ArrayLike, dtype: Any) -> NDArray[Any]:
+    """Append the bias's constant feature."""
+    if features.shape[-1:] != (dim,):
+        raise InputError(f"A sample must have {dim} features, but the array's shape is {features.shape}.")
+    extended = np.empty((*features.shape[:-1], dim + 1), dtype)
+    extended[..., :-1] = features
+    extended[..., -1] = one
+    return extended
+
+
+def visits(order: ArrayLike | None, rows: NDArray[Any], row_labels: NDArray[Any]) -> NDArray[np.intp]:
+    """The row numbers that training goes through."""
+    if rows.ndim != 2 or row_labels.shape != rows.shape[:1]:
+        raise InputError("Training needs a matrix of rows, and one label for each row.")
+    return np.arange(len(rows)) if order is None else np.asarray(order, dtype=np.intp)

@@ -1,0 +1,149 @@
+"""The bit-exact model. The numbered rules are those of docs/core.md."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from svmgen.spec import Design, InputError
+
+from .arrays import Integers, labels, signed_integers, visits, with_bias
+
+
+class Step(NamedTuple):
+    """What one training sample did, for each run."""
+
+    score: Integers
+    """S, from the weights before the update."""
+    inside_margin: NDArray[np.bool_]
+    """u: whether the margin was at most 1."""
+    overflow: NDArray[np.int8]
+    """For each weight: +1 or -1 where it saturated upward or downward, else 0."""
+
+
+class _Constants(NamedTuple):
+    """A design's rules as shifts and limits."""
+
+    dropped: Any  # rule 2: low bits of W that the classifier does not see
+    padding: Any  # rule 2: zeros below F
+    unit_margin: Any  # rule 5
+    fraction: Any  # rule 6: fraction bits that make its inside an integer
+    step_shift: Any
+    decay_shift: Any
+    lowest: Any
+    highest: Any
+
+    @classmethod
+    def of(cls, design: Design) -> "_Constants":
+        decay = design.gamma_shift + design.lambda_shift
+        step = design.bw - design.bx - design.int_bits - design.gamma_shift
+        fraction = max(decay, -step)
+        return cls(
+            dropped=design.bw - design.classifier_bits,
+            padding=design.bf - design.classifier_bits,
+            unit_margin=1 << design.score_fraction_bits,
+            fraction=fraction,
+            step_shift=fraction + step,
+            decay_shift=fraction - decay,
+            lowest=-(1 << design.bw - 1),
+            highest=(1 << design.bw - 1) - 1,
+        )
+
+
+def _bits_needed(design: Design) -> int:
+    """A signed width that holds every intermediate value."""
+    constants = _Constants.of(design)
+    update = max(design.bx + 1 + constants.step_shift, design.bw + constants.decay_shift) + 1
+    return int(max(design.score_bits + 1, update))
+
+
+class FixedPointSVM:
+    """SVM-SGD on the core's integers, for one run or for many independent runs at once.
+
+    Args:
+        design: One design, or one for each run. Several must agree in `dim` and `bx`, since they share samples.
+        runs: With one design, how many runs to advance. Without it, arrays have no axis for runs.
+
+    Features are the integers of `quantise_features`, and labels are +1 and -1.
+    """
+
+    def __init__(self, design: Design | Sequence[Design], runs: int | None = None) -> None:
+        designs = [design] if isinstance(design, Design) else list(design)
+        if len({(each.dim, each.bx) for each in designs}) != 1:
+            raise InputError("Designs that run together must agree in dim and bx.")
+        if not isinstance(design, Design):
+            if runs not in (None, len(designs)):
+                raise InputError(f"There are {len(designs)} designs for {runs} runs.")
+            runs = len(designs)
+        self._designs = designs
+        self._dim, self._bx = designs[0].dim, designs[0].bx
+        bits = max(map(_bits_needed, designs))
+        self._dtype: Any = np.int32 if bits <= 32 else np.int64 if bits <= 64 else object
+        self._constants = _Constants(*map(self._column, zip(*map(_Constants.of, designs), strict=True)))
+        self._weights: Integers = np.zeros((self._dim + 1,) if runs is None else (runs, self._dim + 1), self._dtype)
+
+    def _column(self, values: tuple[int, ...]) -> Any:
+        """One value for each run. NumPy is faster with a scalar, so use one where all agree."""
+        return values[0] if len(set(values)) == 1 else np.array(values, self._dtype)[:, None]
+
+    @property
+    def weights(self) -> NDArray[np.int64]:
+        """A read-only copy of the stored weights W, bias last: (D + 1,) or (runs, D + 1). Assign to load them."""
+        weights = self._weights.astype(np.int64)
+        weights.flags.writeable = False
+        return weights
+
+    @weights.setter
+    def weights(self, values: ArrayLike) -> None:
+        weights = signed_integers("Weights", values, max(design.bw for design in self._designs)).astype(self._dtype)
+        if weights.shape not in (self._weights.shape, self._weights.shape[-1:]):
+            raise InputError(f"Weights must have the shape {self._weights.shape}, bias last, not {weights.shape}.")
+        if ((weights < self._constants.lowest) | (weights > self._constants.highest)).any():
+            raise InputError("Weights must fit in each design's bw bits.")
+        self._weights[...] = weights
+
+    def score(self, x: ArrayLike) -> Integers:
+        """S (rule 4) for one sample (D,) or for rows (n, D). With runs, they come first in the result."""
+        return np.asarray(self._classifier_weights() @ self._samples(x).T, self._dtype)
+
+    def predict(self, x: ArrayLike) -> NDArray[np.int64]:
+        """The label, +1 or -1, in the shape of `score`."""
+        return np.where(self.score(x) >= 0, 1, -1)
+
+    def step(self, x: ArrayLike, y: ArrayLike) -> Step:
+        """Train on one sample, shared by all runs or given for each as (runs, D) and (runs,)."""
+        score, inside_margin, unclamped = self._advance(self._samples(x), labels(y))
+        overflow = np.sign(unclamped - self._weights).astype(np.int8)
+        return Step(score[..., 0], inside_margin[..., 0], overflow)
+
+    def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None) -> Self:
+        """Go on training on rows (n, D), once through or by `order`: row numbers as (steps,) or (steps, runs)."""
+        rows, row_labels = self._samples(x), labels(y)
+        for visit in visits(order, rows, row_labels):
+            self._advance(rows.take(visit, axis=0), row_labels.take(visit))
+        return self
+
+    def _samples(self, x: ArrayLike) -> Integers:
+        """Rule 3."""
+        return with_bias(signed_integers("Features", x, self._bx), self._dim, 1 << self._bx - 1, self._dtype)
+
+    def _classifier_weights(self) -> Integers:
+        """Rule 2."""
+        classifier: Integers = self._weights >> self._constants.dropped
+        classifier <<= self._constants.padding
+        return classifier
+
+    def _advance(self, x: Integers, y: NDArray[np.int8]) -> tuple[Integers, NDArray[np.bool_], Integers]:
+        constants = self._constants
+        sign = np.asarray(y)[..., None].astype(self._dtype)
+        score = np.einsum("...i,...i->...", self._classifier_weights()[..., None, :], x[..., None, :])
+        inside_margin = sign * score <= constants.unit_margin  # rule 5
+        # Rule 6. W is whole, so it can stand outside the floor.
+        change = x * (sign * inside_margin << constants.step_shift)
+        change -= self._weights << constants.decay_shift
+        change >>= constants.fraction
+        change += self._weights
+        np.maximum(change, constants.lowest, out=self._weights)
+        np.minimum(self._weights, constants.highest, out=self._weights)
+        return score, inside_margin, change

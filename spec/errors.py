@@ -1,0 +1,13 @@
+"""Errors whose message is one sentence for the user."""
+
+
+class SvmgenError(Exception):
+    """Base class of every error that svmgen raises on purpose."""
+
+
+class InputError(SvmgenError, ValueError):
+    """A parameter or a file cannot be used."""
+
+
+class ToolError(SvmgenError):
+    """An outside program is missing or did not work."""

@@ -1,0 +1,109 @@
+"""The design folder: design.json and the Verilog beside it."""
+
+import hashlib
+import itertools
+import logging
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .design import Design
+from .errors import InputError
+from .files import PathLike, check_format, explained, json_text, read_bytes, read_json, write_files
+
+log = logging.getLogger(__name__)
+
+MANIFEST = "design.json"
+_FORMAT = "svmgen-design"
+_VERSION = 1
+_FIELD_OF_KEY = {
+    "name": "name",
+    "dim": "dim",
+    "bx": "bx",
+    "bf": "bf",
+    "bw": "bw",
+    "gamma": "gamma",
+    "lambda": "lambda_",
+    "int_bits": "int_bits",
+}
+
+
+@dataclass(frozen=True)
+class DesignFolder:
+    """A design on disk. It can stand wherever its path is expected."""
+
+    path: Path
+    design: Design
+
+    @classmethod
+    def open(cls, path: PathLike) -> "DesignFolder":
+        """Read a folder that `generate` wrote."""
+        directory = Path(path)
+        if not directory.is_dir():
+            raise InputError(f"{directory} is not a folder: give the one that `svmgen generate` wrote.")
+        if not (directory / MANIFEST).exists():
+            raise InputError(f"{directory} holds no {MANIFEST}: give a folder that `svmgen generate` wrote.")
+        folder = cls(directory, _read_manifest(directory / MANIFEST)[0])
+        if not folder.verilog.is_file():
+            raise InputError(f"{folder.verilog} is missing: run `svmgen generate` again.")
+        return folder
+
+    @property
+    def verilog(self) -> Path:
+        """The Verilog file."""
+        return self.path / f"{self.design.name}.v"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def parameters(design: Design) -> dict[str, Any]:
+    """The design as it stands in JSON."""
+    return {key: getattr(design, field) for key, field in _FIELD_OF_KEY.items()}
+
+
+def from_parameters(path: Path, document: Mapping[str, Any]) -> Design:
+    """The inverse of `parameters`, for a document read from path."""
+    try:
+        return Design(**{field: document[key] for key, field in _FIELD_OF_KEY.items()})
+    except KeyError as error:
+        raise InputError(f'{path} lacks "{error.args[0]}".') from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def save_design(path: PathLike, design: Design, verilog: str, extras: Mapping[str, str] = {}) -> DesignFolder:
+    """Write the folder in one step, and keep a copy of any design file that svmgen did not write as it stands."""
+    folder = DesignFolder(Path(path), design)
+    digest = _digest(verilog.encode())
+    manifest = folder.path / MANIFEST
+    ours = {digest}
+    with explained("write to", folder.path):
+        if manifest.is_file():
+            try:
+                ours.add(_read_manifest(manifest)[1])
+            except InputError:
+                _keep_copy(manifest)
+        if folder.verilog.is_file() and _digest(read_bytes(folder.verilog)) not in ours:
+            _keep_copy(folder.verilog)
+    document = {"format": _FORMAT, "version": _VERSION, **parameters(design), "verilog_sha256": digest}
+    write_files(folder.path, {folder.verilog.name: verilog, **extras, MANIFEST: json_text(document)})
+    return folder
+
+
+def _read_manifest(path: Path) -> tuple[Design, str]:
+    document = check_format(path, read_json(path), _FORMAT, _VERSION, ())
+    return from_parameters(path, document), str(document.get("verilog_sha256"))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _keep_copy(path: Path) -> None:
+    candidates = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    copy = next(candidate for candidate in candidates if not candidate.exists())
+    shutil.copy2(path, copy)
+    log.warning("%s is not as svmgen wrote it, so a copy is kept as %s.", path, copy.name)
