@@ -1,0 +1,57 @@
+"""From a design to one Verilog file."""
+
+import re
+from collections import Counter
+
+from amaranth.back import rtlil
+from amaranth.hdl import ClockDomain
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from svmgen.spec import Design, DesignFolder
+from svmgen.spec.files import PathLike
+from svmgen.spec.folder import save_design
+from svmgen.spec.yosys import OUTPUT, run_yosys
+
+from .block import Block, Scope
+from .datapath import checked_census
+
+# Dropping `init` leaves no power-on values for a chip to lack, and -noattr drops source paths.
+_SCRIPT = f"read_rtlil core.il; proc -noopt; attrmap -remove init; write_verilog -noattr -norename {OUTPUT}"
+
+
+def to_verilog(design: Design) -> str:
+    """The core as self-contained Verilog-2005. The same design always gives the same text."""
+    blocks = list(checked_census(design))
+    netlist = "".join(_to_rtlil(block, design.name) for block in blocks)
+    written = run_yosys(_SCRIPT, {"core.il": netlist.encode()})
+    modules = {found[1]: found[0] for found in re.finditer(r"^module (\w+)\(.*?^endmodule", written, re.M | re.S)}
+    templates = Environment(loader=PackageLoader("svmgen.hdl", "."), undefined=StrictUndefined, trim_blocks=True)
+    return templates.get_template("core.v.jinja").render(
+        design=design, modules=[(block.summary, _tidy(block, modules[block.module_name(design.name)])) for block in blocks]
+    )
+
+
+def generate(design: Design, directory: PathLike) -> DesignFolder:
+    """Write NAME.v and design.json into a folder. An edited NAME.v is kept as a numbered .bak file."""
+    return save_design(directory, design, to_verilog(design))
+
+
+def _to_rtlil(block: Block, prefix: str) -> str:
+    scope = Scope(block, prefix)
+    ports = list(scope.ports.values())
+    if block.clocked:
+        # Blocks spell out their reset, so that its multiplexers have names too.
+        scope.module.domains.sync = domain = ClockDomain(reset_less=True)
+        ports.insert(0, domain.clk)
+    return str(rtlil.convert(scope.module, name=block.module_name(prefix), ports=ports, emit_src=False))
+
+
+def _tidy(block: Block, module: str) -> str:
+    """Put the ports in their declared order, and drop the second names of nets that nothing reads."""
+    ports = ["clk"] * block.clocked + [*block.inputs, *block.outputs]
+    module = re.sub(r"\(.*\)", f"({', '.join(ports)})", module, count=1)
+    mentions = Counter(re.findall(r"(?<![.\w])\w+", module))
+    for alias in re.findall(r"^  assign (\w+) = \w+;$", module, re.M):
+        if mentions[alias] == 2 and not alias.startswith("unused"):  # declared and assigned, and no more
+            module = re.sub(rf"^  (wire (\[\d+:0\] )?{alias}|assign {alias} = \w+);\n", "", module, flags=re.M)
+    return module
