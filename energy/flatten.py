@@ -141,7 +141,7 @@ class Flattener:
         elif kind in _REDUCING or (kind in _DECODING and not all(varying)):
             inputs = [net for operand in varying for net in operand]
             edges += [(net, pins["Y"][0]) for net in inputs]
-            gates = max(len(inputs) - 1, 1)
+            gates = max(len(inputs) - 1, kind == "$logic_not")
         elif "latch" in kind or kind.startswith("$mem"):
             raise self._refusal(cell, "a latch" if "latch" in kind else "a memory")
         else:

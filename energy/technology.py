@@ -3,7 +3,6 @@
 import tomllib
 from dataclasses import dataclass, fields
 from itertools import pairwise
-from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +80,6 @@ class Technology:
 
 def _in_range(key: str, value: object) -> float:
     lowest, highest, unit = _RANGES[key]
-    if isinstance(value, bool) or not isinstance(value, Real) or not lowest <= value.real <= highest:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not lowest <= value <= highest:
         raise InputError(f"{key} must be a number from {lowest:g} to {highest:g}{unit}, not {value!r}.")
     return float(value)

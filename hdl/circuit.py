@@ -32,11 +32,11 @@ class Bit(NamedTuple):
     """An output of a node, or the constant zero, either perhaps inverted."""
 
     node: Node | None
-    index: int = 0
+    output: int = 0
     inverted: bool = False
 
     def __invert__(self) -> "Bit":
-        return Bit(self.node, self.index, not self.inverted)
+        return Bit(self.node, self.output, not self.inverted)
 
 
 ZERO = Bit(None)
@@ -73,12 +73,12 @@ class Circuit:
 
     def live(self) -> tuple[list[Node], set[tuple[Node | None, int]]]:
         """The nodes that reach an output, each after its operands, and those of their outputs that are read."""
-        read = {(bit.node, bit.index) for bits in self.outputs.values() for bit in bits}
+        read = {(bit.node, bit.output) for bits in self.outputs.values() for bit in bits}
         nodes = []
         for node in reversed(self._nodes.values()):
             if (node, 0) in read or (node, 1) in read:
                 nodes.append(node)
-                read.update((bit.node, bit.index) for bit in node.operands)
+                read.update((bit.node, bit.output) for bit in node.operands)
         return nodes[::-1], read
 
 
@@ -99,8 +99,8 @@ class Arithmetic(Block):
         names: dict[Bit, str] = {}
         for port, bits in circuit.inputs.items():
             for bit in bits:
-                values[bit] = scope[port][bit.index]
-                names[bit] = f"{port}_{bit.index}" if len(bits) > 1 else port
+                values[bit] = scope[port][bit.output]
+                names[bit] = f"{port}_{bit.output}" if len(bits) > 1 else port
 
         def value(bit: Bit) -> Value:
             if bit not in values:
@@ -108,7 +108,8 @@ class Arithmetic(Block):
             return values[bit]
 
         nodes, read = circuit.live()
-        unused = []
+        inputs = (bit for bits in circuit.inputs.values() for bit in bits)
+        unused = [values[bit] for bit in inputs if (bit.node, bit.output) not in read]
         for node in nodes:
             operands = [value(bit) for bit in node.operands]
             if node.kind == "adder":
@@ -126,7 +127,7 @@ class Arithmetic(Block):
                 values[Bit(node)] = scope.wire(node.name, a & b if node.kind == "and" else a ^ b)
         if unused:
             # Lint tools accept a wire that nothing reads if its name says so.
-            scope.wire("unused_cell_outputs", Cat(unused))
+            scope.wire("unused", Cat(unused))
         for port, output in circuit.outputs.items():
             scope.drive(port, Cat(value(bit) for bit in output))
 

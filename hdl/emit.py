@@ -27,7 +27,8 @@ def to_verilog(design: Design) -> str:
     modules = {found[1]: found[0] for found in re.finditer(r"^module (\w+)\(.*?^endmodule", written, re.M | re.S)}
     templates = Environment(loader=PackageLoader("svmgen.hdl", "."), undefined=StrictUndefined, trim_blocks=True)
     return templates.get_template("core.v.jinja").render(
-        design=design, modules=[(block.summary, _tidy(block, modules[block.module_name(design.name)])) for block in blocks]
+        design=design,
+        modules=[(block.summary, _tidy(block, modules[block.module_name(design.name)])) for block in blocks],
     )
 
 
@@ -47,11 +48,24 @@ def _to_rtlil(block: Block, prefix: str) -> str:
 
 
 def _tidy(block: Block, module: str) -> str:
-    """Put the ports in their declared order, and drop the second names of nets that nothing reads."""
+    """Put ports and statements in order, and drop the second names of nets that nothing reads."""
     ports = ["clk"] * block.clocked + [*block.inputs, *block.outputs]
     module = re.sub(r"\(.*\)", f"({', '.join(ports)})", module, count=1)
+    if not block.suffix:
+        # A wire that happens to have the core's own name would hide it.
+        name = module.removeprefix("module ").partition("(")[0]
+        module = re.sub(rf"(?<!^module )(?<![.\w']){name}\b", f"{name}_net", module)
     mentions = Counter(re.findall(r"(?<![.\w])\w+", module))
     for alias in re.findall(r"^  assign (\w+) = \w+;$", module, re.M):
         if mentions[alias] == 2 and not alias.startswith("unused"):  # declared and assigned, and no more
             module = re.sub(rf"^  (wire (\[\d+:0\] )?{alias}|assign {alias} = \w+);\n", "", module, flags=re.M)
-    return module
+    head, *statements, end = module.split(";\n")
+    return ";\n".join([head, *sorted(statements, key=_reading_order), end])
+
+
+def _reading_order(statement: str) -> tuple[int, list[str]]:
+    """Declarations as they stand, then gates, registers and instances, each by name with bit9 before bit10."""
+    keyword, name = re.findall(r"\w+", statement.replace("@(posedge clk)", ""))[:2]
+    if keyword in ("input", "output", "wire", "reg"):
+        return 0, []
+    return {"assign": 1, "always": 2}.get(keyword, 3), [part.zfill(6) for part in re.split(r"(\d+)", name)]

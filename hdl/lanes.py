@@ -136,7 +136,8 @@ class Tile(Span):
         low_load = scope.wire("low_load", scope["load"] & scope.wire("low_selected", ~index[-1]))
         high_load = scope.wire("high_load", scope["load"] & index[-1])
         if len(spare := index[high_half.inputs.get("load_index", 0) : -1]):
-            in_range = scope.wire("in_range", ~scope.wire("beyond", spare.any()))
+            beyond = scope.wire("beyond", spare.any()) if len(spare) > 1 else spare
+            in_range = scope.wire("in_range", ~beyond)
             high_load = scope.wire("high_load_in_range", high_load & in_range)
 
         def place(name: str, half: Span, x: Value, load: Value) -> dict[str, Signal]:

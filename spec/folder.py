@@ -64,6 +64,10 @@ def parameters(design: Design) -> dict[str, Any]:
     return {key: getattr(design, field) for key, field in _FIELD_OF_KEY.items()}
 
 
+def folder_record(folder: DesignFolder) -> dict[str, Any]:
+    return {**parameters(folder.design), "dir": str(folder.path), "verilog": str(folder.verilog)}
+
+
 def from_parameters(path: Path, document: Mapping[str, Any]) -> Design:
     """The inverse of `parameters`, for a document read from path."""
     try:

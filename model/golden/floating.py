@@ -17,9 +17,7 @@ class FloatSVM:
         weights: w with the bias b last, as (D + 1,) or (runs, D + 1).
     """
 
-    def __init__(
-        self, dim: int, gamma: ArrayLike = 2**-5, lambda_: ArrayLike = 1.0, runs: int | None = None
-    ) -> None:
+    def __init__(self, dim: int, gamma: ArrayLike = 2**-5, lambda_: ArrayLike = 1.0, runs: int | None = None) -> None:
         self._dim = dim
         self._gamma, self._lambda = finite("gamma", gamma), finite("lambda", lambda_)
         shape = np.broadcast_shapes(self._gamma.shape, self._lambda.shape, () if runs is None else (runs,))

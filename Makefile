@@ -1,0 +1,50 @@
+DIM ?= 30
+BX ?= 5
+BF ?= 6
+BW ?= 10
+OUT ?= out
+
+BIN := .venv/bin
+READY := .venv/installed
+CORE := $(OUT)/core_$(BX)_$(BF)_$(BW)
+PACKAGES := spec model hdl sim energy flow cli
+PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
+
+.PHONY: all verilog sim energy lint test test-all bench help
+
+all: $(READY) ## Train, verify and cost the paper's three cores (the default)
+	$(BIN)/svmgen paper -o "$(OUT)/paper"
+
+verilog: $(READY) ## Generate one core: make verilog BX=5 BF=6 BW=10 DIM=30
+	$(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW) -o "$(CORE)"
+
+sim: verilog ## Verify that core against the golden model
+	$(BIN)/svmgen verify "$(CORE)"
+
+energy: verilog ## Count its netlist and sweep its energy
+	$(BIN)/svmgen energy "$(CORE)"
+
+# mypy cannot follow an editable install that renames folders, so it reads them through links.
+lint: $(READY) ## Run ruff, strict mypy and import-linter
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@mkdir -p build/lint/svmgen && for name in $(PACKAGES); do ln -sfn ../../../$$name build/lint/svmgen/$$name; done
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: $(READY) ## Run the tests
+	$(PYTEST) -m "not slow"
+
+test-all: $(READY) ## Run the slow tests too
+	$(PYTEST)
+
+bench: $(READY) ## Measure the speed targets
+	$(BIN)/python bench/speed.py
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+$(READY): pyproject.toml
+	@bash .ci/environment
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	@touch $@

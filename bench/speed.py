@@ -1,0 +1,104 @@
+"""The speed targets, each as a ratio of two measurements from this run."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import SGDClassifier
+
+from svmgen.cli.terminal import print_table
+from svmgen.energy import count_netlist
+from svmgen.hdl import generate
+from svmgen.model.data import load_data
+from svmgen.model.golden import FixedPointSVM, quantise_features
+from svmgen.sim.build import build, gather_sources
+from svmgen.sim.simulators import choose_simulator
+from svmgen.spec import Design, DesignFolder
+
+Row = tuple[str, str, str, str, str, str]
+STEPS = ("generate", "count", "build")
+
+
+def seconds(job: Callable[[], object], repeats: int = 1) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def row(what: str, first: float, second: float, unit: str, most: float | None = None, least: float = 0) -> Row:
+    ratio = first / second
+    met = ratio >= least if most is None else ratio <= most
+    target = f"at least {least:.2f}" if most is None else f"at most {most:g}"
+    return what, f"{first:.3g} {unit}", f"{second:.3g} {unit}", f"{ratio:.2f}", target, "met" if met else "MISSED"
+
+
+def compile_afresh(folder: DesignFolder) -> None:
+    shutil.rmtree(folder.path / "verify", ignore_errors=True)
+    build(folder, choose_simulator("verilator"), gather_sources(folder, waves=False)[0], folder.path / "verify")
+
+
+def run_step(step: str, dim: int, directory: str) -> float:
+    if step == "generate":
+        return seconds(lambda: generate(Design(dim=dim, bx=8, bf=8, bw=16), directory), repeats=3)
+    if step == "count":
+        return seconds(lambda: count_netlist(directory), repeats=3)
+    return seconds(lambda: compile_afresh(DesignFolder.open(directory)))
+
+
+def in_own_process(*arguments: object) -> tuple[float, float]:
+    """The seconds that this script prints for these arguments, and the gigabytes of its largest process."""
+    child = subprocess.Popen([sys.executable, __file__, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
+    printed = "".join(child.stdout or ())
+    return float(printed), os.wait4(child.pid, 0)[2].ru_maxrss * 1024 / 1e9
+
+
+def large_core(scratch: Path) -> list[Row]:
+    # ccache starts empty and learns Verilator's runtime from other cores, so each timed build compiles only itself.
+    os.environ["CCACHE_DIR"] = str(scratch / "ccache")
+    for other in (Design(dim=1, bx=2, bf=2, bw=2), Design(dim=500, bx=3, bf=3, bw=6)):
+        compile_afresh(generate(other, scratch / "warm"))
+    rows, peak = [], 0.0
+    for step in STEPS:
+        (small, _), (large, memory) = (in_own_process(step, dim, scratch / str(dim)) for dim in (30, 784))
+        rows.append(row(f"{step}: D = 784 against D = 30", large, small, "s", most=3))
+        peak = max(peak, memory)
+    return [*rows, row("memory at D = 784, against 2 GB", peak, 2, "GB", most=1)]
+
+
+def golden_model() -> Row:
+    design, runs, steps = Design(dim=30, bx=8, bf=8, bw=16), 1000, 1000
+    split = load_data().split()
+    x, y = split.x_train, split.y_train
+    order = np.random.default_rng(0).integers(len(y), size=(steps, runs))
+    quantised = quantise_features(design, x)
+    ours = runs * steps / seconds(lambda: FixedPointSVM(design, runs).fit(quantised, y, order), repeats=5)
+    epochs = 2000
+    peer = SGDClassifier(alpha=1.0, learning_rate="constant", eta0=2**-5, max_iter=epochs, tol=None, random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        theirs = epochs * len(y) / seconds(lambda: peer.fit(x, y), repeats=5)
+    return row("updates: golden model against SGDClassifier", ours / 1e6, theirs / 1e6, "M/s", least=1 / 3)
+
+
+def main() -> int:
+    if sys.argv[1:]:
+        step, dim, directory = sys.argv[1:]
+        print(run_step(step, int(dim), directory))
+        return 0
+    with tempfile.TemporaryDirectory(prefix="svmgen-") as scratch:
+        rows = [golden_model(), *large_core(Path(scratch))]
+    print_table(["Measurement", "First", "Second", "Ratio", "Target", ""], rows)
+    return int(any(each[-1] == "MISSED" for each in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,5 @@
+"""The `svmgen` command."""
+
+from .app import main
+
+__all__ = ["main"]

@@ -1,0 +1,58 @@
+"""Runs a command, and turns its outcome into an exit status."""
+
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from svmgen.spec import SvmgenError
+
+from . import cores, studies
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (cores.generate, cores.verify, cores.energy, studies.paper):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context, show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    """From a data set to a verified SVM core that learns on chip, with its energy against supply voltage."""
+    if show_version or context.invoked_subcommand is None:
+        print(f"svmgen {version('svmgen')}" if show_version else context.get_help())
+        raise typer.Exit
+
+
+class _Progress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _tell(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def _tell(message: str) -> None:
+    print(" ".join(message.splitlines()), file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run `svmgen`, and return 0 for success, 1 for a failed check or target, or 2 for bad input or a missing tool."""
+    logger, handler = logging.getLogger("svmgen"), _Progress()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    if arguments is None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    try:
+        return int(app(arguments, prog_name="svmgen", standalone_mode=False) or 0)
+    except SvmgenError as error:
+        _tell(f"Error: {error}")
+        return 2
+    except typer.TyperException as error:
+        _tell(f"Error: {error.format_message()}")
+        return 2
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

@@ -1,0 +1,123 @@
+"""The commands that work on one core. Each imports its tools when it runs, which keeps the others quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from svmgen.spec import Design
+from svmgen.spec.design import check_gamma, check_lambda
+from svmgen.spec.folder import folder_record
+
+from . import options
+from .terminal import print_json, say
+
+
+def generate(
+    dim: Annotated[int, typer.Option(metavar="D", help="Features, without the bias: 1 to 4096.")],
+    bx: Annotated[int, typer.Option(metavar="N", help="Bits of a feature: 1 to 32.")],
+    bf: Annotated[int, typer.Option(metavar="N", help="Bits of a weight in the classifier: 1 to 32.")],
+    bw: Annotated[int, typer.Option(metavar="N", help="Bits of a stored weight: 1 to 64.")],
+    output: options.Output,
+    gamma: Annotated[str, typer.Option(metavar="POWER", help="The step size, as 2^-5 or 0.03125.")] = "2^-5",
+    lambda_: Annotated[str, typer.Option("--lambda", metavar="POWER", help="The regularisation, likewise.")] = "1",
+    int_bits: Annotated[int, typer.Option(metavar="N", help="Integer bits of a weight.")] = 0,
+    name: options.Name = "svm_sgd",
+    json: options.Json = False,
+) -> None:
+    """Write a core's Verilog and design.json."""
+    design = Design(
+        dim=dim,
+        bx=bx,
+        bf=bf,
+        bw=bw,
+        gamma=check_gamma(gamma),
+        lambda_=check_lambda(lambda_),
+        int_bits=int_bits,
+        name=name,
+    )
+    from svmgen import hdl
+
+    folder = hdl.generate(design, output)
+    if json:
+        print_json(folder_record(folder))
+    else:
+        say(f"Wrote {folder.verilog} and {folder.path / 'design.json'}")
+
+
+def verify(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A design folder.")],
+    data: Annotated[
+        Path | None, typer.Option("--data", metavar="DATA", help="Rows to train on. Default: the built-in set.")
+    ] = None,
+    test: options.Test = None,
+    label: options.Label = None,
+    drop: options.Drop = None,
+    positive: options.Positive = None,
+    header: options.Header = None,
+    decimal: options.Decimal = None,
+    scale: options.Scale = None,
+    samples: Annotated[int | None, typer.Option(metavar="N", help="Training samples. Default: 2000.")] = None,
+    random_cycles: Annotated[int, typer.Option(metavar="N", help="Clocks of random traffic.")] = 2000,
+    sim: options.Sim = None,
+    seed: options.Seed = 0,
+    waves: Annotated[bool, typer.Option("--waves", help="Write a VCD file, up to the first mismatch.")] = False,
+    json: options.Json = False,
+) -> int:
+    """Compare the Verilog with the golden model on every clock."""
+    from svmgen.flow.records import verification_record
+    from svmgen.model.data import load_data
+    from svmgen.sim import verify
+    from svmgen.spec import DesignFolder
+
+    from .summaries import show_verification
+
+    folder = DesignFolder.open(directory)
+    dataset = None
+    if any(option is not None for option in (data, test, label, drop, positive)):
+        dataset = load_data(
+            data, test=test, label=label, drop=drop or (), positive=positive, header=header, decimal=decimal
+        )
+    result = verify(
+        folder,
+        dataset,
+        scaling=options.scaling_of(scale),
+        samples=samples,
+        random_cycles=random_cycles,
+        simulator=sim,
+        seed=seed,
+        waves=waves,
+    )
+    if json:
+        print_json(verification_record(result))
+    else:
+        show_verification(result)
+    return 0 if result.passed else 1
+
+
+def energy(
+    directories: Annotated[list[Path], typer.Argument(metavar="DIR...", help="One or more design folders.")],
+    tech: options.Tech = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="OUT", help="The folder for energy.csv and energy.png. Default: the first DIR."
+        ),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Count the netlist, and sweep its energy over Vdd."""
+    from svmgen.energy import Technology, estimate_energy
+    from svmgen.flow.energy_files import write_energy
+    from svmgen.flow.records import energy_record
+
+    from .summaries import show_energy
+
+    technology = Technology.load(tech)
+    estimates = [estimate_energy(directory, technology) for directory in directories]
+    files = write_energy(estimates, output or directories[0])
+    if json:
+        print_json(energy_record(estimates))
+    else:
+        show_energy(estimates)
+        say(f"Wrote {files[0]} and {files[1]}")

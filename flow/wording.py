@@ -1,0 +1,36 @@
+"""How figures are written for people."""
+
+import math
+from collections.abc import Sequence
+
+from svmgen.energy import EnergyEstimate
+from svmgen.spec import Design
+
+_PREFIXES = dict(zip(range(-6, 4), ("a", "f", "p", "n", "µ", "m", "", "k", "M", "G"), strict=True))
+
+
+def si(value: float, unit: str) -> str:
+    """Three digits and a prefix, as in 1.15 pJ."""
+    rounded = float(f"{value:.3g}")
+    power = min(max(math.floor(math.log10(rounded) / 3), -6), 3) if rounded > 0 else 0
+    return f"{rounded / 1000.0**power:#.3g}".rstrip(".") + f" {_PREFIXES[power]}{unit}"
+
+
+def percent(share: float | None) -> str:
+    return "not measured" if share is None else f"{100 * share:.2f}%"
+
+
+def power_of_two(value: float) -> str:
+    return "1" if value == 1 else f"2^{round(math.log2(value))}"
+
+
+def widths(design: Design) -> str:
+    return f"({design.bx}, {design.bf}, {design.bw})"
+
+
+def design_labels(estimates: Sequence[EnergyEstimate]) -> list[str]:
+    """The widths of each design, with its folder where those do not tell them apart."""
+    labels = [widths(estimate.folder.design) for estimate in estimates]
+    if len(set(labels)) == len(labels):
+        return labels
+    return [f"{label} {estimate.folder.path}" for label, estimate in zip(labels, estimates, strict=True)]

@@ -1,0 +1,120 @@
+"""Gives a table's cells their meaning: numbers, categories or missing values."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from svmgen.model.golden.arrays import Floats
+from svmgen.spec import InputError
+
+from .numbers import MISSING, MISSING_NUMBER, number_text, read_number
+from .table import Table, shown
+
+# A column such as doors = 2, 3, 4, 5more has at most this many values. With more, text among numbers is a slip.
+_FEW_VALUES = 12
+
+
+class _TextColumn:
+    """A column's different texts, each read once."""
+
+    def __init__(self, cells: NDArray[Any]) -> None:
+        self.codes, self.texts = pd.factorize(cells)
+        self.point, self.comma = np.array([read_number(text) for text in self.texts]).T
+        self.is_number = ~(np.isnan(self.point) & np.isnan(self.comma))
+        self.is_missing = np.zeros(len(self.texts), bool)
+        self.is_word = ~self.is_number
+        for index in np.flatnonzero(self.is_word):
+            lower = self.texts[index].lower()
+            self.is_missing[index] = lower in MISSING
+            self.is_word[index] = lower not in MISSING and lower not in MISSING_NUMBER
+        self.marks = {"."} if (self.is_number & np.isnan(self.comma)).any() else set()
+        self.marks |= {","} if (self.is_number & np.isnan(self.point)).any() else set()
+
+    def first_row(self, among: NDArray[np.bool_]) -> int:
+        return int(among[self.codes].argmax())
+
+    def is_numeric(self) -> bool:
+        counts = np.bincount(self.codes)
+        numbers, words = counts[self.is_number].sum(), counts[self.is_word].sum()
+        if not words:
+            return bool(numbers) or bool(self.is_missing.all())
+        if len(self.texts) <= _FEW_VALUES and words > self.is_word.sum():
+            return False
+        return bool(numbers >= words)
+
+
+class Cells:
+    """Reads the wanted columns of a table. The others, which are dropped, can hold anything."""
+
+    def __init__(self, table: Table, wanted: Iterable[int]) -> None:
+        self._table = table
+        self._text = {
+            index: _TextColumn(table.columns[index]) for index in wanted if table.columns[index].dtype == object
+        }
+        self._marks = {mark for column in self._text.values() if column.is_numeric() for mark in column.marks}
+
+    def is_numeric(self, index: int) -> bool:
+        return index not in self._table.nominal and (index not in self._text or self._text[index].is_numeric())
+
+    def numbers(self, index: int) -> Floats:
+        """A column's values, NaN where missing."""
+        table = self._table
+        if column := self._text.get(index):
+            if column.is_word.any():
+                row = column.first_row(column.is_word)
+                raise InputError(
+                    f"{table.place(row, index)}: {shown(table.columns[index][row])} is not a number, "
+                    "as the rest of the column is."
+                )
+            values = self._resolved(index, column)[column.codes]
+        else:
+            values = table.columns[index].astype(np.float64, copy=False)
+        # Past this, a variance overflows.
+        if (wild := np.abs(values) > 1e150).any():
+            row = int(wild.argmax())
+            fault = "infinite" if np.isinf(values[row]) else "too large"
+            raise InputError(f"{table.place(row, index)}: the value is {fault}, so it cannot be scaled.")
+        return values
+
+    def categories(self, index: int) -> pd.Categorical:
+        """A column as text, in which equal numbers are spelled alike."""
+        if column := self._text.get(index):
+            codes, values = column.codes, self._resolved(index, column, strict=False)
+            names = [
+                None if missing else number_text(value) if np.isfinite(value) else text
+                for text, value, missing in zip(column.texts, values, column.is_missing, strict=True)
+            ]
+            if declared := self._table.nominal.get(index):
+                names = [text if text in declared else name for text, name in zip(column.texts, names, strict=True)]
+                if (undeclared := np.array([name not in (None, *declared) for name in names])).any():
+                    row = column.first_row(undeclared)
+                    value = shown(column.texts[codes[row]])
+                    raise InputError(f"{self._table.place(row, index)}: {value} is not among the declared values.")
+        else:
+            codes, values = pd.factorize(self.numbers(index), use_na_sentinel=False)
+            names = [None if np.isnan(value) else number_text(value) for value in values]
+        return pd.Categorical(np.array(names, object))[codes]
+
+    def _resolved(self, index: int, column: _TextColumn, strict: bool = True) -> Floats:
+        """Each different text's value. Forms such as 1,234 follow the rest of their column, or else of the file."""
+        table = self._table
+        values: Floats = np.where(np.isnan(column.point), column.comma, column.point)
+        ambiguous = (values != column.comma) & ~np.isnan(column.comma)
+        marks = {table.decimal} if table.decimal else column.marks or self._marks
+        if not ambiguous.any() or marks == {"."}:
+            return values
+        if marks == {","}:
+            return np.where(ambiguous, column.comma, values)
+        if not marks and table.likely_decimal:
+            ambiguous &= np.array(["," in text for text in column.texts])
+        if strict and ambiguous.any():
+            row = column.first_row(ambiguous)
+            code = column.codes[row]
+            raise InputError(
+                f"{table.place(row, index)}: {shown(column.texts[code])} could be {number_text(column.point[code])} "
+                f"or {number_text(column.comma[code])}, so give --decimal . or --decimal ,"
+            )
+        return np.where(ambiguous, np.nan, values)

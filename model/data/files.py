@@ -1,0 +1,53 @@
+"""From a path to a table. The content decides the format, since data files often have no extension."""
+
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+import charset_normalizer
+
+from svmgen.spec import InputError
+from svmgen.spec.files import explained
+
+from .formats import read_archive, read_arff, read_delimited, read_libsvm
+from .table import MAX_BYTES, Table, check_bytes
+
+_ARFF = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+\s*@(?:relation|attribute)", re.I)
+# A label, then index:value. Rows before it may be comments, or have no feature that is not zero.
+_LIBSVM = re.compile(
+    r"(?:[ \t]*(?:#.*|[-+.\d]+[ \t]*)?\n)*+[ \t]*[^\s,;]+[ \t]+(?:qid:\d+[ \t]+)?\d+:[^\s,;:]+(?:\s|$)"
+)
+
+
+def read_table(path: Path, header: bool | None = None, decimal: str | None = None) -> Table:
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be . or , and not {decimal!r}.")
+    table = _parse(str(path), _read_content(path), header, path.name.lower().removesuffix(".gz"))
+    table.decimal = table.decimal or decimal
+    return table
+
+
+def _parse(source: str, content: bytes, header: bool | None, name: str) -> Table:
+    if content.startswith(b"PK\x03\x04"):
+        return read_archive(source, content, header)
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(f"{source} is not CSV, TSV, LIBSVM, ARFF, NPZ or xlsx, plain or gzipped.")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").removesuffix("\x1a")
+    if _ARFF.match(text):
+        return read_arff(source, text)
+    if _LIBSVM.match(text) and not name.endswith((".csv", ".tsv")):
+        return read_libsvm(source, text)
+    return read_delimited(source, text, header)
+
+
+def _read_content(path: Path) -> bytes:
+    with explained("read", path), path.open("rb") as file:
+        check_bytes(str(path), path.stat().st_size)
+        try:
+            content = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(MAX_BYTES + 1)
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise InputError(f"{path} is a damaged or incomplete gzip file.") from None
+    check_bytes(str(path), len(content))
+    return content

@@ -1,0 +1,59 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+from typing import NamedTuple
+
+MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>"}
+# Among numbers these mean "no value" too, but elsewhere they are ordinary categories and labels.
+MISSING_NUMBER = {"-", "--", "–", "—", ".", "none", "nil", "missing", "#div/0!", "#value!", "#num!", "#ref!", "#null!"}
+
+_SPACES = " '’\u00a0\u202f\u2009"
+_DECORATED = re.compile(r"(?P<sign>[-+]?)[$€£¥]?\s*(?P<digits>.*?)\s*(?:(?P<percent>%)|[$€£¥])?", re.S)
+_PLAIN = re.compile(r"[-+]?(?:\d+|(?:0|\d{4,})\.\d*|\d*\.(?:\d{1,2}|\d{4,}))(?:[eE][-+]?\d+)?", re.A)
+
+
+def _form(decimal: str, grouping: str) -> re.Pattern[str]:
+    mark = re.escape(decimal)
+    grouped = rf"[1-9]\d{{0,2}}(?:[{grouping}{_SPACES}]\d{{3}})+(?:{mark}\d*)?"
+    return re.compile(rf"[-+]?(?:{grouped}|(?:\d+(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d+)?)", re.A)
+
+
+_WITH_POINT, _WITH_COMMA = _form(".", ","), _form(",", ".")
+_AS_POINT = str.maketrans("", "", "," + _SPACES)
+_AS_COMMA = str.maketrans(",", ".", "." + _SPACES)
+
+
+class Readings(NamedTuple):
+    """A cell's value if the decimal mark is a point, and if it is a comma. NaN where it is no number that way."""
+
+    point: float
+    comma: float
+
+
+def read_number(text: str) -> Readings:
+    if _PLAIN.fullmatch(text):  # nearly every cell, so it gets a short cut
+        value = float(text)
+        return Readings(value, math.nan if "." in text else value)
+    text = text.replace("−", "-")
+    if text.lstrip("+-").lower() in ("inf", "infinity", "∞"):
+        return Readings(math.inf, math.inf)
+    accounting = text.startswith("(") and text.endswith(")")
+    parts = _DECORATED.fullmatch(text[1:-1] if accounting else text) if len(text) < 100 else None
+    if parts is None:
+        return Readings(math.nan, math.nan)
+    digits = ("-" if accounting else "") + parts["sign"] + parts["digits"]
+    divisor = 100 if parts["percent"] else 1
+    return Readings(
+        float(digits.translate(_AS_POINT)) / divisor if _WITH_POINT.fullmatch(digits) else math.nan,
+        float(digits.translate(_AS_COMMA)) / divisor if _WITH_COMMA.fullmatch(digits) else math.nan,
+    )
+
+
+def is_number(text: str) -> bool:
+    return not all(map(math.isnan, read_number(text)))
+
+
+def number_text(value: float) -> str:
+    """One spelling for each number, so that the labels 1, +1 and 1.0 are the same."""
+    return repr(float(value) + 0.0).removesuffix(".0")

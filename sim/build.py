@@ -1,0 +1,88 @@
+"""The harness around a core, and the cache of its compiled form."""
+
+import hashlib
+import logging
+import math
+import re
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from svmgen.hdl.block import census
+from svmgen.hdl.cells import FullAdder
+from svmgen.hdl.lanes import span
+from svmgen.spec import Design, DesignFolder, InputError, ToolError
+from svmgen.spec.files import read_bytes, write_files
+
+from . import simulators
+from .simulators import CORE_FILE, HARNESS_FILE, PROGRAM_FILE, WAVES_FILE, Simulator, Sources
+from .units import Unit, modules_in, units_in
+
+log = logging.getLogger(__name__)
+
+# Verilator's build time grows with the flattened netlist. Past this many full adders, compiling one tile and
+# calling it many times is faster.
+FLAT_ADDERS = 4000
+
+
+def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Unit]]:
+    design = folder.design
+    core = read_bytes(folder.verilog)
+    modules = modules_in(core.decode(errors="replace"))
+    if design.name not in modules:
+        raise InputError(f"{folder.verilog} has no module {design.name}.")
+    units = units_in(design, modules)
+    top = f"{design.name}_harness"
+    templates = Environment(loader=PackageLoader("svmgen.sim", "."), undefined=StrictUndefined, trim_blocks=True)
+    harness = templates.get_template("harness.v.jinja").render(
+        top=top, design=design, ports=[*design.inputs, *design.outputs], units=units, waves=WAVES_FILE
+    )
+    tile = _repeated_tile(design)
+    return Sources(core, harness, top, tile if tile in modules else None, waves), units
+
+
+def _repeated_tile(design: Design) -> str | None:
+    lane_adders = census(span(design, 1, bias=False))[FullAdder()]
+    if lane_adders * design.dim <= FLAT_ADDERS:
+        return None
+    # The tile costs lanes · lane_adders, and the tree above it about a dozen adders for each of dim / lanes tiles.
+    lanes = math.isqrt(12 * design.dim // lane_adders) or 1
+    return span(design, 1 << lanes.bit_length() - 1, bias=False).module_name(design.name)
+
+
+def build(folder: DesignFolder, simulator: Simulator, sources: Sources, output: Path) -> tuple[Path, bool]:
+    """The compiled bench, and whether it had to be compiled now."""
+    # The text of the build recipe is part of the key, so a change to its flags cannot reuse an old build.
+    recipe = (simulator, sources, version("cocotb"), Path(simulators.__file__).read_bytes())
+    family = f"{simulator.name}{'-waves' * sources.waves}-"
+    program = output.resolve() / "build" / (family + hashlib.sha256(repr(recipe).encode()).hexdigest()[:16])
+    if program.is_file():
+        program.chmod(0o755)  # an archive may have dropped the mode
+        return program, False
+
+    log.info("Compiling %s in %s", folder.verilog, simulator.name.title())
+    with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
+        scratch = Path(name)
+        write_files(scratch, {CORE_FILE: sources.core, HARNESS_FILE: sources.harness})
+        status, printed = simulator.compile(sources, scratch)
+        write_files(output, {"build.log": printed})
+        if status:
+            raise _build_error(folder, simulator, printed, output / "build.log")
+        write_files(program.parent, {program.name: (scratch / PROGRAM_FILE).read_bytes()})
+    program.chmod(0o755)
+    for older in program.parent.iterdir():
+        if older != program and re.fullmatch(family + "[0-9a-f]{16}", older.name):
+            older.unlink(missing_ok=True)
+    return program, True
+
+
+def _build_error(folder: DesignFolder, simulator: Simulator, printed: str, log_file: Path) -> Exception:
+    lines = [line.strip() for line in printed.splitlines() if re.search(r"error|not found|No such", line, re.I)]
+    reason = (lines or ["no reason given"])[0]
+    tool = simulator.name.title()
+    if found := re.search(rf"({CORE_FILE}|{HARNESS_FILE}):(\d+)[:\d]* (?:error: )?(.*)", reason):
+        where = f"at line {found[2]}" if found[1] == CORE_FILE else "with the ports that design.json calls for"
+        return InputError(f"{tool} cannot compile {folder.verilog} {where}: {found[3]} (see {log_file}).")
+    return ToolError(f"{tool} could not build the bench: {reason} (see {log_file}).")

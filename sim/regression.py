@@ -1,0 +1,143 @@
+"""`verify`: build the bench, run it, and gather what it found."""
+
+import logging
+import pickle
+import shlex
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from svmgen.model.data import Dataset, Scaling, load_data
+from svmgen.model.golden import quantise_features, sample_order
+from svmgen.spec import Design, DesignFolder, InputError, ToolError
+from svmgen.spec.design import check_seed, whole_number
+from svmgen.spec.files import PathLike, explained, write_files
+
+from .build import build, gather_sources
+from .coverage import POINTS, unreachable
+from .job import JOB_FILE, OUTCOME_FILE, Job, Outcome
+from .results import Verification, junit_xml
+from .simulators import WAVES_FILE, Simulator, Sources, choose_simulator
+from .stimulus import Workload
+
+log = logging.getLogger(__name__)
+
+DEFAULT_SAMPLES = 2000
+DEFAULT_RANDOM_CYCLES = 2000
+MAX_CYCLES = 10_000_000
+
+
+def verify(
+    directory: PathLike,
+    data: Dataset | None = None,
+    *,
+    scaling: Scaling | None = None,
+    samples: int | None = None,
+    random_cycles: int = DEFAULT_RANDOM_CYCLES,
+    simulator: str | None = None,
+    seed: int = 0,
+    waves: bool = False,
+) -> Verification:
+    """Compare a folder's Verilog with the golden model on every clock. Results go to its subfolder `verify`.
+
+    Args:
+        directory: A folder that `generate` wrote.
+        data: What to train on and predict. By default the built-in set, with its columns cut or repeated to fit.
+        scaling: By default z-scores halved and clipped.
+        samples: How many training samples to run, by default 2,000.
+        random_cycles: How many clocks of random traffic to run.
+        simulator: "verilator" or "icarus". By default Verilator if it is usable.
+        seed: For the split, the order of samples, the random traffic and the power-on values.
+        waves: Write a VCD file, and stop at the first mismatch.
+    """
+    folder = DesignFolder.open(directory)
+    design = folder.design
+    check_seed(seed)
+    whole_number("random_cycles", random_cycles, 0, MAX_CYCLES)
+    sources, units = gather_sources(folder, waves)
+    tool = choose_simulator(simulator)
+
+    options = [] if samples is None else ["--samples", str(samples)]
+    options += [] if scaling is None else ["--scale", scaling.method]
+    options += [] if random_cycles == DEFAULT_RANDOM_CYCLES else ["--random-cycles", str(random_cycles)]
+    data = _fitting_data(design, data)
+    samples = DEFAULT_SAMPLES if samples is None else whole_number("samples", samples, 0, MAX_CYCLES)
+    split = data.split(scaling, seed)
+    workload = Workload(
+        x_train=quantise_features(design, split.x_train),
+        y_train=split.y_train,
+        order=sample_order(len(split.y_train), samples, seed),
+        x_test=quantise_features(design, split.x_test),
+    )
+
+    output = folder.path / "verify"
+    with explained("write to", output):
+        (output / "results.xml").unlink(missing_ok=True)  # a run that breaks must not leave an old pass behind
+        program, compiled = build(folder, tool, sources, output)
+        log.info("Simulating %s", folder.verilog)
+        outcome = _simulate(tool, program, sources, Job(design, units, workload, seed, random_cycles, waves), output)
+    for port, width in outcome.wrong_ports.items():
+        wanted = (design.inputs | design.outputs)[port]
+        raise InputError(f"The port {port} in {folder.verilog} has {width} bits, but design.json calls for {wanted}.")
+
+    def error(scenario: str) -> float | None:
+        predictions = outcome.predictions.get(scenario)
+        return None if predictions is None else float(np.mean(predictions[-len(split.y_test) :] != split.y_test))
+
+    out_of_reach = unreachable(design)
+    result = Verification(
+        folder=folder,
+        simulator=f"{tool.name} {tool.version}",
+        seed=seed,
+        data=data.source,
+        scaling=str(split.scaler.scaling),
+        samples=samples,
+        cycles=outcome.cycles,
+        checks=tuple(outcome.checks),
+        coverage={name: outcome.hits.get(name, 0) for name in POINTS if name not in out_of_reach},
+        unreachable=tuple(name for name in POINTS if name in out_of_reach),
+        learned_error=error("learned"),
+        loaded_error=error("loaded"),
+        compiled=compiled,
+        junit=output / "results.xml",
+        waves=output / WAVES_FILE if waves else None,
+        replay=_replay(folder, data, ["--sim", tool.name, "--seed", str(seed), *options]),
+    )
+    write_files(output, {result.junit.name: junit_xml(result)})
+    return result
+
+
+def _fitting_data(design: Design, data: Dataset | None) -> Dataset:
+    if data is None:
+        data = load_data()
+        if data.dim != design.dim:
+            change = "cut" if design.dim < data.dim else "repeated"
+            source = f"{data.source}, with its columns {change} to {design.dim}"
+            return replace(data, source=source, x=data.x[:, np.arange(design.dim) % data.dim])
+    if data.dim != design.dim:
+        raise InputError(
+            f"{data.source} gives {data.dim} features, and the core has {design.dim}: see --drop and --dim."
+        )
+    return data
+
+
+def _simulate(tool: Simulator, program: Path, sources: Sources, job: Job, output: Path) -> Outcome:
+    with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
+        scratch = Path(name)
+        (scratch / JOB_FILE).write_bytes(pickle.dumps(job))
+        write_files(output, {"simulation.log": tool.run(program, sources, scratch, job.seed)})
+        if (scratch / WAVES_FILE).exists():
+            shutil.move(scratch / WAVES_FILE, output / WAVES_FILE)
+        if not (scratch / OUTCOME_FILE).exists():
+            raise ToolError(f"The simulation stopped before the bench had finished: see {output / 'simulation.log'}.")
+        outcome: Outcome = pickle.loads((scratch / OUTCOME_FILE).read_bytes())
+        return outcome
+
+
+def _replay(folder: DesignFolder, data: Dataset, options: list[str]) -> str:
+    if data.arguments is None:
+        return "Call verify() again with the same data and waves=True."
+    return shlex.join(["svmgen", "verify", str(folder.path.absolute()), *data.arguments, *options, "--waves"])

@@ -1,0 +1,131 @@
+"""Building and running a bench in Verilator or Icarus.
+
+cocotb's own runner is not used: it makes every signal public, which triples Verilator's build time, and it
+cannot build hierarchically or in a path with spaces.
+"""
+
+import logging
+import os
+import shutil
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+import cocotb_tools.config as cocotb_config
+from find_libpython import find_libpython
+
+from svmgen.spec import InputError, ToolError
+
+from . import tools
+
+log = logging.getLogger(__name__)
+
+CORE_FILE = "core.v"
+HARNESS_FILE = "harness.v"
+WAVES_FILE = "waves.vcd"
+PROGRAM_FILE = "simulation"
+MIN_VERILATOR = (5, 36)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """All that a build depends on, besides the simulator."""
+
+    core: bytes
+    harness: str
+    top: str
+    repeated_module: str | None  # worth compiling once, apart from the rest
+    waves: bool
+
+
+@dataclass(frozen=True)
+class Simulator(ABC):
+    name: str
+    version: str
+
+    @abstractmethod
+    def compile(self, sources: Sources, scratch: Path) -> tuple[int, str]:
+        """Make PROGRAM_FILE from CORE_FILE and HARNESS_FILE in scratch, and return the exit status and the output."""
+
+    @abstractmethod
+    def command(self, program: Path, waves: bool, seed: int) -> list[str]:
+        """The command that runs a built program."""
+
+    def run(self, program: Path, sources: Sources, scratch: Path, seed: int) -> str:
+        """Run the bench in scratch, and return its log."""
+        if (libpython := find_libpython()) is None:
+            raise ToolError("cocotb needs Python's shared library: install libpython, or use conda-forge's Python.")
+        libraries = [str(cocotb_config.libs_dir), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+        environment = {
+            "GPI_USERS": f"{libpython};{cocotb_config.pygpi_entry_point()}",
+            "PYGPI_PYTHON_BIN": sys.executable,
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+            "LD_LIBRARY_PATH": os.pathsep.join(libraries),
+            "TOPLEVEL_LANG": "verilog",
+            "COCOTB_TOPLEVEL": sources.top,
+            "COCOTB_TEST_MODULES": "svmgen.sim.bench",
+            "COCOTB_RANDOM_SEED": str(seed),
+            "COCOTB_REWRITE_ASSERTION_FILES": "",
+            "COCOTB_TRUST_INERTIAL_WRITES": "1" if isinstance(self, Verilator) else "0",
+        }
+        return tools.run(self.command(program, sources.waves, seed), scratch, environment)[1]
+
+
+class Verilator(Simulator):
+    def compile(self, sources: Sources, scratch: Path) -> tuple[int, str]:
+        # Make cannot take paths with spaces, so cocotb's files get short names here.
+        shutil.copy(cocotb_config.share_dir / "lib/verilator/verilator.cpp", scratch / "main.cpp")
+        (scratch / "libs").symlink_to(cocotb_config.libs_dir)
+        settings = ["`verilator_config", f'public_flat_rw -module "{sources.top}" -var "*"']
+        if sources.repeated_module:
+            settings.append(f'hier_block -module "{sources.repeated_module}"')
+        (scratch / "settings.vlt").write_text("\n".join(settings) + "\n")
+        # Python sets the pace of a small core, so optimising pays only in a tile that a large one calls many times.
+        optimisation = "'OPT_FAST=$(if $(filter Vtop,$(VM_PREFIX)),-O0,-O1)' OPT_GLOBAL=-O0"
+        make_flags = f"{optimisation} OBJCACHE={'ccache' if tools.find('ccache') else ''}"
+        command = [
+            *("verilator", "--cc", "--exe", "--vpi", "--build", "--build-jobs", "0", "--no-timing"),
+            *("--prefix", "Vtop", "--top-module", sources.top, "-o", f"../{PROGRAM_FILE}", "--timescale", "1ns/1ps"),
+            *("-Wno-fatal", "-Wno-lint", "-Wno-style", "--x-initial", "unique"),
+            *("-MAKEFLAGS", make_flags, "-LDFLAGS", "-L../libs -lcocotbvpi_verilator"),
+            *(["--hierarchical"] if sources.repeated_module else []),
+            *(["--trace"] if sources.waves else []),
+            *("settings.vlt", CORE_FILE, HARNESS_FILE, "main.cpp"),
+        ]
+        return tools.run(command, scratch)
+
+    def command(self, program: Path, waves: bool, seed: int) -> list[str]:
+        # Registers power up with random values, so that one without a reset shows.
+        power_on = ["+verilator+rand+reset+2", f"+verilator+seed+{seed + 1}"]
+        return [str(program), *power_on, *(["--trace", "--trace-file", WAVES_FILE] if waves else [])]
+
+
+class Icarus(Simulator):
+    def compile(self, sources: Sources, scratch: Path) -> tuple[int, str]:
+        (scratch / "settings.f").write_text("+timescale+1ns/1ps\n")
+        dump = ["-DSVMGEN_DUMP"] if sources.waves else []
+        command = ["iverilog", "-g2005", "-f", "settings.f", *dump, "-s", sources.top, "-o", PROGRAM_FILE]
+        return tools.run([*command, CORE_FILE, HARNESS_FILE], scratch)
+
+    def command(self, program: Path, waves: bool, seed: int) -> list[str]:
+        return ["vvp", "-n", "-m", cocotb_config.lib_entry("vpi", "icarus"), str(program)]
+
+
+def choose_simulator(name: str | None) -> Simulator:
+    """The named simulator or, without a name, Verilator if it is usable and else Icarus."""
+    if name not in (None, "verilator", "icarus"):
+        raise InputError(f"The simulator must be verilator or icarus, not {name!r}.")
+    if name != "icarus":
+        version = tools.version("verilator", "--version")
+        if version and tuple(map(int, version.split("."))) >= MIN_VERILATOR:
+            return Verilator("verilator", version)
+        problem = (
+            f"Verilator {version} is older than the 5.036 that cocotb needs" if version else "Verilator is missing"
+        )
+        if name == "verilator" or not tools.find("iverilog"):
+            raise ToolError(f"{problem}: install it with `micromamba install -c conda-forge verilator`.")
+        log.warning("%s, so this runs on Icarus, which is much slower.", problem)
+    if (version := tools.version("iverilog", "-V")) is None:
+        raise ToolError("Icarus Verilog is missing: install the package iverilog, from Debian or conda-forge.")
+    return Icarus("icarus", version)

@@ -1,0 +1,102 @@
+"""What drives the core: training on data, and random traffic."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmgen.spec import Design
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cycle:
+    """The inputs before one rising edge. `y` is +1 or -1, and without `x` that port keeps its value."""
+
+    rst: bool = False
+    in_valid: bool = False
+    x: Sequence[int] | None = None
+    y: int = 1
+    train: bool = False
+    load: bool = False
+    load_index: int = 0
+    load_value: int = 0
+
+
+RESET = Cycle(rst=True)
+IDLE = Cycle()
+
+
+def sample(x: Sequence[int], y: int = 1, train: bool = True) -> Cycle:
+    return Cycle(in_valid=True, x=x, y=y, train=train)
+
+
+def load(index: int, value: int) -> Cycle:
+    return Cycle(load=True, load_index=index, load_value=value)
+
+
+def signed_range(bits: int) -> tuple[int, int]:
+    return -(1 << bits - 1), (1 << bits - 1) - 1
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Quantised data: rows to train on in a given order, rows to predict, and perhaps weights to load."""
+
+    x_train: NDArray[np.int64]
+    y_train: NDArray[np.int64]
+    order: NDArray[np.intp]
+    x_test: NDArray[np.int64]
+    weights: NDArray[np.int64] | None = None
+
+    def learning(self) -> Iterator[Cycle]:
+        yield RESET
+        for row in self.order:
+            yield sample(self.x_train[row].tolist(), int(self.y_train[row]))
+        yield from self._predictions()
+
+    def loading(self, weights: NDArray[np.int64]) -> Iterator[Cycle]:
+        yield RESET
+        for index, weight in enumerate(weights.tolist()):
+            yield load(index, weight)
+        yield from self._predictions()
+
+    def _predictions(self) -> Iterator[Cycle]:
+        for row in self.x_test:
+            yield sample(row.tolist(), train=False)
+        yield IDLE
+
+
+def random_traffic(design: Design, seed: int, cycles: int) -> Iterator[Cycle]:
+    """Bursts with their own rates of samples and loads, rare resets, and noise on inputs that do not count."""
+    rng = random.Random(seed)
+
+    def number(bits: int, small: bool) -> int:
+        lowest, highest = signed_range(bits)
+        if rng.random() < 0.15:
+            return rng.choice((lowest, highest, 0, -1))
+        return rng.randint(lowest, highest) >> (rng.randrange(bits) if small else 0)
+
+    def load_all(small: bool) -> Iterator[Cycle]:
+        return (load(index, number(design.bw, small)) for index in range(design.dim + 1))
+
+    yield RESET
+    # Full-size weights in every lane at least once, however many lanes there are.
+    yield from load_all(small=False)
+    for cycle in range(cycles):
+        if cycle % 50 == 0:
+            valid_rate, load_rate = rng.choice((0.3, 0.8, 1.0)), rng.choice((0.0, 0.1, 0.6))
+            small_x, small_weights = rng.random() < 0.3, rng.random() < 0.5
+        yield Cycle(
+            rst=cycle > cycles // 4 and rng.random() < 0.005,
+            in_valid=rng.random() < valid_rate,
+            x=[number(design.bx, small_x) for _ in range(design.dim)],
+            y=rng.choice((-1, 1)),
+            train=rng.random() < 0.8,
+            load=rng.random() < load_rate,
+            load_index=rng.getrandbits(design.index_bits),
+            load_value=number(design.bw, small_weights),
+        )
+    yield IDLE
+    yield IDLE

@@ -1,0 +1,113 @@
+import os
+import shutil
+from pathlib import Path
+
+# Tests run side by side, and BLAS threads that share a core are many times slower than one.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import settings
+
+from svmgen.cli import main
+from svmgen.hdl import generate
+from svmgen.sim import tools
+from svmgen.spec import Design
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+# Small enough for Icarus, with a clamp that both ends can reach and load indices to spare.
+SMALL = Design(dim=4, bx=4, bf=5, bw=8, gamma=2**-2, lambda_=2**-2, int_bits=1)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("SVMGEN_FAIL_ON_SKIP"):
+        report.outcome = "failed"
+        report.longrepr = f"Skips are not allowed here. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def program():
+    def find(name):
+        return tools.find(name) or pytest.skip(f"{name} is not installed")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def icarus(program):
+    program("iverilog")
+    return "icarus"
+
+
+@pytest.fixture(scope="session")
+def verilator():
+    version = tools.version("verilator", "--version")
+    if not version or float(version) < 5.036:
+        pytest.skip("Verilator 5.036 or later is not installed")
+    return "verilator"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    def find(name):
+        folder = os.environ.get("SVMGEN_DATA")
+        if not folder or not Path(folder, name).is_file():
+            pytest.skip(f"{name} is not in the folder that SVMGEN_DATA names")
+        return Path(folder, name)
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def pristine(tmp_path_factory):
+    return generate(SMALL, tmp_path_factory.mktemp("pristine"))
+
+
+@pytest.fixture
+def core(pristine, tmp_path):
+    """A small design folder that the test may change, in a path with spaces."""
+    return type(pristine).open(shutil.copytree(pristine, tmp_path / "my core"))
+
+
+@pytest.fixture
+def edit(core):
+    """Replace text in one module of the small core, named without its prefix."""
+
+    def replace(module, old, new):
+        head, marker, rest = core.verilog.read_text().partition(f"module svm_sgd{'_' * bool(module)}{module}(")
+        body, end, tail = rest.partition("endmodule")
+        assert old in body
+        core.verilog.write_text(head + marker + body.replace(old, new, 1) + end + tail)
+
+    return replace
+
+
+@pytest.fixture
+def svmgen(capsys):
+    """Run the command line, and return its exit status, output and error output."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([os.fspath(each) if isinstance(each, os.PathLike) else str(each) for each in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refused(svmgen):
+    """Run the command line on bad input, and return its one sentence."""
+
+    def run(*arguments):
+        status, output, errors = svmgen(*arguments)
+        assert (status, output) == (2, "")
+        [message] = [line for line in errors.splitlines() if line.startswith("Error: ")]
+        assert errors.endswith(message + "\n")
+        return message
+
+    return run

@@ -1,0 +1,53 @@
+"""The designs of the regression."""
+
+import random
+from dataclasses import replace
+
+from svmgen.spec import Design
+
+PAPER = [
+    Design(dim=30, bx=bx, bf=bf, bw=bw) for bx, bf, bw in [(5, 6, 10), (7, 8, 12), (16, 16, 16), (6, 6, 11), (6, 6, 5)]
+]
+
+_BASE = Design(dim=3, bx=5, bf=6, bw=10)
+EXTREMES = [
+    replace(_BASE, **{field: value})
+    for field, values in {
+        "dim": [1],
+        "bx": [1, 32],
+        "bf": [1, 32],
+        "bw": [1, 64],
+        "gamma": [2**-1, 2**-24],
+        "lambda_": [2**-24],
+        "int_bits": [5],
+    }.items()
+    for value in values
+]
+WIDEST = Design(dim=2, bx=32, bf=32, bw=64, gamma=2**-24, lambda_=2**-24, int_bits=3)
+LONGEST = Design(dim=4096, bx=2, bf=2, bw=4, gamma=2**-2)
+SATURATING = [
+    Design(dim=5, bx=6, bf=6, bw=11, gamma=2**-2, lambda_=2**-6, int_bits=1),
+    Design(dim=2, bx=7, bf=8, bw=5, gamma=2**-1, lambda_=2**-3),
+]
+
+
+def random_design(seed):
+    """Narrow widths, where the shifts of the update meet in every order."""
+    rng = random.Random(seed)
+    bx, bf, bw = (rng.choice([1, 2, 3, rng.randint(4, highest), rng.randint(4, highest)]) for highest in (8, 8, 16))
+    return Design(
+        dim=rng.choice([1, 1, 2, 3, 4, 6, 8]),
+        bx=bx,
+        bf=bf,
+        bw=bw,
+        gamma=2.0 ** -rng.randint(1, 7),
+        lambda_=2.0 ** -rng.choice([0, 1, 2, rng.randint(0, 9)]),
+        int_bits=rng.choice([0, rng.randrange(min(bf, bw))]),
+    )
+
+
+def label(value):
+    if isinstance(value, Design):
+        shifts = f"g{value.gamma_shift}-l{value.lambda_shift}-i{value.int_bits}"
+        return f"d{value.dim}-{value.bx}-{value.bf}-{value.bw}-{shifts}"
+    return None

@@ -1,0 +1,62 @@
+"""A point is called unreachable only if it is, and the directed corners reach all the others."""
+
+import itertools
+from pathlib import Path
+
+from exact import designs, exact_step
+from hypothesis import given
+
+from svmgen.sim.corners import corners
+from svmgen.sim.coverage import POINTS, unreachable
+from svmgen.sim.scoreboard import Scoreboard
+from svmgen.spec import Design
+
+
+def values(bits):
+    return range(-(1 << bits - 1), 1 << bits - 1)
+
+
+def corner_hits(design):
+    scoreboard = Scoreboard(design)
+    for cycle in corners(design):
+        scoreboard.edge(cycle)
+    return set(+scoreboard.hits)
+
+
+@given(designs())
+def test_corners_hit_exactly_the_reachable_points(design):
+    assert corner_hits(design) == set(POINTS) - unreachable(design)
+
+
+def test_margins_above_one_by_brute_force():
+    cases = 0
+    for dim, bx, bits in itertools.product([1, 2, 3], range(1, 5), range(1, 5)):
+        scores = {f << bx - 1 for f in values(bits)}
+        for _ in range(dim):
+            scores = {score + f * x for score in scores for f in values(bits) for x in values(bx)}
+        for int_bits in range(bits):
+            design = Design(dim=dim, bx=bx, bf=bits, bw=bits, int_bits=int_bits)
+            above = (1 << bx + bits - 2 - int_bits) + 1
+            assert ("margin_above_one_positive" in unreachable(design)) == (above not in scores)
+            assert ("margin_above_one_negative" in unreachable(design)) == (-above not in scores)
+            assert corner_hits(design) == set(POINTS) - unreachable(design)
+            cases += 1
+    assert cases == 3 * 4 * 10
+
+
+def test_saturation_by_brute_force():
+    cases = 0
+    for bw, g, decay in itertools.product(range(1, 5), range(1, 4), range(4)):
+        for int_bits in range(min(bw, 2)):
+            design = Design(dim=1, bx=2, bf=3, bw=bw, gamma=2.0**-g, lambda_=2.0**-decay, int_bits=int_bits)
+            states = itertools.product(values(bw), values(bw), values(2), [1, -1])
+            seen = {way for weight, bias, x, y in states for way in exact_step(design, [weight, bias], [x], y)[2]}
+            assert ("saturate_high" in unreachable(design)) == (1 not in seen)
+            assert ("saturate_low" in unreachable(design)) == (-1 not in seen)
+            cases += 1
+    assert cases == 7 * 3 * 4
+
+
+def test_the_manual_lists_every_point():
+    manual = (Path(__file__).parents[1] / "docs/verification.md").read_text()
+    assert [name for name, meaning in POINTS.items() if f"| `{name}` | {meaning} |" not in manual] == []

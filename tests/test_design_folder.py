@@ -1,0 +1,127 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from svmgen.hdl import generate
+from svmgen.spec import Design, DesignFolder
+
+GENERATE = ("generate", "--dim", 2, "--bx", 4, "--bf", 4, "--bw", 6)
+
+
+@pytest.mark.parametrize("gamma", ["2^-5", "0.03125", "2**-5", "1/32", "3.125e-2", " 2^(-5) "])
+def test_generate_takes_a_power_of_two_in_any_spelling(gamma, tmp_path, svmgen):
+    status, output, _ = svmgen(*GENERATE, "--gamma", gamma, "--lambda", "2^-24", "-o", tmp_path, "--json")
+    assert (status, json.loads(output)["gamma"]) == (0, 0.03125)
+    assert DesignFolder.open(tmp_path).design == Design(dim=2, bx=4, bf=4, bw=6, gamma=2**-5, lambda_=2**-24)
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "message"),
+    [
+        ("--dim", 0, "dim must be a whole number from 1 to 4096"),
+        ("--dim", 10**30, "dim must be"),
+        ("--bx", 33, "bx must be a whole number from 1 to 32"),
+        ("--bf", -1, "bf must be"),
+        ("--bw", 65, "from 1 to 64"),
+        ("--bw", "six", "--bw"),
+        ("--int-bits", 4, "from 0 to 3, below min(bf, bw)"),
+        *(("--gamma", value, "power of two") for value in ("0.03", "1", "2^-25", "nan", "1/0", "2^99999", "-0.5")),
+        ("--lambda", "2", "power of two from 2^-24 to 2^0"),
+        *(("--name", name, "no Verilog identifier") for name in ("9lives", "a b", "../up", "a\n", "größe", "")),
+        ("--name", "logic", "reserved word"),
+        ("--name", "score", "ports"),
+        ("--name", "n" * 65, "limit is 64"),
+        ("--colour", "red", "--colour"),
+    ],
+)
+def test_bad_parameters_get_one_sentence(option, value, message, tmp_path, refused):
+    assert message in refused(*GENERATE, option, value, "-o", tmp_path / "core")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_numpy_integers_do_not_overflow():
+    design = Design(dim=np.int64(3), bx=np.int8(32), bf=np.int8(32), bw=np.int8(64))
+    assert design.outputs["weights"] == 256
+
+
+@pytest.mark.parametrize("command", ["verify", "energy"])
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:40], "not valid JSON"),
+        (lambda text: "", "not valid JSON"),
+        (lambda text: "[" * 100_000, "not valid JSON"),
+        (lambda text: "[]", '"format"'),
+        (lambda text: text.replace('"version": 1', '"version": 9'), "upgrade svmgen"),
+        (lambda text: text.replace('"bx": 4,', ""), 'lacks "bx"'),
+        (lambda text: text.replace('"bx": 4', '"bx": 4, "bx": 5'), "stands twice"),
+        (lambda text: text.replace('"bx": 4', '"bx": true'), "bx must be"),
+        (lambda text: text.replace('"svm_sgd"', '"../other"'), "no Verilog identifier"),
+        (lambda text: text.replace('"svm_sgd"', '"other"'), "other.v is missing"),
+    ],
+)
+def test_a_damaged_manifest_gets_one_sentence(command, damage, message, core, refused):
+    manifest = core.path / "design.json"
+    manifest.write_text(damage(manifest.read_text()))
+    assert message in refused(command, core)
+
+
+def test_wrong_paths_get_one_sentence(tmp_path, refused):
+    (tmp_path / "file").write_text("mine")
+    assert "is not a folder" in refused("verify", tmp_path / "nowhere")
+    assert "holds no design.json" in refused("energy", tmp_path)
+    assert "is a file" in refused(*GENERATE, "-o", tmp_path / "file")
+    assert "Cannot" in refused(*GENERATE, "-o", tmp_path / "file/below")
+
+
+def test_version_1_of_the_manifest_opens(tmp_path):
+    (tmp_path / "core.v").touch()
+    (tmp_path / "design.json").write_text(
+        '{"format": "svmgen-design", "version": 1, "name": "core", "dim": 9, "bx": 5, "bf": 6, "bw": 10,'
+        ' "gamma": 0.03125, "lambda": 0.25, "int_bits": 1, "verilog_sha256": ""}',
+        encoding="utf-8-sig",
+    )
+    expected = Design(dim=9, bx=5, bf=6, bw=10, lambda_=0.25, int_bits=1, name="core")
+    assert DesignFolder.open(tmp_path).design == expected
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.path.iterdir()}
+
+
+def test_generating_again_loses_nothing_of_the_users(core):
+    (core.path / "notes.txt").write_text("mine")
+    generate(replace(core.design, bx=5), core)
+    assert contents(core).keys() == {"notes.txt", "design.json", "svm_sgd.v"}
+    for number in (1, 2):
+        core.verilog.write_text(f"// edit {number}")
+        generate(core.design, core)
+    (core.path / "design.json").write_text("another tool's")
+    generate(core.design, core)
+    kept = {name: content for name, content in contents(core).items() if name.endswith(".bak")}
+    assert kept == {
+        "svm_sgd.v.1.bak": b"// edit 1",
+        "svm_sgd.v.2.bak": b"// edit 2",
+        "design.json.1.bak": b"another tool's",
+    }
+
+
+@pytest.mark.parametrize(("step", "survivor"), [("write_bytes", 4), ("replace", 7)])
+def test_an_interruption_leaves_the_old_design_or_the_new_one(core, monkeypatch, step, survivor):
+    original, interrupted = getattr(Path, step), []
+
+    def interrupt_at_the_manifest(path, *arguments):
+        if "design.json" in path.name and not interrupted:
+            interrupted.append(path)
+            raise KeyboardInterrupt
+        return original(path, *arguments)
+
+    monkeypatch.setattr(Path, step, interrupt_at_the_manifest)
+    with pytest.raises(KeyboardInterrupt):
+        generate(replace(core.design, bx=7), core)
+    assert contents(core).keys() == {"design.json", "svm_sgd.v"}
+    assert DesignFolder.open(core).design.bx == survivor
+    assert f"B_X = {survivor}," in core.verilog.read_text()

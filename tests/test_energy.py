@@ -1,0 +1,81 @@
+import csv
+import json
+from dataclasses import replace
+
+import pytest
+
+from svmgen.energy import Technology, estimate_energy
+from svmgen.energy.equations import operating_point
+from svmgen.energy.technology import SHIPPED
+from svmgen.hdl import generate
+from svmgen.spec import Design
+
+
+def test_equations_5_and_6_by_hand():
+    point = operating_point(1000, 40, Technology.load(), 0.25)
+    # N·C·V² = 1.50625 pJ, and 10^(-0.25/0.125) = 0.01
+    assert point.dynamic_j * 1e12 == pytest.approx(0.482)
+    assert point.leakage_j * 1e12 == pytest.approx(0.331375)
+    assert point.energy_j * 1e12 == pytest.approx(0.813375)
+    assert point.frequency_hz == pytest.approx(2.08223e6, rel=1e-5)
+
+
+def test_on_current_is_interpolated_in_its_logarithm():
+    assert Technology.load().on_current(0.175) * 1e6 == pytest.approx((0.0173 * 0.0717) ** 0.5)
+
+
+def test_the_minimum_lies_below_the_whole_sweep(core):
+    estimate = estimate_energy(core)
+    assert [point.vdd for point in estimate.sweep] == [step / 100 for step in range(15, 111)]
+    assert estimate.meop.energy_j <= min(point.energy_j for point in estimate.sweep)
+    counts = estimate.netlist.n_fa + estimate.netlist.n_ha / 2, estimate.netlist.l_fa
+    assert estimate.meop == operating_point(*counts, estimate.technology, estimate.meop.vdd)
+
+
+def test_a_minimum_at_the_end_of_the_table_is_flagged(core, caplog):
+    technology = replace(Technology.load(), vdd_v=(0.6, 1.0), i_on_a=(6e-5, 2e-4))
+    assert estimate_energy(core, technology).meop.vdd == 0.6
+    assert "no true minimum" in caplog.text
+
+
+def test_several_designs_give_json_csv_and_one_plot(core, tmp_path, svmgen, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    generate(replace(core.design, dim=9), "=b$\\x$[red],")
+    status, output, _ = svmgen("energy", core, "=b$\\x$[red],", "-o", "plots", "--json")
+    small, large = json.loads(output)["designs"]
+    assert status == 0
+    assert {"name", "n_fa", "n_ha", "n_ff", "n_gates", "l_fa", "meop", "sweep"} <= small.keys()
+    assert small["meop"].keys() == {"vdd", "energy_j", "dynamic_j", "leakage_j", "frequency_hz"}
+    assert small["meop"]["energy_j"] < large["meop"]["energy_j"]
+    rows = list(csv.DictReader((tmp_path / "plots/energy.csv").read_text().splitlines()))
+    assert [float(row["energy_j"]) for row in rows] == [each["energy_j"] for each in small["sweep"] + large["sweep"]]
+    assert rows[-1]["dir"] == "./=b$\\x$[red],"
+    assert (tmp_path / "plots/energy.png").read_bytes().startswith(b"\x89PNG")
+    table = svmgen("energy", core, "=b$\\x$[red],")[1]
+    assert all(text in table for text in ("[red]", "multipliers", "Critical path", "0.30 V", "Least energy"))
+
+
+def test_a_users_technology_replaces_the_shipped_one(tmp_path, svmgen):
+    core = generate(Design(dim=8, bx=6, bf=6, bw=10), tmp_path)
+    text = SHIPPED.read_text().replace("24.1e-15", "48.2e-15")
+    (tmp_path / "mine.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    [design] = json.loads(svmgen("energy", core, "--tech", tmp_path / "mine.toml", "--json")[1])["designs"]
+    assert design["meop"]["energy_j"] / estimate_energy(core).meop.energy_j == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("24.1e-15", "24.1", "c_fa_f must be a number from 1e-19 to 1e-09 farads"),
+        ("0.32", "nan", "alpha must be a number"),
+        ("0.32", "0,32", "not valid TOML"),
+        ("beta = 0.55", "", 'lacks "beta"'),
+        ("beta =", "gamma = 1\nbeta =", 'unknown key "gamma"'),
+        ("0.15, 0.2,", "0.15,", "vdd_v has 12 values, but i_on_a has 13"),
+        ("0.15, 0.2,", "0.2, 0.2,", "lists 0.2 twice"),
+        ("version = 1", "version = 2", "upgrade svmgen"),
+    ],
+)
+def test_a_damaged_technology_file_is_refused(core, tmp_path, refused, old, new, message):
+    (tmp_path / "mine.toml").write_text(SHIPPED.read_text().replace(old, new))
+    assert message in refused("energy", core, "--tech", tmp_path / "mine.toml")

@@ -1,0 +1,125 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from exact import designs, exact_step, signed
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from svmgen.model.golden import (
+    FixedPointSVM,
+    FloatSVM,
+    quantise_features,
+    quantise_weights,
+    real_weights,
+    sample_order,
+)
+from svmgen.spec import Design, InputError
+
+
+def vector(data, bits, length):
+    return data.draw(st.lists(signed(bits), min_size=length, max_size=length))
+
+
+@settings(max_examples=600)
+@given(designs(), st.data())
+def test_steps_equal_exact_arithmetic(design, data):
+    weights = vector(data, design.bw, design.dim + 1)
+    model = FixedPointSVM(design)
+    model.weights = weights
+    for _ in range(3):
+        x, y = vector(data, design.bx, design.dim), data.draw(st.sampled_from([1, -1]))
+        score, weights, overflow = exact_step(design, weights, x, y)
+        assert int(model.score(x)) == score
+        assert model.predict([x]).tolist() == [1 if score >= 0 else -1]
+        step = model.step(x, y)
+        assert (int(step.score), model.weights.tolist(), step.overflow.tolist()) == (score, weights, overflow)
+        assert -(1 << design.score_bits - 1) <= score < 1 << design.score_bits - 1
+        assert design.has_clamp or not any(overflow)
+
+
+@given(st.integers(1, 32), st.data())
+def test_runs_with_different_designs_and_orders_are_independent(bx, data):
+    several = data.draw(st.lists(designs(dim=2, bx=bx), min_size=1, max_size=3))
+    rows, labels = [vector(data, bx, 2) for _ in range(3)], [1, -1, 1]
+    order = np.stack([sample_order(3, 8, seed) for seed in range(len(several))], axis=1)
+    model = FixedPointSVM(several).fit(rows, labels, order)
+    for run, design in enumerate(several):
+        weights = [0, 0, 0]
+        for row in order[:, run]:
+            _, weights, _ = exact_step(design, weights, rows[row], labels[row])
+        assert model.weights[run].tolist() == weights
+        assert model.score(rows)[run].tolist() == [exact_step(design, weights, row, 1)[0] for row in rows]
+
+
+def test_the_largest_score_is_exact():
+    model = FixedPointSVM(Design(dim=4096, bx=32, bf=32, bw=64))
+    model.weights = [-(2**63)] * 4096 + [2**63 - 1]
+    assert int(model.score([-(2**31)] * 4096)) == 4096 * 2**62 + (2**31 - 1) * 2**31
+
+
+def test_a_step_worked_by_hand():
+    model = FixedPointSVM(Design(dim=1, bx=3, bf=3, bw=5, gamma=0.25))
+    model.weights = [7, -3]  # F = (1, -1), so S = 1·(-4) - 1·4
+    step = model.step([-4], -1)
+    assert (step.score, step.inside_margin) == (-8, True)
+    assert model.weights.tolist() == [9, -7]  # floor(5.25 + 4), floor(-2.25 - 4)
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False) | st.floats(-1, 1), st.integers(1, 32))
+def test_features_round_to_nearest_then_saturate(value, bits):
+    limit = 1 << bits - 1
+    expected = max(-limit, min(limit - 1, math.floor(Fraction(value) * limit + Fraction(1, 2))))
+    assert quantise_features(Design(dim=1, bx=bits, bf=1, bw=1), [value]).tolist() == [expected]
+
+
+def test_ties_go_upward_and_near_ties_do_not():
+    values = [0.125, -0.125, -0.375, np.nextafter(0.125, 0), np.nextafter(-0.125, -1), 1.0, -1.0]
+    assert quantise_features(Design(dim=1, bx=3, bf=1, bw=1), values).tolist() == [1, 0, -1, 0, -1, 3, -4]
+
+
+def test_loaded_weights_are_rounded_to_the_classifier_and_padded():
+    design = Design(dim=2, bx=4, bf=4, bw=64, int_bits=1)
+    weights = quantise_weights(design, [0.4, 5.0, -5.0])
+    assert weights.tolist() == [2 << 60, 7 << 60, -8 << 60]
+    assert real_weights(design, weights).tolist() == [0.5, 1.75, -2.0]
+
+
+def test_float_training_follows_equation_4():
+    model = FloatSVM(1, gamma=0.5, lambda_=[0.5, 0.0]).fit([[1.0]], [1], order=[0, 0, 0])
+    # Margins 0 and exactly 1 both step, and the third only decays.
+    assert model.weights.tolist() == [[0.65625, 0.65625], [1.0, 1.0]]
+    assert model.loss([[0.0]], [-1]).tolist() == [0.65625**2 + 1.65625, 2.0]
+
+
+def test_wide_fixed_point_tracks_floating_point():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (200, 6))
+    y = np.where(x[:, 0] > x[:, 1], 1, -1)
+    design = Design(dim=6, bx=32, bf=32, bw=48, lambda_=2**-4, int_bits=3)
+    fixed = FixedPointSVM(design).fit(quantise_features(design, x), y)
+    assert real_weights(design, fixed.weights) == pytest.approx(FloatSVM(6, 2**-5, 2**-4).fit(x, y).weights, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.step([0.5, 0.5], 1), "must be integers"),
+        (lambda model: model.step([8, 0], 1), "4 signed bits"),
+        (lambda model: model.step([1, 1], 0), r"\+1 or -1"),
+        (lambda model: model.score([1, 1, 1]), "2 features"),
+        (lambda model: model.fit([[1, 1]], [1, 1]), "one label for each row"),
+        (lambda model: setattr(model, "weights", [0, 0, 8]), "4 signed bits"),
+        (lambda model: setattr(model, "weights", [0, 0]), "bias last"),
+    ],
+)
+def test_wrong_arrays_are_refused(call, message):
+    with pytest.raises(InputError, match=message):
+        call(FixedPointSVM(Design(dim=2, bx=4, bf=4, bw=4)))
+
+
+def test_sample_order_visits_every_row_in_each_epoch():
+    order = sample_order(7, 17, seed=3)
+    assert sorted(order[:7]) == sorted(order[7:14]) == list(range(7))
+    assert order.tolist() == sample_order(7, 30, seed=3)[:17].tolist()

@@ -1,0 +1,123 @@
+import os
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from amaranth.back import rtlil
+from amaranth.hdl import Module, ResetInserter, Signal
+from amaranth.sim import Simulator
+from conftest import SMALL
+from cores import EXTREMES, SATURATING, label, random_design
+
+from svmgen.energy import count_netlist
+from svmgen.hdl import SvmCore, generate, to_verilog
+from svmgen.model.golden import FixedPointSVM
+from svmgen.sim import tools
+from svmgen.spec import Design, InputError
+
+SHAPES = [*EXTREMES, *SATURATING, Design(dim=1, bx=1, bf=1, bw=1, lambda_=0.5), *map(random_design, range(12))]
+
+
+@pytest.mark.parametrize("design", SHAPES, ids=label)
+def test_tools_accept_the_verilog_in_silence(design, tmp_path, verilator, program):
+    text = generate(design, tmp_path).verilog.read_text()
+    for command in (
+        ["verilator", "--lint-only", "-Wall", "--quiet", "svm_sgd.v"],
+        [program("iverilog"), "-g2005", "-Wall", "-o", "core.vvp", "svm_sgd.v"],
+        [program("yosys"), "-q", "-p", "read_verilog svm_sgd.v; hierarchy -check -top svm_sgd; proc; check -assert"],
+    ):
+        assert tools.run(command, tmp_path) == (0, "")
+    code = re.sub(r"//.*|/\*.*?\*/", "", text)
+    assert not re.search(r"[-+*/$\\<>%](?<!<)|<(?!=)|\binitial\b|\breg [^;]*=|\b_\d+_\b", code)
+    assert text.count("lint_off") == 1
+
+
+@pytest.mark.parametrize("name", ["margin", "lanes", "result", "weight", "a", "_", "a__b", "verilator", "N" * 64])
+def test_any_legal_name_prefixes_every_module(name, tmp_path, verilator):
+    folder = generate(replace(SMALL, name=name), tmp_path)
+    top, *others = re.findall(r"^module (\w+)", folder.verilog.read_text(), re.M)
+    assert top == name
+    assert {f"{name}_fa", f"{name}_ha"} <= set(others)
+    assert all(module.startswith(f"{name}_") for module in others)
+    assert tools.run(["verilator", "--lint-only", "-Wall", "--quiet", folder.verilog.name], tmp_path) == (0, "")
+    assert count_netlist(folder).n_fa > 0
+
+
+def test_ports_and_header(pristine):
+    text = pristine.verilog.read_text()
+    ports = "clk, rst, in_valid, x, y, train, load, load_index, load_value, out_valid, y_hat, score, weights, saturated"
+    assert f"module svm_sgd({ports});" in text
+    for declaration in ("input [15:0] x;", "input [2:0] load_index;", "output [10:0] score;", "output [39:0] weights;"):
+        assert declaration in text.partition("endmodule")[0]
+    assert "D = 4, B_X = 4, B_F = 5, B_W = 8, gamma = 2^-2, lambda = 2^-2, integer bits = 1" in text
+    assert "11 bits. One unit is 2^-6." in text
+    assert not re.search(r"\w/\w|\.py", text)
+
+
+def test_the_bytes_are_the_same_in_another_process(pristine, tmp_path):
+    code = f"from svmgen.spec import Design; from svmgen.hdl import generate; generate({SMALL!r}, '.')"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env={**os.environ, "PYTHONHASHSEED": "7"}, check=True)
+    for name in ("svm_sgd.v", "design.json"):
+        assert (tmp_path / name).read_bytes() == (pristine.path / name).read_bytes()
+
+
+def test_a_multiplier_is_not_padded():
+    text = to_verilog(Design(dim=1, bx=3, bf=12, bw=7))
+    multiplier = text.partition("module svm_sgd_multiplier_3x7(")[2].partition("endmodule")[0]
+    assert multiplier.count(" & ") == 3 * 7
+    assert len(re.findall(r"svm_sgd_[fh]a ", multiplier)) == 2 * 7
+
+
+def test_a_core_that_cannot_saturate_has_no_clamp():
+    text = to_verilog(replace(SMALL, lambda_=0.5))
+    assert "assign saturated = 1'h0;" in text
+    assert "out_of_range" not in text
+
+
+@pytest.mark.parametrize(
+    ("design", "message"),
+    [
+        (Design(dim=4096, bx=17, bf=2, bw=2), "port x would have 69,632 bits"),
+        (Design(dim=1024, bx=2, bf=2, bw=64), "port weights would have 65,600 bits"),
+        (Design(dim=1000, bx=32, bf=32, bw=32), "adder cells, and the limit is 1,000,000"),
+    ],
+)
+def test_too_large_a_design_is_refused_before_anything_is_written(design, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        generate(design, tmp_path / "core")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_component_learns_inside_a_users_design():
+    core, clear = SvmCore(SMALL), Signal()
+    top = Module()
+    top.submodules.svm = ResetInserter(clear)(core)
+    model, rng = FixedPointSVM(SMALL), np.random.default_rng(0)
+
+    def packed(values, bits):
+        return sum((value % (1 << bits)) << bits * index for index, value in enumerate(values.tolist()))
+
+    async def bench(context):
+        context.set(core.train, 1)
+        for _ in range(40):
+            x, y = rng.integers(-8, 8, 4), rng.choice([-1, 1])
+            context.set(core.x, packed(x, 4))
+            context.set(core.y, int(y > 0))
+            for valid in (1, 0):
+                context.set(core.in_valid, valid)
+                await context.tick()
+            assert (context.get(core.out_valid), context.get(core.score)) == (1, model.step(x, y).score)
+            assert context.get(core.weights) == packed(model.weights, 8)
+        context.set(clear, 1)
+        await context.tick()
+        assert context.get(core.weights) == 0
+
+    simulator = Simulator(top)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert model.weights.any()
+    assert "load_value" in rtlil.convert(SvmCore(SMALL))

@@ -1,0 +1,57 @@
+"""Generated cores against the golden model."""
+
+import numpy as np
+import pytest
+from cores import EXTREMES, LONGEST, PAPER, SATURATING, WIDEST, label, random_design
+
+from svmgen.hdl import generate
+from svmgen.model.data import load_data
+from svmgen.model.golden import FixedPointSVM, quantise_features, sample_order
+from svmgen.sim import verify
+from svmgen.spec import Design
+
+
+def passing(design, directory, simulator, **options):
+    result = verify(generate(design, directory), simulator=simulator, **options)
+    assert [str(mismatch) for check in result.checks for mismatch in check.mismatches] == []
+    assert result.missed == ()
+    assert result.passed
+    assert result.cycles > options.get("random_cycles", 2000) + result.samples
+    return result
+
+
+@pytest.mark.parametrize("design", PAPER, ids=label)
+def test_paper_precisions_learn_as_the_golden_model_does(design, tmp_path, verilator):
+    result = passing(design, tmp_path, verilator)
+    split = load_data().split()
+    order = sample_order(len(split.y_train), result.samples)
+    model = FixedPointSVM(design).fit(quantise_features(design, split.x_train), split.y_train, order)
+    assert result.learned_error == np.mean(model.predict(quantise_features(design, split.x_test)) != split.y_test)
+
+
+@pytest.mark.parametrize("design", [*EXTREMES, WIDEST, random_design(1000), random_design(1001)], ids=label)
+def test_extremes(design, tmp_path, verilator):
+    passing(design, tmp_path, verilator, samples=200)
+
+
+def test_the_most_features(tmp_path, verilator):
+    passing(LONGEST, tmp_path, verilator, samples=20, random_cycles=50)
+
+
+@pytest.mark.parametrize("design", SATURATING, ids=label)
+def test_saturation(design, tmp_path, verilator):
+    coverage = passing(design, tmp_path, verilator).coverage
+    assert min(coverage["saturate_high"], coverage["saturate_low"], coverage["load_hides_saturation"]) > 0
+
+
+@pytest.mark.parametrize("seed", [*range(24), *(pytest.param(each, marks=pytest.mark.slow) for each in range(24, 300))])
+def test_random_designs_in_four_states(seed, tmp_path, icarus):
+    passing(random_design(seed), tmp_path, icarus, samples=50, random_cycles=400, seed=seed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "design", [Design(dim=784, bx=8, bf=8, bw=16), Design(dim=1023, bx=2, bf=2, bw=64, lambda_=0.5)], ids=label
+)
+def test_large_cores(design, tmp_path, verilator):
+    passing(design, tmp_path, verilator, samples=100, random_cycles=200)
