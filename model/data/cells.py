@@ -22,7 +22,9 @@ class _TextColumn:
 
     def __init__(self, cells: NDArray[Any]) -> None:
         self.codes, self.texts = pd.factorize(cells)
-        self.point, self.comma = np.array([read_number(text) for text in self.texts]).T
+        readings = np.array([read_number(text) for text in self.texts], np.float64)
+        self.point: Floats = readings[:, 0]
+        self.comma: Floats = readings[:, 1]
         self.is_number = ~(np.isnan(self.point) & np.isnan(self.comma))
         self.is_missing = np.zeros(len(self.texts), bool)
         self.is_word = ~self.is_number
@@ -69,7 +71,7 @@ class Cells:
                     f"{table.place(row, index)}: {shown(table.columns[index][row])} is not a number, "
                     "as the rest of the column is."
                 )
-            values = self._resolved(index, column)[column.codes]
+            values: Floats = self._resolved(index, column)[column.codes]
         else:
             values = table.columns[index].astype(np.float64, copy=False)
         # Past this, a variance overflows.
