@@ -1,7 +1,10 @@
 """From a design to one Verilog file."""
 
+import gc
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from amaranth.back import rtlil
 from amaranth.hdl import ClockDomain
@@ -22,7 +25,8 @@ _SCRIPT = f"read_rtlil core.il; proc -noopt; attrmap -remove init; write_verilog
 def to_verilog(design: Design) -> str:
     """The core as self-contained Verilog-2005. The same design always gives the same text."""
     blocks = list(checked_census(design))
-    netlist = "".join(_to_rtlil(block, design.name) for block in blocks)
+    with _garbage_collection_paused():
+        netlist = "".join(_to_rtlil(block, design.name) for block in blocks)
     written = run_yosys(_SCRIPT, {"core.il": netlist.encode()})
     modules = {found[1]: found[0] for found in re.finditer(r"^module (\w+)\(.*?^endmodule", written, re.M | re.S)}
     templates = Environment(loader=PackageLoader("svmgen.hdl", "."), undefined=StrictUndefined, trim_blocks=True)
@@ -35,6 +39,18 @@ def to_verilog(design: Design) -> str:
 def generate(design: Design, directory: PathLike) -> DesignFolder:
     """Write NAME.v and design.json into a folder. An edited NAME.v is kept as a numbered .bak file."""
     return save_design(directory, design, to_verilog(design))
+
+
+@contextmanager
+def _garbage_collection_paused() -> Iterator[None]:
+    """Amaranth makes an object for each bit of each port, and scanning them takes half of a large core's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _to_rtlil(block: Block, prefix: str) -> str:

@@ -74,6 +74,7 @@ FORMS = {
     "repeated header": CLEAN.replace("yes\n", f"yes\n{HEAD}\n", 1),
     "pandas' default names": "0,1,2,3\n" + BODY,
     "Unicode minus": CLEAN.replace("-", "−"),
+    "Unicode minus without header": BODY.replace("-", "−"),
     "gzip": gzip.compress(CLEAN.encode()),
     "LIBSVM": LIBSVM,
     "LIBSVM from zero, with comments": "# note\n\n" + re.sub(r"(\d):", lambda index: f"{int(index[1]) - 1}:", LIBSVM),

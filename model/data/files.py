@@ -5,7 +5,7 @@ import re
 import zlib
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from svmgen.spec import InputError
 from svmgen.spec.files import explained
@@ -31,8 +31,8 @@ def read_table(path: Path, header: bool | None = None, decimal: str | None = Non
 def _parse(source: str, content: bytes, header: bool | None, name: str) -> Table:
     if content.startswith(b"PK\x03\x04"):
         return read_archive(source, content, header)
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{source} is not CSV, TSV, LIBSVM, ARFF, NPZ or xlsx, plain or gzipped.")
     text = text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").removesuffix("\x1a")
     if _ARFF.match(text):

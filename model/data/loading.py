@@ -163,7 +163,7 @@ def _classes(table: Table, index: int, labels: pd.Categorical, lines: Labels, po
     if len(classes) == 1:
         raise InputError(
             f"{table.source}, {table.line_word}s {lines[0]} to {lines[-1]}, {table.title(index)}: "
-            f"every label is {shown(classes[0])}, and two classes are needed."
+            f"every label is {shown(classes[0])}, and two classes are needed, so check --label."
         )
     counts = labels.value_counts()
     if len(classes) == 3 and counts[rare := min(classes, key=counts.get)] == 1:
