@@ -6,22 +6,28 @@ OUT ?= out
 
 BIN := .venv/bin
 READY := .venv/installed
-CORE := $(OUT)/core_$(BX)_$(BF)_$(BW)
+CORE := $(OUT)/core_d$(DIM)_$(BX)_$(BF)_$(BW)
+GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW) -o "$(CORE)"
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all verilog sim energy lint test test-all bench help
+.PHONY: all verilog core sim energy lint test test-all bench help
 
-all: $(READY) ## Train, verify and cost the paper's three cores (the default)
+all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
+	$(BIN)/svmgen design -o "$(OUT)/design"
 	$(BIN)/svmgen paper -o "$(OUT)/paper"
 
 verilog: $(READY) ## Generate one core: make verilog BX=5 BF=6 BW=10 DIM=30
-	$(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW) -o "$(CORE)"
+	$(GENERATE)
 
-sim: verilog ## Verify that core against the golden model
+# A core that is there already is checked as it lies, with any edits.
+core: $(READY)
+	@test -f "$(CORE)/svm_sgd.v" || $(GENERATE)
+
+sim: core ## Verify that core against the golden model
 	$(BIN)/svmgen verify "$(CORE)"
 
-energy: verilog ## Count its netlist and sweep its energy
+energy: core ## Count its netlist and sweep its energy
 	$(BIN)/svmgen energy "$(CORE)"
 
 # mypy cannot follow an editable install that renames folders, so it reads them through links.

@@ -9,12 +9,12 @@ from typing import Annotated
 
 import typer
 
-from svmgen.spec import SvmgenError
+from svmgen.spec import SvmgenError, TargetError
 
 from . import cores, studies
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (cores.generate, cores.verify, cores.energy, studies.paper):
+for command in (studies.design, studies.bounds, cores.generate, cores.verify, cores.energy, studies.paper):
     app.command()(command)
 
 
@@ -37,6 +37,22 @@ def _tell(message: str) -> None:
     print(" ".join(message.splitlines()), file=sys.stderr)
 
 
+def _clean_up_on_signals() -> None:
+    """Treat a kill or a closed terminal as Ctrl-C, which stops the tools and removes unfinished files."""
+
+    def try_again(unraisable: "sys.UnraisableHookArgs") -> None:
+        # Python drops an interrupt that lands in a finaliser, of which Amaranth has many.
+        if unraisable.exc_type is KeyboardInterrupt:
+            signal.setitimer(signal.ITIMER_REAL, 0.001)
+        else:
+            sys.__unraisablehook__(unraisable)
+
+    sys.unraisablehook = try_again
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run `svmgen`, and return 0 for success, 1 for a failed check or target, or 2 for bad input or a missing tool."""
     logger, handler = logging.getLogger("svmgen"), _Progress()
@@ -44,12 +60,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     if arguments is None:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+        _clean_up_on_signals()
     try:
         return int(app(arguments, prog_name="svmgen", standalone_mode=False) or 0)
     except SvmgenError as error:
         _tell(f"Error: {error}")
-        return 2
+        return 1 if isinstance(error, TargetError) else 2
     except typer.TyperException as error:
         _tell(f"Error: {error.format_message()}")
         return 2

@@ -45,43 +45,40 @@ def generate(
         say(f"Wrote {folder.verilog} and {folder.path / 'design.json'}")
 
 
+@options.with_groups
 def verify(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="A design folder.")],
     data: Annotated[
         Path | None, typer.Option("--data", metavar="DATA", help="Rows to train on. Default: the built-in set.")
     ] = None,
-    test: options.Test = None,
-    label: options.Label = None,
-    drop: options.Drop = None,
-    positive: options.Positive = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    scale: options.Scale = None,
-    samples: Annotated[int | None, typer.Option(metavar="N", help="Training samples. Default: 2000.")] = None,
+    *,
+    reading: options.Reading,
+    samples: Annotated[
+        int | None, typer.Option(metavar="N", help="Training samples. Default: as designed, or 2000.")
+    ] = None,
     random_cycles: Annotated[int, typer.Option(metavar="N", help="Clocks of random traffic.")] = 2000,
     sim: options.Sim = None,
-    seed: options.Seed = 0,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Default: as designed, or 0.")] = None,
     waves: Annotated[bool, typer.Option("--waves", help="Write a VCD file, up to the first mismatch.")] = False,
     json: options.Json = False,
 ) -> int:
     """Compare the Verilog with the golden model on every clock."""
     from svmgen.flow.records import verification_record
     from svmgen.model.data import load_data
+    from svmgen.model.trained import MODEL_FILE, TrainedModel
     from svmgen.sim import verify
     from svmgen.spec import DesignFolder
 
     from .summaries import show_verification
 
     folder = DesignFolder.open(directory)
-    dataset = None
-    if any(option is not None for option in (data, test, label, drop, positive)):
-        dataset = load_data(
-            data, test=test, label=label, drop=drop or (), positive=positive, header=header, decimal=decimal
-        )
+    given = reading.given
+    if data is not None and given.keys() <= {"test"} and (folder.path / MODEL_FILE).exists():
+        given |= TrainedModel.load(folder).read_options
     result = verify(
         folder,
-        dataset,
-        scaling=options.scaling_of(scale),
+        load_data(data, **given) if data or given else None,
+        scaling=reading.scale,
         samples=samples,
         random_cycles=random_cycles,
         simulator=sim,

@@ -1,43 +1,97 @@
 """Options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
+from typer import Argument, Option
+
+from svmgen.spec.design import check_gamma, check_lambda
 
 if TYPE_CHECKING:
-    from svmgen.model.data import Scaling
+    from svmgen.flow import Settings
+    from svmgen.model.data import Dataset
 
 DataArgument = Annotated[
     Path | None,
-    typer.Argument(
-        metavar="[DATA]", help="CSV, TSV, LIBSVM, ARFF, NPZ or xlsx. Default: the built-in breast cancer set."
-    ),
+    Argument(metavar="[DATA]", help="CSV, TSV, LIBSVM, ARFF, NPZ or xlsx. Default: the built-in breast cancer set."),
 ]
-Test = Annotated[Path | None, typer.Option(metavar="FILE", help="Test rows. Default: a seeded fifth of DATA.")]
-Label = Annotated[str | None, typer.Option(metavar="COLUMN", help="The label's name, or its position from 1.")]
-Drop = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. May be repeated.")]
-Positive = Annotated[
-    str | None, typer.Option(metavar="LABEL", help="The label that is +1. Default: the last in order.")
-]
-Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first row holds names.")]
-Decimal = Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark, if numbers can be read both ways.")]
-Scale = Annotated[
-    Literal["minmax", "standard", "none"] | None,
-    typer.Option(help="How features are brought into [-1, 1]. standard is z-scores over a constant, clipped."),
-]
-
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")]
-Name = Annotated[str, typer.Option("--name", metavar="NAME", help="The name of the top module.")]
-Seed = Annotated[int, typer.Option(metavar="N", help="The seed of everything random.")]
-Sim = Annotated[
-    Literal["verilator", "icarus"] | None, typer.Option(help="The simulator. Default: Verilator if it is usable.")
-]
-Tech = Annotated[Path | None, typer.Option(metavar="FILE", help="A technology file. Default: the shipped 45 nm one.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
+Name = Annotated[str, Option("--name", metavar="NAME", help="The name of the top module.")]
+Seed = Annotated[int, Option(metavar="N", help="The seed of everything random.")]
+Sim = Annotated[Literal["verilator", "icarus"] | None, Option(help="Default: Verilator if it is usable.")]
+Tech = Annotated[Path | None, Option(metavar="FILE", help="A technology file. Default: the shipped 45 nm one.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
-def scaling_of(method: Literal["minmax", "standard", "none"] | None) -> "Scaling | None":
-    from svmgen.model.data import Scaling
+@dataclass(frozen=True)
+class Reading:
+    """How DATA is read and scaled."""
 
-    return None if method is None else Scaling(method)
+    test: Annotated[Path | None, Option(metavar="FILE", help="Test rows. Default: a seeded fifth of DATA.")] = None
+    label: Annotated[str | None, Option("--label", metavar="COLUMN", help="The label, by name or position from 1.")] = (
+        None
+    )
+    drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out. May be repeated.")] = None
+    positive: Annotated[str | None, Option(metavar="LABEL", help="The label that is +1. Default: the last.")] = None
+    header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")] = None
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, where it is in doubt.")] = None
+    scale: Annotated[
+        Literal["minmax", "standard", "none"] | None,
+        Option(help="How features are brought into [-1, 1]. standard is z-scores over a constant, clipped."),
+    ] = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The arguments for `load_data`."""
+        return {name: value for name, value in asdict(self).items() if name != "scale" and value is not None}
+
+    def load(self, data: Path | None) -> "Dataset":
+        from svmgen.model.data import load_data
+
+        return load_data(data, **self.given)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The target, and choices that the user makes in place of the search."""
+
+    mismatch: Annotated[
+        float | None, Option(metavar="SHARE", help="Predictions that may differ from floating point. Default: 0.01.")
+    ] = None
+    error: Annotated[float | None, Option(metavar="SHARE", help="A target error rate, instead or as well.")] = None
+    gamma: Annotated[str | None, Option(metavar="POWER", help="The step size, as 2^-5 or 0.03125.")] = None
+    lambda_: Annotated[str | None, Option("--lambda", metavar="POWER", help="The regularisation, likewise.")] = None
+    int_bits: Annotated[int | None, Option(metavar="N", help="Integer bits of a weight.")] = None
+    samples: Annotated[int | None, Option(metavar="N", help="Training samples. Default: by the size of DATA.")] = None
+    seed: Seed = 0
+
+    def settings(self, scale: str | None, name: str = "svm_sgd") -> "Settings":
+        from svmgen.flow import Settings
+
+        gamma = None if self.gamma is None else check_gamma(self.gamma)
+        lambda_ = None if self.lambda_ is None else check_lambda(self.lambda_)
+        given: dict[str, Any] = asdict(self) | {"gamma": gamma, "lambda_": lambda_}
+        return Settings(**given, scaling=scale, name=name)
+
+
+def with_groups(command: Callable[..., int | None]) -> Callable[..., int | None]:
+    """Show Typer each field of a dataclass parameter as an option, and hand the command the dataclass."""
+    declared = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: each.annotation for name, each in declared.items() if is_dataclass(each.annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command)
+    def grouped(**values: Any) -> int | None:
+        for name, group in groups.items():
+            values[name] = group(**{field: values.pop(field) for field in members[name]})
+        return command(**values)
+
+    flat = [each for name, parameter in declared.items() for each in members.get(name, {name: parameter}).values()]
+    grouped.__annotations__ = {each.name: each.annotation for each in flat}
+    grouped.__dict__["__signature__"] = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])
+    del grouped.__dict__["__wrapped__"]
+    return grouped

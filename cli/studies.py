@@ -1,37 +1,75 @@
 """The commands that start from data. Each imports its tools when it runs, which keeps the others quick."""
 
 from . import options
+from .options import with_groups
 from .terminal import print_json
 
 
+@with_groups
+def design(
+    output: options.Output,
+    data: options.DataArgument = None,
+    *,
+    goal: options.Goal,
+    reading: options.Reading,
+    name: options.Name = "svm_sgd",
+    sim: options.Sim = None,
+    tech: options.Tech = None,
+    json: options.Json = False,
+) -> int:
+    """Choose, generate, verify and cost the smallest core for a data set."""
+    from svmgen.flow import design_core
+    from svmgen.flow.records import design_record
+
+    from .study_summaries import show_design
+
+    settings = goal.settings(reading.scale, name)
+    result = design_core(reading.load(data), output, settings, simulator=sim, technology=tech)
+    if json:
+        print_json(design_record(result))
+    else:
+        show_design(result)
+    return 0 if result.verification.passed else 1
+
+
+@with_groups
+def bounds(
+    data: options.DataArgument = None, *, goal: options.Goal, reading: options.Reading, json: options.Json = False
+) -> None:
+    """Show the bounds on the widths beside their measurements, and the choice that follows."""
+    from svmgen.flow import choose_design, tabulate_bounds
+    from svmgen.flow.records import choice_record
+
+    from .study_summaries import show_bounds
+
+    settings = goal.settings(reading.scale)
+    choice = choose_design(reading.load(data), settings)
+    table = tabulate_bounds(choice)
+    if json:
+        print_json(choice_record(choice, table))
+    else:
+        show_bounds(choice, table)
+
+
+@with_groups
 def paper(
     output: options.Output,
     data: options.DataArgument = None,
-    test: options.Test = None,
-    label: options.Label = None,
-    drop: options.Drop = None,
-    positive: options.Positive = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    scale: options.Scale = None,
+    *,
+    reading: options.Reading,
     sim: options.Sim = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> int:
-    """Train, verify and cost the three cores of the paper's Fig. 3."""
+    """Redraw the paper's figures, and put its claims beside our results."""
     from svmgen.flow import reproduce_paper
-    from svmgen.flow.records import energy_record, verification_record
-    from svmgen.model.data import load_data
+    from svmgen.flow.records import paper_record
 
-    from .summaries import show_paper
+    from .study_summaries import show_paper
 
-    dataset = load_data(
-        data, test=test, label=label, drop=drop or (), positive=positive, header=header, decimal=decimal
-    )
-    result = reproduce_paper(dataset, output, scaling=options.scaling_of(scale), simulator=sim, seed=seed)
+    result = reproduce_paper(reading.load(data), output, scaling=reading.scale, simulator=sim, seed=seed)
     if json:
-        verifications = [verification_record(each) for each in result.verifications]
-        print_json({"saving": result.saving, "verify": verifications, "energy": energy_record(result.estimates)})
+        print_json(paper_record(result))
     else:
         show_paper(result)
     return 0 if all(each.passed for each in result.verifications) else 1

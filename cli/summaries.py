@@ -1,12 +1,11 @@
-"""Results as text for the terminal."""
+"""The results of `verify` and `energy` as text for the terminal."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import groupby
 
 from svmgen.energy import EnergyEstimate
-from svmgen.flow.paper import PaperResult
-from svmgen.flow.wording import design_labels, percent, si, widths
+from svmgen.flow.wording import design_labels, percent, si
 from svmgen.sim import Verification
 
 from .terminal import print_table, say
@@ -55,13 +54,13 @@ def show_energy(estimates: Sequence[EnergyEstimate]) -> None:
     ]
     print_table(["Vdd", *labels], rows[:: len(rows) // _SWEEP_ROWS + 1])
     minima = [
-        (label, *_cost(estimate), si(estimate.meop.frequency_hz, "Hz"))
+        (label, *cost(estimate), si(estimate.meop.frequency_hz, "Hz"))
         for label, estimate in zip(labels, estimates, strict=True)
     ]
     print_table(["(B_X, B_F, B_W)", "N_FA", "L_FA", "Least energy", "at Vdd", "Clock"], minima)
 
 
-def _cost(estimate: EnergyEstimate) -> tuple[str, int, str, str]:
+def cost(estimate: EnergyEstimate) -> tuple[str, int, str, str]:
     netlist, meop = estimate.netlist, estimate.meop
     return f"{netlist.equivalent_adders:,.1f}", netlist.l_fa, si(meop.energy_j, "J"), f"{meop.vdd:.3f} V"
 
@@ -75,21 +74,3 @@ def _show_netlist(estimate: EnergyEstimate) -> None:
     stretches = groupby((cell.instance.rpartition(".") for cell in netlist.critical_path), key=lambda parts: parts[0])
     rows = [(owner or "top", [name for _, _, name in cells]) for owner, cells in stretches]
     print_table(["Critical path", "From", "To", "Cells"], [(owner, on[0], on[-1], len(on)) for owner, on in rows], 3)
-
-
-def show_paper(result: PaperResult) -> None:
-    first = result.verifications[0]
-    say(f"{first.data}, scaled {first.scaling}, seed {first.seed}")
-    say(f"Trained in {first.simulator} on {first.samples:,} samples, with gamma = 2^-5 and lambda = 1\n")
-    rows = [
-        (widths(run.folder.design), run.cycles, run.mismatches, percent(run.learned_error), *_cost(estimate))
-        for run, estimate in zip(result.verifications, result.estimates, strict=True)
-    ]
-    print_table(
-        ["(B_X, B_F, B_W)", "Cycles", "Mismatches", "Test error", "N_FA", "L_FA", "Least energy", "at Vdd"], rows
-    )
-    say(f"(5, 6, 10) takes {result.saving:.1f} times less energy than 16 bits. The paper reports 5.3.")
-    for run in result.verifications:
-        if not run.passed:
-            show_verdict(run)
-    say("Wrote " + ", ".join(map(str, result.files)))

@@ -1,6 +1,7 @@
 """Printing to standard output. Nothing is read as markup, so users' text stays text."""
 
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -18,6 +19,10 @@ def _console() -> Console:
 def say(text: str = "") -> None:
     encoding = sys.stdout.encoding or "ascii"
     _console().print(text.encode(encoding, "replace").decode(encoding), soft_wrap=True)
+
+
+def say_item(text: str) -> None:
+    say(textwrap.fill(text, min(_console().width, 100), initial_indent="- ", subsequent_indent="  "))
 
 
 def print_json(record: object) -> None:

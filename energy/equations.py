@@ -43,10 +43,11 @@ def operating_point(n_fa: float, l_fa: int, technology: Technology, vdd: float) 
     return OperatingPoint(vdd, dynamic + leakage, dynamic, leakage, frequency)
 
 
-def estimate_energy(directory: PathLike, technology: Technology | None = None) -> EnergyEstimate:
+def estimate_energy(directory: PathLike, technology: Technology | PathLike | None = None) -> EnergyEstimate:
     """Count the Verilog in a design folder, and sweep Vdd over the range of the technology's table."""
     folder = DesignFolder.open(directory)
-    technology = technology or Technology.load()
+    if not isinstance(technology, Technology):
+        technology = Technology.load(technology)
     netlist = count_netlist(folder)
     lowest, highest = technology.vdd_v[0], technology.vdd_v[-1]
 

@@ -83,11 +83,28 @@ class Flattener:
         for instance, cell in instances:
             self._read_instance(instance, cell, flat, edges)
 
+        self._check_driven(name, module)
         wired = np.array([edge for edge in edges if not any(isinstance(end, str) for end in edge)], np.int64)
         flat.edges = np.concatenate([wired.reshape(-1, 2), *(sub.edges + first for first, _, sub in flat.children)])
         own = np.array(list(flat.own_adders), np.int64)
         flat.adders = np.concatenate([own, *(sub.adders + first for first, _, sub in flat.children)])
         return flat
+
+    def _check_driven(self, name: str, module: Json) -> None:
+        """A mistyped net would cut a path short without a sign."""
+        pins = [(port["direction"] != "output", port["bits"]) for port in module["ports"].values()]
+        for cell in module["cells"].values():
+            if cell["type"].startswith("$"):
+                pins += [(pin in ("Y", "Q"), nets) for pin, nets in cell["connections"].items()]
+            else:
+                pins += [(port["direction"] != "input", nets) for port, nets in self._ports(cell)]
+        read = {net for drives, nets in pins if not drives for net in nets if isinstance(net, int)}
+        undriven = read - {net for drives, nets in pins if drives for net in nets}
+        for wire, net in module["netnames"].items():
+            if not net["hide_name"] and undriven.intersection(net["bits"]):
+                raise InputError(
+                    f"In {self._verilog}, nothing drives {wire} in {name}, so its paths cannot be followed."
+                )
 
     def _ports(self, cell: Json) -> list[tuple[Json, list[Net]]]:
         """Each port of an instance's module, with the nets on it."""

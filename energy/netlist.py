@@ -1,6 +1,7 @@
 """Cell counts and the critical path, read from the Verilog as it lies on disk."""
 
 import json
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from svmgen.spec.yosys import OUTPUT, YosysError, run_yosys
 
 from .flatten import Flattener
 from .graph import LoopError, heaviest_path
+
+log = logging.getLogger(__name__)
 
 # By the first word of a module's name after `NAME_`. A module of the user's own stands under its own word.
 _BLOCK_TITLES = {
@@ -73,6 +76,13 @@ def count_netlist(directory: PathLike) -> NetlistStatistics:
         raise InputError(f"Yosys cannot read {verilog}: {str(error).replace('core.v:', 'line ')}") from None
     if top not in modules:
         raise InputError(f"{verilog} has no module {top}.")
+    widths = {name: len(port["bits"]) for name, port in modules[top]["ports"].items()}
+    if differing := [
+        name for name, bits in (folder.design.inputs | folder.design.outputs).items() if widths.get(name) != bits
+    ]:
+        log.warning(
+            "The port %s in %s is not as design.json says. The counts are the Verilog's.", differing[0], verilog
+        )
     flat = Flattener(verilog, top, modules).flatten(top)
     if not flat.adders.size:
         raise InputError(f"{verilog} has no {top}_fa or {top}_ha cells, so N_FA and L_FA cannot be counted.")

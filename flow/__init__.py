@@ -1,6 +1,22 @@
 """Whole jobs, as functions that return their results."""
 
+from .choice import Choice, choose_design
+from .design import design_core
 from .energy_files import write_energy
+from .evidence import Bounds, tabulate_bounds
+from .outcome import DesignResult
 from .paper import PaperResult, reproduce_paper
+from .settings import Settings
 
-__all__ = ["PaperResult", "reproduce_paper", "write_energy"]
+__all__ = [
+    "Bounds",
+    "Choice",
+    "DesignResult",
+    "PaperResult",
+    "Settings",
+    "choose_design",
+    "design_core",
+    "reproduce_paper",
+    "tabulate_bounds",
+    "write_energy",
+]

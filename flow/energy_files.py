@@ -16,13 +16,13 @@ from .plots import energy_plot
 def energy_csv(estimates: Sequence[EnergyEstimate]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["dir", "name", "bx", "bf", "bw", *(field.name for field in fields(OperatingPoint))])
+    writer.writerow(["dir", "name", "dim", "bx", "bf", "bw", *(field.name for field in fields(OperatingPoint))])
     for estimate in estimates:
         design, path = estimate.folder.design, str(estimate.folder.path)
         if path.lstrip().startswith(("=", "+", "-", "@")):
             path = f"./{path}"  # the same folder, but no formula to a spreadsheet
         writer.writerows(
-            [path, design.name, design.bx, design.bf, design.bw, *astuple(each)] for each in estimate.sweep
+            [path, design.name, design.dim, design.bx, design.bf, design.bw, *astuple(each)] for each in estimate.sweep
         )
     return text.getvalue()
 

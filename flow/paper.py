@@ -1,48 +1,91 @@
-"""The paper's Fig. 3, from this code: generate, verify and cost its three precisions."""
+"""The paper's section 4, from this code: Fig. 2(a), 2(b) and 3, and a table of its claims."""
 
-from dataclasses import dataclass
+import csv
+import io
+import logging
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from svmgen.energy import EnergyEstimate, estimate_energy
 from svmgen.hdl import generate
 from svmgen.model.data import Dataset, Scaling, load_data
+from svmgen.model.data.loading import BUILT_IN
+from svmgen.model.data.scaling import Method
 from svmgen.sim import Verification, verify
+from svmgen.sim.simulators import choose_simulator
 from svmgen.spec import Design
-from svmgen.spec.files import PathLike
+from svmgen.spec.files import PathLike, write_files
 
-from .energy_files import write_energy
+from .claims import Claim, classification_claims, energy_claims, learning_claims
+from .energy_files import energy_csv
+from .figure2 import Classification, Learning, classification_plot, learning_plot, run_figure2
+from .plots import energy_plot
+
+log = logging.getLogger(__name__)
 
 PRECISIONS = ((5, 6, 10), (7, 8, 12), (16, 16, 16))
 
 
 @dataclass(frozen=True)
 class PaperResult:
-    """One verification and one estimate for each precision of Fig. 3, smallest first."""
+    """The data of Fig. 2, then a verification and an estimate for each precision of Fig. 3, smallest first.
 
+    `saving` is the least energy at 16 bits over that at (5, 6, 10).
+    """
+
+    classification: Classification
+    learning: Learning
     verifications: tuple[Verification, ...]
     estimates: tuple[EnergyEstimate, ...]
+    saving: float
+    claims: tuple[Claim, ...]
     files: tuple[Path, ...]
-
-    @property
-    def saving(self) -> float:
-        """The least energy at 16 bits over that at (5, 6, 10)."""
-        return self.estimates[-1].meop.energy_j / self.estimates[0].meop.energy_j
 
 
 def reproduce_paper(
-    data: Dataset | None,
-    directory: PathLike,
-    *,
-    scaling: Scaling | None = None,
-    simulator: str | None = None,
-    seed: int = 0,
+    data: Any, directory: PathLike, *, scaling: Method | None = None, simulator: str | None = None, seed: int = 0
 ) -> PaperResult:
-    """Train the three cores in the simulator at λ = 1 and γ = 2^-5, and plot their energy."""
-    data = data or load_data()
-    folders = [
-        generate(Design(dim=data.dim, bx=bx, bf=bf, bw=bw), Path(directory, f"core_{bx}_{bf}_{bw}"))
-        for bx, bf, bw in PRECISIONS
-    ]
-    verifications = tuple(verify(folder, data, scaling=scaling, simulator=simulator, seed=seed) for folder in folders)
+    """Run the paper's experiments at λ = 1 and γ = 2^-5, on a `Dataset` or anything that `load_data` takes.
+
+    The built-in set is scaled as z-scores halved and clipped, and other data by its range.
+    """
+    data = _without_sample_id(load_data(data))
+    method = Scaling(scaling or ("standard" if data.source == BUILT_IN else "minmax"))
+    split = data.split(method, seed)
+    simulator = choose_simulator(simulator).name
+    designs = [Design(dim=data.dim, bx=bx, bf=bf, bw=bw) for bx, bf, bw in PRECISIONS]
+    folders = [generate(each, Path(directory, f"core_{each.bx}_{each.bf}_{each.bw}")) for each in designs]
+
+    log.info("Running the experiments of Fig. 2")
+    classification, learning = run_figure2(split, seed)
+    verifications = tuple(verify(folder, data, scaling=method, simulator=simulator, seed=seed) for folder in folders)
     estimates = tuple(estimate_energy(folder) for folder in folders)
-    return PaperResult(verifications, estimates, tuple(write_energy(estimates, directory)))
+    saving = estimates[-1].meop.energy_j / estimates[0].meop.energy_j
+    claims = (*classification_claims(classification), *learning_claims(learning), *energy_claims(estimates, saving))
+
+    files: dict[str, str | bytes] = {
+        "fig2a.png": classification_plot(classification),
+        "fig2b.png": learning_plot(learning),
+        "fig3.png": energy_plot(estimates),
+        "fig3.csv": energy_csv(estimates),
+        "claims.csv": _claims_csv(claims),
+    }
+    write_files(Path(directory), files)
+    paths = tuple(Path(directory, name) for name in files)
+    return PaperResult(classification, learning, verifications, estimates, saving, claims, paths)
+
+
+def _without_sample_id(data: Dataset) -> Dataset:
+    """The original breast cancer file has a sample id before its nine features, and labels 2 and 4."""
+    is_original = data.dim == 10 and set(data.classes) == {"2", "4"} and len(set(data.x[:, 0])) > len(data.x) / 2
+    if not is_original or data.files is None or "drop" in data.read_options:
+        return data
+    log.info("This is the original breast cancer file, so its id column is left out.")
+    return load_data(data.files["source"], test=data.files.get("test"), drop=1, **data.read_options)
+
+
+def _claims_csv(claims: tuple[Claim, ...]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([[field.name for field in fields(Claim)], *map(astuple, claims)])
+    return text.getvalue()

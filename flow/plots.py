@@ -23,6 +23,14 @@ def new_axes(x_label: str, y_label: str, title: str) -> "Axes":
     return axes
 
 
+def plain_log_ticks(axes: "Axes") -> None:
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(NullFormatter())
+
+
 def png(axes: "Axes") -> bytes:
     figure = axes.get_figure(root=True)
     image = io.BytesIO()
@@ -45,6 +53,6 @@ def energy_plot(estimates: Sequence[EnergyEstimate]) -> bytes:
         legend = f"{_literal(label)}: {si(meop.energy_j, 'J')} at {meop.vdd:.3f} V"
         [line] = axes.semilogy(vdd, [point.energy_j * 1e12 for point in estimate.sweep], label=legend)
         axes.plot(meop.vdd, meop.energy_j * 1e12, "o", color=line.get_color())
-    axes.yaxis.set_major_formatter("{x:g}")
+    plain_log_ticks(axes)
     axes.legend(title="(B_X, B_F, B_W): least energy", fontsize=9, title_fontsize=9)
     return png(axes)

@@ -1,12 +1,19 @@
 """Results as they stand in JSON, in SI units. Released keys never go away."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from svmgen.energy import EnergyEstimate
 from svmgen.sim import Verification
-from svmgen.spec.folder import folder_record
+from svmgen.spec.folder import folder_record, parameters
+
+from .choice import Choice
+from .evidence import Bounds
+from .outcome import DesignResult
+from .paper import PaperResult
+from .reasons import reasons
 
 Record = dict[str, Any]
 
@@ -39,4 +46,59 @@ def energy_record(estimates: Sequence[EnergyEstimate]) -> Record:
     return {
         "technology": {"name": technology.name, "source": technology.source},
         "designs": [estimate_record(estimate) for estimate in estimates],
+    }
+
+
+def choice_record(choice: Choice, bounds: Bounds) -> Record:
+    """What `bounds` and `design` have in common."""
+    data, model = choice.data, choice.model
+    return {
+        "choice": {**parameters(choice.design), "reasons": reasons(choice, bounds)},
+        "target_mismatch": choice.target,
+        "scaling": str(model.scaler.scaling),
+        "seed": model.seed,
+        "samples": model.samples,
+        "data": {
+            "source": data.source,
+            "label": data.label,
+            "classes": data.classes,
+            "features": data.feature_names,
+            "training_rows": len(choice.split.y_train),
+            "test_rows": len(choice.split.y_test),
+            "dropped_rows": data.dropped_rows,
+        },
+        "validation": {
+            "loss": choice.validation_loss,
+            "error": choice.validation_error,
+            "trials": [asdict(trial) for trial in choice.trials],
+        },
+        "test": asdict(choice.test),
+        "weights": model.weights[:-1].tolist(),
+        "bias": float(model.weights[-1]),
+        "int_bits": choice.design.int_bits,
+        "geometric": [{"bf": bf, "bx": bx} for bf, bx in bounds.geometric.items()],
+        # JSON has no infinity, which is what (9) gives for a row on the boundary.
+        "table": [{**asdict(row), "eq9": row.eq9 if math.isfinite(row.eq9) else None} for row in bounds.table],
+    }
+
+
+def design_record(result: DesignResult) -> Record:
+    return {
+        **choice_record(result.choice, result.bounds),
+        "convergence": asdict(result.convergence),
+        "verify": verification_record(result.verification),
+        "energy": energy_record([result.energy]),
+        "report": str(result.report),
+    }
+
+
+def paper_record(result: PaperResult) -> Record:
+    return {
+        "saving": result.saving,
+        "claims": [asdict(claim) for claim in result.claims],
+        "fig2a": asdict(result.classification),
+        "fig2b": asdict(result.learning),
+        "verify": [verification_record(run) for run in result.verifications],
+        "energy": energy_record(result.estimates),
+        "files": [str(path) for path in result.files],
     }

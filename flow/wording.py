@@ -17,7 +17,11 @@ def si(value: float, unit: str) -> str:
 
 
 def percent(share: float | None) -> str:
-    return "not measured" if share is None else f"{100 * share:.2f}%"
+    if share is None:
+        return "not measured"
+    if share > 1:  # only a bound can be
+        return "over 100%"
+    return f"{100 * share:.2f}%" if share == 0 or share >= 5e-5 else f"{100 * share:.0e}%"
 
 
 def power_of_two(value: float) -> str:

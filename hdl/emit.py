@@ -3,7 +3,7 @@
 import gc
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from amaranth.back import rtlil
@@ -22,8 +22,11 @@ from .datapath import checked_census
 _SCRIPT = f"read_rtlil core.il; proc -noopt; attrmap -remove init; write_verilog -noattr -norename {OUTPUT}"
 
 
-def to_verilog(design: Design) -> str:
-    """The core as self-contained Verilog-2005. The same design always gives the same text."""
+def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
+    """The core as self-contained Verilog-2005. The same arguments always give the same text.
+
+    `legend` adds lines to the header, such as the name of each feature. Any text is safe there.
+    """
     blocks = list(checked_census(design))
     with _garbage_collection_paused():
         netlist = "".join(_to_rtlil(block, design.name) for block in blocks)
@@ -32,6 +35,7 @@ def to_verilog(design: Design) -> str:
     templates = Environment(loader=PackageLoader("svmgen.hdl", "."), undefined=StrictUndefined, trim_blocks=True)
     return templates.get_template("core.v.jinja").render(
         design=design,
+        legend=[(_inert(key), _inert(text)) for key, text in legend.items()],
         modules=[(block.summary, _tidy(block, modules[block.module_name(design.name)])) for block in blocks],
     )
 
@@ -39,6 +43,12 @@ def to_verilog(design: Design) -> str:
 def generate(design: Design, directory: PathLike) -> DesignFolder:
     """Write NAME.v and design.json into a folder. An edited NAME.v is kept as a numbered .bak file."""
     return save_design(directory, design, to_verilog(design))
+
+
+def _inert(text: str) -> str:
+    """Escape all that could end a comment or make it a directive to some tool."""
+    risky = r"[^A-Za-z0-9 .,:;=<>+()%_-]|(?i:(?=synopsys|synthesis|pragma|verilator|cadence|translate_o|lint_o).)"
+    return re.sub(risky, lambda found: f"{{U+{ord(found[0]):04X}}}", text if len(text) <= 80 else text[:77] + "...")
 
 
 @contextmanager

@@ -132,7 +132,7 @@ class Tile(Span):
     def build(self, scope: Scope) -> None:
         low_half, high_half = self.halves
         index = scope["load_index"]
-        x_split, weights_split = low_half.inputs["x"], low_half.outputs["weights"]
+        split = low_half.features * self.design.bx
         low_load = scope.wire("low_load", scope["load"] & scope.wire("low_selected", ~index[-1]))
         high_load = scope.wire("high_load", scope["load"] & index[-1])
         if len(spare := index[high_half.inputs.get("load_index", 0) : -1]):
@@ -140,13 +140,14 @@ class Tile(Span):
             in_range = scope.wire("in_range", ~beyond)
             high_load = scope.wire("high_load_in_range", high_load & in_range)
 
-        def place(name: str, half: Span, x: Value, weights: Value, load: Value) -> dict[str, Signal]:
+        def place(name: str, half: Span, x: Value, load: Value) -> dict[str, Signal]:
             nets = {port: scope[port] for port in self.inputs}
-            nets |= {"x": x, "weights": weights, "load": load, "load_index": index[: half.inputs.get("load_index", 0)]}
+            nets |= {"x": x, "load": load, "load_index": index[: half.inputs.get("load_index", 0)]}
             return scope.place(name, half, nets)
 
-        low = place("low", low_half, scope["x"][:x_split], scope["weights"][:weights_split], low_load)
-        high = place("high", high_half, scope["x"][x_split:], scope["weights"][weights_split:], high_load)
+        low = place("low", low_half, scope["x"][:split], low_load)
+        high = place("high", high_half, scope["x"][split:], high_load)
         scope.place("adder", self.adder, {"a": low["total"], "b": high["total"], "result": scope["total"]})
+        scope.drive("weights", Cat(low["weights"], high["weights"]))
         if self.design.has_clamp:
             scope.drive("overflow", low["overflow"] | high["overflow"])

@@ -63,7 +63,8 @@ def build(folder: DesignFolder, simulator: Simulator, sources: Sources, output: 
         return program, False
 
     log.info("Compiling %s in %s", folder.verilog, simulator.name.title())
-    with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
+    has_spaces = re.search(r"\s", tempfile.gettempdir())  # which Verilator's makefiles refuse
+    with tempfile.TemporaryDirectory(prefix="svmgen-", dir="/tmp" if has_spaces else None) as name:
         scratch = Path(name)
         write_files(scratch, {CORE_FILE: sources.core, HARNESS_FILE: sources.harness})
         status, printed = simulator.compile(sources, scratch)

@@ -7,15 +7,20 @@ import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from svmgen.model.data import Dataset, Scaling, load_data
+from svmgen.model.data.scaling import Method
 from svmgen.model.golden import quantise_features, sample_order
+from svmgen.model.golden.schedule import MAX_SAMPLES
+from svmgen.model.trained import MODEL_FILE, TrainedModel
 from svmgen.spec import Design, DesignFolder, InputError, ToolError
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike, explained, write_files
 
+from . import tools
 from .build import build, gather_sources
 from .coverage import POINTS, unreachable
 from .job import JOB_FILE, OUTCOME_FILE, Job, Outcome
@@ -27,50 +32,56 @@ log = logging.getLogger(__name__)
 
 DEFAULT_SAMPLES = 2000
 DEFAULT_RANDOM_CYCLES = 2000
-MAX_CYCLES = 10_000_000
 
 
 def verify(
     directory: PathLike,
-    data: Dataset | None = None,
+    data: Any = None,
     *,
-    scaling: Scaling | None = None,
+    scaling: Scaling | Method | None = None,
     samples: int | None = None,
     random_cycles: int = DEFAULT_RANDOM_CYCLES,
     simulator: str | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     waves: bool = False,
 ) -> Verification:
     """Compare a folder's Verilog with the golden model on every clock. Results go to its subfolder `verify`.
 
     Args:
         directory: A folder that `generate` wrote.
-        data: What to train on and predict. By default the built-in set, with its columns cut or repeated to fit.
-        scaling: By default z-scores halved and clipped.
-        samples: How many training samples to run, by default 2,000.
+        data: What to train on and predict: a `Dataset`, or anything that `load_data` takes. By default the built-in
+            set, with its columns cut or repeated to fit.
+        scaling: By default the scaler that `design` saved for these columns, or else z-scores halved and clipped.
+        samples: How many training samples to run. By default as many as `design` did, or else 2,000.
         random_cycles: How many clocks of random traffic to run.
         simulator: "verilator" or "icarus". By default Verilator if it is usable.
-        seed: For the split, the order of samples, the random traffic and the power-on values.
+        seed: For the split, the order of samples, the random traffic and the power-on values. By default the one
+            that `design` used, or else 0.
         waves: Write a VCD file, and stop at the first mismatch.
     """
     folder = DesignFolder.open(directory)
     design = folder.design
-    check_seed(seed)
-    whole_number("random_cycles", random_cycles, 0, MAX_CYCLES)
+    whole_number("random_cycles", random_cycles, 0, MAX_SAMPLES)
     sources, units = gather_sources(folder, waves)
     tool = choose_simulator(simulator)
 
+    scaling = Scaling(scaling) if isinstance(scaling, str) else scaling
     options = [] if samples is None else ["--samples", str(samples)]
     options += [] if scaling is None else ["--scale", scaling.method]
     options += [] if random_cycles == DEFAULT_RANDOM_CYCLES else ["--random-cycles", str(random_cycles)]
     data = _fitting_data(design, data)
-    samples = DEFAULT_SAMPLES if samples is None else whole_number("samples", samples, 0, MAX_CYCLES)
-    split = data.split(scaling, seed)
+    model = _saved_model(folder, data) if scaling is None else None
+    seed = check_seed((model.seed if model else 0) if seed is None else seed)
+    if samples is None:
+        samples = model.samples if model else DEFAULT_SAMPLES
+    samples = whole_number("samples", samples, 0, MAX_SAMPLES)
+    split = data.split(model.scaler if model else scaling, seed)
     workload = Workload(
         x_train=quantise_features(design, split.x_train),
         y_train=split.y_train,
         order=sample_order(len(split.y_train), samples, seed),
         x_test=quantise_features(design, split.x_test),
+        weights=model.load_values if model else None,
     )
 
     output = folder.path / "verify"
@@ -110,18 +121,27 @@ def verify(
     return result
 
 
-def _fitting_data(design: Design, data: Dataset | None) -> Dataset:
-    if data is None:
-        data = load_data()
-        if data.dim != design.dim:
-            change = "cut" if design.dim < data.dim else "repeated"
-            source = f"{data.source}, with its columns {change} to {design.dim}"
-            return replace(data, source=source, x=data.x[:, np.arange(design.dim) % data.dim])
-    if data.dim != design.dim:
+def _fitting_data(design: Design, source: Any) -> Dataset:
+    data = load_data(source)
+    if data.dim == design.dim:
+        return data
+    if source is not None:
         raise InputError(
             f"{data.source} gives {data.dim} features, and the core has {design.dim}: see --drop and --dim."
         )
-    return data
+    name = f"{data.source}, with its columns {'cut' if design.dim < data.dim else 'repeated'} to {design.dim}"
+    return replace(data, source=name, x=data.x[:, np.arange(design.dim) % data.dim])
+
+
+def _saved_model(folder: DesignFolder, data: Dataset) -> TrainedModel | None:
+    """The folder's model, if it was made for this core and these columns."""
+    if not (folder.path / MODEL_FILE).exists():
+        return None
+    model = TrainedModel.load(folder)
+    if (model.design, model.columns, model.classes) == (folder.design, data.columns, data.classes):
+        return model
+    log.info("%s is for other parameters or other data, and is not used.", folder.path / MODEL_FILE)
+    return None
 
 
 def _simulate(tool: Simulator, program: Path, sources: Sources, job: Job, output: Path) -> Outcome:
@@ -138,6 +158,19 @@ def _simulate(tool: Simulator, program: Path, sources: Sources, job: Job, output
 
 
 def _replay(folder: DesignFolder, data: Dataset, options: list[str]) -> str:
-    if data.arguments is None:
+    if data.files is None:
         return "Call verify() again with the same data and waves=True."
-    return shlex.join(["svmgen", "verify", str(folder.path.absolute()), *data.arguments, *options, "--waves"])
+    program = tools.find("svmgen")
+    words = [
+        program if program and program != shutil.which("svmgen") else "svmgen",
+        "verify",
+        str(folder.path.absolute()),
+    ]
+    for role, path in data.files.items():
+        words += ["--data" if role == "source" else "--test", str(Path(path).absolute())]
+    for name, value in data.read_options.items():
+        if name == "header":
+            words.append("--header" if value else "--no-header")
+        else:
+            words += [f"--{name}={each}" for each in (value if name == "drop" else [value])]
+    return shlex.join([*words, *options, "--waves"])

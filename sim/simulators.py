@@ -124,7 +124,8 @@ def choose_simulator(name: str | None) -> Simulator:
             f"Verilator {version} is older than the 5.036 that cocotb needs" if version else "Verilator is missing"
         )
         if name == "verilator" or not tools.find("iverilog"):
-            raise ToolError(f"{problem}: install it with `micromamba install -c conda-forge verilator`.")
+            other = "" if name else ", or install the package iverilog"
+            raise ToolError(f"{problem}: install it with `micromamba install -c conda-forge verilator`{other}.")
         log.warning("%s, so this runs on Icarus, which is much slower.", problem)
     if (version := tools.version("iverilog", "-V")) is None:
         raise ToolError("Icarus Verilog is missing: install the package iverilog, from Debian or conda-forge.")

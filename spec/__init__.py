@@ -1,7 +1,7 @@
 """What a design is: its parameters, its number formats and the folder that stores it."""
 
 from .design import Design
-from .errors import InputError, SvmgenError, ToolError
+from .errors import InputError, SvmgenError, TargetError, ToolError
 from .folder import DesignFolder
 
-__all__ = ["Design", "DesignFolder", "InputError", "SvmgenError", "ToolError"]
+__all__ = ["Design", "DesignFolder", "InputError", "SvmgenError", "TargetError", "ToolError"]

@@ -9,5 +9,9 @@ class InputError(SvmgenError, ValueError):
     """A parameter or a file cannot be used."""
 
 
+class TargetError(SvmgenError):
+    """No design meets the target. The message says what can be met."""
+
+
 class ToolError(SvmgenError):
     """An outside program is missing or did not work."""

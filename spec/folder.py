@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import logging
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from .files import PathLike, check_format, explained, json_text, read_bytes, rea
 log = logging.getLogger(__name__)
 
 MANIFEST = "design.json"
+RESULTS = ("model.json", "report.html", "report.json", "energy.csv", "energy.png", "verify")
 _FORMAT = "svmgen-design"
 _VERSION = 1
 _FIELD_OF_KEY = {
@@ -78,8 +79,13 @@ def from_parameters(path: Path, document: Mapping[str, Any]) -> Design:
         raise InputError(f"{path}: {error}") from None
 
 
-def save_design(path: PathLike, design: Design, verilog: str, extras: Mapping[str, str] = {}) -> DesignFolder:
-    """Write the folder in one step, and keep a copy of any design file that svmgen did not write as it stands."""
+def save_design(
+    path: PathLike, design: Design, verilog: str, extras: Mapping[str, str] = {}, renewed: Collection[str] = ()
+) -> DesignFolder:
+    """Write the folder in one step, and keep a copy of any design file that svmgen did not write as it stands.
+
+    `renewed` names the results of an earlier design that the caller will write again.
+    """
     folder = DesignFolder(Path(path), design)
     digest = _digest(verilog.encode())
     manifest = folder.path / MANIFEST
@@ -87,7 +93,11 @@ def save_design(path: PathLike, design: Design, verilog: str, extras: Mapping[st
     with explained("write to", folder.path):
         if manifest.is_file():
             try:
-                ours.add(_read_manifest(manifest)[1])
+                earlier, earlier_digest = _read_manifest(manifest)
+                ours.add(earlier_digest)
+                stale = [name for name in RESULTS if (folder.path / name).exists() and name not in renewed]
+                if earlier != design and stale:
+                    log.warning("In %s, these are of the earlier design: %s.", folder.path, ", ".join(stale))
             except InputError:
                 _keep_copy(manifest)
         if folder.verilog.is_file() and _digest(read_bytes(folder.verilog)) not in ours:

@@ -125,3 +125,11 @@ def test_an_interruption_leaves_the_old_design_or_the_new_one(core, monkeypatch,
     assert contents(core).keys() == {"design.json", "svm_sgd.v"}
     assert DesignFolder.open(core).design.bx == survivor
     assert f"B_X = {survivor}," in core.verilog.read_text()
+
+
+def test_results_of_an_earlier_design_are_named(core, caplog):
+    (core.path / "energy.csv").touch()
+    generate(core.design, core)
+    assert caplog.text == ""
+    generate(replace(core.design, dim=2), core)
+    assert "of the earlier design: energy.csv." in caplog.text

@@ -75,7 +75,7 @@ def write_top(core, body):
     core.verilog.write_text(f"module svm_sgd({ports});\n{body}\nendmodule{CELLS}")
 
 
-def test_a_netlist_counted_by_hand(core):
+def test_a_netlist_counted_by_hand(core, caplog):
     write_top(
         core,
         """wire [3:0] s, c; reg held; wire [1:0] both = {s[1], p[3]} & q[3:2];
@@ -89,6 +89,7 @@ def test_a_netlist_counted_by_hand(core):
     counted = count_netlist(core)
     assert (counted.n_fa, counted.n_ha, counted.n_ff, counted.n_gates, counted.equivalent_adders) == (2, 2, 1, 3, 3)
     assert [cell.instance for cell in counted.critical_path] == ["first", "second", "third"]
+    assert "is not as design.json says" in caplog.text
 
 
 def test_counts_follow_an_edit(core, edit):
@@ -112,7 +113,8 @@ ADDER = "svm_sgd_ha one(p[0], q[0], r[0], r[1]);"
         (f"{ADDER} reg m [0:15]; always @(posedge clk) m[p] <= q[0]; assign r[2] = m[q];", "a memory"),
         (f"{ADDER} other two(p, r[2]);", "other, which the file does not define"),
         (f"{ADDER} svm_sgd again(clk, p, q);", "holds itself"),
-        ("svm_sgd_ha one(p[0], ~r[1], r[0], r[1]);", "combinational loop"),
+        ("svm_sgd_ha one(p[0], ~r[1], r[0], r[1]); assign r[3:2] = 0;", "combinational loop"),
+        (f"{ADDER} assign r[3:2] = p & mistyped;", "nothing drives mistyped in svm_sgd"),
         ("assign r = p ^ q;", "has no svm_sgd_fa or svm_sgd_ha cells"),
         ("assign r = ;", "Yosys cannot read .* line 2"),
     ],

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +46,9 @@ class Dataset:
         named: Whether the columns have names, and not only positions.
         x_test, y_test: The rows of a separate test file, if there was one.
         dropped_rows: How many rows were left out for a missing value.
-        arguments: The file and options that load the same rows on the command line. None for rows from memory.
+        file_columns: How many columns the file has, with the label and those dropped.
+        files: The paths of `source` and `test`, as far as they were given. None if any rows came from memory.
+        read_options: The other arguments that `load_data` was given.
     """
 
     source: str
@@ -58,7 +61,9 @@ class Dataset:
     x_test: Floats | None
     y_test: Labels | None
     dropped_rows: int
-    arguments: tuple[str, ...] | None
+    file_columns: int
+    files: dict[str, str] | None
+    read_options: dict[str, Any]
 
     @property
     def dim(self) -> int:

@@ -40,7 +40,7 @@ def load_data(
     """Load a path, a data frame, or a pair (X, y). Without any, load the breast cancer set that scikit-learn ships.
 
     Args:
-        source: The rows.
+        source: The rows. A `Dataset` is returned as it is.
         test: Test rows with the same columns, in any of the same forms.
         label: The label's column, by name or by position from 1. Guessed if not given.
         drop: Columns to leave out, likewise.
@@ -48,7 +48,12 @@ def load_data(
         header: Whether the first row holds names. Guessed if not given.
         decimal: "." or ",", for a file whose numbers could be read either way.
     """
-    drop = [drop] if isinstance(drop, str | int) else list(drop)
+    if isinstance(source, Dataset):
+        if any(option is not None for option in (test, label, drop or None, positive, header, decimal)):
+            raise InputError("A data set that is loaded already takes no further options.")
+        return source
+    drop = [_plain(column) for column in (drop if isinstance(drop, Iterable) and not isinstance(drop, str) else [drop])]
+    label = None if label is None else _plain(label)
     table = to_table(source, "the data", header, decimal)
     dropped = {table.find(column, "--drop") for column in drop}
     given = table.label if label is None else table.find(label, "--label")
@@ -75,9 +80,10 @@ def load_data(
         x_test, y_test = _test_rows(test_table, table, columns, label_index, classes)
         dropped_rows += len(test_table.lines) - len(x_test)
 
-    options = [("--test", test), ("--label", label), *(("--drop", column) for column in drop)]
-    options += [("--positive", positive), ("--decimal", decimal)]
-    on_disk = all(rows is None or isinstance(rows, str | os.PathLike) for rows in (source, test))
+    files = {role: rows for role, rows in (("source", source), ("test", test)) if rows is not None}
+    on_disk = all(isinstance(rows, str | os.PathLike) for rows in files.values())
+    options = {"label": label, "drop": drop or None, "header": header, "decimal": decimal}
+    options["positive"] = None if positive is None else classes[-1]
     return Dataset(
         source=table.source,
         x=x,
@@ -89,8 +95,14 @@ def load_data(
         x_test=x_test,
         y_test=y_test,
         dropped_rows=dropped_rows,
-        arguments=_arguments([("--data", source), *options], header) if on_disk else None,
+        file_columns=len(table.names),
+        files={role: os.fspath(path) for role, path in files.items()} if on_disk else None,
+        read_options={name: value for name, value in options.items() if value is not None},
     )
+
+
+def _plain(column: object) -> str | int:
+    return int(column) if isinstance(column, int | np.integer) else str(column)
 
 
 def to_table(rows: Any, what: str, header: bool | None = None, decimal: str | None = None) -> Table:
@@ -106,9 +118,31 @@ def to_table(rows: Any, what: str, header: bool | None = None, decimal: str | No
     return from_frame(what, rows)
 
 
-def _arguments(options: Sequence[tuple[str, object]], header: bool | None) -> tuple[str, ...]:
-    words = [word for flag, value in options if value is not None for word in (flag, str(value))]
-    return (*words, *([] if header is None else ["--header" if header else "--no-header"]))
+def encode_new_rows(rows: Any, columns: Sequence[Column], file_columns: int, decimal: str | None) -> Floats:
+    """Features for rows that need no label. None is dropped, so that results line up with them."""
+    if not isinstance(rows, str | os.PathLike | pd.DataFrame) and len(np.shape(rows)) == 1:
+        rows = [rows]
+    table = to_table(rows, "the data", None, decimal)
+    places = [column.position for column in columns]
+    by_name = any(column.name != str(column.position) for column in columns) and table.has_header
+    if not by_name and not table.sparse and len(table.names) != file_columns:
+        if len(table.names) != len(columns):
+            raise InputError(
+                f"{table.source} has {len(table.names)} columns, and needs the {len(columns)} that the core uses "
+                f"or all {file_columns} of the training file."
+            )
+        places = list(range(1, len(columns) + 1))
+    indices = match_columns(table, [column.name for column in columns], places, by_name)
+    x = encode(table, Cells(table, [index for index in indices if index is not None]), columns, indices)
+    if np.isnan(x).any():
+        row, feature = np.argwhere(np.isnan(x))[0]
+        raise InputError(f"{table.place(row, _owners(columns, indices)[feature])}: the value is missing.")
+    return x
+
+
+def _owners(columns: Sequence[Column], indices: Sequence[int | None]) -> list[int]:
+    """The table's column behind each feature."""
+    return [index or 0 for column, index in zip(columns, indices, strict=True) for _ in column.feature_names]
 
 
 def _is_empty(table: Table, cells: Cells, index: int) -> bool:
@@ -149,8 +183,7 @@ def _complete_rows(
     complete = ~(missing.any(axis=1) | labels.isna())
     if complete.all():
         return x, labels, table.lines
-    owners = [index for column, index in zip(columns, indices, strict=True) for _ in column.feature_names]
-    worst = [*owners, label_index][int(np.argmax([*missing.sum(axis=0), labels.isna().sum()]))] or 0
+    worst = [*_owners(columns, indices), label_index][int(np.argmax([*missing.sum(axis=0), labels.isna().sum()]))]
     if not complete.any():
         raise InputError(f"{table.source}: every row lacks a value, most often in {table.title(worst)}: try --drop.")
     message = "%s: %d of %d rows lack a value, most often in %s, and are dropped."

@@ -52,3 +52,11 @@ def visits(order: ArrayLike | None, rows: NDArray[Any], row_labels: NDArray[Any]
     if rows.ndim != 2 or row_labels.shape != rows.shape[:1]:
         raise InputError("Training needs a matrix of rows, and one label for each row.")
     return np.arange(len(rows)) if order is None else np.asarray(order, dtype=np.intp)
+
+
+def linear_model(weights: ArrayLike, x: ArrayLike) -> tuple[Floats, float, Floats]:
+    """w, b and a matrix of rows, from weights with the bias last and one row or many."""
+    vector, rows = finite("Weights", weights), np.atleast_2d(finite("Features", x))
+    if rows.ndim != 2 or not rows.size or vector.shape != (rows.shape[1] + 1,):
+        raise InputError(f"Rows of shape {rows.shape} need one weight for each feature, and the bias last.")
+    return vector[:-1], float(vector[-1]), rows

@@ -5,6 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from svmgen.spec.design import MAX_DIM, whole_number
+
 from .arrays import Floats, finite, labels, visits, with_bias
 
 
@@ -18,7 +20,7 @@ class FloatSVM:
     """
 
     def __init__(self, dim: int, gamma: ArrayLike = 2**-5, lambda_: ArrayLike = 1.0, runs: int | None = None) -> None:
-        self._dim = dim
+        self._dim = whole_number("dim", dim, 1, MAX_DIM)
         self._gamma, self._lambda = finite("gamma", gamma), finite("lambda", lambda_)
         shape = np.broadcast_shapes(self._gamma.shape, self._lambda.shape, () if runs is None else (runs,))
         self.weights: Floats = np.zeros((*shape, dim + 1))

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+MAX_SAMPLES = 10_000_000
+
 
 def sample_order(rows: int, samples: int, seed: int = 0) -> NDArray[np.intp]:
     """Row numbers for so many training samples: one fresh shuffle after another."""

@@ -1,0 +1,96 @@
+"""Default designs against a tuned LinearSVC on every two-class file in the folder that SVMGEN_DATA names.
+
+python bench/accuracy.py [FILE...]
+"""
+
+import logging
+import os
+import sys
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+from svmgen.flow import Settings, choose_design
+from svmgen.model.data import Dataset, load_data
+from svmgen.model.data.dataset import unscaled_split
+
+FILES = [
+    "breast-cancer-wisconsin.data",
+    "breast-cancer_scale",
+    "heart_scale",
+    "sonar.csv",
+    "ionosphere.arff",
+    "credit-g.arff",
+    "svmguide1",
+    "svmguide1.t",
+    "spambase.csv",
+    "a9a.gz",
+    "a9a.t.gz",
+    "cod-rna_zscored.gz",
+    "Skin_NonSkin.txt.gz",
+]
+# In points: how far the loaded and the learned core may be behind LinearSVC, and the default mismatch target.
+LIMITS = (1.0, 2.0, 1.0)
+
+
+@cache
+def dataset(path: Path) -> Dataset:
+    logging.disable(logging.WARNING)
+    return load_data(path)
+
+
+def linear_svc_error(data: Dataset, seed: int) -> float:
+    """Scaler and C by cross-validation on the same training rows, then the error on the same test rows."""
+    x, y, x_test, y_test = unscaled_split(data, seed)
+    grid = {"scale": [StandardScaler(), MinMaxScaler((-1, 1))], "svm__C": 10.0 ** np.arange(-3, 3)}
+    pipeline = Pipeline([("scale", "passthrough"), ("svm", LinearSVC(dual=False))])
+    folds = StratifiedKFold(5 if len(y) < 10_000 else 3, shuffle=True, random_state=seed)
+    with warnings.catch_warnings(action="ignore"):
+        return float(1 - GridSearchCV(pipeline, grid, cv=folds).fit(x, y).score(x_test, y_test))
+
+
+def one_split(path: Path, seed: int) -> list[float]:
+    with threadpool_limits(1):
+        choice = choose_design(dataset(path), Settings(seed=seed))
+        design, test, peer = choice.design, choice.test, linear_svc_error(choice.data, seed)
+    shares = (peer, test.loaded_error - peer, test.learned_error - peer, test.mismatch)
+    return [design.bx, design.bf, design.bw, *(100 * share for share in shares)]
+
+
+def main() -> int:
+    if not (folder := os.environ.get("SVMGEN_DATA")):
+        print("Set SVMGEN_DATA to the folder that holds the data files.", file=sys.stderr)
+        return 2
+    first_seed = int(os.environ.get("FIRST_SEED", "0"))
+    print("| File | Splits | Median (B_X, B_F, B_W) | `LinearSVC` error | Loaded | Learned | Mismatch | Targets |")
+    print("|---|---|---|---|---|---|---|---|")
+    all_met = True
+    with ProcessPoolExecutor() as pool:
+        for name in sys.argv[1:] or FILES:
+            path = Path(folder, name)
+            splits = 5 if len(dataset(path).y) > 10_000 else 20
+            runs = np.array(list(pool.map(one_split, [path] * splits, range(first_seed, first_seed + splits))))
+            mean, error = runs[:, 4:].mean(axis=0), runs[:, 4:].std(axis=0, ddof=1) / np.sqrt(splits)
+            met = bool((mean - error <= LIMITS).all())
+            all_met &= met
+            widths = ", ".join(f"{width:.0f}" for width in np.quantile(runs[:, :3], 0.5, axis=0, method="higher"))
+            gaps = [
+                f"{mean[0]:+.2f} ± {error[0]:.2f}",
+                f"{mean[1]:+.2f} ± {error[1]:.2f}",
+                f"{mean[2]:.2f} ± {error[2]:.2f}",
+            ]
+            cells = [name, str(splits), f"({widths})", f"{runs[:, 3].mean():.2f}", *gaps, "met" if met else "MISSED"]
+            print(f"| {' | '.join(cells)} |", flush=True)
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

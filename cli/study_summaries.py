@@ -1,0 +1,73 @@
+"""The results of `design`, `bounds` and `paper` as text for the terminal."""
+
+from svmgen.flow import Bounds, Choice, DesignResult, PaperResult
+from svmgen.flow.reasons import reasons
+from svmgen.flow.report import rows_around
+from svmgen.flow.wording import percent, widths
+
+from .summaries import cost, show_verdict
+from .terminal import print_table, say, say_item
+
+
+def _show_choice(choice: Choice, bounds: Bounds) -> None:
+    test, (low, high) = choice.test, choice.test.mismatch_interval
+    say(f"Choice: (B_X, B_F, B_W) = {widths(choice.design)} for {choice.design.dim:,} features")
+    for reason in reasons(choice, bounds):
+        say_item(reason)
+    say(f"\nOn {test.rows:,} test rows, after {choice.model.samples:,} training samples with seed {choice.model.seed}:")
+    say_item(
+        f"Error: {percent(test.float_error)} in floating point, {percent(test.loaded_error)} loaded, "
+        f"{percent(test.learned_error)} learned on chip"
+    )
+    say_item(f"Mismatch: {percent(test.mismatch)} (95% interval: {percent(low)} to {percent(high)})")
+    if low > choice.target:
+        say_item("That is above the target: the test rows are unlike the training rows.")
+
+
+def show_design(result: DesignResult) -> None:
+    _show_choice(result.choice, result.bounds)
+    say()
+    show_verdict(result.verification)
+    say("N_FA = {}, L_FA = {}, least energy {} a sample at {}".format(*cost(result.energy)))
+    say(f"Wrote {result.folder.verilog} and {result.report}")
+
+
+def show_bounds(choice: Choice, bounds: Bounds) -> None:
+    design = choice.design
+    say(f"Mismatch against floating point, on {len(choice.split.y_train):,} training rows and on the test rows")
+    rows = [
+        (
+            f"({row.bx}, {row.bf})" + " *" * (row.bx == design.bx),
+            *map(percent, (row.eq9, row.per_sample, row.measured, row.certified, row.error_bound, row.test_mismatch)),
+            " to ".join(map(percent, row.test_interval)),
+        )
+        for row in rows_around(bounds, design.bx, design.bf)
+    ]
+    print_table(["(B_X, B_F)", "(9)", "Capped", "Measured", "Certified", "Error bound", "Test", "95% interval"], rows)
+    geometric = {bf: bx or "none" for bf, bx in bounds.geometric.items() if bf <= design.bf + 4}
+    print_table(["B_F", *map(str, geometric)], [["Least B_X by (8)", *geometric.values()]])
+    _show_choice(choice, bounds)
+
+
+def show_paper(result: PaperResult) -> None:
+    first = result.verifications[0]
+    say(f"{first.data}, scaled {first.scaling}, seed {first.seed}\n")
+    rows = [(each.claim, each.ours, "yes" if each.holds else "no") for each in result.claims]
+    print_table(["The paper's claim", "Ours", "Holds"], rows, text_columns=3)
+    say("Likely reasons")
+    for each in result.claims:
+        if not each.holds:
+            say_item(f"{each.claim}: {each.reason}")
+
+    say(f"\nFig. 3: trained in {first.simulator} on {first.samples:,} samples, with gamma = 2^-5 and lambda = 1")
+    cores = [
+        (widths(run.folder.design), run.cycles, run.mismatches, percent(run.learned_error), *cost(estimate))
+        for run, estimate in zip(result.verifications, result.estimates, strict=True)
+    ]
+    header = ["(B_X, B_F, B_W)", "Cycles", "Mismatches", "Test error", "N_FA", "L_FA", "Least energy", "at Vdd"]
+    print_table(header, cores)
+    say(f"(5, 6, 10) takes {result.saving:.1f} times less energy than 16 bits. The paper reports 5.3.")
+    for run in result.verifications:
+        if not run.passed:
+            show_verdict(run)
+    say(f"Wrote {', '.join(path.name for path in result.files)} to {result.files[0].parent}")

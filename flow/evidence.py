@@ -1,0 +1,120 @@
+"""The bounds beside their measurements, and how learning converges, for a design that has been chosen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmgen.model.bounds import MismatchBound, certified_rows, confidence_interval, least_bx, monotone_error_bound
+from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, real_weights, sample_order
+from svmgen.model.golden.arrays import Floats
+
+from .choice import Choice
+from .folds import train_through
+from .widths import mismatches, with_classifier
+
+_TABLE_BITS = 16
+_CURVE_POINTS = 60
+_CURVE_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class BoundRow:
+    """One pair of widths. All figures are shares of the training rows, except the last two.
+
+    Attributes:
+        eq9, per_sample: The bound on the mismatch as printed, and with each row's term capped.
+        measured: The bit-exact mismatch.
+        certified: Rows on which the core cannot differ from floating point.
+        error_bound: The bound on the error that follows from `per_sample`.
+        test_mismatch, test_interval: The bit-exact mismatch on the test rows, and its 95% interval.
+    """
+
+    bx: int
+    bf: int
+    eq9: float
+    per_sample: float
+    measured: float
+    certified: float
+    error_bound: float
+    test_mismatch: float
+    test_interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """`table` has all widths up to 16 bits or past the choice. `geometric` maps B_F to the least B_X of (8)."""
+
+    table: tuple[BoundRow, ...]
+    geometric: dict[int, int | None]
+
+    def at(self, bx: int, bf: int) -> BoundRow:
+        """The row for these widths."""
+        return {(row.bx, row.bf): row for row in self.table}[bx, bf]
+
+
+def tabulate_bounds(choice: Choice) -> Bounds:
+    """Every bound for the chosen weights, each beside its measurement."""
+    design, weights, split = choice.design, choice.model.weights, choice.split
+    x, test_rows = split.x_train, len(split.y_test)
+    bound = MismatchBound(weights, x, design.int_bits)
+    in_float = np.where(x @ weights[:-1] + weights[-1] >= 0, 1, -1)
+    p_fl = float(np.mean(in_float == split.y_train))
+    all_bx = range(1, min(max(_TABLE_BITS, design.bx + 2), 32) + 1)
+    all_bf = range(design.int_bits + 1, min(max(_TABLE_BITS, design.bf + 2), 32) + 1)
+    table = []
+    for bx in all_bx:
+        designs = [with_classifier(design, bx, bf) for bf in all_bf]
+        counts = zip(
+            mismatches(designs, weights, x).tolist(), mismatches(designs, weights, split.x_test).tolist(), strict=True
+        )
+        certified = certified_rows(designs, weights, x, in_float).mean(axis=1).tolist()
+        for bf, (on_training, on_test), sure in zip(all_bf, counts, certified, strict=True):
+            capped = bound.per_sample(bx, bf)
+            table.append(
+                BoundRow(
+                    bx=bx,
+                    bf=bf,
+                    eq9=bound.eq9(bx, bf),
+                    per_sample=capped,
+                    measured=on_training / len(x),
+                    certified=sure,
+                    error_bound=monotone_error_bound(p_fl, capped),
+                    test_mismatch=on_test / test_rows,
+                    test_interval=confidence_interval(on_test, test_rows),
+                )
+            )
+    return Bounds(tuple(table), {bf: least_bx(weights, x, bf, design.int_bits) for bf in all_bf})
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """The loss (3) on training rows after so many samples: in floating point, and in the core by its B_W."""
+
+    samples: list[int]
+    in_float: list[float]
+    by_bw: dict[int, list[float]]
+
+
+def trace_convergence(choice: Choice) -> Convergence:
+    """Follow the chosen core, and the one that equation (11) would give."""
+    design, split, model = choice.design, choice.split, choice.model
+    designs = list({each.bw: each for each in (with_classifier(design, design.bx, design.bf), design)}.values())
+    stops = sorted({0, *np.geomspace(1, model.samples, _CURVE_POINTS).round().astype(int).tolist()})
+    order = sample_order(len(split.y_train), model.samples, model.seed)
+    rows = slice(None, None, len(split.y_train) // _CURVE_ROWS + 1)
+    judge = FloatSVM(design.dim, design.gamma, design.lambda_)
+
+    def loss(weights: Floats) -> Floats:
+        judge.weights = weights
+        return judge.loss(split.x_train[rows], split.y_train[rows])
+
+    in_float, cores = FloatSVM(design.dim, design.gamma, design.lambda_), FixedPointSVM(designs)
+    float_curve = [
+        float(loss(in_float.weights)) for _ in train_through(in_float, split.x_train, split.y_train, order, stops)
+    ]
+    curves = [
+        loss(np.array([real_weights(*pair) for pair in zip(designs, cores.weights, strict=True)]))
+        for _ in train_through(cores, quantise_features(design, split.x_train), split.y_train, order, stops)
+    ]
+    by_bw = {each.bw: curve.tolist() for each, curve in zip(designs, np.transpose(curves), strict=True)}
+    return Convergence(stops, float_curve, by_bw)

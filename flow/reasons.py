@@ -1,0 +1,62 @@
+"""Why a design was chosen, in sentences made from its own figures."""
+
+from svmgen.model.bounds import least_bw
+
+from .choice import Choice
+from .evidence import Bounds
+from .wording import percent, power_of_two
+
+
+def reasons(choice: Choice, bounds: Bounds) -> list[str]:
+    return [_training(choice), _integer_bits(choice), _classifier(choice, bounds), _learning(choice)]
+
+
+def _training(choice: Choice) -> str:
+    design = choice.design
+    how = "as given"
+    if choice.candidates > 1:
+        how = f"the cheapest among the best of {choice.candidates} candidates on validation rows"
+    return (
+        f"Scaling {choice.model.scaler.scaling}, gamma = {power_of_two(design.gamma)}, "
+        f"lambda = {power_of_two(design.lambda_)}: {how}. "
+        f"In floating point the validation error is {percent(choice.validation_error)}."
+    )
+
+
+def _integer_bits(choice: Choice) -> str:
+    bits = choice.design.int_bits
+    how = (
+        "as given"
+        if choice.settings.int_bits is not None
+        else f"the weights stay within ±{2**bits} as training settles"
+    )
+    return f"Integer bits = {bits}: {how}."
+
+
+def _classifier(choice: Choice, bounds: Bounds) -> str:
+    design = choice.design
+    row = bounds.at(design.bx, design.bf)
+    text = f"the cheapest pair whose capped bound meets a mismatch of {100 * choice.target:.3g}%"
+    if (design.bx, design.bf) != choice.bound_widths:
+        text += f" is {choice.bound_widths}"
+        if choice.measured_widths != choice.bound_widths:
+            text += f", but the measured mismatch needs {choice.measured_widths}"
+        if choice.measured_widths != (design.bx, design.bf):
+            text += ", and learning on chip needs more"
+    return (
+        f"B_X = {design.bx}, B_F = {design.bf}: {text}. "
+        f"On the training rows the bound is {100 * row.per_sample:.3g}%, and {percent(row.measured)} was measured."
+    )
+
+
+def _learning(choice: Choice) -> str:
+    design, last = choice.design, choice.trials[-1]
+    first = next(trial for trial in choice.trials if (trial.bx, trial.bf) == (design.bx, design.bf))
+    start = "equation (11)" if first.bw == least_bw(design.bx, design.gamma, design.int_bits) else "the least possible"
+    versus = f"against {choice.validation_loss:.3f} in floating point"
+    if first == last:
+        return f"B_W = {design.bw}: {start}. Learning tracks, with a validation loss of {last.loss:.3f} {versus}."
+    return (
+        f"B_W = {design.bw}: the first width at which learning tracks, with a validation loss of {last.loss:.3f} "
+        f"{versus}. At {first.bw} bits, from {start}, it is {first.loss:.3f}."
+    )

@@ -1,0 +1,82 @@
+"""The HTML report and its charts."""
+
+import base64
+import math
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from svmgen.sim.coverage import POINTS
+
+from .evidence import BoundRow, Bounds
+from .outcome import DesignResult
+from .plots import energy_plot, new_axes, png
+from .reasons import reasons
+from .wording import percent, si
+
+
+def rows_around(bounds: Bounds, bx: int, bf: int) -> list[BoundRow]:
+    """The choice, and the widths that are up to three bits narrower or wider in both."""
+    return [row for row in bounds.table if row.bx - bx == row.bf - bf and abs(row.bx - bx) <= 3]
+
+
+def report_html(result: DesignResult) -> str:
+    """One page that needs no other file and runs no script. Jinja escapes all of the user's text."""
+    choice, design = result.choice, result.choice.design
+    templates = Environment(
+        loader=PackageLoader("svmgen.flow", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    templates.filters.update(percent=percent, si=si, count="{:,}".format)
+    charts = {
+        "bounds": _bounds_plot(result),
+        "convergence": _convergence_plot(result),
+        "energy": energy_plot([result.energy]),
+    }
+    return templates.get_template("report.html.jinja").render(
+        result=result,
+        choice=choice,
+        design=design,
+        reasons=reasons(choice, result.bounds),
+        bound_rows=rows_around(result.bounds, design.bx, design.bf),
+        points=POINTS,
+        weights=zip(
+            [*choice.data.feature_names, "(bias)"], choice.model.weights, choice.model.load_values, strict=True
+        ),
+        charts={name: base64.b64encode(image).decode() for name, image in charts.items()},
+    )
+
+
+def _bounds_plot(result: DesignResult) -> bytes:
+    design, target = result.choice.design, result.choice.target
+    offset = design.bf - design.bx
+    rows = [row for row in result.bounds.table if row.bf - row.bx == offset and row.bx <= design.bx + 4]
+    bx = [row.bx for row in rows]
+    axes = new_axes(
+        f"B_X, with B_F = B_X {'+-'[offset < 0]} {abs(offset)}", "Mismatch (%)", "Bounds against measurement"
+    )
+    axes.plot(bx, [100 * row.eq9 for row in rows], ":", label="Equation (9)")
+    axes.plot(bx, [100 * row.per_sample for row in rows], label="Capped bound")
+    axes.plot(bx, [100 * row.measured for row in rows], "o-", label="Measured, training rows")
+    low, high = ([100 * row.test_interval[end] for row in rows] for end in (0, 1))
+    axes.plot(bx, [100 * row.test_mismatch for row in rows], "x", color="C3", label="Measured, test rows")
+    axes.fill_between(bx, low, high, color="C3", alpha=0.12, linewidth=0, label="Its 95% interval")
+    axes.axhline(100 * target, color="0.3", linewidth=0.8, linestyle="--", label="Target")
+    axes.axvline(design.bx, color="0.3", linewidth=0.8, label="Choice")
+    # Linear near zero, so that a measured zero has a place.
+    axes.set_yscale("symlog", linthresh=10 ** math.floor(math.log10(10 * target)), linscale=0.4)
+    axes.set(ylim=(0, 100), xticks=bx)
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.legend(fontsize=8.5, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return png(axes)
+
+
+def _convergence_plot(result: DesignResult) -> bytes:
+    trace, design = result.convergence, result.choice.design
+    axes = new_axes("Training samples", "Loss (3) on training rows", "Learning from zero")
+    axes.semilogx(trace.samples[1:], trace.in_float[1:], color="0.2", linewidth=2.5, label="Floating point")
+    for bw, curve in trace.by_bw.items():
+        chosen = bw == design.bw
+        label = f"B_W = {bw}, {'chosen' if chosen else 'from equation (11)'}"
+        axes.plot(trace.samples[1:], curve[1:], color="C2" if chosen else "C1", label=label)
+    axes.set_ylim(bottom=0)
+    axes.legend(fontsize=9)
+    return png(axes)

@@ -1,0 +1,149 @@
+"""Choosing B_X and B_F for the mismatch, and B_W for learning."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmgen.hdl.datapath import checked_census
+from svmgen.model.bounds import MismatchBound, least_bw
+from svmgen.model.bounds.mismatch import widths_by_cost
+from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
+from svmgen.model.golden.arrays import Floats
+from svmgen.spec import Design, InputError, TargetError
+from svmgen.spec.design import MAX_BF, MAX_BW, MAX_BX
+
+from .folds import Folds
+from .tuning import Candidate
+from .wording import percent
+
+log = logging.getLogger(__name__)
+
+# Learning on chip tracks floating point when its validation loss and error are within these.
+LOSS_RATIO = 1.05
+LOSS_FLOOR = 0.005
+ERROR_GAP = 0.005
+_WIDTHS_AT_ONCE = 6
+_EXTRA_BW = 18
+_CLASSIFIER_RAISES = 3
+
+
+@dataclass(frozen=True)
+class LearningTrial:
+    """How one set of widths learned on the validation rows."""
+
+    bx: int
+    bf: int
+    bw: int
+    loss: float
+    error: float
+    tracks: bool
+
+
+def mismatches(designs: Sequence[Design], weights: Floats, x: Floats) -> NDArray[np.int64]:
+    """For each design, on how many rows the loaded core and the floating-point weights disagree, bit for bit."""
+    cores = FixedPointSVM(designs)
+    cores.weights = [quantise_weights(design, weights) for design in designs]
+    in_float = x @ weights[:-1] + weights[-1] >= 0
+    return np.asarray(((cores.score(quantise_features(designs[0], x)) >= 0) != in_float).sum(axis=1))
+
+
+def with_classifier(design: Design, bx: int, bf: int) -> Design:
+    """The design at other widths, with B_W from equation (11). B_W < B_F would cut the loaded weights short."""
+    return replace(design, bx=bx, bf=bf, bw=min(max(least_bw(bx, design.gamma, design.int_bits), bf), MAX_BW))
+
+
+def can_be_built(design: Design) -> bool:
+    try:
+        checked_census(design)
+    except InputError:
+        return False
+    return True
+
+
+class WidthSearch:
+    """Sees only training rows: x holds them all, scaled, and `weights` were trained on them."""
+
+    def __init__(self, template: Design, weights: Floats, x: Floats, folds: Folds, tuned: Candidate) -> None:
+        self._template, self._weights, self._x, self._folds, self._tuned = template, weights, x, folds, tuned
+        self._fold_x = x[folds.rows]
+        self.bound = MismatchBound(weights, x, template.int_bits)
+        self.trials: list[LearningTrial] = []
+
+    def measured(self, design: Design) -> float:
+        """The mismatch on the training rows, or on validation rows that the weights did not see if that is larger."""
+        folds = zip(self._tuned.fold_weights, self._folds.validation, strict=True)
+        unseen = sum(int(mismatches([design], weights, self._fold_x[rows])[0]) for weights, rows in folds)
+        return max(int(mismatches([design], self._weights, self._x)[0]) / len(self._x), unseen / self._folds.size)
+
+    def choose(self, target: float) -> tuple[Design, Design]:
+        """The cheapest design for the mismatch alone, and the cheapest that also learns."""
+        classifier = next(self._classifiers(target, 1, 1), None)
+        if classifier is None:
+            raise self._out_of_reach(target)
+        design: Design | None = classifier
+        for _ in range(_CLASSIFIER_RAISES + 1):
+            if design is None:
+                break
+            if learner := self._learner(design):
+                return classifier, learner
+            # More B_W did not help, so it is the classifier's rounding that disturbs learning.
+            design = next(self._classifiers(target, design.bx + 1, design.bf + 1), None)
+        closest = min(self.trials, key=lambda trial: trial.loss)
+        raise TargetError(
+            f"Learning on chip does not track floating point, whose validation error is {percent(self._tuned.error)} "
+            f"at a loss of {self._tuned.loss:.3f}: the closest core, ({closest.bx}, {closest.bf}, {closest.bw}), "
+            f"reaches {percent(closest.error)} at {closest.loss:.3f}."
+        )
+
+    def _classifiers(self, target: float, least_bx: int, least_bf: int) -> Iterator[Design]:
+        # If the widest core misses, saturation is the cause, and a thousand others need no measuring.
+        if self.measured(with_classifier(self._template, MAX_BX, MAX_BF)) > target:
+            return
+        for bx, bf in self.bound.widths(target):
+            if bx >= least_bx and bf >= least_bf:
+                design = with_classifier(self._template, bx, bf)
+                if not can_be_built(design):
+                    return
+                if self.measured(design) <= target:
+                    yield design
+
+    def _learner(self, classifier: Design) -> Design | None:
+        x = quantise_features(classifier, self._fold_x)
+        for first in range(classifier.bw, classifier.bw + _EXTRA_BW, _WIDTHS_AT_ONCE):
+            wider = (replace(classifier, bw=bw) for bw in range(first, min(first + _WIDTHS_AT_ONCE, MAX_BW + 1)))
+            if not (designs := list(filter(can_be_built, wider))):
+                break
+            log.info(
+                "Learning at B_X = %d, B_F = %d and B_W = %d to %d", classifier.bx, classifier.bf, first, designs[-1].bw
+            )
+            cores = FixedPointSVM([design for design in designs for _ in range(self._folds.count)])
+            trial = self._folds.run(cores, x, 2.0**classifier.score_fraction_bits)
+            for design, loss, error in zip(designs, trial.loss.tolist(), trial.error.tolist(), strict=True):
+                tracks = loss <= self._tuned.loss * LOSS_RATIO + LOSS_FLOOR and error <= self._tuned.error + ERROR_GAP
+                self.trials.append(LearningTrial(design.bx, design.bf, design.bw, loss, error, tracks))
+                if tracks:
+                    return design
+        return None
+
+    def _out_of_reach(self, target: float) -> TargetError:
+        int_bits = self._template.int_bits
+        square = (with_classifier(self._template, bx, bf) for bx, bf in reversed(widths_by_cost(int_bits)) if bx == bf)
+        widest = next(filter(can_be_built, square), None)
+        if widest is None:
+            return TargetError(
+                f"No core with {self._template.dim:,} features and this gamma is within the size limits."
+            )
+        best = max(self.measured(widest), self.bound.per_sample(widest.bx, widest.bf))
+        saturating = np.abs(self._weights).max() >= 2**int_bits
+        return TargetError(
+            f"A mismatch of {target:.3g} cannot be met, but {_rounded_up(best)} can, within {widest.bx} bits"
+            + (f": the weights saturate at --int-bits {int_bits}." if saturating else ".")
+        )
+
+
+def _rounded_up(value: float) -> str:
+    """Two digits that, given as the target, are met."""
+    return f"{value * 1.05:.2g}"

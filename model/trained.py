@@ -1,0 +1,137 @@
+"""model.json: all that a host needs to feed a designed core."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmgen.spec import Design, InputError
+from svmgen.spec.design import check_seed, whole_number
+from svmgen.spec.files import PathLike, check_format, json_text, read_json
+from svmgen.spec.folder import from_parameters, parameters
+
+from .data import Column, Scaler, Scaling
+from .data.loading import encode_new_rows
+from .golden import FixedPointSVM, quantise_features, quantise_weights
+from .golden.arrays import Floats, finite
+from .golden.schedule import MAX_SAMPLES
+
+MODEL_FILE = "model.json"
+_FORMAT = "svmgen-model"
+_VERSION = 1
+_READ_OPTIONS = ("label", "drop", "positive", "header", "decimal")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedModel:
+    """The encoding, scaler and weights that `design` saved beside a core.
+
+    Attributes:
+        design: The core that they were made for.
+        classes: The labels for -1 and +1.
+        columns: The columns that give the features.
+        file_columns: How many columns the training file had.
+        read_options: The arguments that `load_data` was given for it.
+        weights: The floating-point weights on scaled features, bias last.
+        samples, seed: How training was run.
+    """
+
+    design: Design
+    classes: tuple[str, ...]
+    columns: tuple[Column, ...]
+    file_columns: int
+    read_options: dict[str, Any]
+    scaler: Scaler
+    weights: Floats
+    samples: int
+    seed: int
+
+    @property
+    def load_values(self) -> NDArray[np.int64]:
+        """What to write through `load_value`, in the order of `load_index`."""
+        return quantise_weights(self.design, self.weights)
+
+    def quantise(self, rows: Any) -> NDArray[np.int64]:
+        """The core's `x` for a path, a frame or an array, with the training file's columns or only those in use."""
+        encoded = encode_new_rows(rows, self.columns, self.file_columns, self.read_options.get("decimal"))
+        return quantise_features(self.design, self.scaler.transform(encoded))
+
+    def predict(self, rows: Any) -> list[str]:
+        """The labels that the core gives new rows, with these weights loaded."""
+        core = FixedPointSVM(self.design)
+        core.weights = self.load_values
+        return [self.classes[int(sign > 0)] for sign in core.predict(self.quantise(rows))]
+
+    @classmethod
+    def load(cls, directory: PathLike) -> "TrainedModel":
+        """Read model.json from a folder that `design` wrote."""
+        path = Path(directory, MODEL_FILE)
+        document = check_format(path, read_json(path), _FORMAT, _VERSION, ())
+        design = from_parameters(path, document)
+        try:
+            return _from_document(design, document)
+        except KeyError as error:
+            raise InputError(f'{path} lacks "{error.args[0]}".') from None
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
+
+
+def model_json(model: TrainedModel) -> str:
+    scaler = model.scaler
+    return json_text(
+        {
+            "format": _FORMAT,
+            "version": _VERSION,
+            **parameters(model.design),
+            **{key: getattr(model, key) for key in ("samples", "seed", "classes", "file_columns", "read_options")},
+            "columns": [asdict(column) for column in model.columns],
+            "scaler": {**asdict(scaler.scaling), "offset": scaler.offset.tolist(), "gain": scaler.gain.tolist()},
+            "weights": model.weights.tolist(),
+            "load_values": model.load_values.tolist(),
+        }
+    )
+
+
+def _from_document(design: Design, document: dict[str, Any]) -> TrainedModel:
+    def vector(holder: dict[str, Any], key: str, length: int) -> Floats:
+        values = finite(key, holder[key])
+        if values.shape != (length,):
+            raise ValueError(f"{key} must hold {length} numbers")
+        return values
+
+    def texts(values: object) -> tuple[str, ...]:
+        if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
+            raise ValueError(f"{values!r} is no list of text")
+        return tuple(values)
+
+    file_columns = whole_number("file_columns", document["file_columns"], 2, 2**31)
+    columns = tuple(
+        Column(
+            texts([column["name"]])[0],
+            whole_number("position", column["position"], 1, file_columns),
+            None if column["categories"] is None else texts(column["categories"]),
+        )
+        for column in document["columns"]
+    )
+    scaler, options = document["scaler"], dict(document["read_options"])
+    model = TrainedModel(
+        design=design,
+        classes=texts(document["classes"]),
+        columns=columns,
+        file_columns=file_columns,
+        read_options={key: options[key] for key in _READ_OPTIONS if key in options},
+        scaler=Scaler(
+            Scaling(scaler["method"], scaler["divisor"]),
+            *(vector(scaler, key, design.dim) for key in ("offset", "gain")),
+        ),
+        weights=vector(document, "weights", design.dim + 1),
+        samples=whole_number("samples", document["samples"], 0, MAX_SAMPLES),
+        seed=check_seed(document["seed"]),
+    )
+    if len(model.classes) != 2 or sum(len(column.feature_names) for column in columns) != design.dim:
+        raise ValueError(f"it must have two classes, and columns that give {design.dim} features")
+    if document["load_values"] != model.load_values.tolist():
+        raise ValueError("load_values are not its weights, quantised")
+    return model
