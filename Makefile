@@ -11,7 +11,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all verilog core sim energy lint test test-all bench help
+.PHONY: all verilog core sim energy lint test test-all bench accuracy help
 
 all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
 	$(BIN)/svmgen design -o "$(OUT)/design"
@@ -46,6 +46,9 @@ test-all: $(READY) ## Run the slow tests too
 
 bench: $(READY) ## Measure the speed targets
 	$(BIN)/python bench/speed.py
+
+accuracy: $(READY) ## Compare default designs with LinearSVC on the files in SVMGEN_DATA
+	$(BIN)/python bench/accuracy.py
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile

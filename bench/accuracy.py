@@ -22,7 +22,9 @@ from svmgen.flow import Settings, choose_design
 from svmgen.model.data import Dataset, load_data
 from svmgen.model.data.dataset import unscaled_split
 
+BUILT_IN = "built-in"
 FILES = [
+    BUILT_IN,
     "breast-cancer-wisconsin.data",
     "breast-cancer_scale",
     "heart_scale",
@@ -44,7 +46,7 @@ LIMITS = (1.0, 2.0, 1.0)
 @cache
 def dataset(path: Path) -> Dataset:
     logging.disable(logging.WARNING)
-    return load_data(path)
+    return load_data(None if path.name == BUILT_IN else path)
 
 
 def linear_svc_error(data: Dataset, seed: int) -> float:
@@ -69,7 +71,6 @@ def main() -> int:
     if not (folder := os.environ.get("SVMGEN_DATA")):
         print("Set SVMGEN_DATA to the folder that holds the data files.", file=sys.stderr)
         return 2
-    first_seed = int(os.environ.get("FIRST_SEED", "0"))
     print("| File | Splits | Median (B_X, B_F, B_W) | `LinearSVC` error | Loaded | Learned | Mismatch | Targets |")
     print("|---|---|---|---|---|---|---|---|")
     all_met = True
@@ -77,7 +78,7 @@ def main() -> int:
         for name in sys.argv[1:] or FILES:
             path = Path(folder, name)
             splits = 5 if len(dataset(path).y) > 10_000 else 20
-            runs = np.array(list(pool.map(one_split, [path] * splits, range(first_seed, first_seed + splits))))
+            runs = np.array(list(pool.map(one_split, [path] * splits, range(splits))))
             mean, error = runs[:, 4:].mean(axis=0), runs[:, 4:].std(axis=0, ddof=1) / np.sqrt(splits)
             met = bool((mean - error <= LIMITS).all())
             all_met &= met

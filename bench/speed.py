@@ -1,11 +1,14 @@
 """The speed targets, each as a ratio of two measurements from this run."""
 
+import functools
+import gzip
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +18,7 @@ from sklearn.linear_model import SGDClassifier
 
 from svmgen.cli.terminal import print_table
 from svmgen.energy import count_netlist
+from svmgen.flow import choose_design, tabulate_bounds
 from svmgen.hdl import generate
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features
@@ -89,13 +93,46 @@ def golden_model() -> Row:
     return row("updates: golden model against SGDClassifier", ours / 1e6, theirs / 1e6, "M/s", least=1 / 3)
 
 
+def choosing(scratch: Path) -> Row:
+    data = load_data()
+    folder = generate(choose_design(data).design, scratch / "chosen")
+    os.environ["CCACHE_DISABLE"] = "1"
+    built = seconds(lambda: compile_afresh(folder))
+    del os.environ["CCACHE_DISABLE"]
+    return row("choosing against an uncached build", seconds(lambda: choose_design(data)), built, "s", most=1)
+
+
+def more_rows(scratch: Path) -> list[Row]:
+    """`svmgen bounds` from the file to its table, on all of skin and on every tenth row."""
+    if not (skin := Path(os.environ.get("SVMGEN_DATA", ""), "Skin_NonSkin.txt.gz")).is_file():
+        print(f"{skin.name} is not in the folder that SVMGEN_DATA names, so growth is not measured.", file=sys.stderr)
+        return []
+    lines = gzip.decompress(skin.read_bytes()).splitlines(keepends=True)
+    measured = []
+    for stride in (1, 10):
+        (path := scratch / f"skin{stride}.csv").write_bytes(b"".join(lines[::stride]))
+        job = functools.partial(bounds_of, path)
+        duration = seconds(job)
+        tracemalloc.start()  # apart, since it slows the job
+        job()
+        measured.append((duration, tracemalloc.get_traced_memory()[1] / 1e6))
+        tracemalloc.stop()
+    times, memories = zip(*measured, strict=True)
+    return [row("time: ten times the rows", *times, "s", 10), row("memory: ten times the rows", *memories, "MB", 10)]
+
+
+def bounds_of(path: Path) -> None:
+    tabulate_bounds(choose_design(path))
+
+
 def main() -> int:
     if sys.argv[1:]:
         step, dim, directory = sys.argv[1:]
         print(run_step(step, int(dim), directory))
         return 0
-    with tempfile.TemporaryDirectory(prefix="svmgen-") as scratch:
-        rows = [golden_model(), *large_core(Path(scratch))]
+    with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
+        scratch = Path(name)
+        rows = [golden_model(), *large_core(scratch), choosing(scratch), *more_rows(scratch)]
     print_table(["Measurement", "First", "Second", "Ratio", "Target", ""], rows)
     return int(any(each[-1] == "MISSED" for each in rows))
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import logging
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -79,10 +79,16 @@ def reproduce_paper(
 def _without_sample_id(data: Dataset) -> Dataset:
     """The original breast cancer file has a sample id before its nine features, and labels 2 and 4."""
     is_original = data.dim == 10 and set(data.classes) == {"2", "4"} and len(set(data.x[:, 0])) > len(data.x) / 2
-    if not is_original or data.files is None or "drop" in data.read_options:
+    if not is_original or "drop" in data.read_options:
         return data
     log.info("This is the original breast cancer file, so its id column is left out.")
-    return load_data(data.files["source"], test=data.files.get("test"), drop=1, **data.read_options)
+    return replace(
+        data,
+        x=data.x[:, 1:],
+        x_test=None if data.x_test is None else data.x_test[:, 1:],
+        columns=data.columns[1:],
+        read_options=data.read_options | {"drop": [data.columns[0].name]},
+    )
 
 
 def _claims_csv(claims: tuple[Claim, ...]) -> str:

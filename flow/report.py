@@ -50,9 +50,8 @@ def _bounds_plot(result: DesignResult) -> bytes:
     offset = design.bf - design.bx
     rows = [row for row in result.bounds.table if row.bf - row.bx == offset and row.bx <= design.bx + 4]
     bx = [row.bx for row in rows]
-    axes = new_axes(
-        f"B_X, with B_F = B_X {'+-'[offset < 0]} {abs(offset)}", "Mismatch (%)", "Bounds against measurement"
-    )
+    shift = f" {'+-'[offset < 0]} {abs(offset)}" if offset else ""
+    axes = new_axes(f"B_X, with B_F = B_X{shift}", "Mismatch (%)", "Bounds against measurement")
     axes.plot(bx, [100 * row.eq9 for row in rows], ":", label="Equation (9)")
     axes.plot(bx, [100 * row.per_sample for row in rows], label="Capped bound")
     axes.plot(bx, [100 * row.measured for row in rows], "o-", label="Measured, training rows")

@@ -18,6 +18,8 @@ from .golden import FixedPointSVM, quantise_features, quantise_weights
 from .golden.arrays import Floats, finite
 from .golden.schedule import MAX_SAMPLES
 
+__all__ = ["TrainedModel"]
+
 MODEL_FILE = "model.json"
 _FORMAT = "svmgen-model"
 _VERSION = 1

@@ -84,17 +84,17 @@ def save_design(
 ) -> DesignFolder:
     """Write the folder in one step, and keep a copy of any design file that svmgen did not write as it stands.
 
-    `renewed` names the results of an earlier design that the caller will write again.
+    `renewed` names results that the caller will write. Earlier ones go now, so that none outlives its design.
     """
     folder = DesignFolder(Path(path), design)
     digest = _digest(verilog.encode())
     manifest = folder.path / MANIFEST
-    ours = {digest}
+    ours = [digest]
     with explained("write to", folder.path):
         if manifest.is_file():
             try:
                 earlier, earlier_digest = _read_manifest(manifest)
-                ours.add(earlier_digest)
+                ours.append(earlier_digest)
                 stale = [name for name in RESULTS if (folder.path / name).exists() and name not in renewed]
                 if earlier != design and stale:
                     log.warning("In %s, these are of the earlier design: %s.", folder.path, ", ".join(stale))
@@ -102,6 +102,12 @@ def save_design(
                 _keep_copy(manifest)
         if folder.verilog.is_file() and _digest(read_bytes(folder.verilog)) not in ours:
             _keep_copy(folder.verilog)
+        for result in (folder.path / name for name in renewed):
+            if result.is_file():
+                if not _is_our_result(result, in_design_folder=len(ours) > 1):
+                    _keep_copy(result)
+                if result.name not in extras:
+                    result.unlink()
     document = {"format": _FORMAT, "version": _VERSION, **parameters(design), "verilog_sha256": digest}
     write_files(folder.path, {folder.verilog.name: verilog, **extras, MANIFEST: json_text(document)})
     return folder
@@ -110,6 +116,11 @@ def save_design(
 def _read_manifest(path: Path) -> tuple[Design, str]:
     document = check_format(path, read_json(path), _FORMAT, _VERSION, ())
     return from_parameters(path, document), str(document.get("verilog_sha256"))
+
+
+def _is_our_result(path: Path, in_design_folder: bool) -> bool:
+    """The model and the reports name svmgen at their start. The energy files have no place for that."""
+    return in_design_folder if path.stem == "energy" else b"svmgen" in read_bytes(path)[:1000]
 
 
 def _digest(content: bytes) -> str:
