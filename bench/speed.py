@@ -70,7 +70,7 @@ def large_core(scratch: Path) -> list[Row]:
     # ccache starts empty and learns Verilator's runtime from other cores, so each timed build compiles only itself.
     os.environ["CCACHE_DIR"] = str(scratch / "ccache")
     for other in (Design(dim=1, bx=2, bf=2, bw=2), Design(dim=500, bx=3, bf=3, bw=6)):
-        compile_afresh(generate(other, scratch / "warm"))
+        compile_afresh(generate(other, scratch / f"warm{other.dim}"))
     rows, peak = [], 0.0
     for step in STEPS:
         (small, _), (large, memory) = (in_own_process(step, dim, scratch / str(dim)) for dim in (30, 784))

@@ -3,6 +3,7 @@
 import gzip
 import re
 import zlib
+from itertools import islice
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
@@ -13,6 +14,7 @@ from svmgen.spec.files import explained
 from .formats import read_archive, read_arff, read_delimited, read_libsvm
 from .table import MAX_BYTES, Table, check_bytes
 
+_PIECE = 1 << 20
 _ARFF = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+\s*@(?:relation|attribute)", re.I)
 # A label, then index:value. Rows before it may be comments, or have no feature that is not zero.
 _LIBSVM = re.compile(
@@ -45,8 +47,10 @@ def _parse(source: str, content: bytes, header: bool | None, name: str) -> Table
 def _read_content(path: Path) -> bytes:
     with explained("read", path), path.open("rb") as file:
         check_bytes(str(path), path.stat().st_size)
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
         try:
-            content = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(MAX_BYTES + 1)
+            # In pieces, because one read up to the limit would reserve that much for the smallest file.
+            content = b"".join(islice(iter(lambda: stream.read(_PIECE), b""), MAX_BYTES // _PIECE + 1))
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise InputError(f"{path} is a damaged or incomplete gzip file.") from None
     check_bytes(str(path), len(content))
