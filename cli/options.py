@@ -60,9 +60,9 @@ class Goal:
     """The target, and choices that the user makes in place of the search."""
 
     mismatch: Annotated[
-        float | None, Option(metavar="SHARE", help="Predictions that may differ from floating point. Default: 0.01.")
+        str | None, Option(metavar="SHARE", help="Predictions that may differ from floating point. Default: 0.01.")
     ] = None
-    error: Annotated[float | None, Option(metavar="SHARE", help="A target error rate, instead or as well.")] = None
+    error: Annotated[str | None, Option(metavar="SHARE", help="A target error rate, instead or as well.")] = None
     gamma: Annotated[str | None, Option(metavar="POWER", help="The step size, as 2^-5 or 0.03125.")] = None
     lambda_: Annotated[str | None, Option("--lambda", metavar="POWER", help="The regularisation, likewise.")] = None
     int_bits: Annotated[int | None, Option(metavar="N", help="Integer bits of a weight.")] = None
@@ -75,7 +75,16 @@ class Goal:
         gamma = None if self.gamma is None else check_gamma(self.gamma)
         lambda_ = None if self.lambda_ is None else check_lambda(self.lambda_)
         given: dict[str, Any] = asdict(self) | {"gamma": gamma, "lambda_": lambda_}
+        given |= {"mismatch": _share(self.mismatch), "error": _share(self.error)}
         return Settings(**given, scaling=scale, name=name)
+
+
+def _share(text: str | None) -> float | str | None:
+    """0.01 or 1%. Other text goes on to be refused with the rest."""
+    try:
+        return None if text is None else float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return text
 
 
 def with_groups(command: Callable[..., int | None]) -> Callable[..., int | None]:

@@ -11,7 +11,8 @@ from .terminal import print_table, say, say_item
 
 def _show_choice(choice: Choice, bounds: Bounds) -> None:
     test, (low, high) = choice.test, choice.test.mismatch_interval
-    say(f"Choice: (B_X, B_F, B_W) = {widths(choice.design)} for {choice.design.dim:,} features")
+    dim = choice.design.dim
+    say(f"Choice: (B_X, B_F, B_W) = {widths(choice.design)} for {dim:,} feature{'s' * (dim > 1)}")
     for reason in reasons(choice, bounds):
         say_item(reason)
     say(f"\nOn {test.rows:,} test rows, after {choice.model.samples:,} training samples with seed {choice.model.seed}:")

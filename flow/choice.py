@@ -47,7 +47,7 @@ class Choice:
         validation_loss, validation_error: Those of floating-point SGD at the chosen ones.
         bound_widths: The cheapest (B_X, B_F) by the capped bound.
         measured_widths: The cheapest whose measured mismatch meets the target too.
-        trials: The widths at which learning was tried, the chosen ones last.
+        trials: The widths at which learning was tried.
     """
 
     data: Dataset
@@ -66,6 +66,33 @@ class Choice:
     def design(self) -> Design:
         """The core to generate."""
         return self.model.design
+
+    @property
+    def trial(self) -> LearningTrial:
+        """How the chosen widths learned."""
+        design = self.design
+        return next(each for each in self.trials if (each.bx, each.bf, each.bw) == (design.bx, design.bf, design.bw))
+
+    @property
+    def caveats(self) -> list[str]:
+        """What to know before using this core, from the training and validation rows."""
+        minority, found = float(min(np.mean(self.split.y_train > 0), np.mean(self.split.y_train < 0))), []
+        if (error := max(self.validation_error, self.trial.error)) > 0.9 * minority:
+            found.append(
+                f"A validation error of {percent(error)} is hardly better than the {percent(minority)} of always "
+                "giving the commoner label."
+            )
+        if self.target > minority / 4:
+            found.append(
+                f"The rarer class has {percent(minority)} of the rows, so a mismatch of {percent(self.target)} can "
+                "cost much of it: lower --mismatch."
+            )
+        if not self.trial.tracks:
+            found.append(
+                "No width made learning on chip track floating point, so this is the closest: load the weights, "
+                "or try a smaller --gamma or a larger --lambda."
+            )
+        return found
 
     @cached_property
     def test(self) -> HeldOut:
@@ -121,21 +148,19 @@ def choose_design(data: Any = None, settings: Settings | None = None) -> Choice:
     )
     search = WidthSearch(template, weights, split.x_train, folds, tuned)
     classifier, design = search.choose(target)
-    if tuned.error >= (minority := min(np.mean(y > 0), np.mean(y < 0))) - 0.002:
-        message = "The validation error, %s, is no better than the %s of always giving the commoner label."
-        log.warning(message, percent(tuned.error), percent(float(minority)))
     model = TrainedModel(
         design=design,
         classes=data.classes,
         columns=data.columns,
         file_columns=data.file_columns,
+        label_position=data.label_position,
         read_options=data.read_options,
         scaler=tuned.scaler,
         weights=weights,
         samples=samples,
         seed=settings.seed,
     )
-    return Choice(
+    choice = Choice(
         data=data,
         settings=settings,
         split=split,
@@ -148,6 +173,9 @@ def choose_design(data: Any = None, settings: Settings | None = None) -> Choice:
         measured_widths=(classifier.bx, classifier.bf),
         trials=tuple(search.trials),
     )
+    for caveat in choice.caveats:
+        log.warning(caveat)
+    return choice
 
 
 def _mean_weights(tuned: Candidate, x: Floats, y: Labels, samples: int, seed: int) -> Floats:

@@ -55,6 +55,9 @@ class Folds:
         shuffled = rng.permutation(len(y))[:MAX_ROWS]
         self.rows: Rows = shuffled[np.argsort(y[shuffled], kind="stable")]
         self.y: Labels = y[self.rows]
+        self.minority = float(min(np.mean(y > 0), np.mean(y < 0)))
+        # An allowance that suits balanced classes would swallow a rare one whole, so it shrinks with that.
+        self.allowance = min(1.0, 10 * self.minority)
         self.count = PARTS if len(y) < 1000 else 3 if len(y) < 10_000 else 2
         part = np.arange(len(self.rows)) % PARTS
         self.validation = [np.flatnonzero(part == fold) for fold in range(self.count)]

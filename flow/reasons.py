@@ -38,11 +38,12 @@ def _classifier(choice: Choice, bounds: Bounds) -> str:
     row = bounds.at(design.bx, design.bf)
     text = f"the cheapest pair whose capped bound meets a mismatch of {100 * choice.target:.3g}%"
     if (design.bx, design.bf) != choice.bound_widths:
-        text += f" is {choice.bound_widths}"
+        causes = []
         if choice.measured_widths != choice.bound_widths:
-            text += f", but the measured mismatch needs {choice.measured_widths}"
+            causes.append(f"the measured mismatch needs {choice.measured_widths}")
         if choice.measured_widths != (design.bx, design.bf):
-            text += ", and learning on chip needs more"
+            causes.append("learning on chip needs more")
+        text = f"raised from {choice.bound_widths}, {text}, because {' and '.join(causes)}"
     return (
         f"B_X = {design.bx}, B_F = {design.bf}: {text}. "
         f"On the training rows the bound is {100 * row.per_sample:.3g}%, and {percent(row.measured)} was measured."
@@ -50,10 +51,12 @@ def _classifier(choice: Choice, bounds: Bounds) -> str:
 
 
 def _learning(choice: Choice) -> str:
-    design, last = choice.design, choice.trials[-1]
+    design, last = choice.design, choice.trial
     first = next(trial for trial in choice.trials if (trial.bx, trial.bf) == (design.bx, design.bf))
     start = "equation (11)" if first.bw == least_bw(design.bx, design.gamma, design.int_bits) else "the least possible"
     versus = f"against {choice.validation_loss:.3f} in floating point"
+    if not last.tracks:
+        return f"B_W = {design.bw}: where learning comes closest, with a validation loss of {last.loss:.3f} {versus}."
     if first == last:
         return f"B_W = {design.bw}: {start}. Learning tracks, with a validation loss of {last.loss:.3f} {versus}."
     return (

@@ -54,6 +54,7 @@ def choice_record(choice: Choice, bounds: Bounds) -> Record:
     data, model = choice.data, choice.model
     return {
         "choice": {**parameters(choice.design), "reasons": reasons(choice, bounds)},
+        "caveats": choice.caveats,
         "target_mismatch": choice.target,
         "scaling": str(model.scaler.scaling),
         "seed": model.seed,

@@ -62,9 +62,9 @@ def tune(x: Floats, folds: Folds, settings: Settings) -> tuple[Candidate, int]:
     if settings.int_bits is not None:
         fitting = [each for each in candidates if integer_bits(each.peak) <= settings.int_bits] or candidates
     best = min(fitting, key=lambda each: each.loss)
-    as_good = [each for each in fitting if each.loss <= best.loss * (1 + LOSS_SLACK) + 1e-3]
+    as_good = [each for each in fitting if each.loss <= best.loss * (1 + LOSS_SLACK) + 1e-3 * folds.allowance]
     least_error = min(each.error for each in as_good)
-    as_good = [each for each in as_good if each.error <= least_error + ERROR_SLACK]
+    as_good = [each for each in as_good if each.error <= least_error + ERROR_SLACK * folds.allowance]
     sample = rows[:: len(rows) // _COSTING_ROWS + 1]
     return min(as_good, key=lambda each: (_lane_cost(each, sample), each.loss)), len(candidates)
 

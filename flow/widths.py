@@ -17,7 +17,6 @@ from svmgen.spec.design import MAX_BF, MAX_BW, MAX_BX
 
 from .folds import Folds
 from .tuning import Candidate
-from .wording import percent
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +24,7 @@ log = logging.getLogger(__name__)
 LOSS_RATIO = 1.05
 LOSS_FLOOR = 0.005
 ERROR_GAP = 0.005
+_AS_CLOSE = 1.02
 _WIDTHS_AT_ONCE = 6
 _EXTRA_BW = 18
 _CLASSIFIER_RAISES = 3
@@ -79,7 +79,7 @@ class WidthSearch:
         return max(int(mismatches([design], self._weights, self._x)[0]) / len(self._x), unseen / self._folds.size)
 
     def choose(self, target: float) -> tuple[Design, Design]:
-        """The cheapest design for the mismatch alone, and the cheapest that also learns."""
+        """The cheapest design for the mismatch alone, and the cheapest that also learns, or else comes closest."""
         classifier = next(self._classifiers(target, 1, 1), None)
         if classifier is None:
             raise self._out_of_reach(target)
@@ -91,12 +91,9 @@ class WidthSearch:
                 return classifier, learner
             # More B_W did not help, so it is the classifier's rounding that disturbs learning.
             design = next(self._classifiers(target, design.bx + 1, design.bf + 1), None)
-        closest = min(self.trials, key=lambda trial: trial.loss)
-        raise TargetError(
-            f"Learning on chip does not track floating point, whose validation error is {percent(self._tuned.error)} "
-            f"at a loss of {self._tuned.loss:.3f}: the closest core, ({closest.bx}, {closest.bf}, {closest.bw}), "
-            f"reaches {percent(closest.error)} at {closest.loss:.3f}."
-        )
+        least_loss = min(trial.loss for trial in self.trials)
+        closest = next(trial for trial in self.trials if trial.loss <= least_loss * _AS_CLOSE)
+        return classifier, replace(classifier, bx=closest.bx, bf=closest.bf, bw=closest.bw)
 
     def _classifiers(self, target: float, least_bx: int, least_bf: int) -> Iterator[Design]:
         # If the widest core misses, saturation is the cause, and a thousand others need no measuring.
@@ -112,6 +109,8 @@ class WidthSearch:
 
     def _learner(self, classifier: Design) -> Design | None:
         x = quantise_features(classifier, self._fold_x)
+        most_loss = self._tuned.loss * LOSS_RATIO + LOSS_FLOOR * self._folds.allowance
+        most_error = self._tuned.error + ERROR_GAP * self._folds.allowance
         for first in range(classifier.bw, classifier.bw + _EXTRA_BW, _WIDTHS_AT_ONCE):
             wider = (replace(classifier, bw=bw) for bw in range(first, min(first + _WIDTHS_AT_ONCE, MAX_BW + 1)))
             if not (designs := list(filter(can_be_built, wider))):
@@ -122,7 +121,7 @@ class WidthSearch:
             cores = FixedPointSVM([design for design in designs for _ in range(self._folds.count)])
             trial = self._folds.run(cores, x, 2.0**classifier.score_fraction_bits)
             for design, loss, error in zip(designs, trial.loss.tolist(), trial.error.tolist(), strict=True):
-                tracks = loss <= self._tuned.loss * LOSS_RATIO + LOSS_FLOOR and error <= self._tuned.error + ERROR_GAP
+                tracks = loss <= most_loss and error <= most_error
                 self.trials.append(LearningTrial(design.bx, design.bf, design.bw, loss, error, tracks))
                 if tracks:
                     return design
@@ -140,7 +139,7 @@ class WidthSearch:
         saturating = np.abs(self._weights).max() >= 2**int_bits
         return TargetError(
             f"A mismatch of {target:.3g} cannot be met, but {_rounded_up(best)} can, within {widest.bx} bits"
-            + (f": the weights saturate at --int-bits {int_bits}." if saturating else ".")
+            + (f": the weights saturate, so raise --int-bits from {int_bits}." if saturating else ".")
         )
 
 

@@ -21,7 +21,7 @@ def percent(share: float | None) -> str:
         return "not measured"
     if share > 1:  # only a bound can be
         return "over 100%"
-    return f"{100 * share:.2f}%" if share == 0 or share >= 5e-5 else f"{100 * share:.0e}%"
+    return f"{100 * share:.2f}%" if share == 0 or share >= 5e-5 else "under 0.01%"
 
 
 def power_of_two(value: float) -> str:

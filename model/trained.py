@@ -34,7 +34,7 @@ class TrainedModel:
         design: The core that they were made for.
         classes: The labels for -1 and +1.
         columns: The columns that give the features.
-        file_columns: How many columns the training file had.
+        file_columns, label_position: How many columns the training file had, and which was the label, from 1.
         read_options: The arguments that `load_data` was given for it.
         weights: The floating-point weights on scaled features, bias last.
         samples, seed: How training was run.
@@ -44,6 +44,7 @@ class TrainedModel:
     classes: tuple[str, ...]
     columns: tuple[Column, ...]
     file_columns: int
+    label_position: int
     read_options: dict[str, Any]
     scaler: Scaler
     weights: Floats
@@ -55,21 +56,25 @@ class TrainedModel:
         """What to write through `load_value`, in the order of `load_index`."""
         return quantise_weights(self.design, self.weights)
 
-    def quantise(self, rows: Any) -> NDArray[np.int64]:
-        """The core's `x` for a path, a frame or an array, with the training file's columns or only those in use."""
-        encoded = encode_new_rows(rows, self.columns, self.file_columns, self.read_options.get("decimal"))
+    def quantise(self, rows: Any, *, header: bool | None = None) -> NDArray[np.int64]:
+        """The core's `x` for a path, a frame or an array. `header` is as for `load_data`.
+
+        Columns go by name, or else stand as in the training file: all, all but the label, or only those in use.
+        """
+        decimal = self.read_options.get("decimal")
+        encoded = encode_new_rows(rows, self.columns, self.file_columns, self.label_position, header, decimal)
         return quantise_features(self.design, self.scaler.transform(encoded))
 
-    def predict(self, rows: Any) -> list[str]:
+    def predict(self, rows: Any, *, header: bool | None = None) -> list[str]:
         """The labels that the core gives new rows, with these weights loaded."""
         core = FixedPointSVM(self.design)
         core.weights = self.load_values
-        return [self.classes[int(sign > 0)] for sign in core.predict(self.quantise(rows))]
+        return [self.classes[int(sign > 0)] for sign in core.predict(self.quantise(rows, header=header))]
 
     @classmethod
     def load(cls, directory: PathLike) -> "TrainedModel":
-        """Read model.json from a folder that `design` wrote."""
-        path = Path(directory, MODEL_FILE)
+        """Read model.json, given its path or the folder that `design` wrote."""
+        path = Path(directory) if Path(directory).is_file() else Path(directory, MODEL_FILE)
         document = check_format(path, read_json(path), _FORMAT, _VERSION, ())
         design = from_parameters(path, document)
         try:
@@ -82,12 +87,13 @@ class TrainedModel:
 
 def model_json(model: TrainedModel) -> str:
     scaler = model.scaler
+    plain = ("samples", "seed", "classes", "file_columns", "label_position", "read_options")
     return json_text(
         {
             "format": _FORMAT,
             "version": _VERSION,
             **parameters(model.design),
-            **{key: getattr(model, key) for key in ("samples", "seed", "classes", "file_columns", "read_options")},
+            **{key: getattr(model, key) for key in plain},
             "columns": [asdict(column) for column in model.columns],
             "scaler": {**asdict(scaler.scaling), "offset": scaler.offset.tolist(), "gain": scaler.gain.tolist()},
             "weights": model.weights.tolist(),
@@ -123,6 +129,7 @@ def _from_document(design: Design, document: dict[str, Any]) -> TrainedModel:
         classes=texts(document["classes"]),
         columns=columns,
         file_columns=file_columns,
+        label_position=whole_number("label_position", document["label_position"], 1, file_columns),
         read_options={key: options[key] for key in _READ_OPTIONS if key in options},
         scaler=Scaler(
             Scaling(scaler["method"], scaler["divisor"]),

@@ -104,6 +104,33 @@ def test_an_error_below_floating_point_is_out_of_reach():
         choose_design(blobs(300, 0), replace(QUICK, error=0.001))
 
 
+def test_a_rare_class_is_not_lost_in_the_allowances():
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 100 == 0
+    choice = choose_design((rng.normal(size=(3000, 4)) + 2 * y[:, None], y))
+    assert choice.trial.error <= choice.validation_error + 0.0005 < 0.007
+    assert [caveat for caveat in choice.caveats if "lower --mismatch" in caveat]
+
+
+def test_noise_gets_a_caveat(svmgen, tmp_path):
+    x, y = blobs(2000, 0)
+    np.savez(tmp_path / "noise.npz", X=x, y=y[::-1])
+    status, output, errors = svmgen("bounds", tmp_path / "noise.npz", "--samples", 2000, "--mismatch", "5%", "--json")
+    record = json.loads(output)
+    assert (status, record["target_mismatch"]) == (0, 0.05)
+    assert "hardly better" in record["caveats"][0]
+    assert record["caveats"][0] in errors
+
+
+def test_a_core_that_cannot_track_is_given_with_a_caveat():
+    x = np.linspace(0, 1, 400)[:, None]  # a sharp edge, which wants weights well above 1
+    choice = choose_design(
+        (x, x[:, 0] > 0.88), replace(QUICK, int_bits=0, mismatch=0.2, scaling="minmax", gamma=0.25, lambda_=2**-16)
+    )
+    assert not any(trial.tracks for trial in choice.trials)
+    assert "this is the closest" in choice.caveats[-1]
+
+
 def test_constant_columns_do_no_harm():
     x, y = blobs(300, 0)
     choice = choose_design((np.column_stack([x, np.full(300, 7.0)]), y), QUICK)

@@ -140,7 +140,8 @@ def test_model_format_1_opens(tmp_path):
     (tmp_path / "model.json").write_text("""{
       "format": "svmgen-model", "version": 1,
       "name": "svm_sgd", "dim": 3, "bx": 4, "bf": 4, "bw": 6, "gamma": 0.25, "lambda": 0.5, "int_bits": 0,
-      "samples": 100, "seed": 0, "classes": ["no", "yes"], "file_columns": 4, "read_options": {"drop": ["id"]},
+      "samples": 100, "seed": 0, "classes": ["no", "yes"], "file_columns": 4, "label_position": 4,
+      "read_options": {"drop": ["id"]},
       "columns": [{"name": "size", "position": 2, "categories": null},
                   {"name": "kind", "position": 3, "categories": ["a", "b"]}],
       "scaler": {"method": "minmax", "divisor": 2.0, "offset": [10, 0.5, 0.5], "gain": [0.1, 2, 2]},
@@ -149,6 +150,16 @@ def test_model_format_1_opens(tmp_path):
     rows = pd.DataFrame({"size": [15, -40], "kind": ["a", "b"]})
     assert model.quantise(rows).tolist() == [[4, 7, -8], [-8, -8, 7]]
     assert model.predict(rows) == ["yes", "no"]
+    (tmp_path / "new.csv").write_text("7,15,a\n")  # with the id, and without the label
+    assert TrainedModel.load(tmp_path / "model.json").quantise(tmp_path / "new.csv", header=False).tolist() == [
+        [4, 7, -8]
+    ]
+
+
+def test_an_unknown_category_gets_a_warning(result, data_file, caplog):
+    TrainedModel.load(result.folder).quantise(pd.read_csv(data_file).head(3).assign(kind=["c", "C", "C"]))
+    assert "row 2, column 4 ('kind'): 'C' is none of the training values" in caplog.text
+    assert "2 of 3 rows" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,7 @@ class Dataset:
         x_test, y_test: The rows of a separate test file, if there was one.
         dropped_rows: How many rows were left out for a missing value.
         file_columns: How many columns the file has, with the label and those dropped.
+        label_position: Where the label stands among them, from 1.
         files: The paths of `source` and `test`, as far as they were given. None if any rows came from memory.
         read_options: The other arguments that `load_data` was given.
     """
@@ -62,6 +63,7 @@ class Dataset:
     y_test: Labels | None
     dropped_rows: int
     file_columns: int
+    label_position: int
     files: dict[str, str] | None
     read_options: dict[str, Any]
 

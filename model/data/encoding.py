@@ -1,5 +1,6 @@
 """From a table's columns to numeric features."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,9 @@ from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 
 from .cells import Cells
-from .table import Table, check_size, shown
+from .table import Table, check_size, listed, shown
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ def match_columns(table: Table, names: Sequence[str], places: Sequence[int], by_
     if table.sparse or (by_name and table.has_header):
         index_of = {key: index for index, key in enumerate(keys)}
         if not table.sparse and (absent := [name for name in names if name not in index_of]):
-            raise InputError(f"{table.source} lacks the column {shown(absent[0])}, which the training data has.")
+            lacking = f"lacks the column {shown(absent[0])}, which the training data has"
+            raise InputError(f"{table.source} {lacking}: its own are {listed(keys)}.")
         return [index_of.get(name) for name in names]
     if len(keys) < max(places):
         raise InputError(f"{table.source} has {len(keys)} columns, and the training data has at least {max(places)}.")
@@ -57,6 +61,12 @@ def encode(table: Table, cells: Cells, columns: Sequence[Column], indices: Seque
             x[:, end - 1] = cells.numbers(index)
         else:
             values = cells.categories(index)
-            x[:, end - width : end] = values.set_categories(column.categories).codes[:, None] == np.arange(width)
+            codes = values.set_categories(column.categories).codes
+            if (unknown := (codes < 0) & ~values.isna()).any():
+                row = int(unknown.argmax())
+                message = "%s: %s is none of the training values %s. Such a value sets no feature, in %d of %d rows."
+                known = listed(column.categories)
+                log.warning(message, table.place(row, index), shown(values[row]), known, unknown.sum(), len(x))
+            x[:, end - width : end] = codes[:, None] == np.arange(width)
             x[values.isna(), end - width : end] = np.nan
     return x

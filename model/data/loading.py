@@ -71,8 +71,8 @@ def load_data(
     columns = _columns(table, cells, features)
     x, labels, lines = _complete_rows(table, cells, columns, features, label_index)
     classes = _classes(table, label_index, labels, lines, positive)
-    summary = "%s: %d rows and %d features. The label is %s, with the values %s."
-    log.info(summary, table.source, len(x), x.shape[1], table.title(label_index), listed(classes))
+    summary = "%s: %d rows and %d feature%s. The label is %s, with the values %s."
+    log.info(summary, table.source, *x.shape, "s" * (x.shape[1] > 1), table.title(label_index), listed(classes))
 
     x_test, y_test, dropped_rows = None, None, len(table.lines) - len(x)
     if test is not None:
@@ -96,6 +96,7 @@ def load_data(
         y_test=y_test,
         dropped_rows=dropped_rows,
         file_columns=len(table.names),
+        label_position=label_index + 1,
         files={role: os.fspath(path) for role, path in files.items()} if on_disk else None,
         read_options={name: value for name, value in options.items() if value is not None},
     )
@@ -118,20 +119,30 @@ def to_table(rows: Any, what: str, header: bool | None = None, decimal: str | No
     return from_frame(what, rows)
 
 
-def encode_new_rows(rows: Any, columns: Sequence[Column], file_columns: int, decimal: str | None) -> Floats:
+def encode_new_rows(
+    rows: Any,
+    columns: Sequence[Column],
+    file_columns: int,
+    label_position: int,
+    header: bool | None,
+    decimal: str | None,
+) -> Floats:
     """Features for rows that need no label. None is dropped, so that results line up with them."""
     if not isinstance(rows, str | os.PathLike | pd.DataFrame) and len(np.shape(rows)) == 1:
         rows = [rows]
-    table = to_table(rows, "the data", None, decimal)
+    table = to_table(rows, "the data", header, decimal)
     places = [column.position for column in columns]
     by_name = any(column.name != str(column.position) for column in columns) and table.has_header
     if not by_name and not table.sparse and len(table.names) != file_columns:
-        if len(table.names) != len(columns):
+        if len(table.names) == len(columns):
+            places = list(range(1, len(columns) + 1))
+        elif len(table.names) == file_columns - 1:
+            places = [place - (place > label_position) for place in places]
+        else:
             raise InputError(
-                f"{table.source} has {len(table.names)} columns, and needs the {len(columns)} that the core uses "
-                f"or all {file_columns} of the training file."
+                f"{table.source} has {len(table.names)} columns, and needs the {len(columns)} that the core uses, "
+                f"or the training file's {file_columns} with or without the label."
             )
-        places = list(range(1, len(columns) + 1))
     indices = match_columns(table, [column.name for column in columns], places, by_name)
     x = encode(table, Cells(table, [index for index in indices if index is not None]), columns, indices)
     if np.isnan(x).any():
