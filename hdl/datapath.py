@@ -13,6 +13,7 @@ from .lanes import Span, span
 from .learning import Margin
 
 MAX_PORT_BITS = 65_536  # Amaranth's widest wire
+MAX_SIDE_BITS = MAX_PORT_BITS - 3  # it numbers a module's inputs, with the clock and two constants, in the same range
 MAX_ADDER_CELLS = 1_000_000
 
 
@@ -81,6 +82,13 @@ def checked_census(design: Design) -> Counter[Block]:
                 f"and the limit is {MAX_PORT_BITS:,}."
             )
     blocks = census(Datapath(design))
+    for block in blocks:
+        for side, ports in (("inputs", block.inputs), ("outputs", block.outputs)):
+            if (width := sum(ports.values())) > MAX_SIDE_BITS:
+                raise InputError(
+                    f"The design is too large: in one module the {side} together would have {width:,} bits, "
+                    f"and the limit is {MAX_SIDE_BITS:,}."
+                )
     if (cells := blocks[FullAdder()] + blocks[HalfAdder()]) > MAX_ADDER_CELLS:
         raise InputError(
             f"The design is too large: it would have {cells:,} adder cells, and the limit is {MAX_ADDER_CELLS:,}."

@@ -82,6 +82,8 @@ def test_a_core_that_cannot_saturate_has_no_clamp():
     [
         (Design(dim=4096, bx=17, bf=2, bw=2), "port x would have 69,632 bits"),
         (Design(dim=1024, bx=2, bf=2, bw=64), "port weights would have 65,600 bits"),
+        (Design(dim=1023, bx=2, bf=2, bw=64), "outputs together"),
+        (Design(dim=2048, bx=32, bf=1, bw=2), "inputs together"),
         (Design(dim=1000, bx=32, bf=32, bw=32), "adder cells, and the limit is 1,000,000"),
     ],
 )
@@ -121,3 +123,10 @@ def test_the_component_learns_inside_a_users_design():
     simulator.run()
     assert model.weights.any()
     assert "load_value" in rtlil.convert(SvmCore(SMALL))
+
+
+@pytest.mark.slow
+def test_inputs_at_the_limit_are_generated():
+    with pytest.raises(InputError, match="65,534 bits"):
+        to_verilog(Design(dim=2047, bx=32, bf=1, bw=12))
+    assert "[65503:0] x" in to_verilog(Design(dim=2047, bx=32, bf=1, bw=11))

@@ -51,7 +51,7 @@ def test_random_designs_in_four_states(seed, tmp_path, icarus):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "design", [Design(dim=784, bx=8, bf=8, bw=16), Design(dim=1023, bx=2, bf=2, bw=64, lambda_=0.5)], ids=label
+    "design", [Design(dim=784, bx=8, bf=8, bw=16), Design(dim=1022, bx=2, bf=2, bw=64, lambda_=0.5)], ids=label
 )
 def test_large_cores(design, tmp_path, verilator):
     passing(design, tmp_path, verilator, samples=100, random_cycles=200)
