@@ -3,6 +3,7 @@ BX ?= 5
 BF ?= 6
 BW ?= 10
 OUT ?= out
+THREADS ?= 1
 
 BIN := .venv/bin
 READY := .venv/installed
@@ -11,7 +12,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all verilog core sim energy lint test test-all bench accuracy help
+.PHONY: all verilog core sim energy lint test test-all bench race accuracy help
 
 all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
 	$(BIN)/svmgen design -o "$(OUT)/design"
@@ -44,8 +45,12 @@ test: $(READY) ## Run the tests
 test-all: $(READY) ## Run the slow tests too
 	$(PYTEST)
 
-bench: $(READY) ## Measure the speed targets
+bench: race ## Measure all speed targets
 	$(BIN)/python bench/speed.py
+
+race: $(READY) ## Race SP-SVM against other solvers: make race THREADS=1
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
+	$(BIN)/python bench/race.py $(THREADS)
 
 accuracy: $(READY) ## Compare default designs with LinearSVC on the files in SVMGEN_DATA
 	$(BIN)/python bench/accuracy.py

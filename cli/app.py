@@ -1,7 +1,5 @@
-"""Runs a command, and turns its outcome into an exit status."""
+"""The `svmgen` command and its subcommands."""
 
-import logging
-import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -9,11 +7,10 @@ from typing import Annotated
 
 import typer
 
-from svmgen.spec import SvmgenError, TargetError
-
 from . import cores, studies
+from .running import new_app, run
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = new_app()
 for command in (studies.design, studies.bounds, cores.generate, cores.verify, cores.energy, studies.paper):
     app.command()(command)
 
@@ -28,47 +25,6 @@ def _root(
         raise typer.Exit
 
 
-class _Progress(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        _tell(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
-
-
-def _tell(message: str) -> None:
-    print(" ".join(message.splitlines()), file=sys.stderr)
-
-
-def _clean_up_on_signals() -> None:
-    """Treat a kill or a closed terminal as Ctrl-C, which stops the tools and removes unfinished files."""
-
-    def try_again(unraisable: "sys.UnraisableHookArgs") -> None:
-        # Python drops an interrupt that lands in a finaliser, of which Amaranth has many.
-        if unraisable.exc_type is KeyboardInterrupt:
-            signal.setitimer(signal.ITIMER_REAL, 0.001)
-        else:
-            sys.__unraisablehook__(unraisable)
-
-    sys.unraisablehook = try_again
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, signal.default_int_handler)
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run `svmgen`, and return 0 for success, 1 for a failed check or target, or 2 for bad input or a missing tool."""
-    logger, handler = logging.getLogger("svmgen"), _Progress()
-    level = logger.level
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    if arguments is None:
-        _clean_up_on_signals()
-    try:
-        return int(app(arguments, prog_name="svmgen", standalone_mode=False) or 0)
-    except SvmgenError as error:
-        _tell(f"Error: {error}")
-        return 1 if isinstance(error, TargetError) else 2
-    except typer.TyperException as error:
-        _tell(f"Error: {error.format_message()}")
-        return 2
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
+    return run(app, "svmgen", sys.argv[1:] if arguments is None else arguments, own_process=arguments is None)

@@ -91,3 +91,23 @@ def write_files(directory: Path, contents: Mapping[str, str | bytes]) -> None:
         finally:
             for draft in drafts.values():
                 draft.unlink(missing_ok=True)
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse now what `write_output` would refuse after a long job, and a path that would destroy an input."""
+    with explained("write to", path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, and a file is needed there.")
+        if not path.parent.is_dir():
+            raise InputError(f"Cannot write to {path}: its folder does not exist.")
+        if path.is_file() and any(each.exists() and path.samefile(each) for each in inputs):
+            raise InputError(f"{path} is an input, so it cannot be the output too.")
+
+
+def write_output(path: Path, text: str) -> None:
+    """One file, whole or not at all. A link, a pipe or a device such as /dev/null is written through."""
+    with explained("write to", path):
+        if path.is_symlink() or (path.exists() and not path.is_file()):
+            path.write_text(text)
+        else:
+            write_files(path.parent, {path.name: text})

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from svmgen.spec import InputError
 
 from .grid import Row, filled_rows, rectangle, table_from_grid
+from .libsvm import filled_lines, parse_rows
 from .numbers import is_number, number_text
 from .table import Table, check_bytes, check_size, listed, positions, shown
 
@@ -97,42 +98,12 @@ def read_arff(source: str, text: str) -> Table:
 
 
 def read_libsvm(source: str, text: str) -> Table:
-    from sklearn.datasets import load_svmlight_file
-
-    def parse(rows: list[tuple[int, str]]) -> Any:
-        return load_svmlight_file(io.BytesIO("\n".join(row for _, row in rows).encode()), zero_based=True)
-
-    rows = [(line, row) for line, row in enumerate(text.split("\n"), start=1) if row.partition("#")[0].strip()]
-    try:
-        matrix, labels = parse(rows)
-    except (ValueError, OverflowError):
-        while len(rows) > 1:  # scikit-learn does not say where, so halve until one line is left
-            first, second = rows[: len(rows) // 2], rows[len(rows) // 2 :]
-            try:
-                parse(first)
-                rows = second
-            except (ValueError, OverflowError):
-                rows = first
-        raise InputError(_libsvm_fault(source, *rows[0])) from None
+    matrix, labels, lines = parse_rows(source, filled_lines(text))
     first_index = 0 if 0 in matrix.indices else 1
     check_size(source, matrix.shape[0], matrix.shape[1] - first_index)
     names = [*map(str, range(first_index, matrix.shape[1])), "label"]
     columns = [*matrix.toarray(order="F").T[first_index:], labels]
-    return Table(source, names, columns, np.array([line for line, _ in rows]), label=len(names) - 1, sparse=True)
-
-
-def _libsvm_fault(source: str, line: int, row: str) -> str:
-    previous = -1
-    for column, item in enumerate(row.partition("#")[0].split(), start=1):
-        index, _, value = item.partition(":") if column > 1 else ("0", "", item)
-        try:
-            float(value)
-            if column > 1 and not previous < (previous := int(index)) < 2**31:
-                return f"{source}, line {line}, column {column}: the index in {shown(item)} is out of order or range."
-        except ValueError:
-            wanted = "index:value" if column > 1 else "a numeric label"
-            return f"{source}, line {line}, column {column}: {shown(item)} is not {wanted}."
-    return f"{source}, line {line}: the row is not in LIBSVM's format."
+    return Table(source, names, columns, lines, label=len(names) - 1, sparse=True)
 
 
 def read_archive(source: str, content: bytes, header: bool | None) -> Table:

@@ -92,6 +92,6 @@ def check_size(source: str, rows: int, columns: int) -> None:
         raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells: use a sample of its rows.")
 
 
-def check_bytes(source: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{source} unpacks to more than the limit of {MAX_BYTES >> 20} MiB: use a sample of its rows.")
+def check_bytes(source: str, size: int, most: int | None = None) -> None:
+    if size > (most := most or MAX_BYTES):
+        raise InputError(f"{source} unpacks to more than the limit of {most >> 20} MiB: use a sample of its rows.")

@@ -1,0 +1,99 @@
+"""LIBSVM's rows: a label, then index:value for each feature that is not zero."""
+
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmgen.spec import InputError
+
+from .table import shown
+
+Line = tuple[int, str]
+_BATCH_CHARACTERS = 1 << 22
+
+
+class SparseRows(NamedTuple):
+    """Column i of the CSR array is the file's index i, so that files from zero and from one both keep their meaning."""
+
+    x: Any
+    labels: NDArray[np.float64]
+    lines: NDArray[np.int64]
+
+
+def filled_lines(text: str) -> Iterator[Line]:
+    """Those that hold more than a comment, with their numbers."""
+    start, number = 0, 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        line, start, number = text[start:end].partition("#")[0].strip(), end, number + 1
+        if line:
+            yield number, line
+
+
+def parse_rows(source: str, lines: Iterable[Line], label_columns: int = 1) -> SparseRows:
+    """`label_columns` is how many columns the label stood for in the file, for messages."""
+    from scipy import sparse
+
+    parts = [_parse_batch(source, batch, label_columns) for batch in _batches(lines)]
+    if not parts:
+        return SparseRows(sparse.csr_array((0, 1)), np.zeros(0), np.zeros(0, np.int64))
+    matrices, labels, numbers = zip(*parts, strict=True)
+    width = max(matrix.shape[1] for matrix in matrices)
+    for matrix in matrices:
+        matrix.resize((matrix.shape[0], width))
+    return SparseRows(sparse.csr_array(sparse.vstack(matrices)), np.concatenate(labels), np.concatenate(numbers))
+
+
+def check_finite(source: str, rows: SparseRows) -> None:
+    """For readers that cannot drop a row."""
+    in_values = np.searchsorted(rows.x.indptr, np.flatnonzero(~np.isfinite(rows.x.data)), side="right") - 1
+    if len(faulty := np.union1d(in_values, np.flatnonzero(~np.isfinite(rows.labels)))):
+        raise InputError(f"{source}, line {rows.lines[faulty[0]]}: a value is infinite or not a number.")
+
+
+def _batches(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    batch, size = [], 0
+    for line in lines:
+        batch.append(line)
+        if (size := size + len(line[1])) >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _parse_batch(source: str, batch: list[Line], label_columns: int) -> SparseRows:
+    from sklearn.datasets import load_svmlight_file
+
+    def parse(lines: list[Line]) -> Any:
+        return load_svmlight_file(io.BytesIO("\n".join(line for _, line in lines).encode()), zero_based=True)
+
+    try:
+        x, labels = parse(batch)
+    except (ValueError, OverflowError):
+        while len(batch) > 1:  # scikit-learn does not say where, so halve until one line is left
+            first, second = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+            try:
+                parse(first)
+                batch = second
+            except (ValueError, OverflowError):
+                batch = first
+        raise InputError(_fault(source, *batch[0], label_columns)) from None
+    return SparseRows(x, labels, np.array([number for number, _ in batch]))
+
+
+def _fault(source: str, line: int, row: str, label_columns: int) -> str:
+    previous = -1
+    for place, item in enumerate(row.split()):
+        where = f"{source}, line {line}, column {place + label_columns}"
+        index, _, value = item.partition(":") if place else ("0", "", item)
+        try:
+            float(value)
+            if place and not previous < (previous := int(index)) < 2**31:
+                return f"{where}: the index in {shown(item)} is out of order or range."
+        except ValueError:
+            return f"{where}: {shown(item)} is not {'index:value' if place else 'a numeric label'}."
+    return f"{source}, line {line}: the row is not in LIBSVM's format."

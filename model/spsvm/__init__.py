@@ -1,0 +1,6 @@
+"""The Sparse Primal SVM, a fast kernel classifier."""
+
+from .estimator import SPSVC
+from .unscaled import UnscaledDataWarning
+
+__all__ = ["SPSVC", "UnscaledDataWarning"]

@@ -1,0 +1,104 @@
+"""Rows on the host, dense or sparse: merging repeats, and laying them out for the kernel."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Matrix = Any  # a NumPy matrix or a SciPy CSR array
+Indices = NDArray[np.intp]
+Floats = NDArray[np.float64]
+
+_PIECE_CELLS = 1 << 16
+_LEAST_DENSITY = 0.02  # from here on a dense product is faster, zeros and all
+
+
+def slices(count: int, step: int) -> Iterator[slice]:
+    step = max(step, 1)
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def pieces(x: Matrix, count: int) -> Iterator[slice]:
+    """Slices of so many rows, each small enough to copy."""
+    return slices(count, _PIECE_CELLS // (x.nnz // max(x.shape[0], 1) + 1 if sparse.issparse(x) else x.shape[1] + 1))
+
+
+def canonical(x: Matrix) -> Matrix:
+    """CSR in doubles, with each entry once. The caller's matrix is not changed."""
+    x = sparse.csr_array(x, dtype=np.float64)
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
+    return x
+
+
+def take_columns(x: Matrix, columns: Indices) -> Matrix:
+    """Some sorted columns of a sparse matrix. SciPy's own indexing takes memory for every column, used or not."""
+    kept = np.isin(x.indices, columns, kind="sort" if x.shape[1] > 1 << 20 else None)
+    starts = np.append(0, np.cumsum(kept))[x.indptr]
+    return sparse.csr_array(
+        (x.data[kept], np.searchsorted(columns, x.indices[kept]), starts), (x.shape[0], len(columns))
+    )
+
+
+def is_better_dense(x: Matrix, most_bytes: float) -> bool:
+    cells = x.shape[0] * x.shape[1]
+    return bool(x.nnz >= _LEAST_DENSITY * cells and 8 * cells <= most_bytes)
+
+
+def squared_norms(x: Matrix) -> Floats:
+    return np.asarray(x.multiply(x).sum(axis=1) if sparse.issparse(x) else np.vecdot(x, x)).ravel()
+
+
+def augmented(x: Matrix, which: Indices, origin: Any, dtype: Any, beyond: Any = 0.0) -> Matrix:
+    """Some rows as [x, ‖x‖², 1], where `beyond` is what columns that were left out add to ‖x‖².
+
+    Dense rows are taken from an origin among them, which keeps digits in a distance.
+    """
+    if sparse.issparse(x):
+        chosen = x[which]
+        ends = np.column_stack([squared_norms(chosen) + beyond, np.ones(len(which))])
+        return sparse.hstack([chosen, sparse.csr_array(ends)], format="csr", dtype=dtype)
+    rows = np.empty((len(which), x.shape[1] + 2), dtype)
+    for part in pieces(x, len(which)):
+        rows[part, :-2] = x[which[part]] - origin
+    rows[:, -2], rows[:, -1] = squared_norms(rows[:, :-2]) + beyond, 1
+    return rows
+
+
+def distinct_rows(x: Matrix, labels: Indices, weights: Floats) -> tuple[Indices, Floats]:
+    """One row for each set of equal rows of a class, with their total weight. Rows without weight are left out.
+
+    They are sorted by a fixed projection, so the order of the rows and the names of the classes change no result.
+    """
+    direction = np.random.default_rng(0).normal(size=x.shape[1])
+    if sparse.issparse(x):
+        keys = x @ direction
+    else:  # not one matrix product, whose rounding depends on where a row stands
+        keys = np.concatenate([np.vecdot(np.ascontiguousarray(x[part]), direction) for part in pieces(x, len(x))])
+    found, totals = [], []
+    for label in np.flatnonzero(np.bincount(labels, weights)):
+        rows = np.flatnonzero((labels == label) & (weights > 0))
+        rows = rows[np.argsort(keys[rows])]
+        repeats = np.append(False, np.diff(keys[rows]) == 0)
+        suspects = np.flatnonzero(repeats)
+        for part in pieces(x, len(suspects)):
+            places = suspects[part]
+            repeats[places] = squared_norms(x[rows[places]] - x[rows[places - 1]]) == 0
+        found.append(rows[~repeats])
+        totals.append(np.add.reduceat(weights[rows], np.flatnonzero(~repeats)))
+    rows = np.concatenate(found)
+    order = np.argsort(keys[rows], kind="stable")
+    return rows[order], np.concatenate(totals)[order]
+
+
+def moments(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
+    """The weighted mean and variance of each column."""
+    shares = weights / weights.sum()
+    if sparse.issparse(x):
+        mean = shares @ x
+        return mean, np.maximum(shares @ x.multiply(x) - mean**2, 0)
+    mean = np.asarray(sum(shares[part] @ x[part] for part in pieces(x, len(x))))
+    return mean, np.asarray(sum(shares[part] @ np.square(x[part] - mean) for part in pieces(x, len(x))))
