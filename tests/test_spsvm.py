@@ -112,6 +112,15 @@ def test_it_stops_early_on_easy_data_and_grows_on_hard_data():
     assert hard.score(*checkerboard(2000, 16, 1)) > 0.88
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pattern_that_small_bases_miss_is_told_from_noise(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.choice([-1.0, 1.0], (4000, 12))
+    parity, noise = x[:, :4].prod(axis=1), rng.integers(2, size=30_000)
+    assert SPSVC(C=10, gamma=0.1).fit(x[:3000], parity[:3000]).score(x[3000:], parity[3000:]) > 0.98
+    assert len(SPSVC().fit(rng.normal(size=(30_000, 12)), noise).support_) <= 128
+
+
 def test_many_classes_are_laid_out_as_in_svc():
     x, y = rows(300, classes=4)
     names = np.array(["d", "b", "a", "c"])[y]

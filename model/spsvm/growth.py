@@ -1,4 +1,4 @@
-"""Growing the basis, and knowing when to stop."""
+"""Growing the basis, round by round."""
 
 import bisect
 import logging
@@ -10,6 +10,7 @@ from .margin_system import fits
 from .newton import BasisModel, matrix_bytes
 from .problem import OUT_OF_MEMORY, OUT_OF_STEPS, Problem, Solution
 from .selection import choose_carefully, draw, pool_size
+from .stopping import StoppingRule
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +22,6 @@ _LOOSEST_TOLERANCE = 0.01  # scripts pass LIBSVM as much as 1, which as a share 
 _ROUND_STEPS = 25
 # Once the basis is this share of the rows inside the margin, taking them all costs less than doubling twice more.
 _EXACT_SHARE = 1 / 6
-# A doubling is worth another if it gained this share of the constant classifier's objective, or of what is left.
-_SHARE_OF_START = 0.005
-_SHARE_OF_REST = 0.15
-_NEGLIGIBLE = 1e-4
 
 
 def grow(problem: Problem, budget: int | None, tolerance: float, most_steps: int, rng: np.random.Generator) -> Solution:
@@ -35,7 +32,7 @@ def grow(problem: Problem, budget: int | None, tolerance: float, most_steps: int
     may_be_exact = most == rows.count and rows.kernel.is_definite
     careful = most <= CAREFUL_BUDGET and most < rows.count
     careful &= matrix_bytes(problem, most + pool_size(most // 2)) <= problem.free_bytes / 2
-    progress, shortfall = _Progress(model.objective), None
+    stopping, shortfall = StoppingRule(problem, model), None
 
     while (size := len(model.basis)) < most and model.steps < most_steps:
         inside = int(problem.xp.count_nonzero(model.residual > 0))
@@ -62,28 +59,10 @@ def grow(problem: Problem, budget: int | None, tolerance: float, most_steps: int
         round_tolerance = max(tolerance, _ROUND_TOLERANCE) if len(added) >= size // 2 else tolerance
         model.optimise(round_tolerance, min(_ROUND_STEPS, most_steps - model.steps))
         log.debug("%d vectors, objective %.6g after %d steps", len(model.basis), model.objective, model.steps)
-        if budget is None and not progress.is_worth_more(problem, model, len(added)):
+        if budget is None and not stopping.is_worth_more(len(added)):
             break
 
     if len(model.basis) and not model.optimise(tolerance, most_steps - model.steps):
         shortfall = OUT_OF_STEPS
     theta = rows.backend.to_host(model.theta)
     return Solution(rows.backend.to_host(model.basis), theta[1:], float(theta[0]), max(model.steps, 1), shortfall)
-
-
-class _Progress:
-    """Judges each doubling by the training objective alone."""
-
-    def __init__(self, objective: float) -> None:
-        self._start = self._objective = objective
-        self._rate = 0.0
-
-    def is_worth_more(self, problem: Problem, model: BasisModel, added: int) -> bool:
-        gain, earlier_rate = self._objective - model.objective, self._rate
-        self._objective, self._rate = model.objective, gain / added
-        # A vector that only fits noise gains about the loss of one row inside the margin.
-        noise = added * problem.loss(model.residual) / max(int(problem.xp.count_nonzero(model.residual > 0)), 1)
-        wanted = max(min(_SHARE_OF_START * self._start, _SHARE_OF_REST * model.objective), _NEGLIGIBLE * self._start)
-        # Under a narrow kernel each vector gains little, but a later one gains as much as an earlier.
-        keeps_pace = self._rate > earlier_rate / 2 and gain > 3 * noise
-        return len(model.basis) <= _FIRST_SIZE or keeps_pace or gain > wanted + min(noise, wanted)

@@ -7,6 +7,7 @@ from svmgen.spec import InputError
 from .backend import Array
 from .columns import BasisColumns
 from .problem import Problem
+from .rows import slices
 
 # The Hessian's diagonal is raised by this share, by the bytes of a kernel value. It hides the kernel's rounding,
 # which huge coefficients would otherwise fit, and lets vectors that depend on each other be.
@@ -62,7 +63,8 @@ class BasisModel:
         for _ in range(most_steps):
             self._follow_margin()
             descent = self._right_side - self._hessian @ self.theta
-            direction = self._solve(descent)
+            solution, self._damping = self._solve(self._hessian, descent[:, None], self._damping)
+            direction = solution[:, 0]
             if float(descent @ direction) / 2 <= tolerance * self.objective:
                 return True
             fall = problem.y * self.columns.times(direction)
@@ -77,6 +79,13 @@ class BasisModel:
             if settled and gained <= tolerance * objective:
                 return True  # what the gradient still promises is rounding
         return False
+
+    def missed_diagonal(self, which: Array) -> Array:
+        """k(x, x) - k_xJ K_JJ⁻¹ k_Jx for some rows: what the basis cannot give of each."""
+        rows, xp = self._problem.rows, self._problem.xp
+        columns = rows.block(self.basis, rows.centres(which, xp.float64))
+        own = [xp.linalg.diagonal(rows.square(which[part], xp.float64)) for part in slices(len(which), 64)]
+        return xp.concat(own) - xp.sum(columns * self._solve(self._regulariser, columns, 1e-10)[0], axis=0)
 
     def _follow_margin(self) -> None:
         """Update the Hessian for the rows that entered or left the margin."""
@@ -97,19 +106,20 @@ class BasisModel:
                     self._hessian -= piece.T @ piece
         self._inside = inside
 
-    def _solve(self, descent: Array) -> Array:
+    def _solve(self, matrix: Array, right_sides: Array, damping: float) -> tuple[Array, float]:
+        """The solution, and the least damping from the one given upward that gave one."""
         xp, backend = self._problem.xp, self._problem.rows.backend
-        index = xp.arange(self.columns.width, device=backend.device)
-        diagonal = xp.abs(self._hessian[index, index])
+        index = xp.arange(len(matrix), device=backend.device)
+        diagonal = xp.abs(matrix[index, index])
         diagonal = diagonal + (diagonal == 0)
-        damped = xp.empty_like(self._hessian)
-        while self._damping < 1:
-            damped[...] = self._hessian
-            damped[index, index] += self._damping * diagonal
-            solution = backend.solve_in_place(damped, descent[:, None])
+        damped = xp.empty_like(matrix)
+        while damping < 1:
+            damped[...] = matrix
+            damped[index, index] += damping * diagonal
+            solution = backend.solve_in_place(damped, right_sides)
             if solution is not None and bool(xp.all(xp.isfinite(solution))):
-                return solution[:, 0]
-            self._damping *= 100
+                return solution, damping
+            damping *= 100
         raise overflow_error()
 
 
