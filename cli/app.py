@@ -11,7 +11,15 @@ from . import cores, studies
 from .running import new_app, run
 
 app = new_app()
-for command in (studies.design, studies.bounds, cores.generate, cores.verify, cores.energy, studies.paper):
+for command in (
+    studies.design,
+    studies.bounds,
+    studies.compare,
+    cores.generate,
+    cores.verify,
+    cores.energy,
+    studies.paper,
+):
     app.command()(command)
 
 

@@ -1,5 +1,7 @@
 """The commands that start from data. Each imports its tools when it runs, which keeps the others quick."""
 
+from pathlib import Path
+
 from . import options
 from .options import with_groups
 from .terminal import print_json
@@ -49,6 +51,31 @@ def bounds(
         print_json(choice_record(choice, table))
     else:
         show_bounds(choice, table)
+
+
+@with_groups
+def compare(
+    data: options.DataArgument = None,
+    *,
+    output: options.Output = Path("svmgen-compare"),
+    goal: options.Goal,
+    reading: options.Reading,
+    sim: options.Sim = None,
+    json: options.Json = False,
+) -> int:
+    """Show what a core loses to linearity, SGD and quantisation, against a kernel SVM."""
+    from svmgen.flow.compare import PLOT_FILE, compare_models
+    from svmgen.flow.records import compare_record
+
+    from .study_summaries import show_comparison
+
+    settings = goal.settings(reading.scale)
+    comparison = compare_models(reading.load(data), output, settings, simulator=sim)
+    if json:
+        print_json(compare_record(comparison, output / PLOT_FILE))
+    else:
+        show_comparison(comparison, output / PLOT_FILE)
+    return 0 if comparison.verification.passed else 1
 
 
 @with_groups

@@ -1,6 +1,9 @@
-"""The results of `design`, `bounds` and `paper` as text for the terminal."""
+"""The results of `design`, `bounds`, `compare` and `paper` as text for the terminal."""
 
-from svmgen.flow import Bounds, Choice, DesignResult, PaperResult
+from pathlib import Path
+
+from svmgen.flow import Bounds, Choice, Comparison, DesignResult, PaperResult
+from svmgen.flow.comparison import losses_text
 from svmgen.flow.reasons import reasons
 from svmgen.flow.report import rows_around
 from svmgen.flow.wording import percent, widths
@@ -27,6 +30,7 @@ def _show_choice(choice: Choice, bounds: Bounds) -> None:
 
 def show_design(result: DesignResult) -> None:
     _show_choice(result.choice, result.bounds)
+    say_item(result.comparison.verdict)
     say()
     show_verdict(result.verification)
     say("N_FA = {}, L_FA = {}, least energy {} a sample at {}".format(*cost(result.energy)))
@@ -48,6 +52,23 @@ def show_bounds(choice: Choice, bounds: Bounds) -> None:
     geometric = {bf: bx or "none" for bf, bx in bounds.geometric.items() if bf <= design.bf + 4}
     print_table(["B_F", *map(str, geometric)], [["Least B_X by (8)", *geometric.values()]])
     _show_choice(choice, bounds)
+
+
+def show_comparison(comparison: Comparison, plot: Path) -> None:
+    choice, model = comparison.choice, comparison.choice.model
+    counts = f"{len(choice.split.y_train):,} training rows, {choice.test.rows:,} test rows"
+    say(f"{choice.data.source}: {counts}, seed {model.seed}")
+    say(f"The core has {widths(choice.design)} bits, scaled {model.scaler.scaling}, after {model.samples:,} samples\n")
+    rows = [
+        (each.name, percent(each.test_error), " to ".join(map(percent, each.interval)), each.multiplications)
+        for each in comparison.entries
+    ]
+    print_table(["Model", "Test error", "95% interval", "Multiplications"], rows)
+    say_item(losses_text(comparison))
+    say_item(comparison.verdict)
+    say()
+    show_verdict(comparison.verification)
+    say(f"Wrote {plot} and {comparison.verification.folder.verilog}")
 
 
 def show_paper(result: PaperResult) -> None:

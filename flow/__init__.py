@@ -1,6 +1,8 @@
 """Whole jobs, as functions that return their results."""
 
 from .choice import Choice, choose_design
+from .compare import compare_models
+from .comparison import Comparison
 from .design import design_core
 from .energy_files import write_energy
 from .evidence import Bounds, tabulate_bounds
@@ -11,10 +13,12 @@ from .settings import Settings
 __all__ = [
     "Bounds",
     "Choice",
+    "Comparison",
     "DesignResult",
     "PaperResult",
     "Settings",
     "choose_design",
+    "compare_models",
     "design_core",
     "reproduce_paper",
     "tabulate_bounds",

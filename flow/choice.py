@@ -15,7 +15,7 @@ from svmgen.model.golden.arrays import Floats
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, InputError, TargetError
 
-from .folds import PARTS, Folds, checkpoints, train_through
+from .folds import PARTS, Folds, checkpoints, minority, train_through
 from .settings import DEFAULT_MISMATCH, Settings
 from .tuning import Candidate, integer_bits, tune
 from .widths import LearningTrial, WidthSearch, mismatches
@@ -76,15 +76,15 @@ class Choice:
     @property
     def caveats(self) -> list[str]:
         """What to know before using this core, from the training and validation rows."""
-        minority, found = float(min(np.mean(self.split.y_train > 0), np.mean(self.split.y_train < 0))), []
-        if (error := max(self.validation_error, self.trial.error)) > 0.9 * minority:
+        rarer, found = minority(self.split.y_train), []
+        if (error := max(self.validation_error, self.trial.error)) > 0.9 * rarer:
             found.append(
-                f"A validation error of {percent(error)} is hardly better than the {percent(minority)} of always "
+                f"A validation error of {percent(error)} is hardly better than the {percent(rarer)} of always "
                 "giving the commoner label."
             )
-        if self.target > minority / 4:
+        if self.target > rarer / 4:
             found.append(
-                f"The rarer class has {percent(minority)} of the rows, so a mismatch of {percent(self.target)} can "
+                f"The rarer class has {percent(rarer)} of the rows, so a mismatch of {percent(self.target)} can "
                 "cost much of it: lower --mismatch."
             )
         if not self.trial.tracks:

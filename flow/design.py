@@ -1,18 +1,16 @@
-"""The whole job: choose, generate, verify, cost and report."""
+"""The whole job: choose, generate, verify, compare, cost and report."""
 
 import logging
 from pathlib import Path
 from typing import Any
 
 from svmgen.energy import Technology, estimate_energy
-from svmgen.hdl import to_verilog
-from svmgen.model.trained import MODEL_FILE, model_json
-from svmgen.sim import verify
 from svmgen.sim.simulators import choose_simulator
 from svmgen.spec.files import PathLike, json_text, make_directory, write_files
-from svmgen.spec.folder import RESULTS, save_design
 
-from .choice import Choice, choose_design
+from .choice import choose_design
+from .comparison import compare_with_software
+from .core import write_and_verify
 from .energy_files import write_energy
 from .evidence import tabulate_bounds, trace_convergence
 from .outcome import DesignResult
@@ -46,18 +44,11 @@ def design_core(
     choice = choose_design(data, settings)
     log.info("Measuring the bounds and the convergence")
     bounds, convergence = tabulate_bounds(choice), trace_convergence(choice)
-    verilog = to_verilog(choice.design, _legend(choice))
-    folder = save_design(directory, choice.design, verilog, {MODEL_FILE: model_json(choice.model)}, renewed=RESULTS)
-    verification = verify(folder, choice.data, simulator=simulator)
+    verification = write_and_verify(choice, directory, simulator)
+    folder, comparison = verification.folder, compare_with_software(choice, verification)
     log.info("Counting the netlist and writing the report")
-    result = DesignResult(choice, bounds, convergence, verification, estimate_energy(folder, technology))
+    result = DesignResult(choice, bounds, convergence, verification, estimate_energy(folder, technology), comparison)
     write_energy([result.energy], folder)
     record = json_text(_FORMAT | design_record(result))
     write_files(folder.path, {result.report.name: report_html(result), "report.json": record})
     return result
-
-
-def _legend(choice: Choice) -> dict[str, str]:
-    negative, positive = choice.data.classes
-    features = {f"feature {index}": name for index, name in enumerate(choice.data.feature_names)}
-    return {"label": choice.data.label, "y = 1": positive, "y = 0": negative, **features}

@@ -19,6 +19,15 @@ _CHECKPOINTS = 16
 _STEPS_AT_ONCE = 16_384
 
 
+def minority(y: Labels) -> float:
+    return float(min(np.mean(y > 0), np.mean(y < 0)))
+
+
+def allowance(y: Labels) -> float:
+    """A factor for tolerances. One that suits balanced classes would swallow a rare one whole."""
+    return min(1.0, 10 * minority(y))
+
+
 def checkpoints(samples: int) -> list[int]:
     """Moments in the last quarter of training. SGD wanders, so it is judged on their mean and not on one."""
     return [samples - step * samples // (4 * _CHECKPOINTS) for step in reversed(range(_CHECKPOINTS))]
@@ -55,9 +64,7 @@ class Folds:
         shuffled = rng.permutation(len(y))[:MAX_ROWS]
         self.rows: Rows = shuffled[np.argsort(y[shuffled], kind="stable")]
         self.y: Labels = y[self.rows]
-        self.minority = float(min(np.mean(y > 0), np.mean(y < 0)))
-        # An allowance that suits balanced classes would swallow a rare one whole, so it shrinks with that.
-        self.allowance = min(1.0, 10 * self.minority)
+        self.minority, self.allowance = minority(y), allowance(y)
         self.count = PARTS if len(y) < 1000 else 3 if len(y) < 10_000 else 2
         part = np.arange(len(self.rows)) % PARTS
         self.validation = [np.flatnonzero(part == fold) for fold in range(self.count)]

@@ -8,6 +8,7 @@ from svmgen.sim import Verification
 from svmgen.spec import DesignFolder
 
 from .choice import Choice
+from .comparison import Comparison
 from .evidence import Bounds, Convergence
 
 
@@ -20,6 +21,7 @@ class DesignResult:
     convergence: Convergence
     verification: Verification
     energy: EnergyEstimate
+    comparison: Comparison
 
     @property
     def folder(self) -> DesignFolder:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from svmgen.energy import EnergyEstimate
@@ -10,6 +11,7 @@ from svmgen.sim import Verification
 from svmgen.spec.folder import folder_record, parameters
 
 from .choice import Choice
+from .comparison import Comparison
 from .evidence import Bounds
 from .outcome import DesignResult
 from .paper import PaperResult
@@ -49,11 +51,9 @@ def energy_record(estimates: Sequence[EnergyEstimate]) -> Record:
     }
 
 
-def choice_record(choice: Choice, bounds: Bounds) -> Record:
-    """What `bounds` and `design` have in common."""
+def _run_record(choice: Choice) -> Record:
     data, model = choice.data, choice.model
     return {
-        "choice": {**parameters(choice.design), "reasons": reasons(choice, bounds)},
         "caveats": choice.caveats,
         "target_mismatch": choice.target,
         "scaling": str(model.scaler.scaling),
@@ -68,6 +68,15 @@ def choice_record(choice: Choice, bounds: Bounds) -> Record:
             "test_rows": len(choice.split.y_test),
             "dropped_rows": data.dropped_rows,
         },
+    }
+
+
+def choice_record(choice: Choice, bounds: Bounds) -> Record:
+    """What `bounds` and `design` have in common."""
+    model = choice.model
+    return {
+        "choice": {**parameters(choice.design), "reasons": reasons(choice, bounds)},
+        **_run_record(choice),
         "validation": {
             "loss": choice.validation_loss,
             "error": choice.validation_error,
@@ -89,7 +98,26 @@ def design_record(result: DesignResult) -> Record:
         "convergence": asdict(result.convergence),
         "verify": verification_record(result.verification),
         "energy": energy_record([result.energy]),
+        "compare": comparison_record(result.comparison),
         "report": str(result.report),
+    }
+
+
+def comparison_record(comparison: Comparison) -> Record:
+    return {
+        "models": [asdict(entry) for entry in comparison.entries],
+        **{key: getattr(comparison, key) for key in ("losses", "p_value", "wrong_tool", "verdict")},
+    }
+
+
+def compare_record(comparison: Comparison, plot: Path) -> Record:
+    choice = comparison.choice
+    return {
+        **comparison_record(comparison),
+        "choice": parameters(choice.design),
+        **_run_record(choice),
+        "verify": verification_record(comparison.verification),
+        "plot": str(plot),
     }
 
 

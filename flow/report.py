@@ -7,6 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmgen.sim.coverage import POINTS
 
+from .compare import comparison_plot
+from .comparison import losses_text
 from .evidence import BoundRow, Bounds
 from .outcome import DesignResult
 from .plots import energy_plot, new_axes, png
@@ -27,6 +29,7 @@ def report_html(result: DesignResult) -> str:
     )
     templates.filters.update(percent=percent, si=si, count="{:,}".format)
     charts = {
+        "comparison": comparison_plot(result.comparison),
         "bounds": _bounds_plot(result),
         "convergence": _convergence_plot(result),
         "energy": energy_plot([result.energy]),
@@ -37,6 +40,7 @@ def report_html(result: DesignResult) -> str:
         design=design,
         reasons=reasons(choice, result.bounds),
         bound_rows=rows_around(result.bounds, design.bx, design.bf),
+        losses=losses_text(result.comparison),
         points=POINTS,
         weights=zip(
             [*choice.data.feature_names, "(bias)"], choice.model.weights, choice.model.load_values, strict=True

@@ -80,7 +80,7 @@ def test_an_interrupted_run_leaves_no_report_of_the_old_core(copy, data_file, mo
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("svmgen.flow.design.verify", interrupt)
+    monkeypatch.setattr("svmgen.flow.core.verify", interrupt)
     with pytest.raises(KeyboardInterrupt):
         design_core(data_file, copy, Settings(samples=1000, mismatch=0.1))
     names = {path.name for path in copy.iterdir()} - {"report.html.1.bak"}
@@ -107,8 +107,9 @@ def test_the_report_is_self_contained_and_names_stay_text(result, program):
         page.goto(result.report.as_uri())
         assert [url for url in requests if not url.startswith("data:")] == [result.report.as_uri()]
         assert (messages, page.title(), page.locator("script").count()) == ([], "svm_sgd: svmgen report", 0)
-        assert page.locator("h2").all_text_contents()[:6] == [
+        assert page.locator("h2").all_text_contents()[:7] == [
             "The choice and why",
+            "Software against hardware",
             "Bounds against measurement",
             "Convergence",
             "Verification",

@@ -1,0 +1,119 @@
+"""What software reaches on a design's split: the best linear SVM, and SP-SVM. Both are tuned on validation rows."""
+
+import functools
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmgen.model.data.dataset import Labels, unscaled_split
+from svmgen.model.golden.arrays import Floats
+
+from .choice import Choice
+from .folds import Folds
+
+log = logging.getLogger(__name__)
+
+BASIS_SIZES = (4, 16, 64, 256)
+# The plain hinge is solved in the dual, which hardly converges at a large C.
+_LINEAR_COSTS = {
+    "squared_hinge": [4.0**power for power in range(-5, 5)],
+    "hinge": [4.0**power for power in range(-4, 2)],
+}
+_KERNEL_COSTS = [4.0**power for power in range(-1, 5)]
+_GAMMA_FACTORS = [4.0**power for power in range(-2, 4)]  # times 1 over the features' total variance
+_TUNING_ROWS = 4000
+_CACHE_MB = 256
+
+
+class Baseline(NamedTuple):
+    """`vectors` is None for a linear model."""
+
+    settings: dict[str, Any]
+    vectors: int | None
+    predictions: Labels
+
+
+class _View(NamedTuple):
+    scaling: str
+    x: Floats
+    x_test: Floats
+
+
+class Baselines:
+    def __init__(self, choice: Choice) -> None:
+        split, self._seed = choice.split, choice.model.seed
+        self._y, self._folds = split.y_train, Folds(split.y_train, 0, self._seed)
+        self._views = [_View(str(split.scaler.scaling), split.x_train, split.x_test)]
+        if choice.settings.scaling is None:  # software need not clip its features, as the core does
+            x, _, x_test, _ = unscaled_split(choice.data, self._seed)
+            mean, spread = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+            self._views.append(_View("z-scores, not clipped", (x - mean) / spread, (x_test - mean) / spread))
+
+    def linear(self) -> Baseline:
+        from sklearn.svm import LinearSVC
+
+        log.info("Tuning a linear SVM for comparison")
+
+        def make(loss: str, c: float) -> Any:
+            return LinearSVC(loss=loss, C=c, dual=loss == "hinge", random_state=self._seed % 2**32)
+
+        candidates = [(view, loss, c) for view in self._views for loss, costs in _LINEAR_COSTS.items() for c in costs]
+        view, loss, c = min(candidates, key=lambda each: self._validated(make(*each[1:]), each[0]))
+        model = _fitted(make(loss, c), view.x, self._y)
+        return Baseline({"scaling": view.scaling, "loss": loss, "C": c}, None, model.predict(view.x_test))
+
+    def kernel(self) -> list[Baseline]:
+        """At each size that is smaller than the one SP-SVM chooses, and last at that one."""
+        from svmgen.model.spsvm import SPSVC
+
+        log.info("Tuning a kernel SVM for comparison")
+        make: Callable[..., Any] = functools.partial(SPSVC, cache_size=_CACHE_MB, random_state=self._seed % 2**32)
+        units = [1 / (float(view.x.var(axis=0).sum()) or 1) for view in self._views]
+
+        @functools.cache
+        def merit(index: int, factor: float, c: float) -> tuple[float, float]:
+            return self._validated(make(C=c, gamma=factor * units[index]), self._views[index])
+
+        # One parameter at a time, which takes a third of the fits of the whole grid.
+        c = _KERNEL_COSTS[2]
+        starts = [(index, factor) for index in range(len(self._views)) for factor in _GAMMA_FACTORS]
+        index, factor = min(starts, key=lambda each: merit(*each, c))
+        c = min(_KERNEL_COSTS, key=lambda each: merit(index, factor, each))
+        factor = min(_GAMMA_FACTORS, key=lambda each: merit(index, each, c))
+        view, gamma = self._views[index], factor * units[index]
+
+        def trained(size: int | None) -> Baseline:
+            model = _fitted(make(C=c, gamma=gamma, n_basis=size), view.x, self._y)
+            settings = {"scaling": view.scaling, "C": c, "gamma": gamma}
+            return Baseline(settings, len(model.support_), model.predict(view.x_test))
+
+        log.info("Training SP-SVM at several sizes")
+        full = trained(None)
+        return [*(trained(size) for size in BASIS_SIZES if size < (full.vectors or 0)), full]
+
+    def _validated(self, model: Any, view: _View) -> tuple[float, float]:
+        """The rows that are wrong, and the hinge loss to break a tie."""
+        margins = np.concatenate(list(self._margins(model, view)) or [np.zeros(0)])
+        return float(np.sum(margins <= 0)), float(np.maximum(0, 1 - margins).sum())
+
+    def _margins(self, model: Any, view: _View) -> Iterator[Floats]:
+        rows = self._folds.rows
+        for held_out in self._folds.validation[: 1 if len(rows) > _TUNING_ROWS else None]:
+            fitting = np.delete(rows, held_out)
+            # Each class is thinned alike, but a rare one keeps a row.
+            step = len(fitting) // (_TUNING_ROWS + 1) + 1
+            classes = [fitting[self._y[fitting] == sign][::step] for sign in (-1, 1)]
+            if all(map(len, classes)):
+                fitting, judged = np.concatenate(classes), rows[held_out]
+                yield self._y[judged] * _fitted(model, view.x[fitting], self._y[fitting]).decision_function(
+                    view.x[judged]
+                )
+
+
+def _fitted(model: Any, x: Floats, y: Labels) -> Any:
+    # A search is meant to pass through poor settings, and every model is judged by its measured error.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return model.fit(x, y)

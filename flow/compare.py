@@ -1,0 +1,45 @@
+"""`compare` as a job of its own, and its chart."""
+
+from pathlib import Path
+from typing import Any
+
+from svmgen.sim.simulators import choose_simulator
+from svmgen.spec.files import PathLike, make_directory, write_files
+
+from .choice import choose_design
+from .comparison import Comparison, compare_with_software
+from .core import write_and_verify
+from .plots import new_axes, png
+from .settings import Settings
+
+PLOT_FILE = "compare.png"
+
+
+def compare_models(
+    data: Any, directory: PathLike, settings: Settings | None = None, *, simulator: str | None = None
+) -> Comparison:
+    """Design a core for the data, simulate it, and put it beside SP-SVM and a linear SVM on the same split.
+
+    `data` is a `Dataset`, or anything that `load_data` takes. The folder gets compare.png, and the core in `core`.
+    """
+    simulator = choose_simulator(simulator).name
+    if Path(directory).exists():
+        make_directory(Path(directory))
+    choice = choose_design(data, settings)
+    comparison = compare_with_software(choice, write_and_verify(choice, Path(directory, "core"), simulator))
+    write_files(Path(directory), {PLOT_FILE: comparison_plot(comparison)})
+    return comparison
+
+
+def comparison_plot(comparison: Comparison) -> bytes:
+    entries = comparison.entries
+    axes = new_axes(f"Error on {comparison.choice.test.rows:,} test rows (%), with its 95% interval", "", "")
+    for place, entry in enumerate(entries):
+        colour = {"spsvm": "C0", "linear": "C1", "sgd": "C1"}.get(entry.kind, "C2")
+        axes.plot([100 * end for end in entry.interval], [place] * 2, color=colour, linewidth=4, alpha=0.35)
+        axes.plot(100 * entry.test_error, place, "o", color=colour, clip_on=False)
+    axes.set_yticks(range(len(entries)), [entry.name for entry in entries])
+    axes.set(xlim=(0, None), ylim=(len(entries) - 0.5, -0.5))
+    costs = axes.secondary_yaxis("right", ylabel="Multiplications for a prediction")
+    costs.set_yticks(range(len(entries)), [f"{entry.multiplications:,}" for entry in entries])
+    return png(axes)

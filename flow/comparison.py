@@ -1,0 +1,109 @@
+"""A core beside software on the same test rows, and what the gaps between them mean."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmgen.model.bounds import confidence_interval
+from svmgen.model.golden import FixedPointSVM, quantise_features
+from svmgen.sim import Verification
+
+from .baselines import Baseline, Baselines
+from .choice import Choice
+from .folds import allowance
+from .wording import percent
+
+_WRONG_TOOL_GAP = 0.02
+_SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model. `interval` is the test error's 95% interval, and `multiplications` are those of one prediction.
+
+    `kind` is "spsvm", "linear", "sgd", "golden_loaded", "rtl_loaded", "golden_learned" or "rtl_learned".
+    """
+
+    kind: str
+    name: str
+    test_error: float
+    interval: tuple[float, float]
+    multiplications: int
+    vectors: int | None
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """From a kernel SVM down to the simulated core. RTL whose run failed has no entry.
+
+    Attributes:
+        losses: The test error that each step adds: "linearity", "sgd", "quantisation" and "learning_on_chip".
+        p_value: Of the one-sided sign test that SP-SVM beats the better of the linear SVM and the loaded core.
+        wrong_tool: Whether it does so beyond chance, and by much.
+    """
+
+    choice: Choice
+    verification: Verification
+    entries: tuple[Entry, ...]
+    losses: dict[str, float]
+    p_value: float
+    wrong_tool: bool
+    verdict: str
+
+
+def compare_with_software(choice: Choice, run: Verification) -> Comparison:
+    from scipy.stats import binom
+
+    baselines, y, test, dim = Baselines(choice), choice.split.y_test, choice.test, choice.design.dim
+
+    def entry(kind: str, name: str, error: float, vectors: int | None = None, **settings: Any) -> Entry:
+        # A vector takes D for its distance and one for its coefficient.
+        cost = dim if vectors is None else vectors * (dim + 1)
+        return Entry(kind, name, error, confidence_interval(round(error * len(y)), len(y)), cost, vectors, settings)
+
+    def software(kind: str, name: str, model: Baseline) -> Entry:
+        return entry(kind, name, float(np.mean(model.predictions != y)), model.vectors, **model.settings)
+
+    linear, kernels = baselines.linear(), baselines.kernel()
+    entries = [software("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in reversed(kernels)]
+    entries += [software("linear", "Best linear SVM", linear), entry("sgd", "Floating-point SGD", test.float_error)]
+    best_kernel, best_linear = entries[0].test_error, entries[-2].test_error
+    for how, golden, simulated in (
+        ("loaded", test.loaded_error, run.loaded_error),
+        ("learned", test.learned_error, run.learned_error),
+    ):
+        entries.append(entry(f"golden_{how}", f"Golden model, {how}", golden))
+        if simulated is not None:
+            entries.append(entry(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {how}", simulated))
+    chain = (best_kernel, best_linear, test.float_error, test.loaded_error, test.learned_error)
+    losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), np.diff(chain).tolist(), strict=True))
+
+    core = FixedPointSVM(choice.design)
+    core.weights = choice.model.load_values
+    loaded = core.predict(quantise_features(choice.design, choice.split.x_test))
+    linear_wrong, kernel_wrong = min(linear.predictions != y, loaded != y, key=np.sum), kernels[-1].predictions != y
+    wins, defeats = int(np.sum(linear_wrong & ~kernel_wrong)), int(np.sum(kernel_wrong & ~linear_wrong))
+    p_value, gap = float(binom.sf(wins - 1, wins + defeats, 0.5)), (wins - defeats) / len(y)
+    wrong_tool = p_value < _SIGNIFICANCE and gap >= _WRONG_TOOL_GAP * allowance(choice.split.y_train)
+
+    figures = f"a kernel SVM errs on {percent(best_kernel)} of the test rows, and the best linear model on "
+    figures += percent(float(np.mean(linear_wrong)))
+    if wrong_tool:
+        verdict = f"A linear core is the wrong tool for this data: {figures}. No number of bits closes that gap."
+    elif p_value < _SIGNIFICANCE:
+        verdict = f"A linear core gives up a little on this data: {figures}."
+    elif gap > 0:
+        verdict = f"On {len(y):,} test rows, a gain from a kernel cannot be told from chance: {figures}."
+    else:
+        verdict = f"A kernel gains nothing on this split: {figures}."
+    return Comparison(choice, run, tuple(entries), losses, p_value, wrong_tool, verdict)
+
+
+def losses_text(comparison: Comparison) -> str:
+    linearity, sgd, quantisation, learning = (f"{100 * loss:+.2f}" for loss in comparison.losses.values())
+    return (
+        f"Points of test error added: {linearity} by linearity, {sgd} by SGD, {quantisation} by quantisation, "
+        f"and {learning} by learning on chip instead of loading."
+    )

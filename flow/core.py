@@ -1,0 +1,21 @@
+"""From a choice to a verified core on disk."""
+
+from svmgen.hdl import to_verilog
+from svmgen.model.trained import MODEL_FILE, model_json
+from svmgen.sim import Verification, verify
+from svmgen.spec.files import PathLike
+from svmgen.spec.folder import RESULTS, save_design
+
+from .choice import Choice
+
+
+def write_and_verify(choice: Choice, directory: PathLike, simulator: str) -> Verification:
+    verilog = to_verilog(choice.design, _legend(choice))
+    folder = save_design(directory, choice.design, verilog, {MODEL_FILE: model_json(choice.model)}, renewed=RESULTS)
+    return verify(folder, choice.data, simulator=simulator)
+
+
+def _legend(choice: Choice) -> dict[str, str]:
+    negative, positive = choice.data.classes
+    features = {f"feature {index}": name for index, name in enumerate(choice.data.feature_names)}
+    return {"label": choice.data.label, "y = 1": positive, "y = 0": negative, **features}
