@@ -1,14 +1,19 @@
 """Where arrays live. The solver uses the array API, and asks a backend for the few things that the standard lacks."""
 
+import functools
 from typing import Any
 
 import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from svmgen.spec import InputError, ToolError
 
 Array = Any  # a NumPy array or a PyTorch tensor
+
+_LEAST_THREADED_ROWS = 3000
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 class Backend:
@@ -35,12 +40,14 @@ class Backend:
 
     def solve_in_place(self, matrix: Array, right_sides: Array) -> Array | None:
         """Solve a symmetric system, which is overwritten. None if it is not positive definite."""
-        try:
-            # The transpose is in LAPACK's order, which saves a copy.
-            factor = scipy.linalg.cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-        except np.linalg.LinAlgError:
-            return None
-        return scipy.linalg.cho_solve(factor, right_sides, check_finite=False)
+        # SciPy and NumPy each bring a pool of threads. Once woken, SciPy's spins on the cores that NumPy's needs.
+        with _thread_pools().limit(limits=1 if len(matrix) < _LEAST_THREADED_ROWS else None, user_api="blas"):
+            try:
+                # The transpose is in LAPACK's order, which saves a copy.
+                factor = scipy.linalg.cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+            except np.linalg.LinAlgError:
+                return None
+            return scipy.linalg.cho_solve(factor, right_sides, check_finite=False)
 
 
 class TorchBackend(Backend):
