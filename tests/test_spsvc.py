@@ -73,3 +73,10 @@ model, x = pickle.load(sys.stdin.buffer)
 print(model.predict(x).tolist(), sorted({"torch", "amaranth", "cocotb"} & sys.modules.keys()))"""
     printed = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps((model, IRIS[0])))
     assert printed.decode() == f"{model.predict(IRIS[0]).tolist()} []\n"
+
+
+def test_weights_that_sum_to_one_give_the_probabilities_of_whole_ones():
+    x, y = load_iris(return_X_y=True)
+    whole = SPSVC(gamma=0.5, probability=True).fit(x, y)
+    shares = SPSVC(C=len(y), gamma=0.5, probability=True).fit(x, y, sample_weight=np.full(len(y), 1 / len(y)))
+    assert shares.predict_proba(x) == pytest.approx(whole.predict_proba(x), abs=1e-4)

@@ -165,7 +165,7 @@ def test_indices_from_zero_against_a_model_from_one_get_a_warning(run):
         ("c_svc", "nu_svr", "line 1: only c_svc is supported, and this model is 'nu_svr'"),
         ("rbf", "precomputed", "line 2: the kernel must be"),
         ("gamma 0.5\n", "", "line 8: the header ends without gamma"),
-        ("0.5\nnr", "0,5\nnr", "line 3: '0,5' stands for a value"),
+        ("0.5\nnr", "0,5\nnr", "line 3: each value here must be a finite number, and '0,5' is not"),
         ("rho 0.25", "rho 1 2", "line 6: it has 2 values, and needs 1"),
         ("rho 0.25", "rho 1\nrho 2", "line 7: 'rho' stands twice"),
         ("rho 0.25", "rho 1\nprobA 2", "line 10: the header ends without probB"),
@@ -176,7 +176,7 @@ def test_indices_from_zero_against_a_model_from_one_get_a_warning(run):
         ("SV\n", "", "line 9: '1' starts no line"),
         ("-1 2:1\n", "", "line 10: the file ends after 1 of its 2 vectors"),
         ("-1 2:1\n", "-1 2:1\n1 1:1\n", "line 12: there are more vectors"),
-        ("-1 2:1", "2:1", "line 11: '2:1' stands for a coefficient"),
+        ("-1 2:1", "2:1", "line 11: each coefficient here must be a finite number, and '2:1' is not"),
         ("-1 2:1", "-1 1 2:1", "line 11, column 2: '1' is not index:value"),
         ("-1 2:1", "-1 2:nan", "line 11: a value is infinite or not a number"),
         (MODEL, "", "line 1: the file ends before"),
@@ -218,3 +218,14 @@ def test_bad_input_gets_one_sentence_and_changes_nothing(line, extra, words, run
     [message] = run(line, status=2).splitlines()
     assert words in message
     assert {path.name: path.read_text() for path in Path().iterdir()} == files
+
+
+@pytest.mark.parametrize("command", ["spsvm-train", "spsvm-predict"])
+def test_a_call_with_no_arguments_fails(command, run):
+    assert "Missing argument" in run(command, status=2)
+
+
+def test_an_empty_file_gets_only_its_own_message(run, caplog):
+    Path("empty").touch()
+    assert run("spsvm-train empty", status=2) == "Error: empty holds no rows of data.\n"
+    assert not caplog.text

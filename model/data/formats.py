@@ -19,7 +19,7 @@ from svmgen.spec import InputError
 from .grid import Row, filled_rows, rectangle, table_from_grid
 from .libsvm import filled_lines, parse_rows
 from .numbers import is_number, number_text
-from .table import Table, check_bytes, check_size, listed, positions, shown
+from .table import Table, check_size, check_unpacked, listed, positions, shown
 
 
 def _records(source: str, text: str, delimiter: str, first_line: int = 1, **dialect: Any) -> Iterator[Row]:
@@ -110,7 +110,7 @@ def read_archive(source: str, content: bytes, header: bool | None) -> Table:
     """NPZ and xlsx are both zip files."""
     try:
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
-        check_bytes(source, sum(member.file_size for member in members))
+        check_unpacked(source, sum(member.file_size for member in members))
         if any(member.filename.startswith("xl/") for member in members):
             return _read_workbook(source, content, header)
         if members and all(member.filename.endswith(".npy") for member in members):

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_DIM
+from svmgen.spec.text import check_bytes
 
+FEWER_ROWS = "use a sample of its rows"
 MAX_BYTES = 256 * 2**20  # after decompression
 MAX_CELLS = 50_000_000
 MAX_COLUMNS = 2 * MAX_DIM  # room for columns that are dropped
@@ -89,9 +91,8 @@ def check_size(source: str, rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"{source} has {columns:,} columns, and a core takes at most {MAX_DIM:,} features.")
     if rows * columns > MAX_CELLS:
-        raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells: use a sample of its rows.")
+        raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells: {FEWER_ROWS}.")
 
 
-def check_bytes(source: str, size: int, most: int | None = None) -> None:
-    if size > (most := most or MAX_BYTES):
-        raise InputError(f"{source} unpacks to more than the limit of {most >> 20} MiB: use a sample of its rows.")
+def check_unpacked(source: str, size: int) -> None:
+    check_bytes(source, size, MAX_BYTES, FEWER_ROWS)

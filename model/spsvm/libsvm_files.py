@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmgen.model.data.files import read_text
 from svmgen.model.data.libsvm import Line, SparseRows, check_finite, filled_lines, parse_rows
 from svmgen.model.data.table import shown
 from svmgen.spec import InputError
+from svmgen.spec.text import read_text
 
 from .kernels import Kernel
 from .machine import KernelMachine
@@ -172,5 +172,5 @@ def _numbers(where: str, words: list[str], count: int, noun: str) -> Floats:
         except ValueError:
             values[place] = math.nan
         if not math.isfinite(values[place]):
-            raise InputError(f"{where}: {shown(word)} stands for a {noun}, and is no finite number.")
+            raise InputError(f"{where}: each {noun} here must be a finite number, and {shown(word)} is not.")
     return values

@@ -73,7 +73,9 @@ def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, op
             solutions.append(trainer.solve(rows[members], y, cost))
             log.debug("Classes %d and %d: %d vectors", first, second, len(solutions[-1].basis))
             if options.probability:
-                sigmoids.append(fit_sigmoid(trainer.unseen_scores(rows[members], y, cost), y, totals[members]))
+                # Platt's targets count rows, so weights that are shares must not make them seem fewer.
+                counts = totals[members] / min(weights[weights > 0].mean(), 1)
+                sigmoids.append(fit_sigmoid(trainer.unseen_scores(rows[members], y, cost), y, counts))
     for shortfall in {solution.shortfall for solution in solutions} - {None}:
         warnings.warn(f"SP-SVM did not converge: {shortfall}.", ConvergenceWarning, stacklevel=3)
 

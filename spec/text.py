@@ -1,0 +1,44 @@
+"""Reading a user's file, plain or gzipped, up to a limit."""
+
+import gzip
+import zlib
+from itertools import islice
+from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
+
+from .errors import InputError
+from .files import explained
+
+_PIECE = 1 << 20
+
+
+def read_text(path: Path, wanted: str, most_bytes: int, advice: str = "") -> str:
+    """With every line ending in a line feed."""
+    return decode(str(path), read_content(path, most_bytes, advice), wanted)
+
+
+def decode(source: str, content: bytes, wanted: str) -> str:
+    # The library takes an empty result for a failure, and says so.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
+    if text is None or "\0" in text:
+        raise InputError(f"{source} is not {wanted}, plain or gzipped.")
+    return text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").removesuffix("\x1a")
+
+
+def read_content(path: Path, most_bytes: int, advice: str = "") -> bytes:
+    with explained("read", path), path.open("rb") as file:
+        check_bytes(str(path), path.stat().st_size, most_bytes, advice)
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        try:
+            # In pieces, because one read up to the limit would reserve that much for the smallest file.
+            content = b"".join(islice(iter(lambda: stream.read(_PIECE), b""), most_bytes // _PIECE + 1))
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise InputError(f"{path} is a damaged or incomplete gzip file.") from None
+    check_bytes(str(path), len(content), most_bytes, advice)
+    return content
+
+
+def check_bytes(source: str, size: int, most: int, advice: str = "") -> None:
+    if size > most:
+        raise InputError(f"{source} unpacks to more than the limit of {most >> 20} MiB{advice and ': '}{advice}.")
