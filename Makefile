@@ -12,7 +12,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all verilog core sim energy lint test test-all bench race accuracy help
+.PHONY: all verilog core sim energy lint test test-all bench race accuracy validate library help
 
 all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
 	$(BIN)/svmgen design -o "$(OUT)/design"
@@ -54,6 +54,12 @@ race: $(READY) ## Race SP-SVM against other solvers: make race THREADS=1
 
 accuracy: $(READY) ## Compare default designs with LinearSVC on the files in SVMGEN_DATA
 	$(BIN)/python bench/accuracy.py
+
+validate: $(READY) ## Judge both energy models against SPICE, on the cards in SVMGEN_TECH
+	$(BIN)/python bench/validate.py
+
+library: $(READY) ## Compare N_FA and L_FA with area and delay in the cell library in SVMGEN_TECH
+	$(BIN)/python bench/library.py
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile

@@ -18,7 +18,7 @@ from sklearn.linear_model import SGDClassifier
 
 from svmgen.cli.terminal import print_table
 from svmgen.energy import count_netlist
-from svmgen.flow import choose_design, tabulate_bounds
+from svmgen.flow import choose_design, measure_activity, tabulate_bounds
 from svmgen.hdl import generate
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features
@@ -102,6 +102,13 @@ def choosing(scratch: Path) -> Row:
     return row("choosing against an uncached build", seconds(lambda: choose_design(data)), built, "s", most=1)
 
 
+def activity(scratch: Path) -> Row:
+    """1,000 samples of training and 1,000 of prediction, with the reading of the netlist and the kernel's build."""
+    folder = generate(Design(dim=30, bx=16, bf=16, bw=16), scratch / "wide")
+    simulated = seconds(lambda: measure_activity(folder, load_data()))
+    return row("activity against a build", simulated, seconds(lambda: compile_afresh(folder)), "s", most=1)
+
+
 def more_rows(scratch: Path) -> list[Row]:
     """`svmgen bounds` from the file to its table, on all of skin and on every tenth row."""
     if not (skin := Path(os.environ.get("SVMGEN_DATA", ""), "Skin_NonSkin.txt.gz")).is_file():
@@ -132,7 +139,7 @@ def main() -> int:
         return 0
     with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
         scratch = Path(name)
-        rows = [golden_model(), *large_core(scratch), choosing(scratch), *more_rows(scratch)]
+        rows = [golden_model(), *large_core(scratch), choosing(scratch), activity(scratch), *more_rows(scratch)]
     print_table(["Measurement", "First", "Second", "Ratio", "Target", ""], rows)
     return int(any(each[-1] == "MISSED" for each in rows))
 

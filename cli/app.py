@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import cores, studies
+from . import cores, energy, studies
 from .running import new_app, run
 
 app = new_app()
@@ -17,7 +17,8 @@ for command in (
     studies.compare,
     cores.generate,
     cores.verify,
-    cores.energy,
+    energy.energy,
+    energy.characterize,
     studies.paper,
 ):
     app.command()(command)

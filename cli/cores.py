@@ -64,20 +64,15 @@ def verify(
 ) -> int:
     """Compare the Verilog with the golden model on every clock."""
     from svmgen.flow.records import verification_record
-    from svmgen.model.data import load_data
-    from svmgen.model.trained import MODEL_FILE, TrainedModel
     from svmgen.sim import verify
     from svmgen.spec import DesignFolder
 
     from .summaries import show_verification
 
     folder = DesignFolder.open(directory)
-    given = reading.given
-    if data is not None and given.keys() <= {"test"} and (folder.path / MODEL_FILE).exists():
-        given |= TrainedModel.load(folder).read_options
     result = verify(
         folder,
-        load_data(data, **given) if data or given else None,
+        reading.load_as_designed(data, folder),
         scaling=reading.scale,
         samples=samples,
         random_cycles=random_cycles,
@@ -90,31 +85,3 @@ def verify(
     else:
         show_verification(result)
     return 0 if result.passed else 1
-
-
-def energy(
-    directories: Annotated[list[Path], typer.Argument(metavar="DIR...", help="One or more design folders.")],
-    tech: options.Tech = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="OUT", help="The folder for energy.csv and energy.png. Default: the first DIR."
-        ),
-    ] = None,
-    json: options.Json = False,
-) -> None:
-    """Count the netlist, and sweep its energy over Vdd."""
-    from svmgen.energy import Technology, estimate_energy
-    from svmgen.flow.energy_files import write_energy
-    from svmgen.flow.records import energy_record
-
-    from .summaries import show_energy
-
-    technology = Technology.load(tech)
-    estimates = [estimate_energy(directory, technology) for directory in directories]
-    files = write_energy(estimates, output or directories[0])
-    if json:
-        print_json(energy_record(estimates))
-    else:
-        show_energy(estimates)
-        say(f"Wrote {files[0]} and {files[1]}")

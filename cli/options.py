@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from svmgen.spec import DesignFolder
 from svmgen.spec.design import check_gamma, check_lambda
 
 if TYPE_CHECKING:
@@ -23,7 +24,10 @@ Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folde
 Name = Annotated[str, Option("--name", metavar="NAME", help="The name of the top module.")]
 Seed = Annotated[int, Option(metavar="N", help="The seed of everything random.")]
 Sim = Annotated[Literal["verilator", "icarus"] | None, Option(help="Default: Verilator if it is usable.")]
-Tech = Annotated[Path | None, Option(metavar="FILE", help="A technology file. Default: the shipped 45 nm one.")]
+Tech = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A technology file, or a 45 nm corner: nominal (the default), slow or fast."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
@@ -53,6 +57,16 @@ class Reading:
         from svmgen.model.data import load_data
 
         return load_data(data, **self.given)
+
+    def load_as_designed(self, data: Path | None, folder: DesignFolder) -> "Dataset | None":
+        """With the options that `design` was given, unless there are new ones."""
+        from svmgen.model.data import load_data
+        from svmgen.model.trained import MODEL_FILE, TrainedModel
+
+        given = self.given
+        if data is not None and given.keys() <= {"test"} and (folder.path / MODEL_FILE).exists():
+            given |= TrainedModel.load(folder).read_options
+        return load_data(data, **given) if data or given else None
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from svmgen.flow import Bounds, Choice, Comparison, DesignResult, PaperResult
 from svmgen.flow.comparison import losses_text
 from svmgen.flow.reasons import reasons
 from svmgen.flow.report import rows_around
-from svmgen.flow.wording import percent, widths
+from svmgen.flow.wording import percent, si, widths
 
-from .summaries import cost, show_verdict
+from .energy_summaries import cost
+from .summaries import show_verdict
 from .terminal import print_table, say, say_item
 
 
@@ -33,7 +34,13 @@ def show_design(result: DesignResult) -> None:
     say_item(result.comparison.verdict)
     say()
     show_verdict(result.verification)
-    say("N_FA = {}, L_FA = {}, least energy {} a sample at {}".format(*cost(result.energy)))
+    say("N_FA = {}, L_FA = {}, least energy {} a sample at {} by equation (6)".format(*cost(result.energy)))
+    if result.activity:
+        training, prediction = result.activity.training.meop, result.activity.prediction.meop
+        say(
+            f"By the activity model, {si(training.energy_j, 'J')} a training sample at {training.vdd:.3f} V, "
+            f"and {si(prediction.energy_j, 'J')} a prediction at {prediction.vdd:.3f} V"
+        )
     say(f"Wrote {result.folder.verilog} and {result.report}")
 
 
@@ -88,7 +95,16 @@ def show_paper(result: PaperResult) -> None:
     ]
     header = ["(B_X, B_F, B_W)", "Cycles", "Mismatches", "Test error", "N_FA", "L_FA", "Least energy", "at Vdd"]
     print_table(header, cores)
-    say(f"(5, 6, 10) takes {result.saving:.1f} times less energy than 16 bits. The paper reports 5.3.")
+    if result.activities:
+        minima = [(each.folder.design, each.training.meop, each.prediction.meop) for each in result.activities]
+        energies = [
+            (widths(design), *(text for each in points for text in (si(each.energy_j, "J"), f"{each.vdd:.3f} V")))
+            for design, *points in minima
+        ]
+        print_table(["Activity model", "Training sample", "at Vdd", "Prediction", "at Vdd"], energies)
+    by_activity = f", and {result.activity_saving:.1f} by the activity model" if result.activity_saving else ""
+    say(f"(5, 6, 10) takes {result.saving:.1f} times less energy than 16 bits by equation (6){by_activity}.")
+    say("The paper reports 5.3.")
     for run in result.verifications:
         if not run.passed:
             show_verdict(run)

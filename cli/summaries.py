@@ -1,17 +1,11 @@
-"""The results of `verify` and `energy` as text for the terminal."""
+"""The results of `verify` as text for the terminal."""
 
-from collections.abc import Sequence
-from dataclasses import astuple
-from itertools import groupby
-
-from svmgen.energy import EnergyEstimate
-from svmgen.flow.wording import design_labels, percent, si
+from svmgen.flow.wording import percent
 from svmgen.sim import Verification
 
 from .terminal import print_table, say
 
 _SHOWN_MISMATCHES = 4
-_SWEEP_ROWS = 20
 
 
 def show_verification(result: Verification) -> None:
@@ -40,37 +34,3 @@ def show_verdict(result: Verification) -> None:
     )
     if not result.passed:
         say(f"Replay with waves: {result.replay}")
-
-
-def show_energy(estimates: Sequence[EnergyEstimate]) -> None:
-    labels = design_labels(estimates)
-    for estimate in estimates:
-        _show_netlist(estimate)
-
-    say(f"Energy per sample and clock rate, {estimates[0].technology.name}")
-    rows = [
-        [f"{points[0].vdd:.2f} V", *(f"{si(each.energy_j, 'J')} {si(each.frequency_hz, 'Hz'):>9}" for each in points)]
-        for points in zip(*(estimate.sweep for estimate in estimates), strict=True)
-    ]
-    print_table(["Vdd", *labels], rows[:: len(rows) // _SWEEP_ROWS + 1])
-    minima = [
-        (label, *cost(estimate), si(estimate.meop.frequency_hz, "Hz"))
-        for label, estimate in zip(labels, estimates, strict=True)
-    ]
-    print_table(["(B_X, B_F, B_W)", "N_FA", "L_FA", "Least energy", "at Vdd", "Clock"], minima)
-
-
-def cost(estimate: EnergyEstimate) -> tuple[str, int, str, str]:
-    netlist, meop = estimate.netlist, estimate.meop
-    return f"{netlist.equivalent_adders:,.1f}", netlist.l_fa, si(meop.energy_j, "J"), f"{meop.vdd:.3f} V"
-
-
-def _show_netlist(estimate: EnergyEstimate) -> None:
-    netlist = estimate.netlist
-    say(str(estimate.folder.verilog))
-    total = ("total", netlist.n_fa, netlist.n_ha, netlist.n_ff, netlist.n_gates, netlist.l_fa)
-    header = ["Block", "Full adders", "Half adders", "Flip-flops", "Gates", "On path"]
-    print_table(header, [*map(astuple, netlist.blocks), total])
-    stretches = groupby((cell.instance.rpartition(".") for cell in netlist.critical_path), key=lambda parts: parts[0])
-    rows = [(owner or "top", [name for _, _, name in cells]) for owner, cells in stretches]
-    print_table(["Critical path", "From", "To", "Cells"], [(owner, on[0], on[-1], len(on)) for owner, on in rows], 3)

@@ -1,16 +1,27 @@
-"""Netlist statistics, technology data and the energy model."""
+"""Netlist statistics, technology data and the energy models."""
 
+from .activity.cost import ActivityPoint, BlockEnergy, TaskEnergy
 from .equations import EnergyEstimate, OperatingPoint, estimate_energy
+from .library.mapping import LibraryEstimate, map_to_library
 from .netlist import BlockStatistics, NetlistStatistics, PathCell, count_netlist
+from .spice.characterize import characterize
+from .spice.process import Process
 from .technology import Technology
 
 __all__ = [
+    "ActivityPoint",
+    "BlockEnergy",
     "BlockStatistics",
     "EnergyEstimate",
+    "LibraryEstimate",
     "NetlistStatistics",
     "OperatingPoint",
     "PathCell",
+    "Process",
+    "TaskEnergy",
     "Technology",
+    "characterize",
     "count_netlist",
     "estimate_energy",
+    "map_to_library",
 ]

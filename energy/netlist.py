@@ -1,30 +1,19 @@
 """Cell counts and the critical path, read from the Verilog as it lies on disk."""
 
-import json
 import logging
 from dataclasses import dataclass
 
 import numpy as np
 
-from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.files import PathLike, read_bytes
-from svmgen.spec.yosys import OUTPUT, YosysError, run_yosys
+from svmgen.spec import Design, DesignFolder, InputError
+from svmgen.spec.files import PathLike
 
-from .flatten import Flattener
+from .cells import FA, HA
+from .flatten import FlatModule
+from .gates import BLOCK_TITLES, Gates, loop_refusal, read_gates
 from .graph import LoopError, heaviest_path
 
 log = logging.getLogger(__name__)
-
-# By the first word of a module's name after `NAME_`. A module of the user's own stands under its own word.
-_BLOCK_TITLES = {
-    "multiplier": "multipliers",
-    "adder": "adder tree",
-    "margin": "margin comparison",
-    "update": "weight update",
-    "lane": "feature and weight registers",
-    "tile": "load decoder",
-    "top": "control and result registers",
-}
 
 
 @dataclass(frozen=True)
@@ -68,39 +57,38 @@ class NetlistStatistics:
 def count_netlist(directory: PathLike) -> NetlistStatistics:
     """Read a design folder's Verilog through Yosys, and count it."""
     folder = DesignFolder.open(directory)
-    verilog, top = folder.verilog, folder.design.name
-    script = f"read_verilog -noblackbox core.v; proc -noopt -norom; write_json {OUTPUT}"
-    try:
-        modules = json.loads(run_yosys(script, {"core.v": read_bytes(verilog)}))["modules"]
-    except YosysError as error:
-        raise InputError(f"Yosys cannot read {verilog}: {str(error).replace('core.v:', 'line ')}") from None
-    if top not in modules:
-        raise InputError(f"{verilog} has no module {top}.")
-    widths = {name: len(port["bits"]) for name, port in modules[top]["ports"].items()}
-    if differing := [
-        name for name, bits in (folder.design.inputs | folder.design.outputs).items() if widths.get(name) != bits
-    ]:
-        log.warning(
-            "The port %s in %s is not as design.json says. The counts are the Verilog's.", differing[0], verilog
-        )
-    flat = Flattener(verilog, top, modules).flatten(top)
-    if not flat.adders.size:
-        raise InputError(f"{verilog} has no {top}_fa or {top}_ha cells, so N_FA and L_FA cannot be counted.")
+    gates, flat = read_gates(folder)
+    if port := differing_port(gates, folder.design):
+        log.warning("The port %s in %s is not as design.json says. The counts are the Verilog's.", port, folder.verilog)
+    if not np.isin(gates.kinds, (FA, HA)).any():
+        top = folder.design.name
+        raise InputError(f"{folder.verilog} has no {top}_fa or {top}_ha cells, so N_FA and L_FA cannot be counted.")
+    return statistics(gates, flat)
 
-    weight = np.zeros(flat.size, np.int64)
-    weight[flat.adders] = 1
+
+def differing_port(gates: Gates, design: Design) -> str | None:
+    """A port that is missing from the Verilog, or has another width there."""
+    for wanted, found in ((design.inputs, gates.input_ports), (design.outputs, gates.output_ports)):
+        for name, bits in wanted.items():
+            if len(found.get(name, ())) != bits:
+                return name
+    return None
+
+
+def statistics(gates: Gates, flat: FlatModule) -> NetlistStatistics:
+    weight = np.isin(gates.kinds, (FA, HA)).astype(np.int64)
     try:
-        path = [flat.locate(node) for node in heaviest_path(weight, *flat.edges.T) if weight[node]]
+        path = [flat.locate(cell) for cell in heaviest_path(weight, *gates.edges()) if weight[cell]]
     except LoopError:
-        raise InputError(f"{verilog} has a combinational loop, so it has no critical path.") from None
+        raise loop_refusal(gates.verilog) from None
 
     present = {block for (block, _), count in flat.counts.items() if count}
     kinds = ("fa", "ha", "ff", "gate")
     blocks = []
-    for block in dict.fromkeys([*_BLOCK_TITLES, *sorted(present)]):
+    for block in dict.fromkeys([*BLOCK_TITLES, *sorted(present)]):
         if block in present:
             counts = [flat.counts[block, kind] for kind in kinds] + [sum(owner == block for _, owner in path)]
-            blocks.append(BlockStatistics(_BLOCK_TITLES.get(block, block), *counts))
+            blocks.append(BlockStatistics(BLOCK_TITLES.get(block, block), *counts))
     n_fa, n_ha, n_ff, n_gates = (sum(flat.counts[block, kind] for block in present) for kind in kinds)
-    cells = tuple(PathCell(instance, _BLOCK_TITLES.get(block, block)) for instance, block in path)
+    cells = tuple(PathCell(instance, BLOCK_TITLES.get(block, block)) for instance, block in path)
     return NetlistStatistics(n_fa, n_ha, n_ff, n_gates, len(path), tuple(blocks), cells)

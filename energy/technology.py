@@ -1,32 +1,38 @@
-"""The technology file: a process's parameters for equations (5) and (6)."""
+"""The technology file: a process's parameters for equations (5) and (6), and its cells' tables."""
 
+import logging
 import tomllib
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from svmgen.spec import InputError
-from svmgen.spec.files import PathLike, check_format, read_bytes
+from svmgen.spec.files import PathLike, check_format
+from svmgen.spec.text import read_text
 
-SHIPPED = Path(__file__).with_name("freepdk45.toml")
-_FORMAT = "svmgen-technology"
-_VERSION = 1
-# Far wider than any process, and narrow enough to catch a value typed in fF, mV or µA.
-_RANGES = {
-    "alpha": (1e-6, 100.0, ""),
-    "beta": (1e-6, 1000.0, ""),
-    "c_fa_f": (1e-19, 1e-9, " farads"),
-    "s_v_per_decade": (0.005, 1.0, " volts a decade"),
-    "vdd_v": (0.01, 20.0, " volts"),
-    "i_on_a": (1e-18, 0.1, " amperes"),
-}
+from .cell_tables import CellTables
+from .ranges import in_range
+
+log = logging.getLogger(__name__)
+
+FORMAT = "svmgen-technology"
+VERSION = 1
+SHIPPED = {name: Path(__file__).with_name(f"freepdk45_{name}.toml") for name in ("nominal", "slow", "fast")}
+_MAX_BYTES = 2**24
+_REQUIRED = ("name", "source", "alpha", "beta", "c_fa_f", "s_v_per_decade", "vdd_v", "i_on_a")
+_RECORDS = ("fit_errors", "failing_cells", "made")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Technology:
-    """The paper's α, β, C_FA, S and I_ON(Vdd) in SI units, and where they came from."""
+    """The paper's α, β, C_FA, S and I_ON(Vdd) in SI units, and where they came from.
+
+    `characterize` adds the tables that the activity model needs, and the file's three records of how it went.
+    """
 
     name: str
     source: str
@@ -36,17 +42,24 @@ class Technology:
     s_v_per_decade: float
     vdd_v: tuple[float, ...]
     i_on_a: tuple[float, ...]
+    fit_errors: Mapping[str, float] = field(default_factory=dict, compare=False)
+    failing_cells: Mapping[str, list[str]] = field(default_factory=dict, compare=False)
+    made: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    _cells: CellTables | None = field(default=None, repr=False, hash=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not isinstance(self.source, str):
             raise InputError("name and source must be text.")
+        for key in _RECORDS:
+            if not isinstance(getattr(self, key), Mapping):
+                raise InputError(f"{key} must be a table.")
         for key in ("alpha", "beta", "c_fa_f", "s_v_per_decade"):
-            object.__setattr__(self, key, _in_range(key, getattr(self, key)))
+            object.__setattr__(self, key, in_range(key, getattr(self, key)))
         for key in ("vdd_v", "i_on_a"):
             values = getattr(self, key)
             if not isinstance(values, list | tuple | np.ndarray) or len(values) < 2:
                 raise InputError(f"{key} must list at least two numbers.")
-            object.__setattr__(self, key, tuple(_in_range(key, value) for value in values))
+            object.__setattr__(self, key, tuple(in_range(key, value) for value in values))
         if len(self.vdd_v) != len(self.i_on_a):
             raise InputError(f"vdd_v has {len(self.vdd_v)} values, but i_on_a has {len(self.i_on_a)}.")
         vdd, current = zip(*sorted(zip(self.vdd_v, self.i_on_a, strict=True)), strict=True)
@@ -58,28 +71,44 @@ class Technology:
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Technology":
-        """Read a technology file, by default the shipped 45 nm one."""
-        file = SHIPPED if path is None else Path(path)
+        """Read a technology file. "nominal", the default, "slow" and "fast" name the shipped 45 nm corners."""
+        file = SHIPPED["nominal"] if path is None else Path(path)
+        if str(file) in SHIPPED and not file.is_file():
+            file = SHIPPED[str(file)]
+        if not file.exists() and not file.suffix:
+            raise InputError(f"{file} is neither a file nor one of the shipped corners: {', '.join(SHIPPED)}.")
         try:
-            document = tomllib.loads(read_bytes(file).decode("utf-8-sig"))
-        except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-            raise InputError(f"{file} is not valid TOML in UTF-8: {error}.") from None
-        keys = [field.name for field in fields(cls)]
-        check_format(file, document, _FORMAT, _VERSION, keys)
-        if unknown := sorted(set(document) - {"format", "version", *keys}):
-            raise InputError(f'{file} has the unknown key "{unknown[0]}".')
-        try:
-            return cls(**{key: document[key] for key in keys})
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from None
+            document = tomllib.loads(read_text(file, "a technology file", _MAX_BYTES))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{file} is not valid TOML: {error}.") from None
+        return from_document(document, file)
 
     def on_current(self, vdd: float) -> float:
         """I_ON, interpolated in its logarithm because it is exponential below threshold."""
         return float(np.exp(np.interp(vdd, self.vdd_v, np.log(self.i_on_a))))
 
 
-def _in_range(key: str, value: object) -> float:
-    lowest, highest, unit = _RANGES[key]
-    if isinstance(value, bool) or not isinstance(value, int | float) or not lowest <= value <= highest:
-        raise InputError(f"{key} must be a number from {lowest:g} to {highest:g}{unit}, not {value!r}.")
-    return float(value)
+def from_document(document: dict[str, Any], file: Path) -> Technology:
+    check_format(file, document, FORMAT, VERSION, _REQUIRED)
+    if unknown := sorted(set(document) - {"format", "version", "cells", *_REQUIRED, *_RECORDS}):
+        raise InputError(f'{file} has the unknown key "{unknown[0]}".')
+    try:
+        cells = CellTables.from_document(document["cells"]) if "cells" in document else None
+        if cells and (gap := cells.wide_gap):
+            log.warning("%s has no voltage between %g V and %g V, so figures there can be far off.", file, *gap)
+        return Technology(**{key: document[key] for key in _REQUIRED + _RECORDS if key in document}, _cells=cells)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+def as_technology(technology: Technology | PathLike | None) -> Technology:
+    return technology if isinstance(technology, Technology) else Technology.load(technology)
+
+
+def cell_tables(technology: Technology) -> CellTables:
+    if technology._cells is None:
+        raise InputError(
+            f"The technology {technology.name!r} has no [cells] tables, which the activity model needs: "
+            "make them with `svmgen characterize`."
+        )
+    return technology._cells

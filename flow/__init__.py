@@ -1,5 +1,6 @@
 """Whole jobs, as functions that return their results."""
 
+from .activity import ActivityEstimate, measure_activity
 from .choice import Choice, choose_design
 from .compare import compare_models
 from .comparison import Comparison
@@ -11,6 +12,7 @@ from .paper import PaperResult, reproduce_paper
 from .settings import Settings
 
 __all__ = [
+    "ActivityEstimate",
     "Bounds",
     "Choice",
     "Comparison",
@@ -20,6 +22,7 @@ __all__ = [
     "choose_design",
     "compare_models",
     "design_core",
+    "measure_activity",
     "reproduce_paper",
     "tabulate_bounds",
     "write_energy",

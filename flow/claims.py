@@ -112,8 +112,9 @@ def learning_claims(result: Learning) -> list[Claim]:
     ]
 
 
-def energy_claims(estimates: tuple[EnergyEstimate, ...], saving: float) -> list[Claim]:
+def energy_claims(estimates: tuple[EnergyEstimate, ...], saving: float, activity_saving: float | None) -> list[Claim]:
     small, large = estimates[0].netlist, estimates[-1].netlist
+    by_activity = f", {activity_saving:.1f} by activity" if activity_saving else ""
     return [
         _claim(
             "Each energy curve has a minimum",
@@ -123,7 +124,7 @@ def energy_claims(estimates: tuple[EnergyEstimate, ...], saving: float) -> list[
         ),
         _claim(
             f"(5, 6, 10) takes {REPORTED_SAVING} times less energy than 16 bits",
-            f"{saving:.1f} times",
+            f"{saving:.1f} times by (6){by_activity}",
             1 / SAME_SAVING <= saving / REPORTED_SAVING <= SAME_SAVING,
             f"Here N_FA differs {large.equivalent_adders / small.equivalent_adders:.1f} times and L_FA "
             f"{large.l_fa / small.l_fa:.1f} times. The paper takes both as linear in the widths, though a multiplier "

@@ -7,11 +7,14 @@ from svmgen.spec.files import PathLike
 from svmgen.spec.folder import RESULTS, save_design
 
 from .choice import Choice
+from .samples import SAMPLES_FILE, samples_json, training_samples
 
 
 def write_and_verify(choice: Choice, directory: PathLike, simulator: str) -> Verification:
     verilog = to_verilog(choice.design, _legend(choice))
-    folder = save_design(directory, choice.design, verilog, {MODEL_FILE: model_json(choice.model)}, renewed=RESULTS)
+    samples = training_samples(choice.design, choice.split, choice.data.source, choice.model.seed)
+    extras = {MODEL_FILE: model_json(choice.model), SAMPLES_FILE: samples_json(choice.design, samples)}
+    folder = save_design(directory, choice.design, verilog, extras, renewed=RESULTS)
     return verify(folder, choice.data, simulator=simulator)
 
 

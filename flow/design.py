@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from svmgen.energy import Technology, estimate_energy
+from svmgen.energy.technology import as_technology
 from svmgen.sim.simulators import choose_simulator
 from svmgen.spec.files import PathLike, json_text, make_directory, write_files
 
+from .activity import activity_if_possible
 from .choice import choose_design
 from .comparison import compare_with_software
 from .core import write_and_verify
@@ -36,7 +38,7 @@ def design_core(
     `data` is a `Dataset`, or anything that `load_data` takes. Raises `TargetError` if no core will do.
     """
     # Whatever can be refused is refused before the search, not after it.
-    technology = technology if isinstance(technology, Technology) else Technology.load(technology)
+    technology = as_technology(technology)
     simulator = choose_simulator(simulator).name
     if Path(directory).exists():
         make_directory(Path(directory))
@@ -46,9 +48,10 @@ def design_core(
     bounds, convergence = tabulate_bounds(choice), trace_convergence(choice)
     verification = write_and_verify(choice, directory, simulator)
     folder, comparison = verification.folder, compare_with_software(choice, verification)
-    log.info("Counting the netlist and writing the report")
-    result = DesignResult(choice, bounds, convergence, verification, estimate_energy(folder, technology), comparison)
-    write_energy([result.energy], folder)
+    energy, activity = estimate_energy(folder, technology), activity_if_possible(verification, technology)
+    log.info("Writing the report")
+    result = DesignResult(choice, bounds, convergence, verification, energy, comparison, activity)
+    write_energy([energy], folder, [activity] if activity else [])
     record = json_text(_FORMAT | design_record(result))
     write_files(folder.path, {result.report.name: report_html(result), "report.json": record})
     return result

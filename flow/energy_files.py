@@ -3,34 +3,49 @@
 import csv
 import io
 from collections.abc import Sequence
-from dataclasses import astuple, fields
+from dataclasses import asdict, fields
 from pathlib import Path
 
-from svmgen.energy import EnergyEstimate, OperatingPoint
-from svmgen.spec import InputError
+from svmgen.energy import ActivityPoint, EnergyEstimate, OperatingPoint
+from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.files import PathLike, write_files
 
+from .activity import TASKS, ActivityEstimate
 from .plots import energy_plot
 
 
-def energy_csv(estimates: Sequence[EnergyEstimate]) -> str:
+def energy_csv(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate] = ()) -> str:
+    sweeps: list[tuple[DesignFolder, str, Sequence[OperatingPoint]]]
+    sweeps = [(each.folder, "equation6", each.sweep) for each in estimates]
+    sweeps += [(each.folder, task, getattr(each, task).sweep) for each in activities for task in TASKS]
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["dir", "name", "dim", "bx", "bf", "bw", *(field.name for field in fields(OperatingPoint))])
-    for estimate in estimates:
-        design, path = estimate.folder.design, str(estimate.folder.path)
+    sizes = ("name", "dim", "bx", "bf", "bw")
+    columns = ["dir", *sizes, "model", *(field.name for field in fields(ActivityPoint))]
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    for folder, model, sweep in sweeps:
+        path = str(folder.path)
         if path.lstrip().startswith(("=", "+", "-", "@")):
             path = f"./{path}"  # the same folder, but no formula to a spreadsheet
-        writer.writerows(
-            [path, design.name, design.dim, design.bx, design.bf, design.bw, *astuple(each)] for each in estimate.sweep
-        )
+        common = {"dir": path, "model": model, **{key: getattr(folder.design, key) for key in sizes}}
+        writer.writerows(common | asdict(point) for point in sweep)
     return text.getvalue()
 
 
-def write_energy(estimates: Sequence[EnergyEstimate], directory: PathLike) -> list[Path]:
-    """Write energy.csv and energy.png, with all designs on one chart, and return their paths."""
+def write_energy(
+    estimates: Sequence[EnergyEstimate], directory: PathLike, activities: Sequence[ActivityEstimate] = ()
+) -> list[Path]:
+    """Write energy.csv and energy.png, with all designs on one chart, and return their paths.
+
+    `activities` is empty, or has one for each estimate.
+    """
     if not estimates:
         raise InputError("There are no designs to plot.")
-    files: dict[str, str | bytes] = {"energy.csv": energy_csv(estimates), "energy.png": energy_plot(estimates)}
+    if activities and [each.folder for each in activities] != [each.folder for each in estimates]:
+        raise InputError("The activities must be of the same designs as the estimates, in their order.")
+    files: dict[str, str | bytes] = {
+        "energy.csv": energy_csv(estimates, activities),
+        "energy.png": energy_plot(estimates, activities),
+    }
     write_files(Path(directory), files)
     return [Path(directory, name) for name in files]

@@ -7,6 +7,7 @@ from svmgen.energy import EnergyEstimate
 from svmgen.sim import Verification
 from svmgen.spec import DesignFolder
 
+from .activity import ActivityEstimate
 from .choice import Choice
 from .comparison import Comparison
 from .evidence import Bounds, Convergence
@@ -14,7 +15,10 @@ from .evidence import Bounds, Convergence
 
 @dataclass(frozen=True, eq=False)
 class DesignResult:
-    """A designed core and its evidence. Check `verification.passed`."""
+    """A designed core and its evidence. Check `verification.passed`.
+
+    `activity` is None for a core that failed, for a technology without cell tables, and without a C compiler.
+    """
 
     choice: Choice
     bounds: Bounds
@@ -22,6 +26,7 @@ class DesignResult:
     verification: Verification
     energy: EnergyEstimate
     comparison: Comparison
+    activity: ActivityEstimate | None
 
     @property
     def folder(self) -> DesignFolder:

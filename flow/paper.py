@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from svmgen.energy import EnergyEstimate, estimate_energy
+from svmgen.energy import EnergyEstimate, Technology, estimate_energy
 from svmgen.hdl import generate
 from svmgen.model.data import Dataset, Scaling, load_data
 from svmgen.model.data.loading import BUILT_IN
@@ -17,10 +17,12 @@ from svmgen.sim.simulators import choose_simulator
 from svmgen.spec import Design
 from svmgen.spec.files import PathLike, write_files
 
+from .activity import ActivityEstimate, activity_if_possible
 from .claims import Claim, classification_claims, energy_claims, learning_claims
 from .energy_files import energy_csv
 from .figure2 import Classification, Learning, classification_plot, learning_plot, run_figure2
 from .plots import energy_plot
+from .samples import SAMPLES_FILE, samples_json, training_samples
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,8 @@ PRECISIONS = ((5, 6, 10), (7, 8, 12), (16, 16, 16))
 class PaperResult:
     """The data of Fig. 2, then a verification and an estimate for each precision of Fig. 3, smallest first.
 
-    `saving` is the least energy at 16 bits over that at (5, 6, 10).
+    `saving` is the least energy at 16 bits over that at (5, 6, 10) by equation (6), and `activity_saving` is the same
+    for a training sample under the activity model. Without a C compiler that is None, and `activities` is empty.
     """
 
     classification: Classification
@@ -41,6 +44,8 @@ class PaperResult:
     saving: float
     claims: tuple[Claim, ...]
     files: tuple[Path, ...]
+    activities: tuple[ActivityEstimate, ...]
+    activity_saving: float | None
 
 
 def reproduce_paper(
@@ -56,24 +61,47 @@ def reproduce_paper(
     simulator = choose_simulator(simulator).name
     designs = [Design(dim=data.dim, bx=bx, bf=bf, bw=bw) for bx, bf, bw in PRECISIONS]
     folders = [generate(each, Path(directory, f"core_{each.bx}_{each.bf}_{each.bw}")) for each in designs]
+    for folder in folders:
+        samples = training_samples(folder.design, split, data.source, seed)
+        write_files(folder.path, {SAMPLES_FILE: samples_json(folder.design, samples)})
 
     log.info("Running the experiments of Fig. 2")
     classification, learning = run_figure2(split, seed)
     verifications = tuple(verify(folder, data, scaling=method, simulator=simulator, seed=seed) for folder in folders)
     estimates = tuple(estimate_energy(folder) for folder in folders)
     saving = estimates[-1].meop.energy_j / estimates[0].meop.energy_j
-    claims = (*classification_claims(classification), *learning_claims(learning), *energy_claims(estimates, saving))
+    activities = _all_activities(verifications)
+    activity_saving = (
+        activities[-1].training.meop.energy_j / activities[0].training.meop.energy_j if activities else None
+    )
+    claims = (
+        *classification_claims(classification),
+        *learning_claims(learning),
+        *energy_claims(estimates, saving, activity_saving),
+    )
 
     files: dict[str, str | bytes] = {
         "fig2a.png": classification_plot(classification),
         "fig2b.png": learning_plot(learning),
-        "fig3.png": energy_plot(estimates),
-        "fig3.csv": energy_csv(estimates),
+        "fig3.png": energy_plot(estimates, activities),
+        "fig3.csv": energy_csv(estimates, activities),
         "claims.csv": _claims_csv(claims),
     }
     write_files(Path(directory), files)
     paths = tuple(Path(directory, name) for name in files)
-    return PaperResult(classification, learning, verifications, estimates, saving, claims, paths)
+    return PaperResult(
+        classification, learning, verifications, estimates, saving, claims, paths, activities, activity_saving
+    )
+
+
+def _all_activities(verifications: tuple[Verification, ...]) -> tuple[ActivityEstimate, ...]:
+    """One for each core, or none."""
+    activities = []
+    for run in verifications:
+        if (activity := activity_if_possible(run, Technology.load())) is None:
+            return ()
+        activities.append(activity)
+    return tuple(activities)
 
 
 def _without_sample_id(data: Dataset) -> Dataset:

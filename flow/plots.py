@@ -4,8 +4,9 @@ import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from svmgen.energy import EnergyEstimate
+from svmgen.energy import EnergyEstimate, TaskEnergy
 
+from .activity import ActivityEstimate
 from .wording import design_labels, si
 
 if TYPE_CHECKING:
@@ -44,15 +45,39 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def energy_plot(estimates: Sequence[EnergyEstimate]) -> bytes:
-    """Fig. 3: energy against Vdd, with each design's minimum marked."""
-    title = f"Equation (6), {estimates[0].technology.name}"
+def energy_plot(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate] = ()) -> bytes:
+    """Fig. 3: energy against Vdd, with each minimum marked. A design has one colour, and a model one kind of line."""
+    technology = estimates[0].technology.name
+    title = technology if activities else f"Equation (6), {technology}"
     axes = new_axes("Supply voltage Vdd (V)", "Energy per sample (pJ)", title)
-    for label, estimate in zip(design_labels(estimates), estimates, strict=True):
-        meop, vdd = estimate.meop, [point.vdd for point in estimate.sweep]
-        legend = f"{_literal(label)}: {si(meop.energy_j, 'J')} at {meop.vdd:.3f} V"
-        [line] = axes.semilogy(vdd, [point.energy_j * 1e12 for point in estimate.sweep], label=legend)
-        axes.plot(meop.vdd, meop.energy_j * 1e12, "o", color=line.get_color())
+    for index, (label, estimate) in enumerate(zip(design_labels(estimates), estimates, strict=True)):
+        curves: list[tuple[str, str, EnergyEstimate | TaskEnergy]] = [("", "-", estimate)]
+        if activities:
+            curves = [(", training", "-", activities[index].training), (", equation (6)", "--", estimate)]
+            if len(estimates) == 1:
+                curves.insert(1, (", prediction", ":", activities[index].prediction))
+        for model, style, curve in curves:
+            meop, vdd = curve.meop, [point.vdd for point in curve.sweep]
+            legend = f"{_literal(label)}{model}: {si(meop.energy_j, 'J')} at {meop.vdd:.3f} V"
+            axes.semilogy(vdd, [each.energy_j * 1e12 for each in curve.sweep], style, color=f"C{index}", label=legend)
+            axes.plot(meop.vdd, meop.energy_j * 1e12, "o", color=f"C{index}")
     plain_log_ticks(axes)
-    axes.legend(title="(B_X, B_F, B_W): least energy", fontsize=9, title_fontsize=9)
+    _legend_below(axes, "(B_X, B_F, B_W): least energy")
     return png(axes)
+
+
+def _legend_below(axes: "Axes", title: str) -> None:
+    """The curves leave no corner free, so the figure grows by the legend's rows. Solid lines come first."""
+    lines = sorted(axes.get_legend_handles_labels()[0], key=lambda line: line.properties()["linestyle"])
+    columns = 2 if len(lines) > 3 and max(len(str(line.get_label())) for line in lines) <= 50 else 1
+    if figure := axes.get_figure(root=True):
+        figure.set_figheight(figure.get_figheight() + 0.18 * len(lines) / columns)
+        figure.legend(
+            handles=lines,
+            title=title,
+            loc="outside lower center",
+            ncols=columns,
+            fontsize=9,
+            title_fontsize=9,
+            frameon=False,
+        )

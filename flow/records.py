@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from svmgen.energy import EnergyEstimate
+from svmgen.energy import EnergyEstimate, LibraryEstimate, Technology
 from svmgen.sim import Verification
 from svmgen.spec.folder import folder_record, parameters
 
+from .activity import TASKS, ActivityEstimate
 from .choice import Choice
 from .comparison import Comparison
 from .evidence import Bounds
@@ -43,12 +45,37 @@ def estimate_record(estimate: EnergyEstimate) -> Record:
     }
 
 
-def energy_record(estimates: Sequence[EnergyEstimate]) -> Record:
+def _activity_record(activity: ActivityEstimate) -> Record:
+    run = {key: getattr(activity, key) for key in ("data", "scaling", "seed", "samples")}
+    return run | {task: asdict(getattr(activity, task)) for task in TASKS}
+
+
+def _library_record(library: LibraryEstimate) -> Record:
+    figures = ("area", "critical_path_s", "leakage_w", "full_adder", "half_adder", "cells")
+    return {"file": str(library.library), **{key: getattr(library, key) for key in figures}}
+
+
+def energy_record(
+    estimates: Sequence[EnergyEstimate],
+    activities: Sequence[ActivityEstimate] = (),
+    libraries: Sequence[LibraryEstimate] = (),
+) -> Record:
     technology = estimates[0].technology
     return {
         "technology": {"name": technology.name, "source": technology.source},
-        "designs": [estimate_record(estimate) for estimate in estimates],
+        "designs": [
+            {
+                **estimate_record(estimate),
+                "activity": activity and _activity_record(activity),
+                "library": library and _library_record(library),
+            }
+            for estimate, activity, library in zip_longest(estimates, activities, libraries)
+        ],
     }
+
+
+def technology_record(technology: Technology) -> Record:
+    return {each.name: getattr(technology, each.name) for each in fields(technology) if not each.name.startswith("_")}
 
 
 def _run_record(choice: Choice) -> Record:
@@ -97,7 +124,7 @@ def design_record(result: DesignResult) -> Record:
         **choice_record(result.choice, result.bounds),
         "convergence": asdict(result.convergence),
         "verify": verification_record(result.verification),
-        "energy": energy_record([result.energy]),
+        "energy": energy_record([result.energy], [result.activity] if result.activity else []),
         "compare": comparison_record(result.comparison),
         "report": str(result.report),
     }
@@ -124,10 +151,11 @@ def compare_record(comparison: Comparison, plot: Path) -> Record:
 def paper_record(result: PaperResult) -> Record:
     return {
         "saving": result.saving,
+        "activity_saving": result.activity_saving,
         "claims": [asdict(claim) for claim in result.claims],
         "fig2a": asdict(result.classification),
         "fig2b": asdict(result.learning),
         "verify": [verification_record(run) for run in result.verifications],
-        "energy": energy_record(result.estimates),
+        "energy": energy_record(result.estimates, result.activities),
         "files": [str(path) for path in result.files],
     }

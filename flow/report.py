@@ -5,15 +5,17 @@ import math
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.sim.coverage import POINTS
 
+from .activity import block_rows
 from .compare import comparison_plot
 from .comparison import losses_text
 from .evidence import BoundRow, Bounds
 from .outcome import DesignResult
 from .plots import energy_plot, new_axes, png
 from .reasons import reasons
-from .wording import percent, si
+from .wording import error_range, percent, si
 
 
 def rows_around(bounds: Bounds, bx: int, bf: int) -> list[BoundRow]:
@@ -32,7 +34,7 @@ def report_html(result: DesignResult) -> str:
         "comparison": comparison_plot(result.comparison),
         "bounds": _bounds_plot(result),
         "convergence": _convergence_plot(result),
-        "energy": energy_plot([result.energy]),
+        "energy": energy_plot([result.energy], [result.activity] if result.activity else []),
     }
     return templates.get_template("report.html.jinja").render(
         result=result,
@@ -42,6 +44,9 @@ def report_html(result: DesignResult) -> str:
         bound_rows=rows_around(result.bounds, design.bx, design.bf),
         losses=losses_text(result.comparison),
         points=POINTS,
+        block_rows=block_rows(result.activity) if result.activity else [],
+        equation_errors=error_range(EQUATION_ERRORS),
+        activity_errors=error_range(ACTIVITY_ERRORS),
         weights=zip(
             [*choice.data.feature_names, "(bias)"], choice.model.weights, choice.model.load_values, strict=True
         ),

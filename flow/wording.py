@@ -9,8 +9,10 @@ from svmgen.spec import Design
 _PREFIXES = dict(zip(range(-6, 4), ("a", "f", "p", "n", "µ", "m", "", "k", "M", "G"), strict=True))
 
 
-def si(value: float, unit: str) -> str:
+def si(value: float | None, unit: str) -> str:
     """Three digits and a prefix, as in 1.15 pJ."""
+    if not value:
+        return "not given" if value is None else "0"
     rounded = float(f"{value:.3g}")
     power = min(max(math.floor(math.log10(rounded) / 3), -6), 3) if rounded > 0 else 0
     return f"{rounded / 1000.0**power:#.3g}".rstrip(".") + f" {_PREFIXES[power]}{unit}"
@@ -22,6 +24,10 @@ def percent(share: float | None) -> str:
     if share > 1:  # only a bound can be
         return "over 100%"
     return f"{100 * share:.2f}%" if share == 0 or share >= 5e-5 else "under 0.01%"
+
+
+def error_range(errors: tuple[float, float]) -> str:
+    return "{:+.0%} to {:+.0%}".format(*errors)
 
 
 def power_of_two(value: float) -> str:

@@ -16,11 +16,10 @@ from svmgen.model.data.scaling import Method
 from svmgen.model.golden import quantise_features, sample_order
 from svmgen.model.golden.schedule import MAX_SAMPLES
 from svmgen.model.trained import MODEL_FILE, TrainedModel
-from svmgen.spec import Design, DesignFolder, InputError, ToolError
+from svmgen.spec import Design, DesignFolder, InputError, ToolError, tools
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike, explained, write_files
 
-from . import tools
 from .build import build, gather_sources
 from .coverage import POINTS, unreachable
 from .job import JOB_FILE, OUTCOME_FILE, Job, Outcome
@@ -69,8 +68,8 @@ def verify(
     options = [] if samples is None else ["--samples", str(samples)]
     options += [] if scaling is None else ["--scale", scaling.method]
     options += [] if random_cycles == DEFAULT_RANDOM_CYCLES else ["--random-cycles", str(random_cycles)]
-    data = _fitting_data(design, data)
-    model = _saved_model(folder, data) if scaling is None else None
+    data = fitting_data(design, data)
+    model = saved_model(folder, data) if scaling is None else None
     seed = check_seed((model.seed if model else 0) if seed is None else seed)
     if samples is None:
         samples = model.samples if model else DEFAULT_SAMPLES
@@ -121,7 +120,7 @@ def verify(
     return result
 
 
-def _fitting_data(design: Design, source: Any) -> Dataset:
+def fitting_data(design: Design, source: Any) -> Dataset:
     data = load_data(source)
     if data.dim == design.dim:
         return data
@@ -133,12 +132,14 @@ def _fitting_data(design: Design, source: Any) -> Dataset:
     return replace(data, source=name, x=data.x[:, np.arange(design.dim) % data.dim])
 
 
-def _saved_model(folder: DesignFolder, data: Dataset) -> TrainedModel | None:
+def saved_model(folder: DesignFolder, data: Dataset | None) -> TrainedModel | None:
     """The folder's model, if it was made for this core and these columns."""
     if not (folder.path / MODEL_FILE).exists():
         return None
     model = TrainedModel.load(folder)
-    if (model.design, model.columns, model.classes) == (folder.design, data.columns, data.classes):
+    if model.design == folder.design and (
+        data is None or (model.columns, model.classes) == (data.columns, data.classes)
+    ):
         return model
     log.info("%s is for other parameters or other data, and is not used.", folder.path / MODEL_FILE)
     return None

@@ -15,9 +15,7 @@ from pathlib import Path
 import cocotb_tools.config as cocotb_config
 from find_libpython import find_libpython
 
-from svmgen.spec import InputError, ToolError
-
-from . import tools
+from svmgen.spec import InputError, ToolError, tools
 
 log = logging.getLogger(__name__)
 

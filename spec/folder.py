@@ -16,7 +16,7 @@ from .files import PathLike, check_format, explained, json_text, read_bytes, rea
 log = logging.getLogger(__name__)
 
 MANIFEST = "design.json"
-RESULTS = ("model.json", "report.html", "report.json", "energy.csv", "energy.png", "verify")
+RESULTS = ("model.json", "samples.json", "report.html", "report.json", "energy.csv", "energy.png", "verify")
 _FORMAT = "svmgen-design"
 _VERSION = 1
 _FIELD_OF_KEY = {

@@ -11,8 +11,7 @@ from hypothesis import settings
 
 from svmgen.cli import main
 from svmgen.hdl import generate
-from svmgen.sim import tools
-from svmgen.spec import Design
+from svmgen.spec import Design, tools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -52,15 +51,30 @@ def verilator():
     return "verilator"
 
 
-@pytest.fixture(scope="session")
-def public_data():
+def finder(setting):
     def find(name):
-        folder = os.environ.get("SVMGEN_DATA")
+        folder = os.environ.get(setting)
         if not folder or not Path(folder, name).is_file():
-            pytest.skip(f"{name} is not in the folder that SVMGEN_DATA names")
+            pytest.skip(f"{name} is not in the folder that {setting} names")
         return Path(folder, name)
 
     return find
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    return finder("SVMGEN_DATA")
+
+
+@pytest.fixture(scope="session")
+def freepdk45():
+    return finder("SVMGEN_TECH")
+
+
+@pytest.fixture(scope="session")
+def cards(freepdk45, program):
+    program("ngspice")
+    return [freepdk45(f"nom/{kind}MOS_VTG.inc") for kind in "NP"]
 
 
 @pytest.fixture(scope="session")

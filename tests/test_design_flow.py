@@ -4,12 +4,14 @@ import csv
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from svmgen.flow import Settings, design_core
+from svmgen.flow.wording import si
 from svmgen.model.data import load_data
 from svmgen.model.data.dataset import unscaled_split
 from svmgen.model.golden import quantise_features
@@ -76,6 +78,23 @@ def test_verify_repeats_the_run_from_the_saved_model(result, data_file, svmgen):
     assert (record["loaded_error"], record["cycles"]) == (result.choice.test.loaded_error, result.verification.cycles)
 
 
+def test_the_activity_is_that_of_the_designs_own_data(result, copy, data_file, svmgen):
+    saved, read = (
+        json.loads(svmgen("energy", copy, *options, "--json")[1])["designs"][0]["activity"]
+        for options in (["--activity"], ["--data", data_file])
+    )
+    assert saved == read
+    assert (saved["seed"], saved["training"]["meop"]["energy_j"]) == (3, result.activity.training.meop.energy_j)
+
+
+def test_a_technology_without_cell_tables_gives_equation_6_alone(result, data_file, tmp_path, caplog):
+    shutil.copytree(result.folder, copy := tmp_path / "copy")
+    technology = replace(result.energy.technology, _cells=None)
+    again = design_core(data_file, copy, Settings(samples=1000, seed=3), technology=technology)
+    assert (again.activity, "by equation (6) alone" in caplog.text) == (None, True)
+    assert "The activity model was not run" in again.report.read_text()
+
+
 def test_an_interrupted_run_leaves_no_report_of_the_old_core(copy, data_file, monkeypatch):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
@@ -84,7 +103,7 @@ def test_an_interrupted_run_leaves_no_report_of_the_old_core(copy, data_file, mo
     with pytest.raises(KeyboardInterrupt):
         design_core(data_file, copy, Settings(samples=1000, mismatch=0.1))
     names = {path.name for path in copy.iterdir()} - {"report.html.1.bak"}
-    assert names == {"design.json", "model.json", "svm_sgd.v"}
+    assert names == {"design.json", "model.json", "samples.json", "svm_sgd.v"}
 
 
 def test_names_stay_inside_verilog_comments(result, program):
@@ -117,6 +136,10 @@ def test_the_report_is_self_contained_and_names_stay_text(result, program):
             "Energy against Vdd",
         ]
         assert page.locator("#weights bdi").all_text_contents() == [*NAMES[:3], "kind=a&b", "kind=c", "(bias)"]
+        minima = result.energy.meop, result.activity.training.meop, result.activity.prediction.meop
+        energies = page.locator("#energy tr").nth(1).locator("td").all_text_contents()
+        assert energies[1:] == [si(point.energy_j, "J") for point in minima]
+        assert "Error against SPICE" in page.locator("#energy").text_content()
         assert page.locator("q").all_text_contents() == ["class", LABELS[1], LABELS[0]]
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 500)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 400

@@ -6,13 +6,31 @@ import pytest
 
 from svmgen.energy import Technology, estimate_energy
 from svmgen.energy.equations import operating_point
-from svmgen.energy.technology import SHIPPED
+from svmgen.energy.technology import SHIPPED, cell_tables
 from svmgen.hdl import generate
 from svmgen.spec import Design
 
+BY_HAND = """format = "svmgen-technology"
+version = 1
+name = "Round figures at 27 °C"
+source = "Made up"
+alpha = 0.32
+beta = 0.55
+c_fa_f = 24.1e-15
+s_v_per_decade = 0.125
+vdd_v = [0.15, 0.2, 0.25, 1.1]
+i_on_a = [0.0173e-6, 0.0717e-6, 0.276e-6, 235e-6]
+"""
 
-def test_equations_5_and_6_by_hand():
-    point = operating_point(1000, 40, Technology.load(), 0.25)
+
+@pytest.fixture
+def by_hand(tmp_path):
+    (tmp_path / "by hand.toml").write_text(BY_HAND)
+    return Technology.load(tmp_path / "by hand.toml")
+
+
+def test_equations_5_and_6_by_hand(by_hand):
+    point = operating_point(1000, 40, by_hand, 0.25)
     # N·C·V² = 1.50625 pJ, and 10^(-0.25/0.125) = 0.01
     assert point.dynamic_j * 1e12 == pytest.approx(0.482)
     assert point.leakage_j * 1e12 == pytest.approx(0.331375)
@@ -20,12 +38,12 @@ def test_equations_5_and_6_by_hand():
     assert point.frequency_hz == pytest.approx(2.08223e6, rel=1e-5)
 
 
-def test_on_current_is_interpolated_in_its_logarithm():
-    assert Technology.load().on_current(0.175) * 1e6 == pytest.approx((0.0173 * 0.0717) ** 0.5)
+def test_on_current_is_interpolated_in_its_logarithm(by_hand):
+    assert by_hand.on_current(0.175) * 1e6 == pytest.approx((0.0173 * 0.0717) ** 0.5)
 
 
-def test_the_minimum_lies_below_the_whole_sweep(core):
-    estimate = estimate_energy(core)
+def test_the_minimum_lies_below_the_whole_sweep(core, by_hand):
+    estimate = estimate_energy(core, by_hand)
     assert [point.vdd for point in estimate.sweep] == [step / 100 for step in range(15, 111)]
     assert estimate.meop.energy_j <= min(point.energy_j for point in estimate.sweep)
     counts = estimate.netlist.n_fa + estimate.netlist.n_ha / 2, estimate.netlist.l_fa
@@ -55,12 +73,12 @@ def test_several_designs_give_json_csv_and_one_plot(core, tmp_path, svmgen, monk
     assert all(text in table for text in ("[red]", "multipliers", "Critical path", "0.30 V", "Least energy"))
 
 
-def test_a_users_technology_replaces_the_shipped_one(tmp_path, svmgen):
+def test_a_users_technology_replaces_the_shipped_one(tmp_path, svmgen, by_hand):
     core = generate(Design(dim=8, bx=6, bf=6, bw=10), tmp_path)
-    text = SHIPPED.read_text().replace("24.1e-15", "48.2e-15")
+    text = BY_HAND.replace("24.1e-15", "48.2e-15")
     (tmp_path / "mine.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     [design] = json.loads(svmgen("energy", core, "--tech", tmp_path / "mine.toml", "--json")[1])["designs"]
-    assert design["meop"]["energy_j"] / estimate_energy(core).meop.energy_j == pytest.approx(2)
+    assert design["meop"]["energy_j"] / estimate_energy(core, by_hand).meop.energy_j == pytest.approx(2)
 
 
 @pytest.mark.parametrize(
@@ -71,11 +89,45 @@ def test_a_users_technology_replaces_the_shipped_one(tmp_path, svmgen):
         ("0.32", "0,32", "not valid TOML"),
         ("beta = 0.55", "", 'lacks "beta"'),
         ("beta =", "gamma = 1\nbeta =", 'unknown key "gamma"'),
-        ("0.15, 0.2,", "0.15,", "vdd_v has 12 values, but i_on_a has 13"),
+        ("0.15, 0.2,", "0.15,", "vdd_v has 3 values, but i_on_a has 4"),
         ("0.15, 0.2,", "0.2, 0.2,", "lists 0.2 twice"),
         ("version = 1", "version = 2", "upgrade svmgen"),
     ],
 )
 def test_a_damaged_technology_file_is_refused(core, tmp_path, refused, old, new, message):
-    (tmp_path / "mine.toml").write_text(SHIPPED.read_text().replace(old, new))
+    (tmp_path / "mine.toml").write_text(BY_HAND.replace(old, new))
     assert message in refused("energy", core, "--tech", tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[cells.fa.toggle_j]\n", "[cells.fa.toggle_j]\nz = 1\n", '"cells.fa.toggle_j.z" is an unknown key'),
+        ("[cells.fa.toggle_j]\na = [", "[cells.fa.toggle_j]\na = [1e-16, ", "cells.fa.toggle_j.a must list"),
+        ("[cells.fa.toggle_j]", "[cells.fa.toggles]", '"cells.fa.toggle_j.a" is missing'),
+        ("[cells]\nvdd_v = [", "[cells]\nvdd_v = [5, ", "cells.vdd_v must rise"),
+        ("wire_load_f = 3e-16", "wire_load_f = 0.3", "wire_load_f must be a number from 0 to 1e-12 farads"),
+    ],
+)
+def test_damaged_cell_tables_are_refused(core, tmp_path, refused, old, new, message):
+    (tmp_path / "mine.toml").write_text(SHIPPED["nominal"].read_text().replace(old, new))
+    assert message in refused("energy", core, "--tech", tmp_path / "mine.toml")
+
+
+def test_the_activity_model_needs_cell_tables(core, tmp_path, by_hand, refused):
+    assert "svmgen characterize" in refused("energy", core, "--activity", "--tech", tmp_path / "by hand.toml")
+
+
+def test_a_mistyped_corner_names_the_right_ones(core, refused):
+    assert "nominal, slow, fast" in refused("energy", core, "--tech", "ss")
+
+
+def test_the_shipped_corners_stand_in_order():
+    slow, nominal, fast = (cell_tables(Technology.load(name)) for name in ("slow", "nominal", "fast"))
+    for vdd in (0.3, 1.0):
+        leakage, delay = (
+            [each.of("fa", key)[each.vdd_v.index(vdd)] for each in (slow, nominal, fast)]
+            for key in ("leakage_w", "delay_s.cin_cout")
+        )
+        assert leakage[0] < leakage[1] < leakage[2]
+        assert delay[0] > delay[1] > delay[2]

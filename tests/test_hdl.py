@@ -15,8 +15,7 @@ from cores import EXTREMES, SATURATING, label, random_design
 from svmgen.energy import count_netlist
 from svmgen.hdl import SvmCore, generate, to_verilog
 from svmgen.model.golden import FixedPointSVM
-from svmgen.sim import tools
-from svmgen.spec import Design, InputError
+from svmgen.spec import Design, InputError, tools
 
 SHAPES = [*EXTREMES, *SATURATING, Design(dim=1, bx=1, bf=1, bw=1, lambda_=0.5), *map(random_design, range(12))]
 

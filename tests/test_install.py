@@ -33,7 +33,8 @@ def test_the_commands_work_from_a_wheel(tmp_path, icarus):
     assert python("-c", "import svmgen.sim; print(svmgen.sim.__file__)").startswith(str(site))
     python("-m", "svmgen.cli", "generate", "--dim=2", "--bx=3", "--bf=3", "--bw=8", "-o", "core")
     assert json.loads(python("-m", "svmgen.cli", "verify", "core", "--sim", icarus, "--json"))["passed"]
-    assert json.loads(python("-m", "svmgen.cli", "energy", "core", "--json"))["designs"][0]["n_fa"] > 0
+    [design] = json.loads(python("-m", "svmgen.cli", "energy", "core", "--activity", "--json"))["designs"]
+    assert min(design["n_fa"], design["activity"]["training"]["meop"]["energy_j"]) > 0
 
 
 @pytest.mark.parametrize(

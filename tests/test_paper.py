@@ -21,6 +21,9 @@ def test_the_original_file_gives_three_figures_and_the_claims(svmgen, public_dat
     assert [(run["passed"], run["scaling"]) for run in record["verify"]] == [(True, "minmax")] * 3
     assert "--drop=1" in record["verify"][0]["replay"]
     assert record["saving"] == large["meop"]["energy_j"] / small["meop"]["energy_j"]
+    trained = [each["activity"]["training"]["meop"]["energy_j"] for each in designs]
+    assert record["activity_saving"] == trained[2] / trained[0] > 1
+    assert small["activity"]["data"].endswith("breast-cancer-wisconsin.data")
     assert all(bool(claim["reason"]) != claim["holds"] for claim in record["claims"])
     with (tmp_path / "claims.csv").open(encoding="utf-8") as file:
         assert [row["ours"] for row in csv.DictReader(file)] == [claim["ours"] for claim in record["claims"]]

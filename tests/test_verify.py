@@ -16,9 +16,9 @@ from xml.etree import ElementTree
 import pytest
 
 from svmgen.hdl import generate
-from svmgen.sim import regression, tools, verify
+from svmgen.sim import regression, verify
 from svmgen.sim.units import expected_result, operand_pairs, units_in
-from svmgen.spec import Design
+from svmgen.spec import Design, tools
 
 QUICK = ("--samples", 30, "--random-cycles", 100)
 

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from svmgen.spec import ToolError
+from .errors import ToolError
 
 
 def search_path() -> str:
@@ -22,8 +22,10 @@ def find(program: str) -> str | None:
     return shutil.which(program, path=search_path())
 
 
-def run(command: Sequence[str], cwd: Path | None = None, environment: Mapping[str, str] = {}) -> tuple[int, str]:
-    """The exit status, and all that the program printed."""
+def run(
+    command: Sequence[str], cwd: Path | None = None, environment: Mapping[str, str] = {}, seconds: float | None = None
+) -> tuple[int, str]:
+    """The exit status, and all that the program printed. It is stopped after so many seconds."""
     if (program := find(command[0])) is None:
         raise ToolError(f"The program {command[0]} is missing, or may not be run.")
     # Our own `make` may be the caller, and its flags and variables are not meant for Verilator's makefiles.
@@ -40,10 +42,12 @@ def run(command: Sequence[str], cwd: Path | None = None, environment: Mapping[st
         process_group=0,
     ) as process:
         try:
-            output, _ = process.communicate()
-        except BaseException:
+            output, _ = process.communicate(timeout=seconds)
+        except BaseException as error:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)  # the compilers that it started too
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise ToolError(f"{command[0]} was stopped after {seconds:.0f} s without a result.") from None
             raise
     return process.returncode, output
 

@@ -1,0 +1,144 @@
+"""The commands on energy. Each imports its tools when it runs, which keeps the others quick."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from svmgen.spec import DesignFolder, InputError
+
+from . import options
+from .terminal import print_json, say
+
+_POWERS = {
+    "a": -18,
+    "f": -15,
+    "p": -12,
+    "n": -9,
+    "u": -6,
+    "µ": -6,
+    "μ": -6,
+    "m": -3,
+    "": 0,
+    "k": 3,
+    "K": 3,
+    "M": 6,
+    "G": 9,
+}
+
+
+def _quantity(flag: str, text: str, unit: str, example: str) -> float:
+    """A number with an SI prefix and its unit, both optional. The unit is taken first, so 2m is two metres."""
+    number = r"([-+]?(?:\d+\.?\d*|\.\d+))(?:[eE]([-+]?\d{1,3}))?"
+    units = f"{unit}|{unit.lower()}" if unit != "F" else unit  # a lone f is femto
+    if found := re.fullmatch(rf"\s*{number}\s*([{''.join(_POWERS)}]??)(?:{units})?\s*", text):
+        return float(f"{found[1]}e{int(found[2] or 0) + _POWERS[found[3]]}")
+    raise InputError(f"{flag} must be a number such as {example}, not {text!r}.")
+
+
+@options.with_groups
+def energy(
+    directories: Annotated[list[Path], Argument(metavar="DIR...", help="One or more design folders.")],
+    tech: options.Tech = None,
+    activity: Annotated[bool, Option("--activity", help="Add the activity model, which simulates samples.")] = False,
+    data: Annotated[
+        Path | None, Option("--data", metavar="DATA", help="Its rows. Default: as designed, or else random ones.")
+    ] = None,
+    samples: Annotated[int | None, Option(metavar="N", help="How many it runs. Default: 1000.")] = None,
+    rate: Annotated[
+        str | None, Option(metavar="HZ", help="Also give its energy at this many samples a second.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Default: as designed, or 0.")] = None,
+    *,
+    reading: options.Reading,
+    liberty: Annotated[Path | None, Option(metavar="FILE", help="Also map the core onto this cell library.")] = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", metavar="OUT", help="The folder for energy.csv and energy.png. Default: the first DIR."
+        ),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Count the netlist, and sweep its energy over Vdd."""
+    from svmgen.energy import Technology, estimate_energy, map_to_library
+    from svmgen.flow import measure_activity, write_energy
+    from svmgen.flow.records import energy_record
+
+    from .energy_summaries import show_activity, show_energy, show_libraries
+
+    given: dict[str, Any] = {"samples": samples, "seed": seed, "scaling": reading.scale}
+    given["sample_rate"] = None if rate is None else _quantity("--rate", rate, "Hz", "100, 44.1k or 2MHz")
+    given = {name: value for name, value in given.items() if value is not None}
+    if reading.given and data is None:
+        raise InputError(f"--{next(iter(reading.given))} says how DATA is read, so it needs --data.")
+    technology, folders = Technology.load(tech), list(map(DesignFolder.open, directories))
+    estimates = [estimate_energy(folder, technology) for folder in folders]
+    libraries = [map_to_library(folder, liberty) for folder in folders if liberty]
+    activities = [
+        measure_activity(folder, reading.load_as_designed(data, folder), technology=technology, **given)
+        for folder in folders
+        if activity or data or given
+    ]
+    files = write_energy(estimates, output or directories[0], activities)
+    if json:
+        print_json(energy_record(estimates, activities, libraries))
+        return
+    show_energy(estimates)
+    show_activity(estimates, activities)
+    show_libraries(estimates, libraries)
+    say(f"Wrote {files[0]} and {files[1]}")
+
+
+Size = Annotated[
+    str | None, Option(metavar="METRES", help="Default: 1.8 times the length for nmos, twice that for pmos.")
+]
+Device = Annotated[str, Option(metavar="MODEL", help="Its name, if the cards do not hold exactly one.")]
+
+
+def characterize(
+    cards: Annotated[list[Path], Argument(metavar="CARD...", help="SPICE files with the transistor models.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The technology file to write.")],
+    *,
+    nmos: Device = "",
+    pmos: Device = "",
+    section: Annotated[str | None, Option(metavar="NAME", help="The .lib section of the cards, such as tt.")] = None,
+    length: Annotated[str, Option(metavar="METRES", help="The drawn gate length.")] = "50n",
+    nmos_width: Size = None,
+    pmos_width: Size = None,
+    wire_load: Annotated[str, Option(metavar="FARADS", help="The wire to each input pin.")] = "0.3f",
+    temperature: Annotated[float, Option(metavar="CELSIUS")] = 27.0,
+    max_vdd: Annotated[str | None, Option(metavar="VOLTS", help="Sweep from 0.05 V up to this. Default: 1.1.")] = None,
+    vdd: Annotated[list[str] | None, Option(metavar="VOLTS", help="Only this voltage. Give two or more.")] = None,
+    name: Annotated[str | None, Option("--name", metavar="TEXT", help="What reports call the technology.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Simulate our cells on your transistor cards in ngspice, and write a technology file."""
+    from svmgen.energy import Process, characterize
+    from svmgen.energy.spice.characterize import default_voltages
+    from svmgen.flow.records import technology_record
+
+    from .energy_summaries import show_technology
+
+    if vdd and max_vdd:
+        raise InputError("Give --vdd or --max-vdd, and not both.")
+    voltages = [_quantity("--vdd", each, "V", "0.3 or 300mV") for each in vdd] if vdd else None
+    if max_vdd:
+        voltages = default_voltages(_quantity("--max-vdd", max_vdd, "V", "1.8"))
+    sizes = {"length": length, "nmos_width": nmos_width, "pmos_width": pmos_width}
+    metres: dict[str, Any] = {
+        f"{key}_m": _quantity(f"--{key.replace('_', '-')}", text, "m", "50n or 0.18um")
+        for key, text in sizes.items()
+        if text is not None
+    }
+    wire = _quantity("--wire-load", wire_load, "F", "0.3f")
+    process = Process(
+        cards=cards, section=section, nmos=nmos, pmos=pmos, wire_load_f=wire, temperature_c=temperature, **metres
+    )
+    technology = characterize(process, output, voltages, name)
+    if json:
+        print_json(technology_record(technology) | {"file": str(output)})
+    else:
+        show_technology(technology)
+        say(f"Wrote {output}")

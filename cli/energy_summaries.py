@@ -1,0 +1,118 @@
+"""The results of `energy` and `characterize` as text for the terminal."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from itertools import groupby
+
+from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, Technology
+from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
+from svmgen.energy.technology import cell_tables
+from svmgen.flow.activity import TASKS, ActivityEstimate, block_rows
+from svmgen.flow.wording import design_labels, error_range, si
+
+from .terminal import print_table, say
+
+_SWEEP_ROWS = 21
+
+
+def show_energy(estimates: Sequence[EnergyEstimate]) -> None:
+    labels = design_labels(estimates)
+    for estimate in estimates:
+        _show_netlist(estimate)
+
+    say(f"Energy per sample and clock rate by equation (6), {estimates[0].technology.name}")
+    rows = [
+        [f"{points[0].vdd:.2f} V", *(f"{si(each.energy_j, 'J')} {si(each.frequency_hz, 'Hz'):>9}" for each in points)]
+        for points in zip(*(estimate.sweep for estimate in estimates), strict=True)
+    ]
+    print_table(["Vdd", *labels], rows[:: 5 * (len(rows) // (5 * _SWEEP_ROWS) + 1)])
+    minima = [
+        (label, *cost(estimate), si(estimate.meop.frequency_hz, "Hz"))
+        for label, estimate in zip(labels, estimates, strict=True)
+    ]
+    print_table(["(B_X, B_F, B_W)", "N_FA", "L_FA", "Least energy", "at Vdd", "Clock"], minima)
+
+
+def cost(estimate: EnergyEstimate) -> tuple[str, int, str, str]:
+    netlist, meop = estimate.netlist, estimate.meop
+    return f"{netlist.equivalent_adders:,.1f}", netlist.l_fa, si(meop.energy_j, "J"), f"{meop.vdd:.3f} V"
+
+
+def _show_netlist(estimate: EnergyEstimate) -> None:
+    netlist = estimate.netlist
+    say(str(estimate.folder.verilog))
+    total = ("total", netlist.n_fa, netlist.n_ha, netlist.n_ff, netlist.n_gates, netlist.l_fa)
+    header = ["Block", "Full adders", "Half adders", "Flip-flops", "Gates", "On path"]
+    print_table(header, [*map(astuple, netlist.blocks), total])
+    stretches = groupby((cell.instance.rpartition(".") for cell in netlist.critical_path), key=lambda parts: parts[0])
+    rows = [(owner or "top", [name for _, _, name in cells]) for owner, cells in stretches]
+    print_table(["Critical path", "From", "To", "Cells"], [(owner, on[0], on[-1], len(on)) for owner, on in rows], 3)
+
+
+def show_activity(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate]) -> None:
+    if not activities:
+        return
+    rows = []
+    for label, estimate, activity in zip(design_labels(estimates), estimates, activities, strict=True):
+        scaled = "" if activity.scaling == "none" else f", scaled {activity.scaling}"
+        run = f"{activity.samples:,} samples, {activity.data}{scaled}, seed {activity.seed}"
+        say(f"Activity of {label} at its least energy: {run}")
+        header = ["Block", "Training:\nswitching", "glitch", "leakage", "Prediction:\nswitching", "glitch", "leakage"]
+        print_table(header, [(name, *(si(part, "J") for part in parts)) for name, parts in block_rows(activity)])
+        rows.append((label, "equation (6)", *_point(estimate.meop)))
+        rows += [(label, task, *_point(getattr(activity, task).meop)) for task in TASKS]
+        paced = {task: getattr(activity, task).at_rate for task in TASKS}
+        rows += [(label, f"{task} at --rate", *_point(point)) for task, point in paced.items() if point]
+    print_table(["(B_X, B_F, B_W)", "Model", "Energy", "Leakage", "at Vdd", "Clock", "Power"], rows, text_columns=2)
+    say(
+        f"Against SPICE on small netlists, the activity model was off by {error_range(ACTIVITY_ERRORS)}, "
+        f"and equation (6) by {error_range(EQUATION_ERRORS)}.\n"
+    )
+
+
+def _point(point: OperatingPoint) -> tuple[str, ...]:
+    energy, share = si(point.energy_j, "J"), f"{point.leakage_j / point.energy_j:.0%}"
+    return (
+        energy,
+        share,
+        f"{point.vdd:.3f} V",
+        si(point.frequency_hz, "Hz"),
+        si(point.energy_j * point.frequency_hz, "W"),
+    )
+
+
+def show_libraries(estimates: Sequence[EnergyEstimate], libraries: Sequence[LibraryEstimate]) -> None:
+    if not libraries:
+        return
+    full, half = (name or "gates" for name in (libraries[0].full_adder, libraries[0].half_adder))
+    say(f"Mapped onto {libraries[0].library}, without wires. Full adders are {full}, and half adders {half}.")
+    rows = [
+        (label, sum(each.cells.values()), f"{each.area:,.1f}", si(each.critical_path_s, "s"), si(each.leakage_w, "W"))
+        for label, each in zip(design_labels(estimates), libraries, strict=True)
+    ]
+    print_table(["(B_X, B_F, B_W)", "Cells", "Area (library units)", "Critical path", "Leakage"], rows)
+
+
+def show_technology(technology: Technology) -> None:
+    say(technology.name)
+    tables, errors = cell_tables(technology), technology.fit_errors
+    columns = (("worst_delay_s.cin_cout", "s"), ("leakage_w", "W"))
+    rows = [
+        (
+            f"{vdd:g} V",
+            si(technology.on_current(vdd), "A"),
+            *(si(tables.of("fa", key)[step], unit) for key, unit in columns),
+        )
+        for step, vdd in enumerate(tables.vdd_v)
+    ]
+    print_table(["Vdd", "I_ON", "Carry delay", "Adder's leakage"], rows)
+    fits = {
+        "alpha_c_fa": f"alpha = {technology.alpha:.3g}, C_FA = {si(technology.c_fa_f, 'F')}",
+        "beta_s": f"beta = {technology.beta:.3g}, S = {si(technology.s_v_per_decade, 'V')} a decade",
+        "i_on": "I_ON between the voltages",
+        "toggle_fa": "The adder's energy for each toggle",
+    }
+    print_table(["Fit", "Largest error"], [(text, f"{errors[key]:.0%}") for key, text in fits.items() if key in errors])
+    for vdd, cells in technology.failing_cells.items():
+        say(f"At {vdd} V these cells fail: {', '.join(cells)}")
+    say(f"All cells work from {tables.vdd_v[0]:g} V to {tables.vdd_v[-1]:g} V, with no variation between transistors.")

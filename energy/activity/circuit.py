@@ -1,0 +1,123 @@
+"""A netlist made ready to simulate: buffered, in order, with the load and the delays of each cell."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from svmgen.energy.cell_tables import CellTables, Floats
+from svmgen.energy.cells import BUF, DFF, HIGH, LOW, MAX_INPUTS, MAX_OUTPUTS
+from svmgen.energy.gates import Gates
+from svmgen.spec import InputError
+
+MAX_FANOUT = 8
+BUFFER_BLOCK = "fan-out buffers"
+CLOCK_PIN = 1
+# A delay is measured at one load and extended in a straight line, which overshoots toward no load.
+_LEAST_SHARE_OF_DELAY = 0.3
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """Cells stand after all that feed them, and `levels` cuts them into groups that do not feed each other."""
+
+    gates: Gates
+    levels: list[slice]
+    tables: CellTables
+    loads: Floats
+    """The capacitance on each cell's outputs, (cell, output, voltage)."""
+
+    def delays(self, key: str, cells: slice) -> Floats:
+        """(cell, input, output, voltage), from the table of this name."""
+        kinds = self.gates.kinds[cells]
+        measured = self.tables.by_arc(key)[kinds]
+        extra = self.tables.by_output("drive_ohm")[kinds] * (self.loads[cells] - self.tables.by_output("load_f")[kinds])
+        return np.where(measured > 0, np.maximum(measured + extra[:, None], _LEAST_SHARE_OF_DELAY * measured), 0)
+
+    @property
+    def input_delay(self) -> Floats:
+        """Inputs change as if they came from a neighbour's flip-flops."""
+        return self.tables.of("dff", "delay_s.clk_q")
+
+    def clock_period(self) -> Floats:
+        """At each voltage, the longest path of worst delays, with a flip-flop's setup time where it ends in one."""
+        gates = self.gates
+        arrival = np.zeros((gates.nets, len(self.tables.vdd_v)))
+        for name, nets in gates.input_ports.items():
+            arrival[nets] = 0 if name == "clk" else self.input_delay
+        for level in self.levels:
+            delays = self.delays("worst_delay_s", level)
+            through = (arrival[gates.inputs[level]][:, :, None] + delays) * (delays > 0)
+            arrival[gates.outputs[level]] = through.max(axis=1)
+            arrival[LOW] = 0
+        latched = arrival[gates.inputs[gates.kinds == DFF, 0]] + self.tables.of("dff", "setup_s")
+        return np.asarray(np.concatenate([latched, *(arrival[nets] for nets in gates.output_ports.values())]).max(0))
+
+
+def prepare(gates: Gates, tables: CellTables) -> Circuit:
+    clocks = gates.inputs[gates.kinds >= DFF, CLOCK_PIN]
+    if (gates.kinds > DFF).any() or not np.isin(clocks, gates.input_ports.get("clk", [])).all():
+        raise InputError(
+            f"{gates.verilog} has a flip-flop that follows more or other than the rising edge of clk, "
+            "and the activity model has no such cell."
+        )
+    gates = _buffered(_renumbered(gates))
+    levels = gates.levels()
+    order = np.concatenate(levels)
+    ordered = {name: getattr(gates, name)[order] for name in ("kinds", "blocks", "inputs", "outputs")}
+    gates = _renumbered(replace(gates, **ordered))
+
+    pin_loads = tables.pin_loads
+    on_nets = [
+        np.bincount(gates.inputs.ravel(), pin_loads[gates.kinds, :, step].ravel(), gates.nets)
+        for step in range(len(tables.vdd_v))
+    ]
+    cuts = np.cumsum([0, *map(len, levels)]).tolist()
+    return Circuit(
+        gates, [slice(*ends) for ends in pairwise(cuts)], tables, np.stack(on_nets, axis=1, dtype=float)[gates.outputs]
+    )
+
+
+def _renumbered(gates: Gates) -> Gates:
+    """Nets in the order in which they are driven, which keeps a simulation in its caches. Undriven ones are low."""
+    driven = np.concatenate([[LOW, HIGH], *gates.input_ports.values(), gates.outputs[gates.outputs > HIGH]])
+    number = np.full(gates.nets, LOW)
+    number[driven] = np.arange(len(driven))
+    return replace(
+        gates,
+        nets=len(driven),
+        inputs=number[gates.inputs],
+        outputs=number[gates.outputs],
+        input_ports={name: number[nets] for name, nets in gates.input_ports.items()},
+        output_ports={name: number[nets] for name, nets in gates.output_ports.items()},
+    )
+
+
+def _buffered(gates: Gates) -> Gates:
+    """Give each net but the clock a tree of buffers, so that none drives more than MAX_FANOUT pins."""
+    gates = replace(gates, block_names=(*gates.block_names, BUFFER_BLOCK))
+    while True:
+        pins = gates.inputs.ravel().copy()
+        fanout = np.bincount(pins, minlength=gates.nets)
+        fanout[[LOW, HIGH, *gates.input_ports.get("clk", [])]] = 0
+        if not (crowded := np.flatnonzero(fanout > MAX_FANOUT)).size:
+            return gates
+        moving = np.flatnonzero(fanout[pins] > MAX_FANOUT)
+        moving = moving[np.argsort(pins[moving], kind="stable")]
+        sinks = fanout[crowded]
+        buffers = -(-sinks // MAX_FANOUT)
+        net = np.repeat(np.arange(len(crowded)), sinks)
+        rank = np.arange(len(moving)) - (np.cumsum(sinks) - sinks)[net]
+        pins[moving] = gates.nets + (np.cumsum(buffers) - buffers)[net] + rank * buffers[net] // sinks[net]
+
+        count = int(buffers.sum())
+        inputs, outputs = np.full((count, MAX_INPUTS), LOW), np.full((count, MAX_OUTPUTS), LOW)
+        inputs[:, 0], outputs[:, 0] = np.repeat(crowded, buffers), gates.nets + np.arange(count)
+        gates = replace(
+            gates,
+            nets=gates.nets + count,
+            kinds=np.concatenate([gates.kinds, np.full(count, BUF)]),
+            blocks=np.concatenate([gates.blocks, np.full(count, len(gates.block_names) - 1)]),
+            inputs=np.concatenate([pins.reshape(-1, MAX_INPUTS), inputs]),
+            outputs=np.concatenate([gates.outputs, outputs]),
+        )

@@ -1,0 +1,116 @@
+"""From toggles to energy, by block and against Vdd."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from svmgen.energy.cell_tables import Floats
+from svmgen.energy.cells import CELLS, DFF
+from svmgen.energy.equations import OperatingPoint, voltage_grid
+from svmgen.energy.gates import BLOCK_TITLES
+from svmgen.energy.graph import Indices
+from svmgen.spec import TargetError
+
+from .circuit import CLOCK_PIN, Circuit
+from .simulation import Toggles
+
+CLOCK_BLOCK = "clock pins"
+
+
+@dataclass(frozen=True)
+class ActivityPoint(OperatingPoint):
+    """An operating point whose dynamic energy is split into changes that last and glitches."""
+
+    switching_j: float
+    glitch_j: float
+
+
+@dataclass(frozen=True)
+class BlockEnergy:
+    """One kind of block's share of the energy for each sample."""
+
+    name: str
+    switching_j: float
+    glitch_j: float
+    leakage_j: float
+
+
+@dataclass(frozen=True)
+class TaskEnergy:
+    """The energy for each sample of training or of prediction.
+
+    Attributes:
+        sweep, meop: In 10 mV steps and at the minimum, with the clock as fast as the voltage allows.
+        blocks: The parts of `meop`.
+        at_rate: With one clock for each sample at the rate asked for, at the best voltage that is fast enough.
+    """
+
+    sweep: tuple[ActivityPoint, ...]
+    meop: ActivityPoint
+    blocks: tuple[BlockEnergy, ...]
+    at_rate: ActivityPoint | None
+
+
+class Cost:
+    """One run's energy at any voltage within the tables."""
+
+    def __init__(self, circuit: Circuit, period: Floats, toggles: Toggles) -> None:
+        gates, tables = circuit.gates, circuit.tables
+        vdd = np.array(tables.vdd_v)
+        # A wire's charge goes to the pin that it feeds.
+        per_toggle = np.concatenate(
+            [tables.by_input("toggle_j") + tables.pin_loads * vdd**2 / 2, tables.by_output("toggle_j")], axis=1
+        )
+        group, groups = gates.blocks * len(CELLS) + gates.kinds, len(gates.block_names) * len(CELLS)
+
+        def by_block(on_nets: Indices) -> Floats:
+            pins = np.concatenate([gates.inputs, gates.outputs], axis=1)
+            counts = np.stack([np.bincount(group, on_nets[nets], groups) for nets in pins.T], axis=1)
+            return np.tensordot(counts.reshape(-1, *per_toggle.shape[:2]), per_toggle) / toggles.clocks
+
+        cells = np.bincount(group, minlength=groups).reshape(-1, len(CELLS))
+        leakage = cells @ np.array([tables.of(cell.name, "leakage_w") for cell in CELLS])
+        parts = np.stack([by_block(toggles.changes), by_block(toggles.edges - toggles.changes), leakage], axis=1)
+        clock = np.zeros_like(parts[:1])
+        clock[0, 0] = 2 * cells[:, DFF].sum() * per_toggle[DFF, CLOCK_PIN]
+        named = dict(zip([*gates.block_names, CLOCK_BLOCK], np.concatenate([parts, clock]), strict=True))
+        order = [name for name in dict.fromkeys([*BLOCK_TITLES, *named]) if name in named and named[name].any()]
+
+        self._names = [BLOCK_TITLES.get(name, name) for name in order]
+        self._range = tables.vdd_v[0], tables.vdd_v[-1]
+        # Each is interpolated where it is nearly straight.
+        self._capacitance = PchipInterpolator(vdd, np.array([named[name][:2] for name in order]) / vdd**2, axis=-1)
+        power = np.array([named[name][2] for name in order])
+        self._leakage_shares = PchipInterpolator(vdd, power / power.sum(axis=0), axis=-1)
+        self._log_leakage, self._log_period = (PchipInterpolator(vdd, np.log(each)) for each in (power.sum(0), period))
+
+    def point(self, vdd: float, rate: float | None = None) -> ActivityPoint:
+        frequency = rate or float(np.exp(-self._log_period(vdd)))
+        switching, glitch = (self._capacitance(vdd).sum(axis=0) * vdd**2).tolist()
+        leakage = float(np.exp(self._log_leakage(vdd))) / frequency
+        return ActivityPoint(
+            vdd, switching + glitch + leakage, switching + glitch, leakage, frequency, switching, glitch
+        )
+
+    def blocks(self, point: ActivityPoint) -> tuple[BlockEnergy, ...]:
+        dynamic, shares = self._capacitance(point.vdd) * point.vdd**2, self._leakage_shares(point.vdd)
+        rows = np.column_stack([dynamic, shares / shares.sum() * point.leakage_j]).tolist()
+        return tuple(BlockEnergy(name, *row) for name, row in zip(self._names, rows, strict=True))
+
+    def task_energy(self, rate: float | None) -> TaskEnergy:
+        fine = [self.point(vdd) for vdd in voltage_grid(*self._range, 1000)]
+        meop = min(fine, key=lambda point: point.energy_j)
+        at_rate = None
+        if rate is not None:
+            fast_enough = (self.point(point.vdd, rate) for point in fine if point.frequency_hz >= rate)
+            at_rate = min(fast_enough, key=lambda point: point.energy_j)
+        return TaskEnergy(tuple(map(self.point, voltage_grid(*self._range, 100))), meop, self.blocks(meop), at_rate)
+
+
+def check_rate(circuit: Circuit, period: Floats, rate: float | None) -> None:
+    if rate is not None and rate * period.min() > 1 - 1e-9:
+        raise TargetError(
+            f"{circuit.gates.verilog} cannot take {rate:.4g} samples a second: "
+            f"its most is {1 / period.min():.3g}, at {circuit.tables.vdd_v[period.argmin()]:g} V."
+        )

@@ -1,0 +1,63 @@
+"""Compiles kernel.c when it is first needed, and mirrors its structures."""
+
+import ctypes
+import functools
+import os
+import platform
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from svmgen.energy.cells import MAX_INPUTS, MAX_OUTPUTS
+from svmgen.spec import ToolError, tools
+
+CELL = np.dtype(
+    [
+        ("inputs", np.int32, MAX_INPUTS),
+        ("outputs", np.int32, MAX_OUTPUTS),
+        ("truth", np.int32, MAX_OUTPUTS),
+        ("delay", np.float32, (MAX_OUTPUTS, MAX_INPUTS)),
+        ("shortest_pulse", np.float32, MAX_OUTPUTS),
+    ]
+)
+NET = np.dtype(
+    [("toggles", np.int64), ("changes", np.int64), ("first", np.int64), ("count", np.int32), ("value", np.int32)]
+)
+
+
+class CircuitStructure(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_void_p) for name in ("flip_flops", "cells", "input_nets", "output_nets", "nets", "stored")),
+        *((f"{name}_count", ctypes.c_int64) for name in ("flip_flop", "cell", "input", "output")),
+        ("input_delay", ctypes.c_double),
+    )
+
+
+def find_compiler() -> list[str]:
+    conda = f"{platform.machine()}-conda-linux-gnu-cc"
+    for command in (shlex.split(os.environ.get("CC", "")), ["cc"], ["gcc"], ["clang"], [conda]):
+        if command and tools.find(command[0]):
+            return command
+    raise ToolError("The activity model needs a C compiler: install gcc or clang, or name one in CC.")
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
+        shutil.copy(Path(__file__).with_suffix(".c"), name)
+        command = [*find_compiler(), "-std=c99", "-O3", "-shared", "-fPIC", "-o", "kernel.so", "kernel.c"]
+        status, printed = tools.run(command, Path(name))
+        if status:
+            reason = next((line for line in printed.splitlines() if "error" in line), f"exit status {status}")
+            raise ToolError(f"{command[0]} could not compile the activity model's simulator: {reason}.")
+        try:
+            loaded = ctypes.CDLL(str(Path(name, "kernel.so")))
+        except OSError as error:
+            raise ToolError(
+                f"The activity model's simulator cannot be loaded, so try another TMPDIR: {error}."
+            ) from None
+    loaded.simulate.argtypes = (ctypes.POINTER(CircuitStructure), ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
+    return loaded

@@ -1,0 +1,1 @@
+"""A core mapped onto a user's Liberty cell library."""

@@ -1,0 +1,99 @@
+"""From Yosys's word-wide gates to our one-bit cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .cells import AND, DFF, HIGH, INV, LOW, MAX_INPUTS, MAX_OUTPUTS, MUX, OR, XOR
+
+Json = dict[str, Any]
+
+# Counted like any flip-flop, but no cell of ours: it has an asynchronous input or a falling clock.
+OTHER_DFF = DFF + 1
+_FLIP_FLOPS = {"$dff", "$adff", "$aldff", "$dffsr"}
+_BITWISE = {"$and": AND, "$or": OR, "$xor": XOR, "$xnor": XOR}
+_REDUCING = {"$reduce_and": AND, "$reduce_or": OR, "$reduce_bool": OR, "$logic_not": OR}
+_REDUCING |= {"$reduce_xor": XOR, "$reduce_xnor": XOR}
+_LOGICAL = {"$logic_and": AND, "$logic_or": OR}
+_INVERTED = {"$not", "$xnor", "$logic_not", "$reduce_xnor", "$eq"}
+
+
+class UnknownGateError(Exception):
+    """The message names what was found."""
+
+
+def nets_of(bits: Sequence[int | str]) -> list[int]:
+    """Yosys numbers nets from 2, and writes constants as text."""
+    return [bit if isinstance(bit, int) else HIGH if bit == "1" else LOW for bit in bits]
+
+
+@dataclass
+class CellList:
+    """One module's own cells, each a row of kind, inputs and outputs, and its wires from one net to another."""
+
+    nets: int
+    rows: list[list[int]] = field(default_factory=list)
+    wires: list[tuple[int, int]] = field(default_factory=list)
+
+    def new_net(self) -> int:
+        self.nets += 1
+        return self.nets - 1
+
+    def add(self, kind: int, inputs: Sequence[int], outputs: Sequence[int]) -> None:
+        self.rows.append([kind, *_padded(inputs, MAX_INPUTS), *_padded(outputs, MAX_OUTPUTS)])
+
+    def _gate(self, kind: int, *inputs: int) -> int:
+        self.add(kind, inputs, [output := self.new_net()])
+        return output
+
+    def _tree(self, kind: int, nets: Sequence[int]) -> int:
+        if len(nets) == 1:
+            return nets[0]
+        return self._gate(kind, self._tree(kind, nets[: len(nets) // 2]), self._tree(kind, nets[len(nets) // 2 :]))
+
+    def lower(self, cell: Json) -> tuple[str, int]:
+        """Add a cell of Yosys's, and return what it counts as: so many of "ff" or of "gate"."""
+        kind, pins = cell["type"], {pin: nets_of(bits) for pin, bits in cell["connections"].items()}
+        if kind in _FLIP_FLOPS:
+            ours = kind == "$dff" and int(cell["parameters"]["CLK_POLARITY"], 2)
+            for d, q in zip(pins["D"], pins["Q"], strict=True):
+                self.add(DFF if ours else OTHER_DFF, [d, *pins["CLK"]], [q])
+            return "ff", len(pins["Q"])
+        results, gates = self._results(kind, pins, cell["parameters"])
+        if kind in _INVERTED:
+            results = [self._gate(INV, net) for net in results]
+        self.wires += zip(_padded(results, len(pins["Y"])), pins["Y"], strict=True)
+        return "gate", gates
+
+    def _results(self, kind: str, pins: dict[str, list[int]], parameters: Json) -> tuple[list[int], int]:
+        def extended(pin: str, width: int) -> list[int]:
+            return _padded(pins[pin], width, pins[pin][-1] if int(parameters[f"{pin}_SIGNED"], 2) else LOW)
+
+        if kind in ("$pos", "$not"):
+            return extended("A", len(pins["Y"])), len(pins["Y"]) * (kind == "$not")
+        if kind in _BITWISE:
+            pairs = zip(extended("A", len(pins["Y"])), extended("B", len(pins["Y"])), strict=True)
+            return [self._gate(_BITWISE[kind], *pair) for pair in pairs], len(pins["Y"])
+        if kind in ("$mux", "$pmux"):
+            chosen, others = pins["A"], iter(pins["B"])
+            for select in pins["S"]:
+                chosen = [self._gate(MUX, net, next(others), select) for net in chosen]
+            return chosen, len(pins["B"])
+
+        varying = [[net for net in pins[pin] if net > HIGH] for pin in "AB" if pin in pins]
+        gates = max(sum(map(len, varying)) - 1, int(kind == "$logic_not"))
+        if kind in _REDUCING:
+            return [self._tree(_REDUCING[kind], pins["A"])], gates
+        if kind in _LOGICAL:
+            return [self._gate(_LOGICAL[kind], self._tree(OR, pins["A"]), self._tree(OR, pins["B"]))], gates
+        if kind in ("$eq", "$ne") and not all(varying):
+            width = max(len(pins["A"]), len(pins["B"]))
+            ordered = map(sorted, zip(extended("A", width), extended("B", width), strict=True))
+            return [self._tree(OR, [self._gate(INV, net) if constant else net for constant, net in ordered])], gates
+        if "latch" in kind or kind.startswith("$mem"):
+            raise UnknownGateError("a latch" if "latch" in kind else "a memory")
+        raise UnknownGateError(f"word-level arithmetic ({kind[1:]}) outside the adder cells")
+
+
+def _padded(nets: Sequence[int], length: int, fill: int = LOW) -> list[int]:
+    return [*nets, *[fill] * (length - len(nets))][:length]

@@ -1,0 +1,1 @@
+"""Our own transistor-level cells in ngspice."""

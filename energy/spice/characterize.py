@@ -1,0 +1,154 @@
+"""From transistor cards to a technology file."""
+
+import logging
+import os
+import shlex
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomlkit
+
+from svmgen.energy.cell_tables import CellTables, table_keys
+from svmgen.energy.cells import CELLS
+from svmgen.energy.ranges import in_range
+from svmgen.energy.technology import FORMAT, VERSION, Technology, from_document
+from svmgen.spec import InputError, TargetError
+from svmgen.spec.files import PathLike, check_output, write_output
+
+from .fit import fit_equations
+from .measure import Measurement, measure_cells
+from .ngspice import ngspice_version
+from .process import FLAGS, Process
+
+log = logging.getLogger(__name__)
+
+MAX_VOLTAGES = 100
+Measured = Mapping[float, Mapping[str, Measurement | None]]
+
+
+def default_voltages(highest: float = 1.1) -> list[float]:
+    """Closest together at the low end, where delay is exponential."""
+    highest = in_range("vdd_v", highest, "--max-vdd")
+    millivolts = [50, 75, *range(100, 500, 50), *range(500, 1200, 100), *range(1200, 2000, 200)]
+    millivolts += range(2000, 20_000, 500)
+    return [*(each / 1000 for each in millivolts if each / 1000 < highest - 0.01), highest]
+
+
+def characterize(
+    process: Process, path: PathLike, voltages: Iterable[float] | None = None, name: str | None = None
+) -> Technology:
+    """Simulate our cells in ngspice at each supply voltage, write a technology file, and return what it holds.
+
+    The default voltages run from 0.05 V to 1.1 V. Raises `TargetError` if the cells work at fewer than two.
+    """
+    vdds = sorted({in_range("vdd_v", vdd, "--vdd") for vdd in (default_voltages() if voltages is None else voltages)})
+    if not 2 <= len(vdds) <= MAX_VOLTAGES:
+        raise InputError(f"Give from 2 to {MAX_VOLTAGES} different voltages, not {len(vdds)}.")
+    file = Path(path)
+    check_output(file, map(Path, process.cards))
+    simulator = ngspice_version()
+    measured = _measure_all(process, vdds)
+    working = _working_range(measured)
+    rows = {cell.name: [each for vdd in working if (each := measured[vdd][cell.name])] for cell in CELLS}
+    tables = CellTables(
+        tuple(working),
+        process.wire_load_f,
+        {
+            (cell.name, key): tuple(row.values[key] for row in rows[cell.name])
+            for cell in CELLS
+            for key in table_keys(cell)
+        },
+    )
+    parameters, errors = fit_equations(tables, rows["fa"])
+    errors |= {f"toggle_{cell}": max(row.fit_error for row in cell_rows) for cell, cell_rows in rows.items()}
+    conditions = f"{process.nmos} and {process.pmos}, {process.temperature_c:g} °C"
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "name": name or conditions,
+        "source": f"Measured by svmgen characterize in {simulator}, on its own static CMOS cells: {conditions}.",
+        **_rounded(parameters),
+        "fit_errors": _rounded(errors, digits=2),
+        "failing_cells": {
+            f"{vdd:g}": failing
+            for vdd, cells in measured.items()
+            if (failing := [cell for cell, result in cells.items() if result is None])
+        },
+        "made": _provenance(process, _command(process, file, vdds, name), simulator),
+        "cells": _cells_document(tables),
+    }
+    try:
+        technology = from_document(document, file)
+    except InputError as error:
+        raise InputError(
+            f"These cards and sizes give cells that no process has, so this is not written. {error}"
+        ) from None
+    write_output(file, tomlkit.dumps(document))
+    return technology
+
+
+def _measure_all(process: Process, vdds: list[float]) -> Measured:
+    """The highest comes first and alone, so that a bad card fails at once."""
+
+    def measure(vdd: float) -> dict[str, Measurement | None]:
+        log.info("Simulating the cells at %g V", vdd)
+        return measure_cells(process, vdd)
+
+    highest = measure(vdds[-1])
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+    try:
+        return dict(zip(vdds, [*pool.map(measure, vdds[:-1]), highest], strict=True))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _working_range(measured: Measured) -> list[float]:
+    """The longest run of voltages at which every cell works."""
+    runs = [list(run) for works, run in groupby(measured, lambda vdd: all(measured[vdd].values())) if works]
+    if len(working := max(runs, key=len, default=[])) < 2:
+        vdd, cells = next((vdd, cells) for vdd, cells in reversed(list(measured.items())) if not all(cells.values()))
+        failing = ", ".join(cell for cell, result in cells.items() if result is None)
+        raise TargetError(
+            f"The cells work at fewer than two of these voltages, and at {vdd:g} V these fail: {failing}. "
+            "Check the sizes, or raise the voltages."
+        )
+    return working
+
+
+def _rounded(values: Mapping[str, Any], digits: int = 4) -> dict[str, Any]:
+    shorten = np.vectorize(lambda value: float(f"{value:.{digits}g}"))
+    return {key: shorten(value).tolist() for key, value in values.items()}
+
+
+def _cells_document(tables: CellTables) -> dict[str, Any]:
+    document: dict[str, Any] = {"vdd_v": list(tables.vdd_v), "wire_load_f": tables.wire_load_f}
+    for cell in CELLS:
+        holder = document.setdefault(cell.name, {})
+        for key, values in _rounded({key: tables.of(cell.name, key) for key in table_keys(cell)}).items():
+            quantity, _, pin = key.partition(".")
+            (holder.setdefault(quantity, {}) if pin else holder)[pin or quantity] = values
+    return document
+
+
+def _settings(process: Process) -> dict[str, Any]:
+    return {key: getattr(process, key) for key in FLAGS if getattr(process, key) is not None}
+
+
+def _command(process: Process, file: Path, vdds: list[float], name: str | None) -> str:
+    words = ["svmgen", "characterize", *map(_printable, process.cards)]
+    words += [f"{FLAGS[key]}={value}" for key, value in _settings(process).items()]
+    words += [f"--max-vdd={vdds[-1]}"] if vdds == default_voltages(vdds[-1]) else [f"--vdd={vdd}" for vdd in vdds]
+    return shlex.join([*words, *([f"--name={name}"] if name else []), "-o", _printable(file.name)])
+
+
+def _provenance(process: Process, command: str, simulator: str) -> dict[str, Any]:
+    cards = {"cards": list(map(_printable, process.cards)), "cards_sha256": process.digests}
+    return {"command": command, "simulator": simulator, **cards, **_settings(process)}
+
+
+def _printable(path: PathLike) -> str:
+    return os.fsencode(path).decode(errors="replace")
