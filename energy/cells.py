@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 MAX_INPUTS = 3
 MAX_OUTPUTS = 2
+MAX_FANOUT = 8  # a net with more pins gets buffers
 # Nets 0 and 1 are the constants. A pin that a cell lacks is tied to net 0.
 LOW, HIGH = 0, 1
 

@@ -1,12 +1,14 @@
 import gzip
 import json
 import re
+from collections import Counter
 
 import pytest
 
 from svmgen.energy import count_netlist, map_to_library
-from svmgen.energy.library.adders import find_adders, truth_table
-from svmgen.energy.library.liberty import read_liberty
+from svmgen.energy.library.buffering import add_buffers
+from svmgen.energy.library.functions import find_adders, truth_table
+from svmgen.energy.library.liberty import Group, read_liberty
 from svmgen.spec import tools
 
 A, B, C = 0b10101010, 0b11001100, 0b11110000
@@ -51,6 +53,19 @@ def test_the_smallest_usable_adder_is_found_by_its_function(tmp_path):
     found = find_adders(read_liberty(tmp_path / "mine.lib"))
     assert list(found) == ["ha"]
     assert (found["ha"].name, found["ha"].outputs) == ("small", (("s", False), ("c", True)))
+
+
+def test_a_crowded_net_gets_a_tree_that_still_reaches_every_pin():
+    directions = {"A": "input", "CK": "input"}
+    cells = {str(index): {"port_directions": directions, "connections": {"A": [3], "CK": [2]}} for index in range(100)}
+    module = {"cells": dict(cells), "ports": {"clk": {"bits": [2]}}, "netnames": {"both": {"bits": [2, 3]}}}
+    pins = [Group("I", attributes={"direction": "input"}), Group("Z", attributes={"direction": "output"})]
+    add_buffers(module, Group("BUF", pins=pins))
+    wired = [cell["connections"] for cell in module["cells"].values()]
+    source = {each["Z"][0]: each["I"][0] for each in wired if "Z" in each}
+    assert len(source) == 13 + 2
+    assert max(Counter(each.get("A", each.get("I"))[0] for each in wired).values()) == 8
+    assert {(source[source[each["A"][0]]], each["CK"][0]) for each in wired if "A" in each} == {(3, 2)}
 
 
 def test_adders_are_kept_and_the_figures_are_the_librarys(pristine, gscl, mapped):

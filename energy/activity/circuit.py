@@ -6,11 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from svmgen.energy.cell_tables import CellTables, Floats
-from svmgen.energy.cells import BUF, DFF, HIGH, LOW, MAX_INPUTS, MAX_OUTPUTS
+from svmgen.energy.cells import BUF, DFF, HIGH, LOW, MAX_FANOUT, MAX_INPUTS, MAX_OUTPUTS
 from svmgen.energy.gates import Gates
 from svmgen.spec import InputError
 
-MAX_FANOUT = 8
 BUFFER_BLOCK = "fan-out buffers"
 CLOCK_PIN = 1
 # A delay is measured at one load and extended in a straight line, which overshoots toward no load.

@@ -34,6 +34,10 @@ class Group:
     def usable(self) -> bool:
         return self.attributes.get("dont_use", "").lower() != "true"
 
+    @property
+    def area(self) -> float:
+        return float(self.attributes.get("area", "inf"))
+
     def pins_of(self, direction: str) -> list["Group"]:
         return [pin for pin in self.pins if pin.attributes.get("direction") == direction]
 
@@ -83,7 +87,9 @@ def read_liberty(file: Path) -> Liberty:
             cell = current if kind == "cell" else cell
             continue
         key, value = item["key"], (item["quoted"] or item["bare"] or "").replace("\\\n", " ").strip()
-        if key.endswith("leakage_power") or (key == "value" and any(current is each for each in cell.leakages)):
+        if key.endswith(("leakage_power", "area")) or (
+            key == "value" and any(current is each for each in cell.leakages)
+        ):
             _check_number(file, text, item, value)
         owner = library if key in _OF_THE_LIBRARY else cell if key in _OF_THE_CELL else current
         owner.attributes.setdefault(key, value)
@@ -93,4 +99,4 @@ def read_liberty(file: Path) -> Liberty:
 def _check_number(file: Path, text: str, item: re.Match[str], value: str) -> None:
     if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", value):
         line = text.count("\n", 0, item.start()) + 1
-        raise InputError(f"{file}, line {line}: a leakage must be a number, not {value[:40]!r}.")
+        raise InputError(f"{file}, line {line}: {item['key']} must be a number, not {value[:40]!r}.")

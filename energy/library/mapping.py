@@ -1,5 +1,6 @@
 """Synthesis in Yosys, then timing and leakage in OpenSTA. Both see only copies under fixed names."""
 
+import json
 import logging
 import re
 import tempfile
@@ -7,11 +8,12 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from svmgen.energy.cells import CELLS
+from svmgen.energy.cells import CELLS, MAX_FANOUT
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
 from svmgen.spec.files import PathLike, read_bytes, write_files
 
-from .adders import LibraryAdder, find_adders, missing_basics
+from .buffering import add_buffers
+from .functions import LibraryAdder, find_adders, find_buffer
 from .liberty import read_liberty
 
 log = logging.getLogger(__name__)
@@ -24,9 +26,14 @@ hierarchy -check -top {top}
 techmap -map adders.v
 synth -flatten -noabc -top {top}
 dfflibmap -liberty cells.lib
-abc -liberty cells.lib -script +strash;dch;map,-a;topo;buffer,-p,-N,8;upsize;dnsize
+abc -liberty cells.lib -script +strash;dch;map,-a;topo;buffer,-p,-N,{fanout};upsize;dnsize
 splitnets -ports
 opt_clean -purge
+write_json mapped.json
+"""
+_WRITING = """
+read_liberty -lib -ignore_miss_dir cells.lib
+read_json mapped.json
 tee -q -o area.txt stat -liberty cells.lib
 write_verilog -noattr -noexpr -nohex -nodec mapped.v
 """
@@ -74,8 +81,10 @@ def map_to_library(directory: PathLike, library: PathLike) -> LibraryEstimate:
         if tools.find(program) is None:
             raise ToolError(f"--liberty needs the program {program}: install the package {package}.")
     liberty = read_liberty(file)
-    if missing := missing_basics(liberty):
-        raise InputError(f"{file} has no {' and no '.join(missing)} that may be used, and synthesis needs both.")
+    if (buffer := find_buffer(liberty)) is None or find_buffer(liberty, inverting=True) is None:
+        raise InputError(
+            f"{file} has no {'inverter' if buffer else 'buffer'} that may be used, and synthesis needs one."
+        )
     adders, top = find_adders(liberty), folder.design.name
     log.info("Mapping %s onto %s", folder.verilog, file)
     with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
@@ -84,19 +93,21 @@ def map_to_library(directory: PathLike, library: PathLike) -> LibraryEstimate:
             "cells.lib": liberty.with_plain_leakage(),
             "core.v": read_bytes(folder.verilog),
             "adders.v": "".join(_adder_rule(top, kind, adder) for kind, adder in adders.items()),
-            "synthesis.ys": _SYNTHESIS.format(top=top),
+            "synthesis.ys": _SYNTHESIS.format(top=top, fanout=MAX_FANOUT),
+            "writing.ys": _WRITING,
             "analysis.tcl": _ANALYSIS.format(top=top),
         }
         write_files(scratch, sources)
-        # ABC cannot work in a folder whose path has spaces.
-        status, printed = tools.run(["yosys", "-q", "-s", "synthesis.ys"], scratch, {"TMPDIR": "."})
-        if status:
-            raise InputError(f"Yosys cannot map {folder.verilog} onto {file}: {_reason(printed)}.")
-        area = re.search(r"Chip area for .*: ([\d.]+)", (scratch / "area.txt").read_text(errors="replace"))
-        mapped = (scratch / "mapped.v").read_text(errors="replace")
-        cells = Counter(re.findall(r"^  \\?(\S+) +\S+ +\($", mapped, re.M))
-        if unmapped := [cell for cell in cells if cell.startswith("$")]:
+        refusal = f"Yosys cannot map {folder.verilog} onto {file}"
+        _run_yosys("synthesis.ys", scratch, refusal)
+        module = json.loads((scratch / "mapped.json").read_bytes())["modules"][top]
+        if unmapped := [cell["type"] for cell in module["cells"].values() if cell["type"].startswith("$")]:
             raise InputError(f"{file} has no cell for the {unmapped[0]} in {folder.verilog}.")
+        add_buffers(module, buffer)
+        cells = Counter(cell["type"] for cell in module["cells"].values())
+        write_files(scratch, {"mapped.json": json.dumps({"modules": {top: module}})})
+        _run_yosys("writing.ys", scratch, refusal)
+        area = re.search(r"Chip area for .*: ([\d.]+)", (scratch / "area.txt").read_text(errors="replace"))
         if area is None:
             raise InputError(f"{file} gives no area for its cells.")
         printed = tools.run(["sta", "-no_init", "-no_splash", "-exit", "analysis.tcl"], scratch)[1]
@@ -110,6 +121,13 @@ def map_to_library(directory: PathLike, library: PathLike) -> LibraryEstimate:
     full, half = (adders[kind].name if kind in adders else None for kind in ("fa", "ha"))
     figures = float(area[1]), float(f"{slack[1]}e-9"), leakage
     return LibraryEstimate(folder, file, *figures, dict(cells.most_common()), full, half)
+
+
+def _run_yosys(script: str, scratch: Path, refusal: str) -> None:
+    # ABC cannot work in a folder whose path has spaces.
+    status, printed = tools.run(["yosys", "-q", "-s", script], scratch, {"TMPDIR": "."})
+    if status:
+        raise InputError(f"{refusal}: {_reason(printed)}.")
 
 
 def _adder_rule(top: str, kind: str, adder: LibraryAdder) -> str:

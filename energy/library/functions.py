@@ -1,6 +1,5 @@
-"""Finds a Liberty library's adder cells by what they compute, since their names and pins follow no rule."""
+"""Finds a Liberty library's adders and buffers by what they compute, since their names and pins follow no rule."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,18 +33,19 @@ def find_adders(liberty: Liberty) -> dict[str, LibraryAdder]:
         kind, *tables = _WANTED[len(inputs)]
         try:
             roles = tuple((pins[each], False) if each in pins else (pins[each ^ _ALL], True) for each in tables)
-            adder = LibraryAdder(cell.name, float(cell.attributes.get("area", math.inf)), inputs, roles)
-        except (KeyError, ValueError):
+            adder = LibraryAdder(cell.name, cell.area, inputs, roles)
+        except KeyError:
             continue
         if kind not in found or adder.area < found[kind].area:
             found[kind] = adder
     return found
 
 
-def missing_basics(liberty: Liberty) -> list[str]:
-    """Without either of these, ABC crashes."""
-    present = {table for cell in liberty.cells if len(cell.pins_of("input")) == 1 for table in _functions(cell)}
-    return [name for name, table in (("buffer", _A), ("inverter", _A ^ _ALL)) if table not in present]
+def find_buffer(liberty: Liberty, inverting: bool = False) -> Group | None:
+    """The smallest that may be used."""
+    table = _A ^ _ALL * inverting
+    fitting = (cell for cell in liberty.cells if len(cell.pins_of("input")) == len(cell.pins_of("output")) == 1)
+    return min((cell for cell in fitting if table in _functions(cell)), key=lambda cell: cell.area, default=None)
 
 
 def _functions(cell: Group) -> dict[int, str]:
