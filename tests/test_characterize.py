@@ -31,7 +31,9 @@ def test_the_command_gives_the_shipped_tables_and_marks_where_cells_stop(cards, 
     assert mine.made["cards_sha256"] == shipped.made["cards_sha256"]
     step = shipped.vdd_v.index(0.3)
     for key, values in cell_tables(mine).tables.items():
-        assert values == pytest.approx(cell_tables(shipped).tables[key][step : step + 2], rel=0.05, abs=0), key
+        # Some pins' shares are all but zero, against about 1e-16 J for their cell.
+        floor = 1e-18 if key[1].startswith("toggle_j") else 0
+        assert values == pytest.approx(cell_tables(shipped).tables[key][step : step + 2], rel=0.05, abs=floor), key
     assert svmgen("energy", core, "--tech", output, "--samples", 10)[0] == 0
 
 
