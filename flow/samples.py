@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from svmgen.energy.activity.simulation import to_bits
 from svmgen.model.data import Split
 from svmgen.model.golden import quantise_features, sample_order
 from svmgen.spec import Design, DesignFolder, InputError
@@ -46,7 +47,7 @@ def random_samples(design: Design, seed: int, count: int) -> Samples:
 
 def samples_json(design: Design, samples: Samples) -> str:
     """Each x is the word on the port, in hexadecimal."""
-    bits = (samples.x[:, :, None] >> np.arange(design.bx) & 1).reshape(len(samples.x), -1)
+    bits = to_bits(samples.x, design.bx)
     words = [f"{int.from_bytes(row.tobytes(), 'little'):x}" for row in np.packbits(bits, axis=1, bitorder="little")]
     labels = "".join("01"[int(sign > 0)] for sign in samples.y)
     values = (design.dim, design.bx, samples.data, samples.scaling, samples.seed, labels, words)

@@ -13,9 +13,9 @@ from .files import explained
 _PIECE = 1 << 20
 
 
-def read_text(path: Path, wanted: str, most_bytes: int, advice: str = "") -> str:
+def read_text(path: Path, wanted: str, most_bytes: int) -> str:
     """With every line ending in a line feed."""
-    return decode(str(path), read_content(path, most_bytes, advice), wanted)
+    return decode(str(path), read_content(path, most_bytes), wanted)
 
 
 def decode(source: str, content: bytes, wanted: str) -> str:

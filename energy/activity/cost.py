@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from svmgen.energy.cell_tables import Floats
 from svmgen.energy.cells import CELLS, DFF
@@ -56,6 +55,8 @@ class Cost:
     """One run's energy at any voltage within the tables."""
 
     def __init__(self, circuit: Circuit, period: Floats, toggles: Toggles) -> None:
+        from scipy.interpolate import PchipInterpolator
+
         gates, tables = circuit.gates, circuit.tables
         vdd = np.array(tables.vdd_v)
         # A wire's charge goes to the pin that it feeds.

@@ -5,9 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from svmgen.energy.cell_tables import Floats
 from svmgen.energy.cells import Cell
 
-from .ngspice import Floats, Waves, stepped_source, transient
+from .ngspice import Waves, stepped_source, transient
 from .process import Process
 from .transistors import stored_value
 
@@ -29,10 +30,10 @@ class Stimulus:
     loops: list[range]
 
 
-def _joined(loops: list[list[int]], approach: bool = True) -> Stimulus:
+def _joined(loops: list[list[int]]) -> Stimulus:
     states, spans = [0], []
     for loop in loops:
-        if approach and states[-1] != loop[0]:
+        if states[-1] != loop[0]:
             states.append(loop[0])
         spans.append(range(len(states) - 1, len(states) + len(loop) - 2))
         states += loop[1:]

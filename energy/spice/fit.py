@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from svmgen.energy.cell_tables import CellTables
+from svmgen.energy.cell_tables import CellTables, Floats
 from svmgen.energy.cells import CELLS, FA
 from svmgen.spec import InputError
 
 from .cell_bench import every_transition
 from .measure import Measurement
-from .ngspice import Floats
 
 log = logging.getLogger(__name__)
 

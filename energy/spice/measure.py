@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
 
+from svmgen.energy.cell_tables import Floats
 from svmgen.energy.cells import CELLS, Cell
 
 from .cell_bench import Run, every_transition, output_transitions, run_bench, typical_load
-from .ngspice import Floats, operating_point
+from .ngspice import operating_point
 from .process import Process
 from .transistors import stored_value
 
@@ -69,10 +69,10 @@ def measure_cell(process: Process, cell: Cell, vdd: float, window: float, leakag
         return None
     window = 2 * _WINDOW_IN_DELAYS * _settling_time(light)
     run = run_bench(process, cell, vdd, every_transition(cell), window, load)
-    light = run_bench(process, cell, vdd, output_transitions(cell), 2 * window, load)
-    heavy = run_bench(process, cell, vdd, output_transitions(cell), 2 * window, _HEAVY_LOAD * load)
     if not run.works:
         return None
+    light = run_bench(process, cell, vdd, output_transitions(cell), 2 * window, load)
+    heavy = run_bench(process, cell, vdd, output_transitions(cell), 2 * window, _HEAVY_LOAD * load)
 
     toggles = run.toggles
     capacitance = {pin: float(np.abs(run.charge(pin)) @ each / each.sum() / vdd) for pin, each in toggles.items()}
@@ -107,6 +107,8 @@ def _settling_time(run: Run) -> float:
 
 def _energy_of_each_toggle(counts: Floats, energy: Floats) -> Floats:
     """Least squares with no share below zero. The ridge splits evenly between pins that always move together."""
+    from scipy.optimize import nnls
+
     scale, pins = np.abs(energy).max(), counts.shape[1]
     shares = nnls(np.vstack([counts, 1e-4 * np.eye(pins)]), np.concatenate([energy / scale, np.zeros(pins)]))[0]
     return np.asarray(shares * scale)

@@ -7,24 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.integrate import cumulative_trapezoid
 
+from svmgen.energy.cell_tables import Floats
 from svmgen.spec import InputError, ToolError, tools
 
 from .process import Process
 from .transistors import subcircuits
 
-Floats = NDArray[np.float64]
-
 # Below threshold the currents are nanoamperes or less, which the default tolerances would blur.
 _OPTIONS = ".options abstol=1e-15 gmin=1e-15 chgtol=1e-17 noinit"
 # A run that is going anywhere takes a tiny share of this, in seconds for each line of its circuit.
 _PATIENCE = 10
-
-
-class SpiceError(InputError):
-    """ngspice refused the cards, or did not converge."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +30,8 @@ class Waves:
 
     def integral(self, signal: str, edges: Floats) -> Floats:
         """Between each pair of neighbouring edges. The rule is ngspice's own, so that no charge is lost."""
+        from scipy.integrate import cumulative_trapezoid
+
         running: Floats = cumulative_trapezoid(self.signals[signal], self.time, initial=0)
         return np.diff(np.interp(edges, self.time, running))
 
@@ -107,7 +102,7 @@ def _run(
         result = scratch / "result"
         table = np.loadtxt(result, ndmin=2) if result.exists() and result.stat().st_size else np.empty((0, 0))
     if table.shape[1] != len(signals) + 1 or not np.isfinite(table).all() or (stop and table[-1, 0] < 0.9999 * stop):
-        raise SpiceError(f"ngspice could not simulate {what}: {_reason(printed)}.")
+        raise InputError(f"ngspice could not simulate {what}: {_reason(printed)}.")
     return table
 
 

@@ -73,7 +73,7 @@ class Process:
             settle(kind, self._device(kind, getattr(self, kind)))
 
     def _check_section(self) -> None:
-        sections = dict.fromkeys(name for text in self.texts for name in _sections(text))
+        sections = dict.fromkeys(name for names in self._card_sections for name in names)
         if self.section is None and sections:
             raise InputError(f"The cards have the sections {_some(list(sections))}, so choose one with --section.")
         if self.section is not None and self.section.lower() not in sections:
@@ -101,6 +101,10 @@ class Process:
         raise InputError(f"The cards hold no {kind} model: add its card or, if they include it, name it with --{kind}.")
 
     @cached_property
+    def _card_sections(self) -> list[list[str]]:
+        return list(map(_sections, self.texts))
+
+    @cached_property
     def _subcircuits(self) -> set[str]:
         return {name.lower() for text in self.texts for name in re.findall(r"^\s*\.subckt\s+(\S+)", text, re.I | re.M)}
 
@@ -115,7 +119,7 @@ class Process:
     def include(self, index: int, file: str) -> str:
         """The line that reads a card's copy."""
         section = (self.section or "").lower()
-        return f".lib {file} {section}" if section in _sections(self.texts[index]) else f".include {file}"
+        return f".lib {file} {section}" if section in self._card_sections[index] else f".include {file}"
 
     def transistor(self, number: int, is_n: bool, pins: Sequence[str], strength: int = 1) -> str:
         """One device, whose source and drain each reach two gate lengths from the gate."""

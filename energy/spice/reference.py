@@ -7,10 +7,11 @@ import numpy as np
 
 from svmgen.energy.activity.circuit import Circuit
 from svmgen.energy.activity.simulation import Bits
+from svmgen.energy.cell_tables import Floats
 from svmgen.energy.cells import CELLS, DFF, HIGH, LOW
 from svmgen.energy.gates import Gates
 
-from .ngspice import Floats, stepped_source, transient
+from .ngspice import stepped_source, transient
 from .process import Process
 from .transistors import stored_value
 
