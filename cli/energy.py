@@ -64,7 +64,7 @@ def energy(
     """Count the netlist, and sweep its energy over Vdd."""
     from svmgen.energy import Technology, estimate_energy, map_to_library
     from svmgen.flow import measure_activity, write_energy
-    from svmgen.flow.records import energy_record
+    from svmgen.flow.energy_records import energy_record
 
     from .energy_summaries import show_activity, show_energy, show_libraries
 
@@ -117,7 +117,7 @@ def characterize(
     """Simulate our cells on your transistor cards in ngspice, and write a technology file."""
     from svmgen.energy import Process, characterize
     from svmgen.energy.spice.characterize import default_voltages
-    from svmgen.flow.records import technology_record
+    from svmgen.flow.energy_records import technology_record
 
     from .energy_summaries import show_technology
 

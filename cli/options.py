@@ -93,6 +93,27 @@ class Goal:
         return Settings(**given, scaling=scale, name=name)
 
 
+@dataclass(frozen=True)
+class Hardware:
+    """The options of a core. With none of them, it is the paper's datapath."""
+
+    classes: Annotated[
+        int | None, Option(metavar="K", help="Classes: 2 to 128. Default: as many as DATA has, or else 2.")
+    ] = None
+    lanes: Annotated[
+        int | None, Option(metavar="P", help="Fold the core onto P multipliers, with its weights in a memory.")
+    ] = None
+    bus: Annotated[Literal["axi"] | None, Option(help="AXI4-Stream and AXI4-Lite ports, and a C driver.")] = None
+    bus_width: Annotated[int | None, Option(metavar="BITS", help="Of both streams: 8 to 1024. Default: 32.")] = None
+    arith: Annotated[
+        Literal["ripple", "behavioral"], Option(help="Adder cells, or * and + for an FPGA's DSP blocks.")
+    ] = "ripple"
+    reset: Annotated[Literal["sync", "async"], Option(help="rst, active high, or rst_n, active low.")] = "sync"
+    reset_to: Annotated[Literal["zero", "trained"] | None, Option(help="The weights after reset. Default: zero.")] = (
+        None
+    )
+
+
 def _share(text: str | None) -> float | str | None:
     """0.01 or 1%. Other text goes on to be refused with the rest."""
     try:

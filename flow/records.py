@@ -1,25 +1,19 @@
 """Results as they stand in JSON, in SI units. Released keys never go away."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, fields
-from itertools import zip_longest
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from svmgen.energy import EnergyEstimate, LibraryEstimate, Technology
 from svmgen.sim import Verification
-from svmgen.spec.folder import folder_record, parameters
+from svmgen.spec.folder import parameters
 
-from .activity import TASKS, ActivityEstimate
 from .choice import Choice
 from .comparison import Comparison
+from .energy_records import Record, energy_record
 from .evidence import Bounds
 from .outcome import DesignResult
 from .paper import PaperResult
 from .reasons import reasons
-
-Record = dict[str, Any]
 
 
 def verification_record(result: Verification) -> Record:
@@ -34,48 +28,6 @@ def verification_record(result: Verification) -> Record:
         "junit": str(result.junit),
         "waves": result.waves and str(result.waves),
     }
-
-
-def estimate_record(estimate: EnergyEstimate) -> Record:
-    return {
-        **folder_record(estimate.folder),
-        **asdict(estimate.netlist),
-        "meop": asdict(estimate.meop),
-        "sweep": [asdict(point) for point in estimate.sweep],
-    }
-
-
-def _activity_record(activity: ActivityEstimate) -> Record:
-    run = {key: getattr(activity, key) for key in ("data", "scaling", "seed", "samples")}
-    return run | {task: asdict(getattr(activity, task)) for task in TASKS}
-
-
-def _library_record(library: LibraryEstimate) -> Record:
-    figures = ("area", "critical_path_s", "leakage_w", "full_adder", "half_adder", "cells")
-    return {"file": str(library.library), **{key: getattr(library, key) for key in figures}}
-
-
-def energy_record(
-    estimates: Sequence[EnergyEstimate],
-    activities: Sequence[ActivityEstimate] = (),
-    libraries: Sequence[LibraryEstimate] = (),
-) -> Record:
-    technology = estimates[0].technology
-    return {
-        "technology": {"name": technology.name, "source": technology.source},
-        "designs": [
-            {
-                **estimate_record(estimate),
-                "activity": activity and _activity_record(activity),
-                "library": library and _library_record(library),
-            }
-            for estimate, activity, library in zip_longest(estimates, activities, libraries)
-        ],
-    }
-
-
-def technology_record(technology: Technology) -> Record:
-    return {each.name: getattr(technology, each.name) for each in fields(technology) if not each.name.startswith("_")}
 
 
 def _run_record(choice: Choice) -> Record:

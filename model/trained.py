@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike, check_format, json_text, read_json
-from svmgen.spec.folder import from_parameters, parameters
+from svmgen.spec.folder import from_parameters, stored_parameters
 
 from .data import Column, Scaler, Scaling
 from .data.loading import encode_new_rows
@@ -92,7 +92,7 @@ def model_json(model: TrainedModel) -> str:
         {
             "format": _FORMAT,
             "version": _VERSION,
-            **parameters(model.design),
+            **stored_parameters(model.design),
             **{key: getattr(model, key) for key in plain},
             "columns": [asdict(column) for column in model.columns],
             "scaler": {**asdict(scaler.scaling), "offset": scaler.offset.tolist(), "gain": scaler.gain.tolist()},

@@ -2,17 +2,22 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
 from .errors import InputError
 from .names import check_name
+from .ports import top_ports
 
 MAX_DIM = 4096
 MAX_BX = 32
 MAX_BF = 32
 MAX_BW = 64
 MAX_SHIFT = 24
+MAX_CLASSES = 128  # a packet's first byte holds the class and one flag
+BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512, 1024)
+DEFAULT_BUS_WIDTH = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +33,13 @@ class Design:
         lambda_: The regularisation λ, a power of two from 2^-24 to 1.
         int_bits: I, the integer bits of a weight, below min(bf, bw).
         name: The name of the top module.
+        classes: K, 2 to 128. Two share one classifier, and more have one each.
+        lanes: P, the multipliers of a folded core, 1 to `dim`. None is the parallel core.
+        bus: "axi", or None for plain ports.
+        bus_width: The bits of a beat on both streams, a power of two from 8 to 1,024. 32 unless given.
+        arith: "ripple" for adder cells, or "behavioral" for `*` and `+`.
+        reset: "sync" for an active-high `rst`, or "async" for an active-low `rst_n`.
+        reset_weights: The integers W after reset, class by class with each bias last. None is all zeros.
     """
 
     dim: int
@@ -38,6 +50,13 @@ class Design:
     lambda_: float = 1.0
     int_bits: int = 0
     name: str = "svm_sgd"
+    classes: int = 2
+    lanes: int | None = None
+    bus: str | None = None
+    bus_width: int | None = None
+    arith: str = "ripple"
+    reset: str = "sync"
+    reset_weights: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         # Stored as plain int and float: NumPy integers would overflow in the shifts below.
@@ -47,7 +66,72 @@ class Design:
         object.__setattr__(self, "int_bits", int_bits)
         object.__setattr__(self, "gamma", check_gamma(self.gamma))
         object.__setattr__(self, "lambda_", check_lambda(self.lambda_))
-        check_name(self.name, {*self.inputs, *self.outputs})
+        object.__setattr__(self, "classes", whole_number("classes", self.classes, 2, MAX_CLASSES))
+        if self.lanes is not None:
+            lanes = whole_number("lanes", self.lanes, 1, self.dim, ", the number of features")
+            object.__setattr__(self, "lanes", lanes)
+        one_of("bus", self.bus, (None, "axi"))
+        object.__setattr__(self, "bus_width", self._checked_bus_width())
+        one_of("arith", self.arith, ("ripple", "behavioral"))
+        one_of("reset", self.reset, ("sync", "async"))
+        if self.reset_weights is not None:
+            object.__setattr__(self, "reset_weights", self._checked_weights(self.reset_weights))
+        check_name(self.name, {port.name for port in top_ports(self)})
+
+    def _checked_bus_width(self) -> int | None:
+        if self.bus is None:
+            if self.bus_width is not None:
+                raise InputError("A bus width needs a bus: add --bus axi, or leave the width out.")
+            return None
+        width = DEFAULT_BUS_WIDTH if self.bus_width is None else self.bus_width
+        if not isinstance(width, Integral) or width not in BUS_WIDTHS:
+            raise InputError(f"The bus width must be a power of two from 8 to 1024, not {width!r}.")
+        if width < self.bx:
+            raise InputError(f"A beat of {width} bits cannot hold a feature of {self.bx}: raise --bus-width.")
+        return int(width)
+
+    def _checked_weights(self, weights: object) -> tuple[int, ...]:
+        values = weights.ravel().tolist() if hasattr(weights, "ravel") else weights
+        if not isinstance(values, Sequence) or len(values) != self.weight_count:
+            given = f", not {len(values):,}" if isinstance(values, Sequence) else ""
+            raise InputError(f"This core resets to a list of {self.weight_count:,} weights{given}.")
+        half = 1 << self.bw - 1
+        return tuple(whole_number("A reset weight", value, -half, half - 1) for value in values)
+
+    @property
+    def classifiers(self) -> int:
+        """How many rows of weights there are: one for two classes, and else one for each class."""
+        return 1 if self.classes == 2 else self.classes
+
+    @property
+    def weight_count(self) -> int:
+        """All weights, with the biases."""
+        return self.classifiers * (self.dim + 1)
+
+    @property
+    def class_bits(self) -> int:
+        """ceil(log2(K))."""
+        return (self.classes - 1).bit_length()
+
+    @property
+    def word_features(self) -> int:
+        """How many features the core takes at one edge."""
+        return self.lanes or self.dim
+
+    @property
+    def words(self) -> int:
+        """N, the edges that a sample's features take."""
+        return -(-self.dim // self.word_features)
+
+    @property
+    def stream_bits(self) -> int:
+        """`bus_width`, or 0 without a bus."""
+        return self.bus_width or 0
+
+    @property
+    def reset_port(self) -> str:
+        """The name of the reset input."""
+        return "rst_n" if self.reset == "async" else "rst"
 
     @property
     def gamma_shift(self) -> int:
@@ -87,28 +171,17 @@ class Design:
     @property
     def inputs(self) -> dict[str, int]:
         """The width of each input port."""
-        return {
-            "clk": 1,
-            "rst": 1,
-            "in_valid": 1,
-            "x": self.dim * self.bx,
-            "y": 1,
-            "train": 1,
-            "load": 1,
-            "load_index": self.index_bits,
-            "load_value": self.bw,
-        }
+        return {port.name: port.width for port in top_ports(self) if port.is_input}
 
     @property
     def outputs(self) -> dict[str, int]:
         """The width of each output port."""
-        return {
-            "out_valid": 1,
-            "y_hat": 1,
-            "score": self.score_bits,
-            "weights": (self.dim + 1) * self.bw,
-            "saturated": 1,
-        }
+        return {port.name: port.width for port in top_ports(self) if not port.is_input}
+
+
+def one_of(what: str, value: object, allowed: Sequence[str | None]) -> None:
+    if not isinstance(value, str | None) or value not in allowed:
+        raise InputError(f"{what} must be {' or '.join(filter(None, allowed))}, not {value!r}.")
 
 
 def whole_number(what: str, value: object, lowest: int, highest: int, reason: str = "") -> int:

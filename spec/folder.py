@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 MANIFEST = "design.json"
 RESULTS = ("model.json", "samples.json", "report.html", "report.json", "energy.csv", "energy.png", "verify")
 _FORMAT = "svmgen-design"
-_VERSION = 1
+_VERSION = 2
 _FIELD_OF_KEY = {
     "name": "name",
     "dim": "dim",
@@ -29,6 +29,7 @@ _FIELD_OF_KEY = {
     "lambda": "lambda_",
     "int_bits": "int_bits",
 }
+_OPTIONS = {"classes": 2, "lanes": None, "bus": None, "bus_width": None, "arith": "ripple", "reset": "sync"}
 
 
 @dataclass(frozen=True)
@@ -61,18 +62,39 @@ class DesignFolder:
 
 
 def parameters(design: Design) -> dict[str, Any]:
-    """The design as it stands in JSON."""
+    """The design as results give it."""
+    reset_to = "zero" if design.reset_weights is None else "trained"
+    return {**_sizes(design), **_options(design), "reset_to": reset_to}
+
+
+def _sizes(design: Design) -> dict[str, Any]:
     return {key: getattr(design, field) for key, field in _FIELD_OF_KEY.items()}
+
+
+def _options(design: Design) -> dict[str, Any]:
+    return {key: getattr(design, key) for key in _OPTIONS}
+
+
+def has_options(design: Design) -> bool:
+    """Without any, files keep version 1 of their formats, which every release reads."""
+    return _options(design) != _OPTIONS or design.reset_weights is not None
+
+
+def stored_parameters(design: Design) -> dict[str, Any]:
+    """The design as files hold it."""
+    options = {**_options(design), "reset_weights": design.reset_weights} if has_options(design) else {}
+    return _sizes(design) | options
 
 
 def folder_record(folder: DesignFolder) -> dict[str, Any]:
     return {**parameters(folder.design), "dir": str(folder.path), "verilog": str(folder.verilog)}
 
 
-def from_parameters(path: Path, document: Mapping[str, Any]) -> Design:
-    """The inverse of `parameters`, for a document read from path."""
+def from_parameters(path: Path, document: Mapping[str, Any], with_options: bool = False) -> Design:
+    """The inverse of `stored_parameters`, for a document read from path."""
     try:
-        return Design(**{field: document[key] for key, field in _FIELD_OF_KEY.items()})
+        options = {key: document[key] for key in (*_OPTIONS, "reset_weights") if with_options}
+        return Design(**{field: document[key] for key, field in _FIELD_OF_KEY.items()}, **options)
     except KeyError as error:
         raise InputError(f'{path} lacks "{error.args[0]}".') from None
     except InputError as error:
@@ -108,14 +130,15 @@ def save_design(
                     _keep_copy(result)
                 if result.name not in extras:
                     result.unlink()
-    document = {"format": _FORMAT, "version": _VERSION, **parameters(design), "verilog_sha256": digest}
+    version = _VERSION if has_options(design) else 1
+    document = {"format": _FORMAT, "version": version, **stored_parameters(design), "verilog_sha256": digest}
     write_files(folder.path, {folder.verilog.name: verilog, **extras, MANIFEST: json_text(document)})
     return folder
 
 
 def _read_manifest(path: Path) -> tuple[Design, str]:
     document = check_format(path, read_json(path), _FORMAT, _VERSION, ())
-    return from_parameters(path, document), str(document.get("verilog_sha256"))
+    return from_parameters(path, document, document["version"] > 1), str(document.get("verilog_sha256"))
 
 
 def _is_our_result(path: Path, in_design_folder: bool) -> bool:

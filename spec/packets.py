@@ -1,0 +1,47 @@
+"""The layout of the AXI4-Stream packets. Numbers are little-endian, and a packet is a whole number of beats."""
+
+from dataclasses import dataclass
+
+from .design import Design
+
+# The first byte of a sample, and of a result, holds a class below this bit.
+TRAIN_BIT = 7
+
+
+@dataclass(frozen=True)
+class Packets:
+    """A sample is one beat of header and then the features. A result is a header as long as a score, then the scores."""
+
+    design: Design
+
+    @property
+    def beat_bytes(self) -> int:
+        return self.design.stream_bits // 8
+
+    @property
+    def feature_bytes(self) -> int:
+        return next(size for size in (1, 2, 4) if 8 * size >= self.design.bx)
+
+    @property
+    def score_bytes(self) -> int:
+        return next(size for size in (4, 8, 16) if 8 * size >= self.design.score_bits)
+
+    @property
+    def beat_features(self) -> int:
+        return self.beat_bytes // self.feature_bytes
+
+    @property
+    def sample_beats(self) -> int:
+        return 1 + -(-self.design.dim // self.beat_features)
+
+    @property
+    def result_beats(self) -> int:
+        return -(-(1 + self.design.classifiers) * self.score_bytes // self.beat_bytes)
+
+    @property
+    def sample_bytes(self) -> int:
+        return self.sample_beats * self.beat_bytes
+
+    @property
+    def result_bytes(self) -> int:
+        return self.result_beats * self.beat_bytes

@@ -1,0 +1,142 @@
+"""The AXI4-Lite register map. The hardware, the driver and the datasheet are all made from it."""
+
+import zlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from .design import Design
+
+Access = Literal["constant", "read", "read-write", "write-one-to-clear", "counter"]
+
+MAGIC = int.from_bytes(b"SVMG")
+_REGISTER_ADDRESS_BITS = 6
+
+
+@dataclass(frozen=True)
+class Field:
+    """`value` is the one after reset."""
+
+    name: str
+    lowest: int
+    width: int
+    meaning: str
+    value: int = 0
+
+    @property
+    def mask(self) -> int:
+        return (1 << self.width) - 1 << self.lowest
+
+
+@dataclass(frozen=True)
+class Register:
+    """32 bits at a byte offset. Any write clears a counter, and bits outside the fields read as zero."""
+
+    name: str
+    offset: int
+    access: Access
+    fields: tuple[Field, ...]
+
+    @property
+    def value(self) -> int:
+        """After reset."""
+        return sum(field.value << field.lowest for field in self.fields)
+
+    @property
+    def writable(self) -> bool:
+        return self.access not in ("constant", "read")
+
+    def __getitem__(self, name: str) -> Field:
+        return {field.name: field for field in self.fields}[name]
+
+
+def registers(design: "Design") -> dict[str, Register]:
+    def word(name: str, meaning: str, value: int = 0) -> list[Field]:
+        return [Field(name, 0, 32, meaning, value)]
+
+    def packed(width: int, *parts: tuple[str, str, int]) -> list[Field]:
+        return [Field(name, width * place, width, text, value) for place, (name, text, value) in enumerate(parts)]
+
+    described: dict[str, tuple[Access, list[Field]]] = {
+        "magic": ("constant", word("magic", "The letters SVMG.", MAGIC)),
+        "identity": (
+            "constant",
+            word("identity", "A checksum of the sizes, rates and reset weights.", identity(design)),
+        ),
+        "shape": ("constant", packed(16, ("dim", "Features.", design.dim), ("classes", "Classes.", design.classes))),
+        "widths": (
+            "constant",
+            packed(
+                8,
+                ("bx", "Bits of a feature.", design.bx),
+                ("bf", "Bits of a weight in the classifier.", design.bf),
+                ("bw", "Bits of a stored weight.", design.bw),
+                ("int_bits", "Integer bits of a weight.", design.int_bits),
+            ),
+        ),
+        "rates": (
+            "constant",
+            packed(
+                8,
+                ("gamma_shift", "The step size is 2 to the minus this.", design.gamma_shift),
+                ("lambda_shift", "The regularisation is 2 to the minus this.", design.lambda_shift),
+            ),
+        ),
+        "control": (
+            "read-write",
+            packed(
+                1,
+                ("enable", "0 holds back new packets. One that has begun is finished.", 1),
+                ("learn", "0 makes new packets predict only, whatever their header says.", 1),
+            ),
+        ),
+        "status": ("read", packed(1, ("busy", "A packet, a sample or a result is under way.", 0))),
+        "flags": (
+            "write-one-to-clear",
+            packed(
+                1,
+                ("saturated", "An update was clamped.", 0),
+                ("too_short", "A packet ended early, or lacked a byte, and was dropped.", 0),
+                ("too_long", "A packet did not end in time, and was dropped.", 0),
+                ("bad_label", "A training packet named no class, and was dropped.", 0),
+            ),
+        ),
+        "samples": ("counter", word("samples", "Results sent.")),
+        "trained": ("counter", word("trained", "Those of samples that were learned from.")),
+        "mistakes": ("counter", word("mistakes", "Those of the trained whose prediction was not their label.")),
+        "dropped": ("counter", word("dropped", "Packets dropped.")),
+    }
+    return {
+        name: Register(name, 4 * place, access, tuple(fields))
+        for place, (name, (access, fields)) in enumerate(described.items())
+    }
+
+
+def identity(design: "Design") -> int:
+    """Drivers compare it with the core's, so it must not change for a design that has been released."""
+    sizes = (design.dim, design.bx, design.bf, design.bw, design.gamma_shift, design.lambda_shift, design.int_bits)
+    options = (design.classes, design.lanes or 0, design.stream_bits, *(design.reset_weights or ()))
+    return zlib.crc32(" ".join(map(str, sizes + options)).encode())
+
+
+@dataclass(frozen=True)
+class WeightWindow:
+    """Where the weights stand among the byte addresses. All three are powers of two."""
+
+    base: int
+    class_stride: int
+    stride: int
+
+    def address(self, row: int, index: int) -> int:
+        return self.base + row * self.class_stride + index * self.stride
+
+
+def weight_window(design: "Design") -> WeightWindow:
+    stride = 4 if design.bw <= 32 else 8
+    class_stride = stride << design.index_bits
+    size = class_stride << (design.classifiers - 1).bit_length()
+    return WeightWindow(max(size, 1 << _REGISTER_ADDRESS_BITS), class_stride, stride)
+
+
+def address_bits(design: "Design") -> int:
+    return weight_window(design).base.bit_length()
