@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike, check_format, json_text, read_json
-from svmgen.spec.folder import from_parameters, stored_parameters
+from svmgen.spec.folder import from_parameters, has_options, stored_parameters
 
 from .data import Column, Scaler, Scaling
 from .data.loading import encode_new_rows
@@ -22,7 +22,7 @@ __all__ = ["TrainedModel"]
 
 MODEL_FILE = "model.json"
 _FORMAT = "svmgen-model"
-_VERSION = 1
+_VERSION = 2
 _READ_OPTIONS = ("label", "drop", "positive", "header", "decimal")
 
 
@@ -32,11 +32,11 @@ class TrainedModel:
 
     Attributes:
         design: The core that they were made for.
-        classes: The labels for -1 and +1.
+        classes: The labels for -1 and +1, or of three or more, those of class 0, class 1 and so on.
         columns: The columns that give the features.
         file_columns, label_position: How many columns the training file had, and which was the label, from 1.
         read_options: The arguments that `load_data` was given for it.
-        weights: The floating-point weights on scaled features, bias last.
+        weights: The floating-point weights on scaled features, bias last: (D + 1,) or (K, D + 1).
         samples, seed: How training was run.
     """
 
@@ -53,7 +53,7 @@ class TrainedModel:
 
     @property
     def load_values(self) -> NDArray[np.int64]:
-        """What to write through `load_value`, in the order of `load_index`."""
+        """What to write through `load_value`, by `load_class` if there is one, and then by `load_index`."""
         return quantise_weights(self.design, self.weights)
 
     def quantise(self, rows: Any, *, header: bool | None = None) -> NDArray[np.int64]:
@@ -69,14 +69,20 @@ class TrainedModel:
         """The labels that the core gives new rows, with these weights loaded."""
         core = FixedPointSVM(self.design)
         core.weights = self.load_values
-        return [self.classes[int(sign > 0)] for sign in core.predict(self.quantise(rows, header=header))]
+        predicted = core.predict(self.quantise(rows, header=header))
+        return [self.classes[index] for index in np.maximum(predicted, 0)]  # -1 is the first of two classes
 
     @classmethod
     def load(cls, directory: PathLike) -> "TrainedModel":
         """Read model.json, given its path or the folder that `design` wrote."""
         path = Path(directory) if Path(directory).is_file() else Path(directory, MODEL_FILE)
         document = check_format(path, read_json(path), _FORMAT, _VERSION, ())
-        design = from_parameters(path, document)
+        if document["version"] == 1:
+            design = from_parameters(path, document)
+        elif isinstance(document.get("design"), dict):
+            design = from_parameters(path, document["design"], with_options=True)
+        else:
+            raise InputError(f'{path} lacks "design".')
         try:
             return _from_document(design, document)
         except KeyError as error:
@@ -88,11 +94,13 @@ class TrainedModel:
 def model_json(model: TrainedModel) -> str:
     scaler = model.scaler
     plain = ("samples", "seed", "classes", "file_columns", "label_position", "read_options")
+    design = stored_parameters(model.design)
+    # Version 2 nests the design, because both it and the model have "classes".
+    head = {"version": _VERSION, "design": design} if has_options(model.design) else {"version": 1, **design}
     return json_text(
         {
             "format": _FORMAT,
-            "version": _VERSION,
-            **stored_parameters(model.design),
+            **head,
             **{key: getattr(model, key) for key in plain},
             "columns": [asdict(column) for column in model.columns],
             "scaler": {**asdict(scaler.scaling), "offset": scaler.offset.tolist(), "gain": scaler.gain.tolist()},
@@ -103,10 +111,10 @@ def model_json(model: TrainedModel) -> str:
 
 
 def _from_document(design: Design, document: dict[str, Any]) -> TrainedModel:
-    def vector(holder: dict[str, Any], key: str, length: int) -> Floats:
+    def numbers(holder: dict[str, Any], key: str, *shape: int) -> Floats:
         values = finite(key, holder[key])
-        if values.shape != (length,):
-            raise ValueError(f"{key} must hold {length} numbers")
+        if values.shape != shape:
+            raise ValueError(f"{key} must hold {' rows of '.join(map(str, shape))} numbers")
         return values
 
     def texts(values: object) -> tuple[str, ...]:
@@ -133,14 +141,14 @@ def _from_document(design: Design, document: dict[str, Any]) -> TrainedModel:
         read_options={key: options[key] for key in _READ_OPTIONS if key in options},
         scaler=Scaler(
             Scaling(scaler["method"], scaler["divisor"]),
-            *(vector(scaler, key, design.dim) for key in ("offset", "gain")),
+            *(numbers(scaler, key, design.dim) for key in ("offset", "gain")),
         ),
-        weights=vector(document, "weights", design.dim + 1),
+        weights=numbers(document, "weights", *FixedPointSVM(design).weights.shape),
         samples=whole_number("samples", document["samples"], 0, MAX_SAMPLES),
         seed=check_seed(document["seed"]),
     )
-    if len(model.classes) != 2 or sum(len(column.feature_names) for column in columns) != design.dim:
-        raise ValueError(f"it must have two classes, and columns that give {design.dim} features")
+    if len(model.classes) != design.classes or sum(len(column.feature_names) for column in columns) != design.dim:
+        raise ValueError(f"it must have {design.classes} classes, and columns that give {design.dim} features")
     if document["load_values"] != model.load_values.tolist():
         raise ValueError("load_values are not its weights, quantised")
     return model

@@ -73,12 +73,25 @@ def test_the_label_is_found_where_the_last_column_is_a_measurement(header, label
         ({"label": "sick", "drop": ["5"]}, "is the label, so it cannot be dropped"),
         ({"drop": [1, 2, 3, 4]}, "needs a label and at least one feature"),
         ({"positive": "yes"}, "not among the labels"),
-        ({"label": "age"}, "has 4 values .* a core takes two"),
+        ({"label": "age"}, "only one row of the class '30'.* check that 'age' is the label"),
     ],
 )
 def test_wrong_options(options, message, write):
     with pytest.raises(InputError, match=message):
         load_data(write(PEOPLE), **options).split()
+
+
+def test_three_to_128_classes_are_numbered_and_more_are_refused():
+    def rows(classes):
+        return np.arange(5.0 * classes)[:, None], np.arange(5 * classes) // 5 * 10
+
+    for classes in (3, 128):
+        split = load_data(rows(classes)).split()
+        assert split.y_test.tolist() == list(range(classes))
+        assert split.y_train.tolist() == np.repeat(np.arange(classes), 4).tolist()
+    assert load_data(rows(3), test=([[1.0], [2.0]], [20, 0])).split().y_test.tolist() == [2, 0]
+    with pytest.raises(InputError, match=r"has 129 values .* check --label"):
+        load_data(rows(129)).split()
 
 
 def test_a_test_file_is_matched_by_name_and_adds_no_category(write):

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -51,6 +52,64 @@ def test_runs_with_different_designs_and_orders_are_independent(bx, data):
             _, weights, _ = exact_step(design, weights, rows[row], labels[row])
         assert model.weights[run].tolist() == weights
         assert model.score(rows)[run].tolist() == [exact_step(design, weights, row, 1)[0] for row in rows]
+
+
+@settings(max_examples=200)
+@given(designs(), st.integers(3, 5), st.data())
+def test_each_class_learns_against_the_rest_from_its_reset_weights(design, classes, data):
+    weights = [vector(data, design.bw, design.dim + 1) for _ in range(classes)]
+    model = FixedPointSVM(replace(design, classes=classes, reset_weights=np.array(weights)))
+    for _ in range(3):
+        x, label = vector(data, design.bx, design.dim), data.draw(st.integers(0, classes + 1))
+        ys = [1 if label == k else -1 for k in range(classes)]
+        exact = [exact_step(design, row, x, y) for row, y in zip(weights, ys, strict=True)]
+        scores, weights, overflow = map(list, zip(*exact, strict=True))
+        assert model.score(x).tolist() == scores
+        assert model.score([x, x]).tolist() == [scores] * 2
+        assert model.predict(x) == scores.index(max(scores))
+        assert model.predict([x]).shape == (1,)
+        step = model.step(x, label)
+        assert (step.score.tolist(), model.weights.tolist(), step.overflow.tolist()) == (scores, weights, overflow)
+        unit = 2**design.score_fraction_bits
+        assert step.inside_margin.tolist() == [y * score <= unit for y, score in zip(ys, scores, strict=True)]
+
+
+@pytest.mark.parametrize("runs", [3, 4])  # as many as the classes, and as the weights: no axis may stand for another
+def test_runs_of_many_classes_equal_two_class_runs(runs):
+    rng = np.random.default_rng(0)
+    real, labels = rng.uniform(-1, 1, (30, 3)), rng.integers(0, 4, 30)
+    order = np.stack([sample_order(30, 90, seed) for seed in range(runs)], axis=1)
+    plain = [Design(dim=3, bx=5, bf=4 + run, bw=12 + run, gamma=2.0 ** (-2 - run), lambda_=0.25) for run in range(runs)]
+    x, gammas = quantise_features(plain[0], real), [each.gamma for each in plain]
+    fixed = FixedPointSVM([replace(each, classes=3) for each in plain]).fit(x, labels, order)
+    floating = FloatSVM(3, gammas, 0.25, classes=3).fit(real, labels, order)
+    losses = []
+    for k in range(3):
+        y = np.where(labels == k, 1, -1)
+        one_fixed, one_float = FixedPointSVM(plain).fit(x, y, order), FloatSVM(3, gammas, 0.25).fit(real, y, order)
+        assert np.array_equal(fixed.weights[:, k], one_fixed.weights)
+        assert np.array_equal(fixed.score(x)[..., k], one_fixed.score(x))
+        assert floating.score(real)[..., k] == pytest.approx(one_float.score(real))
+        losses.append(one_float.loss(real, y))
+    assert floating.loss(real, labels) == pytest.approx(np.mean(losses, axis=0))
+    assert np.array_equal(floating.predict(real), floating.score(real).argmax(axis=2))
+
+
+def test_the_lowest_class_wins_a_tie_and_signs_are_no_class_numbers():
+    model = FixedPointSVM(Design(dim=1, bx=4, bf=4, bw=4, classes=4))
+    assert model.predict([3]) == 0
+    model.weights = [[0, -1], [1, 0], [1, 0], [-1, 0]]
+    assert model.predict([[3], [0], [-3]]).tolist() == [1, 1, 3]
+    with pytest.raises(InputError, match="class numbers"):
+        model.step([3], -1)
+    with pytest.raises(InputError, match=r"shape \(4, 2\)"):
+        model.weights = [1, 0]
+
+
+def test_two_classes_start_at_their_reset_weights():
+    design = Design(dim=1, bx=4, bf=4, bw=64, reset_weights=(-(2**63), 5))
+    assert FixedPointSVM(design, runs=2).weights.tolist() == [[-(2**63), 5]] * 2
+    assert FixedPointSVM([replace(design, reset_weights=None), design]).weights.tolist() == [[0, 0], [-(2**63), 5]]
 
 
 def test_the_largest_score_is_exact():

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
-from svmgen.spec.design import check_seed
+from svmgen.spec.design import MAX_CLASSES, check_seed
 
 from .encoding import Column
 from .scaling import Scaler, Scaling
@@ -23,7 +23,10 @@ TEST_SHARE = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Scaled features and labels of +1 and -1. The scaler was fitted on the training rows alone."""
+    """Scaled features and their labels. The scaler was fitted on the training rows alone.
+
+    Of two classes the labels are +1 and -1, and of more they are indices into the data set's `classes`.
+    """
 
     x_train: Floats
     y_train: Labels
@@ -87,20 +90,28 @@ class Dataset:
 
 
 def unscaled_split(data: Dataset, seed: int) -> tuple[Floats, Labels, Floats, Labels]:
-    """Training features and signs, then test features and signs."""
+    """Training features and labels, then test features and labels."""
     rng = np.random.default_rng(check_seed(seed))
-    if len(data.classes) != 2:
+    if not 2 <= len(data.classes) <= MAX_CLASSES:
         raise InputError(
             f"{data.source}: the label column {data.label!r} has {len(data.classes):,} values "
-            f"({listed(data.classes)}), and a core takes two, so check --label."
+            f"({listed(data.classes)}), and a core takes two to {MAX_CLASSES}, so check --label."
         )
-    signs = 2 * data.y - 1
+    y = core_labels(data.y, len(data.classes))
     if data.x_test is not None and data.y_test is not None:
-        return data.x, signs, data.x_test, 2 * data.y_test - 1
-    held_out = np.zeros(len(signs), bool)
+        return data.x, y, data.x_test, core_labels(data.y_test, len(data.classes))
+    held_out = np.zeros(len(y), bool)
     for index, name in enumerate(data.classes):
         rows = np.flatnonzero(data.y == index)
         if len(rows) < 2:
-            raise InputError(f"{data.source} has only one row of the class {name!r}, so none can be held out.")
+            hint = (
+                f": check that {data.label!r} is the label (--label), or give --test" if len(data.classes) > 2 else ""
+            )
+            raise InputError(f"{data.source} has only one row of the class {name!r}, so none can be held out{hint}.")
         held_out[rng.permutation(rows)[: max(1, round(TEST_SHARE * len(rows)))]] = True
-    return data.x[~held_out], signs[~held_out], data.x[held_out], signs[held_out]
+    return data.x[~held_out], y[~held_out], data.x[held_out], y[held_out]
+
+
+def core_labels(indices: Labels, classes: int) -> Labels:
+    """What the golden model takes for indices into the classes."""
+    return 2 * indices - 1 if classes == 2 else indices

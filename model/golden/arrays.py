@@ -37,6 +37,30 @@ def labels(values: ArrayLike) -> NDArray[np.int8]:
     return array.astype(np.int8)
 
 
+def class_indices(values: ArrayLike) -> NDArray[np.int64]:
+    array = np.asarray(values)
+    if array.size and (array.dtype.kind not in "iu" or array.min() < 0):
+        raise InputError("With three classes or more, labels must be class numbers, from 0.")
+    return array.astype(np.int64, copy=False)
+
+
+def signs(values: ArrayLike, classes: int) -> NDArray[np.int8]:
+    """y for each classifier. With more than two classes, they are a new last axis."""
+    if classes == 2:
+        return labels(values)
+    return np.where(class_indices(values)[..., None] == np.arange(classes), np.int8(1), np.int8(-1))
+
+
+def decide(scores: NDArray[Any], classes: int) -> NDArray[np.int64]:
+    """The sign, with +1 on a tie. With more than two classes, the lowest class of those with the largest score."""
+    return np.where(scores >= 0, 1, -1) if classes == 2 else np.asarray(scores.argmax(axis=-1), np.int64)
+
+
+def row_scores(weights: NDArray[Any], samples: NDArray[Any], classes: int) -> NDArray[Any]:
+    """Runs come first, then rows, then classes, as far as there are any."""
+    return np.asarray(weights @ samples.T if classes == 2 else samples @ weights.swapaxes(-1, -2))
+
+
 def with_bias(features: NDArray[Any], dim: int, one: ArrayLike, dtype: Any) -> NDArray[Any]:
     """Append the bias's constant feature."""
     if features.shape[-1:] != (dim,):
@@ -47,9 +71,9 @@ def with_bias(features: NDArray[Any], dim: int, one: ArrayLike, dtype: Any) -> N
     return extended
 
 
-def visits(order: ArrayLike | None, rows: NDArray[Any], row_labels: NDArray[Any]) -> NDArray[np.intp]:
+def visits(order: ArrayLike | None, rows: NDArray[Any], row_labels: ArrayLike) -> NDArray[np.intp]:
     """The row numbers that training goes through."""
-    if rows.ndim != 2 or row_labels.shape != rows.shape[:1]:
+    if rows.ndim != 2 or np.shape(row_labels) != rows.shape[:1]:
         raise InputError("Training needs a matrix of rows, and one label for each row.")
     return np.arange(len(rows)) if order is None else np.asarray(order, dtype=np.intp)
 

@@ -1,4 +1,4 @@
-"""The bit-exact model. The numbered rules are those of docs/core.md."""
+"""The bit-exact model. The numbered rules are those of docs/core.md, and many classes follow docs/options.md."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from svmgen.spec import Design, InputError
 
-from .arrays import Integers, labels, signed_integers, visits, with_bias
+from .arrays import Integers, decide, row_scores, signed_integers, signs, visits, with_bias
 
 
 class Step(NamedTuple):
-    """What one training sample did, for each run."""
+    """What one training sample did, for each run and, of three or more, each class."""
 
     score: Integers
     """S, from the weights before the update."""
@@ -62,34 +62,42 @@ class FixedPointSVM:
     """SVM-SGD on the core's integers, for one run or for many independent runs at once.
 
     Args:
-        design: One design, or one for each run. Several must agree in `dim` and `bx`, since they share samples.
+        design: One design, or one for each run. Several must agree in `dim`, `bx` and `classes`: they share samples.
         runs: With one design, how many runs to advance. Without it, arrays have no axis for runs.
 
-    Features are the integers of `quantise_features`, and labels are +1 and -1.
+    Features are the integers of `quantise_features`. Of two classes, the labels are +1 and -1. Of K ≥ 3, they are
+    class numbers from 0, weights and scores have an axis for the class, and a label of K or more is -1 to every class.
+    The weights start at the design's `reset_weights`, or at zero.
     """
 
     def __init__(self, design: Design | Sequence[Design], runs: int | None = None) -> None:
         designs = [design] if isinstance(design, Design) else list(design)
-        if len({(each.dim, each.bx) for each in designs}) != 1:
-            raise InputError("Designs that run together must agree in dim and bx.")
+        if len({(each.dim, each.bx, each.classes) for each in designs}) != 1:
+            raise InputError("Designs that run together must agree in dim and bx, and in their classes.")
         if not isinstance(design, Design):
             if runs not in (None, len(designs)):
                 raise InputError(f"There are {len(designs)} designs for {runs} runs.")
             runs = len(designs)
         self._designs = designs
-        self._dim, self._bx = designs[0].dim, designs[0].bx
+        self._dim, self._bx, self._classes = designs[0].dim, designs[0].bx, designs[0].classes
+        self._run_shape = (self._dim + 1,) if self._classes == 2 else (self._classes, self._dim + 1)
         bits = max(map(_bits_needed, designs))
         self._dtype: Any = np.int32 if bits <= 32 else np.int64 if bits <= 64 else object
         self._constants = _Constants(*map(self._column, zip(*map(_Constants.of, designs), strict=True)))
-        self._weights: Integers = np.zeros((self._dim + 1,) if runs is None else (runs, self._dim + 1), self._dtype)
+        self._weights: Integers = np.zeros(self._run_shape if runs is None else (runs, *self._run_shape), self._dtype)
+        if any(each.reset_weights for each in designs):
+            starts = np.array([each.reset_weights or (0,) * each.weight_count for each in designs], self._dtype)
+            self._weights[...] = starts.reshape(self._run_shape if len(designs) == 1 else self._weights.shape)
 
     def _column(self, values: tuple[int, ...]) -> Any:
         """One value for each run. NumPy is faster with a scalar, so use one where all agree."""
-        return values[0] if len(set(values)) == 1 else np.array(values, self._dtype)[:, None]
+        if len(set(values)) == 1:
+            return values[0]
+        return np.array(values, self._dtype).reshape(-1, *(1,) * len(self._run_shape))
 
     @property
     def weights(self) -> NDArray[np.int64]:
-        """A read-only copy of the stored weights W, bias last: (D + 1,) or (runs, D + 1). Assign to load them."""
+        """A read-only copy of the stored weights W, bias last: (D + 1,) or (K, D + 1), runs first. Assign to load."""
         weights = self._weights.astype(np.int64)
         weights.flags.writeable = False
         return weights
@@ -97,31 +105,31 @@ class FixedPointSVM:
     @weights.setter
     def weights(self, values: ArrayLike) -> None:
         weights = signed_integers("Weights", values, max(design.bw for design in self._designs)).astype(self._dtype)
-        if weights.shape not in (self._weights.shape, self._weights.shape[-1:]):
+        if weights.shape not in (self._weights.shape, self._run_shape):
             raise InputError(f"Weights must have the shape {self._weights.shape}, bias last, not {weights.shape}.")
         if ((weights < self._constants.lowest) | (weights > self._constants.highest)).any():
             raise InputError("Weights must fit in each design's bw bits.")
         self._weights[...] = weights
 
     def score(self, x: ArrayLike) -> Integers:
-        """S (rule 4) for one sample (D,) or for rows (n, D). With runs, they come first in the result."""
-        return np.asarray(self._classifier_weights() @ self._samples(x).T, self._dtype)
+        """S (rule 4) for one sample (D,) or for rows (n, D). In the result, runs come first and classes last."""
+        return np.asarray(row_scores(self._classifier_weights(), self._samples(x), self._classes), self._dtype)
 
     def predict(self, x: ArrayLike) -> NDArray[np.int64]:
-        """The label, +1 or -1, in the shape of `score`."""
-        return np.where(self.score(x) >= 0, 1, -1)
+        """The label of each sample: +1 or -1, or the lowest class of those with the largest score."""
+        return decide(self.score(x), self._classes)
 
     def step(self, x: ArrayLike, y: ArrayLike) -> Step:
         """Train on one sample, shared by all runs or given for each as (runs, D) and (runs,)."""
-        score, inside_margin, unclamped = self._advance(self._samples(x), labels(y))
+        score, inside_margin, unclamped = self._advance(self._samples(x), signs(y, self._classes))
         overflow = np.sign(unclamped - self._weights).astype(np.int8)
         return Step(score[..., 0], inside_margin[..., 0], overflow)
 
     def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None) -> Self:
         """Go on training on rows (n, D), once through or by `order`: row numbers as (steps,) or (steps, runs)."""
-        rows, row_labels = self._samples(x), labels(y)
-        for visit in visits(order, rows, row_labels):
-            self._advance(rows.take(visit, axis=0), row_labels.take(visit))
+        rows, row_signs = self._samples(x), signs(y, self._classes)
+        for visit in visits(order, rows, y):
+            self._advance(rows.take(visit, axis=0), row_signs.take(visit, axis=0))
         return self
 
     def _samples(self, x: ArrayLike) -> Integers:
@@ -136,6 +144,8 @@ class FixedPointSVM:
 
     def _advance(self, x: Integers, y: NDArray[np.int8]) -> tuple[Integers, NDArray[np.bool_], Integers]:
         constants = self._constants
+        if self._classes > 2:
+            x = x[..., None, :]
         sign = np.asarray(y)[..., None].astype(self._dtype)
         score = np.einsum("...i,...i->...", self._classifier_weights()[..., None, :], x[..., None, :])
         inside_margin = sign * score <= constants.unit_margin  # rule 5

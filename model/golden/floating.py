@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.spec.design import MAX_DIM, whole_number
+from svmgen.spec.design import MAX_CLASSES, MAX_DIM, whole_number
 
-from .arrays import Floats, finite, labels, visits, with_bias
+from .arrays import Floats, decide, finite, row_scores, signs, visits, with_bias
 
 
 class FloatSVM:
@@ -16,39 +16,46 @@ class FloatSVM:
     `gamma` and `lambda_` are numbers, or hold one for each run. The methods are shaped as those of `FixedPointSVM`.
 
     Attributes:
-        weights: w with the bias b last, as (D + 1,) or (runs, D + 1).
+        weights: w with the bias b last, as (D + 1,) or, with three classes or more, (K, D + 1). Runs come first.
     """
 
-    def __init__(self, dim: int, gamma: ArrayLike = 2**-5, lambda_: ArrayLike = 1.0, runs: int | None = None) -> None:
+    def __init__(
+        self, dim: int, gamma: ArrayLike = 2**-5, lambda_: ArrayLike = 1.0, runs: int | None = None, *, classes: int = 2
+    ) -> None:
         self._dim = whole_number("dim", dim, 1, MAX_DIM)
+        self._classes = whole_number("classes", classes, 2, MAX_CLASSES)
         self._gamma, self._lambda = finite("gamma", gamma), finite("lambda", lambda_)
         shape = np.broadcast_shapes(self._gamma.shape, self._lambda.shape, () if runs is None else (runs,))
-        self.weights: Floats = np.zeros((*shape, dim + 1))
+        self.weights: Floats = np.zeros((*shape, dim + 1) if classes == 2 else (*shape, classes, dim + 1))
 
     def score(self, x: ArrayLike) -> Floats:
         """wᵀx + b."""
-        return np.asarray(self.weights @ self._samples(x).T)
+        return row_scores(self.weights, self._samples(x), self._classes)
 
     def predict(self, x: ArrayLike) -> NDArray[np.int64]:
-        """Equation (2), with +1 on a tie."""
-        return np.where(self.score(x) >= 0, 1, -1)
+        """Equation (2), with +1 on a tie, or the lowest class of those with the largest score."""
+        return decide(self.score(x), self._classes)
 
     def loss(self, x: ArrayLike, y: ArrayLike) -> Floats:
-        """The mean of equation (3) over the rows. Equation (4) descends half of its λ term."""
-        hinge = np.maximum(0.0, 1.0 - labels(y) * self.score(x)).mean(axis=-1)
-        return np.asarray(self._lambda * (self.weights**2).sum(axis=-1) + hinge)
+        """The mean of equation (3) over the rows and the classifiers. Equation (4) descends half of its λ term."""
+        hinge = np.maximum(0.0, 1.0 - signs(y, self._classes) * self.score(x))
+        squares = (self.weights**2).sum(axis=-1)
+        if self._classes > 2:
+            hinge, squares = hinge.mean(axis=-1), squares.mean(axis=-1)
+        return np.asarray(self._lambda * squares + hinge.mean(axis=-1))
 
     def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None) -> Self:
         """Go on training on rows (n, D), once through or by `order`: row numbers as (steps,) or (steps, runs)."""
-        rows, row_labels = self._samples(x), labels(y)
-        steps = visits(order, rows, row_labels)
-        rows *= row_labels[:, None]
-        decay = (1.0 - self._gamma * self._lambda)[..., None]
+        rows, row_signs = self._samples(x), signs(y, self._classes).astype(np.float64)
+        steps = visits(order, rows, y)
+        gamma, decay = self._gamma, (1.0 - self._gamma * self._lambda)[..., None]
+        if self._classes > 2:
+            rows, gamma, decay = rows[:, None], gamma[..., None], decay[..., None]
         for visit in steps:
-            signed_sample = rows.take(visit, axis=0)
-            step = self._gamma * (np.vecdot(self.weights, signed_sample) <= 1.0)
+            sample, sign = rows.take(visit, axis=0), row_signs.take(visit, axis=0)
+            step = gamma * sign * (sign * np.vecdot(self.weights, sample) <= 1.0)
             self.weights *= decay
-            self.weights += step[..., None] * signed_sample
+            self.weights += step[..., None] * sample
         return self
 
     def _samples(self, x: ArrayLike) -> Floats:
