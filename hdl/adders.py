@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from amaranth.hdl import Cat, Const
+
 from .circuit import ONE, ZERO, Arithmetic, Bit, Circuit
+from .logic import resized
+from .scope import Scope
 from .words import Format, Word
 
 
@@ -54,7 +58,7 @@ class Adder(Arithmetic):
     b: Format
     result: Format
 
-    summary = "Ripple-carry adder. Its name gives the formats of a, b and result: s signed, u unsigned, shl shifted."
+    summary = "Adder. Its name gives the formats of a, b and result: s signed, u unsigned, shl shifted."
 
     @property
     def suffix(self) -> str:
@@ -71,3 +75,9 @@ class Adder(Arithmetic):
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         a, b = self.a.word(circuit.inputs["a"]), self.b.word(circuit.inputs["b"])
         return {"result": add(circuit, "add", a, b, width=self.result.width).take(self.result.width)}
+
+    def behave(self, scope: Scope) -> None:
+        width = self.result.width
+        operands = (("a", self.a), ("b", self.b))
+        a, b = (resized(Cat(Const(0, form.shift), scope[port]), width, form.signed) for port, form in operands)
+        scope.drive("result", scope.compute("total", a, "+", b, width))

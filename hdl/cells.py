@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from .block import Block, Scope
+from .block import Block
+from .scope import Scope
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,22 @@
 Arithmetic is written for the general case, and this keeps constant inputs and dead cells out of every width.
 """
 
+import operator
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
-from amaranth.hdl import Cat, Const, Signal, Value
+from amaranth.hdl import Cat, Const, Mux, Signal, Value
 
-from .block import Block, Scope
+from .block import Block
 from .cells import FullAdder, HalfAdder
+from .scope import Scope
 
-Kind = Literal["input", "and", "xor", "adder"]
+Kind = Literal["input", "and", "xor", "mux", "adder"]
+
+_GATES: dict[Kind, Callable[..., Value]] = {"and": operator.and_, "xor": operator.xor, "mux": Mux}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,9 @@ class Circuit:
     def gate(self, kind: Literal["and", "xor"], name: str, a: Bit, b: Bit) -> Bit:
         return Bit(self._node(kind, name, a, b))
 
+    def choose(self, name: str, select: Bit, high: Bit, low: Bit) -> Bit:
+        return high if high == low else Bit(self._node("mux", name, select, high, low))
+
     def add_bits(self, name: str, a: Bit, b: Bit, c: Bit) -> tuple[Bit, Bit]:
         """Sum and carry of three bits, from the smallest cell that gives them."""
         for first, second, other in ((a, b, c), (a, c, b), (b, c, a)):
@@ -89,6 +96,14 @@ class Arithmetic(Block):
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         """Add to the circuit, and return the bits of each output."""
 
+    @abstractmethod
+    def behave(self, scope: Scope) -> None:
+        """The same function with word-level operators, written apart so that a proof can compare the two."""
+
+    @property
+    def behavioral_parts(self) -> list[Block]:
+        return []
+
     @property
     def parts(self) -> list[Block]:
         return [node.cell for node in _circuit(self).live()[0] if node.kind == "adder"]
@@ -109,7 +124,7 @@ class Arithmetic(Block):
 
         nodes, read = circuit.live()
         inputs = (bit for bits in circuit.inputs.values() for bit in bits)
-        unused = [values[bit] for bit in inputs if (bit.node, bit.output) not in read]
+        scope.ignore(*(values[bit] for bit in inputs if (bit.node, bit.output) not in read))
         for node in nodes:
             operands = [value(bit) for bit in node.operands]
             if node.kind == "adder":
@@ -119,15 +134,11 @@ class Arithmetic(Block):
                     names[bit] = f"{node.name}_{port}"
                     nets[port] = values[bit] = Signal(name=names[bit])
                     if (node, index) not in read:
-                        unused.append(values[bit])
+                        scope.ignore(values[bit])
                 scope.place(node.name, node.cell, nets)
             else:
-                a, b = operands
                 names[Bit(node)] = node.name
-                values[Bit(node)] = scope.wire(node.name, a & b if node.kind == "and" else a ^ b)
-        if unused:
-            # Lint tools accept a wire that nothing reads if its name says so.
-            scope.wire("unused", Cat(unused))
+                values[Bit(node)] = scope.wire(node.name, _GATES[node.kind](*operands))
         for port, output in circuit.outputs.items():
             scope.drive(port, Cat(value(bit) for bit in output))
 

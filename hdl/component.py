@@ -6,8 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from svmgen.spec import Design
 
-from .block import Scope
-from .datapath import Datapath, checked_census
+from .scope import Scope, Style
+from .top import checked_census, top_block
 
 
 class SvmCore(wiring.Component):
@@ -19,24 +19,29 @@ class SvmCore(wiring.Component):
 
     `load` writes `load_value` to weight `load_index` at the very next edge, and wins over an update of that weight.
     Reset wins over everything, and discards the latched and the offered sample. `score` and `load_value` are signed.
+
+    With options, the ports and timing are those of docs/options.md and docs/axi.md, and a port that holds one number
+    is signed. The kind of reset is the domain's, whatever the design says.
     """
 
     def __init__(self, design: Design) -> None:
         checked_census(design)
-        self._datapath = Datapath(design)
+        self._top = top_block(design)
+        self._style = Style(behavioral=design.arith == "behavioral")
+        numbers = ["load_value", "weight_value", "read_value"] + ["score"] * (design.classes == 2)
         members = {}
-        for flow, ports in ((In, self._datapath.inputs), (Out, self._datapath.outputs)):
+        for flow, ports in ((In, self._top.inputs), (Out, self._top.outputs)):
             for name, width in ports.items():
-                members[name] = flow(signed(width) if name in ("score", "load_value") else width)
+                members[name] = flow(signed(width) if name in numbers else width)
         del members["rst"]
         super().__init__(members)
 
     def elaborate(self, platform: object) -> Module:
-        scope = Scope(self._datapath)
+        scope = Scope(self._top, self._style)
         m = Module()
         m.submodules.datapath = scope.module
-        for name in self._datapath.inputs:
+        for name in self._top.inputs:
             m.d.comb += scope[name].eq(ResetSignal(allow_reset_less=True) if name == "rst" else getattr(self, name))
-        for name in self._datapath.outputs:
+        for name in self._top.outputs:
             m.d.comb += getattr(self, name).eq(scope[name])
         return m

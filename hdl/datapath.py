@@ -1,96 +1,77 @@
-"""The top of the paper's Fig. 1 datapath, and how large it may be."""
+"""The paper's Fig. 1 datapath, once for each classifier."""
 
-from collections import Counter
-from dataclasses import dataclass
+from amaranth.hdl import Cat, Value
 
-from amaranth.hdl import Cat, Const, Signal
+from svmgen.spec.ports import parallel_ports, port_widths
 
-from svmgen.spec import Design, InputError
-
-from .block import Block, Scope, census
-from .cells import FullAdder, HalfAdder
-from .lanes import Span, span
-from .learning import Margin
-
-MAX_PORT_BITS = 65_536  # Amaranth's widest wire
-MAX_SIDE_BITS = MAX_PORT_BITS - 3  # it numbers a module's inputs, with the clock and two constants, in the same range
-MAX_ADDER_CELLS = 1_000_000
+from .argmax import Argmax
+from .block import Block
+from .core import Core
+from .lanes import Span, classifier_span
+from .logic import any_of
+from .scope import Scope
 
 
-@dataclass(frozen=True)
-class Datapath(Block):
-    design: Design
-
-    suffix = ""
+class Datapath(Core):
     summary = "The core: control and result registers around the lanes and the margin comparison."
 
     @property
     def inputs(self) -> dict[str, int]:
-        return {name: width for name, width in self.design.inputs.items() if name != "clk"}
+        return {"rst": 1, **port_widths(parallel_ports(self.design), inputs=True)}
 
     @property
     def outputs(self) -> dict[str, int]:
-        return self.design.outputs
+        return port_widths(parallel_ports(self.design), inputs=False)
 
     @property
-    def lanes(self) -> Span:
-        return span(self.design, self.design.dim + 1, bias=True)
+    def rows(self) -> list[Span]:
+        return [classifier_span(self.design, row) for row in range(self.design.classifiers)]
 
     @property
-    def padding(self) -> int:
-        """Low score bits that are always zero, when B_W < B_F. They get no hardware."""
-        return self.design.bf - self.design.classifier_bits
-
-    @property
-    def margin(self) -> Margin:
-        return Margin(self.lanes.total.width, 1 << self.design.score_fraction_bits - self.padding)
+    def argmax(self) -> Argmax:
+        return Argmax(self.design.classes, self.total_bits)
 
     @property
     def parts(self) -> list[Block]:
-        return [self.lanes, self.margin]
+        rows = self.rows
+        return [*rows, *[self.margin] * len(rows), *[self.argmax] * (len(rows) > 1)]
 
     def build(self, scope: Scope) -> None:
         in_valid = scope["in_valid"]
-        sample_valid = scope.latch(Signal(name="sample_valid"), in_valid)
-        learning = scope.latch(Signal(name="learning"), scope.wire("will_learn", in_valid & scope["train"]))
-        negative = scope.latch(Signal(name="negative"), scope.wire("y_n", ~scope["y"]), in_valid)
-        stepping = Signal(name="stepping")
-        subtracting = scope.wire("subtracting", stepping & negative)
-
-        control = {"learning": learning, "negative": negative, "stepping": stepping, "subtracting": subtracting}
-        lanes = scope.place("lanes", self.lanes, scope.ports | control)
-        total = lanes["total"]
-        scope.place("margin", self.margin, {"total": total, "negative": negative, "at_most_one": stepping})
-
-        result = scope.latch(Signal(len(total), name="result"), total, sample_valid)
-        scope.drive("score", Cat(Const(0, self.padding), result))
-        scope.latch(scope["y_hat"], scope.wire("non_negative", ~total[-1]), sample_valid)
-        scope.latch(scope["out_valid"], sample_valid)
-        if self.design.has_clamp:
-            saturating = scope.wire("saturating", lanes["overflow"] & learning)
-            scope.latch(scope["saturated"], scope.wire("ever_saturated", scope["saturated"] | saturating))
+        sample_valid = scope.register("sample_valid", in_valid)
+        learning = scope.register("learning", scope.wire("will_learn", in_valid & scope["train"]))
+        shared = scope.ports | {"learning": learning}
+        if self.design.classes == 2:
+            rows = [self._classifier(scope, "", self.rows[0], shared, scope["y"])]
+            prediction = scope.wire("non_negative", ~rows[0]["total"][-1])
         else:
-            scope.drive("saturated", Const(0, 1))
+            rows = self._classifiers(scope, shared | {"x": scope.register("features", scope["x"], in_valid)})
+            prediction = scope.place("argmax", self.argmax, {"totals": Cat(row["total"] for row in rows)})["winner"]
 
+        names = ["result"] if len(rows) == 1 else [f"class{row}_result" for row in range(len(rows))]
+        results = [scope.register(name, row["total"], sample_valid) for name, row in zip(names, rows, strict=True)]
+        self.drive_score(scope, results)
+        scope.latch(scope["y_hat"], prediction, sample_valid)
+        scope.latch(scope["out_valid"], sample_valid)
+        has_clamp = self.design.has_clamp
+        self.drive_saturated(scope, any_of([row["overflow"] for row in rows]) & learning if has_clamp else None)
 
-def checked_census(design: Design) -> Counter[Block]:
-    """The blocks of a core, if it is within the limits of the parallel datapath."""
-    for port, width in (design.inputs | design.outputs).items():
-        if width > MAX_PORT_BITS:
-            raise InputError(
-                f"The design is too large: its port {port} would have {width:,} bits, "
-                f"and the limit is {MAX_PORT_BITS:,}."
-            )
-    blocks = census(Datapath(design))
-    for block in blocks:
-        for side, ports in (("inputs", block.inputs), ("outputs", block.outputs)):
-            if (width := sum(ports.values())) > MAX_SIDE_BITS:
-                raise InputError(
-                    f"The design is too large: in one module the {side} together would have {width:,} bits, "
-                    f"and the limit is {MAX_SIDE_BITS:,}."
-                )
-    if (cells := blocks[FullAdder()] + blocks[HalfAdder()]) > MAX_ADDER_CELLS:
-        raise InputError(
-            f"The design is too large: it would have {cells:,} adder cells, and the limit is {MAX_ADDER_CELLS:,}."
-        )
-    return blocks
+    def _classifiers(self, scope: Scope, shared: dict[str, Value]) -> list[dict[str, Value]]:
+        rows = []
+        for row, lanes in enumerate(self.rows):
+            name = f"class{row}_"
+            load = scope.wire(f"{name}load", scope["load"] & scope.equals(f"{name}chosen", scope["load_class"], row))
+            nets = shared | {"load": load, "weights": scope.signal(f"{name}weights", lanes.outputs["weights"])}
+            rows.append(self._classifier(scope, name, lanes, nets, scope.equals(f"{name}y", scope["y"], row)))
+        scope.drive("weights", Cat(row["weights"] for row in rows))
+        return rows
+
+    def _classifier(self, scope: Scope, name: str, lanes: Span, nets: dict[str, Value], y: Value) -> dict[str, Value]:
+        negative = scope.register(f"{name}negative", scope.wire(f"{name}y_n", ~y), scope["in_valid"])
+        stepping = scope.signal(f"{name}stepping")
+        subtracting = scope.wire(f"{name}subtracting", stepping & negative)
+        control = {"negative": negative, "stepping": stepping, "subtracting": subtracting}
+        outputs = scope.place(f"{name}lanes", lanes, nets | control)
+        margin = {"total": outputs["total"], "negative": negative, "at_most_one": stepping}
+        scope.place(f"{name}margin", self.margin, margin)
+        return outputs

@@ -1,25 +1,37 @@
 """A lane holds one weight, and a tile sums a run of lanes.
 
-Tiles split at a power of two, so a core of any D has only about 2·log2(D) different ones.
+Tiles split at a power of two, so a core of any D has only about 2·log2(D) different ones. In a folded core they hold
+nothing: `weights` come in from the memory, and go back as `updated`.
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from amaranth.hdl import Cat, Mux, Signal, Value
+from amaranth.hdl import Cat, Mux, Value
 
 from svmgen.spec import Design
 
 from .adders import Adder
-from .block import Block, Scope
+from .block import Block
 from .learning import Update
 from .multiplier import Multiplier
+from .scope import Scope
 from .words import Format
 
 
-def span(design: Design, count: int, bias: bool) -> "Span":
+def span(design: Design, count: int, bias: bool, resets: tuple[int, ...] = (), first: int = 0) -> "Span":
     """The block for so many weights, of which the last may be the bias."""
-    return Lane(design, count, bias) if count == 1 else Tile(design, count, bias)
+    # Spans are hashed often, and share a module wherever their own reset values allow it.
+    design = replace(design, reset_weights=None) if design.reset_weights else design
+    resets = resets if any(resets) else ()
+    if count == 1:
+        return Lane(design, count, bias, resets)
+    return Tile(design, count, bias, resets, first if resets else 0)
+
+
+def classifier_span(design: Design, row: int) -> "Span":
+    count = design.dim + 1
+    return span(design, count, True, (design.reset_weights or ())[row * count : (row + 1) * count], row * count)
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,13 @@ class Span(Block):
     design: Design
     count: int
     bias: bool
+    resets: tuple[int, ...] = ()  # the weights after reset, unless all are zero
+    first: int = 0  # the first one's place in the core, which tells such modules apart
+
+    @property
+    def latches_features(self) -> bool:
+        """Many classes share one latch, outside the lanes."""
+        return self.design.classes == 2 and not self.design.lanes
 
     @property
     def features(self) -> int:
@@ -45,23 +64,27 @@ class Span(Block):
 
     @property
     def inputs(self) -> dict[str, int]:
-        sample = {"in_valid": 1, "x": self.features * self.design.bx, "negative": 1} if self.features else {}
-        index = {"load_index": (self.count - 1).bit_length()} if self.count > 1 else {}
-        control = {"learning": 1, "stepping": 1, "subtracting": 1}
-        return {"rst": 1, **sample, **control, "load": 1, **index, "load_value": self.design.bw}
+        sample = {"x": self.features * self.design.bx, "negative": 1} if self.features else {}
+        step = {"stepping": 1, "subtracting": 1}
+        if self.design.lanes:
+            return {**sample, **step, "weights": self.count * self.design.bw}
+        valid = {"in_valid": int(self.latches_features and self.features > 0)}
+        load = {"load": 1, "load_index": (self.count - 1).bit_length(), "load_value": self.design.bw}
+        return {"rst": 1, **valid, **sample, "learning": 1, **step, **load}
 
     @property
     def outputs(self) -> dict[str, int]:
-        overflow = {"overflow": 1} if self.design.has_clamp else {}
-        return {"total": self.total.width, "weights": self.count * self.design.bw, **overflow}
+        weights = {"updated" if self.design.lanes else "weights": self.count * self.design.bw}
+        return {"total": self.total.width, **weights, "overflow": int(self.design.has_clamp)}
 
 
 class Lane(Span):
-    summary = "One weight with its update and, unless it is the bias, its latched feature and multiplier."
+    summary = "One weight's update and, unless it is the bias, its multiplier."
 
     @property
     def suffix(self) -> str:
-        return "lane_bias" if self.bias else "lane_feature"
+        start = "".join(f"_from_{value}".replace("-", "minus_") for value in self.resets)
+        return ("lane_bias" if self.bias else "lane_feature") + start
 
     @property
     def total(self) -> Format:
@@ -74,26 +97,30 @@ class Lane(Span):
         return [Update(self.design, self.bias)] + ([] if self.bias else [self.multiplier])
 
     def build(self, scope: Scope) -> None:
-        weight = Signal(self.design.bw, name="weight")
+        weight = scope["weights"]
         classifier_weight = weight[-self.design.classifier_bits :]
         nets = scope.ports | {"weight": weight}
         if self.bias:
             scope.drive("total", classifier_weight)
         else:
-            nets["feature"] = scope.latch(Signal(self.design.bx, name="feature"), scope["x"], scope["in_valid"])
-            operands = {"a": nets["feature"], "b": classifier_weight}
-            scope.drive("total", scope.place("multiplier", self.multiplier, operands)["result"])
+            feature = scope.register("feature", scope["x"], scope["in_valid"]) if self.latches_features else scope["x"]
+            nets["feature"] = feature
+            product = scope.place("multiplier", self.multiplier, {"a": feature, "b": classifier_weight})
+            scope.drive("total", product["result"])
         updated = scope.place("update", Update(self.design, self.bias), nets)["result"]
         if self.design.has_clamp:
             updated = self._clamp(scope, updated)
+        if self.design.lanes:
+            scope.drive("updated", updated)
+            return
         written = scope.wire("written", Mux(scope["load"], scope["load_value"], updated))
-        scope.latch(weight, written, scope.wire("writing", scope["load"] | scope["learning"]))
-        scope.drive("weights", weight)
+        scope.latch(weight, written, scope.wire("writing", scope["load"] | scope["learning"]), *self.resets)
 
     def _clamp(self, scope: Scope, wide: Value) -> Value:
         sign = wide[-1]
         out_of_range = scope.wire("out_of_range", sign ^ wide[-2])
-        scope.drive("overflow", out_of_range & scope.wire("load_n", ~scope["load"]))
+        counts = out_of_range if self.design.lanes else out_of_range & scope.wire("load_n", ~scope["load"])
+        scope.drive("overflow", counts)
         limit = sign
         if self.design.bw > 1:
             limit = Cat(scope.wire("non_negative", ~sign).replicate(self.design.bw - 1), sign)
@@ -101,11 +128,11 @@ class Lane(Span):
 
 
 class Tile(Span):
-    summary = "A run of weights: two halves, the adder that joins them, and one level of the load decoder."
+    summary = "A run of weights: two halves, the adder that joins them, and one level of any load decoder."
 
     @property
     def suffix(self) -> str:
-        return f"tile_{self.features}" + ("_bias" if self.bias else "")
+        return f"tile_{self.features}" + ("_bias" if self.bias else "") + (f"_at_{self.first}" if self.resets else "")
 
     @property
     def total(self) -> Format:
@@ -118,7 +145,10 @@ class Tile(Span):
     @property
     def halves(self) -> tuple[Span, Span]:
         low_count = 1 << (self.count - 1).bit_length() - 1
-        return span(self.design, low_count, False), span(self.design, self.count - low_count, self.bias)
+        return (
+            span(self.design, low_count, False, self.resets[:low_count], self.first),
+            span(self.design, self.count - low_count, self.bias, self.resets[low_count:], self.first + low_count),
+        )
 
     @property
     def adder(self) -> Adder:
@@ -131,23 +161,25 @@ class Tile(Span):
 
     def build(self, scope: Scope) -> None:
         low_half, high_half = self.halves
-        index = scope["load_index"]
-        split = low_half.features * self.design.bx
-        low_load = scope.wire("low_load", scope["load"] & scope.wire("low_selected", ~index[-1]))
-        high_load = scope.wire("high_load", scope["load"] & index[-1])
-        if len(spare := index[high_half.inputs.get("load_index", 0) : -1]):
-            beyond = scope.wire("beyond", spare.any()) if len(spare) > 1 else spare
-            in_range = scope.wire("in_range", ~beyond)
-            high_load = scope.wire("high_load_in_range", high_load & in_range)
+        low_nets, high_nets = ({port: scope[port] for port in self.inputs} for _ in range(2))
+        for port, bits in (("x", self.design.bx), ("weights", self.design.bw)):
+            if port in self.inputs:
+                split = low_half.count * bits
+                low_nets[port], high_nets[port] = scope[port][:split], scope[port][split:]
+        if not self.design.lanes:
+            self._decode_load(scope, low_nets, high_nets)
 
-        def place(name: str, half: Span, x: Value, load: Value) -> dict[str, Signal]:
-            nets = {port: scope[port] for port in self.inputs}
-            nets |= {"x": x, "load": load, "load_index": index[: half.inputs.get("load_index", 0)]}
-            return scope.place(name, half, nets)
-
-        low = place("low", low_half, scope["x"][:split], low_load)
-        high = place("high", high_half, scope["x"][split:], high_load)
+        low, high = scope.place("low", low_half, low_nets), scope.place("high", high_half, high_nets)
         scope.place("adder", self.adder, {"a": low["total"], "b": high["total"], "result": scope["total"]})
-        scope.drive("weights", Cat(low["weights"], high["weights"]))
-        if self.design.has_clamp:
-            scope.drive("overflow", low["overflow"] | high["overflow"])
+        weights = "updated" if self.design.lanes else "weights"
+        scope.drive(weights, Cat(low[weights], high[weights]))
+        scope.drive("overflow", low["overflow"] | high["overflow"])
+
+    def _decode_load(self, scope: Scope, low: dict[str, Value], high: dict[str, Value]) -> None:
+        index = scope["load_index"]
+        low["load_index"], high["load_index"] = (index[: half.inputs["load_index"]] for half in self.halves)
+        low["load"] = scope.wire("low_load", scope["load"] & scope.wire("low_selected", ~index[-1]))
+        high["load"] = scope.wire("high_load", scope["load"] & index[-1])
+        if len(spare := index[len(high["load_index"]) : -1]):
+            beyond = scope.wire("beyond", spare.any()) if len(spare) > 1 else spare
+            high["load"] = scope.wire("high_load_in_range", high["load"] & scope.wire("in_range", ~beyond))

@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from amaranth.hdl import Cat, Const, Mux, Value
+
 from svmgen.spec import Design
 
 from .adders import add, ripple
 from .circuit import ONE, ZERO, Arithmetic, Bit, Circuit
+from .logic import resized
+from .scope import Scope
 from .words import Word
+
+_DIRECTIONS = {"raised": "+", "lowered": "-"}
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,19 @@ class Margin(Arithmetic):
         excess = add(circuit, "compare", Word(flipped), Word.constant(-self.one - 1), negative)
         return {"at_most_one": [excess.sign]}
 
+    def behave(self, scope: Scope) -> None:
+        width = max(self.width, self.one.bit_length()) + 1
+        total = resized(scope["total"], width, signed=True)
+        up_to_one = scope.compute("up_to_one", total, "<=", Const(self.one, width), signed=True)
+        from_minus_one = scope.compute("from_minus_one", Const(-self.one, width), "<=", total, signed=True)
+        scope.drive("at_most_one", Mux(scope["negative"], from_minus_one, up_to_one))
+
 
 @dataclass(frozen=True)
 class Update(Arithmetic):
     """floor(W·(1 - γλ) + u·y·γ·x) in units of the weight, with one bit more where that can overflow.
 
-    `stepping` is u, `negative` is y = -1, and `subtracting` is both at once.
+    `stepping` is u, `negative` is y = -1, and `subtracting` is both at once. Other combinations have no meaning.
     """
 
     design: Design
@@ -69,6 +82,24 @@ class Update(Arithmetic):
         change = add(circuit, "change", ~weight, step, ONE).shifted(-decay)
         width = self.outputs["result"]
         return {"result": add(circuit, "apply", weight, change, owed, width).take(width)}
+
+    def behave(self, scope: Scope) -> None:
+        design = self.design
+        decay = design.gamma_shift + design.lambda_shift
+        feature = Const(1, 2) if self.bias else scope["feature"]
+        column = design.bw - 1 - design.int_bits - design.gamma_shift - (0 if self.bias else design.bx - 1)
+        fraction = max(decay, -column)
+        width = fraction + self.outputs["result"]
+
+        def exact(value: Value, shift: int) -> Value:
+            return resized(Cat(Const(0, fraction + shift), value), width, signed=True)
+
+        decayed = scope.compute("decayed", exact(scope["weight"], 0), "-", exact(scope["weight"], -decay), width)
+        step = scope.wire("step", Mux(scope["stepping"], exact(feature, column), 0))
+        raised, lowered = (scope.compute(name, decayed, sign, step, width) for name, sign in _DIRECTIONS.items())
+        total = scope.wire("total", Mux(scope["subtracting"], lowered, raised))
+        scope.drive("result", total[fraction:])
+        scope.ignore(total[:fraction], scope.ports.get("negative", Cat()))
 
     def _step(self, circuit: Circuit, fraction: int) -> tuple[Word, Bit]:
         """The step with so many bits below the weight's last, and one whole unit that its negation still owes."""

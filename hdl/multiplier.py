@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from .adders import add_rows
 from .circuit import Arithmetic, Bit, Circuit
+from .scope import Scope
 from .words import Format
 
 
@@ -25,7 +26,9 @@ class Multiplier(Arithmetic):
     a: Format
     b: Format
 
-    summary = "Baugh-Wooley multiplier with ripple-carry rows: result is signed a times signed b."
+    summary = (
+        "Multiplier: result is signed a times signed b. In adder cells it is Baugh-Wooley, with ripple-carry rows."
+    )
 
     @property
     def extremes(self) -> tuple[int, int]:
@@ -54,3 +57,8 @@ class Multiplier(Arithmetic):
         rows, constant = partial_products(circuit, longer, shorter)
         width = self.result.width
         return {"result": add_rows(circuit, rows, constant % (1 << width), width)}
+
+    def behave(self, scope: Scope) -> None:
+        product = scope.compute("product", scope["a"], "*", scope["b"], self.a.width + self.b.width, signed=True)
+        scope.drive("result", product[: self.result.width])
+        scope.ignore(product[self.result.width :])

@@ -5,8 +5,8 @@ import random
 import re
 
 from svmgen.hdl.adders import Adder
-from svmgen.hdl.datapath import checked_census
 from svmgen.hdl.multiplier import Multiplier
+from svmgen.hdl.top import checked_census
 from svmgen.hdl.words import Format
 from svmgen.spec import Design
 

@@ -8,7 +8,7 @@ from numbers import Integral, Real
 
 from .errors import InputError
 from .names import check_name
-from .ports import top_ports
+from .ports import port_widths, top_ports
 
 MAX_DIM = 4096
 MAX_BX = 32
@@ -171,12 +171,12 @@ class Design:
     @property
     def inputs(self) -> dict[str, int]:
         """The width of each input port."""
-        return {port.name: port.width for port in top_ports(self) if port.is_input}
+        return port_widths(top_ports(self), inputs=True)
 
     @property
     def outputs(self) -> dict[str, int]:
         """The width of each output port."""
-        return {port.name: port.width for port in top_ports(self) if not port.is_input}
+        return port_widths(top_ports(self), inputs=False)
 
 
 def one_of(what: str, value: object, allowed: Sequence[str | None]) -> None:

@@ -10,7 +10,7 @@ TRAIN_BIT = 7
 
 @dataclass(frozen=True)
 class Packets:
-    """A sample is one beat of header and then the features. A result is a header as long as a score, then the scores."""
+    """A sample is one beat of header, then the features. A result is a header as long as a score, then the scores."""
 
     design: Design
 

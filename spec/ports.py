@@ -33,6 +33,10 @@ def top_ports(design: "Design") -> list[Port]:
     return sorted(ports, key=lambda port: not port.is_input)
 
 
+def port_widths(ports: list[Port], inputs: bool) -> dict[str, int]:
+    return {port.name: port.width for port in ports if port.is_input == inputs}
+
+
 def _label(design: "Design") -> list[Port]:
     meaning = "The label: 1 for +1, and 0 for -1." if design.classes == 2 else "The label, as a class from 0."
     return [_in("y", design.class_bits, meaning), _in("train", 1, "1 learns from the sample, and 0 only predicts.")]

@@ -1,9 +1,11 @@
 """How many clocks a core takes when nothing stalls it. The bench holds the Verilog to these figures."""
 
+from itertools import pairwise
+
 from .design import Design
 from .packets import Packets
 
-ACCESS_CLOCKS = 3  # a folded core, for each read or write of a weight
+ACCESS_CLOCKS = 4  # a folded core, for each read or write of a weight
 
 
 def sweep_clocks(design: Design) -> int:
@@ -34,6 +36,7 @@ def _stream_clocks(design: Design, train: bool) -> int:
     if design.words == 1:
         return max(packets.sample_beats, occupied) + 1
     # The header and the first word's beats arrive while the core is occupied. After that, each word waits for its own.
-    needed = [-(-word * design.word_features // packets.beat_features) for word in range(1, design.words + 1)]
-    rest = sum(max(1, later - earlier) for earlier, later in zip(needed, needed[1:], strict=False))
+    ends = [min(word * design.word_features, design.dim) for word in range(1, design.words + 1)]
+    needed = [-(-end // packets.beat_features) for end in ends]
+    rest = sum(max(1, later - earlier) for earlier, later in pairwise(needed))
     return max(1 + needed[0], occupied) + 1 + rest

@@ -51,3 +51,24 @@ def label(value):
         shifts = f"g{value.gamma_shift}-l{value.lambda_shift}-i{value.int_bits}"
         return f"d{value.dim}-{value.bx}-{value.bf}-{value.bw}-{shifts}"
     return None
+
+
+def random_options(seed):
+    """A small design with any options."""
+    rng = random.Random(f"options {seed}")
+    design = replace(random_design(seed), dim=rng.choice([1, 2, 3, 5, 7, 9, 12]), classes=rng.choice([2, 2, 3, 4, 5]))
+    bus = rng.choice([None, "axi"])
+    design = replace(
+        design,
+        lanes=rng.choice([None, rng.randint(1, design.dim), rng.randint(1, design.dim)]),
+        bus=bus,
+        bus_width=rng.choice([8, 16, 32, 64, 256]) if bus else None,
+        arith=rng.choice(["ripple", "ripple", "behavioral"]),
+        reset=rng.choice(["sync", "async"]),
+    )
+    return with_reset_weights(design, seed) if rng.random() < 0.4 else design
+
+
+def with_reset_weights(design, seed=0):
+    rng, half = random.Random(seed), 1 << design.bw - 1
+    return replace(design, reset_weights=[rng.randrange(-half, half) for _ in range(design.weight_count)])

@@ -1,0 +1,55 @@
+"""Selecting and decoding with plain gates."""
+
+from collections.abc import Sequence
+
+from amaranth.hdl import Cat, Const, Mux, Value
+
+from .scope import HIGH, LOW, Scope
+
+
+def count_bits(count: int) -> int:
+    """The bits that number so many things from 0."""
+    return (count - 1).bit_length()
+
+
+def pieces(value: Value, width: int) -> list[Value]:
+    return [value[start : start + width] for start in range(0, len(value), width)]
+
+
+def resized(value: Value, width: int, signed: bool = False) -> Value:
+    """The low bits, extended as far as needed."""
+    extra = width - len(value)
+    if extra <= 0:
+        return value[:width]
+    return Cat(value, value[-1].replicate(extra) if signed else Const(0, extra))
+
+
+def select(scope: Scope, name: str, index: Value, choices: Sequence[Value]) -> Value:
+    """choices[index], by a tree of multiplexers. An index past the end gives one of the choices."""
+    for level in range(count_bits(len(choices))):
+        pairs = [choices[start : start + 2] for start in range(0, len(choices), 2)]
+        choices = [
+            pair[0]
+            if len(pair) == 1
+            else scope.wire(name if len(pairs) == 1 else f"{name}_{level}_{place}", Mux(index[level], pair[1], pair[0]))
+            for place, pair in enumerate(pairs)
+        ]
+    return choices[0]
+
+
+def below(value: Value, limit: int) -> Value:
+    """Whether an unsigned value is less than a constant. It leaves out the bits under the constant's lowest one."""
+    if limit >> len(value):
+        return HIGH
+    less = LOW
+    for column, bit in enumerate(value):
+        if limit >> column & 1:
+            less = ~bit if less is LOW else ~bit | less
+        elif less is not LOW:
+            less = ~bit & less
+    return less
+
+
+def any_of(bits: Sequence[Value]) -> Value:
+    joined = Cat(bits)
+    return joined.any() if len(joined) > 1 else joined if len(joined) else LOW
