@@ -28,6 +28,10 @@ Tech = Annotated[
     Path | None,
     Option(metavar="FILE", help="A technology file, or a 45 nm corner: nominal (the default), slow or fast."),
 ]
+Model = Annotated[
+    Path | None,
+    Option("--model", metavar="FILE", help="Take the weights from a LIBLINEAR or linear LIBSVM model of DATA."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
@@ -83,13 +87,14 @@ class Goal:
     samples: Annotated[int | None, Option(metavar="N", help="Training samples. Default: by the size of DATA.")] = None
     seed: Seed = 0
 
-    def settings(self, scale: str | None, name: str = "svm_sgd") -> "Settings":
+    def settings(self, scale: str | None, hardware: "Hardware", name: str = "svm_sgd") -> "Settings":
         from svmgen.flow import Settings
 
         gamma = None if self.gamma is None else check_gamma(self.gamma)
         lambda_ = None if self.lambda_ is None else check_lambda(self.lambda_)
         given: dict[str, Any] = asdict(self) | {"gamma": gamma, "lambda_": lambda_}
         given |= {"mismatch": _share(self.mismatch), "error": _share(self.error)}
+        given |= {field: value for field, value in asdict(hardware).items() if value is not None}
         return Settings(**given, scaling=scale, name=name)
 
 

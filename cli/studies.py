@@ -14,6 +14,8 @@ def design(
     *,
     goal: options.Goal,
     reading: options.Reading,
+    hardware: options.Hardware,
+    model: options.Model = None,
     name: options.Name = "svm_sgd",
     sim: options.Sim = None,
     tech: options.Tech = None,
@@ -25,8 +27,8 @@ def design(
 
     from .study_summaries import show_design
 
-    settings = goal.settings(reading.scale, name)
-    result = design_core(reading.load(data), output, settings, simulator=sim, technology=tech)
+    settings = goal.settings(reading.scale, hardware, name)
+    result = design_core(reading.load(data), output, settings, simulator=sim, technology=tech, model=model)
     if json:
         print_json(design_record(result))
     else:
@@ -36,7 +38,13 @@ def design(
 
 @with_groups
 def bounds(
-    data: options.DataArgument = None, *, goal: options.Goal, reading: options.Reading, json: options.Json = False
+    data: options.DataArgument = None,
+    *,
+    goal: options.Goal,
+    reading: options.Reading,
+    hardware: options.Hardware,
+    model: options.Model = None,
+    json: options.Json = False,
 ) -> None:
     """Show the bounds on the widths beside their measurements, and the choice that follows."""
     from svmgen.flow import choose_design, tabulate_bounds
@@ -44,8 +52,8 @@ def bounds(
 
     from .study_summaries import show_bounds
 
-    settings = goal.settings(reading.scale)
-    choice = choose_design(reading.load(data), settings)
+    settings = goal.settings(reading.scale, hardware)
+    choice = choose_design(reading.load(data), settings, model=model)
     table = tabulate_bounds(choice)
     if json:
         print_json(choice_record(choice, table))
@@ -60,6 +68,8 @@ def compare(
     output: options.Output = Path("svmgen-compare"),
     goal: options.Goal,
     reading: options.Reading,
+    hardware: options.Hardware,
+    model: options.Model = None,
     sim: options.Sim = None,
     json: options.Json = False,
 ) -> int:
@@ -69,8 +79,8 @@ def compare(
 
     from .study_summaries import show_comparison
 
-    settings = goal.settings(reading.scale)
-    comparison = compare_models(reading.load(data), output, settings, simulator=sim)
+    settings = goal.settings(reading.scale, hardware)
+    comparison = compare_models(reading.load(data), output, settings, simulator=sim, model=model)
     if json:
         print_json(compare_record(comparison, output / PLOT_FILE))
     else:

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from svmgen.flow import Bounds, Choice, Comparison, DesignResult, PaperResult
-from svmgen.flow.comparison import losses_text
+from svmgen.flow.comparison import losses_text, partial_run_text
 from svmgen.flow.reasons import reasons
 from svmgen.flow.report import rows_around
-from svmgen.flow.wording import percent, si, widths
+from svmgen.flow.wording import NO_COUNT, hardware_options, percent, si, widths
 
 from .energy_summaries import cost
 from .summaries import show_verdict
@@ -15,13 +15,17 @@ from .terminal import print_table, say, say_item
 
 def _show_choice(choice: Choice, bounds: Bounds) -> None:
     test, (low, high) = choice.test, choice.test.mismatch_interval
-    dim = choice.design.dim
-    say(f"Choice: (B_X, B_F, B_W) = {widths(choice.design)} for {dim:,} feature{'s' * (dim > 1)}")
+    design = choice.design
+    size = f"{design.dim:,} feature{'s' * (design.dim > 1)}" + f" and {design.classes} classes" * (design.classes > 2)
+    say(f"Choice: (B_X, B_F, B_W) = {widths(design)} for {size}")
+    if options := hardware_options(design):
+        say_item(f"Options: {options}.")
     for reason in reasons(choice, bounds):
         say_item(reason)
     say(f"\nOn {test.rows:,} test rows, after {choice.model.samples:,} training samples with seed {choice.model.seed}:")
+    in_float = "by the imported model" if choice.imported else "in floating point"
     say_item(
-        f"Error: {percent(test.float_error)} in floating point, {percent(test.loaded_error)} loaded, "
+        f"Error: {percent(test.float_error)} {in_float}, {percent(test.loaded_error)} loaded, "
         f"{percent(test.learned_error)} learned on chip"
     )
     say_item(f"Mismatch: {percent(test.mismatch)} (95% interval: {percent(low)} to {percent(high)})")
@@ -31,10 +35,15 @@ def _show_choice(choice: Choice, bounds: Bounds) -> None:
 
 def show_design(result: DesignResult) -> None:
     _show_choice(result.choice, result.bounds)
+    if partial := partial_run_text(result.comparison):
+        say_item(partial)
     say_item(result.comparison.verdict)
     say()
     show_verdict(result.verification)
-    say("N_FA = {}, L_FA = {}, least energy {} a sample at {} by equation (6)".format(*cost(result.energy)))
+    if result.energy:
+        say("N_FA = {}, L_FA = {}, least energy {} a sample at {} by equation (6)".format(*cost(result.energy)))
+    else:
+        say(NO_COUNT)
     if result.activity:
         training, prediction = result.activity.training.meop, result.activity.prediction.meop
         say(

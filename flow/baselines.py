@@ -1,6 +1,7 @@
 """What software reaches on a design's split: the best linear SVM, and SP-SVM. Both are tuned on validation rows."""
 
 import functools
+import itertools
 import logging
 import warnings
 from collections.abc import Callable, Iterator
@@ -25,7 +26,12 @@ _LINEAR_COSTS = {
 _KERNEL_COSTS = [4.0**power for power in range(-1, 5)]
 _GAMMA_FACTORS = [4.0**power for power in range(-2, 4)]  # times 1 over the features' total variance
 _TUNING_ROWS = 4000
+_LEAST_TUNING_ROWS = 1000
+_TUNING_WORK = 8_000_000  # of many classes: rows times weights
+_PATIENCE = 2
 _CACHE_MB = 256
+
+_Merit = tuple[float, float]
 
 
 class Baseline(NamedTuple):
@@ -45,7 +51,13 @@ class _View(NamedTuple):
 class Baselines:
     def __init__(self, choice: Choice) -> None:
         split, self._seed = choice.split, choice.model.seed
-        self._y, self._folds = split.y_train, Folds(split.y_train, 0, self._seed)
+        self._y, self._folds = split.y_train, Folds(split.y_train, 0, self._seed, choice.design.classes)
+        self._two_classes = choice.design.classes == 2
+        self._tuning_rows = _TUNING_ROWS
+        if not self._two_classes:
+            self._tuning_rows = int(
+                np.clip(_TUNING_WORK // choice.design.weight_count, _LEAST_TUNING_ROWS, _TUNING_ROWS)
+            )
         self._views = [_View(str(split.scaler.scaling), split.x_train, split.x_test)]
         if choice.settings.scaling is None:  # software need not clip its features, as the core does
             x, _, x_test, _ = unscaled_split(choice.data, self._seed)
@@ -60,8 +72,17 @@ class Baselines:
         def make(loss: str, c: float) -> Any:
             return LinearSVC(loss=loss, C=c, dual=loss == "hinge", random_state=self._seed % 2**32)
 
-        candidates = [(view, loss, c) for view in self._views for loss, costs in _LINEAR_COSTS.items() for c in costs]
-        view, loss, c = min(candidates, key=lambda each: self._validated(make(*each[1:]), each[0]))
+        def rising_costs(view: _View, loss: str) -> Iterator[tuple[_Merit, _View, str, float]]:
+            merits = []
+            for c in _LINEAR_COSTS[loss]:
+                merits.append(self._validated(make(loss, c), view))
+                yield merits[-1], view, loss, c
+                # A large C takes the longest, and that once for each class.
+                if not self._two_classes and merits.index(min(merits)) < len(merits) - _PATIENCE:
+                    return
+
+        tried = (each for view in self._views for loss in _LINEAR_COSTS for each in rising_costs(view, loss))
+        _, view, loss, c = min(tried, key=lambda each: each[0])
         model = _fitted(make(loss, c), view.x, self._y)
         return Baseline({"scaling": view.scaling, "loss": loss, "C": c}, None, model.predict(view.x_test))
 
@@ -74,7 +95,7 @@ class Baselines:
         units = [1 / (float(view.x.var(axis=0).sum()) or 1) for view in self._views]
 
         @functools.cache
-        def merit(index: int, factor: float, c: float) -> tuple[float, float]:
+        def merit(index: int, factor: float, c: float) -> _Merit:
             return self._validated(make(C=c, gamma=factor * units[index]), self._views[index])
 
         # One parameter at a time, which takes a third of the fits of the whole grid.
@@ -92,25 +113,41 @@ class Baselines:
 
         log.info("Training SP-SVM at several sizes")
         full = trained(None)
-        return [*(trained(size) for size in BASIS_SIZES if size < (full.vectors or 0)), full]
+        # A size counts for each pair of classes, and pairs share vectors, so it is known only after training.
+        most = full.vectors or 0
+        smaller = (trained(size) for size in BASIS_SIZES if size < most)
+        return [*itertools.takewhile(lambda each: (each.vectors or 0) < most, smaller), full]
 
-    def _validated(self, model: Any, view: _View) -> tuple[float, float]:
+    def _validated(self, model: Any, view: _View) -> _Merit:
         """The rows that are wrong, and the hinge loss to break a tie."""
         margins = np.concatenate(list(self._margins(model, view)) or [np.zeros(0)])
         return float(np.sum(margins <= 0)), float(np.maximum(0, 1 - margins).sum())
 
     def _margins(self, model: Any, view: _View) -> Iterator[Floats]:
         rows = self._folds.rows
-        for held_out in self._folds.validation[: 1 if len(rows) > _TUNING_ROWS else None]:
+        for held_out in self._folds.validation[: 1 if len(rows) > self._tuning_rows else None]:
             fitting = np.delete(rows, held_out)
             # Each class is thinned alike, but a rare one keeps a row.
-            step = len(fitting) // (_TUNING_ROWS + 1) + 1
-            classes = [fitting[self._y[fitting] == sign][::step] for sign in (-1, 1)]
-            if all(map(len, classes)):
-                fitting, judged = np.concatenate(classes), rows[held_out]
-                yield self._y[judged] * _fitted(model, view.x[fitting], self._y[fitting]).decision_function(
-                    view.x[judged]
+            step = len(fitting) // (self._tuning_rows + 1) + 1
+            labels = (-1, 1) if self._two_classes else np.unique(self._y)
+            classes = [fitting[self._y[fitting] == label][::step] for label in labels]
+            if not self._two_classes:
+                classes, held_out = (
+                    [each for each in classes if len(each)],
+                    held_out[:: len(held_out) // _TUNING_ROWS + 1],
                 )
+            if len(classes) > 1 and all(map(len, classes)):
+                fitting, judged = np.concatenate(classes), rows[held_out]
+                scores = _fitted(model, view.x[fitting], self._y[fitting]).decision_function(view.x[judged])
+                yield self._y[judged] * scores if self._two_classes else _leads(scores, model.classes_, self._y[judged])
+
+
+def _leads(scores: Floats, known: Labels, y: Labels) -> Floats:
+    """How far each row's own class is ahead of the best other. A class that the fit lacked has no lead."""
+    scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    own = known == y[:, None]
+    leads = (scores * own).sum(axis=1) - np.where(own, -np.inf, scores).max(axis=1)
+    return np.where(own.any(axis=1), leads, 0.0)
 
 
 def _fitted(model: Any, x: Floats, y: Labels) -> Any:

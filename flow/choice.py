@@ -1,7 +1,7 @@
 """From a data set to a design. Test rows are set aside first, and are only looked at once all is chosen."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,15 +10,18 @@ import numpy as np
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.data import Dataset, Split, load_data
 from svmgen.model.data.dataset import Labels, unscaled_split
-from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, sample_order
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, quantise_weights, sample_order
+from svmgen.model.golden.arrays import Floats, float_predictions
+from svmgen.model.imported import read_imported
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, InputError, TargetError
+from svmgen.spec.design import MAX_BW
 
-from .folds import PARTS, Folds, checkpoints, minority, train_through
-from .settings import DEFAULT_MISMATCH, Settings
+from .folds import PARTS, Folds, checkpoints, class_shares, train_through
+from .importing import Imported, Importer
+from .settings import DEFAULT_MISMATCH, Settings, narrowest_design
 from .tuning import Candidate, integer_bits, tune
-from .widths import LearningTrial, WidthSearch, mismatches
+from .widths import LearningTrial, WidthSearch, can_be_built, size_advice, with_classifier
 from .wording import percent
 
 log = logging.getLogger(__name__)
@@ -48,6 +51,7 @@ class Choice:
         bound_widths: The cheapest (B_X, B_F) by the capped bound.
         measured_widths: The cheapest whose measured mismatch meets the target too.
         trials: The widths at which learning was tried.
+        imported: Where the weights came from, if they were not trained here.
     """
 
     data: Dataset
@@ -61,6 +65,7 @@ class Choice:
     bound_widths: tuple[int, int]
     measured_widths: tuple[int, int]
     trials: tuple[LearningTrial, ...]
+    imported: Imported | None = None
 
     @property
     def design(self) -> Design:
@@ -76,79 +81,96 @@ class Choice:
     @property
     def caveats(self) -> list[str]:
         """What to know before using this core, from the training and validation rows."""
-        rarer, found = minority(self.split.y_train), []
-        if (error := max(self.validation_error, self.trial.error)) > 0.9 * rarer:
+        design, found = self.design, []
+        shares, two = np.sort(class_shares(self.split.y_train, design.classes)), design.classes == 2
+        rarest, guessing = float(shares[0]), float(shares[:-1].sum())
+        if self.imported and (doubt := self.imported.doubt(self.validation_error)):
+            found.append(doubt)
+        if (error := max(self.validation_error, self.trial.error)) > 0.9 * guessing:
             found.append(
-                f"A validation error of {percent(error)} is hardly better than the {percent(rarer)} of always "
-                "giving the commoner label."
+                f"A validation error of {percent(error)} is hardly better than the {percent(guessing)} of always "
+                f"giving the {'commoner' if two else 'commonest'} label."
             )
-        if self.target > rarer / 4:
+        # Of many classes each is small, so only one with under half of an even share counts as rare.
+        if self.target > rarest / 4 and (two or rarest < 0.5 / design.classes):
             found.append(
-                f"The rarer class has {percent(rarer)} of the rows, so a mismatch of {percent(self.target)} can "
-                "cost much of it: lower --mismatch."
+                f"The {'rarer' if two else 'rarest'} class has {percent(rarest)} of the rows, so a mismatch of "
+                f"{percent(self.target)} can cost much of it: lower --mismatch."
             )
         if not self.trial.tracks:
+            advice = "try a smaller --gamma or a larger --lambda"
+            if not can_be_built(replace(design, bw=min(max(each.bw for each in self.trials) + 1, MAX_BW))):
+                advice = f"{size_advice(design)}, as a wider core is past the size limits"
             found.append(
                 "No width made learning on chip track floating point, so this is the closest: load the weights, "
-                "or try a smaller --gamma or a larger --lambda."
+                f"or {advice}."
             )
         return found
 
     @cached_property
+    def reference(self) -> tuple[Labels, Labels]:
+        """What floating point, or else the imported model, predicts for the training rows and for the test rows."""
+        if self.imported:
+            return self.imported.on_training, self.imported.on_test
+        weights = self.model.weights
+        return float_predictions(weights, self.split.x_train), float_predictions(weights, self.split.x_test)
+
+    @cached_property
     def test(self) -> HeldOut:
-        """The golden model's figures on the test rows."""
-        design, model, split = self.design, self.model, self.split
+        """The golden model's figures on the test rows. Learning starts from zero, whatever the core resets to."""
+        design, model, split = replace(self.design, reset_weights=None), self.model, self.split
         x, y = quantise_features(design, split.x_test), split.y_test
-        loaded, in_float = FixedPointSVM(design), FloatSVM(design.dim)
-        loaded.weights, in_float.weights = model.load_values, model.weights
+        core = FixedPointSVM(design)
+        core.weights = model.load_values
+        loaded, in_float = core.predict(x), self.reference[1]
         order = sample_order(len(split.y_train), model.samples, model.seed)
         learned = FixedPointSVM(design).fit(quantise_features(design, split.x_train), split.y_train, order)
-        differing = int(mismatches([design], model.weights, split.x_test)[0])
+        differing = int(np.sum(loaded != in_float))
         return HeldOut(
             rows=len(y),
-            float_error=float(np.mean(in_float.predict(split.x_test) != y)),
-            loaded_error=float(np.mean(loaded.predict(x) != y)),
+            float_error=float(np.mean(in_float != y)),
+            loaded_error=float(np.mean(loaded != y)),
             learned_error=float(np.mean(learned.predict(x) != y)),
             mismatch=differing / len(y),
             mismatch_interval=confidence_interval(differing, len(y)),
         )
 
 
-def choose_design(data: Any = None, settings: Settings | None = None) -> Choice:
+def choose_design(data: Any = None, settings: Settings | None = None, *, model: Any = None) -> Choice:
     """Choose the scaling, γ, λ, integer bits and the three widths. Raises `TargetError` if no core will do.
 
-    `data` is a `Dataset`, or anything that `load_data` takes.
+    `data` is a `Dataset`, or anything that `load_data` takes. `model` gives the weights in place of training: a fitted
+    linear classifier or pipeline of scikit-learn, or the path of a LIBLINEAR or linear LIBSVM model.
     """
+    foreign = None if model is None else read_imported(model)
     data, settings = load_data(data), settings or Settings()
-    unscaled, y, _, _ = unscaled_split(data, settings.seed)
-    if len(y) < 2 * PARTS:
-        raise InputError(f"{data.source} has {len(y)} training rows, and choosing a design needs {2 * PARTS}.")
-    if (unscaled == unscaled[0]).all():
-        raise InputError(f"{data.source} has no feature that varies, so there is nothing to learn from.")
+    unscaled, y, unscaled_test, _ = unscaled_split(data, settings.seed)
+    _check_rows(data, unscaled)
+    template = _template(data, settings)
     samples = settings.samples or min(max(10 * len(y), 10_000), 100_000)
-    folds = Folds(y, samples, settings.seed)
+    folds = Folds(y, samples, settings.seed, template.classes)
 
-    tuned, candidates = tune(unscaled, folds, settings)
-    split = data.split(tuned.scaler, settings.seed)
-    weights = _mean_weights(tuned, split.x_train, y, samples, settings.seed)
-    int_bits = settings.int_bits
-    if int_bits is None:
-        int_bits = integer_bits(max(tuned.peak, np.abs(weights).max()))
-    target = _target(settings, tuned)
+    imported = None
+    if foreign is None:
+        tuned, candidates = tune(unscaled, folds, settings)
+        split = data.split(tuned.scaler, settings.seed)
+        weights = _mean_weights(tuned, split, template.classes, samples, settings.seed)
+        int_bits = _int_bits(settings, max(tuned.peak, np.abs(weights).max()))
+        target = _target(settings, tuned.error, "the validation error in floating point")
+    else:
+        importer = Importer(foreign, data, unscaled, y)
+        target = _target(settings, importer.error, "the imported model's error on the training rows")
+        tuned, candidates = tune(unscaled, folds, settings, importer.scalers(settings, target))
+        split = data.split(tuned.scaler, settings.seed)
+        int_bits = _int_bits(settings, tuned.peak)
+        weights, imported = importer.weights(tuned.scaler, int_bits, unscaled_test)
 
-    template = Design(
-        dim=data.dim,
-        bx=1,
-        bf=32,
-        bw=32,
-        gamma=tuned.gamma,
-        lambda_=tuned.lambda_,
-        int_bits=int_bits,
-        name=settings.name,
-    )
-    search = WidthSearch(template, weights, split.x_train, folds, tuned)
+    template = replace(template, bf=32, bw=32, gamma=tuned.gamma, lambda_=tuned.lambda_, int_bits=int_bits)
+    search = WidthSearch(template, weights, split.x_train, folds, tuned, imported.on_training if imported else None)
     classifier, design = search.choose(target)
-    model = TrainedModel(
+    if settings.reset_to == "trained":
+        design = replace(design, reset_weights=tuple(quantise_weights(design, weights).ravel().tolist()))
+    trained = TrainedModel(
         design=design,
         classes=data.classes,
         columns=data.columns,
@@ -164,7 +186,7 @@ def choose_design(data: Any = None, settings: Settings | None = None) -> Choice:
         data=data,
         settings=settings,
         split=split,
-        model=model,
+        model=trained,
         target=target,
         candidates=candidates,
         validation_loss=tuned.loss,
@@ -172,26 +194,56 @@ def choose_design(data: Any = None, settings: Settings | None = None) -> Choice:
         bound_widths=next(search.bound.widths(target)),
         measured_widths=(classifier.bx, classifier.bf),
         trials=tuple(search.trials),
+        imported=imported,
     )
     for caveat in choice.caveats:
         log.warning(caveat)
     return choice
 
 
-def _mean_weights(tuned: Candidate, x: Floats, y: Labels, samples: int, seed: int) -> Floats:
+def _check_rows(data: Dataset, x: Floats) -> None:
+    if len(x) < 2 * PARTS:
+        raise InputError(f"{data.source} has {len(x)} training rows, and choosing a design needs {2 * PARTS}.")
+    if (x == x[0]).all():
+        raise InputError(f"{data.source} has no feature that varies, so there is nothing to learn from.")
+
+
+def _template(data: Dataset, settings: Settings) -> Design:
+    """The options on this data. What does not suit it is refused now, and not after the search."""
+    classes = len(data.classes)
+    if settings.classes not in (None, classes):
+        raise InputError(
+            f"--classes is {settings.classes}, but the label column {data.label!r} of {data.source} has {classes} "
+            "values: leave --classes out, or check --label."
+        )
+    template = narrowest_design(settings, data.dim, classes)
+    size, advice = f"{data.dim:,} features and {classes} classes", size_advice(template)
+    if not can_be_built(with_classifier(template, 1, 1)):
+        raise InputError(f"This core is past the size limits at any width, with {size}: {advice}.")
+    if not can_be_built(replace(template, bx=8, bf=8, bw=16)):
+        log.warning("With %s, the size limits leave this core very few bits: %s.", size, advice)
+    return template
+
+
+def _mean_weights(tuned: Candidate, split: Split, classes: int, samples: int, seed: int) -> Floats:
     """The floating-point model: SGD on all training rows, averaged over its last quarter."""
-    model = FloatSVM(x.shape[1], tuned.gamma, tuned.lambda_)
+    x, y = split.x_train, split.y_train
+    model = FloatSVM(x.shape[1], tuned.gamma, tuned.lambda_, classes=classes)
     pauses = train_through(model, x, y, sample_order(len(y), samples, seed), checkpoints(samples))
     return np.asarray(np.mean([model.weights.copy() for _ in pauses], axis=0))
 
 
-def _target(settings: Settings, tuned: Candidate) -> float:
+def _int_bits(settings: Settings, peak: float) -> int:
+    return integer_bits(peak) if settings.int_bits is None else settings.int_bits
+
+
+def _target(settings: Settings, float_error: float, meaning: str) -> float:
     if settings.error is None:
         return DEFAULT_MISMATCH if settings.mismatch is None else settings.mismatch
-    if settings.error <= tuned.error:
+    if settings.error <= float_error:
         raise TargetError(
-            f"An error of {percent(settings.error)} cannot be met, but any above {percent(tuned.error)} can, "
-            "which is the validation error in floating point."
+            f"An error of {percent(settings.error)} cannot be met, but any above {percent(float_error)} can, "
+            f"which is {meaning}."
         )
-    allowance = settings.error - tuned.error  # equation (10)
+    allowance = settings.error - float_error  # equation (10)
     return allowance if settings.mismatch is None else min(allowance, settings.mismatch)

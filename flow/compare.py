@@ -16,16 +16,16 @@ PLOT_FILE = "compare.png"
 
 
 def compare_models(
-    data: Any, directory: PathLike, settings: Settings | None = None, *, simulator: str | None = None
+    data: Any, directory: PathLike, settings: Settings | None = None, *, simulator: str | None = None, model: Any = None
 ) -> Comparison:
     """Design a core for the data, simulate it, and put it beside SP-SVM and a linear SVM on the same split.
 
-    `data` is a `Dataset`, or anything that `load_data` takes. The folder gets compare.png, and the core in `core`.
+    `data` and `model` are as for `choose_design`. The folder gets compare.png, and the core in `core`.
     """
     simulator = choose_simulator(simulator).name
     if Path(directory).exists():
         make_directory(Path(directory))
-    choice = choose_design(data, settings)
+    choice = choose_design(data, settings, model=model)
     comparison = compare_with_software(choice, write_and_verify(choice, Path(directory, "core"), simulator))
     write_files(Path(directory), {PLOT_FILE: comparison_plot(comparison)})
     return comparison
@@ -35,7 +35,7 @@ def comparison_plot(comparison: Comparison) -> bytes:
     entries = comparison.entries
     axes = new_axes(f"Error on {comparison.choice.test.rows:,} test rows (%), with its 95% interval", "", "")
     for place, entry in enumerate(entries):
-        colour = {"spsvm": "C0", "linear": "C1", "sgd": "C1"}.get(entry.kind, "C2")
+        colour = {"spsvm": "C0", "linear": "C1", "sgd": "C1", "imported": "C1"}.get(entry.kind, "C2")
         axes.plot([100 * end for end in entry.interval], [place] * 2, color=colour, linewidth=4, alpha=0.35)
         axes.plot(100 * entry.test_error, place, "o", color=colour, clip_on=False)
     axes.set_yticks(range(len(entries)), [entry.name for entry in entries])

@@ -22,7 +22,8 @@ _SIGNIFICANCE = 0.05
 class Entry:
     """One model. `interval` is the test error's 95% interval, and `multiplications` are those of one prediction.
 
-    `kind` is "spsvm", "linear", "sgd", "golden_loaded", "rtl_loaded", "golden_learned" or "rtl_learned".
+    `kind` is "spsvm", "linear", "sgd" or else "imported", "golden_loaded", "rtl_loaded", "golden_learned" or
+    "rtl_learned".
     """
 
     kind: str
@@ -36,7 +37,7 @@ class Entry:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """From a kernel SVM down to the simulated core. RTL whose run failed has no entry.
+    """From a kernel SVM down to the simulated core. RTL whose run failed or was cut short has no entry.
 
     Attributes:
         losses: The test error that each step adds: "linearity", "sgd", "quantisation" and "learning_on_chip".
@@ -56,11 +57,11 @@ class Comparison:
 def compare_with_software(choice: Choice, run: Verification) -> Comparison:
     from scipy.stats import binom
 
-    baselines, y, test, dim = Baselines(choice), choice.split.y_test, choice.test, choice.design.dim
+    baselines, y, test, design = Baselines(choice), choice.split.y_test, choice.test, choice.design
 
     def entry(kind: str, name: str, error: float, vectors: int | None = None, **settings: Any) -> Entry:
-        # A vector takes D for its distance and one for its coefficient.
-        cost = dim if vectors is None else vectors * (dim + 1)
+        # A vector takes D for its distance and one for its coefficient against each other class.
+        cost = design.classifiers * design.dim if vectors is None else vectors * (design.dim + design.classes - 1)
         return Entry(kind, name, error, confidence_interval(round(error * len(y)), len(y)), cost, vectors, settings)
 
     def software(kind: str, name: str, model: Baseline) -> Entry:
@@ -68,11 +69,12 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
 
     linear, kernels = baselines.linear(), baselines.kernel()
     entries = [software("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in reversed(kernels)]
-    entries += [software("linear", "Best linear SVM", linear), entry("sgd", "Floating-point SGD", test.float_error)]
+    in_float = ("imported", "Imported model") if choice.imported else ("sgd", "Floating-point SGD")
+    entries += [software("linear", "Best linear SVM", linear), entry(*in_float, test.float_error)]
     best_kernel, best_linear = entries[0].test_error, entries[-2].test_error
     for how, golden, simulated in (
         ("loaded", test.loaded_error, run.loaded_error),
-        ("learned", test.learned_error, run.learned_error),
+        ("learned", test.learned_error, run.learned_error if run.samples == choice.model.samples else None),
     ):
         entries.append(entry(f"golden_{how}", f"Golden model, {how}", golden))
         if simulated is not None:
@@ -86,7 +88,7 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
     linear_wrong, kernel_wrong = min(linear.predictions != y, loaded != y, key=np.sum), kernels[-1].predictions != y
     wins, defeats = int(np.sum(linear_wrong & ~kernel_wrong)), int(np.sum(kernel_wrong & ~linear_wrong))
     p_value, gap = float(binom.sf(wins - 1, wins + defeats, 0.5)), (wins - defeats) / len(y)
-    wrong_tool = p_value < _SIGNIFICANCE and gap >= _WRONG_TOOL_GAP * allowance(choice.split.y_train)
+    wrong_tool = p_value < _SIGNIFICANCE and gap >= _WRONG_TOOL_GAP * allowance(choice.split.y_train, design.classes)
 
     figures = f"a kernel SVM errs on {percent(best_kernel)} of the test rows, and the best linear model on "
     figures += percent(float(np.mean(linear_wrong)))
@@ -103,7 +105,19 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
 
 def losses_text(comparison: Comparison) -> str:
     linearity, sgd, quantisation, learning = (f"{100 * loss:+.2f}" for loss in comparison.losses.values())
-    return (
-        f"Points of test error added: {linearity} by linearity, {sgd} by SGD, {quantisation} by quantisation, "
+    trainer = "the imported model" if comparison.choice.imported else "SGD"
+    text = (
+        f"Points of test error added: {linearity} by linearity, {sgd} by {trainer}, {quantisation} by quantisation, "
         f"and {learning} by learning on chip instead of loading."
+    )
+    return " ".join(filter(None, [text, partial_run_text(comparison)]))
+
+
+def partial_run_text(comparison: Comparison) -> str | None:
+    simulated, designed = comparison.verification.samples, comparison.choice.model.samples
+    if simulated == designed:
+        return None
+    return (
+        f"The simulation trained on {simulated:,} of the {designed:,} samples, so the learned error is the golden "
+        "model's alone."
     )

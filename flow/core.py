@@ -19,6 +19,9 @@ def write_and_verify(choice: Choice, directory: PathLike, simulator: str) -> Ver
 
 
 def _legend(choice: Choice) -> dict[str, str]:
-    negative, positive = choice.data.classes
+    classes = choice.data.classes
+    labels = {f"y = {index}": name for index, name in enumerate(classes)}
+    if len(classes) == 2:
+        labels = {"y = 1": classes[1], "y = 0": classes[0]}
     features = {f"feature {index}": name for index, name in enumerate(choice.data.feature_names)}
-    return {"label": choice.data.label, "y = 1": positive, "y = 0": negative, **features}
+    return {"label": choice.data.label, **labels, **features}

@@ -32,10 +32,12 @@ def design_core(
     *,
     simulator: str | None = None,
     technology: Technology | PathLike | None = None,
+    model: Any = None,
 ) -> DesignResult:
     """Write the smallest core that keeps the data's accuracy into a folder, with its evidence.
 
-    `data` is a `Dataset`, or anything that `load_data` takes. Raises `TargetError` if no core will do.
+    `data` is a `Dataset`, or anything that `load_data` takes. `model` is a classifier that was trained elsewhere, as
+    for `choose_design`. Raises `TargetError` if no core will do.
     """
     # Whatever can be refused is refused before the search, not after it.
     technology = as_technology(technology)
@@ -43,15 +45,18 @@ def design_core(
     if Path(directory).exists():
         make_directory(Path(directory))
 
-    choice = choose_design(data, settings)
+    choice = choose_design(data, settings, model=model)
     log.info("Measuring the bounds and the convergence")
     bounds, convergence = tabulate_bounds(choice), trace_convergence(choice)
     verification = write_and_verify(choice, directory, simulator)
     folder, comparison = verification.folder, compare_with_software(choice, verification)
-    energy, activity = estimate_energy(folder, technology), activity_if_possible(verification, technology)
+    energy, activity = None, None
+    if choice.design.arith != "behavioral":
+        energy, activity = estimate_energy(folder, technology), activity_if_possible(verification, technology)
     log.info("Writing the report")
     result = DesignResult(choice, bounds, convergence, verification, energy, comparison, activity)
-    write_energy([energy], folder, [activity] if activity else [])
+    if energy:
+        write_energy([energy], folder, [activity] if activity else [])
     record = json_text(_FORMAT | design_record(result))
     write_files(folder.path, {result.report.name: report_html(result), "report.json": record})
     return result

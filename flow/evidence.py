@@ -1,6 +1,6 @@
 """The bounds beside their measurements, and how learning converges, for a design that has been chosen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,15 +57,18 @@ def tabulate_bounds(choice: Choice) -> Bounds:
     design, weights, split = choice.design, choice.model.weights, choice.split
     x, test_rows = split.x_train, len(split.y_test)
     bound = MismatchBound(weights, x, design.int_bits)
-    in_float = np.where(x @ weights[:-1] + weights[-1] >= 0, 1, -1)
+    in_float, test_in_float = choice.reference
     p_fl = float(np.mean(in_float == split.y_train))
+    clipping = choice.imported.clipping if choice.imported else 0.0
     all_bx = range(1, min(max(_TABLE_BITS, design.bx + 2), 32) + 1)
     all_bf = range(design.int_bits + 1, min(max(_TABLE_BITS, design.bf + 2), 32) + 1)
     table = []
     for bx in all_bx:
         designs = [with_classifier(design, bx, bf) for bf in all_bf]
         counts = zip(
-            mismatches(designs, weights, x).tolist(), mismatches(designs, weights, split.x_test).tolist(), strict=True
+            mismatches(designs, weights, x, in_float).tolist(),
+            mismatches(designs, weights, split.x_test, test_in_float).tolist(),
+            strict=True,
         )
         certified = certified_rows(designs, weights, x, in_float).mean(axis=1).tolist()
         for bf, (on_training, on_test), sure in zip(all_bf, counts, certified, strict=True):
@@ -78,7 +81,7 @@ def tabulate_bounds(choice: Choice) -> Bounds:
                     per_sample=capped,
                     measured=on_training / len(x),
                     certified=sure,
-                    error_bound=monotone_error_bound(p_fl, capped),
+                    error_bound=monotone_error_bound(p_fl, capped + clipping),
                     test_mismatch=on_test / test_rows,
                     test_interval=confidence_interval(on_test, test_rows),
                 )
@@ -96,19 +99,19 @@ class Convergence:
 
 
 def trace_convergence(choice: Choice) -> Convergence:
-    """Follow the chosen core, and the one that equation (11) would give."""
-    design, split, model = choice.design, choice.split, choice.model
+    """Follow the chosen core from zero, and the one that equation (11) would give."""
+    design, split, model = replace(choice.design, reset_weights=None), choice.split, choice.model
     designs = list({each.bw: each for each in (with_classifier(design, design.bx, design.bf), design)}.values())
     stops = sorted({0, *np.geomspace(1, model.samples, _CURVE_POINTS).round().astype(int).tolist()})
     order = sample_order(len(split.y_train), model.samples, model.seed)
     rows = slice(None, None, len(split.y_train) // _CURVE_ROWS + 1)
-    judge = FloatSVM(design.dim, design.gamma, design.lambda_)
+    judge = FloatSVM(design.dim, design.gamma, design.lambda_, classes=design.classes)
 
     def loss(weights: Floats) -> Floats:
         judge.weights = weights
         return judge.loss(split.x_train[rows], split.y_train[rows])
 
-    in_float, cores = FloatSVM(design.dim, design.gamma, design.lambda_), FixedPointSVM(designs)
+    in_float, cores = FloatSVM(design.dim, design.gamma, design.lambda_, classes=design.classes), FixedPointSVM(designs)
     float_curve = [
         float(loss(in_float.weights)) for _ in train_through(in_float, split.x_train, split.y_train, order, stops)
     ]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM, FloatSVM, sample_order
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, decide, row_slices, signs
 
 Rows = NDArray[np.intp]
 
@@ -19,13 +19,14 @@ _CHECKPOINTS = 16
 _STEPS_AT_ONCE = 16_384
 
 
-def minority(y: Labels) -> float:
-    return float(min(np.mean(y > 0), np.mean(y < 0)))
+def class_shares(y: Labels, classes: int) -> Floats:
+    """Of each class among the core's labels."""
+    return np.asarray(np.bincount(np.maximum(y, 0), minlength=classes) / len(y), np.float64)
 
 
-def allowance(y: Labels) -> float:
+def allowance(y: Labels, classes: int) -> float:
     """A factor for tolerances. One that suits balanced classes would swallow a rare one whole."""
-    return min(1.0, 10 * minority(y))
+    return min(1.0, 5 * classes * float(class_shares(y, classes).min()))
 
 
 def checkpoints(samples: int) -> list[int]:
@@ -48,23 +49,26 @@ def train_through(
 
 @dataclass(frozen=True)
 class Trial:
-    """For each candidate: mean hinge loss and error on validation rows, and its weights as stored."""
+    """For each candidate: mean hinge loss and error on validation rows, and its weights as stored.
+
+    Of many classes, a row's loss is half the sum over them, which is what two would give if each had a classifier.
+    """
 
     loss: Floats
     error: Floats
-    weights: Floats  # (candidates, folds, D + 1), the mean over the checkpoints
+    weights: Floats  # (candidates, folds, D + 1) or (candidates, folds, K, D + 1), the mean over the checkpoints
     peak: Floats  # the largest weight at any checkpoint
 
 
 class Folds:
     """Stratified fifths of the training rows. Small sets validate on all five, and large ones on two."""
 
-    def __init__(self, y: Labels, samples: int, seed: int) -> None:
+    def __init__(self, y: Labels, samples: int, seed: int, classes: int = 2) -> None:
         rng = np.random.default_rng([seed, 1])
         shuffled = rng.permutation(len(y))[:MAX_ROWS]
         self.rows: Rows = shuffled[np.argsort(y[shuffled], kind="stable")]
         self.y: Labels = y[self.rows]
-        self.minority, self.allowance = minority(y), allowance(y)
+        self.classes, self.allowance = classes, allowance(y, classes)
         self.count = PARTS if len(y) < 1000 else 3 if len(y) < 10_000 else 2
         part = np.arange(len(self.rows)) % PARTS
         self.validation = [np.flatnonzero(part == fold) for fold in range(self.count)]
@@ -75,13 +79,21 @@ class Folds:
 
     def run(self, model: FloatSVM | FixedPointSVM, x: NDArray[Any], unit_score: float = 1.0) -> Trial:
         """Train a model that has `count` runs for each candidate, on x, which holds `rows`."""
-        shape = (len(model.weights) // self.count, self.count, -1)
-        loss, wrong, weights = np.zeros(shape[0]), np.zeros(shape[0]), []
-        for _ in train_through(model, x, self.y, self._order, checkpoints(len(self._order)), shape[0]):
-            weights.append(model.weights.astype(np.float64).reshape(shape))
-            for fold, rows in enumerate(self.validation):
-                scores = model.score(x[rows]).reshape(shape)[:, fold].astype(np.float64) / unit_score
-                loss += np.maximum(0, 1 - self.y[rows] * scores).sum(axis=1)
-                wrong += ((scores >= 0) != (self.y[rows] > 0)).sum(axis=1)
+        candidates = len(model.weights) // self.count
+        loss, wrong, peak = np.zeros((3, candidates))
+        total = np.zeros((candidates, self.count, *model.weights.shape[1:]))
+        for _ in train_through(model, x, self.y, self._order, checkpoints(len(self._order)), candidates):
+            weights = model.weights.astype(np.float64).reshape(total.shape)
+            total += weights
+            peak = np.maximum(peak, np.abs(weights).reshape(candidates, -1).max(axis=1))
+            for fold, held_out in enumerate(self.validation):
+                for rows in self._batches(held_out, len(model.weights)):
+                    scores = model.score(x[rows])[fold :: self.count].astype(np.float64) / unit_score
+                    hinge = np.maximum(0, 1 - signs(self.y[rows], self.classes) * scores)
+                    loss += hinge.sum(axis=1) if self.classes == 2 else hinge.sum(axis=(1, 2)) / 2
+                    wrong += (decide(scores, self.classes) != self.y[rows]).sum(axis=1)
         judged = self.size * _CHECKPOINTS
-        return Trial(loss / judged, wrong / judged, np.mean(weights, axis=0), np.abs(weights).max(axis=(0, 2, 3)))
+        return Trial(loss / judged, wrong / judged, total / _CHECKPOINTS, peak)
+
+    def _batches(self, rows: Rows, runs: int) -> list[Rows]:
+        return [rows] if self.classes == 2 else [rows[part] for part in row_slices(len(rows), runs * self.classes)]

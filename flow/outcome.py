@@ -17,21 +17,22 @@ from .evidence import Bounds, Convergence
 class DesignResult:
     """A designed core and its evidence. Check `verification.passed`.
 
-    `activity` is None for a core that failed, for a technology without cell tables, and without a C compiler.
+    `energy` and `activity` are None for behavioural arithmetic, which has no adders to count. `activity` is None also
+    for a core that failed, for a technology without cell tables, and without a C compiler.
     """
 
     choice: Choice
     bounds: Bounds
     convergence: Convergence
     verification: Verification
-    energy: EnergyEstimate
+    energy: EnergyEstimate | None
     comparison: Comparison
     activity: ActivityEstimate | None
 
     @property
     def folder(self) -> DesignFolder:
         """Where it was written."""
-        return self.energy.folder
+        return self.verification.folder
 
     @property
     def report(self) -> Path:

@@ -14,7 +14,7 @@ from svmgen.model.data.loading import BUILT_IN
 from svmgen.model.data.scaling import Method
 from svmgen.sim import Verification, verify
 from svmgen.sim.simulators import choose_simulator
-from svmgen.spec import Design
+from svmgen.spec import Design, InputError
 from svmgen.spec.files import PathLike, write_files
 
 from .activity import ActivityEstimate, activity_if_possible
@@ -56,6 +56,11 @@ def reproduce_paper(
     The built-in set is scaled as z-scores halved and clipped, and other data by its range.
     """
     data = _without_sample_id(load_data(data))
+    if len(data.classes) != 2:
+        raise InputError(
+            f"The paper's experiments are for two classes, and the label column {data.label!r} of {data.source} "
+            f"has {len(data.classes):,} values."
+        )
     method = Scaling(scaling or ("standard" if data.source == BUILT_IN else "minmax"))
     split = data.split(method, seed)
     simulator = choose_simulator(simulator).name

@@ -4,11 +4,21 @@ from svmgen.model.bounds import least_bw
 
 from .choice import Choice
 from .evidence import Bounds
+from .importing import SEEN_ROWS, Imported
 from .wording import percent, power_of_two
 
 
 def reasons(choice: Choice, bounds: Bounds) -> list[str]:
-    return [_training(choice), _integer_bits(choice), _classifier(choice, bounds), _learning(choice)]
+    origin = [_origin(choice.imported)] if choice.imported else []
+    return [*origin, _training(choice), _integer_bits(choice), _classifier(choice, bounds), _learning(choice)]
+
+
+def _origin(imported: Imported) -> str:
+    return (
+        f"The weights are those of {imported.source}, on the core's scaling and times {power_of_two(imported.factor)}. "
+        f"It errs on {percent(imported.error)} of the training rows, and the core's clipping changes "
+        f"{percent(imported.clipping)} of its predictions there. {SEEN_ROWS}"
+    )
 
 
 def _training(choice: Choice) -> str:
@@ -16,10 +26,11 @@ def _training(choice: Choice) -> str:
     how = "as given"
     if choice.candidates > 1:
         how = f"the cheapest among the best of {choice.candidates} candidates on validation rows"
+    trainer = "For SGD from zero" if choice.imported else "In floating point"
     return (
         f"Scaling {choice.model.scaler.scaling}, gamma = {power_of_two(design.gamma)}, "
         f"lambda = {power_of_two(design.lambda_)}: {how}. "
-        f"In floating point the validation error is {percent(choice.validation_error)}."
+        f"{trainer} the validation error is {percent(choice.validation_error)}."
     )
 
 

@@ -31,8 +31,9 @@ def verification_record(result: Verification) -> Record:
 
 
 def _run_record(choice: Choice) -> Record:
-    data, model = choice.data, choice.model
+    data, model, imported = choice.data, choice.model, choice.imported
     return {
+        "imported": imported and {key: getattr(imported, key) for key in ("source", "factor", "error", "clipping")},
         "caveats": choice.caveats,
         "target_mismatch": choice.target,
         "scaling": str(model.scaler.scaling),
@@ -62,8 +63,8 @@ def choice_record(choice: Choice, bounds: Bounds) -> Record:
             "trials": [asdict(trial) for trial in choice.trials],
         },
         "test": asdict(choice.test),
-        "weights": model.weights[:-1].tolist(),
-        "bias": float(model.weights[-1]),
+        "weights": model.weights[..., :-1].tolist(),
+        "bias": model.weights[..., -1].tolist(),
         "int_bits": choice.design.int_bits,
         "geometric": [{"bf": bf, "bx": bx} for bf, bx in bounds.geometric.items()],
         # JSON has no infinity, which is what (9) gives for a row on the boundary.
@@ -76,7 +77,7 @@ def design_record(result: DesignResult) -> Record:
         **choice_record(result.choice, result.bounds),
         "convergence": asdict(result.convergence),
         "verify": verification_record(result.verification),
-        "energy": energy_record([result.energy], [result.activity] if result.activity else []),
+        "energy": result.energy and energy_record([result.energy], [result.activity] if result.activity else []),
         "compare": comparison_record(result.comparison),
         "report": str(result.report),
     }

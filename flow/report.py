@@ -3,6 +3,7 @@
 import base64
 import math
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
@@ -15,7 +16,7 @@ from .evidence import BoundRow, Bounds
 from .outcome import DesignResult
 from .plots import energy_plot, new_axes, png
 from .reasons import reasons
-from .wording import error_range, percent, si
+from .wording import NO_COUNT, error_range, hardware_options, percent, si
 
 
 def rows_around(bounds: Bounds, bx: int, bf: int) -> list[BoundRow]:
@@ -34,8 +35,10 @@ def report_html(result: DesignResult) -> str:
         "comparison": comparison_plot(result.comparison),
         "bounds": _bounds_plot(result),
         "convergence": _convergence_plot(result),
-        "energy": energy_plot([result.energy], [result.activity] if result.activity else []),
     }
+    if result.energy:
+        charts["energy"] = energy_plot([result.energy], [result.activity] if result.activity else [])
+    by_class = (np.atleast_2d(each).T.tolist() for each in (choice.model.weights, choice.model.load_values))
     return templates.get_template("report.html.jinja").render(
         result=result,
         choice=choice,
@@ -47,9 +50,9 @@ def report_html(result: DesignResult) -> str:
         block_rows=block_rows(result.activity) if result.activity else [],
         equation_errors=error_range(EQUATION_ERRORS),
         activity_errors=error_range(ACTIVITY_ERRORS),
-        weights=zip(
-            [*choice.data.feature_names, "(bias)"], choice.model.weights, choice.model.load_values, strict=True
-        ),
+        weights=zip([*choice.data.feature_names, "(bias)"], *by_class, strict=True),
+        options=hardware_options(design),
+        no_count=NO_COUNT,
         charts={name: base64.b64encode(image).decode() for name, image in charts.items()},
     )
 

@@ -1,12 +1,14 @@
 """What a user asks of a design."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 from svmgen.model.data import Scaling
 from svmgen.model.golden.schedule import MAX_SAMPLES
 from svmgen.spec import Design, InputError
-from svmgen.spec.design import MAX_BF, check_gamma, check_lambda, check_seed, whole_number
+from svmgen.spec.design import MAX_BF, MAX_CLASSES, MAX_DIM, check_gamma, check_lambda, check_seed, one_of, whole_number
 
 DEFAULT_MISMATCH = 0.01
 
@@ -20,6 +22,9 @@ class Settings:
         error: A target error rate. It leaves for the mismatch what the floating-point model does not use up.
         scaling: A `Scaling`, or only its method: "standard" still has its divisor chosen.
         samples: How many samples training gets. By default ten passes, kept within 10,000 to 100,000.
+        classes: How many the data must have. By default any number will do.
+        lanes, bus, bus_width, arith, reset: As for `Design`.
+        reset_to: "zero", or "trained" for the weights that would else be loaded.
     """
 
     mismatch: float | None = None
@@ -31,12 +36,19 @@ class Settings:
     samples: int | None = None
     seed: int = 0
     name: str = "svm_sgd"
+    classes: int | None = None
+    lanes: int | None = None
+    bus: str | None = None
+    bus_width: int | None = None
+    arith: str = "ripple"
+    reset: str = "sync"
+    reset_to: str = "zero"
 
     def __post_init__(self) -> None:
         for field in ("mismatch", "error"):
             if (share := getattr(self, field)) is not None and not (isinstance(share, Real) and 0 <= float(share) < 1):
                 raise InputError(f"{field} must be a share from 0 to below 1, such as 0.01 for 1%, not {share!r}.")
-        checks = {
+        checks: dict[str, Callable[[Any], object]] = {
             "mismatch": float,
             "error": float,
             "gamma": check_gamma,
@@ -44,13 +56,22 @@ class Settings:
             "int_bits": lambda value: whole_number("int_bits", value, 0, MAX_BF - 1),
             "samples": lambda value: whole_number("samples", value, 100, MAX_SAMPLES),
             "seed": check_seed,
+            "classes": lambda value: whole_number("classes", value, 2, MAX_CLASSES),
+            "lanes": lambda value: whole_number("lanes", value, 1, MAX_DIM),
         }
         for field, check in checks.items():
             if getattr(self, field) is not None:
                 object.__setattr__(self, field, check(getattr(self, field)))
         if not scalings(self):
             raise InputError(f"The scaling must be minmax, standard or none, not {self.scaling!r}.")
-        Design(dim=1, bx=1, bf=1, bw=1, name=self.name)  # refuses a bad name now, and not after the search
+        one_of("reset_to", self.reset_to, ("zero", "trained"))
+        narrowest_design(self, self.lanes or 1, self.classes or 2)  # refuses the rest now, and not after the search
+
+
+def narrowest_design(settings: Settings, dim: int, classes: int) -> Design:
+    """One with the name and the options, for the search to fill in."""
+    options = {field: getattr(settings, field) for field in ("name", "lanes", "bus", "bus_width", "arith", "reset")}
+    return Design(dim=dim, bx=1, bf=1, bw=1, gamma=settings.gamma or 0.5, classes=classes, **options)
 
 
 def scalings(settings: Settings) -> list[Scaling]:

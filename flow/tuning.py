@@ -3,6 +3,7 @@
 import itertools
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,16 +44,15 @@ def integer_bits(peak: float) -> int:
     return max(0, math.frexp(peak)[1])
 
 
-def tune(x: Floats, folds: Folds, settings: Settings) -> tuple[Candidate, int]:
-    """The winner, and how many were tried. x holds the unscaled training rows."""
+def tune(x: Floats, folds: Folds, settings: Settings, scalers: Sequence[Scaler] = ()) -> tuple[Candidate, int]:
+    """The winner, and how many were tried. x holds the unscaled training rows. `scalers` replace the usual ones."""
     rates = list(itertools.product(_or_given(GAMMAS, settings.gamma), _or_given(LAMBDAS, settings.lambda_)))
     gammas, lambdas = np.repeat(rates, folds.count, axis=0).T
     rows = x[folds.rows]
     candidates = []
-    for scaling in scalings(settings):
-        log.info("Trying %d pairs of gamma and lambda with the scaling %s", len(rates), scaling)
-        scaler = scaling.fit(x)
-        trial = folds.run(FloatSVM(x.shape[1], gammas, lambdas), scaler.transform(rows))
+    for scaler in scalers or [scaling.fit(x) for scaling in scalings(settings)]:
+        log.info("Trying %d pairs of gamma and lambda with the scaling %s", len(rates), scaler.scaling)
+        trial = folds.run(FloatSVM(x.shape[1], gammas, lambdas, classes=folds.classes), scaler.transform(rows))
         for (gamma, lambda_), loss, error, weights, peak in zip(
             rates, trial.loss, trial.error, trial.weights, trial.peak, strict=True
         ):

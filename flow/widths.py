@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.hdl.datapath import checked_census
+from svmgen.hdl.top import checked_census
 from svmgen.model.bounds import MismatchBound, least_bw
-from svmgen.model.bounds.mismatch import widths_by_cost
+from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, float_predictions, row_slices
 from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.design import MAX_BF, MAX_BW, MAX_BX
 
@@ -42,17 +42,26 @@ class LearningTrial:
     tracks: bool
 
 
-def mismatches(designs: Sequence[Design], weights: Floats, x: Floats) -> NDArray[np.int64]:
-    """For each design, on how many rows the loaded core and the floating-point weights disagree, bit for bit."""
+def mismatches(
+    designs: Sequence[Design], weights: Floats, x: Floats, reference: Labels | None = None
+) -> NDArray[np.int64]:
+    """For each design, on how many rows the loaded core differs from the weights in floating point, or `reference`."""
     cores = FixedPointSVM(designs)
     cores.weights = [quantise_weights(design, weights) for design in designs]
-    in_float = x @ weights[:-1] + weights[-1] >= 0
-    return np.asarray(((cores.score(quantise_features(designs[0], x)) >= 0) != in_float).sum(axis=1))
+    reference = float_predictions(weights, x) if reference is None else reference
+    counts = np.zeros(len(designs), np.int64)
+    for part in row_slices(len(x), x.shape[1] + len(designs) * designs[0].classifiers):
+        counts += (cores.predict(quantise_features(designs[0], x[part])) != reference[part]).sum(axis=1)
+    return counts
 
 
 def with_classifier(design: Design, bx: int, bf: int) -> Design:
-    """The design at other widths, with B_W from equation (11). B_W < B_F would cut the loaded weights short."""
-    return replace(design, bx=bx, bf=bf, bw=min(max(least_bw(bx, design.gamma, design.int_bits), bf), MAX_BW))
+    """The design at other widths, with B_W from equation (11). B_W < B_F would cut the loaded weights short.
+
+    It starts from zero and has no bus, since reset weights and beats fit only some widths.
+    """
+    bw = min(max(least_bw(bx, design.gamma, design.int_bits), bf), MAX_BW)
+    return replace(design, bx=bx, bf=bf, bw=bw, bus=None, bus_width=None, reset_weights=None)
 
 
 def can_be_built(design: Design) -> bool:
@@ -63,17 +72,36 @@ def can_be_built(design: Design) -> bool:
     return True
 
 
-class WidthSearch:
-    """Sees only training rows: x holds them all, scaled, and `weights` were trained on them."""
+def size_advice(design: Design) -> str:
+    return "give fewer --lanes" if design.lanes else "fold it with --lanes"
 
-    def __init__(self, template: Design, weights: Floats, x: Floats, folds: Folds, tuned: Candidate) -> None:
+
+class WidthSearch:
+    """Sees only training rows: x holds them all, scaled, and `weights` were trained on them.
+
+    For weights from elsewhere, `reference` holds what their own model predicts for x.
+    """
+
+    def __init__(
+        self,
+        template: Design,
+        weights: Floats,
+        x: Floats,
+        folds: Folds,
+        tuned: Candidate,
+        reference: Labels | None = None,
+    ) -> None:
         self._template, self._weights, self._x, self._folds, self._tuned = template, weights, x, folds, tuned
         self._fold_x = x[folds.rows]
+        self._reference = reference
+        self._most_bx = min(template.bus_width or MAX_BX, MAX_BX)
         self.bound = MismatchBound(weights, x, template.int_bits)
         self.trials: list[LearningTrial] = []
 
     def measured(self, design: Design) -> float:
         """The mismatch on the training rows, or on validation rows that the weights did not see if that is larger."""
+        if self._reference is not None:
+            return int(mismatches([design], self._weights, self._x, self._reference)[0]) / len(self._x)
         folds = zip(self._tuned.fold_weights, self._folds.validation, strict=True)
         unseen = sum(int(mismatches([design], weights, self._fold_x[rows])[0]) for weights, rows in folds)
         return max(int(mismatches([design], self._weights, self._x)[0]) / len(self._x), unseen / self._folds.size)
@@ -88,19 +116,22 @@ class WidthSearch:
             if design is None:
                 break
             if learner := self._learner(design):
-                return classifier, learner
+                return classifier, self._on_bus(learner)
             # More B_W did not help, so it is the classifier's rounding that disturbs learning.
             design = next(self._classifiers(target, design.bx + 1, design.bf + 1), None)
         least_loss = min(trial.loss for trial in self.trials)
         closest = next(trial for trial in self.trials if trial.loss <= least_loss * _AS_CLOSE)
-        return classifier, replace(classifier, bx=closest.bx, bf=closest.bf, bw=closest.bw)
+        return classifier, self._on_bus(replace(classifier, bx=closest.bx, bf=closest.bf, bw=closest.bw))
+
+    def _on_bus(self, design: Design) -> Design:
+        return replace(design, bus=self._template.bus, bus_width=self._template.bus_width)
 
     def _classifiers(self, target: float, least_bx: int, least_bf: int) -> Iterator[Design]:
         # If the widest core misses, saturation is the cause, and a thousand others need no measuring.
         if self.measured(with_classifier(self._template, MAX_BX, MAX_BF)) > target:
             return
         for bx, bf in self.bound.widths(target):
-            if bx >= least_bx and bf >= least_bf:
+            if least_bx <= bx <= self._most_bx and bf >= least_bf:
                 design = with_classifier(self._template, bx, bf)
                 if not can_be_built(design):
                     return
@@ -129,17 +160,23 @@ class WidthSearch:
 
     def _out_of_reach(self, target: float) -> TargetError:
         int_bits = self._template.int_bits
-        square = (with_classifier(self._template, bx, bf) for bx, bf in reversed(widths_by_cost(int_bits)) if bx == bf)
+        square = (with_classifier(self._template, min(bf, self._most_bx), bf) for bf in range(MAX_BF, int_bits, -1))
         widest = next(filter(can_be_built, square), None)
         if widest is None:
             return TargetError(
-                f"No core with {self._template.dim:,} features and this gamma is within the size limits."
+                f"No core with {self._template.dim:,} features and this gamma is within the size limits: "
+                f"{size_advice(self._template)}."
             )
         best = max(self.measured(widest), self.bound.per_sample(widest.bx, widest.bf))
-        saturating = np.abs(self._weights).max() >= 2**int_bits
+        advice = ""
+        if np.abs(self._weights).max() >= 2**int_bits:
+            advice = f": the weights saturate, so raise --int-bits from {int_bits}"
+        elif widest.bf < MAX_BF:
+            advice = f": a wider core is past the size limits, so {size_advice(widest)}"
+        elif widest.bx < MAX_BX:
+            advice = ": a beat holds no wider feature, so raise --bus-width"
         return TargetError(
-            f"A mismatch of {target:.3g} cannot be met, but {_rounded_up(best)} can, within {widest.bx} bits"
-            + (f": the weights saturate, so raise --int-bits from {int_bits}." if saturating else ".")
+            f"A mismatch of {target:.3g} cannot be met, but {_rounded_up(best)} can, within {widest.bx} bits{advice}."
         )
 
 

@@ -7,6 +7,10 @@ from svmgen.energy import EnergyEstimate
 from svmgen.spec import Design
 
 _PREFIXES = dict(zip(range(-6, 4), ("a", "f", "p", "n", "µ", "m", "", "k", "M", "G"), strict=True))
+NO_COUNT = (
+    "Behavioural arithmetic has no adders to count, so there is no energy figure. "
+    "Cost it through a cell library, with `svmgen energy DIR --liberty FILE`."
+)
 
 
 def si(value: float | None, unit: str) -> str:
@@ -36,6 +40,18 @@ def power_of_two(value: float) -> str:
 
 def widths(design: Design) -> str:
     return f"({design.bx}, {design.bf}, {design.bw})"
+
+
+def hardware_options(design: Design) -> str:
+    """Those that set it apart from the paper's datapath, or nothing."""
+    options = {
+        f"folded onto {design.word_features:,} lane{'s' * (design.word_features > 1)}": design.lanes,
+        f"AXI with {design.stream_bits:,}-bit streams": design.bus,
+        "behavioural arithmetic": design.arith == "behavioral",
+        "asynchronous reset": design.reset == "async",
+        "reset to the trained weights": design.reset_weights,
+    }
+    return ", ".join(text for text, given in options.items() if given)
 
 
 def design_labels(estimates: Sequence[EnergyEstimate]) -> list[str]:

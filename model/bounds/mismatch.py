@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from svmgen.model.golden.arrays import Floats, linear_model
+from svmgen.model.golden.arrays import Floats, linear_model, pair_distances
 from svmgen.spec.design import MAX_BF, MAX_BX
 
 
@@ -18,6 +18,9 @@ def widths_by_cost(int_bits: int) -> list[tuple[int, int]]:
 class MismatchBound:
     """Bounds on the mismatch p_m over rows x, for weights with the bias last.
 
+    With a row of weights for each of three or more classes, they bound a change of the arg-max: (9) is applied to the
+    winner's lead over each rival, and summed over the rivals. docs/design.md derives it.
+
     Both forms take rounding errors for independent noise. A weight's error is the same on every row, so a measured
     mismatch can exceed them.
     """
@@ -25,9 +28,18 @@ class MismatchBound:
     def __init__(self, weights: ArrayLike, x: ArrayLike, int_bits: int = 0) -> None:
         w, bias, rows = linear_model(weights, x)
         self._int_bits = int_bits
-        self._w_squared = float(w @ w)
-        self._x_squared_plus_one: Floats = np.vecdot(rows, rows) + 1
-        self._score_squared = (rows @ w + bias) ** 2
+        # For each row and each rival: what the noise of the features and of the weights is scaled by, and the lead.
+        self._x_squared_plus_one: Floats = np.vecdot(rows, rows)[:, None] + 1
+        if w.ndim == 1:
+            self._w_squared = w @ w
+            self._score_squared = (rows @ w + bias)[:, None] ** 2
+        else:
+            scores = rows @ w.T + bias
+            winners = scores.argmax(axis=1)[:, None]
+            rivals = (winners + np.arange(1, len(w))) % len(w)
+            self._w_squared = pair_distances(w)[winners, rivals]
+            self._x_squared_plus_one *= 2  # the weights of both classes are rounded
+            self._score_squared = (scores.max(axis=1, keepdims=True) - np.take_along_axis(scores, rivals, 1)) ** 2
 
     def _terms(self, bx: int, bf: int) -> Floats:
         delta_x, delta_f = 2.0 ** (1 - bx), 2.0 ** (1 + self._int_bits - bf)
@@ -37,11 +49,11 @@ class MismatchBound:
 
     def eq9(self, bx: int, bf: int) -> float:
         """Equation (9) as printed. One row near the boundary ruins it, and one on it makes it infinite."""
-        return float(self._terms(bx, bf).mean())
+        return float(self._terms(bx, bf).sum(axis=1).mean())
 
     def per_sample(self, bx: int, bf: int) -> float:
-        """Equation (9) with each row's term capped at 1/2, which symmetric noise cannot exceed."""
-        return float(np.minimum(self._terms(bx, bf), 0.5).mean())
+        """Equation (9) with each term capped at 1/2, which symmetric noise cannot exceed, and each row's sum at 1."""
+        return float(np.minimum(np.minimum(self._terms(bx, bf), 0.5).sum(axis=1), 1.0).mean())
 
     def widths(self, mismatch: float, capped: bool = True) -> Iterator[tuple[int, int]]:
         """Each (B_X, B_F) whose bound is at most `mismatch`, the cheapest first."""

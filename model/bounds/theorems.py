@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from svmgen.model.golden.arrays import linear_model
+from svmgen.model.golden.arrays import linear_model, pair_distances, row_slices
 from svmgen.spec.design import check_gamma
 
 
@@ -14,13 +14,18 @@ def geometric_bound(weights: ArrayLike, x: ArrayLike, bf: int, int_bits: int = 0
 
     It is infinite when B_F is too small for any B_X. As printed, it assumes rounding to nearest and leaves out the
     product of the two errors, so it is no guarantee for a real core: `certified_rows` is.
+
+    Of three or more classes, it keeps the arg-max of each row whose best score leads by more than 2, as it does on a
+    row outside every margin. Half the largest distance between two classes' weights then stands for ‖w‖.
     """
     w, _, rows = linear_model(weights, x)
-    root_d = math.sqrt(len(w))
-    denominator = 1 - (1 + root_d * np.linalg.norm(rows, axis=1).max()) * 2.0 ** (int_bits - bf)
+    root_d = math.sqrt(w.shape[-1])
+    norm = np.linalg.norm(w) if w.ndim == 1 else math.sqrt(pair_distances(w).max()) / 2
+    longest = max(np.linalg.norm(rows[part], axis=1).max() for part in row_slices(*rows.shape))
+    denominator = 1 - (1 + root_d * longest) * 2.0 ** (int_bits - bf)
     if denominator <= 0:
         return math.inf
-    return math.log2(root_d * np.linalg.norm(w) / denominator) if w.any() else -math.inf
+    return math.log2(root_d * norm / denominator) if norm else -math.inf
 
 
 def least_bx(weights: ArrayLike, x: ArrayLike, bf: int, int_bits: int = 0) -> int | None:

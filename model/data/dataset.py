@@ -53,6 +53,7 @@ class Dataset:
         label_position: Where the label stands among them, from 1.
         files: The paths of `source` and `test`, as far as they were given. None if any rows came from memory.
         read_options: The other arguments that `load_data` was given.
+        sparse: Whether the rows were in LIBSVM's format, whose indices name the columns.
     """
 
     source: str
@@ -69,6 +70,7 @@ class Dataset:
     label_position: int
     files: dict[str, str] | None
     read_options: dict[str, Any]
+    sparse: bool = False
 
     @property
     def dim(self) -> int:
@@ -97,6 +99,8 @@ def unscaled_split(data: Dataset, seed: int) -> tuple[Floats, Labels, Floats, La
             f"{data.source}: the label column {data.label!r} has {len(data.classes):,} values "
             f"({listed(data.classes)}), and a core takes two to {MAX_CLASSES}, so check --label."
         )
+    if len(data.classes) > 2 and "positive" in data.read_options:
+        raise InputError(f"{data.source} has {len(data.classes)} classes, and --positive is for two: leave it out.")
     y = core_labels(data.y, len(data.classes))
     if data.x_test is not None and data.y_test is not None:
         return data.x, y, data.x_test, core_labels(data.y_test, len(data.classes))

@@ -99,6 +99,7 @@ def load_data(
         label_position=label_index + 1,
         files={role: os.fspath(path) for role, path in files.items()} if on_disk else None,
         read_options={name: value for name, value in options.items() if value is not None},
+        sparse=table.sparse,
     )
 
 

@@ -12,6 +12,8 @@ Floats = NDArray[np.float64]
 # int32 or int64 where that is exact, else Python integers in an object array.
 Integers = NDArray[Any]
 
+_VALUES_AT_ONCE = 1 << 22
+
 
 def finite(what: str, values: ArrayLike) -> Floats:
     array = np.asarray(values, dtype=np.float64)
@@ -56,9 +58,29 @@ def decide(scores: NDArray[Any], classes: int) -> NDArray[np.int64]:
     return np.where(scores >= 0, 1, -1) if classes == 2 else np.asarray(scores.argmax(axis=-1), np.int64)
 
 
+def class_count(weights: NDArray[Any]) -> int:
+    """K, for the weights of one run."""
+    return 2 if weights.ndim == 1 else len(weights)
+
+
+def float_predictions(weights: Floats, x: Floats) -> NDArray[np.int64]:
+    """The labels that real weights, bias last, give the rows."""
+    return decide(x @ weights[..., :-1].T + weights[..., -1], class_count(weights))
+
+
+def row_slices(rows: int, width: int) -> list[slice]:
+    """Parts that keep an array with so many values for each row small."""
+    step = _VALUES_AT_ONCE // width + 1
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
+
 def row_scores(weights: NDArray[Any], samples: NDArray[Any], classes: int) -> NDArray[Any]:
     """Runs come first, then rows, then classes, as far as there are any."""
-    return np.asarray(weights @ samples.T if classes == 2 else samples @ weights.swapaxes(-1, -2))
+    if classes == 2:
+        return np.asarray(weights @ samples.T)
+    # One product for all runs is several times faster than one for each.
+    scores = np.tensordot(weights, samples, axes=(-1, -1))
+    return np.moveaxis(scores, weights.ndim - 2, -1)
 
 
 def with_bias(features: NDArray[Any], dim: int, one: ArrayLike, dtype: Any) -> NDArray[Any]:
@@ -78,9 +100,16 @@ def visits(order: ArrayLike | None, rows: NDArray[Any], row_labels: ArrayLike) -
     return np.arange(len(rows)) if order is None else np.asarray(order, dtype=np.intp)
 
 
-def linear_model(weights: ArrayLike, x: ArrayLike) -> tuple[Floats, float, Floats]:
-    """w, b and a matrix of rows, from weights with the bias last and one row or many."""
-    vector, rows = finite("Weights", weights), np.atleast_2d(finite("Features", x))
-    if rows.ndim != 2 or not rows.size or vector.shape != (rows.shape[1] + 1,):
+def linear_model(weights: ArrayLike, x: ArrayLike) -> tuple[Floats, Floats, Floats]:
+    """w, b and a matrix of rows, from weights as (D + 1,) or (K, D + 1) with the bias last, and one row or many."""
+    given, rows = finite("Weights", weights), np.atleast_2d(finite("Features", x))
+    if rows.ndim != 2 or not rows.size or given.shape[-1:] != (rows.shape[1] + 1,):
         raise InputError(f"Rows of shape {rows.shape} need one weight for each feature, and the bias last.")
-    return vector[:-1], float(vector[-1]), rows
+    if given.ndim > 1 and (given.ndim > 2 or len(given) < 3):
+        raise InputError("Weights must be one vector for two classes, or one row for each of three or more.")
+    return given[..., :-1], given[..., -1], rows
+
+
+def pair_distances(w: Floats) -> Floats:
+    """‖w_j - w_k‖² for each two classes, as (K, K)."""
+    return np.array([((w - own) ** 2).sum(axis=1) for own in w])

@@ -10,6 +10,9 @@ from svmgen.spec import Design, InputError
 
 from .arrays import Integers, decide, row_scores, signed_integers, signs, visits, with_bias
 
+_EXACT_IN_DOUBLES = 53  # bits of a score, within which every partial sum lies too
+_HALF = 1 << 16
+
 
 class Step(NamedTuple):
     """What one training sample did, for each run and, of three or more, each class."""
@@ -113,7 +116,20 @@ class FixedPointSVM:
 
     def score(self, x: ArrayLike) -> Integers:
         """S (rule 4) for one sample (D,) or for rows (n, D). In the result, runs come first and classes last."""
-        return np.asarray(row_scores(self._classifier_weights(), self._samples(x), self._classes), self._dtype)
+        weights, samples = self._classifier_weights().astype(np.int64), self._samples(x, np.int64)
+
+        def product(left: Integers, right: Integers) -> Integers:
+            # NumPy multiplies matrices of doubles far faster than those of integers.
+            scores = row_scores(left.astype(np.float64), right.astype(np.float64), self._classes)
+            return scores.astype(np.int64).astype(self._dtype, copy=False)
+
+        if max(design.score_bits for design in self._designs) <= _EXACT_IN_DOUBLES:
+            return product(weights, samples)
+        # Both have 32 bits at most, so the products of their halves are exact.
+        high, low = np.divmod(weights, _HALF)
+        x_high, x_low = np.divmod(samples, _HALF)
+        upper = product(high, x_high) * _HALF + product(high, x_low) + product(low, x_high)
+        return np.asarray(upper * _HALF + product(low, x_low), self._dtype)
 
     def predict(self, x: ArrayLike) -> NDArray[np.int64]:
         """The label of each sample: +1 or -1, or the lowest class of those with the largest score."""
@@ -132,9 +148,9 @@ class FixedPointSVM:
             self._advance(rows.take(visit, axis=0), row_signs.take(visit, axis=0))
         return self
 
-    def _samples(self, x: ArrayLike) -> Integers:
+    def _samples(self, x: ArrayLike, dtype: Any = None) -> Integers:
         """Rule 3."""
-        return with_bias(signed_integers("Features", x, self._bx), self._dim, 1 << self._bx - 1, self._dtype)
+        return with_bias(signed_integers("Features", x, self._bx), self._dim, 1 << self._bx - 1, dtype or self._dtype)
 
     def _classifier_weights(self) -> Integers:
         """Rule 2."""

@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from svmgen.spec.design import MAX_CLASSES, MAX_DIM, whole_number
 
 from .arrays import Floats, decide, finite, row_scores, signs, visits, with_bias
+from .blocks import LEAST_DECAY, fit_in_blocks
+
+_LEAST_SHARED_WEIGHTS = 2000
 
 
 class FloatSVM:
@@ -50,6 +53,8 @@ class FloatSVM:
         steps = visits(order, rows, y)
         gamma, decay = self._gamma, (1.0 - self._gamma * self._lambda)[..., None]
         if self._classes > 2:
+            if decay.min() >= LEAST_DECAY and self._fit_in_blocks(rows, row_signs, steps):
+                return self
             rows, gamma, decay = rows[:, None], gamma[..., None], decay[..., None]
         for visit in steps:
             sample, sign = rows.take(visit, axis=0), row_signs.take(visit, axis=0)
@@ -57,6 +62,23 @@ class FloatSVM:
             self.weights *= decay
             self.weights += step[..., None] * sample
         return self
+
+    def _fit_in_blocks(self, rows: Floats, row_signs: Floats, steps: NDArray[np.intp]) -> bool:
+        """Train the runs that share an order together, unless they are too few for that to pay."""
+        shape = self.weights.shape[:-2]
+        if len(shape) != 1 or steps.shape[1:] not in ((), shape):
+            return False
+        orders = steps.T if steps.ndim == 2 else np.broadcast_to(steps, (*shape, len(steps)))
+        groups: dict[bytes, list[int]] = {}
+        for run, order in enumerate(orders):
+            groups.setdefault(order.tobytes(), []).append(run)
+        if self.weights.size < _LEAST_SHARED_WEIGHTS * len(groups):
+            return False
+        gamma, decay = (np.broadcast_to(each, shape) for each in (self._gamma, 1.0 - self._gamma * self._lambda))
+        for runs in groups.values():
+            order = orders[runs[0]]
+            self.weights[runs] = fit_in_blocks(self.weights[runs], gamma[runs], decay[runs], rows, row_signs, order)
+        return True
 
     def _samples(self, x: ArrayLike) -> Floats:
         return with_bias(finite("Features", x), self._dim, 1.0, np.float64)

@@ -1,7 +1,6 @@
 """LIBSVM's data files and its C-SVC model files."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmgen.model.data.libsvm import Line, SparseRows, check_finite, filled_lines, parse_rows
+from svmgen.model.data.model_header import LARGEST_LABEL, ModelHeader, finite_numbers
 from svmgen.model.data.table import shown
 from svmgen.spec import InputError
 from svmgen.spec.text import read_text
@@ -18,7 +18,6 @@ from .machine import KernelMachine
 from .rows import Floats, canonical
 
 MAX_BYTES = 2048 * 2**20
-LARGEST_LABEL = 2**31 - 1  # LIBSVM keeps labels in an int
 _KERNEL_TYPES = {"linear": "linear", "poly": "polynomial", "rbf": "rbf", "sigmoid": "sigmoid"}
 _PARAMETERS = {"linear": (), "poly": ("degree", "gamma", "coef0"), "rbf": ("gamma",), "sigmoid": ("gamma", "coef0")}
 _KEYS = {
@@ -76,10 +75,13 @@ def _spelled(value: object) -> str:
 
 
 def read_model(path: Path) -> LabelledMachine:
-    text = read_text(path, "a LIBSVM model", MAX_BYTES)
+    return parse_model(path, read_text(path, "a LIBSVM model", MAX_BYTES))
+
+
+def parse_model(path: Path, text: str, svm_types: Sequence[str] = ("c_svc",)) -> LabelledMachine:
     lines = filled_lines(text)
-    header = _Header(path, lines)
-    kernel = header.kernel()
+    header = ModelHeader(path, lines, "LIBSVM", _KEYS, "SV", {"svm_type": svm_types})
+    kernel = _kernel(header)
     [classes], [total] = header.whole("nr_class", 1, least=1), header.whole("total_sv", 1)
     labels, counts = header.whole("label", classes, least=-LARGEST_LABEL - 1), header.whole("nr_sv", classes)
     if len(set(labels)) < classes:
@@ -98,7 +100,9 @@ def read_model(path: Path) -> LabelledMachine:
             if len(coefficients) == total:
                 raise InputError(f"{path}, line {number}: there are more vectors than the {total:,} of total_sv.")
             words = line.split(maxsplit=classes - 1)
-            coefficients.append(_numbers(f"{path}, line {number}", words[: classes - 1], classes - 1, "coefficient"))
+            coefficients.append(
+                finite_numbers(f"{path}, line {number}", words[: classes - 1], classes - 1, "coefficient")
+            )
             yield number, " ".join(["0", *words[classes - 1 :]])
 
     vectors = parse_rows(str(path), without_coefficients(), label_columns=classes - 1)
@@ -110,67 +114,12 @@ def read_model(path: Path) -> LabelledMachine:
     return LabelledMachine(KernelMachine(kernel, vectors.x, np.array(counts), by_vector.T, biases, sigmoids), labels)
 
 
-class _Header:
-    """The lines before `SV`, by their first word."""
-
-    def __init__(self, path: Path, lines: Iterator[Line]) -> None:
-        self._path, self._entries = path, dict[str, tuple[int, list[str]]]()
-        self._end = 1
-        for self._end, line in lines:
-            key, *words = line.split()
-            if key == "SV":
-                break
-            if key not in _KEYS or key in self:
-                cause = "stands twice" if key in self else "starts no line of a LIBSVM model's header"
-                raise InputError(f"{path}, line {self._end}: {shown(key)} {cause}.")
-            self._entries[key] = self._end, words
-            if key == "svm_type" and words != ["c_svc"]:
-                raise self.fault(key, f"only c_svc is supported, and this model is {shown(' '.join(words))}")
-        else:
-            raise InputError(f"{path}, line {self._end}: the file ends before the line SV.")
-        self._words("svm_type")
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._entries
-
-    def _words(self, key: str) -> list[str]:
-        if key not in self:
-            raise InputError(f"{self._path}, line {self._end}: the header ends without {key}.")
-        return self._entries[key][1]
-
-    def fault(self, key: str, cause: str) -> InputError:
-        return InputError(f"{self._path}, line {self._entries[key][0]}: {cause}.")
-
-    def numbers(self, key: str, count: int) -> Floats:
-        words = self._words(key)
-        return _numbers(f"{self._path}, line {self._entries[key][0]}", words, count, "value")
-
-    def whole(self, key: str, count: int, least: int = 0) -> list[int]:
-        values = self.numbers(key, count)
-        if not all(value.is_integer() and least <= value <= LARGEST_LABEL for value in values):
-            raise self.fault(key, f"{key} takes whole numbers from {least:,} to {LARGEST_LABEL:,}")
-        return [int(value) for value in values]
-
-    def kernel(self) -> Kernel:
-        names, given = {spelled: name for name, spelled in _KERNEL_TYPES.items()}, " ".join(self._words("kernel_type"))
-        if (name := names.get(given)) is None:
-            raise self.fault("kernel_type", f"the kernel must be {' or '.join(names)}, not {shown(given)}")
-        real = {key: float(self.numbers(key, 1)[0]) for key in _PARAMETERS[name]}
-        if real.get("gamma", 0) < 0:
-            raise self.fault("gamma", "gamma is negative")
-        degree = self.whole("degree", 1)[0] if "degree" in real else 3
-        return Kernel(name, real.get("gamma", 1.0), degree, real.get("coef0", 0.0))
-
-
-def _numbers(where: str, words: list[str], count: int, noun: str) -> Floats:
-    if len(words) != count:
-        raise InputError(f"{where}: it has {len(words):,} {noun}{'s' * (len(words) != 1)}, and needs {count:,}.")
-    values = np.empty(count)
-    for place, word in enumerate(words):
-        try:
-            values[place] = float(word)
-        except ValueError:
-            values[place] = math.nan
-        if not math.isfinite(values[place]):
-            raise InputError(f"{where}: each {noun} here must be a finite number, and {shown(word)} is not.")
-    return values
+def _kernel(header: ModelHeader) -> Kernel:
+    names, given = {spelled: name for name, spelled in _KERNEL_TYPES.items()}, " ".join(header.words("kernel_type"))
+    if (name := names.get(given)) is None:
+        raise header.fault("kernel_type", f"the kernel must be {' or '.join(names)}, not {shown(given)}")
+    real = {key: float(header.numbers(key, 1)[0]) for key in _PARAMETERS[name]}
+    if real.get("gamma", 0) < 0:
+        raise header.fault("gamma", "gamma is negative")
+    degree = header.whole("degree", 1)[0] if "degree" in real else 3
+    return Kernel(name, real.get("gamma", 1.0), degree, real.get("coef0", 0.0))

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from svmgen.model.data.libsvm import SparseRows
+from svmgen.model.data.model_header import LARGEST_LABEL
 from svmgen.spec import InputError
 
-from .libsvm_files import LARGEST_LABEL, LabelledMachine
+from .libsvm_files import LabelledMachine
 from .machine import DEFAULT_BYTES, KernelMachine
 from .rows import Indices, Matrix
 from .training import Options, train

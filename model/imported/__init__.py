@@ -1,0 +1,20 @@
+"""Linear classifiers that were trained elsewhere."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from .foreign import ForeignModel
+
+__all__: list[str] = []
+
+
+def read_imported(model: Any) -> ForeignModel:
+    """From a fitted estimator, or from the path of a model file."""
+    if isinstance(model, str | os.PathLike):
+        from .files import read_model_file
+
+        return read_model_file(Path(model))
+    from .estimators import from_estimator
+
+    return from_estimator(model)

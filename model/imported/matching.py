@@ -1,0 +1,187 @@
+"""Which of a data set's features and labels are which of an imported model's."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmgen.model.data import Dataset
+from svmgen.model.data.dataset import Labels, core_labels
+from svmgen.model.data.numbers import is_number, number_text, read_number
+from svmgen.model.data.table import listed, shown
+from svmgen.model.golden.arrays import Floats
+from svmgen.spec import InputError
+
+from .foreign import ForeignModel
+
+log = logging.getLogger(__name__)
+
+Places = NDArray[np.intp]
+_ROUNDING = 1e-4  # of a score's terms, wide enough for a model in single precision
+_CELLS_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class MatchedModel:
+    """An imported model in the terms of a data set.
+
+    Attributes:
+        places: For each feature of the data, the model's feature, or -1. Those that the data lacks are zero.
+        classes: For each label of the model, the data's class.
+    """
+
+    foreign: ForeignModel
+    places: Places
+    classes: Labels
+
+    def predict(self, x: Floats) -> Labels:
+        """The model's own predictions for rows that are not scaled, as the core's labels."""
+        parts = np.array_split(x, min(len(x), len(x) * self.foreign.dim // _CELLS_AT_ONCE + 1))
+        chosen = np.concatenate([self._checked_choice(self._own_rows(part)) for part in parts])
+        return core_labels(self.classes[chosen], len(self.classes))
+
+    @property
+    def limits(self) -> tuple[Floats, Floats]:
+        """Where the model clips each feature of the data."""
+        return self._by_feature(self.foreign.lowest, -np.inf), self._by_feature(self.foreign.highest, np.inf)
+
+    def weights_around(self, centre: Floats, reach: Floats) -> Floats:
+        """The weights, bias last and in the core's shape, for features that stand for centre + reach · feature."""
+        slopes = np.array([self._by_feature(row, 0.0) for row in self.foreign.weights])
+        weights = np.column_stack([slopes * reach, self.foreign.scores(self._own_rows(centre[None]))[0]])
+        if len(self.classes) == 2:
+            return np.asarray(weights[0] if self.classes[1] == 1 else -weights[0])
+        return np.asarray(weights[np.argsort(self.classes)])
+
+    def _by_feature(self, values: Floats | float, unused: float) -> Floats:
+        return np.append(np.broadcast_to(values, self.foreign.dim), unused)[self.places]
+
+    def _own_rows(self, x: Floats) -> Floats:
+        rows, used = np.zeros((len(x), self.foreign.dim)), self.places >= 0
+        rows[:, self.places[used]] = x[:, used]
+        return rows
+
+    def _checked_choice(self, rows: Floats) -> Places:
+        """An estimator may have weights and yet decide by another rule."""
+        model = self.foreign
+        chosen, scores = model.choose(rows), model.scores(rows)
+        scores = np.column_stack([np.zeros(len(rows)), scores]) if len(self.classes) == 2 else scores
+        behind = scores.max(axis=1) - scores[np.arange(len(rows)), chosen]
+        terms = np.abs(np.clip(rows, model.lowest, model.highest)) @ np.abs(model.weights.T) + np.abs(model.biases)
+        if (chosen < 0).any() or (behind > _ROUNDING * terms.max(axis=1)).any():
+            raise InputError(f"The predictions of {model.source} are not the arg-max of its linear scores.")
+        return chosen
+
+
+def match(model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> MatchedModel:
+    """x and y are the training rows, not scaled."""
+    classes = _classes(model, data)
+    if model.names is not None and data.named and not data.sparse:
+        readings = [_by_name(model, model.names, data)]
+    else:
+        readings = _by_index(model, data) if data.sparse else _by_position(model, data, x)
+    matches = [MatchedModel(model, places, classes) for places in readings]
+    if len(matches) > 1:
+        matches.sort(key=lambda each: np.sum(each.predict(x) != y))
+        message = (
+            "%s fits %s with indices from 0 and from 1. By the training rows, %s is the model's feature number %d."
+        )
+        first = int(np.argmax(matches[0].places >= 0))
+        log.warning(message, data.source, model.source, shown(data.feature_names[first]), matches[0].places[first] + 1)
+    places = matches[0].places
+    if unused := [name for name, place in zip(data.feature_names, places, strict=True) if place < 0]:
+        log.warning("In %s, %s has no weight for %s, so they load as zero.", data.source, model.source, listed(unused))
+    if absent := np.delete(model.weights, places[places >= 0], axis=1).any(axis=0).sum():
+        log.warning("%s lacks %d feature(s) of %s. They count as zero.", data.source, absent, model.source)
+    return matches[0]
+
+
+def _classes(model: ForeignModel, data: Dataset) -> Labels:
+    def in_data(label: object) -> str:
+        text = str(label).strip()
+        number = str(int(label)) if isinstance(label, bool) else text
+        if text not in data.classes and is_number(number):
+            return number_text(read_number(number).point)
+        return text
+
+    labels = [in_data(label) for label in model.labels]
+    if sorted(labels) != sorted(data.classes):
+        only_model, only_data = set(labels) - set(data.classes), set(data.classes) - set(labels)
+        odd = f": {shown(min(only_model))} is not in the data" if only_model else ""
+        odd = odd or (f": {shown(min(only_data))} is not in the model" if only_data else "")
+        raise InputError(
+            f"{data.source} has the labels {listed(data.classes)} in the column {shown(data.label)}, "
+            f"and {model.source} has {listed(labels)}{odd}."
+        )
+    return np.array([data.classes.index(label) for label in labels])
+
+
+def _by_name(model: ForeignModel, names: tuple[str, ...], data: Dataset) -> Places:
+    # pandas and scikit-learn call a category's feature `column_value`.
+    feature_of: dict[str, int] = {}
+    for separator in "_=":
+        spelled = (
+            column.name if category is None else f"{column.name}{separator}{category}"
+            for column in data.columns
+            for category in column.categories or [None]
+        )
+        feature_of |= {name: feature for feature, name in enumerate(spelled)}
+    places = np.full(data.dim, -1)
+    for place, name in enumerate(names):
+        feature = feature_of.get(name.strip())
+        if feature is None or places[feature] >= 0:
+            raise InputError(
+                f"{data.source} lacks the feature {shown(name)} of {model.source}: "
+                f"its own are {listed(data.feature_names)}."
+            )
+        places[feature] = place
+    return places
+
+
+def _by_index(model: ForeignModel, data: Dataset) -> list[Places]:
+    """For LIBSVM's rows, where a feature that is always zero leaves no trace."""
+    if "label" in data.read_options and data.label != "label":
+        raise InputError(
+            f"Each row of {data.source} starts with the label that {model.source} takes: leave --label out."
+        )
+    indices, count = np.array([int(column.name) for column in data.columns]), data.file_columns - 1
+    first = int(indices[0]) - data.columns[0].position + 1
+    if model.first_index is None:
+        if count > model.dim:
+            raise _other_count(model, data, count)
+        starts = [first, 0] if first == 1 and count < model.dim else [first]
+    elif first == 0 and not model.takes_index_zero:
+        log.warning("%s counts its features from 0, so its index 0 is the first of %s.", data.source, model.source)
+        starts = [0]
+    else:
+        starts = [model.first_index]
+    for index in sorted(set(range(first, first + count)) - set(indices.tolist())):
+        if 0 <= index - starts[0] < model.dim and model.weights[:, index - starts[0]].any():
+            raise InputError(f"The feature {index} of {data.source} is dropped, but {model.source} needs it.")
+    return [_within(model, indices - start) for start in starts]
+
+
+def _by_position(model: ForeignModel, data: Dataset, x: Floats) -> list[Places]:
+    if any(column.categories for column in data.columns):
+        message = "%s has text columns, so make sure that %s has its features in this order: %s."
+        log.warning(message, data.source, model.source, listed(data.feature_names))
+    if data.dim == model.dim:
+        return [np.arange(data.dim)]
+    readings = []
+    if model.first_index is not None and data.dim > model.dim:
+        # A model file does not tell of features that were always zero, at its end or at index 0.
+        readings = [_within(model, np.arange(data.dim) - skipped) for skipped in range(model.first_index + 1)]
+        readings = [places for places in readings if not x[:, places < 0].any()]
+    if not readings:
+        raise _other_count(model, data, data.dim)
+    return readings
+
+
+def _within(model: ForeignModel, places: Places) -> Places:
+    return np.where((places >= 0) & (places < model.dim), places, -1)
+
+
+def _other_count(model: ForeignModel, data: Dataset, count: int) -> InputError:
+    advice = "leave out with --drop what it was not trained on" if count > model.dim else "give the rows that it takes"
+    return InputError(f"{data.source} gives {count:,} features, and {model.source} has {model.dim:,}: {advice}.")
