@@ -182,3 +182,34 @@ def test_sample_order_visits_every_row_in_each_epoch():
     order = sample_order(7, 17, seed=3)
     assert sorted(order[:7]) == sorted(order[7:14]) == list(range(7))
     assert order.tolist() == sample_order(7, 30, seed=3)[:17].tolist()
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_training_in_blocks_equals_training_by_steps(shared, monkeypatch):
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(-1, 1, (90, 300)), rng.integers(4, size=90)
+    gammas, lambdas = np.array([0.5, 0.5, 2**-4, 2**-4, 2**-9, 2**-9]), np.array([1, 1, 2**-9, 2**-9, 0.3, 0.3])
+    order = rng.integers(90, size=150) if shared else np.tile(rng.integers(90, size=(150, 2)), 3)
+    alone = [
+        FloatSVM(300, gammas[run], lambdas[run], classes=4).fit(x, y, order if shared else order[:, run]).weights
+        for run in range(6)
+    ]
+    monkeypatch.setattr(np, "vecdot", None)  # which only training by steps calls
+    together = FloatSVM(300, gammas, lambdas, classes=4).fit(x, y, order[:70]).fit(x, y, order[70:])
+    assert together.weights == pytest.approx(np.array(alone), abs=1e-12)
+
+
+@pytest.mark.parametrize(("bx", "bf"), [(20, 21), (21, 21), (25, 25), (32, 32), (1, 32), (32, 16)])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_scores_are_exact_on_both_sides_of_53_bits(bx, bf, classes):
+    rng, design = np.random.default_rng(0), Design(dim=4096, bx=bx, bf=bf, bw=bf, classes=classes)
+
+    def extreme_and_random(bits, width):
+        half = 1 << bits - 1
+        return np.array([[half - 1] * width, rng.integers(-half, half, width), [-half] * width])
+
+    core, weights, x = FixedPointSVM(design), extreme_and_random(bf, 4097), extreme_and_random(bx, 4096)
+    core.weights = weights[0] if classes == 2 else weights
+    exact = np.column_stack([x, [1 << bx - 1] * 3]).astype(object) @ core.weights.astype(object).T
+    assert core.score(x).tolist() == exact.tolist()
+    assert core.score(x[1]).tolist() == np.asarray(exact[1], object).tolist()
