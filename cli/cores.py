@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from svmgen.spec import Design
+from svmgen.spec import Design, InputError
 from svmgen.spec.design import check_gamma, check_lambda
 from svmgen.spec.folder import folder_record
 
@@ -13,6 +13,7 @@ from . import options
 from .terminal import print_json, say
 
 
+@options.with_groups
 def generate(
     dim: Annotated[int, typer.Option(metavar="D", help="Features, without the bias: 1 to 4096.")],
     bx: Annotated[int, typer.Option(metavar="N", help="Bits of a feature: 1 to 32.")],
@@ -23,9 +24,18 @@ def generate(
     lambda_: Annotated[str, typer.Option("--lambda", metavar="POWER", help="The regularisation, likewise.")] = "1",
     int_bits: Annotated[int, typer.Option(metavar="N", help="Integer bits of a weight.")] = 0,
     name: options.Name = "svm_sgd",
+    *,
+    hardware: options.Hardware,
+    weights: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Reset to these weights: a hex file, or a model.json.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Write a core's Verilog and design.json."""
+    if hardware.reset_to == "trained" and weights is None:
+        raise InputError("--reset-to trained needs the weights: add --weights FILE.")
+    if hardware.reset_to == "zero" and weights is not None:
+        raise InputError("--weights gives the weights after reset, so it cannot go with --reset-to zero.")
     design = Design(
         dim=dim,
         bx=bx,
@@ -35,9 +45,18 @@ def generate(
         lambda_=check_lambda(lambda_),
         int_bits=int_bits,
         name=name,
+        classes=2 if hardware.classes is None else hardware.classes,
+        lanes=hardware.lanes,
+        bus=hardware.bus,
+        bus_width=hardware.bus_width,
+        arith=hardware.arith,
+        reset=hardware.reset,
     )
     from svmgen import hdl
+    from svmgen.flow.handover.weights import with_weights_from
 
+    if weights is not None:
+        design, _ = with_weights_from(weights, design)
     folder = hdl.generate(design, output)
     if json:
         print_json(folder_record(folder))

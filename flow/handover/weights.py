@@ -1,0 +1,97 @@
+"""The file of initial weights, which `$readmemh` and `generate --weights` both read."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from svmgen.model.golden import quantise_weights
+from svmgen.model.trained import TrainedModel
+from svmgen.spec import Design, InputError
+from svmgen.spec.text import read_text
+
+_VERSION = 1
+_MOST_BYTES = 32 << 20
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+
+
+def hex_words(values: Iterable[int], bits: int) -> list[str]:
+    """In two's complement, all with the same number of digits."""
+    mask, form = (1 << bits) - 1, f"0{-(-bits // 4)}x"
+    return [format(value & mask, form) for value in values]
+
+
+def weights_text(design: Design, weights: Iterable[int]) -> str:
+    sizes = " ".join(f"{key}={value}" for key, value in _sizes(design).items())
+    order = "Feature 0 is first and the bias last" + ("." if design.classes == 2 else ", class by class.")
+    header = [
+        f"// svmgen-weights version={_VERSION} {sizes}",
+        f"// Two's complement, in hexadecimal. One unit is 2^{design.int_bits + 1 - design.bw}.",
+        f"// {order}",
+    ]
+    return "\n".join([*header, *hex_words(weights, design.bw)]) + "\n"
+
+
+def with_weights_from(path: Path, design: Design) -> tuple[Design, TrainedModel | None]:
+    """The design, resetting to the weights of a file. If that is a model.json, its model too."""
+    text = read_text(path, "a text file of weights", _MOST_BYTES)
+    if not text.lstrip().startswith("{"):
+        return replace(design, reset_weights=_parse(path, text, design)), None
+    model = TrainedModel.load(path)
+    return replace(design, reset_weights=model_weights(design, model, str(path))), model
+
+
+def model_weights(design: Design, model: TrainedModel, source: str = "The model") -> tuple[int, ...]:
+    """The model's real weights, quantised for a core that may have other widths than its own."""
+    made_for = model.design
+    if (made_for.dim, made_for.classes) != (design.dim, design.classes):
+        raise InputError(
+            f"{source} is for {made_for.dim} features and {made_for.classes} classes, "
+            f"and this core has {design.dim} and {design.classes}."
+        )
+    if design.int_bits < made_for.int_bits and (largest := np.abs(model.weights).max()) > 2**design.int_bits:
+        raise InputError(f"{source} has a weight of size {largest:.4g}, so give --int-bits {made_for.int_bits}.")
+    return tuple(quantise_weights(design, model.weights).ravel().tolist())
+
+
+def _sizes(design: Design) -> dict[str, int]:
+    return {"classes": design.classes, "dim": design.dim, "bw": design.bw, "int-bits": design.int_bits}
+
+
+def _check_header(path: Path, text: str, design: Design) -> None:
+    """The same digits are other numbers to a core of other sizes. Files from other tools have no header."""
+    if not (header := re.search(r"svmgen-weights\b.*", text)):
+        return
+    stated = {key: int(value) for key, value in re.findall(r"(?<!\S)([a-z-]+)\s*=\s*([0-9]{1,9})", header[0])}
+    if (version := stated.get("version", 1)) > _VERSION:
+        raise InputError(f"{path} has format version {version}, and this svmgen reads up to {_VERSION}: upgrade it.")
+    for key, value in _sizes(design).items():
+        if stated.get(key, value) != value:
+            raise InputError(f"{path} is for a core with --{key} {stated[key]}, and this one has {value}.")
+
+
+def _parse(path: Path, text: str, design: Design) -> tuple[int, ...]:
+    _check_header(path, text, design)
+    # Demanding every digit is what tells decimal numbers, and words of another width, from the real thing.
+    digits, half = -(-design.bw // 4), 1 << design.bw - 1
+    word = re.compile(f"[0-9a-fA-F]{{{digits}}}")
+    weights: list[int] = []
+    bare = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
+    for found in re.finditer(r"\S+", bare):
+        token = found[0].replace("_", "")
+        if re.fullmatch("@[0-9a-fA-F]+", token) and int(token[1:], 16) == len(weights):
+            continue
+        if not word.fullmatch(token) or (value := int(token, 16)) >> design.bw:
+            line = bare.count("\n", 0, found.start()) + 1
+            wanted = f"a weight of {design.bw} bits, as {digits} hexadecimal digits in two's complement"
+            if token.startswith("@"):
+                wanted = f"the next address, which is @{len(weights):x}"
+            raise InputError(f"{path}, line {line}: {found[0][:40]!r} is not {wanted}.")
+        if len(weights) == design.weight_count:
+            raise InputError(f"{path} holds more than the {design.weight_count:,} weights of this core.")
+        weights.append((value ^ half) - half)
+    if len(weights) < design.weight_count:
+        raise InputError(f"{path} holds {len(weights):,} weights, and this core has {design.weight_count:,}.")
+    return tuple(weights)
