@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +20,16 @@ log = logging.getLogger(__name__)
 SAMPLES_FILE = "samples.json"
 DEFAULT_SAMPLES = 1000
 _FORMAT = "svmgen-samples"
-_VERSION = 1
+_VERSION = 2
 _KEYS = ("dim", "bx", "data", "scaling", "seed", "y", "x")
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Quantised features and labels of +1 and -1, in the order in which they run, and where they came from."""
+    """Quantised features and labels, in the order in which they run, and where they came from.
+
+    Of two classes the labels are +1 and -1, and of more they are class numbers from 0.
+    """
 
     x: NDArray[np.int64]
     y: NDArray[np.int64]
@@ -42,16 +46,21 @@ def training_samples(design: Design, split: Split, source: str, seed: int, count
 
 def random_samples(design: Design, seed: int, count: int) -> Samples:
     rng, half = np.random.default_rng(seed), 1 << design.bx - 1
-    return Samples(rng.integers(-half, half, (count, design.dim)), rng.choice([-1, 1], count), "random", "none", seed)
+    x = rng.integers(-half, half, (count, design.dim))
+    return Samples(
+        x, rng.choice([-1, 1] if design.classes == 2 else range(design.classes), count), "random", "none", seed
+    )
 
 
 def samples_json(design: Design, samples: Samples) -> str:
-    """Each x is the word on the port, in hexadecimal."""
+    """Each x is the word on a parallel core's port, in hexadecimal. Two classes keep version 1."""
     bits = to_bits(samples.x, design.bx)
     words = [f"{int.from_bytes(row.tobytes(), 'little'):x}" for row in np.packbits(bits, axis=1, bitorder="little")]
-    labels = "".join("01"[int(sign > 0)] for sign in samples.y)
+    head, labels = {"version": _VERSION, "classes": design.classes}, samples.y.tolist()
+    if design.classes == 2:
+        head, labels = {"version": 1}, "".join("01"[sign > 0] for sign in labels)
     values = (design.dim, design.bx, samples.data, samples.scaling, samples.seed, labels, words)
-    return json_text({"format": _FORMAT, "version": _VERSION, **dict(zip(_KEYS, values, strict=True))})
+    return json_text({"format": _FORMAT, **head, **dict(zip(_KEYS, values, strict=True))})
 
 
 def saved_samples(folder: DesignFolder) -> Samples | None:
@@ -60,12 +69,14 @@ def saved_samples(folder: DesignFolder) -> Samples | None:
     if not path.exists():
         return None
     document = check_format(path, read_json(path), _FORMAT, _VERSION, _KEYS)
-    if (document["dim"], document["bx"]) != (design.dim, design.bx):
+    classes = 2 if document["version"] == 1 else document.get("classes")
+    if (document["dim"], document["bx"], classes) != (design.dim, design.bx, design.classes):
         log.warning("%s is for a core of other sizes, so random samples are used.", path)
         return None
-    labels, words, width = document["y"], document["x"], design.dim * design.bx
+    words, width = document["x"], design.dim * design.bx
     try:
-        if not re.fullmatch("[01]+", labels) or not isinstance(words, list) or len(labels) != len(words):
+        y = _labels(document["y"], design.classes)
+        if not isinstance(words, list) or len(y) != len(words):
             raise ValueError
         if any((number := int(word, 16)) < 0 or number >> width for word in words):
             raise ValueError
@@ -76,5 +87,12 @@ def saved_samples(folder: DesignFolder) -> Samples | None:
     bits = np.unpackbits(packed, axis=1, count=width, bitorder="little").reshape(len(words), design.dim, design.bx)
     worth = 1 << np.arange(design.bx)
     worth[-1] *= -1
-    y = np.array([1 if label == "1" else -1 for label in labels])
     return Samples(bits @ worth, y, str(document["data"]), str(document["scaling"]), seed)
+
+
+def _labels(stored: Any, classes: int) -> NDArray[np.int64]:
+    if classes == 2 and re.fullmatch("[01]+", stored):
+        return np.array([1 if label == "1" else -1 for label in stored])
+    if classes > 2 and stored and all(type(label) is int and 0 <= label < classes for label in stored):
+        return np.array(stored)
+    raise ValueError
