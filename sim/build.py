@@ -40,15 +40,16 @@ def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Uni
         top=top, design=design, ports=[*design.inputs, *design.outputs], units=units, waves=WAVES_FILE
     )
     tile = _repeated_tile(design)
-    return Sources(core, harness, top, tile if tile in modules else None, waves), units
+    return Sources(core, harness, top, tile if tile in modules else None, bool(design.lanes), waves), units
 
 
 def _repeated_tile(design: Design) -> str | None:
-    lane_adders = census(span(design, 1, bias=False))[FullAdder()]
-    if lane_adders * design.dim <= FLAT_ADDERS:
+    lane_adders = census(span(design, 1, bias=False), design.arith == "behavioral")[FullAdder()]
+    count = design.lanes or design.dim * design.classifiers
+    if lane_adders * count <= FLAT_ADDERS:
         return None
-    # The tile costs lanes · lane_adders, and the tree above it about a dozen adders for each of dim / lanes tiles.
-    lanes = math.isqrt(12 * design.dim // lane_adders) or 1
+    # The tile costs lanes · lane_adders, and the tree above it about a dozen adders for each of count / lanes tiles.
+    lanes = min(math.isqrt(12 * count // lane_adders) or 1, design.word_features)
     return span(design, 1 << lanes.bit_length() - 1, bias=False).module_name(design.name)
 
 

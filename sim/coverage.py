@@ -3,8 +3,9 @@
 from fractions import Fraction
 
 from svmgen.spec import Design
+from svmgen.spec.design import MAX_CLASSES
 
-POINTS = {
+_ARITHMETIC = {
     "most_negative_operands": "Every feature and every feature's weight is at its most negative value.",
     "most_negative_feature_negated": "A step with y = -1 negates the most negative feature.",
     "score_zero": "The score is exactly 0.",
@@ -17,16 +18,51 @@ POINTS = {
     "margin_above_one_negative": "Training with y = -1 at a margin one unit above 1.",
     "saturate_high": "An update is clamped at the largest weight.",
     "saturate_low": "An update is clamped at the most negative weight.",
+    "load_bias": "The bias is loaded.",
+    "predict_only": "A sample inside the margin is only predicted.",
+}
+_PARALLEL = {
     "load_meets_update": "A load overrides an update with another value.",
     "load_hides_saturation": "A load overrides the only update that would have set `saturated`.",
     "load_with_sample": "A load and a sample arrive at the same edge.",
-    "load_bias": "The bias is loaded.",
-    "load_out_of_range": "A load names an index above D.",
     "reset_in_flight": "Reset meets a latched sample, an offered sample and a load.",
     "back_to_back": "A sample directly follows a training sample.",
     "gap": "A clock without a sample directly follows a sample.",
-    "predict_only": "A sample inside the margin is only predicted.",
 }
+_NO_BUS = {"load_out_of_range": "A load names an index above D."}
+_CLASSES = {
+    "tie_for_best": "Several classes share the largest score.",
+    "last_class_wins": "The prediction is class K - 1.",
+}
+_CLASSES_NO_BUS = {
+    "label_out_of_range": "A training sample's label is K or more.",
+    "load_class_out_of_range": "A load names a class of K or more.",
+}
+_HANDSHAKES = {
+    "input_stalled": "Features are offered while the core is not ready.",
+    "result_stalled": "A result is not taken at once.",
+    "request_while_result_waits": "A weight is read or written while a result waits.",
+    "reset_while_working": "Reset meets a sample that is under way.",
+}
+_FOLDED = {
+    "request_between_words": "A weight is read or written between two words of a sample.",
+    "request_with_last_word": "A request and a sample's last word pass at the same edge.",
+}
+_BUS = {
+    "packet_too_short": "A packet ends early, or lacks a byte.",
+    "packet_too_long": "A packet does not end in time.",
+    "packet_bad_label": "A training packet names no class.",
+    "flag_cleared": "A flag that is set is cleared.",
+    "access_refused": "An address names nothing.",
+}
+POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS
+
+
+def points(design: Design) -> list[str]:
+    """Those that belong to this kind of core."""
+    ports = _HANDSHAKES | _BUS if design.bus else _NO_BUS | (_HANDSHAKES | _FOLDED if design.lanes else _PARALLEL)
+    classes = {} if design.classes == 2 else _CLASSES if design.bus else _CLASSES | _CLASSES_NO_BUS
+    return [*_ARITHMETIC, *ports, *classes]
 
 
 def unreachable(design: Design) -> set[str]:
@@ -46,5 +82,9 @@ def unreachable(design: Design) -> set[str]:
         "saturate_low": not design.has_clamp,
         "load_hides_saturation": not design.has_clamp,
         "load_out_of_range": design.dim + 1 == 1 << design.index_bits,
+        "label_out_of_range": design.classes == 1 << design.class_bits,
+        "load_class_out_of_range": design.classes == 1 << design.class_bits,
+        "request_between_words": design.words == 1,
+        "packet_bad_label": design.classes == MAX_CLASSES,
     }
-    return {name for name, holds in impossible.items() if holds}
+    return {name for name in points(design) if impossible.get(name)}

@@ -19,9 +19,11 @@ from svmgen.model.trained import MODEL_FILE, TrainedModel
 from svmgen.spec import Design, DesignFolder, InputError, ToolError, tools
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike, explained, write_files
+from svmgen.spec.packets import Packets
+from svmgen.spec.timing import latency
 
 from .build import build, gather_sources
-from .coverage import POINTS, unreachable
+from .coverage import points, unreachable
 from .job import JOB_FILE, OUTCOME_FILE, Job, Outcome
 from .results import Verification, junit_xml
 from .simulators import WAVES_FILE, Simulator, Sources, choose_simulator
@@ -31,6 +33,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_SAMPLES = 2000
 DEFAULT_RANDOM_CYCLES = 2000
+_DEFAULT_EFFORT = 500_000  # in clocks that wake the bench, for training and for the test rows
 
 
 def verify(
@@ -51,7 +54,8 @@ def verify(
         data: What to train on and predict: a `Dataset`, or anything that `load_data` takes. By default the built-in
             set, with its columns cut or repeated to fit.
         scaling: By default the scaler that `design` saved for these columns, or else z-scores halved and clipped.
-        samples: How many training samples to run. By default as many as `design` did, or else 2,000.
+        samples: How many training samples to run. By default as many as `design` did, or else 2,000. For a
+            core that takes many clocks for each, the default also cuts them and the test rows to a few minutes' worth.
         random_cycles: How many clocks of random traffic to run.
         simulator: "verilator" or "icarus". By default Verilator if it is usable.
         seed: For the split, the order of samples, the random traffic and the power-on values. By default the one
@@ -71,15 +75,16 @@ def verify(
     data = fitting_data(design, data)
     model = saved_model(folder, data) if scaling is None else None
     seed = check_seed((model.seed if model else 0) if seed is None else seed)
+    affordable = _affordable_samples(design) if samples is None else None
     if samples is None:
-        samples = model.samples if model else DEFAULT_SAMPLES
+        samples = min(model.samples if model else DEFAULT_SAMPLES, affordable or MAX_SAMPLES)
     samples = whole_number("samples", samples, 0, MAX_SAMPLES)
     split = data.split(model.scaler if model else scaling, seed)
     workload = Workload(
         x_train=quantise_features(design, split.x_train),
         y_train=split.y_train,
         order=sample_order(len(split.y_train), samples, seed),
-        x_test=quantise_features(design, split.x_test),
+        x_test=quantise_features(design, split.x_test[:affordable]),
         weights=model.load_values if model else None,
     )
 
@@ -95,7 +100,9 @@ def verify(
 
     def error(scenario: str) -> float | None:
         predictions = outcome.predictions.get(scenario)
-        return None if predictions is None else float(np.mean(predictions[-len(split.y_test) :] != split.y_test))
+        if predictions is None or len(workload.x_test) < len(split.y_test):
+            return None
+        return float(np.mean(predictions[-len(split.y_test) :] != split.y_test))
 
     out_of_reach = unreachable(design)
     result = Verification(
@@ -107,8 +114,8 @@ def verify(
         samples=samples,
         cycles=outcome.cycles,
         checks=tuple(outcome.checks),
-        coverage={name: outcome.hits.get(name, 0) for name in POINTS if name not in out_of_reach},
-        unreachable=tuple(name for name in POINTS if name in out_of_reach),
+        coverage={name: outcome.hits.get(name, 0) for name in points(design) if name not in out_of_reach},
+        unreachable=tuple(name for name in points(design) if name in out_of_reach),
         learned_error=error("learned"),
         loaded_error=error("loaded"),
         compiled=compiled,
@@ -120,8 +127,20 @@ def verify(
     return result
 
 
+def _affordable_samples(design: Design) -> int | None:
+    if not design.lanes and not design.bus:
+        return None
+    awake = 3 * (Packets(design).sample_beats + Packets(design).result_beats) if design.bus else design.words
+    return _DEFAULT_EFFORT // (awake + 10 + latency(design, train=True) // 10)
+
+
 def fitting_data(design: Design, source: Any) -> Dataset:
-    data = load_data(source)
+    data = _digits(design.classes) if source is None and design.classes > 2 else load_data(source)
+    if source is not None and len(data.classes) != design.classes:
+        raise InputError(
+            f"{data.source} has {len(data.classes):,} classes, and the core has {design.classes}: "
+            "see --label and --classes."
+        )
     if data.dim == design.dim:
         return data
     if source is not None:
@@ -130,6 +149,15 @@ def fitting_data(design: Design, source: Any) -> Dataset:
         )
     name = f"{data.source}, with its columns {'cut' if design.dim < data.dim else 'repeated'} to {design.dim}"
     return replace(data, source=name, x=data.x[:, np.arange(design.dim) % data.dim])
+
+
+def _digits(classes: int) -> Dataset:
+    """scikit-learn's digits, with the pixels that vary most first."""
+    from sklearn.datasets import load_digits
+
+    x, y = load_digits(return_X_y=True)
+    data = load_data((x[:, np.argsort(-x.std(axis=0), kind="stable")], y % classes))
+    return replace(data, source=f"the built-in digits{f' modulo {classes}' * (classes < 10)}", files={})
 
 
 def saved_model(folder: DesignFolder, data: Dataset | None) -> TrainedModel | None:

@@ -42,6 +42,7 @@ class Verification:
         coverage: How often each point that this design can reach was hit.
         unreachable: The other points.
         learned_error: The simulated core's error on the test rows after `samples` training samples from zero.
+            None after a mismatch, or if not all test rows were run.
         loaded_error: The same with the folder's saved weights loaded, where it has some for this data.
         compiled: False if an earlier build was reused.
         replay: The command that repeats this run with waves.

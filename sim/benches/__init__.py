@@ -1,0 +1,1 @@
+"""The cocotb benches. Only the simulator imports them."""

@@ -1,0 +1,125 @@
+"""The far side of an AXI core's three interfaces: cocotbext-axi's models, and a watch on the protocol."""
+
+import logging
+import random
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any, TypeVar
+
+from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, SimTimeoutError, Timer, with_timeout
+from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamSink, AxiStreamSource
+
+from svmgen.spec import Design
+from svmgen.spec.timing import sample_clocks
+
+from ..results import CLOCK_NS
+from .base import is_known
+
+T = TypeVar("T")
+
+# By the signal that makes an offer: the one that takes it, and what must stand still until then.
+_OFFERS = {
+    "m_axis_tvalid": ("m_axis_tready", "m_axis_tdata", "m_axis_tlast"),
+    "s_axil_bvalid": ("s_axil_bready", "s_axil_bresp"),
+    "s_axil_rvalid": ("s_axil_rready", "s_axil_rdata", "s_axil_rresp"),
+}
+
+
+class WrongValueError(Exception):
+    """Its arguments are the signal, the expected value and the actual one."""
+
+
+def expect(signal: str, expected: int | str, actual: int | str) -> None:
+    if expected != actual:
+        raise WrongValueError(signal, expected, actual)
+
+
+class Host:
+    def __init__(self, dut: Any, design: Design, rng: random.Random, hits: Counter[str]) -> None:
+        self._dut, self._design, self._rng, self._hits = dut, design, rng, hits
+        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
+        dut[design.reset_port].value = design.reset == "sync"
+        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), dut.clk)
+        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), dut.clk)
+        self.lite = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), dut.clk)
+        writer, reader = self.lite.write_if, self.lite.read_if
+        lite_channels = (writer.aw_channel, writer.w_channel, writer.b_channel, reader.ar_channel, reader.r_channel)
+        self.channels = [self.source, self.sink, *lite_channels]
+        self._models = [*self.channels, writer, reader]
+        self._hold_models(True)
+        self._resetting = True
+        # Enough for a burst of packets under the heaviest stalls.
+        self._patience = 200 * (sample_clocks(design, train=True) + 20)
+
+    def _hold_models(self, held: bool) -> None:
+        for model in self._models:
+            model.assert_reset(held)
+
+    async def reset(self) -> None:
+        """One clock of it, which must be enough."""
+        port, active = self._dut[self._design.reset_port], self._design.reset == "sync"
+        await FallingEdge(self._dut.clk)
+        self._resetting = True
+        self.source.clear()
+        self._hold_models(True)
+        port.value = active
+        if self._design.reset == "async":
+            await Timer(1, "ns")
+            for name in _OFFERS:
+                expect(f"{name} in reset", "0", str(self._dut[name].value))
+        await RisingEdge(self._dut.clk)
+        await FallingEdge(self._dut.clk)
+        port.value = not active
+        self.sink.clear()
+        self._hold_models(False)
+        self._resetting = False
+
+    async def wait(self, clocks: int) -> None:
+        await ClockCycles(self._dut.clk, clocks)
+
+    async def patiently(self, what: str, answer: Awaitable[T]) -> T:
+        async def wait() -> T:
+            return await answer
+
+        try:
+            return await with_timeout(wait(), self._patience * CLOCK_NS, "ns")
+        except SimTimeoutError:
+            raise WrongValueError(what, "an answer", f"missing after {self._patience:,} clocks") from None
+
+    def stall(self, stalling: bool) -> None:
+        """Give each channel its own random rate of pauses, or none."""
+        for channel in self.channels:
+            rate = self._rng.choice((0, 0.3, 0.8)) if stalling else 0
+            channel.set_pause_generator(self._pauses(rate) if rate else None)
+            channel.pause = False
+
+    def _pauses(self, rate: float) -> Iterator[bool]:
+        rng = random.Random(self._rng.random())
+        while True:
+            yield rng.random() < rate
+
+    async def watch(self, report: Callable[[WrongValueError], None]) -> None:
+        """On every clock: no X on any output, and no offer withdrawn or changed."""
+        names = [*self._design.outputs, "s_axis_tvalid", *(taker for taker, *_ in _OFFERS.values())]
+        ports = {name: self._dut[name] for name in names}
+        held: dict[str, str] = {}
+        while True:
+            await FallingEdge(self._dut.clk)
+            await Timer(2, "ns")
+            if self._resetting:
+                held = {}
+                continue
+            values = {name: str(port.value) for name, port in ports.items()}
+            faults = [WrongValueError(name, "no X or Z", text) for name, text in values.items() if not is_known(text)]
+            changed = [name for name, text in held.items() if values[name] != text]
+            faults += [WrongValueError(f"{name} while it waits", held[name], values[name]) for name in changed]
+            if faults:
+                return report(faults[0])
+            held = {
+                name: values[name]
+                for offer, (taker, *payload) in _OFFERS.items()
+                if (values[offer], values[taker]) == ("1", "0")
+                for name in (offer, *payload)
+            }
+            self._hits["result_stalled"] += "m_axis_tvalid" in held
+            self._hits["input_stalled"] += (values["s_axis_tvalid"], values["s_axis_tready"]) == ("1", "0")
