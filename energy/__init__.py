@@ -1,9 +1,9 @@
 """Netlist statistics, technology data and the energy models."""
 
 from .activity.cost import ActivityPoint, BlockEnergy, TaskEnergy
-from .equations import EnergyEstimate, OperatingPoint, estimate_energy
+from .equations import EnergyEstimate, MemoryEnergy, OperatingPoint, estimate_energy
 from .library.mapping import LibraryEstimate, map_to_library
-from .netlist import BlockStatistics, NetlistStatistics, PathCell, count_netlist
+from .netlist import BlockStatistics, MemoryStatistics, NetlistStatistics, PathCell, count_netlist
 from .spice.characterize import characterize
 from .spice.process import Process
 from .technology import Technology
@@ -14,6 +14,8 @@ __all__ = [
     "BlockStatistics",
     "EnergyEstimate",
     "LibraryEstimate",
+    "MemoryEnergy",
+    "MemoryStatistics",
     "NetlistStatistics",
     "OperatingPoint",
     "PathCell",

@@ -4,13 +4,20 @@ import logging
 import math
 from dataclasses import dataclass
 
-from svmgen.spec import DesignFolder
-from svmgen.spec.files import PathLike
+import numpy as np
 
+from svmgen.spec import DesignFolder, InputError
+from svmgen.spec.files import PathLike
+from svmgen.spec.timing import sample_clocks, sweep_clocks
+
+from .cell_tables import CellTables, Floats
 from .netlist import NetlistStatistics, count_netlist
-from .technology import Technology, as_technology
+from .register_file import MEMORY_METHOD, RegisterFile, Traffic
+from .technology import Technology, as_technology, cell_tables, has_cell_tables
 
 log = logging.getLogger(__name__)
+
+_NOT_CHARGED = "The memories are left out of the energy, because the technology file has no [cells] tables."
 
 
 @dataclass(frozen=True)
@@ -25,14 +32,32 @@ class OperatingPoint:
 
 
 @dataclass(frozen=True)
+class MemoryEnergy:
+    """How the memories are charged, and their part of a sample's energy. The figures are None if they are left out."""
+
+    method: str
+    dynamic_j: float | None
+    leakage_j: float | None
+
+
+@dataclass(frozen=True)
 class EnergyEstimate:
-    """A design's counts, its energy in 10 mV steps, and its minimum-energy point to the millivolt."""
+    """A design's counts, its energy for a training sample in 10 mV steps, and its minimum to the millivolt.
+
+    Attributes:
+        clocks_per_sample: In an unbroken stream. The core leaks on all of them.
+        working_clocks: Those on which its adders switch.
+        memory: The memories' part of `meop`, or None if the core has none.
+    """
 
     folder: DesignFolder
     netlist: NetlistStatistics
     technology: Technology
     sweep: tuple[OperatingPoint, ...]
     meop: OperatingPoint
+    clocks_per_sample: int = 1
+    working_clocks: int = 1
+    memory: MemoryEnergy | None = None
 
 
 def operating_point(n_fa: float, l_fa: int, technology: Technology, vdd: float) -> OperatingPoint:
@@ -53,15 +78,59 @@ def estimate_energy(directory: PathLike, technology: Technology | PathLike | Non
     folder = DesignFolder.open(directory)
     technology = as_technology(technology)
     netlist = count_netlist(folder)
-    lowest, highest = technology.vdd_v[0], technology.vdd_v[-1]
+    sample = _TrainingSample(folder, netlist, technology)
+    meop = min(sample.sweep(1000), key=lambda point: point.energy_j)
+    warn_if_no_minimum(f"{folder.path}, by equation (6)", meop, sample.voltages)
+    memory = sample.memory(meop) if netlist.memories else None
+    return EnergyEstimate(folder, netlist, technology, sample.sweep(100), meop, sample.clocks, sample.working, memory)
 
-    def sweep(steps_per_volt: int) -> tuple[OperatingPoint, ...]:
-        voltages = voltage_grid(lowest, highest, steps_per_volt)
-        return tuple(operating_point(netlist.equivalent_adders, netlist.l_fa, technology, vdd) for vdd in voltages)
 
-    meop = min(sweep(1000), key=lambda point: point.energy_j)
-    warn_if_no_minimum(f"{folder.path}, by equation (6)", meop, technology.vdd_v)
-    return EnergyEstimate(folder, netlist, technology, sweep(100), meop)
+class _TrainingSample:
+    """The adders switch on the clocks that give them new operands, and leak on all."""
+
+    def __init__(self, folder: DesignFolder, netlist: NetlistStatistics, technology: Technology) -> None:
+        design = folder.design
+        self._netlist, self._technology = netlist, technology
+        self.clocks = sample_clocks(design, train=True)
+        self.working = 2 * sweep_clocks(design) if design.lanes else 1
+        self.voltages = technology.vdd_v[0], technology.vdd_v[-1]
+        self._memory_curves: tuple[Floats, Floats, Floats] | None = None
+        if netlist.memories and has_cell_tables(technology):
+            self._charge_memories(cell_tables(technology))
+        elif netlist.memories:
+            log.warning("%s: %s", folder.path, _NOT_CHARGED)
+
+    def _charge_memories(self, tables: CellTables) -> None:
+        """Each is read on every working clock and has each word written once, with half the bits high or changing."""
+        self.voltages = max(self.voltages[0], tables.vdd_v[0]), min(self.voltages[1], tables.vdd_v[-1])
+        if self.voltages[0] >= self.voltages[1]:
+            raise InputError(f"In the technology {self._technology.name!r}, vdd_v and cells.vdd_v share no range.")
+        vdd = np.array(tables.vdd_v)
+        dynamic, leakage = np.zeros((2, len(vdd)))
+        for memory in self._netlist.memories:
+            cells, half = RegisterFile(memory.words, memory.width, tables), memory.width / 2
+            written = memory.words * half
+            dynamic += cells.dynamic_j(Traffic(self.working, memory.words, self.working * half, written, written))
+            leakage += cells.leakage_w()
+        self._memory_curves = vdd, dynamic / vdd**2, np.log(leakage)
+
+    def memory(self, point: OperatingPoint) -> MemoryEnergy:
+        if self._memory_curves is None:
+            return MemoryEnergy(_NOT_CHARGED, None, None)
+        voltages, *curves = self._memory_curves
+        capacitance, log_leakage = (float(np.interp(point.vdd, voltages, curve)) for curve in curves)
+        duration = self.clocks / point.frequency_hz
+        return MemoryEnergy(MEMORY_METHOD, capacitance * point.vdd**2, math.exp(log_leakage) * duration)
+
+    def sweep(self, steps_per_volt: int) -> tuple[OperatingPoint, ...]:
+        return tuple(map(self._point, voltage_grid(*self.voltages, steps_per_volt)))
+
+    def _point(self, vdd: float) -> OperatingPoint:
+        clock = operating_point(self._netlist.equivalent_adders, self._netlist.l_fa, self._technology, vdd)
+        memory = self.memory(clock)
+        dynamic = self.working * clock.dynamic_j + (memory.dynamic_j or 0)
+        leakage = self.clocks * clock.leakage_j + (memory.leakage_j or 0)
+        return OperatingPoint(vdd, dynamic + leakage, dynamic, leakage, clock.frequency_hz)
 
 
 def warn_if_no_minimum(what: str, meop: OperatingPoint, voltages: tuple[float, ...]) -> None:

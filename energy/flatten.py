@@ -8,13 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from svmgen.spec import InputError
+from svmgen.spec import Design, InputError
 
+from .blocks import block_of, may_compare
 from .cells import CELLS, FA, HA, HIGH
 from .graph import Indices
-from .lowering import CellList, Json, UnknownGateError, nets_of
+from .lowering import CellList, Json, UnknownGateError, WordArithmeticError, nets_of, without_leftovers
+from .memories import Memory, take_memory
+from .rom import take_rom
 
 _ADDERS = {"fa": FA, "ha": HA}
+
+
+class NoCountError(InputError):
+    """The arithmetic is not built from our adder cells, so only a cell library can cost it."""
 
 
 @dataclass
@@ -29,6 +36,7 @@ class FlatModule:
     wires: Indices
     counts: Counter[tuple[str, str]]  # by block and kind of cell
     own_adders: dict[int, str]
+    memories: list[Memory]
     children: list[tuple[int, str, "FlatModule"]] = field(default_factory=list)  # by first cell
 
     def locate(self, adder: int) -> tuple[str, str]:
@@ -51,6 +59,7 @@ class FlatModule:
             ends = [np.array(outer[: len(inner)], np.int64), inner]
             wires.append(np.stack(ends if port["direction"] == "input" else ends[::-1], axis=1))
         pins = moved(child.pins)
+        self.memories += [memory.moved(moved, name) for memory in child.memories]
         first = self.children[-1][0] + len(self.children[-1][2].kinds) if self.children else len(self.kinds)
         self.children.append((first, name, child))
         self.nets += child.nets
@@ -59,10 +68,10 @@ class FlatModule:
 
 
 class Flattener:
-    def __init__(self, verilog: Path, prefix: str, modules: Json) -> None:
+    def __init__(self, verilog: Path, design: Design, modules: Json) -> None:
         self.block_numbers: dict[str, int] = {}
         self._verilog = verilog
-        self._prefix = prefix
+        self._design, self._prefix = design, design.name
         self._modules = modules
         self._done: dict[str, FlatModule | None] = {}
 
@@ -74,10 +83,10 @@ class Flattener:
             raise InputError(f"In {self._verilog}, the module {name} holds itself.")
         return flat
 
-    def _refusal(self, cell: Json, what: str) -> InputError:
+    def _refusal(self, cell: Json, what: str, error: type[InputError] = InputError) -> InputError:
         line = re.search(r":([1-9]\d*)\.", cell["attributes"].get("src", ""))
         where = f"Line {line[1]} of {self._verilog}" if line else self._verilog
-        return InputError(f"{where} has {what}, so N_FA and L_FA cannot be counted.")
+        return error(f"{where} has {what}, so N_FA and L_FA cannot be counted.")
 
     def _read(self, name: str) -> FlatModule:
         module = self._modules[name]
@@ -96,15 +105,28 @@ class Flattener:
 
     def _read_own_cells(self, name: str, module: Json) -> tuple[FlatModule, Json]:
         """The module without its instances, and those instances."""
-        block = "top" if name == self._prefix else name.removeprefix(f"{self._prefix}_").split("_")[0]
+        block = block_of(self._design, name)
         nets = (net for wire in module["netnames"].values() for net in nets_of(wire["bits"]))
-        own = CellList(max([HIGH, *nets]) + 1)
+        own = CellList(max([HIGH, *nets]) + 1, may_compare(self._design, block))
         counts: Counter[tuple[str, str]] = Counter()
         adders, instances = {}, {}
-        for instance, cell in module["cells"].items():
+        cells, memories = dict(module["cells"]), []
+        if block == "memory" and module.get("memories"):
+            try:
+                memories = [take_memory(module, cells, own)]
+            except UnknownGateError as found:
+                raise self._refusal(module, str(found)) from None
+            counts[block, "ff"] += memories[0].width
+        elif block == "rom":
+            counts[block, "gate"] += take_rom(cells, own)
+        if memories or any(cell["type"] == "$adff" for cell in cells.values()):
+            cells = without_leftovers(module, cells)
+        for instance, cell in cells.items():
             if cell["type"].startswith("$"):
                 try:
                     kind, number = own.lower(cell)
+                except WordArithmeticError as found:
+                    raise self._refusal(cell, str(found), NoCountError) from None
                 except UnknownGateError as found:
                     raise self._refusal(cell, str(found)) from None
                 counts[block, kind] += number
@@ -116,7 +138,7 @@ class Flattener:
                 instances[instance] = cell
         rows, wires = np.array(own.rows, np.int64).reshape(-1, 6), np.array(own.wires, np.int64).reshape(-1, 2)
         blocks = np.full(len(rows), self.block_numbers.setdefault(block, len(self.block_numbers)))
-        return FlatModule(block, own.nets, rows[:, 0], blocks, rows[:, 1:], wires, counts, adders), instances
+        return FlatModule(block, own.nets, rows[:, 0], blocks, rows[:, 1:], wires, counts, adders, memories), instances
 
     def _check_driven(self, name: str, module: Json) -> None:
         """A mistyped net would cut a path short without a sign."""

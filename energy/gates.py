@@ -1,5 +1,6 @@
 """A module of the Verilog on disk, as one flat list of one-bit cells."""
 
+import functools
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,17 +15,7 @@ from .cells import DFF, HIGH, MAX_INPUTS
 from .flatten import FlatModule, Flattener
 from .graph import Indices, LoopError, waves
 from .lowering import nets_of
-
-# By the first word of a module's name after `NAME_`. A module of the user's own stands under its own word.
-BLOCK_TITLES = {
-    "multiplier": "multipliers",
-    "adder": "adder tree",
-    "margin": "margin comparison",
-    "update": "weight update",
-    "lane": "feature and weight registers",
-    "tile": "load decoder",
-    "top": "control and result registers",
-}
+from .memories import Memory
 
 
 @dataclass(frozen=True)
@@ -40,6 +31,7 @@ class Gates:
     block_names: tuple[str, ...]
     input_ports: dict[str, Indices]
     output_ports: dict[str, Indices]
+    memories: tuple[Memory, ...] = ()
 
     def edges(self) -> tuple[Indices, Indices]:
         """From each cell to those that it feeds within a clock."""
@@ -65,14 +57,13 @@ def loop_refusal(verilog: Path) -> InputError:
 def read_gates(folder: DesignFolder, module: str | None = None) -> tuple[Gates, FlatModule]:
     """The top module or another, with the hierarchy that names its adders."""
     verilog, top = folder.verilog, module or folder.design.name
-    script = f"read_verilog -noblackbox core.v; proc -noopt -norom; write_json {OUTPUT}"
     try:
-        modules = json.loads(run_yosys(script, {"core.v": read_bytes(verilog)}))["modules"]
+        modules = json.loads(_as_json(read_bytes(verilog)))["modules"]
     except YosysError as error:
         raise InputError(f"Yosys cannot read {verilog}: {str(error).replace('core.v:', 'line ')}") from None
     if top not in modules:
         raise InputError(f"{verilog} has no module {top}.")
-    flattener = Flattener(verilog, folder.design.name, modules)
+    flattener = Flattener(verilog, folder.design, modules)
     flat = flattener.flatten(top)
     origin = _origins(verilog, flat)
     ports: dict[bool, dict[str, Indices]] = {True: {}, False: {}}
@@ -80,7 +71,15 @@ def read_gates(folder: DesignFolder, module: str | None = None) -> tuple[Gates, 
         ports[port["direction"] == "input"][name] = origin[nets_of(port["bits"])]
     inputs, outputs = origin[flat.pins[:, :MAX_INPUTS]], flat.pins[:, MAX_INPUTS:]
     names = tuple(flattener.block_numbers)
-    return Gates(verilog, flat.nets, flat.kinds, flat.blocks, inputs, outputs, names, ports[True], ports[False]), flat
+    memories = tuple(memory.moved(origin.take) for memory in flat.memories)
+    cells = flat.kinds, flat.blocks, inputs, outputs
+    return Gates(verilog, flat.nets, *cells, names, ports[True], ports[False], memories), flat
+
+
+@functools.lru_cache(maxsize=8)
+def _as_json(verilog: bytes) -> str:
+    """Kept by content, so that both models share one run of Yosys, and an edit is still seen."""
+    return run_yosys(f"read_verilog -noblackbox core.v; proc -noopt -norom; write_json {OUTPUT}", {"core.v": verilog})
 
 
 def _origins(verilog: Path, flat: FlatModule) -> Indices:

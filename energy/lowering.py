@@ -8,7 +8,7 @@ from .cells import AND, DFF, HIGH, INV, LOW, MAX_INPUTS, MAX_OUTPUTS, MUX, OR, X
 
 Json = dict[str, Any]
 
-# Counted like any flip-flop, but no cell of ours: it has an asynchronous input or a falling clock.
+# Counted like any flip-flop, but no cell of ours: it has a falling clock, or an asynchronous load or set and reset.
 OTHER_DFF = DFF + 1
 _FLIP_FLOPS = {"$dff", "$adff", "$aldff", "$dffsr"}
 _BITWISE = {"$and": AND, "$or": OR, "$xor": XOR, "$xnor": XOR}
@@ -22,6 +22,10 @@ class UnknownGateError(Exception):
     """The message names what was found."""
 
 
+class WordArithmeticError(UnknownGateError):
+    """Only synthesis can tell what it costs."""
+
+
 def nets_of(bits: Sequence[int | str]) -> list[int]:
     """Yosys numbers nets from 2, and writes constants as text."""
     return [bit if isinstance(bit, int) else HIGH if bit == "1" else LOW for bit in bits]
@@ -32,6 +36,7 @@ class CellList:
     """One module's own cells, each a row of kind, inputs and outputs, and its wires from one net to another."""
 
     nets: int
+    may_compare: bool = False  # with == between two signals, which in a datapath would be arithmetic
     rows: list[list[int]] = field(default_factory=list)
     wires: list[tuple[int, int]] = field(default_factory=list)
 
@@ -42,28 +47,40 @@ class CellList:
     def add(self, kind: int, inputs: Sequence[int], outputs: Sequence[int]) -> None:
         self.rows.append([kind, *_padded(inputs, MAX_INPUTS), *_padded(outputs, MAX_OUTPUTS)])
 
-    def _gate(self, kind: int, *inputs: int) -> int:
+    def gate(self, kind: int, *inputs: int) -> int:
         self.add(kind, inputs, [output := self.new_net()])
         return output
 
     def _tree(self, kind: int, nets: Sequence[int]) -> int:
         if len(nets) == 1:
             return nets[0]
-        return self._gate(kind, self._tree(kind, nets[: len(nets) // 2]), self._tree(kind, nets[len(nets) // 2 :]))
+        return self.gate(kind, self._tree(kind, nets[: len(nets) // 2]), self._tree(kind, nets[len(nets) // 2 :]))
 
     def lower(self, cell: Json) -> tuple[str, int]:
         """Add a cell of Yosys's, and return what it counts as: so many of "ff" or of "gate"."""
         kind, pins = cell["type"], {pin: nets_of(bits) for pin, bits in cell["connections"].items()}
         if kind in _FLIP_FLOPS:
-            ours = kind == "$dff" and int(cell["parameters"]["CLK_POLARITY"], 2)
-            for d, q in zip(pins["D"], pins["Q"], strict=True):
+            ours = kind in ("$dff", "$adff") and int(cell["parameters"]["CLK_POLARITY"], 2)
+            data = self._with_reset(pins, cell["parameters"]) if kind == "$adff" else pins["D"]
+            for d, q in zip(data, pins["Q"], strict=True):
                 self.add(DFF if ours else OTHER_DFF, [d, *pins["CLK"]], [q])
             return "ff", len(pins["Q"])
         results, gates = self._results(kind, pins, cell["parameters"])
         if kind in _INVERTED:
-            results = [self._gate(INV, net) for net in results]
+            results = [self.gate(INV, net) for net in results]
         self.wires += zip(_padded(results, len(pins["Y"])), pins["Y"], strict=True)
         return "gate", gates
+
+    def _with_reset(self, pins: dict[str, list[int]], parameters: Json) -> list[int]:
+        """Our flip-flop has no asynchronous reset, so one gate before it stands for that."""
+        values, [reset] = parameters["ARST_VALUE"][::-1], pins["ARST"]
+        levels = {"1" if int(parameters["ARST_POLARITY"], 2) else "0": reset}
+        for value in {*values.replace("x", "0")} - levels.keys():
+            levels[value] = self.gate(INV, reset)
+        return [
+            self.gate(OR, d, levels["1"]) if value == "1" else self.gate(AND, d, levels["0"])
+            for d, value in zip(pins["D"], values, strict=True)
+        ]
 
     def _results(self, kind: str, pins: dict[str, list[int]], parameters: Json) -> tuple[list[int], int]:
         def extended(pin: str, width: int) -> list[int]:
@@ -73,11 +90,11 @@ class CellList:
             return extended("A", len(pins["Y"])), len(pins["Y"]) * (kind == "$not")
         if kind in _BITWISE:
             pairs = zip(extended("A", len(pins["Y"])), extended("B", len(pins["Y"])), strict=True)
-            return [self._gate(_BITWISE[kind], *pair) for pair in pairs], len(pins["Y"])
+            return [self.gate(_BITWISE[kind], *pair) for pair in pairs], len(pins["Y"])
         if kind in ("$mux", "$pmux"):
             chosen, others = pins["A"], iter(pins["B"])
             for select in pins["S"]:
-                chosen = [self._gate(MUX, net, next(others), select) for net in chosen]
+                chosen = [self.gate(MUX, net, next(others), select) for net in chosen]
             return chosen, len(pins["B"])
 
         varying = [[net for net in pins[pin] if net > HIGH] for pin in "AB" if pin in pins]
@@ -85,14 +102,38 @@ class CellList:
         if kind in _REDUCING:
             return [self._tree(_REDUCING[kind], pins["A"])], gates
         if kind in _LOGICAL:
-            return [self._gate(_LOGICAL[kind], self._tree(OR, pins["A"]), self._tree(OR, pins["B"]))], gates
-        if kind in ("$eq", "$ne") and not all(varying):
+            return [self.gate(_LOGICAL[kind], self._tree(OR, pins["A"]), self._tree(OR, pins["B"]))], gates
+        if kind in ("$eq", "$ne") and (self.may_compare or not all(varying)):
             width = max(len(pins["A"]), len(pins["B"]))
-            ordered = map(sorted, zip(extended("A", width), extended("B", width), strict=True))
-            return [self._tree(OR, [self._gate(INV, net) if constant else net for constant, net in ordered])], gates
+            pairs = zip(extended("A", width), extended("B", width), strict=True)
+            return [self._tree(OR, [self._differing(*sorted(pair)) for pair in pairs])], gates
         if "latch" in kind or kind.startswith("$mem"):
             raise UnknownGateError("a latch" if "latch" in kind else "a memory")
-        raise UnknownGateError(f"word-level arithmetic ({kind[1:]}) outside the adder cells")
+        raise WordArithmeticError(f"word-level arithmetic ({kind[1:]}) outside the adder cells")
+
+    def _differing(self, lower: int, net: int) -> int:
+        return self.gate(XOR, lower, net) if lower > HIGH else self.gate(INV, net) if lower else net
+
+
+def without_leftovers(module: Json, cells: Json) -> Json:
+    """Yosys leaves cells around memories and asynchronous resets that nothing reads, and that nobody wrote."""
+    named = {net for wire in module["netnames"].values() if not wire["hide_name"] for net in wire["bits"]}
+    while True:
+        pins = (pin for cell in cells.values() for pin in cell["connections"].items() if not _is_output(cell, pin[0]))
+        read = named.union(*(bits for _, bits in pins))
+        kept = {name: cell for name, cell in cells.items() if _is_needed(cell, read)}
+        if len(kept) == len(cells):
+            return kept
+        cells = kept
+
+
+def _is_output(cell: Json, pin: str) -> bool:
+    return cell["type"].startswith("$") and pin in ("Y", "Q")
+
+
+def _is_needed(cell: Json, read: set[int]) -> bool:
+    outputs = [bits for pin, bits in cell["connections"].items() if _is_output(cell, pin)]
+    return not outputs or not read.isdisjoint(outputs[0])
 
 
 def _padded(nets: Sequence[int], length: int, fill: int = LOW) -> list[int]:

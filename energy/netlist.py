@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmgen.spec import Design, DesignFolder, InputError
+from svmgen.spec import Design, DesignFolder
 from svmgen.spec.files import PathLike
 
+from .blocks import BLOCK_TITLES, CONTROL_TITLES
 from .cells import FA, HA
-from .flatten import FlatModule
-from .gates import BLOCK_TITLES, Gates, loop_refusal, read_gates
+from .flatten import FlatModule, NoCountError
+from .gates import Gates, loop_refusal, read_gates
 from .graph import LoopError, heaviest_path
 
 log = logging.getLogger(__name__)
@@ -37,8 +38,21 @@ class PathCell:
 
 
 @dataclass(frozen=True)
+class MemoryStatistics:
+    """A memory: its hierarchical name, its words, and the bits of each."""
+
+    instance: str
+    words: int
+    width: int
+
+
+@dataclass(frozen=True)
 class NetlistStatistics:
-    """Full adders, half adders, flip-flops and other one-bit gates, and the most adder cells on one path."""
+    """Full adders, half adders, flip-flops and other one-bit gates, and the most adder cells on one path.
+
+    The four counts are the sums over `blocks`, which is the datapath. `control` and `memories` stand apart from them.
+    `l_fa` is of the whole core, since a path through `control` sets the clock as any other does.
+    """
 
     n_fa: int
     n_ha: int
@@ -47,6 +61,8 @@ class NetlistStatistics:
     l_fa: int
     blocks: tuple[BlockStatistics, ...]
     critical_path: tuple[PathCell, ...]
+    control: tuple[BlockStatistics, ...] = ()
+    memories: tuple[MemoryStatistics, ...] = ()
 
     @property
     def equivalent_adders(self) -> float:
@@ -57,13 +73,22 @@ class NetlistStatistics:
 def count_netlist(directory: PathLike) -> NetlistStatistics:
     """Read a design folder's Verilog through Yosys, and count it."""
     folder = DesignFolder.open(directory)
+    check_structural(folder)
     gates, flat = read_gates(folder)
     if port := differing_port(gates, folder.design):
         log.warning("The port %s in %s is not as design.json says. The counts are the Verilog's.", port, folder.verilog)
     if not np.isin(gates.kinds, (FA, HA)).any():
         top = folder.design.name
-        raise InputError(f"{folder.verilog} has no {top}_fa or {top}_ha cells, so N_FA and L_FA cannot be counted.")
+        raise NoCountError(f"{folder.verilog} has no {top}_fa or {top}_ha cells, so N_FA and L_FA cannot be counted.")
     return statistics(gates, flat)
+
+
+def check_structural(folder: DesignFolder) -> None:
+    if folder.design.arith == "behavioral":
+        raise NoCountError(
+            f"{folder.verilog} has behavioural arithmetic, with no adder cells to count or simulate, "
+            "so only a cell library can cost it: use --liberty FILE."
+        )
 
 
 def differing_port(gates: Gates, design: Design) -> str | None:
@@ -84,11 +109,16 @@ def statistics(gates: Gates, flat: FlatModule) -> NetlistStatistics:
 
     present = {block for (block, _), count in flat.counts.items() if count}
     kinds = ("fa", "ha", "ff", "gate")
-    blocks = []
+    blocks: list[BlockStatistics] = []
+    control: list[BlockStatistics] = []
     for block in dict.fromkeys([*BLOCK_TITLES, *sorted(present)]):
         if block in present:
             counts = [flat.counts[block, kind] for kind in kinds] + [sum(owner == block for _, owner in path)]
-            blocks.append(BlockStatistics(BLOCK_TITLES.get(block, block), *counts))
-    n_fa, n_ha, n_ff, n_gates = (sum(flat.counts[block, kind] for block in present) for kind in kinds)
+            (control if block in CONTROL_TITLES else blocks).append(
+                BlockStatistics(BLOCK_TITLES.get(block, block), *counts)
+            )
+    datapath = present - CONTROL_TITLES.keys()
+    n_fa, n_ha, n_ff, n_gates = (sum(flat.counts[block, kind] for block in datapath) for kind in kinds)
+    memories = tuple(MemoryStatistics(memory.name, memory.words, memory.width) for memory in gates.memories)
     cells = tuple(PathCell(instance, BLOCK_TITLES.get(block, block)) for instance, block in path)
-    return NetlistStatistics(n_fa, n_ha, n_ff, n_gates, len(path), tuple(blocks), cells)
+    return NetlistStatistics(n_fa, n_ha, n_ff, n_gates, len(path), tuple(blocks), cells, tuple(control), memories)

@@ -105,6 +105,10 @@ def as_technology(technology: Technology | PathLike | None) -> Technology:
     return technology if isinstance(technology, Technology) else Technology.load(technology)
 
 
+def has_cell_tables(technology: Technology) -> bool:
+    return technology._cells is not None
+
+
 def cell_tables(technology: Technology) -> CellTables:
     if technology._cells is None:
         raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 from svmgen.energy.cell_tables import CellTables, Floats
 from svmgen.energy.cells import BUF, DFF, HIGH, LOW, MAX_FANOUT, MAX_INPUTS, MAX_OUTPUTS
 from svmgen.energy.gates import Gates
+from svmgen.energy.register_file import RegisterFile
 from svmgen.spec import InputError
 
 BUFFER_BLOCK = "fan-out buffers"
@@ -38,6 +39,10 @@ class Circuit:
         """Inputs change as if they came from a neighbour's flip-flops."""
         return self.tables.of("dff", "delay_s.clk_q")
 
+    @property
+    def register_files(self) -> list[RegisterFile]:
+        return [RegisterFile(memory.words, memory.width, self.tables) for memory in self.gates.memories]
+
     def clock_period(self) -> Floats:
         """At each voltage, the longest path of worst delays, with a flip-flop's setup time where it ends in one."""
         gates = self.gates
@@ -49,8 +54,12 @@ class Circuit:
             through = (arrival[gates.inputs[level]][:, :, None] + delays) * (delays > 0)
             arrival[gates.outputs[level]] = through.max(axis=1)
             arrival[LOW] = 0
+        ends = [arrival[nets] for nets in gates.output_ports.values()]
+        for memory, cells in zip(gates.memories, self.register_files, strict=True):
+            arrival[memory.read_data] = arrival[memory.read_inputs].max(axis=0) + cells.read_delay_s()
+            ends.append(arrival[memory.write_inputs] + cells.setup_s())
         latched = arrival[gates.inputs[gates.kinds == DFF, 0]] + self.tables.of("dff", "setup_s")
-        return np.asarray(np.concatenate([latched, *(arrival[nets] for nets in gates.output_ports.values())]).max(0))
+        return np.asarray(np.concatenate([latched, *ends]).max(0))
 
 
 def prepare(gates: Gates, tables: CellTables) -> Circuit:
@@ -79,7 +88,8 @@ def prepare(gates: Gates, tables: CellTables) -> Circuit:
 
 def _renumbered(gates: Gates) -> Gates:
     """Nets in the order in which they are driven, which keeps a simulation in its caches. Undriven ones are low."""
-    driven = np.concatenate([[LOW, HIGH], *gates.input_ports.values(), gates.outputs[gates.outputs > HIGH]])
+    sources = [*gates.input_ports.values(), *(memory.read_data for memory in gates.memories)]
+    driven = np.concatenate([[LOW, HIGH], *sources, gates.outputs[gates.outputs > HIGH]])
     number = np.full(gates.nets, LOW)
     number[driven] = np.arange(len(driven))
     return replace(
@@ -89,6 +99,7 @@ def _renumbered(gates: Gates) -> Gates:
         outputs=number[gates.outputs],
         input_ports={name: number[nets] for name, nets in gates.input_ports.items()},
         output_ports={name: number[nets] for name, nets in gates.output_ports.items()},
+        memories=tuple(memory.moved(number.take) for memory in gates.memories),
     )
 
 

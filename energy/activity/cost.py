@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmgen.energy.blocks import BLOCK_TITLES
 from svmgen.energy.cell_tables import Floats
 from svmgen.energy.cells import CELLS, DFF
 from svmgen.energy.equations import OperatingPoint, voltage_grid
-from svmgen.energy.gates import BLOCK_TITLES
 from svmgen.energy.graph import Indices
 from svmgen.spec import TargetError
 
@@ -15,6 +15,7 @@ from .circuit import CLOCK_PIN, Circuit
 from .simulation import Toggles
 
 CLOCK_BLOCK = "clock pins"
+MEMORY_BLOCK = "memory arrays"
 
 
 @dataclass(frozen=True)
@@ -42,23 +43,26 @@ class TaskEnergy:
     Attributes:
         sweep, meop: In 10 mV steps and at the minimum, with the clock as fast as the voltage allows.
         blocks: The parts of `meop`.
-        at_rate: With one clock for each sample at the rate asked for, at the best voltage that is fast enough.
+        at_rate: With the clock that the rate asked for needs, at the best voltage that is fast enough.
+        clocks_per_sample: As simulated, in an unbroken stream.
     """
 
     sweep: tuple[ActivityPoint, ...]
     meop: ActivityPoint
     blocks: tuple[BlockEnergy, ...]
     at_rate: ActivityPoint | None
+    clocks_per_sample: float = 1.0
 
 
 class Cost:
-    """One run's energy at any voltage within the tables."""
+    """One run's energy for each sample at any voltage within the tables. By default a sample is one clock."""
 
-    def __init__(self, circuit: Circuit, period: Floats, toggles: Toggles) -> None:
+    def __init__(self, circuit: Circuit, period: Floats, toggles: Toggles, samples: int | None = None) -> None:
         from scipy.interpolate import PchipInterpolator
 
         gates, tables = circuit.gates, circuit.tables
-        vdd = np.array(tables.vdd_v)
+        vdd, count = np.array(tables.vdd_v), samples or toggles.clocks
+        self.clocks_per_sample = toggles.clocks / count
         # A wire's charge goes to the pin that it feeds.
         per_toggle = np.concatenate(
             [tables.by_input("toggle_j") + tables.pin_loads * vdd**2 / 2, tables.by_output("toggle_j")], axis=1
@@ -68,14 +72,18 @@ class Cost:
         def by_block(on_nets: Indices) -> Floats:
             pins = np.concatenate([gates.inputs, gates.outputs], axis=1)
             counts = np.stack([np.bincount(group, on_nets[nets], groups) for nets in pins.T], axis=1)
-            return np.tensordot(counts.reshape(-1, *per_toggle.shape[:2]), per_toggle) / toggles.clocks
+            return np.tensordot(counts.reshape(-1, *per_toggle.shape[:2]), per_toggle) / count
 
         cells = np.bincount(group, minlength=groups).reshape(-1, len(CELLS))
         leakage = cells @ np.array([tables.of(cell.name, "leakage_w") for cell in CELLS])
         parts = np.stack([by_block(toggles.changes), by_block(toggles.edges - toggles.changes), leakage], axis=1)
         clock = np.zeros_like(parts[:1])
-        clock[0, 0] = 2 * cells[:, DFF].sum() * per_toggle[DFF, CLOCK_PIN]
+        clock[0, 0] = 2 * cells[:, DFF].sum() * per_toggle[DFF, CLOCK_PIN] * self.clocks_per_sample
         named = dict(zip([*gates.block_names, CLOCK_BLOCK], np.concatenate([parts, clock]), strict=True))
+        named[MEMORY_BLOCK] = np.zeros_like(parts[0])
+        for memory, traffic in zip(circuit.register_files, toggles.traffic, strict=True):
+            named[MEMORY_BLOCK][0] += memory.dynamic_j(traffic) / count
+            named[MEMORY_BLOCK][2] += memory.leakage_w()
         order = [name for name in dict.fromkeys([*BLOCK_TITLES, *named]) if name in named and named[name].any()]
 
         self._names = [BLOCK_TITLES.get(name, name) for name in order]
@@ -87,9 +95,9 @@ class Cost:
         self._log_leakage, self._log_period = (PchipInterpolator(vdd, np.log(each)) for each in (power.sum(0), period))
 
     def point(self, vdd: float, rate: float | None = None) -> ActivityPoint:
-        frequency = rate or float(np.exp(-self._log_period(vdd)))
+        frequency = rate * self.clocks_per_sample if rate else float(np.exp(-self._log_period(vdd)))
         switching, glitch = (self._capacitance(vdd).sum(axis=0) * vdd**2).tolist()
-        leakage = float(np.exp(self._log_leakage(vdd))) / frequency
+        leakage = float(np.exp(self._log_leakage(vdd))) / frequency * self.clocks_per_sample
         return ActivityPoint(
             vdd, switching + glitch + leakage, switching + glitch, leakage, frequency, switching, glitch
         )
@@ -99,19 +107,26 @@ class Cost:
         rows = np.column_stack([dynamic, shares / shares.sum() * point.leakage_j]).tolist()
         return tuple(BlockEnergy(name, *row) for name, row in zip(self._names, rows, strict=True))
 
+    def least(self, rate: float | None = None) -> ActivityPoint:
+        """To the millivolt. With a rate, among the voltages that are fast enough."""
+        vdd = np.array(voltage_grid(*self._range, 1000))
+        duration = np.exp(self._log_period(vdd)) * self.clocks_per_sample
+        dynamic = self._capacitance(vdd).sum(axis=(0, 1)) * vdd**2
+        energy = dynamic + np.exp(self._log_leakage(vdd)) * (1 / rate if rate else duration)
+        if rate:
+            energy[duration > max(1 / rate, duration.min())] = np.inf
+        return self.point(float(vdd[energy.argmin()]), rate)
+
     def task_energy(self, rate: float | None) -> TaskEnergy:
-        fine = [self.point(vdd) for vdd in voltage_grid(*self._range, 1000)]
-        meop = min(fine, key=lambda point: point.energy_j)
-        at_rate = None
-        if rate is not None:
-            fast_enough = (self.point(point.vdd, rate) for point in fine if point.frequency_hz >= rate)
-            at_rate = min(fast_enough, key=lambda point: point.energy_j)
-        return TaskEnergy(tuple(map(self.point, voltage_grid(*self._range, 100))), meop, self.blocks(meop), at_rate)
+        meop, sweep = self.least(), tuple(map(self.point, voltage_grid(*self._range, 100)))
+        return TaskEnergy(sweep, meop, self.blocks(meop), self.least(rate) if rate else None, self.clocks_per_sample)
 
 
-def check_rate(circuit: Circuit, period: Floats, rate: float | None) -> None:
-    if rate is not None and rate * period.min() > 1 - 1e-9:
+def check_rate(circuit: Circuit, period: Floats, rate: float | None, clocks: float = 1) -> None:
+    """`clocks` are those of a training sample."""
+    if rate is not None and rate * clocks * period.min() > 1 - 1e-9:
+        each = f", with {clocks:,g} clocks for each training sample" * (clocks > 1)
         raise TargetError(
-            f"{circuit.gates.verilog} cannot take {rate:.4g} samples a second: "
-            f"its most is {1 / period.min():.3g}, at {circuit.tables.vdd_v[period.argmin()]:g} V."
+            f"{circuit.gates.verilog} cannot take {rate:.4g} samples a second: its most is "
+            f"{1 / period.min() / clocks:.3g}, at {circuit.tables.vdd_v[period.argmin()]:g} V{each}."
         )

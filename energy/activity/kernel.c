@@ -56,8 +56,16 @@ static void drive(Net *net, Pool *pool, int value, float time) {
 static int evaluate(const Cell *cell, Net *nets, Pool *pool) {
     const Net *a = nets + cell->inputs[0], *b = nets + cell->inputs[1], *c = nets + cell->inputs[2];
     int32_t events = a->count + b->count + c->count;
-    if (!reserve(pool, OUTPUTS * (events + 1))) return 0;
     int state = a->value | b->value << 1 | c->value << 2;
+    if (!events) {
+        for (int output = 0; output < OUTPUTS && cell->outputs[output]; output++) {
+            Net *net = nets + cell->outputs[output];
+            net->value = cell->truth[output] >> state & 1;
+            net->first = net->count = 0;
+        }
+        return 1;
+    }
+    if (!reserve(pool, OUTPUTS * (events + 1))) return 0;
     const float *next[INPUTS] = {pool->times + a->first, pool->times + b->first, pool->times + c->first};
     float *edges[OUTPUTS] = {pool->times + pool->used, pool->times + pool->used + events + 1};
     int32_t counts[OUTPUTS] = {0, 0};
@@ -87,31 +95,98 @@ static int evaluate(const Cell *cell, Net *nets, Pool *pool) {
     return 1;
 }
 
+/* The order of `nets` is that of Memory in memories.py, and the order of `traffic` that of Traffic. */
+enum { READS, WRITES, ONES_READ, LINE_CHANGES, STORED_CHANGES, TRAFFIC };
+
+typedef struct {
+    const int32_t *nets;
+    uint8_t *bits; /* a byte for each, and after the last word the one that was written last */
+    int64_t words, width, address_bits, traffic[TRAFFIC];
+} Memory;
+
+static int64_t number(const Net *nets, const int32_t *bits, int64_t count) {
+    int64_t value = 0;
+    while (count--) value = value << 1 | settled(nets + bits[count]);
+    return value;
+}
+
+/* At an edge, before the read register takes its input. A word that does not exist reads as zero. */
+static void serve(Memory *memory, Net *nets) {
+    int64_t width = memory->width, bits = memory->address_bits, *traffic = memory->traffic;
+    const int32_t *addresses = memory->nets + 2, *write_data = addresses + 2 * bits, *read_data = write_data + width;
+    if (settled(nets + memory->nets[1])) {
+        int64_t word = number(nets, addresses + bits, bits);
+        traffic[READS]++;
+        for (int64_t i = 0; i < width; i++) {
+            Net *net = nets + read_data[i];
+            int value = word < memory->words && memory->bits[word * width + i];
+            traffic[ONES_READ] += value;
+            net->toggles += net->value != value;
+            net->changes += net->value != value;
+            net->value = value;
+        }
+    }
+    int64_t word = number(nets, addresses, bits);
+    if (settled(nets + memory->nets[0]) && word < memory->words) {
+        uint8_t *stored = memory->bits + word * width, *lines = memory->bits + memory->words * width;
+        traffic[WRITES]++;
+        for (int64_t i = 0; i < width; i++) {
+            int value = settled(nets + write_data[i]);
+            traffic[LINE_CHANGES] += lines[i] != value;
+            traffic[STORED_CHANGES] += stored[i] != value;
+            stored[i] = lines[i] = value;
+        }
+    }
+}
+
 typedef struct {
     const Cell *flip_flops, *cells;
     const int32_t *input_nets, *output_nets;
+    Memory *memories;
     Net *nets;
     uint8_t *stored;
-    int64_t flip_flop_count, cell_count, input_count, output_count;
+    int64_t flip_flop_count, cell_count, input_count, output_count, memory_count;
     double input_delay;
 } Circuit;
 
-/* One row of `inputs` and of `outputs` for each clock, a byte for each bit. Returns 0 if memory ran out. */
-int simulate(const Circuit *circuit, int64_t clocks, const uint8_t *inputs, uint8_t *outputs) {
+/* Rows have a byte for each bit. Each row of inputs is held until its net of `ready` is high, and a row of outputs is
+ * written on each clock where the net `valid` is high. The counts of what was done start at zero. */
+typedef struct {
+    const uint8_t *inputs;
+    const int32_t *ready;
+    uint8_t *outputs;
+    int64_t valid, input_rows, output_rows, most_clocks;
+    int64_t rows_taken, rows_given, clocks;
+} Run;
+
+static int step(const Circuit *circuit, const uint8_t *inputs, Pool *pool) {
     Net *nets = circuit->nets;
+    pool->times[0] = INFINITY;
+    pool->used = 1;
+    for (int64_t i = 0; i < circuit->memory_count; i++) serve(circuit->memories + i, nets);
+    for (int64_t i = 0; i < circuit->flip_flop_count; i++)
+        circuit->stored[i] = settled(nets + circuit->flip_flops[i].inputs[0]);
+    for (int64_t i = 0; i < circuit->flip_flop_count; i++)
+        drive(nets + circuit->flip_flops[i].outputs[0], pool, circuit->stored[i], circuit->flip_flops[i].delay[0][1]);
+    for (int64_t i = 0; i < circuit->input_count; i++)
+        drive(nets + circuit->input_nets[i], pool, inputs[i], circuit->input_delay);
+    for (int64_t i = 0; i < circuit->cell_count; i++)
+        if (!evaluate(circuit->cells + i, nets, pool)) return 0;
+    return 1;
+}
+
+/* Returns 0 if memory ran out. Outputs past `output_rows` are counted, and not written. */
+int simulate(const Circuit *circuit, Run *run) {
+    const Net *nets = circuit->nets;
     Pool pool = {NULL, 0, 0};
     int going = reserve(&pool, 2 * (circuit->flip_flop_count + circuit->input_count + 2));
-    for (int64_t clock = 0; going && clock < clocks; clock++) {
-        pool.times[0] = INFINITY;
-        pool.used = 1;
-        for (int64_t i = 0; i < circuit->flip_flop_count; i++)
-            circuit->stored[i] = settled(nets + circuit->flip_flops[i].inputs[0]);
-        for (int64_t i = 0; i < circuit->flip_flop_count; i++)
-            drive(nets + circuit->flip_flops[i].outputs[0], &pool, circuit->stored[i], circuit->flip_flops[i].delay[0][1]);
-        for (int64_t i = 0; i < circuit->input_count; i++)
-            drive(nets + circuit->input_nets[i], &pool, *inputs++, circuit->input_delay);
-        for (int64_t i = 0; going && i < circuit->cell_count; i++) going = evaluate(circuit->cells + i, nets, &pool);
-        for (int64_t i = 0; i < circuit->output_count; i++) *outputs++ = settled(nets + circuit->output_nets[i]);
+    for (; going && run->rows_taken < run->input_rows && run->clocks < run->most_clocks; run->clocks++) {
+        going = step(circuit, run->inputs + run->rows_taken * circuit->input_count, &pool);
+        run->rows_taken += settled(nets + run->ready[run->rows_taken]);
+        if (settled(nets + run->valid) && run->rows_given++ < run->output_rows) {
+            uint8_t *outputs = run->outputs + (run->rows_given - 1) * circuit->output_count;
+            for (int64_t i = 0; i < circuit->output_count; i++) outputs[i] = settled(nets + circuit->output_nets[i]);
+        }
     }
     free(pool.times);
     return going;

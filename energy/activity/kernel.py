@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from svmgen.energy.cells import MAX_INPUTS, MAX_OUTPUTS
+from svmgen.energy.register_file import Traffic
 from svmgen.spec import ToolError, tools
 
 CELL = np.dtype(
@@ -26,13 +27,31 @@ CELL = np.dtype(
 NET = np.dtype(
     [("toggles", np.int64), ("changes", np.int64), ("first", np.int64), ("count", np.int32), ("value", np.int32)]
 )
+MEMORY = np.dtype(
+    [
+        *((name, np.uintp) for name in ("nets", "bits")),
+        *((name, np.int64) for name in ("words", "width", "address_bits")),
+        ("traffic", np.int64, len(Traffic._fields)),
+    ]
+)
+
+
+def _all(kind: type, names: str) -> list[tuple[str, type]]:
+    return [(name, kind) for name in names.split()]
 
 
 class CircuitStructure(ctypes.Structure):
     _fields_ = (
-        *((name, ctypes.c_void_p) for name in ("flip_flops", "cells", "input_nets", "output_nets", "nets", "stored")),
-        *((f"{name}_count", ctypes.c_int64) for name in ("flip_flop", "cell", "input", "output")),
+        *_all(ctypes.c_void_p, "flip_flops cells input_nets output_nets memories nets stored"),
+        *_all(ctypes.c_int64, "flip_flop_count cell_count input_count output_count memory_count"),
         ("input_delay", ctypes.c_double),
+    )
+
+
+class RunStructure(ctypes.Structure):
+    _fields_ = (
+        *_all(ctypes.c_void_p, "inputs ready outputs"),
+        *_all(ctypes.c_int64, "valid input_rows output_rows most_clocks rows_taken rows_given clocks"),
     )
 
 
@@ -59,5 +78,5 @@ def library() -> ctypes.CDLL:
             raise ToolError(
                 f"The activity model's simulator cannot be loaded, so try another TMPDIR: {error}."
             ) from None
-    loaded.simulate.argtypes = (ctypes.POINTER(CircuitStructure), ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
+    loaded.simulate.argtypes = (ctypes.POINTER(CircuitStructure), ctypes.POINTER(RunStructure))
     return loaded

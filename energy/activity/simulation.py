@@ -1,6 +1,6 @@
 """Runs a circuit clock by clock with its delays, and counts each net's toggles."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from svmgen.energy.cells import CELLS, DFF, HIGH, MAX_OUTPUTS
 from svmgen.energy.graph import Indices
+from svmgen.energy.register_file import Traffic
 
 from . import kernel
 from .circuit import Circuit
@@ -24,13 +25,18 @@ _TRUTH = np.array(
 )
 
 
+class HandshakeError(Exception):
+    """The circuit did not take its inputs in time, or gave too many outputs."""
+
+
 @dataclass(frozen=True)
 class Toggles:
-    """For each net over so many clocks: all its edges, and how often its settled value changed."""
+    """Over so many clocks: each net's edges, how often its settled value changed, and each memory's traffic."""
 
     clocks: int
     edges: Indices
     changes: Indices
+    traffic: tuple[Traffic, ...] = ()
 
 
 def to_bits(values: ArrayLike, width: int) -> Bits:
@@ -41,7 +47,7 @@ def to_bits(values: ArrayLike, width: int) -> Bits:
 
 
 class Simulation:
-    """Flip-flops start at zero. Delays keep nearly the same ratios at all voltages, so one run serves them all."""
+    """All state starts at zero. Delays keep nearly the same ratios at all voltages, so one run serves them all."""
 
     def __init__(self, circuit: Circuit, pulse_rejection: float = PULSE_REJECTION) -> None:
         gates = circuit.gates
@@ -60,15 +66,22 @@ class Simulation:
         self._clocks = 0
         flip_flops = cells[gates.kinds == DFF]
         port_nets = [np.concatenate(list(ports.values())).astype(np.int32) for ports in (self._inputs, self._outputs)]
+        self._contents = [
+            (each.nets.astype(np.int32), np.zeros((each.words + 1, each.width), np.uint8)) for each in gates.memories
+        ]
+        self._memories = np.zeros(len(gates.memories), kernel.MEMORY)
+        for place, (each, (nets, bits)) in enumerate(zip(gates.memories, self._contents, strict=True)):
+            self._memories[place] = nets.ctypes.data, bits.ctypes.data, each.words, each.width, each.address_bits, 0
         self._arrays = [
             flip_flops,
             cells[gates.kinds != DFF],
             *port_nets,
+            self._memories,
             self._nets,
             np.zeros(len(flip_flops), np.uint8),
         ]
         self._structure = kernel.CircuitStructure(
-            *(array.ctypes.data for array in self._arrays), *map(len, self._arrays[:4]), circuit.input_delay @ weights
+            *(array.ctypes.data for array in self._arrays), *map(len, self._arrays[:5]), circuit.input_delay @ weights
         )
 
     def run(self, clocks: int, inputs: Mapping[str, Bits | int]) -> dict[str, Bits]:
@@ -76,17 +89,38 @@ class Simulation:
 
         An input that is not given is low, and one given as 0 or 1 has that value in all its bits.
         """
-        columns = [np.broadcast_to(inputs.get(name, 0), (clocks, len(nets))) for name, nets in self._inputs.items()]
-        rows = np.ascontiguousarray(np.concatenate(columns, axis=1), np.uint8)
-        widths = [len(nets) for nets in self._outputs.values()]
-        settled = np.empty((clocks, sum(widths)), np.uint8)
-        if not kernel.library().simulate(self._structure, clocks, rows.ctypes.data, settled.ctypes.data):
+        return self._run(inputs, np.full(clocks, HIGH), HIGH, clocks, clocks)
+
+    def exchange(
+        self, inputs: Mapping[str, Bits | int], ready: Sequence[str], valid: str, most_outputs: int, most_clocks: int
+    ) -> dict[str, Bits]:
+        """Hold each row of inputs until its port in `ready` is high, and give the outputs wherever `valid` is high.
+
+        A row whose port is "" lasts one clock.
+        """
+        nets = {"": HIGH} | {name: nets[0] for name, nets in self._outputs.items()}
+        return self._run(inputs, np.array([nets[name] for name in ready]), nets[valid], most_outputs, most_clocks)
+
+    def _run(
+        self, inputs: Mapping[str, Bits | int], ready: Indices, valid: int, most_outputs: int, most_clocks: int
+    ) -> dict[str, Bits]:
+        count, widths = len(ready), [len(nets) for nets in self._outputs.values()]
+        columns = [np.broadcast_to(inputs.get(name, 0), (count, len(nets))) for name, nets in self._inputs.items()]
+        rows = np.concatenate(columns, axis=1, dtype=np.uint8, casting="unsafe")
+        settled = np.empty((most_outputs, sum(widths)), np.uint8)
+        arrays = np.ascontiguousarray(rows), ready.astype(np.int32), settled
+        run = kernel.RunStructure(*(array.ctypes.data for array in arrays), valid, count, most_outputs, most_clocks)
+        if not kernel.library().simulate(self._structure, run):
             raise MemoryError
-        self._clocks += clocks
-        return dict(zip(self._outputs, np.split(settled, np.cumsum(widths)[:-1], axis=1), strict=True))
+        self._clocks += run.clocks
+        if run.rows_taken < count or run.rows_given > most_outputs:
+            raise HandshakeError
+        ports = np.split(settled[: run.rows_given], np.cumsum(widths)[:-1], axis=1)
+        return dict(zip(self._outputs, ports, strict=True))
 
     def take_toggles(self) -> Toggles:
         """Those since the last call."""
-        toggles = Toggles(self._clocks, self._nets["toggles"].copy(), self._nets["changes"].copy())
-        self._clocks = self._nets["toggles"] = self._nets["changes"] = 0
+        traffic = tuple(Traffic(*counts) for counts in self._memories["traffic"].tolist())
+        toggles = Toggles(self._clocks, self._nets["toggles"].copy(), self._nets["changes"].copy(), traffic)
+        self._clocks = self._nets["toggles"] = self._nets["changes"] = self._memories["traffic"] = 0
         return toggles

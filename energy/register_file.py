@@ -1,0 +1,94 @@
+"""What a memory costs, if it is built as a register file from the technology's own cells.
+
+Each bit is a flip-flop, with an AND gate that selects it and an OR gate in its column's tree. Each port has a tree of
+AND gates to decode its address, and only the word that is written gets a clock.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .cell_tables import CellTables, Floats
+from .cells import MAX_FANOUT
+
+MEMORY_METHOD = (
+    "Each memory is charged as a register file of the technology's own flip-flops and gates: for each word that is "
+    "read or written, and for the leakage of every bit on every clock. An SRAM macro would differ, in its energy and "
+    "in the lowest voltage at which it works, so put its maker's figures in place of these."
+)
+
+
+class Traffic(NamedTuple):
+    """A memory's accesses, and their bits: ones read, changes from one write to the next, and stored bits changed."""
+
+    reads: float
+    writes: float
+    ones_read: float
+    line_changes: float
+    stored_changes: float
+
+
+@dataclass(frozen=True)
+class RegisterFile:
+    """Each figure has a value for each voltage of the tables. The read register is not part of it."""
+
+    words: int
+    width: int
+    tables: CellTables
+
+    @property
+    def _levels(self) -> int:
+        return (self.words - 1).bit_length()
+
+    def leakage_w(self) -> Floats:
+        words, width = self.words, self.width
+        cells = {
+            "dff": words * width,
+            "and": words * width + 2 * 2 * (words - 1),
+            "or": (words - 1) * width,
+            "buf": width * sum(_buffers(words)) + 2 * words * sum(_buffers(width)),
+        }
+        return np.asarray(sum(count * self.tables.of(cell, "leakage_w") for cell, count in cells.items()))
+
+    def dynamic_j(self, traffic: Traffic) -> Floats:
+        """A word's line rises and falls with each access, and so does the path of each 1 that is read."""
+        tables, decoding = self.tables, self._levels * self._through("and")
+        each = (
+            2 * (decoding + self._line(self.width, "and", "b")),
+            2 * (decoding + self._line(self.width, "dff", "clk")),
+            2 * (tables.of("and", "toggle_j.y") + self._levels * self._through("or")),
+            self._line(self.words, "dff", "d"),
+            tables.of("dff", "toggle_j.q") + self._pin("and", "a"),
+        )
+        return np.asarray(np.dot(traffic, each))
+
+    def read_delay_s(self) -> Floats:
+        """From the address to the read register's input."""
+        selecting = (self._levels + 1) * self._delay("and") + len(_buffers(self.width)) * self._delay("buf")
+        return selecting + self._levels * self._delay("or")
+
+    def setup_s(self) -> Floats:
+        """For all inputs of the write port."""
+        spreading = len(_buffers(max(self.words, self.width))) * self._delay("buf")
+        return self._levels * self._delay("and") + spreading + self.tables.of("dff", "setup_s")
+
+    def _delay(self, cell: str) -> Floats:
+        return self.tables.of(cell, "worst_delay_s.a_y")
+
+    def _pin(self, cell: str, pin: str) -> Floats:
+        tables = self.tables
+        load = tables.of(cell, f"capacitance_f.{pin}") + tables.wire_load_f
+        return tables.of(cell, f"toggle_j.{pin}") + load * np.square(tables.vdd_v) / 2
+
+    def _through(self, cell: str) -> Floats:
+        return self._pin(cell, "a") + self.tables.of(cell, "toggle_j.y")
+
+    def _line(self, pins: int, cell: str, pin: str) -> Floats:
+        """One toggle of a net with so many pins."""
+        return pins * self._pin(cell, pin) + sum(_buffers(pins)) * self._through("buf")
+
+
+def _buffers(pins: int) -> list[int]:
+    """How many stand on each level of the tree for a net."""
+    return [] if pins <= MAX_FANOUT else [count := -(-pins // MAX_FANOUT), *_buffers(count)]
