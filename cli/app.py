@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import cores, energy, studies
+from . import cores, energy, proofs, studies
 from .running import new_app, run
 
 app = new_app()
@@ -17,6 +17,7 @@ for command in (
     studies.compare,
     cores.generate,
     cores.verify,
+    proofs.prove,
     energy.energy,
     energy.characterize,
     studies.paper,

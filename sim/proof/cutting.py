@@ -1,0 +1,156 @@
+"""Cuts a module at its registers, memories and chosen instances, which leaves logic from sources to sinks."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .netlist import BUFFER, MEMORY_READ, MEMORY_WRITE, REGISTERS, Cell, Module, Net, Netlist
+from .results import UnprovableError
+
+Bit = tuple[str, Net] | str  # a net under the path of its instance, or a constant
+
+# Cells whose outputs are defined for all inputs. So are division and remainder by a constant other than zero.
+_LOGIC = {
+    *("$not", "$pos", "$neg", "$and", "$or", "$xor", "$xnor", "$logic_not", "$logic_and", "$logic_or"),
+    *("$reduce_and", "$reduce_or", "$reduce_xor", "$reduce_xnor", "$reduce_bool", "$mux", "$pmux"),
+    *("$eq", "$ne", "$lt", "$le", "$gt", "$ge", "$add", "$sub", "$mul", "$shl", "$shr", "$sshl", "$sshr"),
+}
+_DIVISIONS = ("$div", "$mod")
+_EDGE_PINS = ("clk", "rst_n")
+
+
+@dataclass(frozen=True, eq=False)
+class Gate:
+    type: str
+    parameters: dict[str, str]
+    inputs: dict[str, list[Bit]]
+    output: list[Bit]
+
+
+class _Flop(NamedTuple):
+    place: int
+    q: Bit
+    d: Bit
+    reset_value: str
+    events: tuple[tuple[str, Bit], ...]
+
+
+class Cut:
+    """Instances that are not named in `kept` are flattened in.
+
+    Attributes:
+        sources: What the logic reads: inputs, registers, words read from memories, and outputs of kept instances.
+        sinks: What it computes: outputs, next values, the ports of memories, and inputs of kept instances.
+        enables: For a sink that counts only at some times, the bits of which one is then high.
+        kinds: All else about the ports, registers and memories, in words.
+    """
+
+    def __init__(self, netlist: Netlist, faults: Mapping[str, str], name: str, kept: Collection[str]) -> None:
+        self._netlist, self._faults, self._kept = netlist, faults, kept
+        self._modules: dict[str, Module] = {}
+        self._copies: dict[Bit, Bit] = {}
+        self._flops: dict[str, list[_Flop]] = defaultdict(list)
+        self._events: dict[str, set[tuple[tuple[str, Bit], ...]]] = {}
+        self.gates: dict[Bit, Gate] = {}
+        self.enables: dict[str, list[Bit]] = {}
+        module = netlist[name]
+        self.sources = _placed("", module.inputs)
+        self.sinks = _placed("", module.outputs)
+        self.kinds = {f"Port {port}": f"a {len(bits)}-bit input" for port, bits in self.sources.items()}
+        self.kinds |= {f"Port {port}": f"a {len(bits)}-bit output" for port, bits in self.sinks.items()}
+        self.kinds["The list of ports"] = ", ".join(module.ports)
+        wired = {bits[0]: port for port, bits in self.sources.items() if len(bits) == 1}
+        self._flatten("", module)
+        self._gather_registers()
+        for subject, events in self._events.items():
+            self.kinds[subject] = " and ".join(sorted(self._event_list(subject, each, wired) for each in events))
+        for gate in self.gates.values():
+            if gate.type in _DIVISIONS and {self.origin(bit) for bit in gate.inputs["B"]} - {"0"} != {"1"}:
+                raise UnprovableError("It has a division whose divisor may be zero.")
+
+    def origin(self, bit: Bit) -> Bit:
+        """The bit of which this one is a copy."""
+        while bit in self._copies:
+            bit = self._copies[bit]
+        return bit
+
+    def wire(self, bit: tuple[str, Net]) -> str:
+        return bit[0] + self._modules[bit[0]].wire(bit[1])
+
+    def _flatten(self, path: str, module: Module) -> None:
+        if module.name in self._faults:
+            raise UnprovableError(self._faults[module.name])
+        self._modules[path] = module
+        for cell in module.cells:
+            inputs, outputs = _placed(path, cell.inputs), _placed(path, cell.outputs)
+            if cell.type == BUFFER:
+                self._copies[outputs["Y"][0]] = inputs["A"][0]
+            elif cell.type in _LOGIC or cell.type in _DIVISIONS:
+                self.gates |= dict.fromkeys(outputs["Y"], Gate(cell.type, cell.parameters, inputs, outputs["Y"]))
+            elif cell.type in REGISTERS:
+                self._cut_register(path, cell)
+            elif cell.type in (MEMORY_READ, MEMORY_WRITE):
+                self._cut_memory(path, cell)
+            elif cell.type not in self._netlist:
+                raise UnprovableError(f"Yosys finds a {cell.type} cell in {module.name}, which the proof cannot judge.")
+            elif not path and cell.name in self._kept:
+                self.sinks |= {f"{cell.name}.{pin}": bits for pin, bits in inputs.items()}
+                self.sources |= {f"{cell.name}.{pin}": bits for pin, bits in outputs.items()}
+                for pin in _EDGE_PINS:
+                    if inputs.get(pin):
+                        self._events[f"Pin {cell.name}.{pin}"] = {(("wired to", inputs[pin][0]),)}
+            else:
+                inner, inside = self._netlist[cell.type], f"{path}{cell.name}."
+                for pin, bits in _placed(inside, inner.inputs).items():
+                    self._copies.update(zip(bits, inputs.get(pin, []), strict=False))
+                for pin, bits in _placed(inside, inner.outputs).items():
+                    self._copies.update(zip(outputs.get(pin, []), bits, strict=False))
+                self._flatten(inside, inner)
+
+    def _cut_register(self, path: str, cell: Cell) -> None:
+        inputs = _placed(path, cell.inputs)
+        events = tuple((_edge(cell, pin), inputs[pin][0]) for pin in ("CLK", "ARST") if pin in inputs)
+        values = cell.parameters.get("ARST_VALUE", "")[::-1]
+        for index, (q, d) in enumerate(zip(cell.outputs["Q"], inputs["D"], strict=True)):
+            wire, place = self._modules[path].wires[q]
+            if not wire.startswith("$"):  # Yosys leaves registers of its own beside a memory, which nothing reads
+                self._flops[path + wire].append(_Flop(place, (path, q), d, values[index : index + 1], events))
+
+    def _gather_registers(self) -> None:
+        for name, flops in self._flops.items():
+            flops.sort(key=lambda flop: flop.place)
+            self.sources[f"register {name}"] = [flop.q for flop in flops]
+            self.sinks[f"next {name}"] = [flop.d for flop in flops]
+            self.sinks[f"reset value of {name}"] = [flop.reset_value for flop in flops if flop.reset_value]
+            self._events[f"Register {name}"] = {flop.events for flop in flops}
+
+    def _cut_memory(self, path: str, cell: Cell) -> None:
+        memory = cell.parameters["MEMID"].removeprefix("\\")
+        name, inputs, writes = path + memory, _placed(path, cell.inputs), cell.type == MEMORY_WRITE
+        width, depth, first = self._modules[path].memories[memory]
+        self.kinds[f"Memory {name}"] = f"{depth} words of {width} bits from address {first}"
+        address = f"{'write' if writes else 'read'} address of {name}"
+        if address in self.sinks or int(cell.parameters["CLK_ENABLE"], 2) != writes:
+            raise UnprovableError(f"The memory {name} has other ports than one to write and one to read.")
+        self.sinks[address] = inputs["ADDR"]
+        if writes:
+            self.sinks |= {f"write data of {name}": inputs["DATA"], f"write enables of {name}": inputs["EN"]}
+            self.enables |= dict.fromkeys([address, f"write data of {name}"], inputs["EN"])
+            self._events[f"The write port of {name}"] = {((_edge(cell, "CLK"), inputs["CLK"][0]),)}
+        else:
+            self.sources[f"word read from {name}"] = _placed(path, cell.outputs)["DATA"]
+
+    def _event_list(self, subject: str, events: tuple[tuple[str, Bit], ...], wired: Mapping[Bit, str]) -> str:
+        # Logic can glitch even where its function is right.
+        if any(self.origin(bit) not in wired for _, bit in events):
+            raise UnprovableError(f"{subject} has a clock or an asynchronous reset that is not straight from a port.")
+        return " with a reset ".join(f"{edge} {wired[self.origin(bit)]}" for edge, bit in events)
+
+
+def _edge(cell: Cell, pin: str) -> str:
+    return "on posedge" if int(cell.parameters[f"{pin}_POLARITY"], 2) else "on negedge"
+
+
+def _placed(path: str, pins: Mapping[str, list[Net]]) -> dict[str, list[Bit]]:
+    return {pin: [net if isinstance(net, str) else (path, net) for net in nets] for pin, nets in pins.items()}

@@ -1,0 +1,68 @@
+"""One method for each kind of block. A new kind registers its own with `plan`."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import singledispatch
+
+from svmgen.hdl.block import Block
+from svmgen.hdl.circuit import Arithmetic
+from svmgen.hdl.multiplier import Multiplier
+
+from .cutting import Cut
+from .miter import Miter
+from .netlist import Netlist
+
+# A solver is slow on a product of two unknowns, and quick once one of them is nearly a constant.
+_FREE_BITS = 3
+_MOST_FIXED_BITS = 12
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The file, what is wrong with the wiring of its modules, and the behavioural core."""
+
+    ours: Netlist
+    faults: Mapping[str, str]
+    twin: Netlist
+
+    def miter(self, name: str) -> Miter:
+        """Cut at the instances that both have, whose modules get proofs of their own, and flatten the others."""
+        ours, twin = (
+            {(cell.name, cell.type) for cell in netlist[name].cells if cell.type in netlist}
+            for netlist in (self.ours, self.twin)
+        )
+        kept = {instance for instance, _ in ours & twin}
+        return Miter(Cut(self.ours, self.faults, name, kept), Cut(self.twin, {}, name, kept))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A miter, and options of Yosys's `sat` for cases that together cover all its inputs."""
+
+    method: str
+    miter: Miter
+    cases: Sequence[str] = ("",)
+
+
+@singledispatch
+def plan(block: Block, name: str, sides: Sides) -> Plan:
+    return Plan("glue", sides.miter(name))
+
+
+@plan.register
+def _arithmetic(block: Arithmetic, name: str, sides: Sides) -> Plan:
+    return Plan("arithmetic", sides.miter(name))
+
+
+@plan.register
+def _multiplier(block: Multiplier, name: str, sides: Sides) -> Plan:
+    miter = sides.miter(name)
+    port = min(block.inputs, key=block.inputs.__getitem__)
+    fixed = min(block.inputs[port] - _FREE_BITS, _MOST_FIXED_BITS)
+    if fixed <= 0 or any(cell.type == "$mul" for cell in sides.ours[name].cells):
+        return Plan("arithmetic", miter)
+    cases = [f"-set {miter.port(port)}[{fixed - 1}:0] {fixed}'d{value}" for value in range(1 << fixed)]
+    # Small values leave most of the array idle, so in order they would be slow to show a fault.
+    random.Random(0).shuffle(cases)
+    return Plan(f"arithmetic in {len(cases):,} cases", miter, cases)

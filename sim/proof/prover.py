@@ -1,0 +1,83 @@
+"""`prove`: read the file and the behavioural core, and compare them module by module."""
+
+import logging
+import math
+import tempfile
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+
+from svmgen.hdl.block import Block
+from svmgen.hdl.emit import module_texts
+from svmgen.hdl.top import checked_census
+from svmgen.spec import DesignFolder, InputError, ToolError, tools
+from svmgen.spec.files import PathLike
+from svmgen.spec.text import read_content
+
+from .methods import Sides, plan
+from .netlist import read_netlist
+from .results import BlockProof, MismatchError, Proof, UnprovableError
+from .solver import solve
+from .source import plain_verilog
+from .wiring import wiring_faults
+
+log = logging.getLogger(__name__)
+
+DEFAULT_TIMEOUT = 120.0
+_OLDEST_YOSYS = (0, 23)
+_MOST_BYTES = 256 << 20
+
+
+def prove(directory: PathLike, *, timeout: float = DEFAULT_TIMEOUT) -> Proof:
+    """Prove a folder's Verilog, as it lies there, equivalent to the behavioural core for all inputs and states.
+
+    Args:
+        directory: A folder that `generate` wrote. Nothing is written to it.
+        timeout: The seconds that the solver may spend on each block. A block that needs more is "not proved".
+    """
+    if isinstance(timeout, bool) or not isinstance(timeout, Real) or not 0 < timeout < math.inf:
+        raise InputError(f"The timeout must be a positive number of seconds, not {timeout!r}.")
+    folder = DesignFolder.open(directory)
+    yosys, version = _find_yosys()
+    with tempfile.TemporaryDirectory(prefix="svmgen-") as scratch:
+        try:
+            blocks, sides = _read(folder, Path(scratch))
+        except UnprovableError as error:
+            outcomes = [BlockProof(folder.design.name, "reading", "not proved", str(error))]
+        else:
+            outcomes = _compare(yosys, blocks, sides, Path(scratch), timeout)
+    return Proof(folder=folder, yosys=version, timeout=float(timeout), blocks=tuple(outcomes))
+
+
+def _find_yosys() -> tuple[str, str]:
+    program, version = tools.find("yosys"), tools.version("yosys", "-V")
+    if program is None or version is None or tuple(map(int, version.split("."))) < _OLDEST_YOSYS:
+        raise ToolError("Proofs need Yosys 0.23 or later on the PATH: install it, as with `apt install yosys`.")
+    return program, version
+
+
+def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]:
+    design = replace(folder.design, arith="behavioral")
+    census = checked_census(design)
+    ours = read_netlist(plain_verilog(read_content(folder.verilog, _MOST_BYTES)), design.name, scratch, "file")
+    faults = wiring_faults(ours)
+    twin = read_netlist("\n".join(module_texts(design, census, True).values()), design.name, scratch, "twin")
+    for fault in wiring_faults(twin).values():
+        raise UnprovableError(f"The behavioural core is at fault: {fault}")
+    # A block that the file does without is flattened into the twin of the module that would hold it.
+    blocks = {name: block for block in census if (name := block.module_name(design.name)) in ours}
+    return blocks, Sides(ours, faults, twin)
+
+
+def _compare(yosys: str, blocks: dict[str, Block], sides: Sides, scratch: Path, timeout: float) -> list[BlockProof]:
+    plans, outcomes = {}, {}
+    for name, block in blocks.items():
+        try:
+            plans[name] = plan(block, name, sides)
+        except MismatchError as error:
+            outcomes[name] = BlockProof(name, "structure", "differs", str(error))
+        except UnprovableError as error:
+            outcomes[name] = BlockProof(name, "structure", "not proved", str(error))
+    log.info("Proving %d blocks, with up to %g s for each", len(plans), timeout)
+    outcomes |= solve(yosys, plans, scratch, timeout)
+    return [outcomes[name] for name in blocks]
