@@ -7,7 +7,7 @@ import typer
 
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import check_gamma, check_lambda
-from svmgen.spec.folder import folder_record
+from svmgen.spec.folder import companion_names, folder_record
 
 from . import options
 from .terminal import print_json, say
@@ -31,7 +31,7 @@ def generate(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Write a core's Verilog and design.json."""
+    """Write a core's Verilog, with its datasheet, testbench and, for a bus, driver."""
     if hardware.reset_to == "trained" and weights is None:
         raise InputError("--reset-to trained needs the weights: add --weights FILE.")
     if hardware.reset_to == "zero" and weights is not None:
@@ -52,16 +52,17 @@ def generate(
         arith=hardware.arith,
         reset=hardware.reset,
     )
-    from svmgen import hdl
+    from svmgen.flow import generate_core
     from svmgen.flow.handover.weights import with_weights_from
 
-    if weights is not None:
-        design, _ = with_weights_from(weights, design)
-    folder = hdl.generate(design, output)
+    design, model = (design, None) if weights is None else with_weights_from(weights, design)
+    folder = generate_core(design, output, model)
+    files = companion_names(folder)
     if json:
-        print_json(folder_record(folder))
+        print_json(folder_record(folder) | {"files": files})
     else:
         say(f"Wrote {folder.verilog} and {folder.path / 'design.json'}")
+        say(f"Beside them: {', '.join(files)}")
 
 
 @options.with_groups

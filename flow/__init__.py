@@ -7,6 +7,7 @@ from .comparison import Comparison
 from .design import design_core
 from .energy_files import write_energy
 from .evidence import Bounds, tabulate_bounds
+from .handover.package import generate_core
 from .outcome import DesignResult
 from .paper import PaperResult, reproduce_paper
 from .settings import Settings
@@ -22,6 +23,7 @@ __all__ = [
     "choose_design",
     "compare_models",
     "design_core",
+    "generate_core",
     "measure_activity",
     "reproduce_paper",
     "tabulate_bounds",

@@ -1,13 +1,14 @@
-"""The design folder: design.json and the Verilog beside it."""
+"""The design folder: design.json, and the Verilog and other files beside it."""
 
 import hashlib
 import itertools
 import logging
+import re
 import shutil
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .design import Design
 from .errors import InputError
@@ -47,7 +48,7 @@ class DesignFolder:
             raise InputError(f"{directory} is not a folder: give the one that `svmgen generate` wrote.")
         if not (directory / MANIFEST).exists():
             raise InputError(f"{directory} holds no {MANIFEST}: give a folder that `svmgen generate` wrote.")
-        folder = cls(directory, _read_manifest(directory / MANIFEST)[0])
+        folder = cls(directory, _read_manifest(directory / MANIFEST).design)
         if not folder.verilog.is_file():
             raise InputError(f"{folder.verilog} is missing: run `svmgen generate` again.")
         return folder
@@ -102,43 +103,92 @@ def from_parameters(path: Path, document: Mapping[str, Any], with_options: bool 
 
 
 def save_design(
-    path: PathLike, design: Design, verilog: str, extras: Mapping[str, str] = {}, renewed: Collection[str] = ()
+    path: PathLike,
+    design: Design,
+    verilog: str,
+    extras: Mapping[str, str] = {},
+    renewed: Collection[str] = (),
+    companions: Mapping[str, str] | None = None,
 ) -> DesignFolder:
     """Write the folder in one step, and keep a copy of any design file that svmgen did not write as it stands.
 
     `renewed` names results that the caller will write. Earlier ones go now, so that none outlives its design.
+    `companions` are files that follow from the design, such as its testbench. They replace all earlier ones. Without
+    them, the earlier ones stay only if the design is the same.
     """
     folder = DesignFolder(Path(path), design)
-    digest = _digest(verilog.encode())
-    manifest = folder.path / MANIFEST
-    ours = [digest]
+    texts = {folder.verilog.name: verilog, **(companions or {})}
+    digests = {name: _digest(text.encode()) for name, text in texts.items()}
     with explained("write to", folder.path):
-        if manifest.is_file():
-            try:
-                earlier, earlier_digest = _read_manifest(manifest)
-                ours.append(earlier_digest)
-                stale = [name for name in RESULTS if (folder.path / name).exists() and name not in renewed]
-                if earlier != design and stale:
-                    log.warning("In %s, these are of the earlier design: %s.", folder.path, ", ".join(stale))
-            except InputError:
-                _keep_copy(manifest)
-        if folder.verilog.is_file() and _digest(read_bytes(folder.verilog)) not in ours:
-            _keep_copy(folder.verilog)
+        earlier = _earlier_manifest(folder.path / MANIFEST)
+        known = earlier.companions if earlier else {}
+        if earlier and earlier.design != design:
+            _name_stale_results(folder, earlier.design, renewed)
+        elif companions is None:
+            digests = known | digests
+        ours = {*known.values(), *([earlier.verilog_digest] if earlier else [])}
+        for name in texts:
+            _keep_if_edited(folder.path / name, ours, digests[name])
         for result in (folder.path / name for name in renewed):
             if result.is_file():
-                if not _is_our_result(result, in_design_folder=len(ours) > 1):
+                if not _is_our_result(result, in_design_folder=earlier is not None):
                     _keep_copy(result)
                 if result.name not in extras:
                     result.unlink()
     version = _VERSION if has_options(design) else 1
-    document = {"format": _FORMAT, "version": version, **stored_parameters(design), "verilog_sha256": digest}
-    write_files(folder.path, {folder.verilog.name: verilog, **extras, MANIFEST: json_text(document)})
+    document = {"format": _FORMAT, "version": version, **stored_parameters(design)}
+    document["verilog_sha256"] = digests.pop(folder.verilog.name)
+    if digests:
+        document["files_sha256"] = digests
+    write_files(folder.path, {**texts, **extras, MANIFEST: json_text(document)})
+    written = [folder.path / name for name in (*texts, *extras, MANIFEST)]
+    with explained("write to", folder.path):
+        for stale in (folder.path / name for name in known if name not in digests):
+            # Where file names ignore case, one of the earlier names can be a new file.
+            if stale.is_file() and not any(map(stale.samefile, written)):
+                _keep_if_edited(stale, ours)
+                stale.unlink()
     return folder
 
 
-def _read_manifest(path: Path) -> tuple[Design, str]:
+def companion_names(folder: DesignFolder) -> list[str]:
+    return list(_read_manifest(folder.path / MANIFEST).companions)
+
+
+class _Manifest(NamedTuple):
+    design: Design
+    verilog_digest: str
+    companions: dict[str, str]  # the digest of each, as it was written
+
+
+def _read_manifest(path: Path) -> _Manifest:
     document = check_format(path, read_json(path), _FORMAT, _VERSION, ())
-    return from_parameters(path, document, document["version"] > 1), str(document.get("verilog_sha256"))
+    design = from_parameters(path, document, document["version"] > 1)
+    listed = document.get("files_sha256")
+    # These files may be removed, so only such names count as svmgen gives: none leads out of the folder.
+    own = re.compile(rf"{design.name}(_[a-z]+)?\.[a-z]+")
+    companions = {name: str(listed[name]) for name in listed if own.fullmatch(name)} if isinstance(listed, dict) else {}
+    return _Manifest(design, str(document.get("verilog_sha256")), companions)
+
+
+def _earlier_manifest(path: Path) -> _Manifest | None:
+    if path.is_file():
+        try:
+            return _read_manifest(path)
+        except InputError:
+            _keep_copy(path)
+    return None
+
+
+def _name_stale_results(folder: DesignFolder, earlier: Design, renewed: Collection[str]) -> None:
+    names = [*RESULTS, *[f"{earlier.name}.v"] * (earlier.name != folder.design.name)]
+    if stale := [name for name in names if (folder.path / name).exists() and name not in renewed]:
+        log.warning("In %s, these are of the earlier design: %s.", folder.path, ", ".join(stale))
+
+
+def _keep_if_edited(path: Path, ours: Collection[str], coming: str | None = None) -> None:
+    if path.is_file() and _digest(read_bytes(path)) not in (*ours, coming):
+        _keep_copy(path)
 
 
 def _is_our_result(path: Path, in_design_folder: bool) -> bool:

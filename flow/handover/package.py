@@ -1,0 +1,104 @@
+"""The whole design folder: the Verilog, and the files that go with it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from svmgen.hdl import to_verilog
+from svmgen.model.data.numbers import MISSING
+from svmgen.model.trained import TrainedModel
+from svmgen.spec import Design, DesignFolder, timing
+from svmgen.spec.files import PathLike
+from svmgen.spec.folder import save_design
+from svmgen.spec.packets import TRAIN_BIT, Packets
+from svmgen.spec.ports import top_ports
+from svmgen.spec.registers import registers, weight_window
+
+from ..samples import Samples
+from .quoting import c_string, markdown_text
+from .vectors import make_vectors
+from .weights import model_weights, weights_text
+
+
+@dataclass(frozen=True)
+class _File:
+    ending: str
+    template: str | None
+    purpose: str
+
+
+_FILES = {
+    "datasheet": _File("_datasheet.md", "datasheet.md.jinja", "This datasheet"),
+    "weights": _File("_weights.hex", None, "The initial weights, for `$readmemh` and `svmgen generate --weights`"),
+    "testbench": _File("_tb.v", "testbench.v.jinja", "A self-checking testbench, in Verilog-2005"),
+    "vectors": _File("_vectors.hex", None, "Its stimulus, and the golden model's answers"),
+    "constraints": _File(".sdc", "constraints.sdc.jinja", "Timing constraints, in which you set the clock period"),
+    "fusesoc": _File(".core", "fusesoc.core.jinja", "A FuseSoC core"),
+}
+_BUS_FILES = {
+    "header": _File("_driver.h", "driver.h.jinja", "The driver's interface"),
+    "driver": _File("_driver.c", "driver.c.jinja", "The driver, in C99"),
+    "host_header": _File("_host.h", "host.h.jinja", "The host's interface"),
+    "host": _File("_host.cpp", "host.cpp.jinja", "A host that connects the driver to the core in Verilator"),
+}
+
+
+def generate_core(design: Design, directory: PathLike, model: TrainedModel | None = None) -> DesignFolder:
+    """Write the Verilog and design.json, with the datasheet, weights, testbench, constraints and FuseSoC core.
+
+    A core with a bus also gets its driver. `model` gives that a scaler and class names, and gives the initial weights
+    of a core that resets to zero. A file that was edited is kept as a numbered .bak file.
+    """
+    verilog = to_verilog(design, legend(model) if model else {})
+    return save_design(directory, design, verilog, companions=handover_files(design, model))
+
+
+def legend(model: TrainedModel) -> Mapping[str, str]:
+    """What each label and each feature stands for."""
+    labels = [(f"y = {index}", name) for index, name in enumerate(model.classes)]
+    features = {f"feature {index}": name for index, name in enumerate(_feature_names(model))}
+    return dict(labels[::-1] if len(labels) == 2 else labels) | features
+
+
+def _feature_names(model: TrainedModel) -> list[str]:
+    return [name for column in model.columns for name in column.feature_names]
+
+
+def handover_files(design: Design, model: TrainedModel | None = None, samples: Samples | None = None) -> dict[str, str]:
+    """The text of each file, by its name. With `samples`, the testbench runs on the user's data too."""
+    files = _FILES | _BUS_FILES if design.bus else _FILES
+    names = {role: design.name + file.ending for role, file in files.items()}
+    trained = model_weights(design, model) if model else None
+    initial = design.reset_weights or trained or (0,) * design.weight_count
+    vectors = make_vectors(design, initial, samples)
+    context = {
+        "design": design,
+        "name": design.name,
+        "model": model,
+        "features": _feature_names(model) if model else [],
+        "files": names,
+        "purposes": {names[role]: file.purpose for role, file in files.items()},
+        "initial": initial,
+        "vectors": vectors,
+        "ports": top_ports(design),
+        "timing": timing,
+        # More clocks than any one sample or access can take, with the stalls of the testbench.
+        "patience": 100 + 4 * (timing.startup_clocks(design) + timing.sample_clocks(design, train=True)),
+    }
+    if design.bus:
+        bus = {"packets": Packets(design), "registers": registers(design), "window": weight_window(design)}
+        context |= {**bus, "train_bit": TRAIN_BIT, "missing": sorted(MISSING)}
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"c_string": c_string, "markdown": markdown_text, "c_double": float.hex}
+    texts = {"weights": weights_text(design, initial), "vectors": vectors.text}
+    return {
+        names[role]: templates.get_template(file.template).render(context) if file.template else texts[role]
+        for role, file in files.items()
+    }
