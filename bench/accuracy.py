@@ -1,4 +1,4 @@
-"""Default designs against a tuned LinearSVC on every two-class file in the folder that SVMGEN_DATA names.
+"""Default designs against a tuned LinearSVC on public data files in the folder that SVMGEN_DATA names.
 
 python bench/accuracy.py [FILE...]
 """
@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
@@ -22,7 +23,7 @@ from svmgen.flow import Settings, choose_design
 from svmgen.model.data import Dataset, load_data
 from svmgen.model.data.dataset import unscaled_split
 
-BUILT_IN = "built-in"
+BUILT_IN, DIGITS = "built-in", "digits"  # both come with scikit-learn
 FILES = [
     BUILT_IN,
     "breast-cancer-wisconsin.data",
@@ -38,6 +39,8 @@ FILES = [
     "a9a.t.gz",
     "cod-rna_zscored.gz",
     "Skin_NonSkin.txt.gz",
+    DIGITS,
+    "segment-challenge.arff",
 ]
 # In points: how far the loaded and the learned core may be behind LinearSVC, and the default mismatch target.
 LIMITS = (1.0, 2.0, 1.0)
@@ -46,6 +49,8 @@ LIMITS = (1.0, 2.0, 1.0)
 @cache
 def dataset(path: Path) -> Dataset:
     logging.disable(logging.WARNING)
+    if path.name == DIGITS:
+        return load_data(load_digits(return_X_y=True))
     return load_data(None if path.name == BUILT_IN else path)
 
 

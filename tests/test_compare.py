@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 from svmgen.flow import Settings, choose_design, compare_models, design_core
 from svmgen.flow.baselines import Baselines
 from svmgen.flow.comparison import compare_with_software
+from svmgen.flow.report import report_html
 from svmgen.model.data import load_data
 
 QUICK = Settings(samples=500, mismatch=0.05)
@@ -44,6 +45,13 @@ def test_the_rtl_figures_come_from_the_simulation(rings):
     errors = {entry.kind: entry.test_error for entry in compare_with_software(rings.choice, run).entries}
     assert errors["rtl_loaded"] == 0.07 != errors["golden_loaded"]
     assert "rtl_learned" not in errors
+
+
+def test_a_simulation_of_fewer_samples_gives_no_learned_figure(rings):
+    comparison = compare_with_software(rings.choice, replace(rings.verification, samples=120))
+    assert [entry.kind for entry in comparison.entries][-3:] == ["golden_loaded", "rtl_loaded", "golden_learned"]
+    assert "trained on 120 of the 500 samples" in report_html(replace(rings, comparison=comparison))
+    assert "trained on" not in rings.report.read_text()
 
 
 def test_the_command_on_linear_data(tmp_path, svmgen, icarus, monkeypatch):

@@ -189,13 +189,14 @@ def test_an_unknown_category_gets_a_warning(result, data_file, caplog):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2}, "upgrade svmgen"),
+        ({"version": 3}, "upgrade svmgen"),
+        ({"version": 2}, 'lacks "design"'),
         ({"weights": [0.5]}, "weights must hold 6 numbers"),
         ({"load_values": [0] * 6}, "load_values"),
         ({"scaler": {}}, 'lacks "method"'),
         ({"scaler": 3}, "damaged"),
         ({"columns": [[]]}, "damaged"),
-        ({"classes": ["one"]}, "two classes"),
+        ({"classes": ["one"]}, "must have 2 classes"),
         ({"read_options": 5}, "damaged"),
     ],
 )
