@@ -25,6 +25,8 @@ _TABLE = (
     rf"always\s*@\s*\(\s*(?P<address>{_NAME})\s*\)\s*case\s*\(\s*(?P=address)\s*\)"
     rf"(?:\s*(?:{_NUMBER}|default)\s*:\s*{_NAME}\s*=\s*{_NUMBER}\s*;)+\s*endcase\b"
 )
+_ARRAY = re.compile(r"\b(?:reg|wire)\b[^;=]*\]\s*[;,]")
+_SIGNED = re.compile(r"\bsigned\b|'[sS]")
 _TOKEN = re.compile(
     rf"[ \t\n]+|(?P<table>{_TABLE})|(?P<clocked>{_CLOCKED})|(?P<word>{_NAME})|{_NUMBER}|\$(?:un)?signed\b"
     rf"|[(,]\s*\.{_NAME}(?=\s*\()|[<>=!]=|\((?!\s*\*)|(?P<mark>[=;])|[-+*/%&|^~!<>?:,)\[\]{{}}]|(?P<other>\S+|.)",
@@ -56,10 +58,15 @@ def _faults(text: str) -> Iterator[tuple[re.Match[str], str]]:
             yield token, "is outside the Verilog that the proof reads"
         elif token["word"] in ("assign", "wire"):
             continuous = True
-        elif token["mark"] == ";" or token["clocked"]:
+        elif token["mark"] == ";" or token["word"] == "reg" or token["clocked"]:
             continuous = False
         elif token["mark"] == "=" and not continuous:
             yield token, "gives a power-on value or is a blocking assignment"
+    # A negative address names no word, but Yosys reads it as unsigned.
+    for module in re.finditer(r"\bmodule\b.*?(?:\bendmodule\b|\Z)", text, re.S):
+        if _ARRAY.search(module[0]):
+            for token in _SIGNED.finditer(text, *module.span()):
+                yield token, "stands in a module with a memory"
 
 
 @cache

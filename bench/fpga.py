@@ -1,0 +1,103 @@
+"""One core placed and routed for an iCE40 UP5K, with behavioural and with ripple arithmetic."""
+
+import json
+import re
+import statistics
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import replace
+
+from svmgen.cli.terminal import print_table
+from svmgen.hdl import generate
+from svmgen.spec import Design, SvmgenError, ToolError, tools
+from svmgen.spec.ports import top_ports
+
+# The shape of scikit-learn's digits.
+CORE = Design(dim=64, classes=10, lanes=4, bx=8, bf=8, bw=16, arith="behavioral")
+SEEDS = (1, 2, 3)
+RESOURCES = {
+    "LUTs": "SB_LUT4",
+    "Carries": "SB_CARRY",
+    "Flip-flops": "SB_DFF",
+    "DSP blocks": "SB_MAC16",
+    "Block RAMs": "SB_RAM40_4K",
+}
+
+
+def run(command, folder):
+    status, output = tools.run(command, folder)
+    if status:
+        raise ToolError(f"{command[0]} failed:\n{output[-2000:]}")
+    return output
+
+
+def synthesise(folder, top):
+    """Map the folder's Verilog to TOP.json, and count its resources."""
+    files = " ".join(sorted(path.name for path in folder.glob("*.v")))
+    run(["yosys", "-q", "-p", f"read_verilog {files}; synth_ice40 -dsp -top {top} -json {top}.json"], folder)
+    cells = json.loads((folder / f"{top}.json").read_text())["modules"][top]["cells"]
+    kinds = Counter(cell["type"] for cell in cells.values())
+    return {name: sum(kinds[kind] for kind in kinds if kind.startswith(start)) for name, start in RESOURCES.items()}
+
+
+def wrapper(design):
+    """The core has more ports than the chip has pins. A register for each bit keeps all its logic alive."""
+    used, connections = Counter(), []
+    for port in top_ports(design):
+        if port.name != "clk":
+            chain = "given" if port.is_input else "results"
+            connections.append(f".{port.name}({chain}[{used[chain]} +: {port.width}])")
+            used[chain] += port.width
+    return f"""
+module pins(input clk, input serial_in, output serial_out);
+  reg [{used["given"] - 1}:0] given;
+  wire [{used["results"] - 1}:0] results;
+  reg [{used["results"] - 1}:0] signature;
+  always @(posedge clk) begin
+    given <= given << 1 | serial_in;
+    signature <= signature << 1 ^ results;
+  end
+  assign serial_out = signature[{used["results"] - 1}];
+  {design.name} core(.clk(clk), {", ".join(connections)});
+endmodule
+"""
+
+
+def place_and_route(folder, seed):
+    """The logic cells in use, and the highest clock in MHz."""
+    chip = ["--up5k", "--package", "sg48", "--pcf-allow-unconstrained", "--timing-allow-fail"]
+    run(["nextpnr-ice40", *chip, "--json", "pins.json", "--seed", str(seed), "--report", "report.json"], folder)
+    report = json.loads((folder / "report.json").read_text())
+    [clock] = (each["achieved"] for name, each in report["fmax"].items() if name.startswith("clk"))
+    return report["utilization"]["ICESTORM_LC"]["used"], clock
+
+
+def measure(design):
+    with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
+        folder = generate(design, name).path
+        alone = synthesise(folder, design.name)
+        (folder / "pins.v").write_text(wrapper(design))
+        wrapped = synthesise(folder, "pins")
+        cells, clocks = zip(*(place_and_route(folder, seed) for seed in SEEDS), strict=True)
+    return {
+        **{f"{resource}, core alone": count for resource, count in alone.items()},
+        **{f"{resource}, with the wrapper": count for resource, count in wrapped.items()},
+        "Logic cells placed": max(cells),
+        "Clock in MHz, median": f"{statistics.median(clocks):.1f}",
+        "Clock in MHz, range": f"{min(clocks):.1f} to {max(clocks):.1f}",
+    }
+
+
+def main():
+    for command in (["yosys", "-V"], ["nextpnr-ice40", "--version"]):
+        print(re.sub(r" -- .* \(", " (", run(command, None).strip()))
+    columns = {arith: measure(replace(CORE, arith=arith)) for arith in ("behavioral", "ripple")}
+    print_table(["", *columns], [(row, *(each[row] for each in columns.values())) for row in columns["ripple"]])
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except SvmgenError as error:
+        sys.exit(str(error))
