@@ -10,7 +10,7 @@ from svmgen.spec.registers import Register, registers, weight_window
 from .block import Block
 from .counting import Offset
 from .logic import any_of, below, count_bits, pieces, resized, select
-from .scope import HIGH, LOW, Scope
+from .scope import LOW, Scope
 
 _WORD = 32
 
@@ -123,13 +123,12 @@ class RegisterFile(Block):
         scope.drive("weight_class", row[: len(scope["weight_class"])])
 
         acting = scope.wire("at_weight", acting & is_weight)
-        reaches_core, value = HIGH, data
+        asking, value = acting, data
         if wide:
-            reaches_core = half | ~write
-            value = Cat(scope.register("low_word", data, acting & ~reaches_core), data)
+            asking = scope.wire("asking", acting & (half | ~write))
+            value = Cat(scope.register("low_word", data, acting & ~asking), data)
         scope.drive("weight_value", value[: design.bw])
         scope.ignore(data)
-        asking = scope.wire("asking", acting & reaches_core)
         scope.latch(scope["weight_valid"], asking | scope["weight_valid"] & ~scope["weight_ready"])
         words = pieces(resized(scope["read_value"], _WORD << wide, signed=True), _WORD)
         return is_weight, asking, select(scope, "weight_word", half, words)

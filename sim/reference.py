@@ -41,7 +41,7 @@ class Reference:
         self._written = False
 
     def places(self) -> list[Place]:
-        return list(itertools.product(*map(range, self._shape)))
+        return [divmod(place, self._shape[1]) for place in range(self.design.weight_count)]
 
     def some_places(self, rng: random.Random) -> list[Place]:
         """All weights of a small core, and a draw from a large one's, in any order."""

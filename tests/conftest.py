@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 from pathlib import Path
@@ -88,17 +89,17 @@ def core(pristine, tmp_path):
     return type(pristine).open(shutil.copytree(pristine, tmp_path / "my core"))
 
 
+def edit_module(folder, module, old, new):
+    """Replace text in one module, named without its prefix."""
+    head, marker, rest = folder.verilog.read_text().partition(f"module svm_sgd{'_' * bool(module)}{module}(")
+    body, end, tail = rest.partition("endmodule")
+    assert old in body
+    folder.verilog.write_text(head + marker + body.replace(old, new, 1) + end + tail)
+
+
 @pytest.fixture
 def edit(core):
-    """Replace text in one module of the small core, named without its prefix."""
-
-    def replace(module, old, new):
-        head, marker, rest = core.verilog.read_text().partition(f"module svm_sgd{'_' * bool(module)}{module}(")
-        body, end, tail = rest.partition("endmodule")
-        assert old in body
-        core.verilog.write_text(head + marker + body.replace(old, new, 1) + end + tail)
-
-    return replace
+    return functools.partial(edit_module, core)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The designs of the regression."""
 
+import itertools
 import random
 from dataclasses import replace
 
@@ -49,7 +50,12 @@ def random_design(seed):
 def label(value):
     if isinstance(value, Design):
         shifts = f"g{value.gamma_shift}-l{value.lambda_shift}-i{value.int_bits}"
-        return f"d{value.dim}-{value.bx}-{value.bf}-{value.bw}-{shifts}"
+        plain = Design(dim=1, bx=1, bf=1, bw=1)
+        options = [
+            f"-{name}_{getattr(value, name)}" for name in OPTIONS if getattr(value, name) != getattr(plain, name)
+        ]
+        trained = "-trained" * bool(value.reset_weights)
+        return f"d{value.dim}-{value.bx}-{value.bf}-{value.bw}-{shifts}{''.join(options)}{trained}"
     return None
 
 
@@ -72,3 +78,30 @@ def random_options(seed):
 def with_reset_weights(design, seed=0):
     rng, half = random.Random(seed), 1 << design.bw - 1
     return replace(design, reset_weights=[rng.randrange(-half, half) for _ in range(design.weight_count)])
+
+
+OPTIONS = {
+    "classes": [2, 3, 4],
+    "lanes": [None, 1, 2, 5],
+    "bus_width": [None, 8, 64],
+    "arith": ["ripple", "behavioral"],
+    "reset": ["sync", "async"],
+}
+
+
+def _pairwise():
+    """Few designs, in which each value of each option meets each value of every other."""
+    factors = OPTIONS | {"trained": [False, True]}
+    choices = [dict(zip(factors, values, strict=True)) for values in itertools.product(*factors.values())]
+    pairs = [set(itertools.combinations(choice.items(), 2)) for choice in choices]
+    missing = set().union(*pairs)
+    while missing:
+        best = max(range(len(choices)), key=lambda index: len(pairs[index] & missing))
+        missing -= pairs[best]
+        *options, (_, trained) = choices[best].items()
+        bus = "axi" if choices[best]["bus_width"] else None
+        design = Design(dim=5, bx=3, bf=4, bw=6, gamma=2**-2, lambda_=2**-2, int_bits=1, bus=bus, **dict(options))
+        yield with_reset_weights(design) if trained else design
+
+
+PAIRWISE = list(_pairwise())

@@ -1,13 +1,16 @@
 """A point is called unreachable only if it is, and the directed corners reach all the others."""
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 
+from cores import with_reset_weights
 from exact import designs, exact_step
-from hypothesis import given
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from svmgen.sim.corners import corners
-from svmgen.sim.coverage import POINTS, unreachable
+from svmgen.sim.coverage import POINTS, points, unreachable
 from svmgen.sim.scoreboard import Scoreboard
 from svmgen.spec import Design
 
@@ -25,7 +28,17 @@ def corner_hits(design):
 
 @given(designs())
 def test_corners_hit_exactly_the_reachable_points(design):
-    assert corner_hits(design) == set(POINTS) - unreachable(design)
+    assert corner_hits(design) == set(points(design)) - unreachable(design)
+
+
+@settings(max_examples=40)
+@given(designs(), st.integers(3, 6), st.booleans())
+def test_corners_hit_the_points_of_many_classes(design, classes, trained):
+    design = replace(
+        design, classes=classes, dim=min(design.dim, 3), bx=min(design.bx, 6), bf=min(design.bf, 6), int_bits=0
+    )
+    design = with_reset_weights(design) if trained else design
+    assert corner_hits(design) == set(points(design)) - unreachable(design)
 
 
 def test_margins_above_one_by_brute_force():
@@ -39,7 +52,7 @@ def test_margins_above_one_by_brute_force():
             above = (1 << bx + bits - 2 - int_bits) + 1
             assert ("margin_above_one_positive" in unreachable(design)) == (above not in scores)
             assert ("margin_above_one_negative" in unreachable(design)) == (-above not in scores)
-            assert corner_hits(design) == set(POINTS) - unreachable(design)
+            assert corner_hits(design) == set(points(design)) - unreachable(design)
             cases += 1
     assert cases == 3 * 4 * 10
 

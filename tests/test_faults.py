@@ -39,7 +39,7 @@ FAULTS = {
     "flag is not sticky": ("", "saturated | saturating", "saturating"),
     "prediction sets the flag": ("", "lanes_overflow & learning", "lanes_overflow"),
     "update wins over load": ("lane_feature", "load ? load_value : clamped", "learning ? clamped : load_value"),
-    "load wins over reset": ("lane_bias", "weight_next = rst ?", "weight_next = (rst & ~load) ?"),
+    "load wins over reset": ("lane_bias", "if (rst)", "if (rst & ~load)"),
     "index past the bias loads it": ("tile_4_bias", "high_load & in_range", "high_load"),
     "load writes two lanes": ("tile_4", "load & low_selected", "load"),
     "classifier sees the wrong bits": ("lane_feature", ".b(weights[7:3])", ".b(weights[6:2])"),
@@ -47,13 +47,13 @@ FAULTS = {
     "train is ignored": ("", "in_valid & train", "in_valid"),
     "learns without a sample": ("", "in_valid & train", "train"),
     "tie predicts -1": ("", "~ lanes_total[10]", "~ lanes_total[10] & |lanes_total"),
-    "result a clock early": ("", "rst ? 1'h0 : sample_valid;", "rst ? 1'h0 : in_valid;"),
-    "reset keeps the offered sample": ("", "rst ? 1'h0 : in_valid;", "in_valid;"),
-    "falling clock edge": ("", "@(posedge clk)\n    y_hat", "@(negedge clk)\n    y_hat"),
+    "result a clock early": ("", "out_valid <= sample_valid;", "out_valid <= in_valid;"),
+    "reset keeps the offered sample": ("", "sample_valid <= 1'h0;", "sample_valid <= in_valid;"),
+    "falling clock edge": ("", "posedge clk)\n    if (rst) y_hat", "negedge clk)\n    if (rst) y_hat"),
     "asynchronous reset": (
         "",
-        "@(posedge clk)\n    out_valid <= out_valid_next",
-        "@(posedge clk, posedge rst)\n    out_valid <= rst ? 0 : sample_valid",
+        "@(posedge clk)\n    if (rst) out_valid",
+        "@(posedge clk, posedge rst)\n    if (rst) out_valid",
     ),
 }
 
@@ -78,7 +78,11 @@ def test_a_planted_fault_is_caught(name, core, edit, icarus):
 
 
 @pytest.mark.parametrize(
-    ("module", "reset", "signal"), [("", "rst ? 11'h000 : ", "score"), ("lane_feature", "rst ? 8'h00 : ", "weight 0")]
+    ("module", "reset", "signal"),
+    [
+        ("", "if (rst) score <= 11'h000;\n    else ", "score"),
+        ("lane_feature", "if (rst) weights <= 8'h00;\n    else ", "weight 0"),
+    ],
 )
 def test_an_x_that_survives_reset_is_caught(module, reset, signal, core, edit, icarus):
     edit(module, reset, "")

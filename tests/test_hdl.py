@@ -10,7 +10,7 @@ from amaranth.back import rtlil
 from amaranth.hdl import Module, ResetInserter, Signal
 from amaranth.sim import Simulator
 from conftest import SMALL
-from cores import EXTREMES, SATURATING, label, random_design
+from cores import EXTREMES, PAIRWISE, SATURATING, label, random_design, random_options, with_reset_weights
 
 from svmgen.energy import count_netlist
 from svmgen.hdl import SvmCore, generate, to_verilog
@@ -20,7 +20,7 @@ from svmgen.spec import Design, InputError, tools
 SHAPES = [*EXTREMES, *SATURATING, Design(dim=1, bx=1, bf=1, bw=1, lambda_=0.5), *map(random_design, range(12))]
 
 
-@pytest.mark.parametrize("design", SHAPES, ids=label)
+@pytest.mark.parametrize("design", [*SHAPES, *PAIRWISE, *map(random_options, range(8))], ids=label)
 def test_tools_accept_the_verilog_in_silence(design, tmp_path, verilator, program):
     text = generate(design, tmp_path).verilog.read_text()
     for command in (
@@ -30,7 +30,8 @@ def test_tools_accept_the_verilog_in_silence(design, tmp_path, verilator, progra
     ):
         assert tools.run(command, tmp_path) == (0, "")
     code = re.sub(r"//.*|/\*.*?\*/", "", text)
-    assert not re.search(r"[-+*/$\\<>%](?<!<)|<(?!=)|\binitial\b|\breg [^;]*=|\b_\d+_\b", code)
+    assert bool(re.search(r"[-+*/>%]|<(?!=)", code)) == (design.arith == "behavioral")
+    assert not re.search(r"[$\\]|\binitial\b|\breg [^;]*=|\b_\d+_\b", code)
     assert text.count("lint_off") == 1
 
 
@@ -92,14 +93,15 @@ def test_too_large_a_design_is_refused_before_anything_is_written(design, messag
     assert list(tmp_path.iterdir()) == []
 
 
+def packed(values, bits):
+    return sum((value % (1 << bits)) << bits * index for index, value in enumerate(values.tolist()))
+
+
 def test_the_component_learns_inside_a_users_design():
     core, clear = SvmCore(SMALL), Signal()
     top = Module()
     top.submodules.svm = ResetInserter(clear)(core)
     model, rng = FixedPointSVM(SMALL), np.random.default_rng(0)
-
-    def packed(values, bits):
-        return sum((value % (1 << bits)) << bits * index for index, value in enumerate(values.tolist()))
 
     async def bench(context):
         context.set(core.train, 1)
@@ -122,6 +124,42 @@ def test_the_component_learns_inside_a_users_design():
     simulator.run()
     assert model.weights.any()
     assert "load_value" in rtlil.convert(SvmCore(SMALL))
+
+
+def test_registers_are_written_for_clock_gating():
+    text = to_verilog(replace(SMALL, reset="async"))
+    assert (
+        "always @(posedge clk, negedge rst_n)\n    if (!rst_n) weights <= 8'h00;\n    else if (writing) weights" in text
+    )
+    assert not re.search(r"\b(\w+) <= .*\? .* : \1;", text)
+
+
+@pytest.mark.parametrize("arith", ["ripple", "behavioral"])
+def test_a_folded_component_learns_from_its_reset_weights(arith):
+    design = with_reset_weights(replace(SMALL, classes=3, lanes=3, arith=arith))
+    core, model, rng = SvmCore(design), FixedPointSVM(design), np.random.default_rng(0)
+    results = []
+
+    async def bench(context):
+        context.set(core.train, 1)
+        context.set(core.out_ready, 1)
+        for _ in range(6):
+            x, y = rng.integers(-8, 8, 4), int(rng.integers(3))
+            context.set(core.y, y)
+            context.set(core.in_valid, 1)
+            for word in (x[:3], x[3:]):
+                context.set(core.x, packed(word, 4))
+                await context.tick().until(core.in_ready)
+            context.set(core.in_valid, 0)
+            [score] = await context.tick().sample(core.score).until(core.out_valid)
+            results.append(score == packed(model.step(x, y).score, design.score_bits))
+
+    simulator = Simulator(core)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert results == [True] * 6
+    assert "s_axil_rdata" in rtlil.convert(SvmCore(replace(design, bus="axi")))
 
 
 @pytest.mark.slow

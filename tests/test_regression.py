@@ -1,8 +1,11 @@
 """Generated cores against the golden model."""
 
+import itertools
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from cores import EXTREMES, LONGEST, PAPER, SATURATING, WIDEST, label, random_design
+from cores import EXTREMES, LONGEST, OPTIONS, PAIRWISE, PAPER, SATURATING, WIDEST, label, random_design, random_options
 
 from svmgen.hdl import generate
 from svmgen.model.data import load_data
@@ -47,6 +50,52 @@ def test_saturation(design, tmp_path, verilator):
 @pytest.mark.parametrize("seed", [*range(24), *(pytest.param(each, marks=pytest.mark.slow) for each in range(24, 300))])
 def test_random_designs_in_four_states(seed, tmp_path, icarus):
     passing(random_design(seed), tmp_path, icarus, samples=50, random_cycles=400, seed=seed)
+
+
+def test_the_pairwise_designs_cover_every_pair():
+    values = [{name: getattr(each, name) for name in OPTIONS} | {"to": not each.reset_weights} for each in PAIRWISE]
+    factors = OPTIONS | {"to": [False, True]}
+    for a, b in itertools.combinations(factors, 2):
+        assert len({(each[a], each[b]) for each in values}) == len(factors[a]) * len(factors[b])
+
+
+@pytest.mark.parametrize("design", PAIRWISE, ids=label)
+def test_options_pairwise(design, tmp_path, icarus):
+    passing(design, tmp_path, icarus, samples=20, random_cycles=300)
+
+
+@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(each, marks=pytest.mark.slow) for each in range(4, 120))])
+def test_random_options(seed, tmp_path, icarus):
+    passing(random_options(seed), tmp_path, icarus, samples=20, random_cycles=300, seed=seed)
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        Design(dim=3, bx=17, bf=20, bw=40, lambda_=0.5, lanes=2, bus="axi", bus_width=128, arith="behavioral"),
+        replace(WIDEST, dim=3, bus="axi", arith="behavioral"),
+        Design(dim=37, bx=9, bf=2, bw=3, gamma=0.5, lanes=6, bus="axi", bus_width=64, arith="behavioral"),
+    ],
+    ids=label,
+)
+def test_wide_numbers_and_long_packets(design, tmp_path, icarus):
+    passing(design, tmp_path, icarus, samples=10, random_cycles=200)
+
+
+@pytest.mark.parametrize("bus", [None, "axi"])
+def test_a_folded_core_learns_the_digits_as_the_golden_model_does(bus, tmp_path, verilator):
+    from sklearn.datasets import load_digits
+
+    x, y = load_digits(n_class=3, return_X_y=True)
+    data = load_data((x, y))
+    design = Design(
+        dim=64, bx=4, bf=5, bw=12, lambda_=2**-4, classes=3, lanes=3, bus=bus, reset="async" if bus else "sync"
+    )
+    result = passing(design, tmp_path, verilator, data=data, samples=200, random_cycles=200)
+    split = data.split()
+    order = sample_order(len(split.y_train), 200)
+    model = FixedPointSVM(design).fit(quantise_features(design, split.x_train), split.y_train, order)
+    assert result.learned_error == np.mean(model.predict(quantise_features(design, split.x_test)) != split.y_test) < 0.2
 
 
 @pytest.mark.slow

@@ -17,6 +17,7 @@ import pytest
 
 from svmgen.hdl import generate
 from svmgen.sim import regression, verify
+from svmgen.sim.coverage import points
 from svmgen.sim.units import expected_result, operand_pairs, units_in
 from svmgen.spec import Design, tools
 
@@ -61,13 +62,13 @@ def test_an_unchanged_design_is_not_compiled_again(core, edit, verilator):
     assert run() == (True, True)
     (core.path / "verify/build/mine").write_text("mine")
     assert run(seed=1) == (False, True)
-    edit("", "rst ? 1'h0 : ever_saturated", "ever_saturated")
+    edit("", "if (rst) saturated <= 1'h0;\n    else ", "")
     assert run() == (True, False)
     assert len(list((core.path / "verify/build").iterdir())) == 2
 
 
 def test_a_missed_coverage_point_fails_the_run(core, icarus, monkeypatch):
-    monkeypatch.setitem(regression.POINTS, "never_driven", "")
+    monkeypatch.setattr(regression, "points", lambda design: [*points(design), "never_driven"])
     result = verify(core, simulator=icarus, samples=10, random_cycles=10)
     assert (result.passed, result.mismatches, result.missed) == (False, 0, ("never_driven",))
     assert "never_driven was not hit" in result.junit.read_text()

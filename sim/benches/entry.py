@@ -1,6 +1,7 @@
 """The cocotb test: it reads the job, runs each scenario on the bench for this kind of core, and writes the outcome."""
 
 import pickle
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import cocotb
 from cocotb.triggers import Timer
 
 from ..job import JOB_FILE, OUTCOME_FILE, Job, Outcome
+from ..results import Mismatch
 from .base import Bench
 from .folded import FoldedBench
 from .parallel import ParallelBench
@@ -32,7 +34,7 @@ async def _run(dut: Any, job: Job) -> Outcome:
         return Outcome(wrong_ports={port: width for port, width in actual.items() if width != widths[port]})
 
     bench = _bench(dut, job)
-    scenarios = [
+    scenarios: list[tuple[str, str, Callable[[], Awaitable[list[Mismatch]]]]] = [
         ("corners", "directed corners", bench.corners),
         ("random", "random samples, gaps, loads and resets", bench.random),
         ("learned", "training on the data, then prediction", partial(bench.play, workload.learning(design))),
