@@ -1,5 +1,6 @@
 """The whole design folder: the Verilog, and the files that go with it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from svmgen.spec import Design, DesignFolder, timing
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
 from svmgen.spec.packets import TRAIN_BIT, Packets
-from svmgen.spec.ports import top_ports
+from svmgen.spec.ports import Port, top_ports
 from svmgen.spec.registers import registers, weight_window
 
 from ..samples import Samples
@@ -65,6 +66,14 @@ def _feature_names(model: TrainedModel) -> list[str]:
     return [name for column in model.columns for name in column.feature_names]
 
 
+def _by_channel(ports: list[Port]) -> list[Port]:
+    """Both directions of a handshake together, with its ready last."""
+    channels: dict[str, list[Port]] = {}
+    for port in ports:
+        channels.setdefault(re.findall("s_axil_a?.|._axis|[^_]+_?", port.name)[0], []).append(port)
+    return [port for group in channels.values() for port in sorted(group, key=lambda port: "ready" in port.name)]
+
+
 def handover_files(design: Design, model: TrainedModel | None = None, samples: Samples | None = None) -> dict[str, str]:
     """The text of each file, by its name. With `samples`, the testbench runs on the user's data too."""
     files = _FILES | _BUS_FILES if design.bus else _FILES
@@ -81,7 +90,7 @@ def handover_files(design: Design, model: TrainedModel | None = None, samples: S
         "purposes": {names[role]: file.purpose for role, file in files.items()},
         "initial": initial,
         "vectors": vectors,
-        "ports": top_ports(design),
+        "ports": _by_channel(top_ports(design)),
         "timing": timing,
         # More clocks than any one sample or access can take, with the stalls of the testbench.
         "patience": 100 + 4 * (timing.startup_clocks(design) + timing.sample_clocks(design, train=True)),

@@ -62,7 +62,7 @@ def _sizes(design: Design) -> dict[str, int]:
 
 def _check_header(path: Path, text: str, design: Design) -> None:
     """The same digits are other numbers to a core of other sizes. Files from other tools have no header."""
-    if not (header := re.search(r"svmgen-weights\b.*", text)):
+    if not (header := re.search(r"svmgen-weights\b.*", text.lower())):
         return
     stated = {key: int(value) for key, value in re.findall(r"(?<!\S)([a-z-]+)\s*=\s*([0-9]{1,9})", header[0])}
     if (version := stated.get("version", 1)) > _VERSION:

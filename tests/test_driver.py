@@ -1,0 +1,234 @@
+"""The generated C driver, compiled and called: alone, and on the Verilated core."""
+
+import ctypes
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from cores import with_reset_weights
+
+from svmgen.flow import generate_core
+from svmgen.model.data import Column, Scaler, Scaling
+from svmgen.model.golden import FixedPointSVM, quantise_features
+from svmgen.model.trained import TrainedModel
+from svmgen.spec import Design, tools
+
+OK, BUS_ERROR, WRONG_CORE, BAD_ARGUMENT = range(4)
+STRICT = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wshadow", "-Werror")
+AWKWARD = ('a "b" \\', "??/ */ größe\n1", "<b>|%s" + "é" * 2100)
+COLUMNS = (Column("size", 1), Column('shade "??)', 2, ("dark", "grün", "pale")), Column("weight", 3))
+NARROW = Design(dim=5, bx=7, bf=6, bw=10, lambda_=2**-6, gamma=2**-2, classes=3, lanes=2, bus="axi", bus_width=8)
+WIDE = Design(dim=5, bx=32, bf=32, bw=64, lambda_=2**-6, gamma=2**-2, bus="axi", bus_width=1024, arith="behavioral")
+MIDDLE = replace(WIDE, bx=16, bf=20, bw=33, classes=3, lanes=3, bus_width=64, reset="async")
+
+
+def model_for(design):
+    rng = np.random.default_rng(1)
+    return TrainedModel(
+        design=design,
+        classes=AWKWARD[: design.classes],
+        columns=COLUMNS,
+        file_columns=4,
+        label_position=4,
+        read_options={},
+        scaler=Scaler(Scaling(), rng.uniform(0, 1, 5), rng.uniform(0.3, 2, 5)),
+        weights=rng.uniform(-1, 1, FixedPointSVM(design).weights.shape),
+        samples=0,
+        seed=0,
+    )
+
+
+def run(folder, *command):
+    status, output = tools.run(command, folder.path)
+    assert status == 0, output
+
+
+def pointer(array):
+    return array.ctypes.data_as(ctypes.c_void_p)
+
+
+class Driver:
+    """The library's functions, without their prefix."""
+
+    def __init__(self, path, design):
+        self.library, self.design = ctypes.CDLL(str(path)), design
+
+    def __getattr__(self, name):
+        return getattr(self.library, f"svm_sgd_{name}")
+
+    def converted(self, function, values):
+        x = np.zeros(self.design.dim, np.int32)
+        return None if function(pointer(np.array(values, np.float64)), pointer(x)) else x
+
+    def texts(self, name, count):
+        return tuple(text.decode() for text in (ctypes.c_char_p * count).in_dll(self.library, f"svm_sgd_{name}"))
+
+
+@pytest.fixture
+def alone(tmp_path, program):
+    """Compiled with all the freedom to fuse operations that this processor gives."""
+    program("cc")
+
+    def build(design, model):
+        folder = generate_core(design, tmp_path, model)
+        free = ("-O3", "-march=native", "-ffp-contract=fast")
+        run(folder, "cc", *STRICT, *free, "-shared", "-fPIC", "-o", "driver.so", "svm_sgd_driver.c")
+        return Driver(tmp_path / "driver.so", design)
+
+    return build
+
+
+@pytest.mark.parametrize("bx", [1, 7, 32])
+def test_the_scaler_is_bit_identical_at_ties_and_limits(bx, alone):
+    design = replace(MIDDLE, bx=bx)
+    model, rng = model_for(design), np.random.default_rng(0)
+    driver, offset, gain = alone(design, model), model.scaler.offset[[0, 4]], model.scaler.gain[[0, 4]]
+    half = 1 << bx - 1
+    ties = (rng.integers(-half - 1, half + 1, (1500, 2)) + 0.5) / half
+    at_ties = ties / gain + offset
+    limits = [[1e150, -1e150], [0, -0.0], [5e-324, 1]]
+    numbers = np.concatenate([at_ties, np.nextafter(at_ties, 9), np.nextafter(at_ties, -9), limits])
+    shades = rng.choice(["dark", "grün", "pale", "unheard of"], len(numbers))
+    expected = model.quantise(pd.DataFrame({"size": numbers[:, 0], COLUMNS[1].name: shades, "weight": numbers[:, 1]}))
+    rows = [
+        (size, driver.category(1, shade.encode()), weight)
+        for (size, weight), shade in zip(numbers, shades, strict=True)
+    ]
+    assert np.array_equal([driver.converted(driver.scale, row) for row in rows], expected)
+
+    scaled = np.concatenate(
+        [ties, np.nextafter(ties, -9), [[0.5 / half, 1e308]] * 5, [[np.nextafter(0.5, 0) / half] * 2] * 5]
+    )
+    scaled = scaled.reshape(-1, 5)
+    assert np.array_equal([driver.converted(driver.quantise, row) for row in scaled], quantise_features(design, scaled))
+
+
+def test_what_python_refuses_the_scaler_refuses_and_names_stay_text(alone):
+    driver = alone(NARROW, model_for(NARROW))
+    assert driver.converted(driver.scale, [1, 2, 3]) is not None
+    for number in (np.nan, np.inf, -np.inf, 2e150):
+        assert driver.converted(driver.scale, [1, 2, number]) is None
+    missing = [driver.category(1, text) for text in (None, b"", b"?", b"NA", b"#N/A")]
+    for category in (*missing, driver.category(0, b"dark"), driver.category(3, b"dark"), 3, 0.5, 1e100, np.nan):
+        assert driver.converted(driver.scale, [1, category, 3]) is None
+    assert driver.category(1, b"NAB") == -1
+    assert driver.converted(driver.quantise, [0, 0, 0, 0, np.nan]) is None
+    assert driver.texts("class_names", 3) == AWKWARD
+    assert driver.texts("column_names", 3) == tuple(column.name for column in COLUMNS)
+
+
+def test_the_driver_compiles_only_where_its_features_are_exact(tmp_path, program):
+    program("cc")
+    folder = generate_core(replace(WIDE, reset_weights=[-(2**63), 2**63 - 1] * 3), tmp_path)
+    compile_ = ("cc", *STRICT, "-c", "svm_sgd_driver.c")
+    run(folder, *compile_)
+    assert "without -ffast-math" in tools.run([*compile_, "-ffast-math"], tmp_path)[1]
+    run(folder, *compile_, "-ffast-math", "-DSVM_SGD_NO_FLOAT")
+    needed = tools.run(["nm", "-u", "svm_sgd_driver.o"], tmp_path)[1]
+    assert set(re.findall(r"U _*(\w+)", needed)) <= {"memset", "stack_chk_fail", "GLOBAL_OFFSET_TABLE_"}
+
+
+def test_failing_callbacks_and_a_wrong_core_are_reported(alone):
+    driver, x = alone(NARROW, None), pointer(np.zeros(99, np.int32))
+    for answer, identified in ((1, BUS_ERROR), (0, WRONG_CORE)):
+        # As a read it gives 0, and as an exchange it leaves the buffer alone.
+        callback = ctypes.CFUNCTYPE(ctypes.c_int)(lambda answer=answer: answer)
+        device = (ctypes.c_void_p * 64)(None, *[ctypes.cast(callback, ctypes.c_void_p)] * 3)
+        assert driver.identify(device) == identified
+        calls = [
+            driver.train(device, x, 0, None),
+            driver.predict(device, x, None),
+            driver.write_weights(device, x),
+            driver.read_weights(device, pointer(np.zeros(99, np.int32))),
+            driver.read_counters(device, pointer(np.zeros(4, np.uint32))),
+            driver.clear_counters(device),
+            driver.set_control(device, 1, 1),
+        ]
+        assert calls == [BUS_ERROR if answer else OK] * 7
+    assert driver.unpack(bytes([3] + [0] * 15), None) == BUS_ERROR
+
+
+class Core(Driver):
+    """The driver with the host and the Verilated core."""
+
+    def __init__(self, path, design):
+        super().__init__(path, design)
+        self.device = (ctypes.c_uint64 * 512)()
+        self.weight = np.int32 if design.bw <= 32 else np.int64
+        bits = design.score_bits
+        score = [("high", np.int64), ("low", np.uint64)] if bits > 64 else np.int64 if bits > 32 else np.int32
+        fields = [("label", np.uint32), ("learned", bool), ("scores", score, (design.classifiers,))]
+        self.result = np.zeros(1, np.dtype(fields, align=True))
+        self.host_open(self.device)
+
+    def answer(self):
+        label, learned, scores = self.result[0]
+        return label, learned, [(s[0] << 64) + s[1] if isinstance(s, tuple) else s for s in scores.tolist()]
+
+    def fetched(self, function, count, dtype):
+        values = np.ones(count, dtype)
+        assert function(self.device, pointer(values)) == OK
+        return values.tolist()
+
+    def weights(self):
+        return self.fetched(self.read_weights, self.design.weight_count, self.weight)
+
+
+@pytest.mark.parametrize("design", [NARROW, with_reset_weights(MIDDLE), WIDE], ids=["8 bits", "64 bits", "1024 bits"])
+def test_the_driver_takes_raw_features_to_the_golden_models_results(design, tmp_path, verilator, program):
+    program("cc")
+    model, rng = model_for(design), np.random.default_rng(2)
+    folder = generate_core(design, tmp_path, model)
+    run(folder, "cc", *STRICT, "-O2", "-fPIC", "-c", "svm_sgd_driver.c")
+    make_flags = "OPT_FAST=-O0 OPT_GLOBAL=-O0" + " OBJCACHE=ccache" * bool(tools.find("ccache"))
+    quick = ("-MAKEFLAGS", make_flags, "-CFLAGS", "-fPIC", "-LDFLAGS", "-shared", "-o", "core.so")
+    sources = ("svm_sgd.v", *(str(tmp_path / f"svm_sgd_{name}") for name in ("host.cpp", "driver.o")))
+    run(folder, "verilator", "--cc", "--exe", "--build", *quick, *sources)
+    core, golden = Core(tmp_path / "obj_dir/core.so", design), FixedPointSVM(design)
+    device = core.device
+    assert core.identify(device) == OK
+    assert core.weights() == golden.weights.ravel().tolist()
+
+    assert core.write_weights(device, core.initial_weights) == OK
+    golden.weights = np.reshape(design.reset_weights or model.load_values, golden.weights.shape)
+    raw = np.column_stack([rng.normal(0.5, 1, 300), rng.integers(0, 3, 300), rng.normal(0.5, 1, 300)])
+    table = pd.DataFrame(raw, columns=[column.name for column in COLUMNS])
+    table[COLUMNS[1].name] = np.array(COLUMNS[1].categories)[raw[:, 1].astype(int)]
+    mistakes, saturated = 0, False
+    for step, (row, expected) in enumerate(zip(raw, model.quantise(table), strict=True)):
+        x, label, train = core.converted(core.scale, row), int(rng.integers(design.classes)), step % 3 > 0
+        predicted, scores = max(golden.predict(expected), 0), np.ravel(golden.score(expected)).tolist()
+        if train:
+            assert core.train(device, pointer(x), label, pointer(core.result)) == OK
+            saturated |= golden.step(expected, label if design.classes > 2 else 2 * label - 1).overflow.any()
+            mistakes += predicted != label
+        else:
+            assert core.predict(device, pointer(x), pointer(core.result)) == OK
+        assert core.answer() == (predicted, train, scores)
+    assert core.fetched(core.read_counters, 4, np.uint32) == [300, 200, mistakes, 0]
+    assert saturated
+    assert core.fetched(core.read_flags, 1, np.uint32) == [1]
+    assert core.fetched(core.is_busy, 1, bool) == [False]
+
+    # Neither a sample with learning off nor a refused call may change a weight.
+    assert core.set_control(device, 1, 0) == core.train(device, pointer(x), 0, pointer(core.result)) == OK
+    assert not core.answer()[1]
+    assert core.set_control(device, 1, 1) == OK
+    assert core.train(device, pointer(x), design.classes, None) == BAD_ARGUMENT
+    assert core.write_weight(device, design.classifiers, 0, ctypes.c_int64(0)) == BAD_ARGUMENT
+    assert core.write_weight(device, 0, design.dim + 1, ctypes.c_int64(0)) == BAD_ARGUMENT
+    extremes = np.resize(np.array([-(1 << design.bw - 1), (1 << design.bw - 1) - 1], core.weight), design.weight_count)
+    if design.bw < 64:
+        assert core.write_weights(device, pointer(np.append(extremes[:-1], extremes[-1:] + 1))) == BAD_ARGUMENT
+        assert core.train(device, pointer(np.full(5, 1 << design.bx - 1, np.int32)), 0, None) == BAD_ARGUMENT
+    assert core.weights() == golden.weights.ravel().tolist()
+
+    assert core.write_weights(device, pointer(extremes)) == OK
+    assert core.weights() == extremes.tolist()
+    assert core.clear_counters(device) == core.clear_flags(device, 1) == OK
+    assert core.fetched(core.read_counters, 4, np.uint32) + core.fetched(core.read_flags, 1, np.uint32) == [0] * 5
+    assert core.set_control(device, 0, 1) == OK
+    assert core.predict(device, pointer(x), None) == BUS_ERROR  # the host gives up on a core that is held back
+    core.host_close(device)
