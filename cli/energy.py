@@ -1,8 +1,10 @@
 """The commands on energy. Each imports its tools when it runs, which keeps the others quick."""
 
+import logging
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,6 +12,12 @@ from svmgen.spec import DesignFolder, InputError
 
 from . import options
 from .terminal import print_json, say
+
+if TYPE_CHECKING:
+    from svmgen.energy import EnergyEstimate, Technology
+    from svmgen.model.data import Dataset
+
+log = logging.getLogger(__name__)
 
 _POWERS = {
     "a": -18,
@@ -45,7 +53,9 @@ def energy(
     data: Annotated[
         Path | None, Option("--data", metavar="DATA", help="Its rows. Default: as designed, or else random ones.")
     ] = None,
-    samples: Annotated[int | None, Option(metavar="N", help="How many it runs. Default: 1000.")] = None,
+    samples: Annotated[
+        int | None, Option(metavar="N", help="How many it runs. Default: 1000, or fewer slow ones.")
+    ] = None,
     rate: Annotated[
         str | None, Option(metavar="HZ", help="Also give its energy at this many samples a second.")
     ] = None,
@@ -62,7 +72,8 @@ def energy(
     json: options.Json = False,
 ) -> None:
     """Count the netlist, and sweep its energy over Vdd."""
-    from svmgen.energy import Technology, estimate_energy, map_to_library
+    from svmgen.energy import Technology
+    from svmgen.energy.library.mapping import map_all
     from svmgen.flow import measure_activity, write_energy
     from svmgen.flow.energy_records import energy_record
 
@@ -74,21 +85,51 @@ def energy(
     if reading.given and data is None:
         raise InputError(f"--{next(iter(reading.given))} says how DATA is read, so it needs --data.")
     technology, folders = Technology.load(tech), list(map(DesignFolder.open, directories))
-    estimates = [estimate_energy(folder, technology) for folder in folders]
-    libraries = [map_to_library(folder, liberty) for folder in folders if liberty]
+    estimates = _estimates(folders, technology, mapping=liberty is not None)
+    libraries = map_all(folders, liberty) if liberty else []
+    simulated = [each.folder for each in estimates if activity or data or given]
     activities = [
-        measure_activity(folder, reading.load_as_designed(data, folder), technology=technology, **given)
-        for folder in folders
-        if activity or data or given
+        measure_activity(folder, rows, technology=technology, **given)
+        for folder, rows in zip(simulated, _data_for(simulated, data, reading), strict=True)
     ]
-    files = write_energy(estimates, output or directories[0], activities)
+    files = write_energy(estimates, output or directories[0], activities) if estimates else []
     if json:
-        print_json(energy_record(estimates, activities, libraries))
+        print_json(energy_record(estimates, activities, libraries, technology))
         return
     show_energy(estimates)
     show_activity(estimates, activities)
-    show_libraries(estimates, libraries)
-    say(f"Wrote {files[0]} and {files[1]}")
+    show_libraries(libraries)
+    if files:
+        say(f"Wrote {files[0]} and {files[1]}")
+
+
+def _estimates(folders: list[DesignFolder], technology: "Technology", mapping: bool) -> "list[EnergyEstimate]":
+    """Where a library will cost a core, it need not have counts."""
+    from svmgen.energy import estimate_energy
+    from svmgen.energy.flatten import NoCountError
+
+    estimates = []
+    for folder in folders:
+        try:
+            estimates.append(estimate_energy(folder, technology))
+        except NoCountError as error:
+            if not mapping:
+                raise
+            reason = f"{folder.verilog} has behavioural arithmetic." if folder.design.arith == "behavioral" else error
+            log.warning("%s It gets the library's figures alone.", reason)
+    return estimates
+
+
+def _data_for(folders: list[DesignFolder], data: Path | None, reading: options.Reading) -> "Iterator[Dataset | None]":
+    """The file is read again only for a design that read its own in another way."""
+    from svmgen.model.trained import MODEL_FILE, TrainedModel
+
+    loaded: dict[str, Dataset | None] = {}
+    for folder in folders:
+        way = repr(TrainedModel.load(folder).read_options if data and (folder.path / MODEL_FILE).exists() else {})
+        if way not in loaded:
+            loaded[way] = reading.load_as_designed(data, folder)
+        yield loaded[way]
 
 
 Size = Annotated[

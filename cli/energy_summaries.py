@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import groupby
 
-from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, Technology
+from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, TaskEnergy, Technology
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.energy.technology import cell_tables
 from svmgen.flow.activity import TASKS, ActivityEstimate, block_rows
-from svmgen.flow.wording import design_labels, error_range, si
+from svmgen.flow.wording import design_labels, error_range, si, widths
 
 from .terminal import print_table, say
 
@@ -16,6 +16,8 @@ _SWEEP_ROWS = 21
 
 
 def show_energy(estimates: Sequence[EnergyEstimate]) -> None:
+    if not estimates:
+        return
     labels = design_labels(estimates)
     for estimate in estimates:
         _show_netlist(estimate)
@@ -31,6 +33,19 @@ def show_energy(estimates: Sequence[EnergyEstimate]) -> None:
         for label, estimate in zip(labels, estimates, strict=True)
     ]
     print_table(["(B_X, B_F, B_W)", "N_FA", "L_FA", "Least energy", "at Vdd", "Clock"], minima)
+    for label, estimate in zip(labels, estimates, strict=True):
+        if estimate.clocks_per_sample > 1:
+            say(
+                f"{label}: a training sample takes {estimate.clocks_per_sample:,} clocks. "
+                f"The core leaks on all, and its adders switch on {estimate.working_clocks:,}."
+            )
+        if (memory := estimate.memory) and memory.dynamic_j is not None:
+            say(
+                f"Of its least energy, the memories take {si(memory.dynamic_j, 'J')} for access "
+                f"and {si(memory.leakage_j, 'J')} in leakage."
+            )
+    for method in {estimate.memory.method for estimate in estimates if estimate.memory}:
+        say(f"{method}\n")
 
 
 def cost(estimate: EnergyEstimate) -> tuple[str, int, str, str]:
@@ -41,12 +56,25 @@ def cost(estimate: EnergyEstimate) -> tuple[str, int, str, str]:
 def _show_netlist(estimate: EnergyEstimate) -> None:
     netlist = estimate.netlist
     say(str(estimate.folder.verilog))
-    total = ("total", netlist.n_fa, netlist.n_ha, netlist.n_ff, netlist.n_gates, netlist.l_fa)
+    on_path = sum(block.l_fa for block in netlist.blocks)
+    total = (
+        "datapath" if netlist.control else "total",
+        netlist.n_fa,
+        netlist.n_ha,
+        netlist.n_ff,
+        netlist.n_gates,
+        on_path,
+    )
     header = ["Block", "Full adders", "Half adders", "Flip-flops", "Gates", "On path"]
     print_table(header, [*map(astuple, netlist.blocks), total])
-    stretches = groupby((cell.instance.rpartition(".") for cell in netlist.critical_path), key=lambda parts: parts[0])
-    rows = [(owner or "top", [name for _, _, name in cells]) for owner, cells in stretches]
-    print_table(["Critical path", "From", "To", "Cells"], [(owner, on[0], on[-1], len(on)) for owner, on in rows], 3)
+    if netlist.control:
+        print_table(["Counted apart", *header[1:]], map(astuple, netlist.control))
+    if netlist.memories:
+        rows = [(each.instance, each.words, each.width, each.words * each.width) for each in netlist.memories]
+        print_table(["Memory", "Words", "Width", "Bits"], rows)
+    stretches = groupby((cell.instance.rpartition(".") for cell in netlist.critical_path), key=lambda names: names[0])
+    parts = [(owner or "top", [name for _, _, name in cells]) for owner, cells in stretches]
+    print_table(["Critical path", "From", "To", "Cells"], [(owner, on[0], on[-1], len(on)) for owner, on in parts], 3)
 
 
 def show_activity(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate]) -> None:
@@ -59,38 +87,57 @@ def show_activity(estimates: Sequence[EnergyEstimate], activities: Sequence[Acti
         say(f"Activity of {label} at its least energy: {run}")
         header = ["Block", "Training:\nswitching", "glitch", "leakage", "Prediction:\nswitching", "glitch", "leakage"]
         print_table(header, [(name, *(si(part, "J") for part in parts)) for name, parts in block_rows(activity)])
-        rows.append((label, "equation (6)", *_point(estimate.meop)))
-        rows += [(label, task, *_point(getattr(activity, task).meop)) for task in TASKS]
-        paced = {task: getattr(activity, task).at_rate for task in TASKS}
-        rows += [(label, f"{task} at --rate", *_point(point)) for task, point in paced.items() if point]
-    print_table(["(B_X, B_F, B_W)", "Model", "Energy", "Leakage", "at Vdd", "Clock", "Power"], rows, text_columns=2)
+        rows.append((label, "equation (6)", *_point(estimate.meop, estimate.clocks_per_sample)))
+        tasks: dict[str, TaskEnergy] = {name: getattr(activity, name) for name in TASKS}
+        rows += [(label, name, *_point(task.meop, task.clocks_per_sample)) for name, task in tasks.items()]
+        rows += [
+            (label, f"{name} at --rate", *_point(task.at_rate, task.clocks_per_sample))
+            for name, task in tasks.items()
+            if task.at_rate
+        ]
+    header = ["(B_X, B_F, B_W)", "Model", "Energy", "Leakage", "at Vdd", "Clock", "Clocks", "Power"]
+    print_table(header, rows, text_columns=2)
     say(
         f"Against SPICE on small netlists, the activity model was off by {error_range(ACTIVITY_ERRORS)}, "
         f"and equation (6) by {error_range(EQUATION_ERRORS)}.\n"
     )
 
 
-def _point(point: OperatingPoint) -> tuple[str, ...]:
+def _point(point: OperatingPoint, clocks: float) -> tuple[str, ...]:
     energy, share = si(point.energy_j, "J"), f"{point.leakage_j / point.energy_j:.0%}"
     return (
         energy,
         share,
         f"{point.vdd:.3f} V",
         si(point.frequency_hz, "Hz"),
-        si(point.energy_j * point.frequency_hz, "W"),
+        f"{clocks:,.7g}",
+        si(point.energy_j * point.frequency_hz / clocks, "W"),
     )
 
 
-def show_libraries(estimates: Sequence[EnergyEstimate], libraries: Sequence[LibraryEstimate]) -> None:
+def show_libraries(libraries: Sequence[LibraryEstimate]) -> None:
     if not libraries:
         return
-    full, half = (name or "gates" for name in (libraries[0].full_adder, libraries[0].half_adder))
+    full, half = (
+        next(filter(None, (getattr(each, key) for each in libraries)), "gates") for key in ("full_adder", "half_adder")
+    )
     say(f"Mapped onto {libraries[0].library}, without wires. Full adders are {full}, and half adders {half}.")
+    labels = [f"{widths(each.folder.design)} {each.folder.path}" for each in libraries]
     rows = [
-        (label, sum(each.cells.values()), f"{each.area:,.1f}", si(each.critical_path_s, "s"), si(each.leakage_w, "W"))
-        for label, each in zip(design_labels(estimates), libraries, strict=True)
+        (
+            *(label, sum(each.cells.values()), f"{each.area:,.1f}"),
+            *(si(each.critical_path_s, "s"), si(each.sample_time_s, "s"), si(each.leakage_w, "W")),
+        )
+        for label, each in zip(labels, libraries, strict=True)
     ]
-    print_table(["(B_X, B_F, B_W)", "Cells", "Area (library units)", "Critical path", "Leakage"], rows)
+    print_table(
+        ["(B_X, B_F, B_W)", "Cells", "Area (library units)", "Critical path", "Training sample", "Leakage"], rows
+    )
+    for label, each in zip(labels, libraries, strict=True):
+        if each.memory_bits_mapped:
+            say(f"{label}: {each.memory_bits_mapped:,} bits of memory are built from flip-flops. A macro would differ.")
+        if each.memory_bits_left_out:
+            say(f"{label}: {each.memory_bits_left_out:,} bits of memory are LEFT OUT. Add your macro's figures.")
 
 
 def show_technology(technology: Technology) -> None:

@@ -14,7 +14,7 @@ from svmgen.spec.yosys import OUTPUT, YosysError, run_yosys
 from .cells import DFF, HIGH, MAX_INPUTS
 from .flatten import FlatModule, Flattener
 from .graph import Indices, LoopError, waves
-from .lowering import nets_of
+from .lowering import Json, nets_of
 from .memories import Memory
 
 
@@ -57,10 +57,7 @@ def loop_refusal(verilog: Path) -> InputError:
 def read_gates(folder: DesignFolder, module: str | None = None) -> tuple[Gates, FlatModule]:
     """The top module or another, with the hierarchy that names its adders."""
     verilog, top = folder.verilog, module or folder.design.name
-    try:
-        modules = json.loads(_as_json(read_bytes(verilog)))["modules"]
-    except YosysError as error:
-        raise InputError(f"Yosys cannot read {verilog}: {str(error).replace('core.v:', 'line ')}") from None
+    modules = read_modules(verilog)
     if top not in modules:
         raise InputError(f"{verilog} has no module {top}.")
     flattener = Flattener(verilog, folder.design, modules)
@@ -74,6 +71,14 @@ def read_gates(folder: DesignFolder, module: str | None = None) -> tuple[Gates, 
     memories = tuple(memory.moved(origin.take) for memory in flat.memories)
     cells = flat.kinds, flat.blocks, inputs, outputs
     return Gates(verilog, flat.nets, *cells, names, ports[True], ports[False], memories), flat
+
+
+def read_modules(verilog: Path) -> Json:
+    """As Yosys's JSON has them, by name."""
+    try:
+        return dict(json.loads(_as_json(read_bytes(verilog)))["modules"])
+    except YosysError as error:
+        raise InputError(f"Yosys cannot read {verilog}: {str(error).replace('core.v:', 'line ')}") from None
 
 
 @functools.lru_cache(maxsize=8)

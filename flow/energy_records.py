@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, fields
-from itertools import zip_longest
 from typing import Any
 
-from svmgen.energy import EnergyEstimate, LibraryEstimate, Technology
+from svmgen.energy import EnergyEstimate, LibraryEstimate, NetlistStatistics, Technology
+from svmgen.spec import DesignFolder
 from svmgen.spec.folder import folder_record
 
 from .activity import TASKS, ActivityEstimate
 
 Record = dict[str, Any]
 
+_PER_SAMPLE = ("clocks_per_sample", "working_clocks", "memory")
+
 
 def estimate_record(estimate: EnergyEstimate) -> Record:
     return {
         **folder_record(estimate.folder),
         **asdict(estimate.netlist),
+        "clocks_per_sample": estimate.clocks_per_sample,
+        "working_clocks": estimate.working_clocks,
+        "memory": estimate.memory and asdict(estimate.memory),
         "meop": asdict(estimate.meop),
         "sweep": [asdict(point) for point in estimate.sweep],
     }
@@ -29,26 +34,37 @@ def _activity_record(activity: ActivityEstimate) -> Record:
 
 def _library_record(library: LibraryEstimate) -> Record:
     figures = ("area", "critical_path_s", "leakage_w", "full_adder", "half_adder", "cells")
-    return {"file": str(library.library), **{key: getattr(library, key) for key in figures}}
+    more = ("sample_time_s", "memory_bits_mapped", "memory_bits_left_out")
+    return {"file": str(library.library), **{key: getattr(library, key) for key in figures + more}}
+
+
+def _uncounted_record(folder: DesignFolder) -> Record:
+    """The same keys, for a core that only a library can cost."""
+    return {
+        **folder_record(folder),
+        **dict.fromkeys([*(each.name for each in fields(NetlistStatistics)), *_PER_SAMPLE]),
+        "meop": None,
+        "sweep": [],
+    }
 
 
 def energy_record(
     estimates: Sequence[EnergyEstimate],
     activities: Sequence[ActivityEstimate] = (),
     libraries: Sequence[LibraryEstimate] = (),
+    technology: Technology | None = None,
 ) -> Record:
-    technology = estimates[0].technology
-    return {
-        "technology": {"name": technology.name, "source": technology.source},
-        "designs": [
-            {
-                **estimate_record(estimate),
-                "activity": activity and _activity_record(activity),
-                "library": library and _library_record(library),
-            }
-            for estimate, activity, library in zip_longest(estimates, activities, libraries)
-        ],
-    }
+    """With libraries there is one for each design, and a design may lack the other two."""
+    technology = technology or estimates[0].technology
+    counted = {each.folder: estimate_record(each) for each in estimates}
+    simulated = {each.folder: _activity_record(each) for each in activities}
+    mapped = {each.folder: _library_record(each) for each in libraries}
+    designs = [
+        (counted.get(folder) or _uncounted_record(folder))
+        | {"activity": simulated.get(folder), "library": mapped.get(folder)}
+        for folder in [each.folder for each in libraries] or [each.folder for each in estimates]
+    ]
+    return {"technology": {"name": technology.name, "source": technology.source}, "designs": designs}
 
 
 def technology_record(technology: Technology) -> Record:

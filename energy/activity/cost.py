@@ -125,7 +125,7 @@ class Cost:
 def check_rate(circuit: Circuit, period: Floats, rate: float | None, clocks: float = 1) -> None:
     """`clocks` are those of a training sample."""
     if rate is not None and rate * clocks * period.min() > 1 - 1e-9:
-        each = f", with {clocks:,g} clocks for each training sample" * (clocks > 1)
+        each = f", with {clocks:,.7g} clocks for each training sample" * (clocks > 1)
         raise TargetError(
             f"{circuit.gates.verilog} cannot take {rate:.4g} samples a second: its most is "
             f"{1 / period.min() / clocks:.3g}, at {circuit.tables.vdd_v[period.argmin()]:g} V{each}."

@@ -5,26 +5,33 @@ import logging
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from svmgen.energy.blocks import block_of
 from svmgen.energy.cells import CELLS, MAX_FANOUT
+from svmgen.energy.gates import read_modules
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
 from svmgen.spec.files import PathLike, read_bytes, write_files
+from svmgen.spec.timing import sample_clocks
 
 from .buffering import add_buffers
 from .functions import LibraryAdder, find_adders, find_buffer
-from .liberty import read_liberty
+from .liberty import Group, Liberty, read_liberty
 
 log = logging.getLogger(__name__)
 
+MOST_MAPPED_BITS = 8192  # a larger memory would be a macro in any chip, and is slow to map
 _PACKAGES = {"yosys": "yosys", "sta": "opensta"}
 _SYNTHESIS = """
 read_liberty -lib -ignore_miss_dir cells.lib
 read_verilog core.v
 hierarchy -check -top {top}
+{black_boxes}
 techmap -map adders.v
 synth -flatten -noabc -top {top}
+{into_ports}
 dfflibmap -liberty cells.lib
 abc -liberty cells.lib -script +strash;dch;map,-a;topo;buffer,-p,-N,{fanout};upsize;dnsize
 splitnets -ports
@@ -62,6 +69,8 @@ class LibraryEstimate:
         leakage_w: None if the library does not give it.
         cells: How many of each of the library's cells it has.
         full_adder, half_adder: The cells that stand for ours, or None where they were built from gates.
+        memory_bits_mapped: Those of its memories that became flip-flops, and are in all these figures.
+        memory_bits_left_out: Those of its larger memories, whose pins are timed as ports.
     """
 
     folder: DesignFolder
@@ -72,11 +81,22 @@ class LibraryEstimate:
     cells: dict[str, int]
     full_adder: str | None
     half_adder: str | None
+    memory_bits_mapped: int = 0
+    memory_bits_left_out: int = 0
+
+    @property
+    def sample_time_s(self) -> float:
+        """That of a training sample in an unbroken stream, at the shortest clock period."""
+        return self.critical_path_s * sample_clocks(self.folder.design, train=True)
 
 
 def map_to_library(directory: PathLike, library: PathLike) -> LibraryEstimate:
     """Map a design folder's Verilog onto a Liberty file, plain or gzipped. Needs Yosys and OpenSTA."""
-    folder, file = DesignFolder.open(directory), Path(library)
+    return map_all([DesignFolder.open(directory)], Path(library))[0]
+
+
+def map_all(folders: Iterable[DesignFolder], file: Path) -> list[LibraryEstimate]:
+    """The library is read once."""
     for program, package in _PACKAGES.items():
         if tools.find(program) is None:
             raise ToolError(f"--liberty needs the program {program}: install the package {package}.")
@@ -85,7 +105,27 @@ def map_to_library(directory: PathLike, library: PathLike) -> LibraryEstimate:
         raise InputError(
             f"{file} has no {'inverter' if buffer else 'buffer'} that may be used, and synthesis needs one."
         )
-    adders, top = find_adders(liberty), folder.design.name
+    adders = find_adders(liberty)
+    return [_map(folder, file, liberty, buffer, adders) for folder in folders]
+
+
+def _memory_bits(folder: DesignFolder) -> dict[str, int]:
+    """By the name of the module, if that can stand in a script."""
+    modules = read_modules(folder.verilog) if folder.design.lanes else {}
+    return {
+        name: sum(memory["size"] * memory["width"] for memory in module.get("memories", {}).values())
+        for name, module in modules.items()
+        if block_of(folder.design, name) == "memory" and re.fullmatch(r"\w+", name)
+    }
+
+
+def _map(
+    folder: DesignFolder, file: Path, liberty: Liberty, buffer: Group, adders: dict[str, LibraryAdder]
+) -> LibraryEstimate:
+    top, memories = folder.design.name, _memory_bits(folder)
+    large = {name: bits for name, bits in memories.items() if bits > MOST_MAPPED_BITS}
+    black_boxes = "\n".join(f"blackbox {name}" for name in large)
+    into_ports = "\n".join(f"expose -evert -sep _ t:{name}" for name in large)
     log.info("Mapping %s onto %s", folder.verilog, file)
     with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
         scratch = Path(name)
@@ -93,7 +133,9 @@ def map_to_library(directory: PathLike, library: PathLike) -> LibraryEstimate:
             "cells.lib": liberty.with_plain_leakage(),
             "core.v": read_bytes(folder.verilog),
             "adders.v": "".join(_adder_rule(top, kind, adder) for kind, adder in adders.items()),
-            "synthesis.ys": _SYNTHESIS.format(top=top, fanout=MAX_FANOUT),
+            "synthesis.ys": _SYNTHESIS.format(
+                top=top, fanout=MAX_FANOUT, black_boxes=black_boxes, into_ports=into_ports
+            ),
             "writing.ys": _WRITING,
             "analysis.tcl": _ANALYSIS.format(top=top),
         }
@@ -118,9 +160,10 @@ def map_to_library(directory: PathLike, library: PathLike) -> LibraryEstimate:
     leakage = float(power[1]) if float(power[1]) and "leakage_power_unit" in liberty.attributes else None
     if leakage is None:
         log.warning("%s gives no leakage for these cells, or no leakage_power_unit.", file)
-    full, half = (adders[kind].name if kind in adders else None for kind in ("fa", "ha"))
+    full, half = (adders[kind].name if kind in adders and adders[kind].name in cells else None for kind in ("fa", "ha"))
     figures = float(area[1]), float(f"{slack[1]}e-9"), leakage
-    return LibraryEstimate(folder, file, *figures, dict(cells.most_common()), full, half)
+    bits = sum(memories.values()) - sum(large.values()), sum(large.values())
+    return LibraryEstimate(folder, file, *figures, dict(cells.most_common()), full, half, *bits)
 
 
 def _run_yosys(script: str, scratch: Path, refusal: str) -> None:
