@@ -28,6 +28,7 @@ _GAMMA_FACTORS = [4.0**power for power in range(-2, 4)]  # times 1 over the feat
 _TUNING_ROWS = 4000
 _LEAST_TUNING_ROWS = 1000
 _TUNING_WORK = 8_000_000  # of many classes: rows times weights
+_GROWING_WORK = 50_000_000  # of many classes: the cells that all pairs read, past which no basis is grown in full
 _PATIENCE = 2
 _CACHE_MB = 256
 
@@ -112,10 +113,12 @@ class Baselines:
             return Baseline(settings, len(model.support_), model.predict(view.x_test))
 
         log.info("Training SP-SVM at several sizes")
-        full = trained(None)
+        work = view.x.size * (self._folds.classes - 1)
+        limit = None if self._two_classes or work <= _GROWING_WORK else BASIS_SIZES[-1]
+        full = trained(limit)
         # A size counts for each pair of classes, and pairs share vectors, so it is known only after training.
         most = full.vectors or 0
-        smaller = (trained(size) for size in BASIS_SIZES if size < most)
+        smaller = (trained(size) for size in BASIS_SIZES if size < min(most, limit or most))
         return [*itertools.takewhile(lambda each: (each.vectors or 0) < most, smaller), full]
 
     def _validated(self, model: Any, view: _View) -> _Merit:

@@ -114,7 +114,13 @@ def losses_text(comparison: Comparison) -> str:
 
 
 def partial_run_text(comparison: Comparison) -> str | None:
-    simulated, designed = comparison.verification.samples, comparison.choice.model.samples
+    run, designed = comparison.verification, comparison.choice.model.samples
+    simulated = run.samples
+    if run.passed and run.loaded_error is None:
+        return (
+            f"The simulation trained on {simulated:,} of the {designed:,} samples and predicted only some test rows, "
+            "so the core's errors are the golden model's alone."
+        )
     if simulated == designed:
         return None
     return (

@@ -99,6 +99,15 @@ def test_software_is_compared_even_where_a_fold_lacks_a_class():
         assert np.mean(model.predictions != choice.split.y_test) < 0.3
 
 
+def test_on_much_data_the_kernel_baseline_stops_at_the_largest_size(three, monkeypatch):
+    monkeypatch.setattr("svmgen.flow.baselines.BASIS_SIZES", (2, 5))
+    baselines = Baselines(choose_design(three, replace(QUICK, scaling="minmax")))
+    assert baselines.kernel()[-1].vectors > 3 * 5
+    monkeypatch.setattr("svmgen.flow.baselines._GROWING_WORK", 0)
+    smaller, largest = baselines.kernel()
+    assert smaller.vectors <= 3 * 2 < largest.vectors <= 3 * 5
+
+
 def test_options_change_no_figure_and_learning_still_starts_from_zero(three):
     options = {"lanes": 3, "bus": "axi", "bus_width": 16, "arith": "behavioral", "reset": "async"}
     plain, other = (choose_design(three, each) for each in (QUICK, replace(QUICK, **options, reset_to="trained")))

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 from svmgen.flow import Settings, choose_design, compare_models, design_core
 from svmgen.flow.baselines import Baselines
-from svmgen.flow.comparison import compare_with_software
+from svmgen.flow.comparison import compare_with_software, losses_text
 from svmgen.flow.report import report_html
 from svmgen.model.data import load_data
 
@@ -51,6 +51,8 @@ def test_a_simulation_of_fewer_samples_gives_no_learned_figure(rings):
     comparison = compare_with_software(rings.choice, replace(rings.verification, samples=120))
     assert [entry.kind for entry in comparison.entries][-3:] == ["golden_loaded", "rtl_loaded", "golden_learned"]
     assert "trained on 120 of the 500 samples" in report_html(replace(rings, comparison=comparison))
+    shorter = replace(comparison, verification=replace(comparison.verification, loaded_error=None))
+    assert "only some test rows" in losses_text(shorter)
     assert "trained on" not in rings.report.read_text()
 
 
