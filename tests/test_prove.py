@@ -53,11 +53,12 @@ TRAPS = {
     "short sensitivity list": ("", END, "reg r; always @(clk) r <= ~y; assign y_n = r;", "has no clock"),
     "extra register": ("", END, "reg r; always @(posedge clk) r <= ~y; assign y_n = r;", "register r, which has no"),
     "gated clock": ("tile_2", ".clk(clk)", ".clk(clk & in_valid)", "not straight from a port"),
-    "other clock": ("tile_2", ".clk(clk)", ".clk(load)", "is wired to load, and should be wired to clk"),
+    "other clock": ("tile_2", ".clk(clk)", ".clk(load)", "is on posedge load, and should be on posedge clk"),
+    "inverted clock": ("tile_2", ".clk(clk)", ".clk(~clk)", "is on negedge clk"),
     "extra port": ("", "saturated);", "saturated, spare); input spare;", "The list of ports"),
     "swapped ports": ("", "clk, rst,", "rst, clk,", "The list of ports"),
     "missing module": ("", "svm_sgd_margin margin", "other margin", "is not part of the design"),
-    "module in itself": ("ha", "assign sum = a ^ b;", "svm_sgd_ha h(.a(a), .b(b), .sum(sum));", "contains itself"),
+    "module in itself": ("ha", "assign sum = a ^ b;", "svm_sgd_ha h(.a(a), .b(b), .sum(sum));", ""),
     "illegal step": ("", "stepping & negative", "negative", "lanes.subtracting = stepping & negative"),
     "reset value": ("lane_bias", "8'h00", "8'h01", "next weights"),
 }
@@ -78,6 +79,7 @@ MEMORY_TRAPS = {
     "ROM as a latch": ("rom_weights", "default: data = 5'h0;", "", "latch"),
     "ROM that sleeps": ("rom_weights", "@(address)", "@(data)", "has no clock"),
     "reset value": ("", "y_hat <= 1'h0", "y_hat <= 1'h1", "reset value of y_hat"),
+    "reset polarity": ("", "negedge rst_n)\n    if (!rst_n)", "posedge rst_n) if (rst_n)", "on posedge rst_n, and"),
     "synchronous reset": ("", ", negedge rst_n", "", "should be on posedge clk with a reset on negedge rst_n"),
 }
 

@@ -17,7 +17,8 @@ _LOGIC = {
     *("$eq", "$ne", "$lt", "$le", "$gt", "$ge", "$add", "$sub", "$mul", "$shl", "$shr", "$sshl", "$sshr"),
 }
 _DIVISIONS = ("$div", "$mod")
-_EDGE_PINS = ("clk", "rst_n")
+_INVERTS = {"$not": True, "$logic_not": True, "$reduce_or": False}
+_EDGE_PINS = {"clk": True, "rst_n": False}  # and whether the rising edge counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +29,17 @@ class Gate:
     output: list[Bit]
 
 
+class _Event(NamedTuple):
+    rising: bool
+    bit: Bit
+
+
 class _Flop(NamedTuple):
     place: int
     q: Bit
     d: Bit
     reset_value: str
-    events: tuple[tuple[str, Bit], ...]
+    events: tuple[_Event, ...]  # the clock, and any asynchronous reset
 
 
 class Cut:
@@ -51,7 +57,7 @@ class Cut:
         self._modules: dict[str, Module] = {}
         self._copies: dict[Bit, Bit] = {}
         self._flops: dict[str, list[_Flop]] = defaultdict(list)
-        self._events: dict[str, set[tuple[tuple[str, Bit], ...]]] = {}
+        self._events: dict[str, set[tuple[_Event, ...]]] = {}
         self.gates: dict[Bit, Gate] = {}
         self.enables: dict[str, list[Bit]] = {}
         module = netlist[name]
@@ -64,7 +70,8 @@ class Cut:
         self._flatten("", module)
         self._gather_registers()
         for subject, events in self._events.items():
-            self.kinds[subject] = " and ".join(sorted(self._event_list(subject, each, wired) for each in events))
+            lists = {" with a reset ".join(self._event(subject, event, wired) for event in each) for each in events}
+            self.kinds[subject] = " and ".join(sorted(lists))
         for gate in self.gates.values():
             if gate.type in _DIVISIONS and {self.origin(bit) for bit in gate.inputs["B"]} - {"0"} != {"1"}:
                 raise UnprovableError("It has a division whose divisor may be zero.")
@@ -97,9 +104,9 @@ class Cut:
             elif not path and cell.name in self._kept:
                 self.sinks |= {f"{cell.name}.{pin}": bits for pin, bits in inputs.items()}
                 self.sources |= {f"{cell.name}.{pin}": bits for pin, bits in outputs.items()}
-                for pin in _EDGE_PINS:
+                for pin, rising in _EDGE_PINS.items():
                     if inputs.get(pin):
-                        self._events[f"Pin {cell.name}.{pin}"] = {(("wired to", inputs[pin][0]),)}
+                        self._events[f"Pin {cell.name}.{pin}"] = {(_Event(rising, inputs[pin][0]),)}
             else:
                 inner, inside = self._netlist[cell.type], f"{path}{cell.name}."
                 for pin, bits in _placed(inside, inner.inputs).items():
@@ -110,7 +117,7 @@ class Cut:
 
     def _cut_register(self, path: str, cell: Cell) -> None:
         inputs = _placed(path, cell.inputs)
-        events = tuple((_edge(cell, pin), inputs[pin][0]) for pin in ("CLK", "ARST") if pin in inputs)
+        events = tuple(_edge(cell, pin, inputs[pin][0]) for pin in ("CLK", "ARST") if pin in inputs)
         values = cell.parameters.get("ARST_VALUE", "")[::-1]
         for index, (q, d) in enumerate(zip(cell.outputs["Q"], inputs["D"], strict=True)):
             wire, place = self._modules[path].wires[q]
@@ -137,19 +144,23 @@ class Cut:
         if writes:
             self.sinks |= {f"write data of {name}": inputs["DATA"], f"write enables of {name}": inputs["EN"]}
             self.enables |= dict.fromkeys([address, f"write data of {name}"], inputs["EN"])
-            self._events[f"The write port of {name}"] = {((_edge(cell, "CLK"), inputs["CLK"][0]),)}
+            self._events[f"The write port of {name}"] = {(_edge(cell, "CLK", inputs["CLK"][0]),)}
         else:
             self.sources[f"word read from {name}"] = _placed(path, cell.outputs)["DATA"]
 
-    def _event_list(self, subject: str, events: tuple[tuple[str, Bit], ...], wired: Mapping[Bit, str]) -> str:
-        # Logic can glitch even where its function is right.
-        if any(self.origin(bit) not in wired for _, bit in events):
+    def _event(self, subject: str, event: _Event, wired: Mapping[Bit, str]) -> str:
+        rising, bit = event.rising, self.origin(event.bit)
+        # Newer versions of Yosys put gates of one input before an active-low reset.
+        while (gate := self.gates.get(bit)) and gate.type in _INVERTS and len(gate.inputs["A"] + gate.output) == 2:
+            rising, bit = rising ^ _INVERTS[gate.type], self.origin(gate.inputs["A"][0])
+        # Any other logic can glitch, even where its function is right.
+        if bit not in wired:
             raise UnprovableError(f"{subject} has a clock or an asynchronous reset that is not straight from a port.")
-        return " with a reset ".join(f"{edge} {wired[self.origin(bit)]}" for edge, bit in events)
+        return f"on {'posedge' if rising else 'negedge'} {wired[bit]}"
 
 
-def _edge(cell: Cell, pin: str) -> str:
-    return "on posedge" if int(cell.parameters[f"{pin}_POLARITY"], 2) else "on negedge"
+def _edge(cell: Cell, pin: str, bit: Bit) -> _Event:
+    return _Event(bool(int(cell.parameters[f"{pin}_POLARITY"], 2)), bit)
 
 
 def _placed(path: str, pins: Mapping[str, list[Net]]) -> dict[str, list[Bit]]:
