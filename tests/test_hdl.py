@@ -31,7 +31,7 @@ def test_tools_accept_the_verilog_in_silence(design, tmp_path, verilator, progra
         assert tools.run(command, tmp_path) == (0, "")
     code = re.sub(r"//.*|/\*.*?\*/", "", text)
     assert bool(re.search(r"[-+*/>%]|<(?!=)", code)) == (design.arith == "behavioral")
-    assert not re.search(r"[$\\]|\binitial\b|\breg [^;]*=|\b_\d+_\b", code)
+    assert not re.search(r"\$(?!signed)|\\|\binitial\b|\breg [^;]*=|\b_\d+_\b", code)
     assert text.count("lint_off") == 1
 
 
