@@ -166,7 +166,7 @@ def _read_manifest(path: Path) -> _Manifest:
     design = from_parameters(path, document, document["version"] > 1)
     listed = document.get("files_sha256")
     # These files may be removed, so only such names count as svmgen gives: none leads out of the folder.
-    own = re.compile(rf"{design.name}(_[a-z]+)?\.[a-z]+")
+    own = re.compile(rf"{design.name}(_[a-z]+\.|\.(?!v$))[a-z]+")
     companions = {name: str(listed[name]) for name in listed if own.fullmatch(name)} if isinstance(listed, dict) else {}
     return _Manifest(design, str(document.get("verilog_sha256")), companions)
 

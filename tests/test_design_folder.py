@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from svmgen.flow import generate_core
 from svmgen.hdl import generate
 from svmgen.spec import Design, DesignFolder
 
@@ -34,6 +35,11 @@ def test_generate_takes_a_power_of_two_in_any_spelling(gamma, tmp_path, svmgen):
         ("--name", "logic", "reserved word"),
         ("--name", "score", "ports"),
         ("--name", "n" * 65, "limit is 64"),
+        ("--classes", 0, "classes must be a whole number from 2 to 128"),
+        ("--lanes", 3, "from 1 to 2, the number of features"),
+        ("--bus-width", 64, "needs a bus"),
+        ("--reset-to", "trained", "add --weights FILE"),
+        ("--weights", "nowhere.hex", "Cannot read nowhere.hex"),
         ("--colour", "red", "--colour"),
     ],
 )
@@ -133,3 +139,49 @@ def test_results_of_an_earlier_design_are_named(core, caplog):
     assert caplog.text == ""
     generate(replace(core.design, dim=2), core)
     assert "of the earlier design: energy.csv." in caplog.text
+
+
+def test_generate_takes_every_option(tmp_path, svmgen, refused):
+    (tmp_path / "w.hex").write_text("01 3f 20\n" * 3)
+    options = ("--classes", 3, "--lanes", 1, "--bus", "axi", "--bus-width", 16, "--arith", "behavioral")
+    command = (*GENERATE, *options, "--reset", "async", "--weights", tmp_path / "w.hex", "-o", tmp_path / "core")
+    assert "cannot go with --reset-to zero" in refused(*command, "--reset-to", "zero")
+    status, output, _ = svmgen(*command, "--json")
+    folder, record = DesignFolder.open(tmp_path / "core"), json.loads(output)
+    expected = Design(dim=2, bx=4, bf=4, bw=6, classes=3, lanes=1, bus="axi", bus_width=16, arith="behavioral")
+    assert (status, record["reset_to"]) == (0, "trained")
+    assert folder.design == replace(expected, reset="async", reset_weights=(1, -1, -32) * 3)
+    assert contents(folder).keys() == {"design.json", "svm_sgd.v", *record["files"]}
+
+
+def test_no_file_outlives_its_design_and_no_edit_is_lost(tmp_path, caplog):
+    plain = Design(dim=1, bx=2, bf=2, bw=3)
+    expected = contents(generate_core(plain, tmp_path / "fresh"))
+    folder = generate_core(replace(plain, bus="axi", name="old"), tmp_path / "used")
+    (folder.path / "old_driver.c").write_text("my driver")
+    (folder.path / "svm_sgd.sdc").write_text("mine before")
+    old_core = folder.verilog.read_bytes()
+    generate_core(plain, folder)
+    assert "of the earlier design: old.v." in caplog.text
+    kept = {"old.v": old_core, "old_driver.c.1.bak": b"my driver", "svm_sgd.sdc.1.bak": b"mine before"}
+    assert contents(folder) == expected | kept
+
+    # Verilog alone keeps the rest for the same design, and removes it for another.
+    (folder.path / "svm_sgd.sdc").write_text("my period")
+    generate(plain, folder)
+    assert contents(folder) == expected | kept | {"svm_sgd.sdc": b"my period"}
+    generate_core(plain, folder)
+    kept["svm_sgd.sdc.2.bak"] = b"my period"
+    assert contents(folder) == expected | kept
+    generate(replace(plain, bx=3), folder)
+    assert contents(folder).keys() == {"design.json", "svm_sgd.v", *kept}
+
+
+@pytest.mark.parametrize("listed", [{"../notes.txt": "", "notes.txt": "", "svm_sgd.v": ""}, ["notes.txt"], 7])
+def test_a_manifest_cannot_have_other_files_removed(listed, core):
+    notes, manifest = [core.path / "notes.txt", core.path.parent / "notes.txt"], core.path / "design.json"
+    for path in notes:
+        path.write_text("mine")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"files_sha256": listed}))
+    generate(replace(core.design, name="other"), core)
+    assert all(path.exists() for path in [*notes, core.verilog])
