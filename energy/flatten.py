@@ -13,7 +13,8 @@ from svmgen.spec import Design, InputError
 from .blocks import block_of, may_compare
 from .cells import CELLS, FA, HA, HIGH
 from .graph import Indices
-from .lowering import CellList, Json, UnknownGateError, WordArithmeticError, nets_of, without_leftovers
+from .leftovers import without_leftovers
+from .lowering import CellList, Json, UnknownGateError, WordArithmeticError, nets_of
 from .memories import Memory, take_memory
 from .rom import take_rom
 

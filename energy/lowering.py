@@ -115,26 +115,5 @@ class CellList:
         return self.gate(XOR, lower, net) if lower > HIGH else self.gate(INV, net) if lower else net
 
 
-def without_leftovers(module: Json, cells: Json) -> Json:
-    """Yosys leaves cells around memories and asynchronous resets that nothing reads, and that nobody wrote."""
-    named = {net for wire in module["netnames"].values() if not wire["hide_name"] for net in wire["bits"]}
-    while True:
-        pins = (pin for cell in cells.values() for pin in cell["connections"].items() if not _is_output(cell, pin[0]))
-        read = named.union(*(bits for _, bits in pins))
-        kept = {name: cell for name, cell in cells.items() if _is_needed(cell, read)}
-        if len(kept) == len(cells):
-            return kept
-        cells = kept
-
-
-def _is_output(cell: Json, pin: str) -> bool:
-    return cell["type"].startswith("$") and pin in ("Y", "Q")
-
-
-def _is_needed(cell: Json, read: set[int]) -> bool:
-    outputs = [bits for pin, bits in cell["connections"].items() if _is_output(cell, pin)]
-    return not outputs or not read.isdisjoint(outputs[0])
-
-
 def _padded(nets: Sequence[int], length: int, fill: int = LOW) -> list[int]:
     return [*nets, *[fill] * (length - len(nets))][:length]

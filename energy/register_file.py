@@ -91,4 +91,5 @@ class RegisterFile:
 
 def _buffers(pins: int) -> list[int]:
     """How many stand on each level of the tree for a net."""
-    return [] if pins <= MAX_FANOUT else [count := -(-pins // MAX_FANOUT), *_buffers(count)]
+    count = -(-pins // MAX_FANOUT)
+    return [count, *_buffers(count)] if count > 1 else []

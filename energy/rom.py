@@ -34,7 +34,7 @@ def take_rom(cells: Json, own: CellList) -> int:
     for select in address:
         nets = own.nets
         pairs, places = np.unique(words[0::2] * nets + words[1::2], return_inverse=True)
-        chosen = [_choice(own, *divmod(pair, nets), select) for pair in pairs.tolist()]
+        chosen = [_choice(own, pair // nets, pair % nets, select) for pair in pairs.tolist()]
         words = np.array(chosen)[places].reshape(-1, len(pins["Y"]))
     own.wires += zip(words[0].tolist(), pins["Y"], strict=True)
     cells.clear()

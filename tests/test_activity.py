@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from cores import EXTREMES, SATURATING, label, random_design
+from technologies import FEMTO, rounded
 
 from svmgen.energy import Technology
 from svmgen.energy.activity.circuit import MAX_FANOUT, prepare
@@ -19,8 +20,6 @@ from svmgen.flow.samples import random_samples, samples_json, saved_samples
 from svmgen.hdl import generate
 from svmgen.spec import InputError, tools
 
-FEMTO = 1e-15
-
 
 @pytest.fixture(scope="module")
 def tables():
@@ -29,11 +28,7 @@ def tables():
 
 @pytest.fixture(scope="module")
 def round_tables(tables):
-    """At 1 V and 2 V, every delay is 1 ns or at worst 2, every pin 1 fF with its wire, and every toggle 1 fJ."""
-    values = {"leakage_w": 1e-9, "toggle_j": FEMTO, "capacitance_f": FEMTO / 2, "delay_s": 1e-9, "worst_delay_s": 2e-9}
-    values |= {"load_f": FEMTO, "drive_ohm": 0.0, "setup_s": 5e-9}
-    rounded = {(cell, key): (values[key.partition(".")[0]],) * 2 for cell, key in tables.tables}
-    return replace(tables, vdd_v=(1.0, 2.0), wire_load_f=FEMTO / 2, tables=rounded)
+    return rounded(tables)
 
 
 def circuit_of(core, tables, ports, body):

@@ -3,24 +3,13 @@ import json
 from dataclasses import replace
 
 import pytest
+from technologies import BY_HAND
 
 from svmgen.energy import Technology, estimate_energy
 from svmgen.energy.equations import operating_point
 from svmgen.energy.technology import SHIPPED, cell_tables
 from svmgen.hdl import generate
 from svmgen.spec import Design
-
-BY_HAND = """format = "svmgen-technology"
-version = 1
-name = "Round figures at 27 °C"
-source = "Made up"
-alpha = 0.32
-beta = 0.55
-c_fa_f = 24.1e-15
-s_v_per_decade = 0.125
-vdd_v = [0.15, 0.2, 0.25, 1.1]
-i_on_a = [0.0173e-6, 0.0717e-6, 0.276e-6, 235e-6]
-"""
 
 
 @pytest.fixture
