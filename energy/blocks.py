@@ -5,10 +5,13 @@ from svmgen.spec import Design
 # By the first word of a module's name after `NAME_`. Any other module is datapath, and stands under its own word.
 DATAPATH_TITLES = {
     "multiplier": "multipliers",
+    "partials": "partial products",
+    "tree": "compressor tree",
     "adder": "adder tree",
     "margin": "margin comparison",
     "argmax": "arg-max",
     "update": "weight update",
+    "random": "random bits",
     "lane": "feature and weight registers",
     "tile": "load decoder",
     "top": "control and result registers",
@@ -27,7 +30,7 @@ def block_of(design: Design, module: str) -> str:
     if module == design.name:
         return "bus" if design.bus else "top"
     word = module.removeprefix(f"{design.name}_").split("_")[0]
-    return "top" if word == "core" and design.bus else word
+    return "top" if word == "core" and design.bus else "partials" if word == "dot" else word
 
 
 def may_compare(design: Design, block: str) -> bool:

@@ -16,9 +16,9 @@ from .block import Block
 from .cells import FullAdder, HalfAdder
 from .scope import Scope
 
-Kind = Literal["input", "and", "xor", "mux", "adder"]
+Kind = Literal["input", "and", "or", "xor", "mux", "adder"]
 
-_GATES: dict[Kind, Callable[..., Value]] = {"and": operator.and_, "xor": operator.xor, "mux": Mux}
+_GATES: dict[Kind, Callable[..., Value]] = {"and": operator.and_, "or": operator.or_, "xor": operator.xor, "mux": Mux}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Circuit:
     def _node(self, kind: Kind, name: str, *operands: Bit) -> Node:
         return self._nodes.setdefault((kind, operands), Node(kind, name, operands))
 
-    def gate(self, kind: Literal["and", "xor"], name: str, a: Bit, b: Bit) -> Bit:
+    def gate(self, kind: Literal["and", "or", "xor"], name: str, a: Bit, b: Bit) -> Bit:
         return Bit(self._node(kind, name, a, b))
 
     def choose(self, name: str, select: Bit, high: Bit, low: Bit) -> Bit:

@@ -33,19 +33,24 @@ class Datapath(Core):
 
     @property
     def parts(self) -> list[Block]:
-        rows = self.rows
-        return [*rows, *[self.margin] * len(rows), *[self.argmax] * (len(rows) > 1)]
+        rows, each = self.rows, [self.dot, self.margin] if self.carry_save else [self.margin]
+        return [*rows, *each * len(rows), *[self.argmax] * (len(rows) > 1), *self.random_source]
 
     def build(self, scope: Scope) -> None:
         in_valid = scope["in_valid"]
         sample_valid = scope.register("sample_valid", in_valid)
-        learning = scope.register("learning", scope.wire("will_learn", in_valid & scope["train"]))
-        shared = scope.ports | {"learning": learning}
+        will_learn = scope.wire("will_learn", in_valid & scope["train"])
+        learning = scope.register("learning", will_learn)
+        shared = scope.ports | {"learning": learning, "noise": self.noise(scope, learning)}
+        shared["labelled"] = will_learn if self.carry_save else in_valid
+        if not self.rows[0].latches_features:
+            shared["features"] = scope.register("features", scope["x"], in_valid)
+            shared["x"] = self.stilled(scope, "learned_features", shared["features"], learning)
         if self.design.classes == 2:
             rows = [self._classifier(scope, "", self.rows[0], shared, scope["y"])]
             prediction = scope.wire("non_negative", ~rows[0]["total"][-1])
         else:
-            rows = self._classifiers(scope, shared | {"x": scope.register("features", scope["x"], in_valid)})
+            rows = self._classifiers(scope, shared)
             prediction = scope.place("argmax", self.argmax, {"totals": Cat(row["total"] for row in rows)})["winner"]
 
         names = ["result"] if len(rows) == 1 else [f"class{row}_result" for row in range(len(rows))]
@@ -67,11 +72,16 @@ class Datapath(Core):
         return rows
 
     def _classifier(self, scope: Scope, name: str, lanes: Span, nets: dict[str, Value], y: Value) -> dict[str, Value]:
-        negative = scope.register(f"{name}negative", scope.wire(f"{name}y_n", ~y), scope["in_valid"])
-        stepping = scope.signal(f"{name}stepping")
-        subtracting = scope.wire(f"{name}subtracting", stepping & negative)
-        control = {"negative": negative, "stepping": stepping, "subtracting": subtracting}
-        outputs = scope.place(f"{name}lanes", lanes, nets | control)
-        margin = {"total": outputs["total"], "negative": negative, "at_most_one": stepping}
+        negative = scope.register(f"{name}negative", scope.wire(f"{name}y_n", ~y), nets["labelled"])
+        inside = scope.signal(f"{name}inside_margin" if self.carry_save else f"{name}stepping")
+        stepping = self.stilled(scope, f"{name}stepping", inside, nets["learning"])
+        outputs = scope.place(f"{name}lanes", lanes, nets | self.step_control(scope, name, stepping, negative))
+        if self.carry_save:
+            seen, bits = self.top_bits(outputs["weights"]), self.design.classifier_bits
+            outputs |= scope.place(
+                f"{name}dot", self.dot, {"x": nets["features"], "f": seen[:-bits], "start": seen[-bits:]}
+            )
+        margin = {"total": outputs["total"], "negative": negative, "at_most_one": inside}
         scope.place(f"{name}margin", self.margin, margin)
+        outputs["overflow"] = self.counted(outputs["overflow"], stepping)
         return outputs

@@ -13,7 +13,8 @@ from .core import Core
 from .lanes import Span, span
 from .logic import any_of, pieces, resized, select
 from .memory import Ram, Rom
-from .scope import Scope
+from .noise import RandomLanes, for_index
+from .scope import NOTHING, Scope
 from .sequencer import Access, Sequencer
 from .words import Format
 
@@ -45,8 +46,7 @@ class Folded(Core):
 
     @property
     def adder(self) -> Adder:
-        total = Format(self.total_bits)
-        return Adder(self.lanes.total, total if self.design.words > 1 else self.bias_lane.total, total)
+        return Adder(self.lanes.total, self.start, Format(self.total_bits))
 
     @property
     def memories(self) -> dict[str, Ram]:
@@ -75,7 +75,9 @@ class Folded(Core):
     @property
     def parts(self) -> list[Block]:
         return [
-            *(Sequencer(self.design), Access(self.design), self.lanes, self.bias_lane, self.adder, self.margin),
+            *(Sequencer(self.design), Access(self.design), self.lanes, self.bias_lane, self.margin),
+            self.dot if self.carry_save else self.adder,
+            *(part for source in self.random_source for part in (source, RandomLanes(self.design))),
             *[Greater(self.total_bits)] * (self.design.classes > 2),
             *(memory for memory in self.memories.values() if memory.depth > 1),
             *(rom for rom in self.initial.values() if len(set(rom.words)) > 1),
@@ -88,25 +90,29 @@ class Folded(Core):
         sweep = scope.place("sweep", Sequencer(design), scope.ports | {"idle": idle, "accessing": access["accessing"]})
         label = scope.register("label", scope["y"], sweep["taking"] & sweep["in_last"])
 
-        stepping = scope.signal("stepping")
+        stepping, updating = scope.signal("stepping"), sweep["updating"]
         negative = self._negative(scope, "negative", label, sweep["data_row"])
-        nets = {
-            "stepping": stepping,
-            "negative": negative,
-            "subtracting": scope.wire("subtracting", stepping & negative),
-        }
+        nets = self.step_control(scope, "", stepping, self.stilled(scope, "learned_negative", negative, updating))
         word, bias = scope.signal("word", self.memories["weights"].width), scope.signal("bias", design.bw)
-        lanes = scope.place("lanes", self.lanes, nets | {"x": self._features(scope, sweep), "weights": word})
-        bias_lane = scope.place("bias_lane", self.bias_lane, nets | {"weights": bias})
+        features = self._features(scope, sweep)
+        noise, bias_noise = self._noise(scope, sweep)
+        operands = {"x": features, "weights": word}
+        operands = {port: self.stilled(scope, f"learned_{port}", value, updating) for port, value in operands.items()}
+        lanes = scope.place("lanes", self.lanes, nets | operands | {"noise": noise})
+        bias_lane = scope.place("bias_lane", self.bias_lane, nets | {"weights": bias, "noise": bias_noise})
 
-        start = bias_lane["total"]
+        start = self.top_bits(bias) if self.carry_save else bias_lane["total"]
         accumulator = scope.signal("accumulator", self.total_bits)
         if design.words > 1:
             aligned = resized(Cat(Const(0, design.bx - 1), start), self.total_bits, signed=True)
             start = scope.wire("so_far", Mux(sweep["first"], aligned, accumulator))
         else:
             scope.ignore(sweep["first"])
-        total = scope.place("adder", self.adder, {"a": lanes["total"], "b": start})["result"]
+        if self.carry_save:
+            scored = self.stilled(scope, "scored_features", features, sweep["scoring"])
+            total = scope.place("dot", self.dot, {"x": scored, "f": self.top_bits(word), "start": start})["total"]
+        else:
+            total = scope.place("adder", self.adder, {"a": lanes["total"], "b": start})["result"]
         scope.latch(accumulator, total, sweep["scoring"])
         scope.assign(stepping, self._judge(scope, sweep, accumulator, label))
 
@@ -116,8 +122,17 @@ class Folded(Core):
         found = Mux(access["is_weight"], weight, Mux(access["is_bias"], bias, Const(0, design.bw)))
         scope.latch(scope["read_value"], scope.wire("found", found), access["reading"])
         scope.latch(scope["read_valid"], access["reading"])
-        clamped = any_of([lanes["overflow"], bias_lane["overflow"]]) & sweep["updating"] if design.has_clamp else None
-        self.drive_saturated(scope, clamped)
+        clamped = self.counted(any_of([lanes["overflow"], bias_lane["overflow"]]), stepping)
+        self.drive_saturated(scope, clamped & updating if design.has_clamp else None)
+
+    def _noise(self, scope: Scope, sweep: Nets) -> tuple[Value, Value]:
+        """The random bits of the lanes, and those of the bias."""
+        if not self.random_source:
+            return NOTHING, NOTHING
+        last_row = scope.equals("last_row", sweep["data_row"], self.design.classifiers - 1)
+        noise = self.noise(scope, sweep["updating"] & sweep["last"] & last_row)
+        spread = scope.place("random_lanes", RandomLanes(self.design), sweep | {"rst": scope["rst"], "noise": noise})
+        return spread["spread"], for_index(noise, self.design.dim)
 
     def _negative(self, scope: Scope, name: str, label: Value, row: Value) -> Value:
         return scope.wire(name, ~(scope.equals(f"{name}_n", label, row) if len(row) else label))

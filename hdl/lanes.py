@@ -1,7 +1,7 @@
 """A lane holds one weight, and a tile sums a run of lanes.
 
 Tiles split at a power of two, so a core of any D has only about 2·log2(D) different ones. In a folded core they hold
-nothing: `weights` come in from the memory, and go back as `updated`.
+nothing: `weights` come in from the memory, and go back as `updated`. In a carry-save core they only learn.
 """
 
 from abc import abstractmethod
@@ -13,9 +13,10 @@ from svmgen.spec import Design
 
 from .adders import Adder
 from .block import Block
-from .learning import Update
 from .multiplier import Multiplier
+from .noise import for_index, noise_bits
 from .scope import Scope
+from .update import Update
 from .words import Format
 
 
@@ -47,7 +48,11 @@ class Span(Block):
     @property
     def latches_features(self) -> bool:
         """Many classes share one latch, outside the lanes."""
-        return self.design.classes == 2 and not self.design.lanes
+        return self.design.classes == 2 and not self.design.lanes and self.scores
+
+    @property
+    def scores(self) -> bool:
+        return self.design.arith != "carry-save"
 
     @property
     def features(self) -> int:
@@ -65,7 +70,8 @@ class Span(Block):
     @property
     def inputs(self) -> dict[str, int]:
         sample = {"x": self.features * self.design.bx, "negative": 1} if self.features else {}
-        step = {"stepping": 1, "subtracting": 1}
+        step = {"stepping": 1, "subtracting" if self.scores else "negative": 1}
+        step["noise"] = noise_bits(self.design) * (self.count if self.design.lanes else 1)
         if self.design.lanes:
             return {**sample, **step, "weights": self.count * self.design.bw}
         valid = {"in_valid": int(self.latches_features and self.features > 0)}
@@ -75,11 +81,11 @@ class Span(Block):
     @property
     def outputs(self) -> dict[str, int]:
         weights = {"updated" if self.design.lanes else "weights": self.count * self.design.bw}
-        return {"total": self.total.width, **weights, "overflow": int(self.design.has_clamp)}
+        return {"total": self.total.width * self.scores, **weights, "overflow": int(self.design.has_clamp)}
 
 
 class Lane(Span):
-    summary = "One weight's update and, unless it is the bias, its multiplier."
+    summary = "One weight's update, and any multiplier of its own."
 
     @property
     def suffix(self) -> str:
@@ -94,7 +100,7 @@ class Lane(Span):
 
     @property
     def parts(self) -> list[Block]:
-        return [Update(self.design, self.bias)] + ([] if self.bias else [self.multiplier])
+        return [Update(self.design, self.bias)] + ([self.multiplier] if self.features and self.scores else [])
 
     def build(self, scope: Scope) -> None:
         weight = scope["weights"]
@@ -105,21 +111,38 @@ class Lane(Span):
         else:
             feature = scope.register("feature", scope["x"], scope["in_valid"]) if self.latches_features else scope["x"]
             nets["feature"] = feature
-            product = scope.place("multiplier", self.multiplier, {"a": feature, "b": classifier_weight})
-            scope.drive("total", product["result"])
-        updated = scope.place("update", Update(self.design, self.bias), nets)["result"]
-        if self.design.has_clamp:
-            updated = self._clamp(scope, updated)
-        if self.design.lanes:
+            if self.scores:
+                product = scope.place("multiplier", self.multiplier, {"a": feature, "b": classifier_weight})
+                scope.drive("total", product["result"])
+        update = scope.place("update", Update(self.design, self.bias), nets)
+        updated = self._clamp(scope, update["result"]) if self.design.has_clamp else update["result"]
+        if not self.design.lanes:
+            scope.latch(weight, *self._write(scope, updated, update["decayed"]), *self.resets)
+        elif self.scores:
             scope.drive("updated", updated)
-            return
-        written = scope.wire("written", Mux(scope["load"], scope["load_value"], updated))
-        scope.latch(weight, written, scope.wire("writing", scope["load"] | scope["learning"]), *self.resets)
+        else:
+            scope.drive(
+                "updated", Mux(scope["stepping"], updated, update["decayed"] if len(update["decayed"]) else weight)
+            )
+
+    def _write(self, scope: Scope, updated: Value, decayed: Value) -> tuple[Value, Value]:
+        """The register's next value and its enable. In a carry-save core u comes last, so its glitches reach little."""
+        load, learning = scope["load"], scope["learning"]
+        if len(decayed):
+            unstepped = scope.wire("unstepped", Mux(load, scope["load_value"], decayed))
+            written = Mux(scope.wire("taking_step", scope["stepping"] & ~load), updated, unstepped)
+        else:
+            written = Mux(load, scope["load_value"], updated)
+            if not self.scores:
+                scope.ignore(learning)
+                learning = scope["stepping"]
+        return scope.wire("written", written), scope.wire("writing", load | learning)
 
     def _clamp(self, scope: Scope, wide: Value) -> Value:
         sign = wide[-1]
-        out_of_range = scope.wire("out_of_range", sign ^ wide[-2])
-        counts = out_of_range if self.design.lanes else out_of_range & scope.wire("load_n", ~scope["load"])
+        counts = out_of_range = scope.wire("out_of_range", sign ^ wide[-2])
+        if not self.design.lanes:
+            counts &= scope.wire("load_n", ~scope["load"])
         scope.drive("overflow", counts)
         limit = sign
         if self.design.bw > 1:
@@ -128,7 +151,7 @@ class Lane(Span):
 
 
 class Tile(Span):
-    summary = "A run of weights: two halves, the adder that joins them, and one level of any load decoder."
+    summary = "A run of weights: two halves, with any adder that joins them and one level of any load decoder."
 
     @property
     def suffix(self) -> str:
@@ -157,20 +180,22 @@ class Tile(Span):
 
     @property
     def parts(self) -> list[Block]:
-        return [*self.halves, self.adder]
+        return [*self.halves, *[self.adder] * self.scores]
 
     def build(self, scope: Scope) -> None:
         low_half, high_half = self.halves
         low_nets, high_nets = ({port: scope[port] for port in self.inputs} for _ in range(2))
-        for port, bits in (("x", self.design.bx), ("weights", self.design.bw)):
+        for port, bits in (("x", self.design.bx), ("weights", self.design.bw), ("noise", noise_bits(self.design))):
             if port in self.inputs:
                 split = low_half.count * bits
                 low_nets[port], high_nets[port] = scope[port][:split], scope[port][split:]
         if not self.design.lanes:
             self._decode_load(scope, low_nets, high_nets)
+            low_nets["noise"], high_nets["noise"] = scope["noise"], for_index(scope["noise"], low_half.count)
 
         low, high = scope.place("low", low_half, low_nets), scope.place("high", high_half, high_nets)
-        scope.place("adder", self.adder, {"a": low["total"], "b": high["total"], "result": scope["total"]})
+        if self.scores:
+            scope.place("adder", self.adder, {"a": low["total"], "b": high["total"], "result": scope["total"]})
         weights = "updated" if self.design.lanes else "weights"
         scope.drive(weights, Cat(low[weights], high[weights]))
         scope.drive("overflow", low["overflow"] | high["overflow"])

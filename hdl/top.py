@@ -8,6 +8,7 @@ from .block import Block, census
 from .bus import AxiCore
 from .cells import FullAdder, HalfAdder
 from .datapath import Datapath
+from .dot import MAX_PARTIAL_PRODUCTS
 from .folded import Folded
 
 MAX_PORT_BITS = 65_536  # Amaranth's widest wire
@@ -25,6 +26,9 @@ def checked_census(design: Design) -> Counter[Block]:
     for port, width in (core.inputs | core.outputs).items():
         if width > MAX_PORT_BITS:
             raise _too_large(design, f"its port {port} would have {width:,} bits", MAX_PORT_BITS)
+    products = design.word_features * design.bx * design.classifier_bits
+    if design.arith == "carry-save" and not design.frozen and products > MAX_PARTIAL_PRODUCTS:
+        raise _too_large(design, f"its tree would add {products:,} partial products", MAX_PARTIAL_PRODUCTS)
     blocks = census(top_block(design), design.arith == "behavioral")
     for block in blocks:
         for side, ports in (("inputs", block.inputs), ("outputs", block.outputs)):

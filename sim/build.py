@@ -44,7 +44,9 @@ def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Uni
 
 
 def _repeated_tile(design: Design) -> str | None:
-    lane_adders = census(span(design, 1, bias=False), design.arith == "behavioral")[FullAdder()]
+    if design.arith != "ripple" or design.frozen:
+        return None
+    lane_adders = census(span(design, 1, bias=False))[FullAdder()]
     count = design.lanes or design.dim * design.classifiers
     if lane_adders * count <= FLAT_ADDERS:
         return None

@@ -62,15 +62,27 @@ def points(design: Design) -> list[str]:
     """Those that belong to this kind of core."""
     ports = _HANDSHAKES | _BUS if design.bus else _NO_BUS | (_HANDSHAKES | _FOLDED if design.lanes else _PARALLEL)
     classes = {} if design.classes == 2 else _CLASSES if design.bus else _CLASSES | _CLASSES_NO_BUS
-    return [*_ARITHMETIC, *ports, *classes]
+    # With stochastic rounding some clamps happen only by chance, which no directed sample can force.
+    sure, possible = (_clamps(design, luck) for luck in (False, True))
+    return [name for name in (*_ARITHMETIC, *ports, *classes) if sure.get(name) == possible.get(name)]
+
+
+def _clamps(design: Design, luck: bool) -> dict[str, bool]:
+    """Whether a full step outward from a limit is clamped, with the rounding at its most or its least helpful."""
+    half_range = 1 << design.bw - 1
+    step = Fraction(half_range, 1 << design.int_bits + design.gamma_shift)
+    decay = Fraction(1, 1 << design.gamma_shift + design.lambda_shift)
+    least = most = Fraction(design.rounding == "nearest", 2)
+    if design.rounding == "stochastic":
+        most = 1 - Fraction(1, 1 << design.rounding_bits)
+    low = step - half_range * decay > (least if luck else most)
+    high = step - (half_range - 1) * decay + (most if luck else least) >= 1
+    return {"saturate_high": high, "saturate_low": low, "load_hides_saturation": low}
 
 
 def unreachable(design: Design) -> set[str]:
     """The points that no stimulus can hit in this design."""
     bits = design.classifier_bits
-    half_range = 1 << design.bw - 1
-    largest_step = Fraction(half_range, 1 << design.int_bits + design.gamma_shift)
-    decay_at_top = Fraction(half_range - 1, 1 << design.gamma_shift + design.lambda_shift)
     impossible = {
         # With one feature and no integer bits, such short weights give no score just above 1.
         "margin_above_one_positive": (
@@ -78,9 +90,7 @@ def unreachable(design: Design) -> set[str]:
         ),
         # One-bit products are never negative, and the bias stops at -1.
         "margin_above_one_negative": bits == 1 and design.bx == 1,
-        "saturate_high": largest_step - decay_at_top < 1,
-        "saturate_low": not design.has_clamp,
-        "load_hides_saturation": not design.has_clamp,
+        **{name: not happens for name, happens in _clamps(design, luck=True).items()},
         "load_out_of_range": design.dim + 1 == 1 << design.index_bits,
         "label_out_of_range": design.classes == 1 << design.class_bits,
         "load_class_out_of_range": design.classes == 1 << design.class_bits,

@@ -18,6 +18,8 @@ MAX_SHIFT = 24
 MAX_CLASSES = 128  # a packet's first byte holds the class and one flag
 BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512, 1024)
 DEFAULT_BUS_WIDTH = 32
+ARITHMETICS = ("ripple", "carry-save", "behavioral")
+ROUNDINGS = ("truncate", "nearest", "stochastic")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,9 +39,13 @@ class Design:
         lanes: P, the multipliers of a folded core, 1 to `dim`. None is the parallel core.
         bus: "axi", or None for plain ports.
         bus_width: The bits of a beat on both streams, a power of two from 8 to 1,024. 32 unless given.
-        arith: "ripple" for adder cells, or "behavioral" for `*` and `+`.
+        arith: "ripple" or "carry-save" for adder cells, or "behavioral" for `*` and `+`.
         reset: "sync" for an active-high `rst`, or "async" for an active-low `rst_n`.
         reset_weights: The integers W after reset, class by class with each bias last. None is all zeros.
+        rounding: How an update comes to a whole unit: "truncate", "nearest" or "stochastic".
+        rounding_seed: The seed of stochastic rounding.
+        frozen: The core only predicts, and `reset_weights` are built into its adders.
+        feature_bits: In a frozen core, how many of its top bits each feature keeps. None is all of them.
     """
 
     dim: int
@@ -57,6 +63,10 @@ class Design:
     arith: str = "ripple"
     reset: str = "sync"
     reset_weights: tuple[int, ...] | None = None
+    rounding: str = "truncate"
+    rounding_seed: int = 0
+    frozen: bool = False
+    feature_bits: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         # Stored as plain int and float: NumPy integers would overflow in the shifts below.
@@ -72,10 +82,15 @@ class Design:
             object.__setattr__(self, "lanes", lanes)
         one_of("bus", self.bus, (None, "axi"))
         object.__setattr__(self, "bus_width", self._checked_bus_width())
-        one_of("arith", self.arith, ("ripple", "behavioral"))
+        one_of("arith", self.arith, ARITHMETICS)
         one_of("reset", self.reset, ("sync", "async"))
         if self.reset_weights is not None:
             object.__setattr__(self, "reset_weights", self._checked_weights(self.reset_weights))
+        one_of("rounding", self.rounding, ROUNDINGS)
+        object.__setattr__(self, "rounding_seed", check_seed(self.rounding_seed))
+        if self.rounding_seed and self.rounding != "stochastic":
+            raise InputError("Only stochastic rounding has a seed: add --rounding stochastic, or leave the seed out.")
+        self._check_frozen()
         check_name(self.name, {port.name for port in top_ports(self)})
 
     def _checked_bus_width(self) -> int | None:
@@ -89,6 +104,27 @@ class Design:
         if width < self.bx:
             raise InputError(f"A beat of {width} bits cannot hold a feature of {self.bx}: raise --bus-width.")
         return int(width)
+
+    def _check_frozen(self) -> None:
+        if not isinstance(self.frozen, bool):
+            raise InputError(f"frozen must be true or false, not {self.frozen!r}.")
+        refusals = {
+            "needs its weights": self.reset_weights is None,
+            "has no multipliers to fold: leave out --lanes": self.lanes is not None,
+            "has no weights or updates for a bus to reach: leave out --bus": self.bus is not None,
+            "has no update to round: leave out --rounding": self.rounding != "truncate",
+        }
+        for reason, applies in refusals.items():
+            if self.frozen and applies:
+                raise InputError(f"A frozen core {reason}.")
+        if self.feature_bits is None:
+            return
+        if not self.frozen:
+            raise InputError("Only a frozen core can give each feature its own bits.")
+        if not isinstance(self.feature_bits, Sequence) or len(self.feature_bits) != self.dim:
+            raise InputError(f"feature_bits must be a list of {self.dim:,} numbers, one for each feature.")
+        bits = tuple(whole_number("A feature's bits", value, 0, self.bx) for value in self.feature_bits)
+        object.__setattr__(self, "feature_bits", bits)
 
     def _checked_weights(self, weights: object) -> tuple[int, ...]:
         values = weights.ravel().tolist() if hasattr(weights, "ravel") else weights
@@ -165,8 +201,15 @@ class Design:
 
     @property
     def has_clamp(self) -> bool:
-        """Whether an update can leave the range of a weight. With l ≤ I the decay always holds it inside."""
-        return self.lambda_shift > self.int_bits
+        """Whether an update can leave the range of a weight. With l ≤ I the decay holds a truncated one inside."""
+        # At l = I, a full step from the largest weight ends γλ above it, and rounding can make that a whole unit.
+        rounds_up = self.rounding == "stochastic" or (self.rounding == "nearest" and self.gamma * self.lambda_ == 0.5)
+        return not self.frozen and self.lambda_shift + rounds_up > self.int_bits
+
+    @property
+    def rounding_bits(self) -> int:
+        """n, the most bits that the inside of an update has below a weight's last."""
+        return self.gamma_shift + max(self.lambda_shift, self.int_bits + self.bx - self.bw)
 
     @property
     def inputs(self) -> dict[str, int]:

@@ -30,7 +30,18 @@ _FIELD_OF_KEY = {
     "lambda": "lambda_",
     "int_bits": "int_bits",
 }
-_OPTIONS = {"classes": 2, "lanes": None, "bus": None, "bus_width": None, "arith": "ripple", "reset": "sync"}
+_OPTIONS = {
+    "classes": 2,
+    "lanes": None,
+    "bus": None,
+    "bus_width": None,
+    "arith": "ripple",
+    "reset": "sync",
+    "rounding": "truncate",
+    "rounding_seed": 0,
+    "frozen": False,
+    "feature_bits": None,
+}
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def registers(design: "Design") -> dict[str, Register]:
         "magic": ("constant", word("magic", "The letters SVMG.", MAGIC)),
         "identity": (
             "constant",
-            word("identity", "A checksum of the sizes, rates and reset weights.", identity(design)),
+            word("identity", "A checksum of the sizes, rates, rounding and reset weights.", identity(design)),
         ),
         "shape": ("constant", packed(16, ("dim", "Features.", design.dim), ("classes", "Classes.", design.classes))),
         "widths": (
@@ -116,7 +116,8 @@ def identity(design: "Design") -> int:
     """Drivers compare it with the core's, so it must not change for a design that has been released."""
     sizes = (design.dim, design.bx, design.bf, design.bw, design.gamma_shift, design.lambda_shift, design.int_bits)
     options = (design.classes, design.lanes or 0, design.stream_bits, *(design.reset_weights or ()))
-    return zlib.crc32(" ".join(map(str, sizes + options)).encode())
+    rounding = () if design.rounding == "truncate" else (design.rounding, design.rounding_seed)
+    return zlib.crc32(" ".join(map(str, sizes + options + rounding)).encode())
 
 
 @dataclass(frozen=True)
