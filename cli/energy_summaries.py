@@ -37,7 +37,8 @@ def show_energy(estimates: Sequence[EnergyEstimate]) -> None:
         if estimate.clocks_per_sample > 1:
             say(
                 f"{label}: a training sample takes {estimate.clocks_per_sample:,} clocks. "
-                f"The core leaks on all, and its adders switch on {estimate.working_clocks:,}."
+                f"The core leaks on all, and its adders switch on {estimate.working_clocks:,} of them. "
+                "Control logic is not charged."
             )
         if (memory := estimate.memory) and memory.dynamic_j is not None:
             say(

@@ -12,6 +12,7 @@ DATAPATH_TITLES = {
     "argmax": "arg-max",
     "update": "weight update",
     "random": "random bits",
+    "clamp": "clamps",
     "lane": "feature and weight registers",
     "tile": "load decoder",
     "top": "control and result registers",
@@ -30,6 +31,8 @@ def block_of(design: Design, module: str) -> str:
     if module == design.name:
         return "bus" if design.bus else "top"
     word = module.removeprefix(f"{design.name}_").split("_")[0]
+    if design.lanes and word in ("lane", "tile"):
+        return "clamp"  # all that they hold themselves, once the registers are in memories
     return "top" if word == "core" and design.bus else "partials" if word == "dot" else word
 
 
