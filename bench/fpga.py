@@ -16,6 +16,8 @@ from svmgen.spec.ports import top_ports
 # The shape of scikit-learn's digits.
 CORE = Design(dim=64, classes=10, lanes=4, bx=8, bf=8, bw=16, arith="behavioral")
 SEEDS = (1, 2, 3)
+# The slowest arc of SB_MAC16_MUL_S_16X16_BYPASS in IceStorm's timings_up5k.txt.
+DSP_NS = 9.05
 RESOURCES = {
     "LUTs": "SB_LUT4",
     "Carries": "SB_CARRY",
@@ -65,12 +67,23 @@ endmodule
 
 
 def place_and_route(folder, seed):
-    """The logic cells in use, and the highest clock in MHz."""
+    """The logic cells in use, the highest clock in MHz, and nextpnr's own figure for it."""
     chip = ["--up5k", "--package", "sg48", "--pcf-allow-unconstrained", "--timing-allow-fail"]
     run(["nextpnr-ice40", *chip, "--json", "pins.json", "--seed", str(seed), "--report", "report.json"], folder)
     report = json.loads((folder / "report.json").read_text())
-    [clock] = (each["achieved"] for name, each in report["fmax"].items() if name.startswith("clk"))
-    return report["utilization"]["ICESTORM_LC"]["used"], clock
+    # nextpnr takes a DSP block without registers for a register on a grounded clock, and so splits its paths in two.
+    halves = {
+        ("GND" in path["from"], "GND" in path["to"]): sum(step["delay"] for step in path["path"])
+        for path in report["critical_paths"]
+        if "<async>" not in (path["from"], path["to"])
+    }
+    if (True, True) in halves:
+        raise ToolError("One DSP block feeds another, and such a path is not timed here.")
+    [reported] = (clock["achieved"] for clock in report["fmax"].values())
+    period = 1000 / reported
+    if report["utilization"]["ICESTORM_DSP"]["used"]:
+        period = max(period, halves[False, True] + DSP_NS + halves[True, False])
+    return report["utilization"]["ICESTORM_LC"]["used"], 1000 / period, reported
 
 
 def measure(design):
@@ -79,13 +92,14 @@ def measure(design):
         alone = synthesise(folder, design.name)
         (folder / "pins.v").write_text(wrapper(design))
         wrapped = synthesise(folder, "pins")
-        cells, clocks = zip(*(place_and_route(folder, seed) for seed in SEEDS), strict=True)
+        cells, clocks, reported = zip(*(place_and_route(folder, seed) for seed in SEEDS), strict=True)
     return {
         **{f"{resource}, core alone": count for resource, count in alone.items()},
         **{f"{resource}, with the wrapper": count for resource, count in wrapped.items()},
         "Logic cells placed": max(cells),
         "Clock in MHz, median": f"{statistics.median(clocks):.1f}",
         "Clock in MHz, range": f"{min(clocks):.1f} to {max(clocks):.1f}",
+        "nextpnr's own figure, median": f"{statistics.median(reported):.1f}",
     }
 
 
