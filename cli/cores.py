@@ -51,6 +51,8 @@ def generate(
         bus_width=hardware.bus_width,
         arith=hardware.arith,
         reset=hardware.reset,
+        rounding=hardware.rounding,
+        rounding_seed=hardware.rounding_seed,
     )
     from svmgen.flow import generate_core
     from svmgen.flow.handover.weights import with_weights_from

@@ -111,8 +111,13 @@ class Hardware:
     bus: Annotated[Literal["axi"] | None, Option(help="AXI4-Stream and AXI4-Lite ports, and a C driver.")] = None
     bus_width: Annotated[int | None, Option(metavar="BITS", help="Of both streams: 8 to 1024. Default: 32.")] = None
     arith: Annotated[
-        Literal["ripple", "behavioral"], Option(help="Adder cells, or * and + for an FPGA's DSP blocks.")
+        Literal["ripple", "carry-save", "behavioral"],
+        Option(help="The paper's adders, one compressor tree, or * and + for an FPGA's DSP blocks."),
     ] = "ripple"
+    rounding: Annotated[
+        Literal["truncate", "nearest", "stochastic"], Option(help="Of each update. The last two need fewer bits.")
+    ] = "truncate"
+    rounding_seed: Annotated[int, Option(metavar="N", help="The seed of stochastic rounding.")] = 0
     reset: Annotated[Literal["sync", "async"], Option(help="rst, active high, or rst_n, active low.")] = "sync"
     reset_to: Annotated[Literal["zero", "trained"] | None, Option(help="The weights after reset. Default: zero.")] = (
         None

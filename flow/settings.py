@@ -23,7 +23,7 @@ class Settings:
         scaling: A `Scaling`, or only its method: "standard" still has its divisor chosen.
         samples: How many samples training gets. By default ten passes, kept within 10,000 to 100,000.
         classes: How many the data must have. By default any number will do.
-        lanes, bus, bus_width, arith, reset: As for `Design`.
+        lanes, bus, bus_width, arith, reset, rounding, rounding_seed: As for `Design`.
         reset_to: "zero", or "trained" for the weights that would else be loaded.
     """
 
@@ -43,6 +43,8 @@ class Settings:
     arith: str = "ripple"
     reset: str = "sync"
     reset_to: str = "zero"
+    rounding: str = "truncate"
+    rounding_seed: int = 0
 
     def __post_init__(self) -> None:
         for field in ("mismatch", "error"):
@@ -70,7 +72,8 @@ class Settings:
 
 def narrowest_design(settings: Settings, dim: int, classes: int) -> Design:
     """One with the name and the options, for the search to fill in."""
-    options = {field: getattr(settings, field) for field in ("name", "lanes", "bus", "bus_width", "arith", "reset")}
+    fields = ("name", "lanes", "bus", "bus_width", "arith", "reset", "rounding", "rounding_seed")
+    options = {field: getattr(settings, field) for field in fields}
     return Design(dim=dim, bx=1, bf=1, bw=1, gamma=settings.gamma or 0.5, classes=classes, **options)
 
 

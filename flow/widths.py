@@ -142,7 +142,9 @@ class WidthSearch:
         x = quantise_features(classifier, self._fold_x)
         most_loss = self._tuned.loss * LOSS_RATIO + LOSS_FLOOR * self._folds.allowance
         most_error = self._tuned.error + ERROR_GAP * self._folds.allowance
-        for first in range(classifier.bw, classifier.bw + _EXTRA_BW, _WIDTHS_AT_ONCE):
+        # Equation (11) keeps a truncated step from vanishing, and a rounded one can do with fewer bits.
+        least = classifier.bw if classifier.rounding == "truncate" else classifier.bf
+        for first in range(least, classifier.bw + _EXTRA_BW, _WIDTHS_AT_ONCE):
             wider = (replace(classifier, bw=bw) for bw in range(first, min(first + _WIDTHS_AT_ONCE, MAX_BW + 1)))
             if not (designs := list(filter(can_be_built, wider))):
                 break

@@ -1,5 +1,6 @@
-"""The arithmetic of docs/core.md in fractions, and strategies for designs over the whole range."""
+"""The arithmetic of docs/core.md and docs/rounding.md in fractions, and strategies for designs over the whole range."""
 
+import hashlib
 import math
 from fractions import Fraction
 
@@ -16,11 +17,11 @@ def signed(bits):
 
 
 @st.composite
-def designs(draw, dim=None, bx=None):
+def designs(draw, dim=None, bx=None, roundings=("truncate",)):
     def width(highest):
         return draw(st.integers(1, 8) | st.integers(1, highest) | st.just(highest))
 
-    bf, bw = width(32), width(64)
+    bf, bw, rounding = width(32), width(64), draw(st.sampled_from(roundings))
     return Design(
         dim=dim or draw(st.integers(1, 5)),
         bx=bx or width(32),
@@ -29,6 +30,8 @@ def designs(draw, dim=None, bx=None):
         gamma=2.0 ** -width(24),
         lambda_=2.0 ** -draw(st.integers(0, 24)),
         int_bits=draw(st.integers(0, min(bf, bw) - 1)),
+        rounding=rounding,
+        rounding_seed=draw(st.integers(0, 2) | st.integers(0, 2**31 - 2)) if rounding == "stochastic" else 0,
     )
 
 
@@ -43,16 +46,30 @@ def real_features(design, x):
     return [value * TWO ** -(design.bx - 1) for value in x] + [Fraction(1)]
 
 
-def exact_step(design, weights, x, y):
-    """Equation (4) on real values, then one truncation. Returns S, the weights, and the direction of each clamp."""
+def exact_offset(design, sample, index):
+    """r for one weight and training sample, with the stream made one bit at a time."""
+    if design.rounding != "stochastic":
+        return Fraction(design.rounding == "nearest", 2)
+    g = design.gamma_shift
+    n = max(g + design.lambda_shift, g + design.int_bits + design.bx - design.bw)
+    length, tap = (31, 13) if n <= 31 else (89, 38)
+    start = 1 + int(hashlib.sha256(b"%d" % design.rounding_seed).hexdigest(), 16) % (2**length - 1)
+    a = [start >> t & 1 for t in range(length)]
+    for t in range((sample + 1) * n):
+        a.append(a[t] ^ a[t + tap])
+    return Fraction(sum((a[sample * n + j] ^ index >> n - 1 - j & 1) << j for j in range(n)), 2**n)
+
+
+def exact_step(design, weights, x, y, sample=0):
+    """Equation (4) on real values, then one rounding. Returns S, the weights, and the direction of each clamp."""
     score = real_score(design, weights, x)
     unit = TWO ** -(design.bw - 1 - design.int_bits)
     gamma, lambda_ = Fraction(design.gamma), Fraction(design.lambda_)
     limit = 1 << design.bw - 1
     updated, overflow = [], []
-    for weight, feature in zip(weights, real_features(design, x), strict=True):
+    for index, (weight, feature) in enumerate(zip(weights, real_features(design, x), strict=True)):
         value = (1 - gamma * lambda_) * weight * unit + (gamma * y * feature if y * score <= 1 else 0)
-        whole = math.floor(value / unit)
+        whole = math.floor(value / unit + exact_offset(design, sample, index))
         updated.append(max(-limit, min(limit - 1, whole)))
         overflow.append((whole >= limit) - (whole < -limit))
     return score * TWO ** (design.bx + design.bf - 2 - design.int_bits), updated, overflow

@@ -17,21 +17,22 @@ from svmgen.model.golden import (
     sample_order,
 )
 from svmgen.spec import Design, InputError
+from svmgen.spec.design import ROUNDINGS
 
 
 def vector(data, bits, length):
     return data.draw(st.lists(signed(bits), min_size=length, max_size=length))
 
 
-@settings(max_examples=600)
-@given(designs(), st.data())
+@settings(max_examples=900)
+@given(designs(roundings=ROUNDINGS), st.data())
 def test_steps_equal_exact_arithmetic(design, data):
     weights = vector(data, design.bw, design.dim + 1)
     model = FixedPointSVM(design)
     model.weights = weights
-    for _ in range(3):
+    for sample in range(3):
         x, y = vector(data, design.bx, design.dim), data.draw(st.sampled_from([1, -1]))
-        score, weights, overflow = exact_step(design, weights, x, y)
+        score, weights, overflow = exact_step(design, weights, x, y, sample)
         assert int(model.score(x)) == score
         assert model.predict([x]).tolist() == [1 if score >= 0 else -1]
         step = model.step(x, y)
@@ -42,27 +43,27 @@ def test_steps_equal_exact_arithmetic(design, data):
 
 @given(st.integers(1, 32), st.data())
 def test_runs_with_different_designs_and_orders_are_independent(bx, data):
-    several = data.draw(st.lists(designs(dim=2, bx=bx), min_size=1, max_size=3))
+    several = data.draw(st.lists(designs(dim=2, bx=bx, roundings=ROUNDINGS), min_size=1, max_size=4))
     rows, labels = [vector(data, bx, 2) for _ in range(3)], [1, -1, 1]
     order = np.stack([sample_order(3, 8, seed) for seed in range(len(several))], axis=1)
     model = FixedPointSVM(several).fit(rows, labels, order)
     for run, design in enumerate(several):
         weights = [0, 0, 0]
-        for row in order[:, run]:
-            _, weights, _ = exact_step(design, weights, rows[row], labels[row])
+        for sample, row in enumerate(order[:, run]):
+            _, weights, _ = exact_step(design, weights, rows[row], labels[row], sample)
         assert model.weights[run].tolist() == weights
         assert model.score(rows)[run].tolist() == [exact_step(design, weights, row, 1)[0] for row in rows]
 
 
 @settings(max_examples=200)
-@given(designs(), st.integers(3, 5), st.data())
+@given(designs(roundings=ROUNDINGS), st.integers(3, 5), st.data())
 def test_each_class_learns_against_the_rest_from_its_reset_weights(design, classes, data):
     weights = [vector(data, design.bw, design.dim + 1) for _ in range(classes)]
     model = FixedPointSVM(replace(design, classes=classes, reset_weights=np.array(weights)))
-    for _ in range(3):
+    for sample in range(3):
         x, label = vector(data, design.bx, design.dim), data.draw(st.integers(0, classes + 1))
         ys = [1 if label == k else -1 for k in range(classes)]
-        exact = [exact_step(design, row, x, y) for row, y in zip(weights, ys, strict=True)]
+        exact = [exact_step(design, row, x, y, sample) for row, y in zip(weights, ys, strict=True)]
         scores, weights, overflow = map(list, zip(*exact, strict=True))
         assert model.score(x).tolist() == scores
         assert model.score([x, x]).tolist() == [scores] * 2
@@ -80,6 +81,7 @@ def test_runs_of_many_classes_equal_two_class_runs(runs):
     real, labels = rng.uniform(-1, 1, (30, 3)), rng.integers(0, 4, 30)
     order = np.stack([sample_order(30, 90, seed) for seed in range(runs)], axis=1)
     plain = [Design(dim=3, bx=5, bf=4 + run, bw=12 + run, gamma=2.0 ** (-2 - run), lambda_=0.25) for run in range(runs)]
+    plain = [replace(each, rounding=ROUNDINGS[run % 3]) for run, each in enumerate(plain)]
     x, gammas = quantise_features(plain[0], real), [each.gamma for each in plain]
     fixed = FixedPointSVM([replace(each, classes=3) for each in plain]).fit(x, labels, order)
     floating = FloatSVM(3, gammas, 0.25, classes=3).fit(real, labels, order)
@@ -110,6 +112,29 @@ def test_two_classes_start_at_their_reset_weights():
     design = Design(dim=1, bx=4, bf=4, bw=64, reset_weights=(-(2**63), 5))
     assert FixedPointSVM(design, runs=2).weights.tolist() == [[-(2**63), 5]] * 2
     assert FixedPointSVM([replace(design, reset_weights=None), design]).weights.tolist() == [[0, 0], [-(2**63), 5]]
+
+
+@given(designs(), st.data())
+def test_a_frozen_core_reads_only_the_top_bits_of_each_feature(design, data):
+    kept = data.draw(st.lists(st.integers(0, design.bx), min_size=design.dim, max_size=design.dim))
+    weights, x = vector(data, design.bw, design.dim + 1), vector(data, design.bx, design.dim)
+    model = FixedPointSVM(replace(design, frozen=True, reset_weights=weights, feature_bits=kept))
+    units = [2 ** (design.bx - bits) for bits in kept]
+    read = [value // unit * unit if bits else 0 for value, unit, bits in zip(x, units, kept, strict=True)]
+    assert int(model.score(x)) == exact_step(design, weights, read, 1)[0]
+    for train in (lambda: model.step(x, 1), lambda: model.fit([x], [1])):
+        with pytest.raises(InputError, match="only predicts"):
+            train()
+
+
+def test_a_frozen_core_has_each_feature_rounded_to_its_own_bits():
+    design = Design(dim=4, bx=4, bf=4, bw=4, frozen=True, reset_weights=[1] * 5, feature_bits=[0, 1, 2, 4])
+    rows = [[0.3] * 4, [-0.7] * 4, [1.0] * 4]
+    assert quantise_features(design, rows).tolist() == [[0, 0, 4, 2], [0, -8, -4, -6], [0, 0, 4, 7]]
+    with pytest.raises(InputError, match="4 features"):
+        quantise_features(design, [0.0] * 3)
+    with pytest.raises(InputError, match="feature_bits"):
+        FixedPointSVM([design, replace(design, feature_bits=None)])
 
 
 def test_the_largest_score_is_exact():

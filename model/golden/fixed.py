@@ -1,4 +1,7 @@
-"""The bit-exact model. The numbered rules are those of docs/core.md, and many classes follow docs/options.md."""
+"""The bit-exact model. The numbered rules are those of docs/core.md.
+
+Many classes follow docs/options.md, rounded updates docs/rounding.md, and frozen cores docs/frozen.md.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -9,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from svmgen.spec import Design, InputError
 
 from .arrays import Integers, decide, row_scores, signed_integers, signs, visits, with_bias
+from .rounding import Offsets
 
 _EXACT_IN_DOUBLES = 53  # bits of a score, within which every partial sum lies too
 _HALF = 1 << 16
@@ -58,6 +62,8 @@ def _bits_needed(design: Design) -> int:
     """A signed width that holds every intermediate value."""
     constants = _Constants.of(design)
     update = max(design.bx + 1 + constants.step_shift, design.bw + constants.decay_shift) + 1
+    if design.rounding != "truncate":
+        update = max(update, constants.fraction + 1) + 1
     return int(max(design.score_bits + 1, update))
 
 
@@ -65,18 +71,22 @@ class FixedPointSVM:
     """SVM-SGD on the core's integers, for one run or for many independent runs at once.
 
     Args:
-        design: One design, or one for each run. Several must agree in `dim`, `bx` and `classes`: they share samples.
+        design: One design, or one for each run. Several share samples, so they must agree in `dim`, `bx`, `classes`
+            and `feature_bits`.
         runs: With one design, how many runs to advance. Without it, arrays have no axis for runs.
 
     Features are the integers of `quantise_features`. Of two classes, the labels are +1 and -1. Of K ≥ 3, they are
     class numbers from 0, weights and scores have an axis for the class, and a label of K or more is -1 to every class.
-    The weights start at the design's `reset_weights`, or at zero.
+    The weights start at the design's `reset_weights`, or at zero. Stochastic rounding counts the training samples
+    from when the model is made, as a core does from reset: loading weights does not restart it.
     """
 
     def __init__(self, design: Design | Sequence[Design], runs: int | None = None) -> None:
         designs = [design] if isinstance(design, Design) else list(design)
         if len({(each.dim, each.bx, each.classes) for each in designs}) != 1:
             raise InputError("Designs that run together must agree in dim and bx, and in their classes.")
+        if len({each.feature_bits for each in designs}) != 1:
+            raise InputError("Designs that run together must agree in their feature_bits.")
         if not isinstance(design, Design):
             if runs not in (None, len(designs)):
                 raise InputError(f"There are {len(designs)} designs for {runs} runs.")
@@ -91,6 +101,11 @@ class FixedPointSVM:
         if any(each.reset_weights for each in designs):
             starts = np.array([each.reset_weights or (0,) * each.weight_count for each in designs], self._dtype)
             self._weights[...] = starts.reshape(self._run_shape if len(designs) == 1 else self._weights.shape)
+        self._frozen = any(each.frozen for each in designs)
+        self._offsets = None
+        if any(each.rounding != "truncate" for each in designs):
+            shape = (len(designs),) * (len(designs) > 1) + (1,) * (self._classes > 2) + (self._dim + 1,)
+            self._offsets = Offsets(designs, shape, self._dtype)
 
     def _column(self, values: tuple[int, ...]) -> Any:
         """One value for each run. NumPy is faster with a scalar, so use one where all agree."""
@@ -137,20 +152,30 @@ class FixedPointSVM:
 
     def step(self, x: ArrayLike, y: ArrayLike) -> Step:
         """Train on one sample, shared by all runs or given for each as (runs, D) and (runs,)."""
+        self._check_learns()
         score, inside_margin, unclamped = self._advance(self._samples(x), signs(y, self._classes))
         overflow = np.sign(unclamped - self._weights).astype(np.int8)
         return Step(score[..., 0], inside_margin[..., 0], overflow)
 
     def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None) -> Self:
         """Go on training on rows (n, D), once through or by `order`: row numbers as (steps,) or (steps, runs)."""
+        self._check_learns()
         rows, row_signs = self._samples(x), signs(y, self._classes)
         for visit in visits(order, rows, y):
             self._advance(rows.take(visit, axis=0), row_signs.take(visit, axis=0))
         return self
 
+    def _check_learns(self) -> None:
+        if self._frozen:
+            raise InputError("A frozen core only predicts, so it cannot be trained.")
+
     def _samples(self, x: ArrayLike, dtype: Any = None) -> Integers:
-        """Rule 3."""
-        return with_bias(signed_integers("Features", x, self._bx), self._dim, 1 << self._bx - 1, dtype or self._dtype)
+        """Rule 3, and zeros for the bits that a frozen core does not read."""
+        features = signed_integers("Features", x, self._bx)
+        samples = with_bias(features, self._dim, 1 << self._bx - 1, dtype or self._dtype)
+        if (kept := self._designs[0].feature_bits) is not None:
+            samples[..., :-1] &= np.array([-1 << self._bx - bits if bits else 0 for bits in kept], samples.dtype)
+        return samples
 
     def _classifier_weights(self) -> Integers:
         """Rule 2."""
@@ -168,6 +193,8 @@ class FixedPointSVM:
         # Rule 6. W is whole, so it can stand outside the floor.
         change = x * (sign * inside_margin << constants.step_shift)
         change -= self._weights << constants.decay_shift
+        if self._offsets:
+            change += self._offsets.draw()
         change >>= constants.fraction
         change += self._weights
         np.maximum(change, constants.lowest, out=self._weights)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.spec import Design
+from svmgen.spec import Design, InputError
 
 from .arrays import Floats, finite
 
@@ -19,8 +19,16 @@ def quantise(values: ArrayLike, bits: int, int_bits: int = 0) -> NDArray[np.int6
 
 
 def quantise_features(design: Design, x: ArrayLike) -> NDArray[np.int64]:
-    """The integers X for features that are scaled to [-1, 1]."""
-    return quantise(x, design.bx)
+    """The integers X for features that are scaled to [-1, 1], each rounded to its `feature_bits` if there are any."""
+    if design.feature_bits is None:
+        return quantise(x, design.bx)
+    values, kept = finite("Values to quantise", x), np.array(design.feature_bits)
+    if values.shape[-1:] != kept.shape:
+        raise InputError(f"A sample must have {design.dim} features, but the array's shape is {values.shape}.")
+    features = np.zeros(values.shape, np.int64)
+    for bits in set(design.feature_bits) - {0}:
+        features[..., kept == bits] = quantise(values[..., kept == bits], bits) << design.bx - bits
+    return features
 
 
 def quantise_weights(design: Design, weights: ArrayLike) -> NDArray[np.int64]:
