@@ -75,14 +75,14 @@ class Folds:
         self.size = sum(map(len, self.validation))
         fitting = [np.flatnonzero(part != fold) for fold in range(self.count)]
         orders = [rows[sample_order(len(rows), samples, int(rng.integers(2**31)))] for rows in fitting]
-        self._order = np.stack(orders, axis=1)
+        self.order = np.stack(orders, axis=1)
 
     def run(self, model: FloatSVM | FixedPointSVM, x: NDArray[Any], unit_score: float = 1.0) -> Trial:
         """Train a model that has `count` runs for each candidate, on x, which holds `rows`."""
         candidates = len(model.weights) // self.count
         loss, wrong, peak = np.zeros((3, candidates))
         total = np.zeros((candidates, self.count, *model.weights.shape[1:]))
-        for _ in train_through(model, x, self.y, self._order, checkpoints(len(self._order)), candidates):
+        for _ in train_through(model, x, self.y, self.order, checkpoints(len(self.order)), candidates):
             weights = model.weights.astype(np.float64).reshape(total.shape)
             total += weights
             peak = np.maximum(peak, np.abs(weights).reshape(candidates, -1).max(axis=1))

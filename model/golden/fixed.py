@@ -96,7 +96,9 @@ class FixedPointSVM:
         self._run_shape = (self._dim + 1,) if self._classes == 2 else (self._classes, self._dim + 1)
         bits = max(map(_bits_needed, designs))
         self._dtype: Any = np.int32 if bits <= 32 else np.int64 if bits <= 64 else object
-        self._constants = _Constants(*map(self._column, zip(*map(_Constants.of, designs), strict=True)))
+        self._constants = _Constants(
+            *map(self._for_runs, _Constants._fields, zip(*map(_Constants.of, designs), strict=True))
+        )
         self._weights: Integers = np.zeros(self._run_shape if runs is None else (runs, *self._run_shape), self._dtype)
         if any(each.reset_weights for each in designs):
             starts = np.array([each.reset_weights or (0,) * each.weight_count for each in designs], self._dtype)
@@ -107,11 +109,12 @@ class FixedPointSVM:
             shape = (len(designs),) * (len(designs) > 1) + (1,) * (self._classes > 2) + (self._dim + 1,)
             self._offsets = Offsets(designs, shape, self._dtype)
 
-    def _column(self, values: tuple[int, ...]) -> Any:
-        """One value for each run. NumPy is faster with a scalar, so use one where all agree."""
+    def _for_runs(self, name: str, values: tuple[int, ...]) -> Any:
+        """One value for each run. NumPy is fastest with a scalar, and slow to repeat a value along a short axis."""
         if len(set(values)) == 1:
             return values[0]
-        return np.array(values, self._dtype).reshape(-1, *(1,) * len(self._run_shape))
+        column = np.array(values, self._dtype).reshape(-1, *(1,) * len(self._run_shape))
+        return column if name in ("unit_margin", "step_shift") else np.tile(column, self._run_shape)
 
     @property
     def weights(self) -> NDArray[np.int64]:

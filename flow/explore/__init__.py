@@ -1,0 +1,1 @@
+"""The search for the front of energy against validation error."""
