@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import cores, energy, proofs, studies
+from . import cores, energy, explore, proofs, studies
 from .running import new_app, run
 
 app = new_app()
@@ -15,6 +15,7 @@ for command in (
     studies.design,
     studies.bounds,
     studies.compare,
+    explore.explore,
     cores.generate,
     cores.verify,
     proofs.prove,

@@ -7,6 +7,7 @@ from .comparison import Comparison
 from .design import design_core
 from .energy_files import write_energy
 from .evidence import Bounds, tabulate_bounds
+from .explore import Exploration, ExploredDesign, Search, explore_designs
 from .handover.package import generate_core
 from .outcome import DesignResult
 from .paper import PaperResult, reproduce_paper
@@ -18,11 +19,15 @@ __all__ = [
     "Choice",
     "Comparison",
     "DesignResult",
+    "Exploration",
+    "ExploredDesign",
     "PaperResult",
+    "Search",
     "Settings",
     "choose_design",
     "compare_models",
     "design_core",
+    "explore_designs",
     "generate_core",
     "measure_activity",
     "reproduce_paper",

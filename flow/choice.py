@@ -17,7 +17,7 @@ from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.design import MAX_BW
 
-from .folds import PARTS, Folds, checkpoints, class_shares, train_through
+from .folds import PARTS, Folds, checkpoints, class_shares, default_samples, train_through
 from .importing import Imported, Importer
 from .settings import DEFAULT_MISMATCH, Settings, narrowest_design
 from .tuning import Candidate, integer_bits, tune
@@ -145,9 +145,9 @@ def choose_design(data: Any = None, settings: Settings | None = None, *, model: 
     foreign = None if model is None else read_imported(model)
     data, settings = load_data(data), settings or Settings()
     unscaled, y, unscaled_test, _ = unscaled_split(data, settings.seed)
-    _check_rows(data, unscaled)
+    check_rows(data, unscaled)
     template = _template(data, settings)
-    samples = settings.samples or min(max(10 * len(y), 10_000), 100_000)
+    samples = settings.samples or default_samples(len(y))
     folds = Folds(y, samples, settings.seed, template.classes)
 
     imported = None
@@ -201,7 +201,7 @@ def choose_design(data: Any = None, settings: Settings | None = None, *, model: 
     return choice
 
 
-def _check_rows(data: Dataset, x: Floats) -> None:
+def check_rows(data: Dataset, x: Floats) -> None:
     if len(x) < 2 * PARTS:
         raise InputError(f"{data.source} has {len(x)} training rows, and choosing a design needs {2 * PARTS}.")
     if (x == x[0]).all():

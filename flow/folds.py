@@ -19,6 +19,11 @@ _CHECKPOINTS = 16
 _STEPS_AT_ONCE = 16_384
 
 
+def default_samples(rows: int) -> int:
+    """Ten passes over the training rows, within limits."""
+    return min(max(10 * rows, 10_000), 100_000)
+
+
 def class_shares(y: Labels, classes: int) -> Floats:
     """Of each class among the core's labels."""
     return np.asarray(np.bincount(np.maximum(y, 0), minlength=classes) / len(y), np.float64)

@@ -1,0 +1,59 @@
+"""The front as a plot, a table and JSON."""
+
+import csv
+import io
+
+from svmgen.spec.files import json_text, write_files
+
+from ..plots import new_axes, png
+from ..wording import widths
+from .outcome import Exploration, ExploredDesign, exploration_record, explored_record
+
+RECORD, TABLE, PLOT = "explore.json", "front.csv", "front.png"
+_FORMAT = {"format": "svmgen-explore", "version": 1}
+_COLUMNS = (
+    *("bx", "bf", "bw", "int_bits", "gamma", "lambda", "rounding", "arith", "scaling"),
+    *("energy_j", "vdd", "validation_error", "test_error", "test_spread"),
+)
+
+
+def write_results(result: Exploration) -> None:
+    record = json_text(_FORMAT | exploration_record(result))
+    write_files(result.directory, {RECORD: record, TABLE: _table(result), PLOT: _plot(result)})
+
+
+def _table(result: Exploration) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["role", *_COLUMNS, "verified", "folder"])
+    for each in result.chosen:
+        record, verified = explored_record(each), each.verify["passed"] if each.verify else ""
+        folder = each.directory and each.directory.name
+        writer.writerow([" ".join(result.roles(each)), *(record[key] for key in _COLUMNS), verified, folder])
+    return text.getvalue()
+
+
+def _plot(result: Exploration) -> bytes:
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    axes = new_axes("Energy for a training sample (pJ)", "Validation error (%)", result.technology)
+
+    def places(*designs: ExploredDesign) -> tuple[list[float], list[float]]:
+        return [each.energy_j * 1e12 for each in designs], [each.validation_error * 100 for each in designs]
+
+    axes.plot(*places(*result.costed), ".", color="0.7", label="Others that were costed")
+    axes.step(*places(*result.front), "o-", where="post", color="C0", label="Front")
+    marked = [("Recommended", result.recommended, "*", "C1"), ("By the bounds", result.bound, "D", "C2")]
+    for name, each, marker, colour in [*marked, ("Baseline", result.baseline, "s", "C3")]:
+        if each:
+            label = f"{name}: {widths(each.design)}, {each.design.rounding}, {each.design.arith}"
+            axes.plot(*places(each), marker, color=colour, markersize=14 if marker == "*" else 7, label=label)
+    limit = 100 * (result.baseline.validation_error + result.tolerance)
+    axes.axhline(limit, color="C3", linestyle=":", label=f"Baseline + {100 * result.tolerance:.2g} point")
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    if figure := axes.get_figure(root=True):
+        figure.legend(loc="outside lower center", ncols=2, fontsize=9, frameon=False)
+    return png(axes)

@@ -1,0 +1,119 @@
+"""Runs tasks on the local cores or on a Dask cluster, and stores each result as it arrives.
+
+A task is a function of the problem and its own arguments alone. It returns what JSON can hold, and leaves no file.
+"""
+
+import hashlib
+import logging
+import pickle
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from svmgen.energy import Technology
+from svmgen.energy.technology import cell_tables
+from svmgen.spec import ToolError
+
+from . import learning
+from .problem import Problem
+from .store import Store, source_digest
+
+log = logging.getLogger(__name__)
+
+Call = Callable[[Problem], tuple[str, Any]]
+Pool = Callable[[Sequence[Call]], Iterable[tuple[str, Any]]]
+
+_LEARNING_SOURCES = ("spec", "model", "flow")
+_ALL_SOURCES = (*_LEARNING_SOURCES, "hdl", "energy", "sim")
+_CONNECT_SECONDS = 10
+_ONE_AT_A_TIME = threading.Lock()  # a task changes its process's BLAS threads and logging
+
+
+class Workers:
+    """`computed` and `reused` count the tasks that were run, and those that the store had."""
+
+    def __init__(self, problem: Problem, store: Store, pool: Pool) -> None:
+        self.problem, self._store, self._pool = problem, store, pool
+        self.computed = self.reused = 0
+
+    def map(self, task: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
+        """The results, in the order of the arguments."""
+        # The bound's choice asks the generator what fits.
+        sources = _LEARNING_SOURCES if task in (learning.validation_errors, learning.held_out_errors) else _ALL_SOURCES
+        digest, keys, results, calls = source_digest(*sources), [], {}, []
+        for given in arguments:
+            described = [(each, cell_tables(each)) if isinstance(each, Technology) else each for each in given]
+            hashed = hashlib.sha256(repr((self.problem.digest, digest, described)).encode())
+            keys.append(key := f"{task.__name__}-{hashed.hexdigest()[:32]}")
+            try:
+                results[key] = self._store.load(key)
+                self.reused += 1
+            except KeyError:
+                calls.append(partial(_run, key, task, given, sources, digest))
+        for key, result in self._pool(calls) if calls else ():
+            self._store.save(key, result)
+            results[key] = result
+            self.computed += 1
+        return [results[key] for key in keys]
+
+
+def _run(
+    key: str, task: Callable[..., Any], given: tuple[Any, ...], sources: Sequence[str], digest: str, problem: Problem
+) -> tuple[str, Any]:
+    if source_digest(*sources) != digest:
+        raise ToolError("A worker's svmgen differs from this one, so its results could too: install the same on all.")
+    logger = logging.getLogger("svmgen")
+    with _ONE_AT_A_TIME, threadpool_limits(1):
+        level = logger.level
+        logger.setLevel(logging.ERROR)
+        try:
+            return key, task(problem, *given)
+        finally:
+            logger.setLevel(level)
+
+
+@contextmanager
+def local_pool(problem: Problem, jobs: int | None) -> Iterator[Pool]:
+    from joblib import Parallel, delayed
+
+    with Parallel(jobs or -1, return_as="generator_unordered", batch_size=1, max_nbytes=None) as parallel:
+        yield lambda calls: parallel(delayed(call)(problem) for call in calls)
+
+
+@contextmanager
+def cluster_pool(problem: Problem, scheduler: str) -> Iterator[Pool]:
+    try:
+        import distributed
+    except ImportError:
+        raise ToolError("--scheduler needs Dask: install it with `pip install 'svmgen[cluster]'`.") from None
+    try:
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ToolError(f"No Dask scheduler answers at {scheduler}: {str(error).rstrip('.')}.") from None
+
+    def run(calls: Sequence[Call]) -> Iterator[tuple[str, Any]]:
+        try:
+            futures = [client.submit(_unpack_and_call, pickle.dumps(call), shared, pure=False) for call in calls]
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+        except (CancelledError, OSError, ImportError, distributed.KilledWorker) as error:
+            reason = str(error).partition("\n")[0].rstrip(".")
+            raise ToolError(f"The cluster at {scheduler} failed, and finished work is kept: {reason}.") from None
+
+    with client:
+        if not client.nthreads():
+            log.warning("The scheduler at %s has no worker yet, so the search waits for one.", scheduler)
+        # A task's result is made again if its worker dies, and scattered data would be lost.
+        shared = client.submit(pickle.loads, pickle.dumps(problem), pure=False)
+        yield run
+
+
+def _unpack_and_call(call: bytes, problem: Problem) -> tuple[str, Any]:
+    """Packed, the arguments reach the task as they are: Dask looks into lists and tuples, and rebuilds them."""
+    result: tuple[str, Any] = pickle.loads(call)(problem)
+    return result
