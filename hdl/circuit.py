@@ -90,15 +90,14 @@ class Circuit:
 
 
 class Arithmetic(Block):
-    """A combinational block that is described as a circuit."""
+    """A combinational block that is described as a circuit.
+
+    One that a behavioural core holds also has `behave`, written apart so that a proof can compare the two.
+    """
 
     @abstractmethod
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         """Add to the circuit, and return the bits of each output."""
-
-    @abstractmethod
-    def behave(self, scope: Scope) -> None:
-        """The same function with word-level operators, written apart so that a proof can compare the two."""
 
     @property
     def behavioral_parts(self) -> list[Block]:

@@ -6,10 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from amaranth.hdl import Cat, Const
-
 from .circuit import ONE, ZERO, Arithmetic, Bit, Circuit
-from .scope import LOW, Scope
 
 # By the number of variable inputs: the delays to the sum and to the carry, in those of a full adder's carry.
 _DELAYS = {1: (0.25, 0.0), 2: (0.8, 0.6), 3: (1.5, 1.0)}
@@ -77,9 +74,6 @@ class Tree(Arithmetic):
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         return {"rest": [bit for column in self.compressed(circuit) for bit in column if bit != ONE]}
 
-    def behave(self, scope: Scope) -> None:
-        raise NotImplementedError("A tree has no twin of its own: only the sum of its output is specified.")
-
 
 @cache
 def _final_adder(tree: Tree) -> "FinalAdder":
@@ -106,21 +100,10 @@ class FinalAdder(Arithmetic):
     def outputs(self) -> dict[str, int]:
         return {"total": len(self.heights)}
 
-    def _places(self, row: int) -> list[int | None]:
-        starts = itertools.accumulate(self.heights, initial=0)
-        return [start + row if row < height else None for start, height in zip(starts, self.heights, strict=False)]
-
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
-        a, b = ([ZERO if at is None else circuit.inputs["rest"][at] for at in self._places(row)] for row in (0, 1))
-        b = [ONE if self.constant >> column & 1 else bit for column, bit in enumerate(b)]
-        carry, sums = ZERO, []
-        for column, pair in enumerate(zip(a, b, strict=True)):
-            total, carry = circuit.add_bits(f"add_bit{column}", *pair, carry)
+        rest, carry, sums = iter(circuit.inputs["rest"]), ZERO, []
+        for column, height in enumerate(self.heights):
+            a, b, *_ = *itertools.islice(rest, height), ONE if self.constant >> column & 1 else ZERO, ZERO
+            total, carry = circuit.add_bits(f"add_bit{column}", a, b, carry)
             sums.append(total)
         return {"total": sums}
-
-    def behave(self, scope: Scope) -> None:
-        width = len(self.heights)
-        a, b = (Cat(LOW if at is None else scope["rest"][at] for at in self._places(row)) for row in (0, 1))
-        both = scope.compute("both", a, "+", b, width)
-        scope.drive("total", scope.compute("all", both, "+", Const(self.constant, width), width))

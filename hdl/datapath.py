@@ -44,7 +44,11 @@ class Datapath(Core):
         shared = scope.ports | {"learning": learning, "noise": self.noise(scope, learning)}
         shared["labelled"] = will_learn if self.carry_save else in_valid
         if not self.rows[0].latches_features:
-            shared["features"] = scope.register("features", scope["x"], in_valid)
+            lean = self.carry_save and self.design.reset == "sync"
+            # Nothing counts the features before a sample has written them, so they can do without a reset.
+            shared["features"] = scope.register("features", scope["x"], in_valid, None if lean else 0)
+            if lean:
+                shared["load_value"] = self.stilled(scope, "load_or_zero", scope["load_value"], ~scope["rst"])
             shared["x"] = self.stilled(scope, "learned_features", shared["features"], learning)
         if self.design.classes == 2:
             rows = [self._classifier(scope, "", self.rows[0], shared, scope["y"])]

@@ -45,12 +45,6 @@ class Partials(Arithmetic):
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         return {"bits": [bit for row in self.rows(circuit)[0] for bit in row]}
 
-    def behave(self, scope: Scope) -> None:
-        sign = 1 << self.a - 1
-        masks = [sign] * (self.b - 1) + [sign - 1]
-        rows = (scope["a"] & bit.replicate(self.a) for bit in scope["b"])
-        scope.drive("bits", Cat(row ^ Const(mask, self.a) for row, mask in zip(rows, masks, strict=True)))
-
 
 @dataclass(frozen=True)
 class Dot(Block):

@@ -191,7 +191,8 @@ class Folded(Core):
         rom, swept = self.initial[name], sweep[f"data_{address}"]
         initial = Const(rom.words[0], rom.width)
         if rom in self.parts:
-            initial = scope.place(f"initial_{name}", rom, {"address": swept})["data"]
+            held = scope.wire(f"{name}_rom_address", Mux(sweep["clearing"], swept, 0))  # still in the other sweeps
+            initial = scope.place(f"initial_{name}", rom, {"address": held})["data"]
         values = {
             "write_address": Mux(access["writing"], access[address], swept),
             "write_data": Mux(sweep["updating"], updated, Mux(sweep["clearing"], initial, written)),

@@ -51,6 +51,11 @@ class Span(Block):
         return self.design.classes == 2 and not self.design.lanes and self.scores
 
     @property
+    def resets_by_load(self) -> bool:
+        """Reset is a load of zero into every lane, which saves a multiplexer for each bit."""
+        return not self.scores and self.design.reset == "sync" and not self.resets
+
+    @property
     def scores(self) -> bool:
         return self.design.arith != "carry-save"
 
@@ -117,7 +122,8 @@ class Lane(Span):
         update = scope.place("update", Update(self.design, self.bias), nets)
         updated = self._clamp(scope, update["result"]) if self.design.has_clamp else update["result"]
         if not self.design.lanes:
-            scope.latch(weight, *self._write(scope, updated, update["decayed"]), *self.resets)
+            reset = None if self.resets_by_load else self.resets[0] if self.resets else 0
+            scope.latch(weight, *self._write(scope, updated, update["decayed"]), reset)
         elif self.scores:
             scope.drive("updated", updated)
         else:
@@ -128,6 +134,8 @@ class Lane(Span):
     def _write(self, scope: Scope, updated: Value, decayed: Value) -> tuple[Value, Value]:
         """The register's next value and its enable. In a carry-save core u comes last, so its glitches reach little."""
         load, learning = scope["load"], scope["learning"]
+        if self.resets_by_load:
+            load = scope.wire("loading", load | scope["rst"])
         if len(decayed):
             unstepped = scope.wire("unstepped", Mux(load, scope["load_value"], decayed))
             written = Mux(scope.wire("taking_step", scope["stepping"] & ~load), updated, unstepped)

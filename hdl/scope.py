@@ -82,25 +82,30 @@ class Scope:
         """Say that these bits may go unread."""
         self._ignored += values
 
-    def register(self, name: str, value: Value, enable: Value | None = None, reset: int = 0) -> Value:
+    def register(self, name: str, value: Value, enable: Value | None = None, reset: int | None = 0) -> Value:
         return self.latch(self.signal(name, len(value)), value, enable, reset)
 
-    def latch(self, register: Value, value: Value, enable: Value | None = None, reset: int = 0) -> Value:
-        """Make register take value at each enabled edge, and `reset` under reset."""
+    def latch(self, register: Value, value: Value, enable: Value | None = None, reset: int | None = 0) -> Value:
+        """Make register take value at each enabled edge, and `reset` under reset, unless that is None."""
         if not len(register):
             return register
-        start = Const(reset % (1 << len(register)), len(register))
+        start = Const((reset or 0) % (1 << len(register)), len(register))
         if self._style.prefix is None:
-            held = value if enable is None else Mux(enable, value, register)
-            self.module.d.sync += register.eq(Mux(self["rst"], start, held))
-            return register
+            # An Amaranth design may never assert its reset, and relies on power-on values.
+            state = Signal.like(register, init=start.value, name_suffix="_state")
+            self.module.d.sync += state.eq(value if enable is None else Mux(enable, value, state))
+            with self.module.If(self["rst"]):
+                self.module.d.sync += state.eq(start)
+            return self.assign(register, state)
         # Yosys writes its own cells as `if (reset) … else if (enable) …`, from which tools make clock gates.
-        pin = "ARST" if self._style.asynchronous else "SRST"
+        cell = "dff" if enable is None else "dffe"
         pins = {"p_WIDTH": len(register), "p_CLK_POLARITY": 1, "i_CLK": ClockSignal(), "i_D": value, "o_Q": register}
-        pins |= {f"p_{pin}_POLARITY": int(pin == "SRST"), f"p_{pin}_VALUE": start, f"i_{pin}": self["rst"]}
         if enable is not None:
             pins |= {"p_EN_POLARITY": 1, "i_EN": enable}
-        self.module.submodules += Instance(f"${pin[0].lower()}dff{'e' * (enable is not None)}", **pins)
+        if reset is not None:
+            cell, pin = (f"a{cell}", "ARST") if self._style.asynchronous else (f"s{cell}", "SRST")
+            pins |= {f"p_{pin}_POLARITY": int(pin == "SRST"), f"p_{pin}_VALUE": start, f"i_{pin}": self["rst"]}
+        self.module.submodules += Instance(f"${cell}", **pins)
         return register
 
     def compute(self, name: str, a: Value, symbol: str, b: Value, width: int = 1, signed: bool = False) -> Value:

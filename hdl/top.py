@@ -20,8 +20,8 @@ def top_block(design: Design) -> Block:
     return AxiCore(design) if design.bus else Folded(design) if design.lanes else Datapath(design)
 
 
-def checked_census(design: Design) -> Counter[Block]:
-    """The blocks of a core, if it is within the limits."""
+def checked_census(design: Design, behavioral: bool = False) -> Counter[Block]:
+    """The blocks of a core, or of its behavioural twin, if it is within the limits."""
     core = Folded(design) if design.lanes else Datapath(design)
     for port, width in (core.inputs | core.outputs).items():
         if width > MAX_PORT_BITS:
@@ -29,7 +29,7 @@ def checked_census(design: Design) -> Counter[Block]:
     products = design.word_features * design.bx * design.classifier_bits
     if design.arith == "carry-save" and not design.frozen and products > MAX_PARTIAL_PRODUCTS:
         raise _too_large(design, f"its tree would add {products:,} partial products", MAX_PARTIAL_PRODUCTS)
-    blocks = census(top_block(design), design.arith == "behavioral")
+    blocks = census(top_block(design), behavioral or design.arith == "behavioral")
     for block in blocks:
         for side, ports in (("inputs", block.inputs), ("outputs", block.outputs)):
             if (width := sum(ports.values())) > MAX_SIDE_BITS:

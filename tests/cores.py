@@ -69,10 +69,11 @@ def random_options(seed):
         lanes=rng.choice([None, rng.randint(1, design.dim), rng.randint(1, design.dim)]),
         bus=bus,
         bus_width=rng.choice([8, 16, 32, 64, 256]) if bus else None,
-        arith=rng.choice(["ripple", "ripple", "behavioral"]),
+        arith=rng.choice(["ripple", "carry-save", "behavioral"]),
         reset=rng.choice(["sync", "async"]),
     )
-    return with_reset_weights(design, seed) if rng.random() < 0.4 else design
+    design = with_reset_weights(design, seed) if rng.random() < 0.4 else design
+    return replace(design, rounding=rng.choice(["truncate", "nearest", "stochastic"]))
 
 
 def with_reset_weights(design, seed=0):
@@ -84,7 +85,8 @@ OPTIONS = {
     "classes": [2, 3, 4],
     "lanes": [None, 1, 2, 5],
     "bus_width": [None, 8, 64],
-    "arith": ["ripple", "behavioral"],
+    "arith": ["ripple", "carry-save", "behavioral"],
+    "rounding": ["truncate", "nearest", "stochastic"],
     "reset": ["sync", "async"],
 }
 

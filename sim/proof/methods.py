@@ -7,10 +7,12 @@ from functools import singledispatch
 
 from svmgen.hdl.block import Block
 from svmgen.hdl.circuit import Arithmetic
+from svmgen.hdl.dot import Dot
 from svmgen.hdl.multiplier import Multiplier
 
+from .algebra import Polynomial, number, product, total
 from .cutting import Cut
-from .miter import Miter
+from .miter import Miter, check_kinds
 from .netlist import Netlist
 
 # A solver is slow on a product of two unknowns, and quick once one of them is nearly a constant.
@@ -35,6 +37,12 @@ class Sides:
         kept = {instance for instance, _ in ours & twin}
         return Miter(Cut(self.ours, self.faults, name, kept), Cut(self.twin, {}, name, kept))
 
+    def flattened(self, name: str) -> Cut:
+        """The file's module with all its instances, if it has its twin's ports and nothing else."""
+        ours = Cut(self.ours, self.faults, name, ())
+        check_kinds(ours, Cut(self.twin, {}, name, ()))
+        return ours
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -45,8 +53,17 @@ class Plan:
     cases: Sequence[str] = ("",)
 
 
+@dataclass(frozen=True)
+class Identity:
+    """That an output equals a polynomial in the input bits, to be shown by algebra."""
+
+    cut: Cut
+    output: str
+    wanted: Polynomial
+
+
 @singledispatch
-def plan(block: Block, name: str, sides: Sides) -> Plan:
+def plan(block: Block, name: str, sides: Sides) -> Plan | Identity:
     return Plan("glue", sides.miter(name))
 
 
@@ -66,3 +83,11 @@ def _multiplier(block: Multiplier, name: str, sides: Sides) -> Plan:
     # Small values leave most of the array idle, so in order they would be slow to show a fault.
     random.Random(0).shuffle(cases)
     return Plan(f"arithmetic in {len(cases):,} cases", miter, cases)
+
+
+@plan.register
+def _dot(block: Dot, name: str, sides: Sides) -> Identity:
+    cut = sides.flattened(name)
+    x, f, a, b = cut.sources["x"], cut.sources["f"], block.partials.a, block.partials.b
+    products = (product(number(x[i * a : (i + 1) * a]), number(f[i * b : (i + 1) * b])) for i in range(block.count))
+    return Identity(cut, "total", total(number(cut.sources["start"], shift=block.start.shift), *products))

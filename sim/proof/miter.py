@@ -20,7 +20,7 @@ class Miter:
     """
 
     def __init__(self, ours: Cut, twin: Cut) -> None:
-        _check_kinds(ours, twin)
+        check_kinds(ours, twin)
         self._count = itertools.count(2)
         self._cells: list[dict[str, Any]] = []
         self._free: list[Net] = []
@@ -127,7 +127,7 @@ class Miter:
         return list(itertools.islice(self._count, width))
 
 
-def _check_kinds(ours: Cut, twin: Cut) -> None:
+def check_kinds(ours: Cut, twin: Cut) -> None:
     for subject, kind in twin.kinds.items():
         if ours.kinds.get(subject, kind) != kind:
             raise MismatchError(f"{subject} is {ours.kinds[subject]}, and should be {kind}.")

@@ -3,7 +3,6 @@
 import logging
 import math
 import tempfile
-from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 
@@ -14,7 +13,8 @@ from svmgen.spec import DesignFolder, InputError, ToolError, tools
 from svmgen.spec.files import PathLike
 from svmgen.spec.text import read_content
 
-from .methods import Sides, plan
+from .algebra import prove_polynomial
+from .methods import Identity, Sides, plan
 from .netlist import read_netlist
 from .results import BlockProof, MismatchError, Proof, UnprovableError
 from .solver import solve
@@ -57,8 +57,8 @@ def _find_yosys() -> tuple[str, str]:
 
 
 def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]:
-    design = replace(folder.design, arith="behavioral")
-    census = checked_census(design)
+    design = folder.design
+    census = checked_census(design, behavioral=True)
     ours = read_netlist(plain_verilog(read_content(folder.verilog, _MOST_BYTES)), design.name, scratch, "file")
     faults = wiring_faults(ours)
     twin = read_netlist("\n".join(module_texts(design, census, True).values()), design.name, scratch, "twin")
@@ -73,7 +73,10 @@ def _compare(yosys: str, blocks: dict[str, Block], sides: Sides, scratch: Path, 
     plans, outcomes = {}, {}
     for name, block in blocks.items():
         try:
-            plans[name] = plan(block, name, sides)
+            if isinstance(planned := plan(block, name, sides), Identity):
+                outcomes[name] = prove_polynomial(name, planned.cut, planned.output, planned.wanted, timeout)
+            else:
+                plans[name] = planned
         except MismatchError as error:
             outcomes[name] = BlockProof(name, "structure", "differs", str(error))
         except UnprovableError as error:
