@@ -13,25 +13,15 @@ from svmgen.model.data.dataset import unscaled_split
 
 from ..folds import Folds, default_samples
 from . import hardware, learning
+from .goals import TOLERANCE, Errors, promising
 from .problem import Point, Search
-from .space import BASELINE_BITS, Space, rough_energy
+from .space import BASELINE_BITS, Space
 from .workers import Workers
 
 log = logging.getLogger(__name__)
 
-Errors = dict[Point, float]
-
-# The recommended design is the cheapest whose validation error is at most this far above the baseline's.
-TOLERANCE = 0.0025
 # The front holds the cheapest within each of these, as far as it has room. The second gives the most accurate.
 _FRONT_GAPS = (TOLERANCE, -math.inf, 0.01, 0.02, 0.0, 0.005)
-# The search follows the cheapest points of a rounding, or of any, within a gap. Those near the tolerance count most.
-_GOALS = (
-    *((None, gap) for gap in (TOLERANCE, 0.0, -TOLERANCE, 0.005, 0.01, 0.02, -math.inf)),
-    *((None, gap) for gap in (TOLERANCE, 0.0)),
-    *(("truncate", gap) for gap in (TOLERANCE, 0.0)),
-    ("stochastic", TOLERANCE),
-)
 _ROUNDS = 8
 _CHILDREN = 10
 _SHORTLIST = 15  # one candidate in so many is judged again
@@ -96,13 +86,12 @@ class Selector:
             each._replace(rounding=rounding) for each in (*marked, baseline) for rounding in ("truncate", "nearest")
         ]
         screened = self._evolve(space, starts, count, wide[baseline])
-        shortlist = self._promising(screened, wide[baseline], count // _SHORTLIST + 1)
+        shortlist = promising(screened, wide[baseline], count // _SHORTLIST + 1, self._allowance)
         log.info("Judging the best %d again, on fresh folds and orders", len(shortlist))
         errors = self._validate([*shortlist, *marked], self._fresh)
 
-        survivors = self._promising(
-            {each: errors[each] for each in shortlist}, wide_errors[baseline], count // _COSTED + 1
-        )
+        judged = {each: errors[each] for each in shortlist}
+        survivors = promising(judged, wide_errors[baseline], count // _COSTED + 1, self._allowance)
         log.info("Costing the best %d from their netlists, with the baseline and their ripple twins", len(survivors))
         selection = Selection(
             samples=self._samples,
@@ -131,27 +120,10 @@ class Selector:
             wanted = left and -(-(count - len(errors)) // left)
             parents = sorted(errors, key=errors.__getitem__)[: wanted // _CHILDREN + 1]
             if reference is not None:
-                parents = self._promising(errors, reference, len(parents))
+                parents = promising(errors, reference, len(parents), self._allowance)
             children = (space.near(parent, self._rng) for _ in range(10 * _CHILDREN) for parent in parents)
             fresh = _new(children, errors, wanted)
         return errors
-
-    def _promising(self, errors: Errors, reference: float, count: int) -> list[Point]:
-        """Each goal takes the best point that is left, in turn."""
-        queues = []
-        for rounding, gap in _GOALS:
-            limit = reference + gap * self._allowance
-            ranks = {each: (max(error, limit), rough_energy(each)) for each, error in errors.items()}
-            queues.append(
-                iter(sorted((each for each in ranks if rounding in (None, each.rounding)), key=ranks.__getitem__))
-            )
-        taken: dict[Point, None] = {}
-        for queue in itertools.cycle(queues):
-            if len(taken) >= min(count, len(errors)):
-                break
-            if point := next((each for each in queue if each not in taken), None):
-                taken[point] = None
-        return list(taken)
 
     def _validate(self, points: Sequence[Point], repeats: range) -> Errors:
         batches = learning.batches(self._problem, points, self._folds * len(repeats))

@@ -84,9 +84,9 @@ class Space:
         # Truncation needs about equation (11). To nearest, a step below half a unit is lost. B_F > B_W only pads.
         least_bw = {"truncate": step_bits + max(bx - 2, 1), "nearest": step_bits, "stochastic": 1}[point.rounding]
         bw = _within(point.bw, max(least_bw, bf), _MOST_BW)
-        if point.rounding == "nearest":
-            # A decay below the step's last bit only breaks ties, so all smaller λ learn alike.
-            lambda_shift = min(lambda_shift, max(bw, step_bits + bx - 1) + 1 - gamma_shift)
+        if point.rounding != "stochastic":
+            # Of a decay below the last bit of the step and of r, only the sign counts, so all smaller λ learn alike.
+            lambda_shift = min(lambda_shift, max(bw + (point.rounding == "nearest"), step_bits + bx) - gamma_shift)
         return Point(point.scaling, bx, bf, bw, gamma_shift, lambda_shift, int_bits, point.rounding)
 
 
