@@ -4,6 +4,7 @@ BF ?= 6
 BW ?= 10
 OUT ?= out
 THREADS ?= 1
+FASHION ?= /usr/share/datasets/fashion-mnist
 
 BIN := .venv/bin
 READY := .venv/installed
@@ -12,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all verilog core sim energy lint test test-all bench race accuracy validate library help
+.PHONY: all verilog core sim energy lint test test-all bench race accuracy validate library fashion fpga help
 
 all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
 	$(BIN)/svmgen design -o "$(OUT)/design"
@@ -60,6 +61,12 @@ validate: $(READY) ## Judge both energy models against SPICE, on the cards in SV
 
 library: $(READY) ## Compare N_FA and L_FA with area and delay in the cell library in SVMGEN_TECH
 	$(BIN)/python bench/library.py
+
+fashion: $(READY) ## Train a folded core on Fashion-MNIST in Verilator: make fashion FASHION=folder
+	$(BIN)/python bench/fashion.py "$(FASHION)"
+
+fpga: $(READY) ## Place and route one core for an iCE40, with Yosys and nextpnr-ice40
+	$(BIN)/python bench/fpga.py
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile

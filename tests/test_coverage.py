@@ -41,6 +41,12 @@ def test_corners_hit_the_points_of_many_classes(design, classes, trained):
     assert corner_hits(design) == set(points(design)) - unreachable(design)
 
 
+@given(designs(), st.sampled_from(["nearest", "stochastic"]))
+def test_corners_hit_the_points_of_each_rounding(design, rounding):
+    design = replace(design, rounding=rounding)
+    assert corner_hits(design) & set(points(design)) == set(points(design)) - unreachable(design)
+
+
 def test_margins_above_one_by_brute_force():
     cases = 0
     for dim, bx, bits in itertools.product([1, 2, 3], range(1, 5), range(1, 5)):

@@ -1,0 +1,53 @@
+"""Ten classes of Fashion-MNIST, learned by a folded core in Verilator: fashion.py FOLDER_WITH_THE_IDX_FILES"""
+
+import gzip
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from svmgen.hdl import generate
+from svmgen.model.data import Scaling, load_data
+from svmgen.model.golden import FixedPointSVM, quantise_features, sample_order
+from svmgen.sim import verify
+from svmgen.spec import Design
+
+SAMPLES = 10_000
+VALIDATION_ROWS = 5_000
+SCALING = Scaling("minmax")
+
+
+def rows(folder, part):
+    def read(kind, header):
+        return np.frombuffer(
+            gzip.decompress((folder / f"{part}-{kind}-ubyte.gz").read_bytes()), np.uint8, offset=header
+        )
+
+    return read("images-idx3", 16).reshape(-1, 784).astype(float), read("labels-idx1", 8)
+
+
+def best_design(split):
+    """The step size with the least error on training rows that are held out."""
+    shape = {"dim": 784, "classes": 10, "lanes": 28, "bx": 4, "bf": 10, "bw": 20, "lambda_": 2**-8}
+    designs = [Design(**shape, gamma=2.0**-shift) for shift in range(6, 12)]
+    x, y = quantise_features(designs[0], split.x_train), split.y_train
+    cores = FixedPointSVM(designs).fit(x, y, sample_order(len(y) - VALIDATION_ROWS, SAMPLES))
+    errors = (cores.predict(x[-VALIDATION_ROWS:]) != y[-VALIDATION_ROWS:]).mean(axis=1)
+    return designs[errors.argmin()]
+
+
+def main(folder):
+    data = load_data(rows(folder, "train"), test=rows(folder, "t10k"))
+    design = best_design(data.split(SCALING))
+    with tempfile.TemporaryDirectory() as scratch:
+        core = generate(design, scratch)
+        result = verify(core, data, scaling=SCALING, samples=SAMPLES, random_cycles=200, simulator="verilator")
+    print(design)
+    print(f"{result.simulator}: {result.cycles:,} clocks, {result.mismatches} mismatches, missed {result.missed}")
+    print(f"Test error after {SAMPLES:,} training samples: {result.learned_error}")
+    return 0 if result.passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))
