@@ -27,9 +27,7 @@ def bound_choice(problem: Problem) -> list[Any] | None:
         choice = choose_design(problem.data, problem.settings)
     except TargetError:
         return None
-    design, scaling = choice.design, problem.scalings.index(choice.model.scaler.scaling)
-    rates = design.gamma_shift, design.lambda_shift
-    return list(Point(scaling, design.bx, design.bf, design.bw, *rates, design.int_bits, arith="ripple"))
+    return list(problem.point(choice.design, choice.model.scaler.scaling))
 
 
 def batches(problem: Problem, points: Sequence[Point], runs: int) -> list[tuple[Point, ...]]:

@@ -83,6 +83,9 @@ class Problem:
             **{field: getattr(point, field) for field in ("bx", "bf", "bw", "int_bits", "rounding", "arith")},
         )
 
+    def point(self, design: Design, scaling: Scaling) -> Point:
+        return Point(self.scalings.index(scaling), *(getattr(design, field) for field in Point._fields[1:]))
+
     @cached_property
     def digest(self) -> str:
         digest = hashlib.sha256(repr(self.settings).encode())

@@ -1,0 +1,126 @@
+"""The energy targets of docs/explore.md, on public data files in the folder that SVMGEN_DATA names.
+
+python bench/targets.py [FILE...]
+
+Each search is kept in build/targets, so a second run only prints.
+"""
+
+import logging
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from svmgen.energy import Technology
+from svmgen.flow import Exploration, ExploredDesign, Search, explore_designs, measure_activity
+from svmgen.flow.explore import hardware, learning
+from svmgen.flow.explore.job import STATE
+from svmgen.flow.explore.problem import Point, Problem
+from svmgen.flow.explore.store import Store
+from svmgen.flow.explore.workers import Workers, local_pool
+from svmgen.flow.wording import percent, power_of_two, si, widths
+from svmgen.model.data import load_data
+
+BUILT_IN, ORIGINAL = "built-in", "breast-cancer-wisconsin.data"
+# The least saving over 16/16/16, and over the paper's design.
+TARGETS = {
+    BUILT_IN: (20, 3),
+    ORIGINAL: (20, 3),
+    "heart_scale": (10, 0),
+    "svmguide1": (10, 0),
+    "cod-rna_zscored.gz": (10, 0),
+}
+ERROR_GAP = 0.005
+HEADERS = (
+    "Data|D|Recommended|γ, λ, I|Energy|Against 16 bits|Against the paper's|Test error|Gap in points|Targets",
+    "Data|Baseline's γ, λ, I|Its energy|Its test error|Paper's energy|Its test error|Own split: baseline, recommended",
+    "Data|Widths alone|With rounding|With carry-save",
+    "Data|Where the recommended design's energy goes",
+)
+
+
+def paper_design(workers: Workers, result: Exploration) -> ExploredDesign:
+    """(5, 6, 10) at γ = 2^-5 and λ = 1, with the scaling that has the least validation error."""
+    problem = workers.problem
+    points = tuple(Point(scaling, 5, 6, 10, 5, 0, 0, arith="ripple") for scaling in range(len(problem.scalings)))
+    [errors] = workers.map(learning.validation_errors, [(points, result.samples, range(1, 3))])
+    point = points[np.argmin(errors)]
+    [(energy_j, vdd)] = workers.map(hardware.cost, [(point, result.samples, Technology.load())])
+    design, scaling = problem.design(point), problem.scalings[point.scaling]
+    return ExploredDesign(design=design, scaling=scaling, validation_error=min(errors), energy_j=energy_j, vdd=vdd)
+
+
+def steps(result: Exploration) -> list[ExploredDesign]:
+    """The search's rule, first among ripple designs that truncate, then among ripple designs, then among all."""
+    limit = result.baseline.validation_error + result.tolerance
+    ripple = [each for each in result.costed if each.validation_error <= limit and each.design.arith == "ripple"]
+    return [next(each for each in ripple if each.design.rounding == "truncate"), ripple[0], result.recommended]
+
+
+def rates(each: ExploredDesign) -> str:
+    return f"{power_of_two(each.design.gamma)}, {power_of_two(each.design.lambda_)}, {each.design.int_bits}"
+
+
+def test_error(each: ExploredDesign) -> str:
+    return f"{100 * each.test_error:.2f} ± {100 * each.test_spread:.2f}%"
+
+
+def measure(name: str, folder: str) -> tuple[bool, list[list[str]]]:
+    """Whether the targets are met, and a row for each table."""
+    data = load_data(None if name == BUILT_IN else Path(folder, name), drop=["1"] * (name == ORIGINAL))
+    result = explore_designs(data, Path("build/targets", name))
+    problem = Problem.of(data, Search())
+    with local_pool(problem, None) as pool:
+        workers = Workers(problem, Store(result.directory / STATE), pool)
+        others = [paper_design(workers, result), *steps(result)]
+        tasks = [(problem.point(each.design, each.scaling), result.samples) for each in others]
+        tests = workers.map(learning.held_out_errors, tasks)
+    paper, *stepwise = (replace(each, test_errors=tuple(errors)) for each, errors in zip(others, tests, strict=True))
+
+    best, baseline = result.recommended, result.baseline
+    savings = baseline.energy_j / best.energy_j, paper.energy_j / best.energy_j
+    gaps = np.subtract(best.test_errors, baseline.test_errors)
+    met = bool(result.passed and gaps.mean() <= ERROR_GAP and np.greater_equal(savings, TARGETS.get(name, 0)).all())
+    blocks = measure_activity(best.directory).training.blocks
+    shares = {each.name: (each.switching_j + each.glitch_j + each.leakage_j) / best.energy_j for each in blocks}
+    return met, [
+        [
+            *(str(data.dim), f"{widths(best.design)} {best.design.rounding}", rates(best), si(best.energy_j, "J")),
+            *(f"{saving:.1f}×" for saving in savings),
+            test_error(best),
+            f"{100 * gaps.mean():+.2f} ± {100 * gaps.std(ddof=1) / np.sqrt(len(gaps)):.2f}",
+            "met" if met else "MISSED",
+        ],
+        [
+            *(rates(baseline), si(baseline.energy_j, "J"), test_error(baseline)),
+            *(si(paper.energy_j, "J"), test_error(paper)),
+            f"{percent(baseline.test_errors[0])}, {percent(best.test_errors[0])}",
+        ],
+        [
+            f"{baseline.energy_j / each.energy_j:.1f}× at {widths(each.design)}, "
+            f"{100 * (each.test_error - baseline.test_error):+.2f}"
+            for each in stepwise
+        ],
+        [", ".join(f"{block} {shares[block]:.0%}" for block in sorted(shares, key=shares.get, reverse=True))],
+    ]
+
+
+def main() -> int:
+    if not (folder := os.environ.get("SVMGEN_DATA")):
+        print("Set SVMGEN_DATA to the folder that holds the data files.", file=sys.stderr)
+        return 2
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("svmgen").setLevel(logging.INFO)
+    results = {name: measure(name, folder) for name in sys.argv[1:] or TARGETS}
+    for table, header in enumerate(HEADERS):
+        print(f"| {header.replace('|', ' | ')} |\n|{'---|' * (header.count('|') + 1)}")
+        for name, (_, rows) in results.items():
+            print(f"| {' | '.join([name, *rows[table]])} |")
+        print()
+    return 0 if all(met for met, _ in results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

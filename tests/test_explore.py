@@ -1,0 +1,293 @@
+import csv
+import json
+import os
+import shutil
+import signal
+import socket
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from svmgen.energy import Technology
+from svmgen.flow import Search, choose_design, explore_designs, measure_activity
+from svmgen.flow.explore import learning, workers
+from svmgen.flow.explore.goals import promising
+from svmgen.flow.explore.outcome import exploration_record
+from svmgen.flow.explore.problem import Point, Problem
+from svmgen.flow.explore.selection import Selection
+from svmgen.flow.explore.space import Space
+from svmgen.flow.explore.store import Store
+from svmgen.flow.folds import Folds
+from svmgen.model.data import load_data
+from svmgen.model.golden import FixedPointSVM, quantise_features, sample_order
+from svmgen.model.trained import TrainedModel
+from svmgen.spec import DesignFolder, ToolError
+
+SMALL = Search(candidates=60, front=2, samples=200, seed=3)
+FLAGS = ("--candidates", 60, "--front", 2, "--samples", 200, "--seed", 3, "--sim", "icarus")
+
+
+def blobs(classes=2, rows=150):
+    rng = np.random.default_rng(0)
+    y = np.arange(rows) % classes
+    return rng.normal(size=(rows, 2)) + 1.4 * np.column_stack([np.cos(2 * y), np.sin(2 * y)]), y
+
+
+@pytest.fixture(scope="module")
+def data_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "two blobs.csv"
+    np.savetxt(path, np.column_stack(blobs()), "%.6g", ",", header="a,b,class", comments="")
+    return path
+
+
+@pytest.fixture(scope="module")
+def found(data_file, tmp_path_factory, icarus):
+    return explore_designs(data_file, tmp_path_factory.mktemp("the front"), SMALL, jobs=1, simulator=icarus)
+
+
+def contents(directory):
+    """Every file, but for the folder's own path."""
+    files = (path for path in directory.rglob("*") if path.is_file())
+    return {path.relative_to(directory): path.read_bytes().replace(bytes(directory), b"") for path in files}
+
+
+def test_the_front_is_verified_and_nothing_costed_beats_it(found):
+    assert found.passed
+    assert found.recommended in found.front
+    for each in found.front:
+        assert (each.verify["mismatches"], each.verify["learned_error"]) == (0, each.test_errors[0])
+        cheaper = [other for other in found.costed if other.energy_j < each.energy_j]
+        assert all(other.validation_error > each.validation_error for other in cheaper)
+    limit = found.baseline.validation_error + found.tolerance
+    assert found.recommended == next(each for each in found.costed if each.validation_error <= limit)
+    assert {each.design.arith for each in found.costed if each.design.bx < 16} == {"ripple", "carry-save"}
+
+
+def test_the_marked_designs_are_the_baseline_and_that_of_design(found, data_file):
+    wide = found.baseline.design
+    assert (wide.bx, wide.bf, wide.bw, wide.arith, wide.rounding) == (16, 16, 16, "ripple", "truncate")
+    assert found.bound.design == choose_design(data_file, Problem.of(None, SMALL).settings).design
+
+
+def test_a_folder_gives_the_same_energy_and_error_again(found, data_file):
+    best, data = found.recommended, load_data(data_file)
+    assert DesignFolder.open(best.directory).design == best.design
+    assert measure_activity(best.directory).training.meop.energy_j == best.energy_j
+    model, split = TrainedModel.load(best.directory), data.split(best.scaling, 3)
+    core = FixedPointSVM(best.design)
+    core.weights = model.load_values
+    assert np.mean(core.predict(quantise_features(best.design, split.x_test)) != split.y_test) == best.test_errors[0]
+
+
+def test_the_files_and_the_command_agree(found, data_file, svmgen):
+    status, output, _ = svmgen("explore", data_file, *FLAGS, "--jobs", 1, "-o", found.directory, "--json")
+    record = json.loads(output)
+    assert (status, record) == (0, json.loads(json.dumps(exploration_record(found))))
+    assert (
+        json.loads((found.directory / "explore.json").read_text())
+        == {"format": "svmgen-explore", "version": 1} | record
+    )
+    for each in (record["baseline"], *record["front"]):
+        assert {"bx", "bf", "bw", "arith", "rounding", "test_error", "energy_j", "dir"} <= each.keys()
+        assert each["test_error"] == pytest.approx(np.mean(each["test_errors"]))
+    rows = list(csv.DictReader((found.directory / "front.csv").read_text().splitlines()))
+    assert [float(row["energy_j"]) for row in rows if "front" in row["role"]] == [each.energy_j for each in found.front]
+    assert (found.directory / "front.png").read_bytes().startswith(b"\x89PNG")
+    output = svmgen("explore", data_file, *FLAGS, "--jobs", 1, "-o", found.directory)[1]
+    assert f"Recommended: {found.recommended.directory}" in output
+    assert f"finished {found.computed_tasks} of {found.computed_tasks} tasks" in output
+
+
+def test_an_interrupted_search_repeats_nothing_on_any_number_of_cores(found, data_file, tmp_path, monkeypatch):
+    save, half = Store.save, found.computed_tasks // 2
+
+    def save_until_half_way(store, key, result):
+        save(store, key, result)
+        if len(list((tmp_path / "state").iterdir())) == half:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "save", save_until_half_way)
+        with pytest.raises(KeyboardInterrupt):
+            explore_designs(data_file, tmp_path, SMALL, jobs=1, simulator="icarus")
+    resumed = explore_designs(data_file, tmp_path, SMALL, jobs=2, simulator="icarus")
+    assert (resumed.reused_tasks, resumed.computed_tasks) == (half, found.computed_tasks - half)
+    assert contents(tmp_path) == contents(found.directory)
+
+
+def test_a_cluster_gives_the_same_files_though_a_worker_is_killed(found, data_file, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    save, killed, output = Store.save, [], tmp_path / "out"
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "dask"}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        cluster.get_client() as client,
+    ):
+
+        def kill_a_busy_worker_half_way(store, key, result):
+            save(store, key, result)
+            busy = [worker for worker, tasks in client.processing().items() if tasks]
+            if busy and not killed and len(list((output / "state").iterdir())) >= found.computed_tasks // 2:
+                killed.append(client.run(os.getpid)[busy[0]])
+                os.kill(killed[0], signal.SIGKILL)
+
+        monkeypatch.setattr(Store, "save", kill_a_busy_worker_half_way)
+        # The workers have another working folder, and so could find neither of these paths.
+        monkeypatch.chdir(tmp_path)
+        data = replace(load_data(data_file), files={"source": "gone.csv"})
+        explore_designs(data, "out", SMALL, scheduler=cluster.scheduler_address, simulator="icarus")
+    assert killed
+    ours, local = contents(output), contents(found.directory)
+    records = [json.loads(each.pop(output.with_name("explore.json").relative_to(tmp_path))) for each in (ours, local)]
+    assert json.dumps(records[0]).replace('"out/', '"/') == json.dumps(records[1])
+    assert ours == local
+
+
+def test_test_rows_change_no_choice(icarus, tmp_path):
+    x, y = blobs()
+    search, results = replace(SMALL, candidates=20, front=1), []
+    for name, labels in (("true", y[100:]), ("flipped", 1 - y[100:])):
+        data = load_data((x[:100], y[:100]), test=(x[100:], labels))
+        results.append(explore_designs(data, tmp_path / name, search, jobs=1, simulator=icarus))
+    true, flipped = ([(each.design, each.validation_error, each.energy_j) for each in one.costed] for one in results)
+    assert true == flipped
+    assert results[0].recommended.test_error == pytest.approx(1 - results[1].recommended.test_error)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_errors_in_batches_equal_those_of_single_runs(classes, monkeypatch):
+    problem = Problem.of(load_data(blobs(classes)), SMALL)
+    points = [
+        Point(2, 3, 4, 8, 3, 2, 1),
+        Point(0, 3, 3, 5, 2, 4, 0, "nearest"),
+        Point(2, 3, 4, 4, 3, 3, 1, "stochastic"),
+    ]
+    together = learning.validation_errors(problem, points, 200, range(1, 3))
+    monkeypatch.setattr(learning, "_TEST_VALUES_AT_ONCE", 7 * problem.data.x.size)
+    for point, error in zip(points, together, strict=True):
+        design, scaling, alone = problem.design(point), problem.scalings[point.scaling], []
+        split = problem.data.split(scaling, 3)
+        for folds in (Folds(split.y_train, 200, seed, classes) for seed in (4, 5)):
+            x = quantise_features(design, split.x_train[folds.rows])
+            alone.append(folds.run(FixedPointSVM(design, folds.count), x).error[0])
+        assert error == pytest.approx(np.mean(alone))
+
+        tested = learning.held_out_errors(problem, point, 200)
+        assert len(tested) == 30
+        for seed in (3, 12, 32):
+            split = problem.data.split(scaling, seed)
+            core = FixedPointSVM(design)
+            core.fit(
+                quantise_features(design, split.x_train), split.y_train, sample_order(len(split.y_train), 200, seed)
+            )
+            assert tested[seed - 3] == np.mean(core.predict(quantise_features(design, split.x_test)) != split.y_test)
+
+
+@given(st.integers(0, 2**32), st.booleans())
+def test_every_point_of_the_space_is_a_design(seed, baseline):
+    rng, problem = np.random.default_rng(seed), Problem.of(load_data(blobs()), SMALL)
+    space = Space(4, *rng.integers(1, 17, 2).tolist(), int(rng.integers(9)), baseline)
+    point = space.drawn(rng)
+    for _ in range(20):
+        assert problem.design(point).bw == point.bw <= 24
+        assert space.nearest_to(point) == point
+        point = space.near(point, rng)
+
+
+@pytest.mark.parametrize("rounding", ["truncate", "nearest"])
+@pytest.mark.parametrize(("bx", "bw"), [(2, 8), (5, 7), (4, 4)])
+def test_a_lambda_that_is_pruned_learns_as_the_one_that_is_kept(rounding, bx, bw):
+    problem = Problem.of(load_data(blobs()), SMALL)
+    kept = Space(4, 8, 8, 3).nearest_to(Point(1, bx, 3, bw, 2, 16, 1, rounding))
+    designs, split = [problem.design(each) for each in (kept, kept._replace(lambda_shift=16))], problem.data.split()
+    cores = FixedPointSVM(designs).fit(quantise_features(designs[0], split.x_train), split.y_train)
+    assert kept.lambda_shift < 16
+    assert cores.weights[0].tolist() == cores.weights[1].tolist()
+
+
+def test_the_rule_that_recommends():
+    wide, cheap, near, exact, beaten = (Point(0, bits, bits, bits, 1, 0, 0) for bits in (16, 2, 3, 5, 4))
+    errors = {wide: 0.05, cheap: 0.058, near: 0.052, exact: 0.04, beaten: 0.053}
+    costs = {point: [point.bx, 0.3] for point in errors}
+    selection = Selection(samples=1, tried=5, tolerance=0.0025, errors=errors, costs=costs, baseline=wide, bound=None)
+    assert (selection.recommended, selection.front(1), selection.front(6)) == (near, [near], [cheap, near, exact])
+    assert promising(errors, 0.05, 1, 1.0) == [near]
+    assert set(promising(errors, 0.05, 9, 1.0)) == set(errors)
+
+
+def test_stored_work_serves_only_what_it_was_done_for(found, data_file, tmp_path, monkeypatch, caplog):
+    state, data = shutil.copytree(found.directory / "state", tmp_path / "state"), load_data(data_file)
+
+    def is_reused(data=data, search=SMALL, technology="nominal"):
+        def pool(calls):
+            return [(call.args[0], 0) for call in calls]
+
+        runner = workers.Workers(Problem.of(data, search), Store(state), pool)
+        runner.map(learning.bound_choice, [(Technology.load(technology),)])
+        return bool(runner.reused)
+
+    before = set(state.iterdir())
+    assert [is_reused(), is_reused(), is_reused(search=replace(SMALL, front=1))] == [False, True, True]
+    [path] = set(state.iterdir()) - before
+    for old, new in (('"result": 0', '"result": 1'), ('"version": 1', '"version": 2'), ("}", "")):
+        path.write_text(path.read_text().replace(old, new))
+        assert [is_reused(), is_reused()] == [False, True]
+    assert caplog.text.count("Its work is done again") == 3
+    assert not is_reused(data=replace(data, x=data.x + 1e-9))
+    assert not is_reused(search=replace(SMALL, seed=4))
+    assert not is_reused(technology="slow")
+    monkeypatch.setattr(workers, "source_digest", lambda *_: "another release")
+    assert not is_reused()
+
+
+def test_a_worker_with_other_source_is_refused():
+    with pytest.raises(ToolError, match="differs from this one"):
+        workers._run("key", learning.bound_choice, (), ["spec"], "another release", None)
+
+
+def test_a_failed_verification_is_exit_status_1(found, data_file, tmp_path, svmgen):
+    state = shutil.copytree(found.directory / "state", tmp_path / "state")
+    for path in state.glob("build-*"):
+        built = Store(state).load(path.stem)
+        if built["verify"]:
+            built["verify"] |= {"passed": False, "mismatches": 2}
+            Store(state).save(path.stem, built)
+    status, output, _ = svmgen("explore", data_file, *FLAGS, "--jobs", 1, "-o", tmp_path)
+    assert status == 1
+    assert "has 2 mismatches" in output
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--candidates", 5], "candidates must be"),
+        (["--front", 7], "front must be"),
+        (["--jobs", 0], "jobs must be"),
+        (["--samples", 1], "samples must be"),
+        (["--name", "module"], "module"),
+        (["--jobs", 2, "--scheduler", "unused"], "cannot go with --scheduler"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_written(refused, tmp_path, flags, message):
+    assert message in refused("explore", *flags, "-o", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_too_many_features_are_refused(refused, tmp_path):
+    np.savez(tmp_path / "wide.npz", x=np.random.default_rng(0).normal(size=(40, 4096)), y=np.arange(40) % 2)
+    assert "--lanes" in refused("explore", tmp_path / "wide.npz", "-o", tmp_path / "out")
+
+
+def test_a_missing_cluster_is_one_sentence(refused, tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 1)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))  # held, so that nothing can listen there
+        arguments = ("explore", "--scheduler", f"127.0.0.1:{ours.getsockname()[1]}", "-o", tmp_path / "out")
+        assert "No Dask scheduler answers" in refused(*arguments)
+        monkeypatch.setitem(sys.modules, "distributed", None)
+        assert "svmgen[cluster]" in refused(*arguments)
