@@ -77,7 +77,8 @@ def _clamps(design: Design, luck: bool) -> dict[str, bool]:
         most = 1 - Fraction(1, 1 << design.rounding_bits)
     low = step - half_range * decay > (least if luck else most)
     high = step - (half_range - 1) * decay + (most if luck else least) >= 1
-    return {"saturate_high": high, "saturate_low": low, "load_hides_saturation": low}
+    # The directed case of a hidden clamp is a downward one.
+    return {"saturate_high": high, "saturate_low": low, "load_hides_saturation": low or (luck and high)}
 
 
 def unreachable(design: Design) -> set[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import fpga
 import pytest
-from conftest import SMALL
+from conftest import SMALL, edit_module
 from cores import PAPER, random_options
 from test_faults import FAULTS
 
@@ -126,9 +126,15 @@ def test_memories_and_roms_are_proved(folded):
     assert {"svm_sgd_memory_weights", "svm_sgd_rom_weights"} <= {block.module for block in proof.blocks}
 
 
-@pytest.mark.slow
-def test_an_8_by_8_multiplier_is_proved(tmp_path):
-    assert prove(generate(Design(dim=1, bx=8, bf=8, bw=16), tmp_path), timeout=600).proved
+def test_the_widest_multiplier_is_proved(tmp_path):
+    assert prove(generate(Design(dim=1, bx=32, bf=32, bw=32), tmp_path)).proved
+
+
+def test_a_multiplier_that_algebra_cannot_read_goes_to_the_solver(core, edit):
+    edit("multiplier_4x5", "b[0] & a[0]", "b[0] && a[0]")
+    proof = prove(core)
+    assert proof.proved
+    assert "arithmetic in 2 cases" in {block.method for block in proof.blocks}
 
 
 def test_edits_that_keep_the_function_are_proved(core, edit):
@@ -231,7 +237,9 @@ def test_the_command_prints_a_proof_and_a_counter_example(core, edit, svmgen):
 
 
 def test_a_block_too_wide_for_the_time_is_not_proved(tmp_path, svmgen):
-    status, output, _ = svmgen("prove", generate(Design(dim=1, bx=16, bf=16, bw=16), tmp_path), "--timeout", 1)
+    folder = generate(Design(dim=1, bx=16, bf=16, bw=16), tmp_path)
+    edit_module(folder, "multiplier_16x16", "b[0] & a[0]", "b[0] && a[0]")  # which leaves it to the solver
+    status, output, _ = svmgen("prove", folder, "--timeout", 1)
     assert status == 1
     assert "svm_sgd_multiplier_16x16: not proved. The solver did not finish in 1 s." in output
 

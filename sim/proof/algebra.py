@@ -61,7 +61,10 @@ def prove_polynomial(name: str, cut: Cut, output: str, wanted: Polynomial, secon
     """Whether the port `output` equals `wanted`, modulo 2 to its width. `cut` is the whole module, flattened."""
     start = time.monotonic()
     bits = [cut.origin(bit) for bit in cut.sinks[output]]
-    gates = _ordered_gates(cut, bits)
+    try:
+        gates = _ordered_gates(cut, bits)
+    except UnprovableError as error:
+        return BlockProof(name, _METHOD, "not proved", str(error))
     difference = _Rewriting(1 << len(bits))
     for monomial, coefficient in total(number(bits, signed=False), product(wanted, {frozenset(): -1})).items():
         difference.add(monomial, coefficient)
@@ -83,7 +86,7 @@ def prove_polynomial(name: str, cut: Cut, output: str, wanted: Polynomial, secon
     example = _counter_example(cut, output, gates, wanted, suspects)
     if example is None:
         return BlockProof(name, _METHOD, "not proved", reason, seconds=time.monotonic() - start)
-    return BlockProof(name, _METHOD, "differs", f"It gives another {output}.", example, time.monotonic() - start)
+    return BlockProof(name, _METHOD, "differs", f"It gives another value for {output}.", example, time.monotonic() - start)
 
 
 class _Rewriting:

@@ -60,6 +60,7 @@ class Identity:
     cut: Cut
     output: str
     wanted: Polynomial
+    otherwise: Plan | None = None  # where algebra gives no answer
 
 
 @singledispatch
@@ -73,7 +74,7 @@ def _arithmetic(block: Arithmetic, name: str, sides: Sides) -> Plan:
 
 
 @plan.register
-def _multiplier(block: Multiplier, name: str, sides: Sides) -> Plan:
+def _multiplier(block: Multiplier, name: str, sides: Sides) -> Plan | Identity:
     miter = sides.miter(name)
     port = min(block.inputs, key=block.inputs.__getitem__)
     fixed = min(block.inputs[port] - _FREE_BITS, _MOST_FIXED_BITS)
@@ -82,7 +83,9 @@ def _multiplier(block: Multiplier, name: str, sides: Sides) -> Plan:
     cases = [f"-set {miter.port(port)}[{fixed - 1}:0] {fixed}'d{value}" for value in range(1 << fixed)]
     # Small values leave most of the array idle, so in order they would be slow to show a fault.
     random.Random(0).shuffle(cases)
-    return Plan(f"arithmetic in {len(cases):,} cases", miter, cases)
+    cut = sides.flattened(name)
+    wanted = product(number(cut.sources["a"]), number(cut.sources["b"]))
+    return Identity(cut, "result", wanted, Plan(f"arithmetic in {len(cases):,} cases", miter, cases))
 
 
 @plan.register

@@ -75,6 +75,8 @@ def _compare(yosys: str, blocks: dict[str, Block], sides: Sides, scratch: Path, 
         try:
             if isinstance(planned := plan(block, name, sides), Identity):
                 outcomes[name] = prove_polynomial(name, planned.cut, planned.output, planned.wanted, timeout)
+                if outcomes[name].status == "not proved" and planned.otherwise:
+                    plans[name] = planned.otherwise
             else:
                 plans[name] = planned
         except MismatchError as error:
