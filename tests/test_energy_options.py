@@ -6,6 +6,7 @@ import subprocess
 from dataclasses import replace
 from itertools import combinations
 
+import cores
 import numpy as np
 import pytest
 from cores import with_reset_weights
@@ -84,9 +85,19 @@ def test_the_cases_hold_every_pair_of_options():
         assert len({*zip(first, second, strict=True)}) == len({*first}) * len({*second})
 
 
-@pytest.mark.parametrize("options", PAIRWISE, ids=str)
-def test_every_pair_of_options_is_counted_and_runs_as_the_golden_model(options, tmp_path):
-    design = with_options(*options)
+@pytest.mark.parametrize(
+    "design",
+    [
+        *(with_options(*options) for options in PAIRWISE),
+        *(
+            each
+            for each in cores.PAIRWISE
+            if each.arith == "carry-save" or (each.arith, each.rounding) == ("ripple", "stochastic")
+        ),
+    ],
+    ids=cores.label,
+)
+def test_every_pair_of_options_is_counted_and_runs_as_the_golden_model(design, tmp_path):
     folder = generate(design, tmp_path)
     estimate, activity = estimate_energy(folder), measure_activity(folder, samples=8)
     netlist = estimate.netlist

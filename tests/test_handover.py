@@ -238,3 +238,16 @@ def test_a_models_weights_and_scaler_go_to_a_core_of_other_widths(tmp_path, svmg
     assert svmgen(*command, "--int-bits", 2)[0] == 0
     assert DesignFolder.open(tmp_path / "core").design.reset_weights == (-20,) * 18
     assert "svm_sgd_scale(" in (tmp_path / "core/svm_sgd_driver.c").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "rounded down"),
+        ({"rounding": "nearest"}, "rounded to nearest"),
+        ({"rounding": "stochastic", "rounding_seed": 7}, "from seed 7"),
+    ],
+)
+def test_the_datasheet_names_the_rounding(options, words, tmp_path):
+    generate_core(replace(SMALL, **options), tmp_path)
+    assert words in (tmp_path / "svm_sgd_datasheet.md").read_text()
