@@ -8,6 +8,7 @@ DATAPATH_TITLES = {
     "partials": "partial products",
     "tree": "compressor tree",
     "adder": "adder tree",
+    "scores": "shifts and adds",
     "margin": "margin comparison",
     "argmax": "arg-max",
     "update": "weight update",

@@ -55,11 +55,19 @@ _BUS = {
     "flag_cleared": "A flag that is set is cleared.",
     "access_refused": "An address names nothing.",
 }
-POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS
+_FROZEN = {
+    "smallest_score": "A score is the smallest that its weights can give.",
+    "largest_score": "A score is the largest that its weights can give.",
+    "consecutive_samples": "A sample directly follows a sample.",
+    "reset_between_samples": "Reset meets a latched and an offered sample.",
+}
+POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS | _FROZEN
 
 
 def points(design: Design) -> list[str]:
     """Those that belong to this kind of core."""
+    if design.frozen:
+        return [*_FROZEN, "gap"]
     ports = _HANDSHAKES | _BUS if design.bus else _NO_BUS | (_HANDSHAKES | _FOLDED if design.lanes else _PARALLEL)
     classes = {} if design.classes == 2 else _CLASSES if design.bus else _CLASSES | _CLASSES_NO_BUS
     # With stochastic rounding some clamps happen only by chance, which no directed sample can force.

@@ -71,6 +71,13 @@ class Workload:
             yield sample(self.x_train[row].tolist(), int(self.y_train[row]))
         yield from self._predictions()
 
+    def predicting(self) -> Iterator[Cycle]:
+        """For a frozen core: each row that training would have seen, once."""
+        yield RESET
+        for row in np.unique(self.order):
+            yield sample(self.x_train[row].tolist(), train=False)
+        yield IDLE
+
     def loading(self, design: Design, weights: NDArray[np.int64]) -> Iterator[Cycle]:
         """A core that resets to these weights must have them without a load."""
         yield RESET
@@ -108,7 +115,8 @@ def random_traffic(design: Design, seed: int, cycles: int) -> Iterator[Cycle]:
     rng = random.Random(seed)
     yield RESET
     # Full-size weights in every lane at least once, however many lanes there are.
-    yield from load_all(design, (random_number(rng, design.bw) for _ in range(design.weight_count)))
+    if not design.frozen:
+        yield from load_all(design, (random_number(rng, design.bw) for _ in range(design.weight_count)))
     for cycle in range(cycles):
         if cycle % 50 == 0:
             valid_rate, load_rate = rng.choice((0.3, 0.8, 1.0)), rng.choice((0.0, 0.1, 0.6))

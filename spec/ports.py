@@ -29,6 +29,7 @@ def top_ports(design: "Design") -> list[Port]:
     """Inputs first, as they stand in the Verilog."""
     reset = "Asynchronous reset, active low." if design.reset == "async" else "Synchronous reset, active high."
     own = _axi_ports if design.bus else folded_ports if design.lanes else parallel_ports
+    own = frozen_ports if design.frozen else own
     ports = [_in("clk", 1, "The clock. Its rising edge counts."), _in(design.reset_port, 1, reset), *own(design)]
     return sorted(ports, key=lambda port: not port.is_input)
 
@@ -44,9 +45,11 @@ def _label(design: "Design") -> list[Port]:
 
 def _result(design: "Design") -> list[Port]:
     which = "The score" if design.classes == 2 else "Each class's score, with class 0 lowest"
+    coding = ": 1 for +1, and 0 for -1" if design.classes == 2 else ", as a class from 0"
+    when = "" if design.frozen else ", from the weights before the update"
     return [
-        _out("y_hat", design.class_bits, "The prediction, coded as y."),
-        _out("score", design.classifiers * design.score_bits, f"{which}, from the weights before the update."),
+        _out("y_hat", design.class_bits, f"The prediction{coding if design.frozen else ', coded as y'}."),
+        _out("score", design.classifiers * design.score_bits, f"{which}{when}."),
     ]
 
 
@@ -71,6 +74,15 @@ def parallel_ports(design: "Design") -> list[Port]:
         *_result(design),
         _out("weights", design.weight_count * design.bw, f"Weight 0 lowest, and the bias highest.{order}"),
         _SATURATED,
+    ]
+
+
+def frozen_ports(design: "Design") -> list[Port]:
+    return [
+        _in("in_valid", 1, "A sample stands on x."),
+        _in("x", design.dim * design.bx, "The features, with feature 0 lowest."),
+        _out("out_valid", 1, "High for one clock for each sample."),
+        *_result(design),
     ]
 
 

@@ -39,9 +39,15 @@ async def _run(dut: Any, job: Job) -> Outcome:
         ("random", "random samples, gaps, loads and resets", bench.random),
         ("learned", "training on the data, then prediction", partial(bench.play, workload.learning(design))),
     ]
+    if design.frozen:
+        scenarios[1:] = [
+            ("random", "random samples, gaps and resets", bench.random),
+            ("predicted", "prediction of the training rows", partial(bench.play, workload.predicting())),
+        ]
     if workload.weights is not None:
         loading = workload.loading(design, workload.weights)
-        scenarios.append(("loaded", "loading the saved weights, then prediction", partial(bench.play, loading)))
+        what = "prediction of the test rows" if design.frozen else "loading the saved weights, then prediction"
+        scenarios.append(("loaded", what, partial(bench.play, loading)))
     for name, description, scenario in scenarios:
         mismatches = await scenario()
         bench.record(name, description, mismatches)

@@ -1,4 +1,4 @@
-"""The bench of the parallel core."""
+"""The bench of the parallel core, and of the frozen one, which has its timing."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from cocotb.triggers import Timer
 
 from ..corners import corners
+from ..frozen import FrozenScoreboard, frozen_corners
 from ..job import Job
 from ..results import CLOCK_NS, Mismatch
 from ..scoreboard import Scoreboard
@@ -17,13 +18,14 @@ class ParallelBench(Bench):
     """Owns the clock and all inputs, and compares all outputs before and after each rising edge."""
 
     def __init__(self, dut: Any, job: Job) -> None:
-        self._scoreboard = Scoreboard(job.design)
+        self._kind = FrozenScoreboard if job.design.frozen else Scoreboard
+        self._scoreboard = self._kind(job.design)
         super().__init__(dut, job, self._scoreboard.hits)
         self._half_period = Timer(CLOCK_NS // 2, "ns")
         self.drive(x=0)
 
     async def corners(self) -> list[Mismatch]:
-        return await self.play(corners(self.design))
+        return await self.play((frozen_corners if self.design.frozen else corners)(self.design))
 
     async def random(self) -> list[Mismatch]:
         return await self.play(random_traffic(self.design, self.job.seed, self.job.random_cycles))
@@ -35,7 +37,7 @@ class ParallelBench(Bench):
             self._apply(cycle)
             await self._half_period
             if expected and cycle.rst and self.design.reset == "async":
-                expected = Scoreboard(self.design).expected()
+                expected = self._kind(self.design).expected()
             # Outputs are registers, so new inputs and the falling edge must not have moved them.
             mismatches = self.compare(expected or {}, " before the edge")
             self.drive(clk=1)

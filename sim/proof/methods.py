@@ -8,6 +8,7 @@ from functools import singledispatch
 from svmgen.hdl.block import Block
 from svmgen.hdl.circuit import Arithmetic
 from svmgen.hdl.dot import Dot
+from svmgen.hdl.frozen.scores import Scores
 from svmgen.hdl.multiplier import Multiplier
 
 from .algebra import Polynomial, number, product, total
@@ -55,11 +56,10 @@ class Plan:
 
 @dataclass(frozen=True)
 class Identity:
-    """That an output equals a polynomial in the input bits, to be shown by algebra."""
+    """That each output equals a polynomial in the input bits, to be shown by algebra."""
 
     cut: Cut
-    output: str
-    wanted: Polynomial
+    wanted: Mapping[str, Polynomial]
     otherwise: Plan | None = None  # where algebra gives no answer
 
 
@@ -85,7 +85,7 @@ def _multiplier(block: Multiplier, name: str, sides: Sides) -> Plan | Identity:
     random.Random(0).shuffle(cases)
     cut = sides.flattened(name)
     wanted = product(number(cut.sources["a"]), number(cut.sources["b"]))
-    return Identity(cut, "result", wanted, Plan(f"arithmetic in {len(cases):,} cases", miter, cases))
+    return Identity(cut, {"result": wanted}, Plan(f"arithmetic in {len(cases):,} cases", miter, cases))
 
 
 @plan.register
@@ -93,4 +93,19 @@ def _dot(block: Dot, name: str, sides: Sides) -> Identity:
     cut = sides.flattened(name)
     x, f, a, b = cut.sources["x"], cut.sources["f"], block.partials.a, block.partials.b
     products = (product(number(x[i * a : (i + 1) * a]), number(f[i * b : (i + 1) * b])) for i in range(block.count))
-    return Identity(cut, "total", total(number(cut.sources["start"], shift=block.start.shift), *products))
+    return Identity(cut, {"total": total(number(cut.sources["start"], shift=block.start.shift), *products)})
+
+
+@plan.register
+def _scores(block: Scores, name: str, sides: Sides) -> Plan | Identity:
+    if any(cell.type == "$mul" for cell in sides.ours[name].cells):
+        return Plan("arithmetic", sides.miter(name))
+    cut = sides.flattened(name)
+    bits = iter(cut.sources["features"])
+    features = [number([next(bits) for _ in range(width)]) for width in block.widths]
+    wanted: dict[str, Polynomial] = {}
+    for port, row, bias, held in zip(block.outputs, block.rows, block.biases, block.ranges, strict=True):
+        products = (product(x, {frozenset(): weight >> held.shift}) for x, weight in zip(features, row, strict=True))
+        if held.width:
+            wanted[port] = total({frozenset(): bias >> held.shift}, *products)
+    return Identity(cut, wanted)

@@ -3,6 +3,7 @@
 import logging
 import math
 import tempfile
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 
@@ -69,12 +70,23 @@ def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]
     return blocks, Sides(ours, faults, twin)
 
 
+def _by_algebra(name: str, identity: Identity, timeout: float) -> BlockProof:
+    """Output by output, up to the first that is not proved."""
+    seconds = 0.0
+    for output, wanted in identity.wanted.items():
+        outcome = prove_polynomial(name, identity.cut, output, wanted, timeout - seconds)
+        seconds += outcome.seconds
+        if outcome.status != "proved":
+            break
+    return replace(outcome, seconds=seconds)
+
+
 def _compare(yosys: str, blocks: dict[str, Block], sides: Sides, scratch: Path, timeout: float) -> list[BlockProof]:
     plans, outcomes = {}, {}
     for name, block in blocks.items():
         try:
             if isinstance(planned := plan(block, name, sides), Identity):
-                outcomes[name] = prove_polynomial(name, planned.cut, planned.output, planned.wanted, timeout)
+                outcomes[name] = _by_algebra(name, planned, timeout)
                 if outcomes[name].status == "not proved" and planned.otherwise:
                     plans[name] = planned.otherwise
             else:

@@ -1,0 +1,1 @@
+"""A core that only predicts, with its weights built into its adders."""
