@@ -16,6 +16,7 @@ from svmgen.flow.handover.package import handover_files
 from svmgen.flow.handover.weights import weights_text, with_weights_from
 from svmgen.flow.samples import Samples
 from svmgen.model.trained import model_json
+from svmgen.sim.coverage import points, unreachable
 from svmgen.spec import Design, DesignFolder, InputError, tools
 from svmgen.spec.registers import registers
 
@@ -53,7 +54,9 @@ def test_the_testbench_passes_in_icarus_and_suits_verilator(design, tmp_path, ic
     folder = generate_core(design, tmp_path / "my core")
     status, output = documented(folder, "iverilog")
     assert (status, output.split()[0]) == (0, "PASSED:"), output
-    assert ("\n3 1 " in (folder.path / f"{design.name}_vectors.hex").read_text()) == design.has_clamp
+    clamps = "\n3 1 " in (folder.path / f"{design.name}_vectors.hex").read_text()
+    # Rounding can leave a clamp to chance. With truncation, the two bounds are the same.
+    assert ("saturate_low" in set(points(design)) - unreachable(design)) <= clamps <= design.has_clamp
     status, output = shell(folder, f"verilator --lint-only --timing --top-module {design.name}_tb *.v")
     assert status == 0, output
 

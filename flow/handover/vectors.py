@@ -54,7 +54,8 @@ def make_vectors(design: Design, initial: Sequence[int], data: Samples | None) -
         script.run(x, labels, np.zeros(len(x), bool))
     weights = _with_extremes(rng, design.bw, (design.classifiers, design.dim + 1))
     (x, labels), trains = random_samples(), rng.random(count) < 0.7
-    # The first sample scores 0 and pushes a weight down from its lowest value, so any core with a clamp uses it.
+    # The first sample scores 0 and pushes a weight down from its lowest value, so a core with a clamp uses it,
+    # unless rounding undoes the step.
     weights[:, [0, -1]] = -(1 << design.bw - 1)
     x[0], labels[0], trains[0] = [-(1 << design.bx - 1)] + [0] * (design.dim - 1), 1, True
     script.load(weights)
