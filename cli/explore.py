@@ -17,7 +17,7 @@ def explore(
     data: options.DataArgument = None,
     *,
     reading: options.Reading,
-    candidates: Annotated[int, Option(metavar="N", help="Designs to try in the golden model: 20 to 100000.")] = 3000,
+    candidates: Annotated[int, Option(metavar="N", help="Designs to try in the golden model: 20 to 100000.")] = 5000,
     front: Annotated[int, Option(metavar="N", help="The most designs on the front: 1 to 6.")] = 4,
     samples: Annotated[int | None, Option(metavar="N", help="Training samples. Default: by the size of DATA.")] = None,
     seed: options.Seed = 0,

@@ -27,7 +27,7 @@ class Search:
         scaling, samples, seed, name: As for `Settings`.
     """
 
-    candidates: int = 3000
+    candidates: int = 5000
     front: int = 4
     scaling: Scaling | str | None = None
     samples: int | None = None

@@ -22,11 +22,11 @@ log = logging.getLogger(__name__)
 
 # The front holds the cheapest within each of these, as far as it has room. The second gives the most accurate.
 _FRONT_GAPS = (TOLERANCE, -math.inf, 0.01, 0.02, 0.0, 0.005)
-_ROUNDS = 8
+_ROUNDS = 10
 _CHILDREN = 10
 _SHORTLIST = 15  # one candidate in so many is judged again
-_COSTED = 100  # and one in so many is costed
-_BASELINE = 6  # the baseline gets one for so many, in a space that is thousands of times smaller
+_COSTED = 125  # and one in so many is costed
+_BASELINE = 8  # the baseline gets one for so many, in a space that is thousands of times smaller
 _RIPPLE_TWINS = 2
 
 
