@@ -48,7 +48,8 @@ def _show(proof: "Proof") -> None:
     if proof.proved:
         say(f"Proved: {proof.folder.verilog} equals the behavioural core for all inputs and states.")
     else:
-        say(f"Not proved: {proof.folder.verilog}, in {len(failures)} of {len(proof.blocks)} blocks.")
+        count = sum(block.status == proof.status for block in failures)
+        say(f"{proof.status.capitalize()}: {proof.folder.verilog}, in {count} of {len(proof.blocks)} blocks.")
 
 
 def _show_example(example: "CounterExample") -> None:

@@ -20,7 +20,7 @@ from svmgen.model.data import Scaling
 from svmgen.model.data.scaling import Method
 from svmgen.model.trained import TrainedModel
 from svmgen.sim import Verification
-from svmgen.sim.regression import fitting_data, saved_model
+from svmgen.sim.rows import rows_for, saved_model
 from svmgen.spec import Design, DesignFolder, InputError, SvmgenError
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike
@@ -157,8 +157,5 @@ def _workload(
                 raise InputError(f"The samples in {folder.path} are of seed {saved.seed}, so another needs --data.")
             return saved, saved_model(folder, None)
         return random_samples(design, seed or 0, count), None
-    data = fitting_data(design, source)
-    model = saved_model(folder, data) if scaling is None else None
-    seed = (model.seed if model else 0) if seed is None else seed
-    split = data.split(model.scaler if model else Scaling(scaling) if isinstance(scaling, str) else scaling, seed)
+    data, split, model, seed = rows_for(folder, source, scaling, seed)
     return training_samples(design, split, data.source, seed, count), model

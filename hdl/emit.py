@@ -1,6 +1,7 @@
 """From a design to one Verilog file."""
 
 import gc
+import logging
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from amaranth.hdl import ClockDomain
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmgen.spec import Design, DesignFolder
+from svmgen.spec.caveats import loses_steps
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
 from svmgen.spec.yosys import OUTPUT, run_yosys
@@ -20,6 +22,8 @@ from .scope import Scope, Style
 from .tidy import tidy
 from .top import checked_census
 
+log = logging.getLogger(__name__)
+
 # Dropping `init` leaves no power-on values for a chip to lack, and -noattr drops source paths.
 _SCRIPT = f"read_rtlil core.il; proc -noopt; attrmap -remove init; write_verilog -noattr -norename {OUTPUT}"
 
@@ -29,6 +33,8 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
 
     `legend` adds lines to the header, such as the name of each feature. Any text is safe there.
     """
+    if loses_steps(design):
+        log.warning("Each step is below half a unit and rounds away, so this core cannot learn: raise --bw or --gamma.")
     modules = module_texts(design, checked_census(design), design.arith == "behavioral")
     return (
         _templates()

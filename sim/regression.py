@@ -5,19 +5,17 @@ import pickle
 import shlex
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from svmgen.model.data import Dataset, Scaling, load_data
+from svmgen.model.data import Dataset, Scaling
 from svmgen.model.data.scaling import Method
 from svmgen.model.golden import quantise_features, sample_order
 from svmgen.model.golden.schedule import MAX_SAMPLES
-from svmgen.model.trained import MODEL_FILE, TrainedModel
 from svmgen.spec import Design, DesignFolder, InputError, ToolError, tools
-from svmgen.spec.design import check_seed, whole_number
+from svmgen.spec.design import whole_number
 from svmgen.spec.files import PathLike, explained, write_files
 from svmgen.spec.packets import Packets
 from svmgen.spec.timing import latency
@@ -26,6 +24,7 @@ from .build import build, gather_sources
 from .coverage import points, unreachable
 from .job import JOB_FILE, OUTCOME_FILE, Job, Outcome
 from .results import Verification, junit_xml
+from .rows import rows_for
 from .simulators import WAVES_FILE, Simulator, Sources, choose_simulator
 from .stimulus import Workload
 
@@ -72,14 +71,11 @@ def verify(
     options = [] if samples is None else ["--samples", str(samples)]
     options += [] if scaling is None else ["--scale", scaling.method]
     options += [] if random_cycles == DEFAULT_RANDOM_CYCLES else ["--random-cycles", str(random_cycles)]
-    data = fitting_data(design, data)
-    model = saved_model(folder, data) if scaling is None else None
-    seed = check_seed((model.seed if model else 0) if seed is None else seed)
+    data, split, model, seed = rows_for(folder, data, scaling, seed)
     affordable = _affordable_samples(design) if samples is None else None
     if samples is None:
         samples = min(model.samples if model else DEFAULT_SAMPLES, affordable or MAX_SAMPLES)
     samples = whole_number("samples", samples, 0, MAX_SAMPLES)
-    split = data.split(model.scaler if model else scaling, seed)
     workload = Workload(
         x_train=quantise_features(design, split.x_train),
         y_train=split.y_train,
@@ -132,45 +128,6 @@ def _affordable_samples(design: Design) -> int | None:
         return None
     awake = 3 * (Packets(design).sample_beats + Packets(design).result_beats) if design.bus else design.words
     return _DEFAULT_EFFORT // (awake + 10 + latency(design, train=True) // 10)
-
-
-def fitting_data(design: Design, source: Any) -> Dataset:
-    data = _digits(design.classes) if source is None and design.classes > 2 else load_data(source)
-    if source is not None and len(data.classes) != design.classes:
-        raise InputError(
-            f"{data.source} has {len(data.classes):,} classes, and the core has {design.classes}: "
-            "see --label and --classes."
-        )
-    if data.dim == design.dim:
-        return data
-    if source is not None:
-        raise InputError(
-            f"{data.source} gives {data.dim} features, and the core has {design.dim}: see --drop and --dim."
-        )
-    name = f"{data.source}, with its columns {'cut' if design.dim < data.dim else 'repeated'} to {design.dim}"
-    return replace(data, source=name, x=data.x[:, np.arange(design.dim) % data.dim])
-
-
-def _digits(classes: int) -> Dataset:
-    """scikit-learn's digits, with the pixels that vary most first."""
-    from sklearn.datasets import load_digits
-
-    x, y = load_digits(return_X_y=True)
-    data = load_data((x[:, np.argsort(-x.std(axis=0), kind="stable")], y % classes))
-    return replace(data, source=f"the built-in digits{f' modulo {classes}' * (classes < 10)}", files={})
-
-
-def saved_model(folder: DesignFolder, data: Dataset | None) -> TrainedModel | None:
-    """The folder's model, if it was made for this core and these columns."""
-    if not (folder.path / MODEL_FILE).exists():
-        return None
-    model = TrainedModel.load(folder)
-    if model.design == folder.design and (
-        data is None or (model.columns, model.classes) == (data.columns, data.classes)
-    ):
-        return model
-    log.info("%s is for other parameters or other data, and is not used.", folder.path / MODEL_FILE)
-    return None
 
 
 def _simulate(tool: Simulator, program: Path, sources: Sources, job: Job, output: Path) -> Outcome:

@@ -87,7 +87,7 @@ class Design:
         if self.reset_weights is not None:
             object.__setattr__(self, "reset_weights", self._checked_weights(self.reset_weights))
         one_of("rounding", self.rounding, ROUNDINGS)
-        object.__setattr__(self, "rounding_seed", check_seed(self.rounding_seed))
+        object.__setattr__(self, "rounding_seed", check_seed(self.rounding_seed, "The rounding seed"))
         if self.rounding_seed and self.rounding != "stochastic":
             raise InputError("Only stochastic rounding has a seed: add --rounding stochastic, or leave the seed out.")
         self._check_frozen()
@@ -234,9 +234,9 @@ def whole_number(what: str, value: object, lowest: int, highest: int, reason: st
     return int(value)
 
 
-def check_seed(seed: object) -> int:
+def check_seed(seed: object, what: str = "seed") -> int:
     """Return a seed that NumPy and both simulators accept."""
-    return whole_number("seed", seed, 0, 2**31 - 2)
+    return whole_number(what, seed, 0, 2**31 - 2)
 
 
 def check_gamma(value: object) -> float:

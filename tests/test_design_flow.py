@@ -103,7 +103,10 @@ def test_an_interrupted_run_leaves_no_report_of_the_old_core(copy, data_file, mo
     with pytest.raises(KeyboardInterrupt):
         design_core(data_file, copy, Settings(samples=1000, mismatch=0.1))
     names = {path.name for path in copy.iterdir()} - {"report.html.1.bak"}
-    assert names == {"design.json", "model.json", "samples.json", "svm_sgd.v"}
+    handed_over = {
+        f"svm_sgd{end}" for end in ("_tb.v", "_vectors.hex", ".sdc", "_datasheet.md", "_weights.hex", ".core")
+    }
+    assert names == {"design.json", "model.json", "samples.json", "svm_sgd.v", *handed_over}
 
 
 def test_names_stay_inside_verilog_comments(result, program):

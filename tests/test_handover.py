@@ -15,6 +15,7 @@ from svmgen.flow import generate_core
 from svmgen.flow.handover.package import handover_files
 from svmgen.flow.handover.weights import weights_text, with_weights_from
 from svmgen.flow.samples import Samples
+from svmgen.model.golden import FixedPointSVM
 from svmgen.model.trained import model_json
 from svmgen.sim.coverage import points, unreachable
 from svmgen.spec import Design, DesignFolder, InputError, tools
@@ -254,3 +255,13 @@ def test_a_models_weights_and_scaler_go_to_a_core_of_other_widths(tmp_path, svmg
 def test_the_datasheet_names_the_rounding(options, words, tmp_path):
     generate_core(replace(SMALL, **options), tmp_path)
     assert words in (tmp_path / "svm_sgd_datasheet.md").read_text()
+
+
+@pytest.mark.parametrize(("shift", "learns"), [(7, True), (8, False)])
+def test_a_core_whose_steps_round_away_says_so(shift, learns, tmp_path, caplog):
+    design = replace(SMALL, gamma=2.0**-shift, rounding="nearest")
+    assert FixedPointSVM(design).fit([[-8, 7, -8, 7]] * 2, [1, -1]).weights.any() == learns
+    generate_core(design, tmp_path)
+    datasheet = (tmp_path / "svm_sgd_datasheet.md").read_text()
+    assert ("cannot learn" in caplog.text, "cannot learn" in datasheet) == (not learns, not learns)
+    assert ("The decay is always below half" in datasheet) == learns

@@ -232,6 +232,7 @@ def test_the_command_prints_a_proof_and_a_counter_example(core, edit, svmgen):
     edit(*FAULTS["only -8 times -16 is wrong"])
     status, output, _ = svmgen("prove", core)
     assert status == 1
+    assert output.splitlines()[-1].startswith("Differs:")
     assert "with a = 4'b1000 (8 or -8)" in output
     assert "expected 9'b010000000 (128)" in output
 

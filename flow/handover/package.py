@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from svmgen.hdl import to_verilog
 from svmgen.model.data.numbers import MISSING
 from svmgen.model.trained import TrainedModel
-from svmgen.spec import Design, DesignFolder, timing
+from svmgen.spec import Design, DesignFolder, caveats, noise, timing
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
 from svmgen.spec.packets import TRAIN_BIT, Packets
@@ -83,6 +83,8 @@ def handover_files(design: Design, model: TrainedModel | None = None, samples: S
     vectors = make_vectors(design, initial, samples)
     context = {
         "design": design,
+        "caveats": caveats,
+        "noise": noise,
         "name": design.name,
         "model": model,
         "features": _feature_names(model) if model else [],
