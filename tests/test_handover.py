@@ -184,7 +184,7 @@ def test_the_datasheet_has_every_port_and_field_and_keeps_names_as_text():
     for register in registers(NARROW).values():
         assert f"| 0x{register.offset:02X} | `{register.name}` |" in sheet
         assert all(f"`{field.name}`" in sheet for field in register.fields)
-    assert "| Score S | 15 | 2^-11 | -2^3 ≤ value < 2^3 |" in sheet
+    assert "| Score S | 15 | 2^-11 | -8 ≤ value < 8 |" in sheet
     assert "| From one sample to the next | 31 | 40 |" in sheet
     assert "stands at 0x80 + 0x20·k + 4·i" in sheet
     labels = re.findall(r"^\| \d \| ([^|<*\\\n]*) \|$", sheet.partition("## Data")[2], re.M)
