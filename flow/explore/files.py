@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 
 from svmgen.spec.files import json_text, write_files
 
@@ -41,8 +42,12 @@ def _plot(result: Exploration) -> bytes:
     def places(*designs: ExploredDesign) -> tuple[list[float], list[float]]:
         return [each.energy_j * 1e12 for each in designs], [each.validation_error * 100 for each in designs]
 
-    axes.plot(*places(*result.costed), ".", color="0.7", label="Others that were costed")
-    axes.step(*places(*result.front), "o-", where="post", color="C0", label="Front")
+    energies, errors = places(*result.costed)
+    axes.plot(energies, errors, ".", color="0.7", label="Others that were costed")
+    axes.step(energies, list(itertools.accumulate(errors, min)), where="post", color="C0", linewidth=1)
+    axes.plot(
+        *places(*result.front), "o", color="C0", label="On the front, and verified" if result.passed else "On the front"
+    )
     marked = [("Recommended", result.recommended, "*", "C1"), ("By the bounds", result.bound, "D", "C2")]
     for name, each, marker, colour in [*marked, ("Baseline", result.baseline, "s", "C3")]:
         if each:
