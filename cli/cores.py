@@ -1,5 +1,6 @@
 """The commands that work on one core. Each imports its tools when it runs, which keeps the others quick."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -36,6 +37,8 @@ def generate(
         raise InputError("--reset-to trained needs the weights: add --weights FILE.")
     if hardware.reset_to == "zero" and weights is not None:
         raise InputError("--weights gives the weights after reset, so it cannot go with --reset-to zero.")
+    if hardware.frozen and weights is None:
+        raise InputError("--frozen needs the weights: add --weights FILE.")
     design = Design(
         dim=dim,
         bx=bx,
@@ -58,6 +61,9 @@ def generate(
     from svmgen.flow.handover.weights import with_weights_from
 
     design, model = (design, None) if weights is None else with_weights_from(weights, design)
+    if hardware.frozen:
+        own_bits = model.design.feature_bits if model and model.design.bx == design.bx else None
+        design = replace(design, frozen=True, feature_bits=own_bits)
     folder = generate_core(design, output, model)
     files = companion_names(folder)
     if json:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import groupby
 
-from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, TaskEnergy, Technology
+from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, Technology
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.energy.technology import cell_tables
-from svmgen.flow.activity import TASKS, ActivityEstimate, block_rows
+from svmgen.flow.activity import ActivityEstimate, block_rows
 from svmgen.flow.wording import design_labels, error_range, si, widths
 
 from .terminal import print_table, say
@@ -86,10 +86,10 @@ def show_activity(estimates: Sequence[EnergyEstimate], activities: Sequence[Acti
         scaled = "" if activity.scaling == "none" else f", scaled {activity.scaling}"
         run = f"{activity.samples:,} samples, {activity.data}{scaled}, seed {activity.seed}"
         say(f"Activity of {label} at its least energy: {run}")
-        header = ["Block", "Training:\nswitching", "glitch", "leakage", "Prediction:\nswitching", "glitch", "leakage"]
+        tasks = activity.tasks
+        header = ["Block", *(part for name in tasks for part in (f"{name.title()}:\nswitching", "glitch", "leakage"))]
         print_table(header, [(name, *(si(part, "J") for part in parts)) for name, parts in block_rows(activity)])
         rows.append((label, "equation (6)", *_point(estimate.meop, estimate.clocks_per_sample)))
-        tasks: dict[str, TaskEnergy] = {name: getattr(activity, name) for name in TASKS}
         rows += [(label, name, *_point(task.meop, task.clocks_per_sample)) for name, task in tasks.items()]
         rows += [
             (label, f"{name} at --rate", *_point(task.at_rate, task.clocks_per_sample))

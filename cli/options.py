@@ -119,6 +119,7 @@ class Hardware:
     ] = "truncate"
     rounding_seed: Annotated[int, Option(metavar="N", help="The seed of stochastic rounding.")] = 0
     reset: Annotated[Literal["sync", "async"], Option(help="rst, active high, or rst_n, active low.")] = "sync"
+    frozen: Annotated[bool, Option("--frozen", help="Only predict, with the weights built into the adders.")] = False
     reset_to: Annotated[Literal["zero", "trained"] | None, Option(help="The weights after reset. Default: zero.")] = (
         None
     )

@@ -25,8 +25,8 @@ def _show_choice(choice: Choice, bounds: Bounds) -> None:
     say(f"\nOn {test.rows:,} test rows, after {choice.model.samples:,} training samples with seed {choice.model.seed}:")
     in_float = "by the imported model" if choice.imported else "in floating point"
     say_item(
-        f"Error: {percent(test.float_error)} {in_float}, {percent(test.loaded_error)} loaded, "
-        f"{percent(test.learned_error)} learned on chip"
+        f"Error: {percent(test.float_error)} {in_float}, {percent(test.loaded_error)} "
+        + ("frozen" if design.frozen else f"loaded, {percent(test.learned_error)} learned on chip")
     )
     say_item(f"Mismatch: {percent(test.mismatch)} (95% interval: {percent(low)} to {percent(high)})")
     if low > choice.target:
@@ -45,11 +45,11 @@ def show_design(result: DesignResult) -> None:
     else:
         say(NO_COUNT)
     if result.activity:
-        training, prediction = result.activity.training.meop, result.activity.prediction.meop
-        say(
-            f"By the activity model, {si(training.energy_j, 'J')} a training sample at {training.vdd:.3f} V, "
-            f"and {si(prediction.energy_j, 'J')} a prediction at {prediction.vdd:.3f} V"
-        )
+        minima = {
+            name.replace("training", "training sample"): task.meop for name, task in result.activity.tasks.items()
+        }
+        parts = (f"{si(point.energy_j, 'J')} a {name} at {point.vdd:.3f} V" for name, point in minima.items())
+        say(f"By the activity model, {', and '.join(parts)}")
     say(f"Wrote {result.folder.verilog} and {result.report}")
 
 
@@ -105,7 +105,7 @@ def show_paper(result: PaperResult) -> None:
     header = ["(B_X, B_F, B_W)", "Cycles", "Mismatches", "Test error", "N_FA", "L_FA", "Least energy", "at Vdd"]
     print_table(header, cores)
     if result.activities:
-        minima = [(each.folder.design, each.training.meop, each.prediction.meop) for each in result.activities]
+        minima = [(each.folder.design, *(task.meop for task in each.tasks.values())) for each in result.activities]
         energies = [
             (widths(design), *(text for each in points for text in (si(each.energy_j, "J"), f"{each.vdd:.3f} V")))
             for design, *points in minima

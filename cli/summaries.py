@@ -14,7 +14,8 @@ def show_verification(result: Verification) -> None:
     points = [*result.coverage.items(), *((name, "unreachable") for name in result.unreachable)]
     print_table(["Coverage point", "Hits"], points)
     say(f"Data: {result.data}, scaled {result.scaling}, seed {result.seed}")
-    say(f"Test error after {result.samples:,} training samples: {percent(result.learned_error)}")
+    if not result.folder.design.frozen:
+        say(f"Test error after {result.samples:,} training samples: {percent(result.learned_error)}")
     if result.loaded_error is not None:
         say(f"Test error with the saved weights loaded: {percent(result.loaded_error)}")
     say(f"JUnit XML: {result.junit}" + (f"\nWaves: {result.waves}" if result.waves else ""))

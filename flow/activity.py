@@ -44,12 +44,17 @@ class ActivityEstimate:
 
     folder: DesignFolder
     technology: Technology
-    training: TaskEnergy
+    training: TaskEnergy | None  # None for a frozen core
     prediction: TaskEnergy
     data: str
     scaling: str
     seed: int
     samples: int
+
+    @property
+    def tasks(self) -> dict[str, TaskEnergy]:
+        """Those that the core can do, by name."""
+        return {name: task for name in TASKS if (task := getattr(self, name))}
 
 
 def measure_activity(
@@ -87,12 +92,14 @@ def measure_activity(
 
     log.info("Simulating %s with its cells' delays", folder.verilog)
     bench = bench_for(folder, Simulation(circuit))
-    if model:
+    if model and not folder.design.frozen:
         bench.load(model.load_values)
-    costs = [Cost(circuit, period, bench.run(rows, count, train), count) for train in (True, False)]
+    modes = (False,) if folder.design.frozen else (True, False)
+    costs = [Cost(circuit, period, bench.run(rows, count, train), count) for train in modes]
     check_rate(circuit, period, rate, costs[0].clocks_per_sample)  # an edited core can take more
-    training, prediction = (cost.task_energy(rate) for cost in costs)
-    warn_if_no_minimum(f"{folder.path}, by the activity model", training.meop, tables.vdd_v)
+    *trained, prediction = (cost.task_energy(rate) for cost in costs)
+    training = trained[0] if trained else None
+    warn_if_no_minimum(f"{folder.path}, by the activity model", (training or prediction).meop, tables.vdd_v)
     return ActivityEstimate(folder, technology, training, prediction, rows.data, rows.scaling, rows.seed, count)
 
 
@@ -119,11 +126,11 @@ def activity_if_possible(run: Verification, technology: Technology) -> ActivityE
 
 
 def block_rows(activity: ActivityEstimate) -> list[tuple[str, list[float]]]:
-    """Each block and then the total: switching, glitch and leakage energy for training, and the same for prediction."""
-    training, prediction = activity.training, activity.prediction
+    """Each block and then the total: switching, glitch and leakage energy for each task in turn."""
+    tasks = activity.tasks.values()
     rows: list[tuple[str, tuple[BlockEnergy | ActivityPoint, ...]]]
-    rows = [(pair[0].name, pair) for pair in zip(training.blocks, prediction.blocks, strict=True)]
-    rows.append(("total", (training.meop, prediction.meop)))
+    rows = [(pair[0].name, pair) for pair in zip(*(task.blocks for task in tasks), strict=True)]
+    rows.append(("total", tuple(task.meop for task in tasks)))
     return [
         (name, [part for each in pair for part in (each.switching_j, each.glitch_j, each.leakage_j)])
         for name, pair in rows

@@ -106,6 +106,8 @@ class ParallelBench(Bench):
                 "x": to_bits(x, self._design.bx),
                 "y": self._label_bits(y),
             }
+            if self._design.frozen:
+                del inputs["train"], inputs["y"]
             settled = self._simulation.run(len(chunk), self._running | inputs)
             expected += [
                 (self._score(row, label, train), self._golden.weights) for row, label in zip(x, y, strict=True)
@@ -115,7 +117,9 @@ class ParallelBench(Bench):
                 continue
             scores, weights = zip(*(expected.popleft() for _ in chunk), strict=True)
             results = self._result_ports(np.array(scores, object))
-            wanted: Inputs = {"out_valid": 1, **results, "weights": to_bits(weights, self._design.bw)}
+            wanted: Inputs = {"out_valid": 1, **results}
+            if not self._design.frozen:
+                wanted["weights"] = to_bits(weights, self._design.bw)
             self._check(settled, wanted, chunk[0] - _LEAD, train)
         return self._simulation.take_toggles()
 

@@ -18,6 +18,7 @@ from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.design import MAX_BW
 
 from .folds import PARTS, Folds, checkpoints, class_shares, default_samples, train_through
+from .frozen import Freezing, freeze
 from .importing import Imported, Importer
 from .settings import DEFAULT_MISMATCH, Settings, narrowest_design
 from .tuning import Candidate, integer_bits, tune
@@ -34,7 +35,7 @@ class HeldOut:
     rows: int
     float_error: float
     loaded_error: float
-    learned_error: float
+    learned_error: float | None  # None for a frozen core
     mismatch: float
     mismatch_interval: tuple[float, float]
 
@@ -52,6 +53,7 @@ class Choice:
         measured_widths: The cheapest whose measured mismatch meets the target too.
         trials: The widths at which learning was tried.
         imported: Where the weights came from, if they were not trained here.
+        freezing: How the bits of a frozen core were found. It has no trials.
     """
 
     data: Dataset
@@ -66,6 +68,7 @@ class Choice:
     measured_widths: tuple[int, int]
     trials: tuple[LearningTrial, ...]
     imported: Imported | None = None
+    freezing: Freezing | None = None
 
     @property
     def design(self) -> Design:
@@ -86,7 +89,7 @@ class Choice:
         rarest, guessing = float(shares[0]), float(shares[:-1].sum())
         if self.imported and (doubt := self.imported.doubt(self.validation_error)):
             found.append(doubt)
-        if (error := max(self.validation_error, self.trial.error)) > 0.9 * guessing:
+        if (error := max(self.validation_error, 0 if design.frozen else self.trial.error)) > 0.9 * guessing:
             found.append(
                 f"A validation error of {percent(error)} is hardly better than the {percent(guessing)} of always "
                 f"giving the {'commoner' if two else 'commonest'} label."
@@ -97,7 +100,7 @@ class Choice:
                 f"The {'rarer' if two else 'rarest'} class has {percent(rarest)} of the rows, so a mismatch of "
                 f"{percent(self.target)} can cost much of it: lower --mismatch."
             )
-        if not self.trial.tracks:
+        if not design.frozen and not self.trial.tracks:
             advice = "try a smaller --gamma or a larger --lambda"
             if not can_be_built(replace(design, bw=min(max(each.bw for each in self.trials) + 1, MAX_BW))):
                 advice = f"{size_advice(design)}, as a wider core is past the size limits"
@@ -118,19 +121,23 @@ class Choice:
     @cached_property
     def test(self) -> HeldOut:
         """The golden model's figures on the test rows. Learning starts from zero, whatever the core resets to."""
-        design, model, split = replace(self.design, reset_weights=None), self.model, self.split
+        design, model, split = self.design, self.model, self.split
         x, y = quantise_features(design, split.x_test), split.y_test
         core = FixedPointSVM(design)
         core.weights = model.load_values
         loaded, in_float = core.predict(x), self.reference[1]
-        order = sample_order(len(split.y_train), model.samples, model.seed)
-        learned = FixedPointSVM(design).fit(quantise_features(design, split.x_train), split.y_train, order)
+        learned_error = None
+        if not design.frozen:
+            order = sample_order(len(split.y_train), model.samples, model.seed)
+            learner = FixedPointSVM(replace(design, reset_weights=None))
+            learner.fit(quantise_features(design, split.x_train), split.y_train, order)
+            learned_error = float(np.mean(learner.predict(x) != y))
         differing = int(np.sum(loaded != in_float))
         return HeldOut(
             rows=len(y),
             float_error=float(np.mean(in_float != y)),
             loaded_error=float(np.mean(loaded != y)),
-            learned_error=float(np.mean(learned.predict(x) != y)),
+            learned_error=learned_error,
             mismatch=differing / len(y),
             mismatch_interval=confidence_interval(differing, len(y)),
         )
@@ -167,7 +174,13 @@ def choose_design(data: Any = None, settings: Settings | None = None, *, model: 
 
     template = replace(template, bf=32, bw=32, gamma=tuned.gamma, lambda_=tuned.lambda_, int_bits=int_bits)
     search = WidthSearch(template, weights, split.x_train, folds, tuned, imported.on_training if imported else None)
-    classifier, design = search.choose(target)
+    if settings.frozen:
+        classifier = search.classifier(target)
+        uniform = replace(classifier, lanes=None, arith=settings.arith)
+        reference = imported.on_training if imported else float_predictions(weights, split.x_train)
+        design, freezing = freeze(uniform, weights, split.x_train, reference, target)
+    else:
+        (classifier, design), freezing = search.choose(target), None
     if settings.reset_to == "trained":
         design = replace(design, reset_weights=tuple(quantise_weights(design, weights).ravel().tolist()))
     trained = TrainedModel(
@@ -195,6 +208,7 @@ def choose_design(data: Any = None, settings: Settings | None = None, *, model: 
         measured_widths=(classifier.bx, classifier.bf),
         trials=tuple(search.trials),
         imported=imported,
+        freezing=freezing,
     )
     for caveat in choice.caveats:
         log.warning(caveat)
@@ -217,6 +231,9 @@ def _template(data: Dataset, settings: Settings) -> Design:
             "values: leave --classes out, or check --label."
         )
     template = narrowest_design(settings, data.dim, classes)
+    if settings.frozen:
+        # A folded stand-in keeps the limits of a learning core out of the search.
+        return replace(template, lanes=1, arith="ripple")
     size, advice = f"{data.dim:,} features and {classes} classes", size_advice(template)
     if not can_be_built(with_classifier(template, 1, 1)):
         raise InputError(f"This core is past the size limits at any width, with {size}: {advice}.")

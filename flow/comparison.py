@@ -40,7 +40,8 @@ class Comparison:
     """From a kernel SVM down to the simulated core. RTL whose run failed or was cut short has no entry.
 
     Attributes:
-        losses: The test error that each step adds: "linearity", "sgd", "quantisation" and "learning_on_chip".
+        losses: The test error that each step adds: "linearity", "sgd", "quantisation" and, unless frozen,
+            "learning_on_chip".
         p_value: Of the one-sided sign test that SP-SVM beats the better of the linear SVM and the loaded core.
         wrong_tool: Whether it does so beyond chance, and by much.
     """
@@ -76,11 +77,13 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
         ("loaded", test.loaded_error, run.loaded_error),
         ("learned", test.learned_error, run.learned_error if run.samples == choice.model.samples else None),
     ):
-        entries.append(entry(f"golden_{how}", f"Golden model, {how}", golden))
+        if golden is not None:
+            entries.append(entry(f"golden_{how}", f"Golden model, {how}", golden))
         if simulated is not None:
             entries.append(entry(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {how}", simulated))
     chain = (best_kernel, best_linear, test.float_error, test.loaded_error, test.learned_error)
-    losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), np.diff(chain).tolist(), strict=True))
+    steps = np.diff([error for error in chain if error is not None]).tolist()
+    losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), steps, strict=False))
 
     core = FixedPointSVM(choice.design)
     core.weights = choice.model.load_values
@@ -104,12 +107,11 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
 
 
 def losses_text(comparison: Comparison) -> str:
-    linearity, sgd, quantisation, learning = (f"{100 * loss:+.2f}" for loss in comparison.losses.values())
+    linearity, sgd, quantisation, *learning = (f"{100 * loss:+.2f}" for loss in comparison.losses.values())
     trainer = "the imported model" if comparison.choice.imported else "SGD"
-    text = (
-        f"Points of test error added: {linearity} by linearity, {sgd} by {trainer}, {quantisation} by quantisation, "
-        f"and {learning} by learning on chip instead of loading."
-    )
+    parts = [f"{linearity} by linearity", f"{sgd} by {trainer}", f"{quantisation} by quantisation"]
+    parts += [f"{loss} by learning on chip instead of loading" for loss in learning]
+    text = f"Points of test error added: {', '.join(parts[:-1])}, and {parts[-1]}."
     return " ".join(filter(None, [text, partial_run_text(comparison)]))
 
 

@@ -47,7 +47,7 @@ def design_core(
 
     choice = choose_design(data, settings, model=model)
     log.info("Measuring the bounds and the convergence")
-    bounds, convergence = tabulate_bounds(choice), trace_convergence(choice)
+    bounds, convergence = tabulate_bounds(choice), None if choice.design.frozen else trace_convergence(choice)
     verification = write_and_verify(choice, directory, simulator)
     folder, comparison = verification.folder, compare_with_software(choice, verification)
     energy, activity = None, None

@@ -10,14 +10,14 @@ from svmgen.energy import ActivityPoint, EnergyEstimate, OperatingPoint
 from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.files import PathLike, write_files
 
-from .activity import TASKS, ActivityEstimate
+from .activity import ActivityEstimate
 from .plots import energy_plot
 
 
 def energy_csv(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate] = ()) -> str:
     sweeps: list[tuple[DesignFolder, str, Sequence[OperatingPoint]]]
     sweeps = [(each.folder, "equation6", each.sweep) for each in estimates]
-    sweeps += [(each.folder, task, getattr(each, task).sweep) for each in activities for task in TASKS]
+    sweeps += [(each.folder, name, task.sweep) for each in activities for name, task in each.tasks.items()]
     text = io.StringIO()
     sizes = ("name", "dim", "bx", "bf", "bw")
     columns = ["dir", *sizes, "model", *(field.name for field in fields(ActivityPoint))]

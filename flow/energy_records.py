@@ -29,7 +29,7 @@ def estimate_record(estimate: EnergyEstimate) -> Record:
 
 def _activity_record(activity: ActivityEstimate) -> Record:
     run = {key: getattr(activity, key) for key in ("data", "scaling", "seed", "samples")}
-    return run | {task: asdict(getattr(activity, task)) for task in TASKS}
+    return run | dict.fromkeys(TASKS) | {name: asdict(task) for name, task in activity.tasks.items()}
 
 
 def _library_record(library: LibraryEstimate) -> Record:

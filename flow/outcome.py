@@ -23,7 +23,7 @@ class DesignResult:
 
     choice: Choice
     bounds: Bounds
-    convergence: Convergence
+    convergence: Convergence | None  # None for a frozen core
     verification: Verification
     energy: EnergyEstimate | None
     comparison: Comparison

@@ -76,9 +76,8 @@ def reproduce_paper(
     estimates = tuple(estimate_energy(folder) for folder in folders)
     saving = estimates[-1].meop.energy_j / estimates[0].meop.energy_j
     activities = _all_activities(verifications)
-    activity_saving = (
-        activities[-1].training.meop.energy_j / activities[0].training.meop.energy_j if activities else None
-    )
+    least = [each.tasks["training"].meop.energy_j for each in activities]
+    activity_saving = least[-1] / least[0] if least else None
     claims = (
         *classification_claims(classification),
         *learning_claims(learning),

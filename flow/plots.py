@@ -53,8 +53,9 @@ def energy_plot(estimates: Sequence[EnergyEstimate], activities: Sequence[Activi
     for index, (label, estimate) in enumerate(zip(design_labels(estimates), estimates, strict=True)):
         curves: list[tuple[str, str, EnergyEstimate | TaskEnergy]] = [("", "-", estimate)]
         if activities:
-            curves = [(", training", "-", activities[index].training), (", equation (6)", "--", estimate)]
-            if len(estimates) == 1:
+            first = next(iter(activities[index].tasks.items()))
+            curves = [(f", {first[0]}", "-", first[1]), (", equation (6)", "--", estimate)]
+            if len(estimates) == 1 and activities[index].training:
                 curves.insert(1, (", prediction", ":", activities[index].prediction))
         for model, style, curve in curves:
             meop, vdd = curve.meop, [point.vdd for point in curve.sweep]

@@ -4,12 +4,15 @@ from svmgen.model.bounds import least_bw
 
 from .choice import Choice
 from .evidence import Bounds
+from .frozen import Freezing
 from .importing import SEEN_ROWS, Imported
 from .wording import percent, power_of_two
 
 
 def reasons(choice: Choice, bounds: Bounds) -> list[str]:
     origin = [_origin(choice.imported)] if choice.imported else []
+    if choice.freezing:
+        return [*origin, _training(choice), _integer_bits(choice), _frozen(choice, choice.freezing)]
     return [*origin, _training(choice), _integer_bits(choice), _classifier(choice, bounds), _learning(choice)]
 
 
@@ -58,6 +61,17 @@ def _classifier(choice: Choice, bounds: Bounds) -> str:
     return (
         f"B_X = {design.bx}, B_F = {design.bf}: {text}. "
         f"On the training rows the bound is {100 * row.per_sample:.3g}%, and {percent(row.measured)} was measured."
+    )
+
+
+def _frozen(choice: Choice, found: Freezing) -> str:
+    design = choice.design
+    bits = [each for each in design.feature_bits or (design.bx,) * design.dim if each]
+    return (
+        f"B_F = {design.bf}, and {len(bits):,} of the {design.dim:,} features keep {sum(bits):,} bits together, at "
+        f"most {design.bx} each: the fewest adders found for a mismatch of {100 * choice.target:.3g}%. The scores add "
+        f"{found.terms:,} shifted bits, against {found.uniform_terms:,} at (B_X, B_F) = {choice.measured_widths}. "
+        f"On the training rows {percent(found.measured)} was measured."
     )
 
 

@@ -62,6 +62,7 @@ def choice_record(choice: Choice, bounds: Bounds) -> Record:
             "error": choice.validation_error,
             "trials": [asdict(trial) for trial in choice.trials],
         },
+        "freezing": choice.freezing and asdict(choice.freezing),
         "test": asdict(choice.test),
         "weights": model.weights[..., :-1].tolist(),
         "bias": model.weights[..., -1].tolist(),
@@ -75,7 +76,7 @@ def choice_record(choice: Choice, bounds: Bounds) -> Record:
 def design_record(result: DesignResult) -> Record:
     return {
         **choice_record(result.choice, result.bounds),
-        "convergence": asdict(result.convergence),
+        "convergence": result.convergence and asdict(result.convergence),
         "verify": verification_record(result.verification),
         "energy": result.energy and energy_record([result.energy], [result.activity] if result.activity else []),
         "compare": comparison_record(result.comparison),

@@ -7,12 +7,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
-from svmgen.sim.coverage import POINTS
+from svmgen.sim.coverage import POINTS, points
+from svmgen.spec import Design
 
 from .activity import block_rows
 from .compare import comparison_plot
 from .comparison import losses_text
-from .evidence import BoundRow, Bounds
+from .evidence import BoundRow, Bounds, Convergence
 from .outcome import DesignResult
 from .plots import energy_plot, new_axes, png
 from .reasons import reasons
@@ -34,8 +35,9 @@ def report_html(result: DesignResult) -> str:
     charts = {
         "comparison": comparison_plot(result.comparison),
         "bounds": _bounds_plot(result),
-        "convergence": _convergence_plot(result),
     }
+    if result.convergence:
+        charts["convergence"] = _convergence_plot(result.convergence, design)
     if result.energy:
         charts["energy"] = energy_plot([result.energy], [result.activity] if result.activity else [])
     by_class = (np.atleast_2d(each).T.tolist() for each in (choice.model.weights, choice.model.load_values))
@@ -46,7 +48,7 @@ def report_html(result: DesignResult) -> str:
         reasons=reasons(choice, result.bounds),
         bound_rows=rows_around(result.bounds, design.bx, design.bf),
         losses=losses_text(result.comparison),
-        points=POINTS,
+        points={name: POINTS[name] for name in points(design)},
         block_rows=block_rows(result.activity) if result.activity else [],
         equation_errors=error_range(EQUATION_ERRORS),
         activity_errors=error_range(ACTIVITY_ERRORS),
@@ -80,8 +82,7 @@ def _bounds_plot(result: DesignResult) -> bytes:
     return png(axes)
 
 
-def _convergence_plot(result: DesignResult) -> bytes:
-    trace, design = result.convergence, result.choice.design
+def _convergence_plot(trace: Convergence, design: Design) -> bytes:
     axes = new_axes("Training samples", "Loss (3) on training rows", "Learning from zero")
     axes.semilogx(trace.samples[1:], trace.in_float[1:], color="0.2", linewidth=2.5, label="Floating point")
     for bw, curve in trace.by_bw.items():

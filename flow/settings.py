@@ -1,7 +1,7 @@
 """What a user asks of a design."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -24,6 +24,7 @@ class Settings:
         samples: How many samples training gets. By default ten passes, kept within 10,000 to 100,000.
         classes: How many the data must have. By default any number will do.
         lanes, bus, bus_width, arith, reset, rounding, rounding_seed: As for `Design`.
+        frozen: Build the weights into a core that only predicts.
         reset_to: "zero", or "trained" for the weights that would else be loaded.
     """
 
@@ -45,6 +46,7 @@ class Settings:
     reset_to: str = "zero"
     rounding: str = "truncate"
     rounding_seed: int = 0
+    frozen: bool = False
 
     def __post_init__(self) -> None:
         for field in ("mismatch", "error"):
@@ -68,6 +70,10 @@ class Settings:
             raise InputError(f"The scaling must be minmax, standard or none, not {self.scaling!r}.")
         one_of("reset_to", self.reset_to, ("zero", "trained"))
         narrowest_design(self, self.lanes or 1, self.classes or 2)  # refuses the rest now, and not after the search
+        if self.frozen:
+            replace(
+                narrowest_design(self, self.lanes or 1, 2), frozen=True, reset_weights=(0,) * ((self.lanes or 1) + 1)
+            )
 
 
 def narrowest_design(settings: Settings, dim: int, classes: int) -> Design:

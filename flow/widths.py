@@ -58,10 +58,11 @@ def mismatches(
 def with_classifier(design: Design, bx: int, bf: int) -> Design:
     """The design at other widths, with B_W from equation (11). B_W < B_F would cut the loaded weights short.
 
-    It starts from zero and has no bus, since reset weights and beats fit only some widths.
+    It learns from zero and has no bus, since reset weights and beats fit only some widths.
     """
     bw = min(max(least_bw(bx, design.gamma, design.int_bits), bf), MAX_BW)
-    return replace(design, bx=bx, bf=bf, bw=bw, bus=None, bus_width=None, reset_weights=None)
+    plain = replace(design, bus=None, bus_width=None, reset_weights=None, frozen=False, feature_bits=None)
+    return replace(plain, bx=bx, bf=bf, bw=bw)
 
 
 def can_be_built(design: Design) -> bool:
@@ -106,11 +107,15 @@ class WidthSearch:
         unseen = sum(int(mismatches([design], weights, self._fold_x[rows])[0]) for weights, rows in folds)
         return max(int(mismatches([design], self._weights, self._x)[0]) / len(self._x), unseen / self._folds.size)
 
+    def classifier(self, target: float) -> Design:
+        """The cheapest design for the mismatch alone."""
+        if (design := next(self._classifiers(target, 1, 1), None)) is None:
+            raise self._out_of_reach(target)
+        return design
+
     def choose(self, target: float) -> tuple[Design, Design]:
         """The cheapest design for the mismatch alone, and the cheapest that also learns, or else comes closest."""
-        classifier = next(self._classifiers(target, 1, 1), None)
-        if classifier is None:
-            raise self._out_of_reach(target)
+        classifier = self.classifier(target)
         design: Design | None = classifier
         for _ in range(_CLASSIFIER_RAISES + 1):
             if design is None:

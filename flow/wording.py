@@ -49,7 +49,8 @@ def hardware_options(design: Design) -> str:
         f"AXI with {design.stream_bits:,}-bit streams": design.bus,
         "behavioural arithmetic": design.arith == "behavioral",
         "asynchronous reset": design.reset == "async",
-        "reset to the trained weights": design.reset_weights,
+        "reset to the trained weights": design.reset_weights and not design.frozen,
+        "frozen weights": design.frozen,
     }
     return ", ".join(text for text, given in options.items() if given)
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from svmgen.flow import Settings, design_core
 from svmgen.hdl import generate
 from svmgen.hdl.circuit import Circuit
 from svmgen.hdl.frozen.columns import size
@@ -126,3 +127,34 @@ def test_a_planted_fault_fails(tmp_path):
     folder.verilog.write_text(text)
     assert verify(folder, samples=50, random_cycles=50, simulator="icarus").mismatches
     assert prove(folder).status == "differs"
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_design_spends_bits_where_they_count(classes, tmp_path):
+    x = np.random.default_rng(0).uniform(-1, 1, (400, 4))
+    lead = x[:, 0] + 0.25 * x[:, 1]
+    y = np.digitize(lead, [0] if classes == 2 else [-0.4, 0.4])
+    x[:, 0] += 0.3 * y
+    x[:, 3] = 1
+    settings = Settings(frozen=True, scaling="minmax", gamma=2**-5, lambda_=2**-8, samples=3000, mismatch=0.02)
+    result = design_core((x, y), tmp_path, settings, simulator="icarus")
+    choice, bits = result.choice, result.choice.design.feature_bits
+    assert bits[0] > bits[2]
+    assert choice.freezing.measured <= 0.02
+    assert choice.freezing.terms < choice.freezing.uniform_terms
+    assert result.verification.passed
+    assert result.verification.loaded_error == choice.test.loaded_error
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["test"]["learned_error"] is None
+    activity = report["energy"]["designs"][0]["activity"]
+    assert activity["training"] is None
+    assert activity["prediction"]["meop"]["energy_j"] > 0
+    assert "learn" not in (tmp_path / "svm_sgd_datasheet.md").read_text()
+    assert tools.run(["iverilog", "-g2005", "-o", "tb", "svm_sgd.v", "svm_sgd_tb.v"], tmp_path) == (0, "")
+    assert "PASSED" in tools.run(["vvp", "-n", "tb"], tmp_path)[1]
+
+
+def test_options_that_need_learning_are_refused_before_the_search():
+    for option in ({"lanes": 2}, {"bus": "axi"}, {"rounding": "nearest"}):
+        with pytest.raises(InputError, match="A frozen core"):
+            Settings(frozen=True, **option)

@@ -48,6 +48,11 @@ def make_vectors(design: Design, initial: Sequence[int], data: Samples | None) -
 
     x, labels = (data.x[:count], np.maximum(data.y[:count], 0)) if data else random_samples()
     script.reset()
+    if design.frozen:
+        for rows, classes in ((x, labels), random_samples()):
+            script.run(rows, classes, np.zeros(len(rows), bool))
+        script.reset()
+        return script.finish()
     script.run(x, labels, np.ones(len(x), bool))
     if any(initial):
         script.load(np.array(initial))
@@ -120,7 +125,8 @@ class _Script:
         )
 
     def _compare(self) -> None:
-        self._add(Step.COMPARE, str(int(self._saturated)), *self._weights())
+        if not self._design.frozen:
+            self._add(Step.COMPARE, str(int(self._saturated)), *self._weights())
 
     def _weights(self) -> list[str]:
         return hex_words(self._model.weights.ravel().tolist(), self._design.bw)

@@ -1,0 +1,102 @@
+"""Choosing B_F and each feature's bits for a frozen core. docs/frozen.md gives the method."""
+
+import bisect
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmgen.hdl.frozen.scores import Scores
+from svmgen.hdl.top import checked_census
+from svmgen.model.golden import quantise_features, quantise_weights, real_weights
+from svmgen.model.golden.arrays import Floats
+from svmgen.spec import Design
+from svmgen.spec.design import MAX_BF, MAX_BX
+from svmgen.spec.digits import digit_count
+
+from .widths import mismatches
+
+_AROUND = 3  # widths that are tried on each side of those that suit all features alike
+_BOUND_ROWS = 5000
+_STEPS = 4  # in the price of a bit, for each factor of two
+
+
+@dataclass(frozen=True)
+class Freezing:
+    """The bound and the measured mismatch of a frozen core on the training rows, and the bits that it has to add."""
+
+    bound: float
+    measured: float
+    terms: int
+    uniform_terms: int
+
+
+class _Allocation:
+    """Sees only training rows. `reference` is what floating point, or an imported model, predicts for them."""
+
+    def __init__(self, uniform: Design, weights: Floats, x: Floats, reference: NDArray[np.int64]) -> None:
+        self._uniform, self._weights, self._x, self._reference = uniform, weights, x, reference
+        self._rows = x[:: len(x) // _BOUND_ROWS + 1]
+        self._scores = _scores(weights, self._rows)
+        widths = range(1, min(uniform.bx + _AROUND, MAX_BX) + 1)
+        rounded = (quantise_features(replace(uniform, bx=bx), self._rows) / 2.0 ** (bx - 1) for bx in widths)
+        # By bits and feature. Measured, since a feature with few values can be exact in few bits.
+        self._squared_errors = np.array([np.mean((each - self._rows) ** 2, axis=0) for each in (0.0, *rounded)])
+
+    def designs(self, bf: int) -> list[Design]:
+        """From few bits to many. At each price, a feature takes the bits whose noise and adders cost least."""
+        core = replace(self._uniform, bf=bf, bw=bf)
+        whole = np.atleast_2d(quantise_weights(core, self._weights))
+        adders = np.vectorize(lambda weight: digit_count(int(weight)))(whole[:, :-1]).sum(axis=0)
+        real = np.atleast_2d(real_weights(core, quantise_weights(core, self._weights)))[:, :-1]
+        noise = self._squared_errors * (real**2).sum(axis=0)
+        cost = np.arange(len(noise))[:, None] * (adders + 1)  # a register is about as large as an adder
+        prices = noise.max() * 2.0 ** -np.arange(0, 2 * len(noise) + 8, 1 / _STEPS)
+        choices = dict.fromkeys(tuple((noise + price * cost).argmin(axis=0).tolist()) for price in prices)
+        frozen = replace(core, frozen=True, reset_weights=tuple(whole.ravel().tolist()))
+        return [replace(frozen, bx=max(*bits, 1), feature_bits=bits) for bits in choices]
+
+    def bound(self, design: Design) -> float:
+        """The capped bound, with the noise of the scores measured in place of that of equation (9)."""
+        x = quantise_features(design, self._rows) / 2.0 ** (design.bx - 1)
+        errors = _scores(real_weights(design, quantise_weights(design, self._weights)), x) - self._scores
+        moments, winners = errors.T @ errors / len(errors), self._scores.argmax(axis=1)
+        noise = (np.diag(moments)[:, None] + np.diag(moments) - 2 * moments)[winners]
+        leads = self._scores.max(axis=1, keepdims=True) - self._scores
+        terms = np.minimum(noise / np.maximum(2 * leads**2, np.finfo(float).eps ** 2), 0.5)
+        return float(np.minimum(terms.sum(axis=1), 1.0).mean())
+
+    def measured(self, design: Design) -> float:
+        return int(mismatches([design], self._weights, self._x, self._reference)[0]) / len(self._x)
+
+    def fewest_bits(self, bf: int, most_bound: float, target: float) -> Design | None:
+        designs = self.designs(bf)
+        first = bisect.bisect_left(designs, True, key=lambda design: self.bound(design) <= most_bound)
+        within = (each for each in designs[first:] if self.bound(each) <= most_bound)
+        return next((each for each in within if self.measured(each) <= target), None)
+
+
+def _scores(weights: Floats, x: Floats) -> Floats:
+    """A column for each class. Of two classes, the first always scores 0."""
+    rows = np.atleast_2d(weights)
+    scores = x @ rows[:, :-1].T + rows[:, -1]
+    return np.asarray(np.pad(scores, ((0, 0), (1, 0))) if len(rows) == 1 else scores)
+
+
+def freeze(
+    uniform: Design, weights: Floats, x: Floats, reference: NDArray[np.int64], target: float
+) -> tuple[Design, Freezing]:
+    """The frozen core with the fewest bits to add and latch. `uniform` meets the target with B_X for all features."""
+    uniform = replace(uniform, bw=uniform.bf)
+    allocation = _Allocation(uniform, weights, x, reference)
+    plain = replace(uniform, frozen=True, reset_weights=tuple(quantise_weights(uniform, weights).ravel().tolist()))
+    kept = Scores.of(plain).kept
+    plain = replace(plain, feature_bits=tuple(uniform.bx * (index in kept) for index in range(uniform.dim)))
+    # Measured noise includes saturation, which (9) leaves out, so even the uniform core's bound can pass the target.
+    most_bound = max(target, allocation.bound(plain))
+    widths = range(max(uniform.bf - _AROUND, uniform.int_bits + 1), min(uniform.bf + _AROUND, MAX_BF) + 1)
+    found = [plain, *filter(None, (allocation.fewest_bits(bf, most_bound, target) for bf in widths))]
+    design = min(found, key=lambda each: (scores := Scores.of(each)).terms + sum(scores.widths))
+    checked_census(design)
+    terms = (Scores.of(each).terms for each in (design, plain))
+    return design, Freezing(allocation.bound(design), allocation.measured(design), *terms)
