@@ -44,8 +44,10 @@ module \$alu (A, B, CI, BI, X, Y, CO);
   input [A_WIDTH-1:0] A; input [B_WIDTH-1:0] B; input CI, BI; output [Y_WIDTH-1:0] X, Y, CO;
   wire [Y_WIDTH-1:0] a, given, b = given ^ {Y_WIDTH{BI}};
   wire [Y_WIDTH:0] carry = {CO, CI};
-  \$pos #(.A_SIGNED(A_SIGNED), .A_WIDTH(A_WIDTH), .Y_WIDTH(Y_WIDTH)) wide_a(.A(A), .Y(a));
-  \$pos #(.A_SIGNED(B_SIGNED), .A_WIDTH(B_WIDTH), .Y_WIDTH(Y_WIDTH)) wide_b(.A(B), .Y(given));
+  if (A_WIDTH == 0) assign a = 0;
+  else \$pos #(.A_SIGNED(A_SIGNED), .A_WIDTH(A_WIDTH), .Y_WIDTH(Y_WIDTH)) wide_a(.A(A), .Y(a));
+  if (B_WIDTH == 0) assign given = 0;
+  else \$pos #(.A_SIGNED(B_SIGNED), .A_WIDTH(B_WIDTH), .Y_WIDTH(Y_WIDTH)) wide_b(.A(B), .Y(given));
   \$fa #(.WIDTH(Y_WIDTH)) fa(.A(a), .B(b), .C(carry[Y_WIDTH-1:0]), .X(CO), .Y(Y));
   assign X = a ^ b;
 endmodule
