@@ -86,7 +86,9 @@ def prove_polynomial(name: str, cut: Cut, output: str, wanted: Polynomial, secon
     example = _counter_example(cut, output, gates, wanted, suspects)
     if example is None:
         return BlockProof(name, _METHOD, "not proved", reason, seconds=time.monotonic() - start)
-    return BlockProof(name, _METHOD, "differs", f"It gives another value for {output}.", example, time.monotonic() - start)
+    return BlockProof(
+        name, _METHOD, "differs", f"It gives another value for {output}.", example, time.monotonic() - start
+    )
 
 
 class _Rewriting:
