@@ -33,11 +33,18 @@ TARGETS = {
     "cod-rna_zscored.gz": (10, 0),
 }
 ERROR_GAP = 0.005
+PARTS = {
+    "Feature and weight registers": ["feature and weight registers"],
+    "Clock pins": ["clock pins"],
+    "Update": ["weight update"],
+    "Score": ["partial products", "compressor tree", "adder tree", "multipliers", "margin comparison"],
+}
 HEADERS = (
     "Data|D|Recommended|γ, λ, I|Energy|Against 16 bits|Against the paper's|Test error|Gap in points|Targets",
     "Data|Baseline's γ, λ, I|Its energy|Its test error|Paper's energy|Its test error|Own split: baseline, recommended",
+    "Data|The whole front",
     "Data|Widths alone|With rounding|With carry-save",
-    "Data|Where the recommended design's energy goes",
+    "|".join(["Data", *PARTS, "The rest"]),
 )
 
 
@@ -67,6 +74,11 @@ def test_error(each: ExploredDesign) -> str:
     return f"{100 * each.test_error:.2f} ± {100 * each.test_spread:.2f}%"
 
 
+def against(each: ExploredDesign, baseline: ExploredDesign) -> str:
+    gap = 100 * (each.test_error - baseline.test_error)
+    return f"{baseline.energy_j / each.energy_j:.1f}× at {widths(each.design)}, {gap:+.2f}"
+
+
 def measure(name: str, folder: str) -> tuple[bool, list[list[str]]]:
     """Whether the targets are met, and a row for each table."""
     data = load_data(None if name == BUILT_IN else Path(folder, name), drop=["1"] * (name == ORIGINAL))
@@ -85,6 +97,7 @@ def measure(name: str, folder: str) -> tuple[bool, list[list[str]]]:
     met = bool(result.passed and gaps.mean() <= ERROR_GAP and np.greater_equal(savings, TARGETS.get(name, 0)).all())
     blocks = measure_activity(best.directory).training.blocks
     shares = {each.name: (each.switching_j + each.glitch_j + each.leakage_j) / best.energy_j for each in blocks}
+    parts = [*PARTS.values(), shares.keys() - {block for part in PARTS.values() for block in part}]
     return met, [
         [
             *(str(data.dim), f"{widths(best.design)} {best.design.rounding}", rates(best), si(best.energy_j, "J")),
@@ -98,12 +111,9 @@ def measure(name: str, folder: str) -> tuple[bool, list[list[str]]]:
             *(si(paper.energy_j, "J"), test_error(paper)),
             f"{percent(baseline.test_errors[0])}, {percent(best.test_errors[0])}",
         ],
-        [
-            f"{baseline.energy_j / each.energy_j:.1f}× at {widths(each.design)}, "
-            f"{100 * (each.test_error - baseline.test_error):+.2f}"
-            for each in stepwise
-        ],
-        [", ".join(f"{block} {shares[block]:.0%}" for block in sorted(shares, key=shares.get, reverse=True))],
+        ["; ".join(against(each, baseline) for each in result.front)],
+        [against(each, baseline) for each in stepwise],
+        [f"{sum(shares.get(block, 0) for block in part):.0%}" for part in parts],
     ]
 
 
