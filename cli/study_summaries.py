@@ -105,10 +105,10 @@ def show_paper(result: PaperResult) -> None:
     header = ["(B_X, B_F, B_W)", "Cycles", "Mismatches", "Test error", "N_FA", "L_FA", "Least energy", "at Vdd"]
     print_table(header, cores)
     if result.activities:
-        minima = [(each.folder.design, *(task.meop for task in each.tasks.values())) for each in result.activities]
+        minima = [(each.folder.design, [task.meop for task in each.tasks.values()]) for each in result.activities]
         energies = [
             (widths(design), *(text for each in points for text in (si(each.energy_j, "J"), f"{each.vdd:.3f} V")))
-            for design, *points in minima
+            for design, points in minima
         ]
         print_table(["Activity model", "Training sample", "at Vdd", "Prediction", "at Vdd"], energies)
     by_activity = f", and {result.activity_saving:.1f} by the activity model" if result.activity_saving else ""

@@ -1,6 +1,7 @@
 """Choosing B_F and each feature's bits for a frozen core. docs/frozen.md gives the method."""
 
 import bisect
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,8 +41,9 @@ class _Allocation:
         self._scores = _scores(weights, self._rows)
         widths = range(1, min(uniform.bx + _AROUND, MAX_BX) + 1)
         rounded = (quantise_features(replace(uniform, bx=bx), self._rows) / 2.0 ** (bx - 1) for bx in widths)
+        kept = itertools.chain([np.zeros_like(self._rows)], rounded)
         # By bits and feature. Measured, since a feature with few values can be exact in few bits.
-        self._squared_errors = np.array([np.mean((each - self._rows) ** 2, axis=0) for each in (0.0, *rounded)])
+        self._squared_errors = np.array([np.mean((each - self._rows) ** 2, axis=0) for each in kept])
 
     def designs(self, bf: int) -> list[Design]:
         """From few bits to many. At each price, a feature takes the bits whose noise and adders cost least."""
