@@ -7,7 +7,7 @@ from itertools import groupby
 from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, Technology
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.energy.technology import cell_tables
-from svmgen.flow.activity import ActivityEstimate, block_rows
+from svmgen.flow.activity.measure import ActivityEstimate, block_rows
 from svmgen.flow.wording import design_labels, error_range, si, widths
 
 from .terminal import print_table, say

@@ -74,7 +74,7 @@ def compare(
     json: options.Json = False,
 ) -> int:
     """Show what a core loses to linearity, SGD and quantisation, against a kernel SVM."""
-    from svmgen.flow.compare import PLOT_FILE, compare_models
+    from svmgen.flow.comparing.job import PLOT_FILE, compare_models
     from svmgen.flow.records import compare_record
 
     from .study_summaries import show_comparison

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from svmgen.flow import Bounds, Choice, Comparison, DesignResult, PaperResult
-from svmgen.flow.comparison import losses_text, partial_run_text
-from svmgen.flow.reasons import reasons
-from svmgen.flow.report import rows_around
+from svmgen.flow.comparing.comparison import losses_text, partial_run_text
+from svmgen.flow.report.page import rows_around
+from svmgen.flow.report.reasons import reasons
 from svmgen.flow.wording import NO_COUNT, hardware_options, percent, si, widths
 
 from .energy_summaries import cost

@@ -1,17 +1,18 @@
 """Whole jobs, as functions that return their results."""
 
-from .activity import ActivityEstimate, measure_activity
-from .choice import Choice, choose_design
-from .compare import compare_models
-from .comparison import Comparison
+from .activity.measure import ActivityEstimate, measure_activity
+from .choosing.choice import Choice
+from .choosing.evidence import Bounds, tabulate_bounds
+from .choosing.job import choose_design
+from .choosing.settings import Settings
+from .comparing.comparison import Comparison
+from .comparing.job import compare_models
 from .design import design_core
 from .energy_files import write_energy
-from .evidence import Bounds, tabulate_bounds
 from .explore import Exploration, ExploredDesign, Search, explore_designs
 from .handover.package import generate_core
 from .outcome import DesignResult
-from .paper import PaperResult, reproduce_paper
-from .settings import Settings
+from .paper.job import PaperResult, reproduce_paper
 
 __all__ = [
     "ActivityEstimate",

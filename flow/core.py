@@ -8,9 +8,9 @@ from svmgen.spec import DesignFolder
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import RESULTS, save_design
 
-from .choice import Choice
+from .activity.samples import SAMPLES_FILE, samples_json, training_samples
+from .choosing.choice import Choice
 from .handover.package import handover_files, legend
-from .samples import SAMPLES_FILE, samples_json, training_samples
 
 
 def write_and_verify(choice: Choice, directory: PathLike, simulator: str) -> Verification:

@@ -9,16 +9,16 @@ from svmgen.energy.technology import as_technology
 from svmgen.sim.simulators import choose_simulator
 from svmgen.spec.files import PathLike, json_text, make_directory, write_files
 
-from .activity import activity_if_possible
-from .choice import choose_design
-from .comparison import compare_with_software
+from .activity.measure import activity_if_possible
+from .choosing.evidence import tabulate_bounds, trace_convergence
+from .choosing.job import choose_design
+from .choosing.settings import Settings
+from .comparing.comparison import compare_with_software
 from .core import write_and_verify
 from .energy_files import write_energy
-from .evidence import tabulate_bounds, trace_convergence
 from .outcome import DesignResult
 from .records import design_record
-from .report import report_html
-from .settings import Settings
+from .report.page import report_html
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from svmgen.energy import ActivityPoint, EnergyEstimate, OperatingPoint
 from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.files import PathLike, write_files
 
-from .activity import ActivityEstimate
+from .activity.measure import ActivityEstimate
 from .plots import energy_plot
 
 

@@ -8,7 +8,7 @@ from svmgen.energy import EnergyEstimate, LibraryEstimate, NetlistStatistics, Te
 from svmgen.spec import DesignFolder
 from svmgen.spec.folder import folder_record
 
-from .activity import TASKS, ActivityEstimate
+from .activity.measure import TASKS, ActivityEstimate
 
 Record = dict[str, Any]
 

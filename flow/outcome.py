@@ -7,10 +7,10 @@ from svmgen.energy import EnergyEstimate
 from svmgen.sim import Verification
 from svmgen.spec import DesignFolder
 
-from .activity import ActivityEstimate
-from .choice import Choice
-from .comparison import Comparison
-from .evidence import Bounds, Convergence
+from .activity.measure import ActivityEstimate
+from .choosing.choice import Choice
+from .choosing.evidence import Bounds, Convergence
+from .comparing.comparison import Comparison
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from svmgen.energy import EnergyEstimate, TaskEnergy
 
-from .activity import ActivityEstimate
+from .activity.measure import ActivityEstimate
 from .wording import design_labels, si
 
 if TYPE_CHECKING:

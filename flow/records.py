@@ -7,13 +7,13 @@ from pathlib import Path
 from svmgen.sim import Verification
 from svmgen.spec.folder import parameters
 
-from .choice import Choice
-from .comparison import Comparison
+from .choosing.choice import Choice
+from .choosing.evidence import Bounds
+from .comparing.comparison import Comparison
 from .energy_records import Record, energy_record
-from .evidence import Bounds
 from .outcome import DesignResult
-from .paper import PaperResult
-from .reasons import reasons
+from .paper.job import PaperResult
+from .report.reasons import reasons
 
 
 def verification_record(result: Verification) -> Record:

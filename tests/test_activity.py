@@ -16,7 +16,7 @@ from svmgen.energy.cells import CELLS, DFF, HIGH
 from svmgen.energy.gates import read_gates
 from svmgen.energy.technology import cell_tables
 from svmgen.flow import measure_activity
-from svmgen.flow.samples import random_samples, samples_json, saved_samples
+from svmgen.flow.activity.samples import random_samples, samples_json, saved_samples
 from svmgen.hdl import generate
 from svmgen.spec import InputError, tools
 

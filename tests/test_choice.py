@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from svmgen.flow import Settings, choose_design, tabulate_bounds
-from svmgen.flow.folds import Folds
-from svmgen.flow.tuning import tune
-from svmgen.flow.widths import WidthSearch
+from svmgen.flow.choosing.folds import Folds
+from svmgen.flow.choosing.tuning import tune
+from svmgen.flow.choosing.widths import WidthSearch
 from svmgen.model.bounds import least_bw
 from svmgen.model.data import Scaling, load_data
 from svmgen.spec import Design, InputError, TargetError

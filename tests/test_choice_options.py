@@ -8,9 +8,9 @@ import pytest
 from sklearn.datasets import load_digits
 
 from svmgen.flow import Settings, choose_design, tabulate_bounds
-from svmgen.flow.baselines import Baselines
-from svmgen.flow.evidence import trace_convergence
-from svmgen.flow.folds import Folds, checkpoints
+from svmgen.flow.choosing.evidence import trace_convergence
+from svmgen.flow.choosing.folds import Folds, checkpoints
+from svmgen.flow.comparing.baselines import Baselines
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, FloatSVM
 from svmgen.spec import InputError, TargetError
@@ -100,10 +100,10 @@ def test_software_is_compared_even_where_a_fold_lacks_a_class():
 
 
 def test_on_much_data_the_kernel_baseline_stops_at_the_largest_size(three, monkeypatch):
-    monkeypatch.setattr("svmgen.flow.baselines.BASIS_SIZES", (2, 5))
+    monkeypatch.setattr("svmgen.flow.comparing.baselines.BASIS_SIZES", (2, 5))
     baselines = Baselines(choose_design(three, replace(QUICK, scaling="minmax")))
     assert baselines.kernel()[-1].vectors > 3 * 5
-    monkeypatch.setattr("svmgen.flow.baselines._GROWING_WORK", 0)
+    monkeypatch.setattr("svmgen.flow.comparing.baselines._GROWING_WORK", 0)
     smaller, largest = baselines.kernel()
     assert smaller.vectors <= 3 * 2 < largest.vectors <= 3 * 5
 
@@ -148,7 +148,7 @@ def test_folding_lifts_the_limit_on_a_port():
     ],
 )
 def test_senseless_options_are_refused_before_the_search(refused, three, tmp_path, monkeypatch, options, words):
-    monkeypatch.setattr("svmgen.flow.choice.tune", None)
+    monkeypatch.setattr("svmgen.flow.choosing.job.tune", None)
     assert words in refused("design", three, "-o", tmp_path / "core", *options)
     assert not (tmp_path / "core").exists()
 

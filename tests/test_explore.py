@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from svmgen.energy import Technology
 from svmgen.flow import Search, choose_design, explore_designs, measure_activity
+from svmgen.flow.choosing.folds import Folds
 from svmgen.flow.explore import learning, workers
 from svmgen.flow.explore.goals import promising
 from svmgen.flow.explore.outcome import exploration_record
@@ -21,7 +22,6 @@ from svmgen.flow.explore.problem import Point, Problem
 from svmgen.flow.explore.selection import Selection
 from svmgen.flow.explore.space import Space
 from svmgen.flow.explore.store import Store
-from svmgen.flow.folds import Folds
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features, sample_order
 from svmgen.model.trained import TrainedModel

@@ -12,9 +12,9 @@ from cores import WIDEST, random_options, with_reset_weights
 from test_driver import AWKWARD, NARROW, model_for
 
 from svmgen.flow import generate_core
+from svmgen.flow.activity.samples import Samples
 from svmgen.flow.handover.package import handover_files
 from svmgen.flow.handover.weights import weights_text, with_weights_from
-from svmgen.flow.samples import Samples
 from svmgen.model.golden import FixedPointSVM
 from svmgen.model.trained import model_json
 from svmgen.sim.coverage import points, unreachable

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from svmgen.flow.claims import classification_claims, learning_claims
-from svmgen.flow.figure2 import Classification, Learning
+from svmgen.flow.paper.claims import classification_claims, learning_claims
+from svmgen.flow.paper.figure2 import Classification, Learning
 
 
 def test_the_original_file_gives_three_figures_and_the_claims(svmgen, public_data, verilator, tmp_path):

@@ -11,10 +11,10 @@ from svmgen.model.trained import MODEL_FILE, TrainedModel
 from svmgen.sim import verify
 from svmgen.spec.folder import companion_names
 
-from ..activity import least_energy
+from ..activity.measure import least_energy
+from ..activity.samples import SAMPLES_FILE, training_samples
+from ..choosing.widths import can_be_built
 from ..core import write_core
-from ..samples import SAMPLES_FILE, training_samples
-from ..widths import can_be_built
 from .problem import Point, Problem
 
 

@@ -15,8 +15,8 @@ from svmgen.spec.design import one_of, whole_number
 from svmgen.spec.files import PathLike, make_directory
 from svmgen.spec.folder import RESULTS, save_design
 
-from ..choice import check_rows
-from ..widths import can_be_built
+from ..choosing.job import check_rows
+from ..choosing.widths import can_be_built
 from . import hardware, learning
 from .files import write_results
 from .outcome import Exploration, ExploredDesign
@@ -113,15 +113,10 @@ def _finish(
     log.info("Writing their folders, and verifying the %d on the front", len(front))
     builds = workers.map(hardware.build, [(point, samples, simulator if point in front else None) for point in chosen])
 
+    marked = {selection.bound: "bound", selection.baseline: "baseline"}
     findings: dict[Point, dict[str, Any]] = {}
     for point, errors, built in zip(chosen, tests, builds, strict=True):
-        name = (
-            "baseline"
-            if point == selection.baseline
-            else "bound"
-            if point == selection.bound
-            else _name(problem, point)
-        )
+        name = marked.get(point) or _name(problem, point)
         save_design(path / name, problem.design(point), built["verilog"], built["extras"], RESULTS, built["companions"])
         findings[point] = {"test_errors": tuple(errors), "directory": path / name, "verify": built["verify"]}
     return {

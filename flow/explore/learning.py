@@ -11,8 +11,8 @@ from svmgen.model.golden.arrays import row_slices
 from svmgen.model.golden.quantise import quantise
 from svmgen.spec import TargetError
 
-from ..choice import choose_design
-from ..folds import Folds, checkpoints
+from ..choosing.folds import Folds, checkpoints
+from ..choosing.job import choose_design
 from .problem import Point, Problem
 
 TEST_SEEDS = 30

@@ -11,7 +11,7 @@ from svmgen.model.data import Dataset, Scaling
 from svmgen.spec import Design
 from svmgen.spec.design import whole_number
 
-from ..settings import Settings, scalings
+from ..choosing.settings import Settings, scalings
 
 MAX_CANDIDATES = 100_000
 MAX_FRONT = 6

@@ -11,7 +11,7 @@ import numpy as np
 from svmgen.energy import Technology
 from svmgen.model.data.dataset import unscaled_split
 
-from ..folds import Folds, default_samples
+from ..choosing.folds import Folds, default_samples
 from . import hardware, learning
 from .goals import TOLERANCE, Errors, promising
 from .problem import Point, Search

@@ -16,7 +16,7 @@ from svmgen.spec.packets import TRAIN_BIT, Packets
 from svmgen.spec.ports import Port, top_ports
 from svmgen.spec.registers import registers, weight_window
 
-from ..samples import Samples
+from ..activity.samples import Samples
 from .quoting import c_string, markdown_text
 from .vectors import make_vectors
 from .weights import model_weights, weights_text

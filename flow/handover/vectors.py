@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from svmgen.model.golden import FixedPointSVM
 from svmgen.spec import Design
 
-from ..samples import Samples
+from ..activity.samples import Samples
 from .weights import hex_words
 
 _VERSION = 1

@@ -26,8 +26,10 @@ from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike
 from svmgen.spec.timing import sample_clocks
 
-from .activity_benches import bench_for
+from .bench import Bench
+from .parallel_bench import ParallelBench
 from .samples import DEFAULT_SAMPLES, Samples, random_samples, saved_samples, training_samples
+from .stream_benches import AxiBench, FoldedBench
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +93,7 @@ def measure_activity(
     check_rate(circuit, period, rate, sample_clocks(folder.design, train=True))
 
     log.info("Simulating %s with its cells' delays", folder.verilog)
-    bench = bench_for(folder, Simulation(circuit))
+    bench = _bench(folder, circuit)
     if model and not folder.design.frozen:
         bench.load(model.load_values)
     modes = (False,) if folder.design.frozen else (True, False)
@@ -109,7 +111,7 @@ def least_energy(
     """One task's minimum over all these samples, with no sweep and no files. Without weights, it starts from reset."""
     check_structural(folder)
     circuit, count = _circuit(folder, technology), len(samples.y)
-    bench = bench_for(folder, Simulation(circuit))
+    bench = _bench(folder, circuit)
     if weights is not None:
         bench.load(weights)
     return Cost(circuit, circuit.clock_period(), bench.run(samples, count, train), count).least()
@@ -150,6 +152,11 @@ def _circuit(folder: DesignFolder, technology: Technology) -> Circuit:
     if port := differing_port(gates, folder.design):
         raise InputError(f"The port {port} in {folder.verilog} is not as design.json says, so no sample can be run.")
     return prepare(gates, cell_tables(technology))
+
+
+def _bench(folder: DesignFolder, circuit: Circuit) -> Bench:
+    design = folder.design
+    return (AxiBench if design.bus else FoldedBench if design.lanes else ParallelBench)(folder, Simulation(circuit))
 
 
 def _workload(

@@ -7,8 +7,8 @@ import numpy as np
 from svmgen.energy import EnergyEstimate
 from svmgen.model.bounds import least_bw
 
+from ..wording import percent
 from .figure2 import LEARNING_BX, Classification, Learning
-from .wording import percent
 
 TARGET_ERROR = 0.06
 TARGET_MISMATCH = 0.01

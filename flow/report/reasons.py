@@ -2,11 +2,11 @@
 
 from svmgen.model.bounds import least_bw
 
-from .choice import Choice
-from .evidence import Bounds
-from .frozen import Freezing
-from .importing import SEEN_ROWS, Imported
-from .wording import percent, power_of_two
+from ..choosing.choice import Choice
+from ..choosing.evidence import Bounds
+from ..choosing.frozen import Freezing
+from ..choosing.importing import SEEN_ROWS, Imported
+from ..wording import percent, power_of_two
 
 
 def reasons(choice: Choice, bounds: Bounds) -> list[str]:

@@ -12,8 +12,8 @@ from svmgen.model.imported.foreign import ForeignModel
 from svmgen.model.imported.matching import match
 from svmgen.spec import TargetError
 
+from ..wording import percent
 from .settings import Settings, scalings
-from .wording import percent
 
 SEEN_ROWS = (
     "The imported model may have been trained on the test rows, so its error and the loaded core's may be too low."

@@ -10,14 +10,14 @@ from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.sim.coverage import POINTS, points
 from svmgen.spec import Design
 
-from .activity import block_rows
-from .compare import comparison_plot
-from .comparison import losses_text
-from .evidence import BoundRow, Bounds, Convergence
-from .outcome import DesignResult
-from .plots import energy_plot, new_axes, png
+from ..activity.measure import block_rows
+from ..choosing.evidence import BoundRow, Bounds, Convergence
+from ..comparing.comparison import losses_text
+from ..comparing.job import comparison_plot
+from ..outcome import DesignResult
+from ..plots import energy_plot, new_axes, png
+from ..wording import NO_COUNT, error_range, hardware_options, percent, si
 from .reasons import reasons
-from .wording import NO_COUNT, error_range, hardware_options, percent, si
 
 
 def rows_around(bounds: Bounds, bx: int, bf: int) -> list[BoundRow]:
@@ -29,7 +29,7 @@ def report_html(result: DesignResult) -> str:
     """One page that needs no other file and runs no script. Jinja escapes all of the user's text."""
     choice, design = result.choice, result.choice.design
     templates = Environment(
-        loader=PackageLoader("svmgen.flow", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("svmgen.flow.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     templates.filters.update(percent=percent, si=si, count="{:,}".format)
     charts = {

@@ -12,8 +12,8 @@ import numpy as np
 from svmgen.model.data.dataset import Labels, unscaled_split
 from svmgen.model.golden.arrays import Floats
 
-from .choice import Choice
-from .folds import Folds
+from ..choosing.choice import Choice
+from ..choosing.folds import Folds
 
 log = logging.getLogger(__name__)
 

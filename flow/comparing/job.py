@@ -6,11 +6,11 @@ from typing import Any
 from svmgen.sim.simulators import choose_simulator
 from svmgen.spec.files import PathLike, make_directory, write_files
 
-from .choice import choose_design
+from ..choosing.job import choose_design
+from ..choosing.settings import Settings
+from ..core import write_and_verify
+from ..plots import new_axes, png
 from .comparison import Comparison, compare_with_software
-from .core import write_and_verify
-from .plots import new_axes, png
-from .settings import Settings
 
 PLOT_FILE = "compare.png"
 

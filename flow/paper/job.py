@@ -17,12 +17,12 @@ from svmgen.sim.simulators import choose_simulator
 from svmgen.spec import Design, InputError
 from svmgen.spec.files import PathLike, write_files
 
-from .activity import ActivityEstimate, activity_if_possible
+from ..activity.measure import ActivityEstimate, activity_if_possible
+from ..activity.samples import SAMPLES_FILE, samples_json, training_samples
+from ..energy_files import energy_csv
+from ..plots import energy_plot
 from .claims import Claim, classification_claims, energy_claims, learning_claims
-from .energy_files import energy_csv
 from .figure2 import Classification, Learning, classification_plot, learning_plot, run_figure2
-from .plots import energy_plot
-from .samples import SAMPLES_FILE, samples_json, training_samples
 
 log = logging.getLogger(__name__)
 

@@ -1,127 +1,20 @@
-"""Drives each kind of core through its own ports for the activity model, and holds it to the golden model."""
+"""Drives the cores that have handshakes: the folded one, and any behind AXI."""
 
-from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-from svmgen.energy.activity.simulation import Bits, HandshakeError, Simulation, Toggles, to_bits
-from svmgen.model.golden import FixedPointSVM
-from svmgen.spec import DesignFolder, TargetError
+from svmgen.energy.activity.simulation import Bits, HandshakeError, Toggles, to_bits
 from svmgen.spec.packets import TRAIN_BIT, Packets
 from svmgen.spec.registers import address_bits, weight_window
 from svmgen.spec.timing import sample_clocks, startup_clocks
 
+from .bench import CHUNK, LEAD, Bench, Inputs, Integers
 from .samples import Samples
 
-Integers = NDArray[Any]
-Inputs = dict[str, Bits | int]
-
-_LEAD = 2  # samples that fill the pipeline before toggles count
-_CHUNK = 100
 _PATIENCE = 16  # clocks that any one handshake may take, beyond the arithmetic
-
-
-class Bench(ABC):
-    """The simulation and the golden model, from reset."""
-
-    def __init__(self, folder: DesignFolder, simulation: Simulation) -> None:
-        self._folder, self._design, self._simulation = folder, folder.design, simulation
-        self._golden = FixedPointSVM(folder.design)
-        asynchronous = folder.design.reset == "async"
-        self._running: Inputs = {folder.design.reset_port: int(asynchronous)}
-        simulation.run(1, {folder.design.reset_port: int(not asynchronous)})
-
-    def load(self, weights: ArrayLike) -> None:
-        self._golden.weights = weights
-        values = self._golden.weights.ravel()
-        for places in np.array_split(np.arange(len(values)), len(values) // _CHUNK + 1):
-            self._write(*np.divmod(places, self._design.dim + 1), values[places])
-
-    @abstractmethod
-    def _write(self, rows: Integers, indices: Integers, values: Integers) -> None: ...
-
-    @abstractmethod
-    def run(self, samples: Samples, count: int, train: bool) -> Toggles:
-        """The toggles of so many samples in an unbroken stream. The samples repeat if they are fewer."""
-
-    def _chunks(self, samples: Samples, count: int) -> list[tuple[Integers, Integers, Integers]]:
-        """Sample numbers, features and labels. The first chunk only fills the pipeline."""
-        numbers = np.arange(count + _LEAD)
-        return [
-            (chunk, samples.x.take(chunk, axis=0, mode="wrap"), samples.y.take(chunk, mode="wrap"))
-            for chunk in np.split(numbers, numbers[_LEAD::_CHUNK])
-        ]
-
-    def _score(self, x: Integers, y: Integers, train: bool) -> list[int]:
-        scores: list[int] = np.ravel(self._golden.step(x, y).score if train else self._golden.score(x)).tolist()
-        return scores
-
-    def _predicted(self, scores: Integers) -> Integers:
-        return np.asarray(scores[:, 0] >= 0 if self._design.classes == 2 else scores.argmax(axis=1), np.int64)
-
-    def _label_bits(self, y: Integers) -> Bits:
-        return to_bits(np.maximum(y, 0), self._design.class_bits)
-
-    def _result_ports(self, scores: Integers) -> dict[str, Bits]:
-        design = self._design
-        return {
-            "score": to_bits(scores, design.score_bits),
-            "y_hat": to_bits(self._predicted(scores), design.class_bits),
-        }
-
-    def _weight_ports(self, prefix: str, rows: Integers, indices: Integers, values: Integers) -> Inputs:
-        design = self._design
-        return {
-            f"{prefix}_class": to_bits(rows, design.class_bits),
-            f"{prefix}_index": to_bits(indices, design.index_bits),
-            f"{prefix}_value": to_bits(values, design.bw),
-        }
-
-    def _check(self, settled: Mapping[str, Bits], wanted: Mapping[str, Bits | int], first: int, train: bool) -> None:
-        for port, bits in wanted.items():
-            if (wrong := (settled[port] != bits).any(axis=1)).any():
-                where = f"sample {first + wrong.argmax()} of {'training' if train else 'prediction'}"
-                raise self._fault(f"{port} differs from the golden model at {where}")
-
-    def _fault(self, what: str) -> TargetError:
-        return TargetError(f"In {self._folder.verilog}, {what}, so its activity is not costed: run `svmgen verify`.")
-
-
-class ParallelBench(Bench):
-    def _write(self, rows: Integers, indices: Integers, values: Integers) -> None:
-        self._simulation.run(
-            len(values), {**self._running, "load": 1, **self._weight_ports("load", rows, indices, values)}
-        )
-
-    def run(self, samples: Samples, count: int, train: bool) -> Toggles:
-        expected: deque[tuple[list[int], Integers]] = deque()
-        for chunk, x, y in self._chunks(samples, count):
-            inputs: Inputs = {
-                "in_valid": 1,
-                "train": int(train),
-                "x": to_bits(x, self._design.bx),
-                "y": self._label_bits(y),
-            }
-            if self._design.frozen:
-                del inputs["train"], inputs["y"]
-            settled = self._simulation.run(len(chunk), self._running | inputs)
-            expected += [
-                (self._score(row, label, train), self._golden.weights) for row, label in zip(x, y, strict=True)
-            ]
-            if chunk[0] == 0:
-                self._simulation.take_toggles()
-                continue
-            scores, weights = zip(*(expected.popleft() for _ in chunk), strict=True)
-            results = self._result_ports(np.array(scores, object))
-            wanted: Inputs = {"out_valid": 1, **results}
-            if not self._design.frozen:
-                wanted["weights"] = to_bits(weights, self._design.bw)
-            self._check(settled, wanted, chunk[0] - _LEAD, train)
-        return self._simulation.take_toggles()
 
 
 class StreamBench(Bench):
@@ -151,7 +44,7 @@ class StreamBench(Bench):
         self, inputs: Inputs, ready: Sequence[str], valid: str, outputs: int, samples: int = 0
     ) -> dict[str, Bits]:
         design = self._design
-        clocks = startup_clocks(design) + _PATIENCE * len(ready) + 2 * (samples + _LEAD) * sample_clocks(design, True)
+        clocks = startup_clocks(design) + _PATIENCE * len(ready) + 2 * (samples + LEAD) * sample_clocks(design, True)
         try:
             return self._simulation.exchange(
                 {**self._running, self.accepting: 1, **inputs}, ready, valid, outputs, clocks
@@ -163,7 +56,7 @@ class StreamBench(Bench):
         beats, scores, given = self._result_beats, [], []
         for chunk, x, y in self._chunks(samples, count):
             inputs, rows = self._offers(x, y, train)
-            most = beats * (len(chunk) + _LEAD)
+            most = beats * (len(chunk) + LEAD)
             given.append(self._exchange(inputs, [self.ready] * rows, self.valid, most, len(chunk)))
             scores += [self._score(row, label, train) for row, label in zip(x, y, strict=True)]
             if chunk[0] == 0:
@@ -171,7 +64,7 @@ class StreamBench(Bench):
         toggles = self._simulation.take_toggles()
 
         owed = beats * len(scores) - sum(len(each[self.valid]) for each in given)
-        if not 0 < owed <= _LEAD * beats:
+        if not 0 < owed <= LEAD * beats:
             raise self._fault(f"{self.valid} does not give one result for each sample")
         given.append(self._exchange({}, [self.valid] * owed, self.valid, owed))
         wanted = self._results(np.array(scores, object), train)
@@ -183,7 +76,7 @@ class StreamBench(Bench):
 
     def _check_weights(self) -> None:
         values = self._golden.weights.ravel()
-        for places in np.array_split(np.arange(len(values)), len(values) // _CHUNK + 1):
+        for places in np.array_split(np.arange(len(values)), len(values) // CHUNK + 1):
             if not np.array_equal(*self._read_back(*np.divmod(places, self._design.dim + 1), values[places])):
                 raise self._fault("a weight differs from the golden model after training")
 
@@ -258,11 +151,6 @@ class AxiBench(StreamBench):
     def _read_back(self, rows: Integers, indices: Integers, values: Integers) -> tuple[Bits, Bits]:
         addresses, data = self._words(rows, indices, values)
         return self._access({"arvalid": 1, "araddr": addresses}, len(data), "arready", "r")["s_axil_rdata"], data
-
-
-def bench_for(folder: DesignFolder, simulation: Simulation) -> Bench:
-    design = folder.design
-    return (AxiBench if design.bus else FoldedBench if design.lanes else ParallelBench)(folder, simulation)
 
 
 def _padded(rows: Bits, width: int) -> Bits:

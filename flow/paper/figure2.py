@@ -11,8 +11,8 @@ from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, quan
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import Design
 
-from .folds import Rows, train_through
-from .plots import new_axes, plain_log_ticks, png
+from ..choosing.folds import Rows, train_through
+from ..plots import new_axes, plain_log_ticks, png
 
 RUNS = 30
 SAMPLES = 2000

@@ -9,10 +9,10 @@ from svmgen.model.bounds import confidence_interval
 from svmgen.model.golden import FixedPointSVM, quantise_features
 from svmgen.sim import Verification
 
+from ..choosing.choice import Choice
+from ..choosing.folds import allowance
+from ..wording import percent
 from .baselines import Baseline, Baselines
-from .choice import Choice
-from .folds import allowance
-from .wording import percent
 
 _WRONG_TOOL_GAP = 0.02
 _SIGNIFICANCE = 0.05

@@ -1,0 +1,1 @@
+"""A core beside what software reaches."""
