@@ -13,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all verilog core sim energy lint test test-all bench race accuracy validate library fashion fpga help
+.PHONY: all verilog core sim energy lint test test-all bench race accuracy validate library targets frozen fashion fpga help
 
 all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
 	$(BIN)/svmgen design -o "$(OUT)/design"
@@ -61,6 +61,13 @@ validate: $(READY) ## Judge both energy models against SPICE, on the cards in SV
 
 library: $(READY) ## Compare N_FA and L_FA with area and delay in the cell library in SVMGEN_TECH
 	$(BIN)/python bench/library.py
+
+targets: $(READY) ## Search five data sets, and judge the results against the energy targets
+	$(BIN)/python bench/targets.py
+
+frozen: $(READY) ## Race frozen cores against alkaid, in the cell library in SVMGEN_TECH
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
+	$(BIN)/python bench/frozen_race.py
 
 fashion: $(READY) ## Train a folded core on Fashion-MNIST in Verilator: make fashion FASHION=folder
 	$(BIN)/python bench/fashion.py "$(FASHION)"
