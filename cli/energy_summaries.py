@@ -131,9 +131,8 @@ def show_libraries(libraries: Sequence[LibraryEstimate]) -> None:
         )
         for label, each in zip(labels, libraries, strict=True)
     ]
-    print_table(
-        ["(B_X, B_F, B_W)", "Cells", "Area (library units)", "Critical path", "Training sample", "Leakage"], rows
-    )
+    sample = "Sample" if any(each.folder.design.frozen for each in libraries) else "Training sample"
+    print_table(["(B_X, B_F, B_W)", "Cells", "Area (library units)", "Critical path", sample, "Leakage"], rows)
     for label, each in zip(labels, libraries, strict=True):
         if each.memory_bits_mapped:
             say(f"{label}: {each.memory_bits_mapped:,} bits of memory are built from flip-flops. A macro would differ.")

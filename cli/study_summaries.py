@@ -6,7 +6,7 @@ from svmgen.flow import Bounds, Choice, Comparison, DesignResult, PaperResult
 from svmgen.flow.comparing.comparison import losses_text, partial_run_text
 from svmgen.flow.report.page import rows_around
 from svmgen.flow.report.reasons import reasons
-from svmgen.flow.wording import NO_COUNT, hardware_options, percent, si, widths
+from svmgen.flow.wording import hardware_options, no_count, percent, si, widths
 
 from .energy_summaries import cost
 from .summaries import show_verdict
@@ -43,7 +43,7 @@ def show_design(result: DesignResult) -> None:
     if result.energy:
         say("N_FA = {}, L_FA = {}, least energy {} a sample at {} by equation (6)".format(*cost(result.energy)))
     else:
-        say(NO_COUNT)
+        say(no_count(result.choice.design))
     if result.activity:
         minima = {
             name.replace("training", "training sample"): task.meop for name, task in result.activity.tasks.items()
@@ -65,6 +65,8 @@ def show_bounds(choice: Choice, bounds: Bounds) -> None:
         for row in rows_around(bounds, design.bx, design.bf)
     ]
     print_table(["(B_X, B_F)", "(9)", "Capped", "Measured", "Certified", "Error bound", "Test", "95% interval"], rows)
+    if design.frozen:
+        say("These rows give every feature all B_X bits. The core gives some of them fewer.\n")
     geometric = {bf: bx or "none" for bf, bx in bounds.geometric.items() if bf <= design.bf + 4}
     print_table(["B_F", *map(str, geometric)], [["Least B_X by (8)", *geometric.values()]])
     _show_choice(choice, bounds)

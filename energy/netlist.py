@@ -79,7 +79,9 @@ def count_netlist(directory: PathLike) -> NetlistStatistics:
         log.warning("The port %s in %s is not as design.json says. The counts are the Verilog's.", port, folder.verilog)
     if not np.isin(gates.kinds, (FA, HA)).any():
         top = folder.design.name
-        raise NoCountError(f"{folder.verilog} has no {top}_fa or {top}_ha cells, so N_FA and L_FA cannot be counted.")
+        raise NoCountError(
+            f"{folder.verilog} has no {top}_fa or {top}_ha cells to count, so only --liberty can cost it."
+        )
     return statistics(gates, flat)
 
 

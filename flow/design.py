@@ -1,10 +1,12 @@
 """The whole job: choose, generate, verify, compare, cost and report."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from svmgen.energy import Technology, estimate_energy
+from svmgen.energy.flatten import NoCountError
 from svmgen.energy.technology import as_technology
 from svmgen.sim.simulators import choose_simulator
 from svmgen.spec.files import PathLike, json_text, make_directory, write_files
@@ -51,7 +53,7 @@ def design_core(
     verification = write_and_verify(choice, directory, simulator)
     folder, comparison = verification.folder, compare_with_software(choice, verification)
     energy, activity = None, None
-    if choice.design.arith != "behavioral":
+    with suppress(NoCountError):  # behavioural arithmetic, or frozen weights that need no adder
         energy, activity = estimate_energy(folder, technology), activity_if_possible(verification, technology)
     log.info("Writing the report")
     result = DesignResult(choice, bounds, convergence, verification, energy, comparison, activity)

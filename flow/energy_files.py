@@ -8,7 +8,7 @@ from pathlib import Path
 
 from svmgen.energy import ActivityPoint, EnergyEstimate, OperatingPoint
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.files import PathLike, write_files
+from svmgen.spec.files import PathLike, replace_results
 
 from .activity.measure import ActivityEstimate
 from .plots import energy_plot
@@ -47,5 +47,5 @@ def write_energy(
         "energy.csv": energy_csv(estimates, activities),
         "energy.png": energy_plot(estimates, activities),
     }
-    write_files(Path(directory), files)
+    replace_results(Path(directory), files)
     return [Path(directory, name) for name in files]

@@ -7,10 +7,6 @@ from svmgen.energy import EnergyEstimate
 from svmgen.spec import Design
 
 _PREFIXES = dict(zip(range(-6, 4), ("a", "f", "p", "n", "µ", "m", "", "k", "M", "G"), strict=True))
-NO_COUNT = (
-    "Behavioural arithmetic has no adders to count, so there is no energy figure. "
-    "Cost it through a cell library, with `svmgen energy DIR --liberty FILE`."
-)
 
 
 def si(value: float | None, unit: str) -> str:
@@ -48,11 +44,22 @@ def hardware_options(design: Design) -> str:
         f"folded onto {design.word_features:,} lane{'s' * (design.word_features > 1)}": design.lanes,
         f"AXI with {design.stream_bits:,}-bit streams": design.bus,
         "behavioural arithmetic": design.arith == "behavioral",
+        "carry-save arithmetic": design.arith == "carry-save" and not design.frozen,
+        "rounding to nearest": design.rounding == "nearest",
+        "stochastic rounding": design.rounding == "stochastic",
         "asynchronous reset": design.reset == "async",
         "reset to the trained weights": design.reset_weights and not design.frozen,
         "frozen weights": design.frozen,
     }
     return ", ".join(text for text, given in options.items() if given)
+
+
+def no_count(design: Design) -> str:
+    subject = "Behavioural arithmetic" if design.arith == "behavioral" else "This core"
+    return (
+        f"{subject} has no adders to count, so there is no energy figure. "
+        "Cost it through a cell library, with `svmgen energy DIR --liberty FILE`."
+    )
 
 
 def design_labels(estimates: Sequence[EnergyEstimate]) -> list[str]:

@@ -64,9 +64,9 @@ def saved_model(folder: DesignFolder, data: Dataset | None) -> TrainedModel | No
     if not (folder.path / MODEL_FILE).exists():
         return None
     model = TrainedModel.load(folder)
-    if model.design == folder.design and (
-        data is None or (model.columns, model.classes) == (data.columns, data.classes)
-    ):
+    same_core = model.design == folder.design
+    if same_core and (data is None or (model.columns, model.classes) == (data.columns, data.classes)):
         return model
-    log.info("%s is for other parameters or other data, and is not used.", folder.path / MODEL_FILE)
+    advice = "data than this, and is not used: give its own as --data" if same_core else "parameters, and is not used"
+    log.info("%s is for other %s.", folder.path / MODEL_FILE, advice)
     return None

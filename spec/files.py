@@ -1,7 +1,10 @@
 """Reading our own versioned formats, and writing files so that an interruption leaves none half done."""
 
+import itertools
 import json
+import logging
 import os
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError
+
+log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 
@@ -91,6 +96,35 @@ def write_files(directory: Path, contents: Mapping[str, str | bytes]) -> None:
         finally:
             for draft in drafts.values():
                 draft.unlink(missing_ok=True)
+
+
+def replace_results(directory: Path, contents: Mapping[str, str | bytes], ran_before: bool = False) -> None:
+    """As `write_files`, but a file of one of these names that is no earlier result is kept as a copy.
+
+    A text is known by its header or its format. An image is known by a text beside it, or by `ran_before`.
+    """
+
+    def is_result(name: str) -> bool:
+        if not isinstance(text := contents[name], str):
+            return False
+        opening = text[: text.index("\n", len("{\n"))].encode()
+        with (directory / name).open("rb") as file:
+            return file.read(len(opening)) == opening
+
+    with explained("write to", directory):
+        known = {name: is_result(name) for name in contents if (directory / name).is_file()}
+        ran_before = ran_before or any(known.values())
+        for name in known:
+            if not (known[name] if isinstance(contents[name], str) else ran_before):
+                keep_copy(directory / name)
+    write_files(directory, contents)
+
+
+def keep_copy(path: Path) -> None:
+    candidates = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    copy = next(candidate for candidate in candidates if not candidate.exists())
+    shutil.copy2(path, copy)
+    log.warning("%s is not as svmgen wrote it, so a copy is kept as %s.", path, copy.name)
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:

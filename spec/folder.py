@@ -1,10 +1,8 @@
 """The design folder: design.json, and the Verilog and other files beside it."""
 
 import hashlib
-import itertools
 import logging
 import re
-import shutil
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +10,7 @@ from typing import Any, NamedTuple
 
 from .design import Design
 from .errors import InputError
-from .files import PathLike, check_format, explained, json_text, read_bytes, read_json, write_files
+from .files import PathLike, check_format, explained, json_text, keep_copy, read_bytes, read_json, write_files
 
 log = logging.getLogger(__name__)
 
@@ -143,7 +141,7 @@ def save_design(
         for result in (folder.path / name for name in renewed):
             if result.is_file():
                 if not _is_our_result(result, in_design_folder=earlier is not None):
-                    _keep_copy(result)
+                    keep_copy(result)
                 if result.name not in extras:
                     result.unlink()
     version = _VERSION if has_options(design) else 1
@@ -187,7 +185,7 @@ def _earlier_manifest(path: Path) -> _Manifest | None:
         try:
             return _read_manifest(path)
         except InputError:
-            _keep_copy(path)
+            keep_copy(path)
     return None
 
 
@@ -199,7 +197,7 @@ def _name_stale_results(folder: DesignFolder, earlier: Design, renewed: Collecti
 
 def _keep_if_edited(path: Path, ours: Collection[str], coming: str | None = None) -> None:
     if path.is_file() and _digest(read_bytes(path)) not in (*ours, coming):
-        _keep_copy(path)
+        keep_copy(path)
 
 
 def _is_our_result(path: Path, in_design_folder: bool) -> bool:
@@ -209,10 +207,3 @@ def _is_our_result(path: Path, in_design_folder: bool) -> bool:
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _keep_copy(path: Path) -> None:
-    candidates = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
-    copy = next(candidate for candidate in candidates if not candidate.exists())
-    shutil.copy2(path, copy)
-    log.warning("%s is not as svmgen wrote it, so a copy is kept as %s.", path, copy.name)

@@ -1,6 +1,7 @@
 """Choosing a design for many classes, and with the hardware options."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -57,7 +58,7 @@ def test_each_candidate_is_judged_on_the_rows_that_it_did_not_see():
     for candidate, gamma in enumerate(gammas):
         loss, wrong = [], []
         for fold, held_out in enumerate(folds.validation):
-            order, labels = folds._order[:, fold], folds.y[held_out]
+            order, labels = folds.order[:, fold], folds.y[held_out]
             assert not set(order) & set(held_out)
             for stop in checkpoints(200):
                 scores = FloatSVM(4, gamma, 2**-6, classes=3).fit(rows, folds.y, order[:stop]).score(rows[held_out])
@@ -151,6 +152,20 @@ def test_senseless_options_are_refused_before_the_search(refused, three, tmp_pat
     monkeypatch.setattr("svmgen.flow.choosing.job.tune", None)
     assert words in refused("design", three, "-o", tmp_path / "core", *options)
     assert not (tmp_path / "core").exists()
+
+
+@pytest.mark.parametrize(
+    ("rounding", "words"), [("nearest", "rounded to nearest"), ("stochastic", "rounded at random")]
+)
+def test_the_summary_and_the_report_name_the_arithmetic_and_the_rounding(svmgen, icarus, tmp_path, rounding, words):
+    y = np.arange(100) % 2
+    np.savez(tmp_path / "rows.npz", x=np.random.default_rng(0).normal(size=(100, 2)) + 3 * y[:, None], y=y)
+    options = ("--arith", "carry-save", "--rounding", rounding, "--samples", 200, "--sim", icarus)
+    status, output, _ = svmgen("design", tmp_path / "rows.npz", *options, "-o", tmp_path)
+    report = (tmp_path / "report.html").read_text()
+    assert (status, words in report, "truncated" in report) == (0, True, False)
+    for text in (output, report):
+        assert re.search(f"Options: carry-save arithmetic, .*{rounding}", text)
 
 
 def test_settings_refuse_an_unknown_reset():

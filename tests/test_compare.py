@@ -87,8 +87,10 @@ def test_the_command_on_linear_data(tmp_path, svmgen, icarus, monkeypatch):
 def test_the_table_is_printed(tmp_path, svmgen, icarus):
     np.savez(tmp_path / "rings.npz", X=RINGS[0], y=RINGS[1])
     arguments = ["--samples", 200, "--mismatch", 0.05, "--sim", icarus, "-o", tmp_path / "my plot"]
+    (tmp_path / "my plot").mkdir()
+    (tmp_path / "my plot/compare.png").write_text("a drawing")
     status, output, _ = svmgen("compare", tmp_path / "rings.npz", *arguments)
-    assert status == 0
+    assert (status, (tmp_path / "my plot/compare.png.1.bak").read_text()) == (0, "a drawing")
     for words in ("SP-SVM, 4 vectors", "Best linear SVM", "RTL in Icarus, learned", "by quantisation", "wrong tool"):
         assert words in " ".join(output.split())
 

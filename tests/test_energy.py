@@ -45,6 +45,14 @@ def test_a_minimum_at_the_end_of_the_table_is_flagged(core, caplog):
     assert "no true minimum" in caplog.text
 
 
+def test_a_users_file_with_a_results_name_is_kept_once(core, tmp_path, svmgen):
+    own = {"energy.csv": b"day,kWh\n1,7\n", "energy.png": b"a drawing"}
+    for name, content in own.items():
+        (tmp_path / name).write_bytes(content)
+    assert [svmgen("energy", core, "-o", tmp_path)[0] for _ in range(2)] == [0, 0]
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("*.bak")} == {f"{k}.1.bak": own[k] for k in own}
+
+
 def test_several_designs_give_json_csv_and_one_plot(core, tmp_path, svmgen, monkeypatch):
     monkeypatch.chdir(tmp_path)
     generate(replace(core.design, dim=9), "=b$\\x$[red],")

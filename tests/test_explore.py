@@ -249,6 +249,27 @@ def test_a_worker_with_other_source_is_refused():
         workers._run("key", learning.bound_choice, (), ["spec"], "another release", None)
 
 
+def test_files_of_the_users_are_kept_and_earlier_results_are_not(found, data_file, tmp_path, caplog):
+    shutil.copytree(found.directory / "state", tmp_path / "state")
+    shutil.copytree(found.baseline.directory, tmp_path / "of another search")
+    own = {"front.csv": data_file.read_bytes(), "front.png": b"a drawing", "explore.json": b'{\n  "mine": 1\n}\n'}
+    for name, content in own.items():
+        (tmp_path / name).write_bytes(content)
+    for _ in range(2):
+        explore_designs(data_file, tmp_path, SMALL, jobs=1, simulator="icarus")
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("*.bak")} == {f"{k}.1.bak": own[k] for k in own}
+    assert "not of this search: of another search." in caplog.text
+
+
+def test_noise_gets_a_caveat(found, icarus, tmp_path, caplog):
+    data = np.random.default_rng(1).normal(size=(300, 1)), np.arange(300) % 2
+    result = explore_designs(data, tmp_path, replace(SMALL, candidates=20, front=1), jobs=1, simulator=icarus)
+    [caveat] = exploration_record(result)["caveats"]
+    assert "hardly better than the 50.00%" in caveat
+    assert caveat in caplog.text
+    assert found.caveats == ()
+
+
 def test_a_failed_verification_is_exit_status_1(found, data_file, tmp_path, svmgen):
     state = shutil.copytree(found.directory / "state", tmp_path / "state")
     for path in state.glob("build-*"):

@@ -154,6 +154,18 @@ def test_design_spends_bits_where_they_count(classes, tmp_path):
     assert "PASSED" in tools.run(["vvp", "-n", "tb"], tmp_path)[1]
 
 
+def test_a_core_that_needs_no_adder_is_still_reported(tmp_path, svmgen, icarus):
+    y = np.arange(100) % 2
+    np.savez(tmp_path / "flag.npz", x=y[:, None], y=y)
+    status, output, _ = svmgen(
+        "design", tmp_path / "flag.npz", "--frozen", "--mismatch", 0.1, "--sim", icarus, "-o", tmp_path
+    )
+    assert (status, json.loads((tmp_path / "report.json").read_text())["energy"]) == (0, None)
+    assert "PASSED" in output
+    assert "This core has no adders to count" in output
+    assert "loaded" not in (tmp_path / "report.html").read_text().partition("Software against")[0]
+
+
 def test_options_that_need_learning_are_refused_before_the_search():
     for option in ({"lanes": 2}, {"bus": "axi"}, {"rounding": "nearest"}):
         with pytest.raises(InputError, match="A frozen core"):

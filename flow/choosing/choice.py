@@ -80,14 +80,11 @@ class Choice:
         """What to know before using this core, from the training and validation rows."""
         design, found = self.design, []
         shares, two = np.sort(class_shares(self.split.y_train, design.classes)), design.classes == 2
-        rarest, guessing = float(shares[0]), float(shares[:-1].sum())
+        rarest = float(shares[0])
         if self.imported and (doubt := self.imported.doubt(self.validation_error)):
             found.append(doubt)
-        if (error := max(self.validation_error, 0 if design.frozen else self.trial.error)) > 0.9 * guessing:
-            found.append(
-                f"A validation error of {percent(error)} is hardly better than the {percent(guessing)} of always "
-                f"giving the {'commoner' if two else 'commonest'} label."
-            )
+        error = max(self.validation_error, 0 if design.frozen else self.trial.error)
+        found += guessing_caveats(error, self.split.y_train, design.classes)
         # Of many classes each is small, so only one with under half of an even share counts as rare.
         if self.target > rarest / 4 and (two or rarest < 0.5 / design.classes):
             found.append(
@@ -135,3 +132,13 @@ class Choice:
             mismatch=differing / len(y),
             mismatch_interval=confidence_interval(differing, len(y)),
         )
+
+
+def guessing_caveats(validation_error: float, y: Labels, classes: int) -> list[str]:
+    guessing = 1 - float(class_shares(y, classes).max())
+    if validation_error <= 0.9 * guessing:
+        return []
+    return [
+        f"A validation error of {percent(validation_error)} is hardly better than the {percent(guessing)} of always "
+        f"giving the {'commoner' if classes == 2 else 'commonest'} label."
+    ]

@@ -77,10 +77,11 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
         ("loaded", test.loaded_error, run.loaded_error),
         ("learned", test.learned_error, run.learned_error if run.samples == choice.model.samples else None),
     ):
+        state = "frozen" if design.frozen else how
         if golden is not None:
-            entries.append(entry(f"golden_{how}", f"Golden model, {how}", golden))
+            entries.append(entry(f"golden_{how}", f"Golden model, {state}", golden))
         if simulated is not None:
-            entries.append(entry(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {how}", simulated))
+            entries.append(entry(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {state}", simulated))
     chain = (best_kernel, best_linear, test.float_error, test.loaded_error, test.learned_error)
     steps = np.diff([error for error in chain if error is not None]).tolist()
     losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), steps, strict=False))

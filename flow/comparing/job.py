@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from svmgen.sim.simulators import choose_simulator
-from svmgen.spec.files import PathLike, make_directory, write_files
+from svmgen.spec.files import PathLike, make_directory, replace_results
+from svmgen.spec.folder import MANIFEST
 
 from ..choosing.job import choose_design
 from ..choosing.settings import Settings
@@ -26,8 +27,10 @@ def compare_models(
     if Path(directory).exists():
         make_directory(Path(directory))
     choice = choose_design(data, settings, model=model)
-    comparison = compare_with_software(choice, write_and_verify(choice, Path(directory, "core"), simulator))
-    write_files(Path(directory), {PLOT_FILE: comparison_plot(comparison)})
+    core = Path(directory, "core")
+    ran_before = (core / MANIFEST).exists()
+    comparison = compare_with_software(choice, write_and_verify(choice, core, simulator))
+    replace_results(Path(directory), {PLOT_FILE: comparison_plot(comparison)}, ran_before)
     return comparison
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 
-from svmgen.spec.files import json_text, write_files
+from svmgen.spec.files import json_text, replace_results
 
 from ..plots import new_axes, png
 from ..wording import widths
@@ -20,7 +20,7 @@ _COLUMNS = (
 
 def write_results(result: Exploration) -> None:
     record = json_text(_FORMAT | exploration_record(result))
-    write_files(result.directory, {RECORD: record, TABLE: _table(result), PLOT: _plot(result)})
+    replace_results(result.directory, {RECORD: record, TABLE: _table(result), PLOT: _plot(result)})
 
 
 def _table(result: Exploration) -> str:
@@ -44,7 +44,8 @@ def _plot(result: Exploration) -> bytes:
 
     energies, errors = places(*result.costed)
     axes.plot(energies, errors, ".", color="0.7", label="Others that were costed")
-    axes.step(energies, list(itertools.accumulate(errors, min)), where="post", color="C0", linewidth=1)
+    end = errors.index(min(errors)) + 1
+    axes.step(energies[:end], list(itertools.accumulate(errors[:end], min)), where="post", color="C0", linewidth=1)
     axes.plot(
         *places(*result.front), "o", color="C0", label="On the front, and verified" if result.passed else "On the front"
     )

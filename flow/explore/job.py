@@ -15,6 +15,7 @@ from svmgen.spec.design import one_of, whole_number
 from svmgen.spec.files import PathLike, make_directory
 from svmgen.spec.folder import RESULTS, save_design
 
+from ..choosing.choice import guessing_caveats
 from ..choosing.job import check_rows
 from ..choosing.widths import can_be_built
 from . import hardware, learning
@@ -69,6 +70,8 @@ def explore_designs(
         selection = Selector(workers, search, technology).select()
         front = selection.front(search.front)
         designs = _finish(workers, selection, front, path, simulator or "verilator")
+    y = unscaled_split(problem.data, problem.settings.seed)[1]
+    caveats = guessing_caveats(selection.errors[selection.recommended], y, len(problem.data.classes))
     result = Exploration(
         directory=path,
         data=problem.data.source,
@@ -82,10 +85,13 @@ def explore_designs(
         bound=designs[selection.bound] if selection.bound else None,
         costed=tuple(sorted(designs.values(), key=lambda each: each.energy_j)),
         tried=selection.tried,
+        caveats=tuple(caveats),
         computed_tasks=workers.computed,
         reused_tasks=workers.reused,
     )
     write_results(result)
+    for caveat in caveats:
+        log.warning(caveat)
     ours = {each.directory for each in result.chosen}
     if stale := sorted(each.parent.name for each in path.glob("*/design.json") if each.parent not in ours):
         log.warning("In %s, these folders are not of this search: %s.", path, ", ".join(stale))

@@ -53,6 +53,7 @@ class Exploration:
         bound: What `design` chooses, or None if it finds nothing.
         costed: All that were costed, by energy.
         tried: How many designs the golden model trained.
+        caveats: What to know before using the recommended design.
         computed_tasks, reused_tasks: How many tasks this call ran, and how many it took from an earlier one.
     """
 
@@ -68,6 +69,7 @@ class Exploration:
     bound: ExploredDesign | None
     costed: tuple[ExploredDesign, ...]
     tried: int
+    caveats: tuple[str, ...]
     computed_tasks: int
     reused_tasks: int
 
@@ -103,6 +105,7 @@ def exploration_record(result: Exploration) -> dict[str, Any]:
             key: getattr(result, key)
             for key in ("passed", "data", "technology", "samples", "seed", "tried", "tolerance")
         },
+        "caveats": list(result.caveats),
         "recommended": explored_record(result.recommended),
         "baseline": explored_record(result.baseline),
         "bound": result.bound and explored_record(result.bound),

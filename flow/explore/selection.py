@@ -91,7 +91,8 @@ class Selector:
         errors = self._validate([*shortlist, *marked], self._fresh)
 
         judged = {each: errors[each] for each in shortlist}
-        survivors = promising(judged, wide_errors[baseline], count // _COSTED + 1, self._allowance)
+        affordable = max(count // _COSTED + 1, 2 * self._search.front)
+        survivors = promising(judged, wide_errors[baseline], affordable, self._allowance)
         log.info("Costing the best %d from their netlists, with the baseline and their ripple twins", len(survivors))
         selection = Selection(
             samples=self._samples,

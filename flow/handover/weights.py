@@ -49,7 +49,7 @@ def model_weights(design: Design, model: TrainedModel, source: str = "The model"
     if (made_for.dim, made_for.classes) != (design.dim, design.classes):
         raise InputError(
             f"{source} is for {made_for.dim} features and {made_for.classes} classes, "
-            f"and this core has {design.dim} and {design.classes}."
+            f"and this core has {design.dim} and {design.classes}: see --dim and --classes."
         )
     if design.int_bits < made_for.int_bits and (largest := np.abs(model.weights).max()) > 2**design.int_bits:
         raise InputError(f"{source} has a weight of size {largest:.4g}, so give --int-bits {made_for.int_bits}.")

@@ -15,7 +15,7 @@ from svmgen.model.data.scaling import Method
 from svmgen.sim import Verification, verify
 from svmgen.sim.simulators import choose_simulator
 from svmgen.spec import Design, InputError
-from svmgen.spec.files import PathLike, write_files
+from svmgen.spec.files import PathLike, replace_results, write_files
 
 from ..activity.measure import ActivityEstimate, activity_if_possible
 from ..activity.samples import SAMPLES_FILE, samples_json, training_samples
@@ -91,7 +91,7 @@ def reproduce_paper(
         "fig3.csv": energy_csv(estimates, activities),
         "claims.csv": _claims_csv(claims),
     }
-    write_files(Path(directory), files)
+    replace_results(Path(directory), files)
     paths = tuple(Path(directory, name) for name in files)
     return PaperResult(
         classification, learning, verifications, estimates, saving, claims, paths, activities, activity_saving

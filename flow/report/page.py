@@ -16,7 +16,7 @@ from ..comparing.comparison import losses_text
 from ..comparing.job import comparison_plot
 from ..outcome import DesignResult
 from ..plots import energy_plot, new_axes, png
-from ..wording import NO_COUNT, error_range, hardware_options, percent, si
+from ..wording import error_range, hardware_options, no_count, percent, si
 from .reasons import reasons
 
 
@@ -54,7 +54,7 @@ def report_html(result: DesignResult) -> str:
         activity_errors=error_range(ACTIVITY_ERRORS),
         weights=zip([*choice.data.feature_names, "(bias)"], *by_class, strict=True),
         options=hardware_options(design),
-        no_count=NO_COUNT,
+        no_count=no_count(design),
         charts={name: base64.b64encode(image).decode() for name, image in charts.items()},
     )
 

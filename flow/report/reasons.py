@@ -39,12 +39,10 @@ def _training(choice: Choice) -> str:
 
 def _integer_bits(choice: Choice) -> str:
     bits = choice.design.int_bits
-    how = (
-        "as given"
-        if choice.settings.int_bits is not None
-        else f"the weights stay within ±{2**bits} as training settles"
-    )
-    return f"Integer bits = {bits}: {how}."
+    if choice.settings.int_bits is not None:
+        return f"Integer bits = {bits}: as given."
+    whose = "the weights of SGD from zero" if choice.imported else "the weights"
+    return f"Integer bits = {bits}: {whose} stay within ±{2**bits} as training settles."
 
 
 def _classifier(choice: Choice, bounds: Bounds) -> str:
@@ -68,8 +66,8 @@ def _frozen(choice: Choice, found: Freezing) -> str:
     design = choice.design
     bits = [each for each in design.feature_bits or (design.bx,) * design.dim if each]
     return (
-        f"B_F = {design.bf}, and {len(bits):,} of the {design.dim:,} features keep {sum(bits):,} bits together, at "
-        f"most {design.bx} each: the fewest adders found for a mismatch of {100 * choice.target:.3g}%. The scores add "
+        f"B_F = {design.bf}, and the core reads {len(bits):,} of the {design.dim:,} features, with {sum(bits):,} of "
+        f"their bits in all: the fewest adders found for a mismatch of {100 * choice.target:.3g}%. The scores add "
         f"{found.terms:,} shifted bits, against {found.uniform_terms:,} at (B_X, B_F) = {choice.measured_widths}. "
         f"On the training rows {percent(found.measured)} was measured."
     )
