@@ -2,12 +2,13 @@
 
 python bench/targets.py [FILE...]
 
-Each search is kept in build/targets, so a second run only prints.
+Each search is kept in build/targets, so a second run does not repeat it.
 """
 
 import logging
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from svmgen.flow.explore.problem import Point, Problem
 from svmgen.flow.explore.store import Store
 from svmgen.flow.explore.workers import Workers, local_pool
 from svmgen.flow.wording import percent, power_of_two, si, widths
-from svmgen.model.data import load_data
+from svmgen.model.data import Dataset, load_data
 
 BUILT_IN, ORIGINAL = "built-in", "breast-cancer-wisconsin.data"
 # The least saving over 16/16/16, and over the paper's design.
@@ -33,6 +34,7 @@ TARGETS = {
     "cod-rna_zscored.gz": (10, 0),
 }
 ERROR_GAP = 0.005
+MORE_SPLITS = 300  # thirty leave the gap's standard error about as large as the gap
 PARTS = {
     "Feature and weight registers": ["feature and weight registers"],
     "Clock pins": ["clock pins"],
@@ -40,7 +42,7 @@ PARTS = {
     "Score": ["partial products", "compressor tree", "adder tree", "multipliers", "margin comparison"],
 }
 HEADERS = (
-    "Data|D|Recommended|γ, λ, I|Energy|Against 16 bits|Against the paper's|Test error|Gap in points|Targets",
+    "Data|D|Recommended|γ, λ, I|Energy|Against 16 bits|Against the paper's|Test error|Gap|Over 300 splits|Targets",
     "Data|Baseline's γ, λ, I|Its energy|Its test error|Paper's energy|Its test error|Own split: baseline, recommended",
     "Data|The whole front",
     "Data|Widths alone|With rounding|With carry-save",
@@ -79,6 +81,19 @@ def against(each: ExploredDesign, baseline: ExploredDesign) -> str:
     return f"{baseline.energy_j / each.energy_j:.1f}× at {widths(each.design)}, {gap:+.2f}"
 
 
+def gap_in_points(errors: Sequence[float], baseline: Sequence[float]) -> str:
+    gaps = 100 * np.subtract(errors, baseline)
+    return f"{gaps.mean():+.2f} ± {gaps.std(ddof=1) / np.sqrt(len(gaps)):.2f}"
+
+
+def over_more_splits(data: Dataset, result: Exploration, each: ExploredDesign) -> list[float]:
+    errors = list(each.test_errors)
+    while len(errors) < MORE_SPLITS:
+        problem = Problem.of(data, Search(seed=len(errors)))
+        errors += learning.held_out_errors(problem, problem.point(each.design, each.scaling), result.samples)
+    return errors
+
+
 def measure(name: str, folder: str) -> tuple[bool, list[list[str]]]:
     """Whether the targets are met, and a row for each table."""
     data = load_data(None if name == BUILT_IN else Path(folder, name), drop=["1"] * (name == ORIGINAL))
@@ -92,26 +107,32 @@ def measure(name: str, folder: str) -> tuple[bool, list[list[str]]]:
     paper, *stepwise = (replace(each, test_errors=tuple(errors)) for each, errors in zip(others, tests, strict=True))
 
     best, baseline = result.recommended, result.baseline
-    savings = baseline.energy_j / best.energy_j, paper.energy_j / best.energy_j
-    gaps = np.subtract(best.test_errors, baseline.test_errors)
-    met = bool(result.passed and gaps.mean() <= ERROR_GAP and np.greater_equal(savings, TARGETS.get(name, 0)).all())
+
+    def savings(each: ExploredDesign) -> tuple[float, float]:
+        return baseline.energy_j / each.energy_j, paper.energy_j / each.energy_j
+
+    def meets(each: ExploredDesign) -> bool:
+        accurate = each.test_error - baseline.test_error <= ERROR_GAP
+        return bool(result.passed and accurate and np.greater_equal(savings(each), TARGETS.get(name, 0)).all())
+
     blocks = measure_activity(best.directory).training.blocks
     shares = {each.name: (each.switching_j + each.glitch_j + each.leakage_j) / best.energy_j for each in blocks}
     parts = [*PARTS.values(), shares.keys() - {block for part in PARTS.values() for block in part}]
-    return met, [
+    return meets(best), [
         [
             *(str(data.dim), f"{widths(best.design)} {best.design.rounding}", rates(best), si(best.energy_j, "J")),
-            *(f"{saving:.1f}×" for saving in savings),
+            *(f"{saving:.1f}×" for saving in savings(best)),
             test_error(best),
-            f"{100 * gaps.mean():+.2f} ± {100 * gaps.std(ddof=1) / np.sqrt(len(gaps)):.2f}",
-            "met" if met else "MISSED",
+            gap_in_points(best.test_errors, baseline.test_errors),
+            gap_in_points(*(over_more_splits(data, result, each) for each in (best, baseline))),
+            "met" if meets(best) else "missed",
         ],
         [
             *(rates(baseline), si(baseline.energy_j, "J"), test_error(baseline)),
             *(si(paper.energy_j, "J"), test_error(paper)),
             f"{percent(baseline.test_errors[0])}, {percent(best.test_errors[0])}",
         ],
-        ["; ".join(against(each, baseline) for each in result.front)],
+        ["; ".join(("**{}**" if meets(each) else "{}").format(against(each, baseline)) for each in result.front)],
         [against(each, baseline) for each in stepwise],
         [f"{sum(shares.get(block, 0) for block in part):.0%}" for part in parts],
     ]
