@@ -53,10 +53,10 @@ def energy_plot(estimates: Sequence[EnergyEstimate], activities: Sequence[Activi
     for index, (label, estimate) in enumerate(zip(design_labels(estimates), estimates, strict=True)):
         curves: list[tuple[str, str, EnergyEstimate | TaskEnergy]] = [("", "-", estimate)]
         if activities:
-            first = next(iter(activities[index].tasks.items()))
-            curves = [(f", {first[0]}", "-", first[1]), (", equation (6)", "--", estimate)]
-            if len(estimates) == 1 and activities[index].training:
-                curves.insert(1, (", prediction", ":", activities[index].prediction))
+            styles = ("-", ":") if len(estimates) == 1 else ("-",)  # several designs show only their first task
+            tasks = zip(activities[index].tasks.items(), styles, strict=False)
+            curves = [(f", {name}", style, task) for (name, task), style in tasks]
+            curves.append((", equation (6)", "--", estimate))
         for model, style, curve in curves:
             meop, vdd = curve.meop, [point.vdd for point in curve.sweep]
             legend = f"{_literal(label)}{model}: {si(meop.energy_j, 'J')} at {meop.vdd:.3f} V"

@@ -9,7 +9,7 @@ from functools import cache
 from .circuit import ONE, ZERO, Arithmetic, Bit, Circuit
 
 # By the number of variable inputs: the delays to the sum and to the carry, in those of a full adder's carry.
-_DELAYS = {1: (0.25, 0.0), 2: (0.8, 0.6), 3: (1.5, 1.0)}
+DELAYS = {1: (0.25, 0.0), 2: (0.8, 0.6), 3: (1.5, 1.0)}
 
 Timed = tuple[float, Bit]
 
@@ -33,7 +33,7 @@ def compress(circuit: Circuit, columns: Sequence[Sequence[Timed]], constant: int
             taken = [heapq.heappop(waiting) for _ in range(2 if len(waiting) % 2 or len(waiting) == 2 else 3)]
             bits = [bit for _, _, bit in taken]
             total, carry = circuit.add_bits(f"column{column}_cell{len(carries)}", *bits, *[ZERO] * (3 - len(bits)))
-            to_sum, to_carry = _DELAYS[len(bits) - bits.count(ONE)]
+            to_sum, to_carry = DELAYS[len(bits) - bits.count(ONE)]
             heapq.heappush(waiting, (taken[-1][0] + to_sum, next(order), total))
             carries.append((taken[-1][0] + to_carry, carry))
         rest.append([bit for _, _, bit in waiting])

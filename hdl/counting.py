@@ -10,7 +10,7 @@ from svmgen.spec import Design
 from .adders import add
 from .block import Block
 from .circuit import ZERO, Arithmetic, Bit, Circuit
-from .logic import count_bits, resized
+from .logic import count_bits, resized, trailing_zeros
 from .scope import HIGH, NOTHING, Scope
 from .words import Word
 
@@ -103,7 +103,7 @@ _DIVISION = {"quotient": "/", "remainder": "%"}
 
 def _divided(circuit: Circuit, bits: Sequence[Bit], divisor: int) -> tuple[list[Bit], list[Bit]]:
     """Quotient and remainder, by restoring division. The divisor's factors of two are only wires."""
-    twos = (divisor & -divisor).bit_length() - 1
+    twos = trailing_zeros(divisor)
     low, high, odd = list(bits[:twos]), list(bits[twos:]), divisor >> twos
     if odd == 1:
         return high, low

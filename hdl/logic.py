@@ -7,6 +7,10 @@ from amaranth.hdl import Cat, Const, Mux, Value
 from .scope import HIGH, LOW, Scope
 
 
+def trailing_zeros(value: int) -> int:
+    return (value & -value).bit_length() - 1
+
+
 def count_bits(count: int) -> int:
     """The bits that number so many things from 0."""
     return (count - 1).bit_length()

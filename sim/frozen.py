@@ -10,7 +10,7 @@ from svmgen.model.golden import FixedPointSVM
 from svmgen.spec import Design
 
 from .reference import Result
-from .scoreboard import Expected
+from .scoreboard import Expected, result_outputs
 from .stimulus import IDLE, RESET, Cycle, label_bits, sample, signed_range
 
 
@@ -47,12 +47,7 @@ class FrozenScoreboard:
         self.result: Result | None = None
 
     def expected(self) -> Expected:
-        result = self.result
-        return {
-            "out_valid": result is not None,
-            "score": result.scores if result else None,
-            "y_hat": result.y_hat if result else None,
-        }
+        return result_outputs(self.result)
 
     def edge(self, cycle: Cycle) -> None:
         latched, self._latched = self._latched, cycle if cycle.in_valid and not cycle.rst else None

@@ -8,6 +8,14 @@ from .stimulus import Cycle
 Expected = dict[str, int | list[int] | None]  # None is any value but X
 
 
+def result_outputs(result: Result | None) -> Expected:
+    return {
+        "out_valid": result is not None,
+        "score": result.scores if result else None,
+        "y_hat": result.y_hat if result else None,
+    }
+
+
 class Scoreboard:
     def __init__(self, design: Design) -> None:
         self._reference = Reference(design)
@@ -17,14 +25,8 @@ class Scoreboard:
         self._saturated = False
 
     def expected(self) -> Expected:
-        result = self.result
-        return {
-            "out_valid": result is not None,
-            "score": result.scores if result else None,
-            "y_hat": result.y_hat if result else None,
-            "weights": self._reference.weights.ravel().tolist(),
-            "saturated": self._saturated,
-        }
+        state: Expected = {"weights": self._reference.weights.ravel().tolist(), "saturated": self._saturated}
+        return result_outputs(self.result) | state
 
     def edge(self, cycle: Cycle) -> None:
         latched, reference = self._latched, self._reference

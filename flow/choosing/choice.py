@@ -79,8 +79,7 @@ class Choice:
     def caveats(self) -> list[str]:
         """What to know before using this core, from the training and validation rows."""
         design, found = self.design, []
-        shares, two = np.sort(class_shares(self.split.y_train, design.classes)), design.classes == 2
-        rarest = float(shares[0])
+        rarest, two = float(class_shares(self.split.y_train, design.classes).min()), design.classes == 2
         if self.imported and (doubt := self.imported.doubt(self.validation_error)):
             found.append(doubt)
         error = max(self.validation_error, 0 if design.frozen else self.trial.error)

@@ -48,9 +48,9 @@ class _Allocation:
     def designs(self, bf: int) -> list[Design]:
         """From few bits to many. At each price, a feature takes the bits whose noise and adders cost least."""
         core = replace(self._uniform, bf=bf, bw=bf)
-        whole = np.atleast_2d(quantise_weights(core, self._weights))
+        quantised = quantise_weights(core, self._weights)
+        whole, real = np.atleast_2d(quantised), np.atleast_2d(real_weights(core, quantised))[:, :-1]
         adders = np.vectorize(lambda weight: digit_count(int(weight)))(whole[:, :-1]).sum(axis=0)
-        real = np.atleast_2d(real_weights(core, quantise_weights(core, self._weights)))[:, :-1]
         noise = self._squared_errors * (real**2).sum(axis=0)
         cost = np.arange(len(noise))[:, None] * (adders + 1)  # a register is about as large as an adder
         prices = noise.max() * 2.0 ** -np.arange(0, 2 * len(noise) + 8, 1 / _STEPS)

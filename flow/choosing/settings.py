@@ -69,11 +69,10 @@ class Settings:
         if not scalings(self):
             raise InputError(f"The scaling must be minmax, standard or none, not {self.scaling!r}.")
         one_of("reset_to", self.reset_to, ("zero", "trained"))
-        narrowest_design(self, self.lanes or 1, self.classes or 2)  # refuses the rest now, and not after the search
+        # Making a design refuses the rest now, and not after the search.
+        design = narrowest_design(self, self.lanes or 1, self.classes or 2)
         if self.frozen:
-            replace(
-                narrowest_design(self, self.lanes or 1, 2), frozen=True, reset_weights=(0,) * ((self.lanes or 1) + 1)
-            )
+            replace(design, frozen=True, reset_weights=(0,) * design.weight_count)
 
 
 def narrowest_design(settings: Settings, dim: int, classes: int) -> Design:

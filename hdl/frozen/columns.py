@@ -9,9 +9,9 @@ from typing import NamedTuple
 from svmgen.spec.digits import digits
 
 from ..circuit import ONE, ZERO, Bit, Circuit
+from ..compressor import DELAYS
 
 FULL_ADDER, HALF_ADDER, INVERTER = 6, 3, 1  # their rough sizes in any cell library
-_TO_SUM, _TO_CARRY = 1.5, 1.0
 
 Heights = tuple[int, ...]  # how many bits each column has
 
@@ -132,7 +132,7 @@ class Adders:
         total, carry = (
             ~bit if flip else bit for bit in self._circuit.add_bits(f"{name}_cell{len(carries)}", *operands)
         )
-        for bit, delay in ((total, _TO_SUM), (carry, _TO_CARRY)):
+        for bit, delay in zip((total, carry), DELAYS[3], strict=True):
             if bit.node and bit.node.kind == "adder":
                 self._times.setdefault(Bit(bit.node, bit.output), max(map(self._time, taken)) + delay)
         bisect.insort(kinds[total.inverted], total, key=self._time)

@@ -6,12 +6,8 @@ from dataclasses import dataclass
 from amaranth.hdl import Cat, Const, Value
 
 from ..circuit import Bit
-from ..logic import resized
+from ..logic import resized, trailing_zeros
 from ..words import Format, Word
-
-
-def trailing_zeros(value: int) -> int:
-    return (value & -value).bit_length() - 1
 
 
 @dataclass(frozen=True)

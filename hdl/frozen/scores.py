@@ -11,10 +11,10 @@ from svmgen.spec import Design
 from svmgen.spec.digits import digit_count
 
 from ..circuit import Arithmetic, Bit, Circuit
-from ..logic import resized
+from ..logic import resized, trailing_zeros
 from ..scope import Scope
 from .columns import Adders, Sum, size
-from .ranges import Range, trailing_zeros
+from .ranges import Range
 from .sharing import Graph, share
 
 MAX_TERMS = 40_000  # the network shares no modules, so it is written cell by cell
