@@ -11,6 +11,7 @@ from svmgen.spec.design import check_gamma, check_lambda
 from svmgen.spec.folder import companion_names, folder_record
 
 from . import options
+from .reading import Reading
 from .terminal import print_json, say
 
 
@@ -80,7 +81,7 @@ def verify(
         Path | None, typer.Option("--data", metavar="DATA", help="Rows to train on. Default: the built-in set.")
     ] = None,
     *,
-    reading: options.Reading,
+    reading: Reading,
     samples: Annotated[
         int | None, typer.Option(metavar="N", help="Training samples. Default: as designed, or 2000.")
     ] = None,

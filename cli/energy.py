@@ -11,6 +11,7 @@ from typer import Argument, Option
 from svmgen.spec import DesignFolder, InputError
 
 from . import options
+from .reading import Reading
 from .terminal import print_json, say
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def energy(
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Default: as designed, or 0.")] = None,
     *,
-    reading: options.Reading,
+    reading: Reading,
     liberty: Annotated[Path | None, Option(metavar="FILE", help="Also map the core onto this cell library.")] = None,
     output: Annotated[
         Path | None,
@@ -120,7 +121,7 @@ def _estimates(folders: list[DesignFolder], technology: "Technology", mapping: b
     return estimates
 
 
-def _data_for(folders: list[DesignFolder], data: Path | None, reading: options.Reading) -> "Iterator[Dataset | None]":
+def _data_for(folders: list[DesignFolder], data: Path | None, reading: Reading) -> "Iterator[Dataset | None]":
     """The file is read again only for a design that read its own in another way."""
     from svmgen.model.trained import MODEL_FILE, TrainedModel
 

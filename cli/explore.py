@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from . import options
+from .reading import Reading
 from .terminal import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ def explore(
     output: options.Output,
     data: options.DataArgument = None,
     *,
-    reading: options.Reading,
+    reading: Reading,
     candidates: Annotated[int, Option(metavar="N", help="Designs to try in the golden model: 20 to 100000.")] = 5000,
     front: Annotated[int, Option(metavar="N", help="The most designs on the front: 1 to 6.")] = 4,
     samples: Annotated[int | None, Option(metavar="N", help="Training samples. Default: by the size of DATA.")] = None,

@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from svmgen.spec import DesignFolder
 from svmgen.spec.design import check_gamma, check_lambda
 
 if TYPE_CHECKING:
     from svmgen.flow import Settings
-    from svmgen.model.data import Dataset
 
 DataArgument = Annotated[
     Path | None,
@@ -33,44 +31,6 @@ Model = Annotated[
     Option("--model", metavar="FILE", help="Take the weights from a LIBLINEAR or linear LIBSVM model of DATA."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How DATA is read and scaled."""
-
-    test: Annotated[Path | None, Option(metavar="FILE", help="Test rows. Default: a seeded fifth of DATA.")] = None
-    label: Annotated[str | None, Option("--label", metavar="COLUMN", help="The label, by name or position from 1.")] = (
-        None
-    )
-    drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out. May be repeated.")] = None
-    positive: Annotated[str | None, Option(metavar="LABEL", help="The label that is +1. Default: the last.")] = None
-    header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")] = None
-    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, where it is in doubt.")] = None
-    scale: Annotated[
-        Literal["minmax", "standard", "none"] | None,
-        Option(help="How features are brought into [-1, 1]. standard is z-scores over a constant, clipped."),
-    ] = None
-
-    @property
-    def given(self) -> dict[str, Any]:
-        """The arguments for `load_data`."""
-        return {name: value for name, value in asdict(self).items() if name != "scale" and value is not None}
-
-    def load(self, data: Path | None) -> "Dataset":
-        from svmgen.model.data import load_data
-
-        return load_data(data, **self.given)
-
-    def load_as_designed(self, data: Path | None, folder: DesignFolder) -> "Dataset | None":
-        """With the options that `design` was given, unless there are new ones."""
-        from svmgen.model.data import load_data
-        from svmgen.model.trained import MODEL_FILE, TrainedModel
-
-        given = self.given
-        if data is not None and given.keys() <= {"test"} and (folder.path / MODEL_FILE).exists():
-            given |= TrainedModel.load(folder).read_options
-        return load_data(data, **given) if data or given else None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from . import options
 from .options import with_groups
+from .reading import Reading
 from .terminal import print_json
 
 
@@ -13,7 +14,7 @@ def design(
     data: options.DataArgument = None,
     *,
     goal: options.Goal,
-    reading: options.Reading,
+    reading: Reading,
     hardware: options.Hardware,
     model: options.Model = None,
     name: options.Name = "svm_sgd",
@@ -41,7 +42,7 @@ def bounds(
     data: options.DataArgument = None,
     *,
     goal: options.Goal,
-    reading: options.Reading,
+    reading: Reading,
     hardware: options.Hardware,
     model: options.Model = None,
     json: options.Json = False,
@@ -67,7 +68,7 @@ def compare(
     *,
     output: options.Output = Path("svmgen-compare"),
     goal: options.Goal,
-    reading: options.Reading,
+    reading: Reading,
     hardware: options.Hardware,
     model: options.Model = None,
     sim: options.Sim = None,
@@ -93,7 +94,7 @@ def paper(
     output: options.Output,
     data: options.DataArgument = None,
     *,
-    reading: options.Reading,
+    reading: Reading,
     sim: options.Sim = None,
     seed: options.Seed = 0,
     json: options.Json = False,
