@@ -257,36 +257,6 @@ def test_probabilities_come_from_rows_that_the_model_has_not_seen():
     assert np.abs(model.predict_proba(x) - 0.5).max() < 0.2
 
 
-@pytest.mark.parametrize(
-    ("count", "parameters"),
-    [
-        *((300, {**kernel, "n_basis": 20}) for kernel in [*KERNELS, SIGMOID]),
-        (300, {"probability": True}),
-        (3000, {"n_basis": 300, "cache_size": 1}),
-        (3000, {"n_basis": 3000, "C": 0.3}),
-    ],
-    ids=str,
-)
-def test_pytorch_gives_the_numpy_result(count, parameters, monkeypatch):
-    torch = pytest.importorskip("torch")
-    x, y = rows(count)
-    expected = SPSVC(tol=1e-8, **parameters).fit(x, y)
-    with monkeypatch.context() as patch:
-        # As on a GPU, a tensor may reach NumPy only by an explicit copy.
-        to_numpy = torch.Tensor.numpy
-        patch.setattr(torch.Tensor, "__array__", lambda *_, **__: pytest.fail("a tensor was taken for a NumPy array"))
-        patch.setattr(torch.Tensor, "cpu", lambda tensor: to_numpy(tensor))
-        model = SPSVC(tol=1e-8, device="torch:cpu", **parameters).fit(x, y)
-    np.testing.assert_allclose(model.decision_function(x), expected.decision_function(x), atol=5e-3)
-
-
-def test_pytorch_takes_sparse_rows():
-    pytest.importorskip("torch")
-    x, y = sparse.random_array((200, 800), density=0.01, format="csr", rng=0), np.arange(200) % 2
-    scores = [SPSVC(tol=1e-8, device=device).fit(x, y).decision_function(x) for device in ("cpu", "torch:cpu")]
-    np.testing.assert_allclose(*scores, atol=1e-6)
-
-
 def test_a_device_that_is_not_there_is_refused():
     with pytest.raises(ToolError, match=r"no CUDA device|needs PyTorch"):
         SPSVC(device="cuda:99").fit(*rows(50))

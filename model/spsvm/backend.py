@@ -1,6 +1,9 @@
 """Where arrays live. The solver uses the array API, and asks a backend for the few things that the standard lacks."""
 
 import functools
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,7 @@ Array = Any  # a NumPy array or a PyTorch tensor
 
 _LEAST_THREADED_ROWS = 3000
 _thread_pools = functools.cache(ThreadpoolController)
+_precision_lock = threading.RLock()
 
 
 class Backend:
@@ -22,6 +26,11 @@ class Backend:
     xp: Any = np
     device: Any = "cpu"
     block_bytes = 1 << 20  # a block and its exponential stay in the processor's cache
+
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """The context in which all work on this backend's arrays is done."""
+        yield
 
     def array(self, values: Any, dtype: Any = None) -> Array:
         return self.xp.asarray(values, dtype=dtype, device=self.device)
@@ -67,7 +76,18 @@ class TorchBackend(Backend):
             if self.device.type != "cuda" or (self.device.index or 0) >= torch.cuda.device_count():
                 raise ToolError(f"PyTorch finds no CUDA device {device!r} on this machine.")
             self.block_bytes = 1 << 28  # few launches, each of them large
-        self.xp, self._linalg = xp, torch.linalg
+        self.xp, self._torch, self._linalg = xp, torch, torch.linalg
+
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        torch = self._torch
+        try:
+            with _full_precision(torch, self.device.type), torch.autocast(self.device.type, enabled=False):
+                yield
+        except torch.OutOfMemoryError:
+            raise ToolError(
+                "The GPU ran out of memory: free some, set a memory limit below what it has free, or train on the CPU."
+            ) from None
 
     def to_host(self, array: Array) -> NDArray[Any]:
         return np.asarray(array.cpu())
@@ -81,6 +101,26 @@ class TorchBackend(Backend):
             return None
         halfway = self._linalg.solve_triangular(factor, right_sides, upper=False)
         return self._linalg.solve_triangular(factor.T, halfway, upper=True)
+
+
+@contextmanager
+def _full_precision(torch: Any, device_type: str) -> Iterator[None]:
+    """Undo for a while a program's choice of TF32 or bfloat16 products, whose rounding ruins the RBF kernel."""
+    products: Any = getattr(torch.backends.cuda if device_type == "cuda" else torch.backends.mkldnn, "matmul", None)
+    with ExitStack() as undo:
+        # The choice holds for the whole process, so a fit that changes it keeps other threads' fits waiting.
+        undo.enter_context(_precision_lock)
+        chosen = getattr(products, "fp32_precision", None) or torch.get_float32_matmul_precision()
+        if chosen in ("none", "ieee", "highest"):
+            undo.close()
+        elif chosen in ("high", "medium"):  # PyTorch before 2.9
+            undo.callback(torch.set_float32_matmul_precision, chosen)
+            torch.set_float32_matmul_precision("highest")
+        else:
+            products.fp32_precision = "none"  # which reads as the wider setting that it follows
+            undo.callback(setattr, products, "fp32_precision", "none" if products.fp32_precision == chosen else chosen)
+            products.fp32_precision = "ieee"
+        yield
 
 
 def backend_for(device: str) -> Backend:

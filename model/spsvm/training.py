@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from svmgen.spec import InputError
 
-from .backend import backend_for
+from .backend import Backend, backend_for
 from .growth import grow
 from .kernels import Kernel, KernelRows
 from .machine import DEFAULT_BYTES, KernelMachine, pairs
@@ -60,8 +60,10 @@ class Trained(NamedTuple):
 def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, options: Options) -> Trained:
     """Labels index `class_weights`, and `weights` has one for each row."""
     x = canonical(x) if sparse.issparse(x) else x
-    with np.errstate(all="ignore"):  # an overflow shows as a value that is not finite, which is refused
-        trainer = _PairTrainer(x, weights, options)
+    backend = backend_for(options.device)
+    # An overflow shows as a value that is not finite, which is refused.
+    with np.errstate(all="ignore"), backend.training():
+        trainer = _PairTrainer(x, weights, options, backend)
         rows, totals = distinct_rows(trainer.x, labels, weights)
         warn_if_unscaled(trainer.kernel, *trainer.moments, lambda: trainer.kernel_rows(rows))
         row_labels = labels[rows]
@@ -99,8 +101,8 @@ def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, op
 class _PairTrainer:
     """What all pairs share: the rows in their best form, the kernel, the precision and the memory."""
 
-    def __init__(self, x: Matrix, weights: Floats, options: Options) -> None:
-        self._options, self._backend = options, backend_for(options.device)
+    def __init__(self, x: Matrix, weights: Floats, options: Options, backend: Backend) -> None:
+        self._options, self._backend = options, backend
         count, features = x.shape
         held = count * _BYTES_PER_ROW
         if sparse.issparse(x):
