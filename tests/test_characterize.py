@@ -131,7 +131,7 @@ def test_cards_as_foundries_ship_them_give_the_same(cards, tmp_path):
         ("toxe = 1.14e-09", "toxe = -1", [], "--length 5e-08 and --nmos-width 9e-08: Fatal: Toxe"),
         ("vth0 = 0.4106", "vth0 = {missing}", [], "Undefined parameter [missing]"),
         ("* Customized", ".include nowhere.inc\n*", [], "nowhere.inc"),
-        (".model", ".OPTIONS gmin=1e-14 SCALE = 1u\n.model", [], "sets .option scale"),
+        (".model", ".OPTIONS gmin=1e-14 SCALE = {2*half}\n.model", [], "scale must be a number such as 1u"),
         (".model", "*", [], "no nmos model"),
         (".model", ".model other nmos level=54\n.model", [], "models other, NMOS_VTG, so choose one with --nmos"),
         (".model", ".lib tt\n.model", [], "sections tt, so choose one with --section"),

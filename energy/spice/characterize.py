@@ -1,5 +1,6 @@
 """From transistor cards to a technology file."""
 
+import hashlib
 import logging
 import os
 import shlex
@@ -22,7 +23,7 @@ from svmgen.spec.files import PathLike, check_output, write_output
 from .fit import fit_equations
 from .measure import Measurement, measure_cells
 from .ngspice import ngspice_version
-from .process import FLAGS, Process
+from .process import FLAGS, Process, models_of
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ def characterize(
     if not 2 <= len(vdds) <= MAX_VOLTAGES:
         raise InputError(f"Give from 2 to {MAX_VOLTAGES} different voltages, not {len(vdds)}.")
     file = Path(path)
-    check_output(file, map(Path, process.cards))
+    check_output(file, models_of(process).files)
     simulator = ngspice_version()
     measured = _measure_all(process, vdds)
     working = _working_range(measured)
@@ -147,7 +148,9 @@ def _command(process: Process, file: Path, vdds: list[float], name: str | None) 
 
 def _provenance(process: Process, command: str, simulator: str) -> dict[str, Any]:
     cards = {"cards": list(map(_printable, process.cards)), "cards_sha256": process.digests}
-    return {"command": command, "simulator": simulator, **cards, **_settings(process)}
+    models = models_of(process)
+    simulated = {"models_sha256": hashlib.sha256("".join(models.copies).encode()).hexdigest(), "scale": models.scale}
+    return {"command": command, "simulator": simulator, **cards, **simulated, **_settings(process)}
 
 
 def _printable(path: PathLike) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from svmgen.energy.cell_tables import Floats
 from svmgen.spec import InputError, ToolError, tools
 
-from .process import Process
+from .process import Process, models_of
 from .transistors import subcircuits
 
 # Below threshold the currents are nanoamperes or less, which the default tolerances would blur.
@@ -75,11 +75,12 @@ def transient(process: Process, circuit: list[str], signals: list[str], step: fl
 def _run(
     process: Process, circuit: list[str], analysis: str, signals: list[str], what: str, stop: float | None
 ) -> Floats:
-    """No path of the user's enters the deck: each card is copied, and its folder linked for what it includes."""
-    indices = range(len(process.cards))
+    """No path of the user's enters the deck: each card is copied, with what it includes."""
+    models = models_of(process)
     deck = [
         "svmgen",
-        *(process.include(index, f"card{index}") for index in indices),
+        f".option scale={models.scale:.12g}",
+        *(process.include(index, f"card{index}") for index in range(len(models.copies))),
         *subcircuits(process),
         *circuit,
         _OPTIONS,
@@ -90,20 +91,28 @@ def _run(
     ]
     with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
         scratch = Path(name)
-        for index, (card, text) in enumerate(zip(process.cards, process.texts, strict=True)):
-            (scratch / f"card{index}").write_text(text + "\n", encoding="utf-8")
-            (scratch / f"folder{index}").symlink_to(Path(card).absolute().parent)
-        folders = " ".join(f"folder{index}" for index in indices)
-        (scratch / ".spiceinit").write_text(
-            f"set num_threads=1\nset ngbehavior=hsa\nset sourcepath = ( . {folders} )\n"
-        )
+        for index, text in enumerate(models.copies):
+            (scratch / f"card{index}").write_text(text, encoding="utf-8")
+        (scratch / ".spiceinit").write_text("set num_threads=1\nset ngbehavior=hsa\n")
         (scratch / "deck").write_text("\n".join(deck))
         _, printed = tools.run(["ngspice", "--batch", "deck"], scratch, seconds=60 + _PATIENCE * len(circuit))
         result = scratch / "result"
         table = np.loadtxt(result, ndmin=2) if result.exists() and result.stat().st_size else np.empty((0, 0))
     if table.shape[1] != len(signals) + 1 or not np.isfinite(table).all() or (stop and table[-1, 0] < 0.9999 * stop):
-        raise InputError(f"ngspice could not simulate {what}: {_reason(printed)}.")
+        raise InputError(f"ngspice could not simulate {what}: {_missing_bin(process, printed) or _reason(printed)}.")
     return table
+
+
+def _missing_bin(process: Process, printed: str) -> str | None:
+    """ngspice says only that it cannot find a model, when the model is there and none of its bins fits."""
+    found = re.search(r"can't find model '([^']+)'", printed)
+    cards = "".join(models_of(process).copies)
+    if not found or not re.search(rf"^\.model\s+{re.escape(found[1])}\.\d", cards, re.I | re.M):
+        return None
+    return (
+        f"no bin of the model {found[1]} holds the sizes. Choose --length, --nmos-width and --pmos-width "
+        "between the bins' lmin and lmax, and wmin and wmax, with room for a transistor twice as wide"
+    )
 
 
 def _reason(printed: str) -> str:

@@ -1,19 +1,21 @@
 """A user's transistor cards, and the sizes and conditions at which the cells are built from them."""
 
 import hashlib
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from difflib import get_close_matches
 from pathlib import Path
 from typing import cast
 
 from svmgen.energy.ranges import in_range
 from svmgen.spec import InputError
 from svmgen.spec.files import PathLike
-from svmgen.spec.text import read_text
 
-MAX_CARD_BYTES = 2**27
+from .definitions import Definitions, definitions_of, without_scale
+from .statements import CardReader, some
+
 FLAGS = {
     "section": "--section",
     "nmos": "--nmos",
@@ -27,15 +29,34 @@ FLAGS = {
 _NAME = r"[A-Za-z_][\w.]*"
 
 
+@dataclass(frozen=True)
+class Models:
+    """A process's cards as ngspice gets them.
+
+    Attributes:
+        copies: For each card, one text with what the two transistors need of it and of the files that it includes.
+        sectioned: For each card, whether its copy is a `.lib` section.
+        scale: The metres in a unit of a transistor's size.
+        subcircuits: Those of the two transistors' names that are subcircuits.
+        files: The cards and all that they include.
+    """
+
+    copies: tuple[str, ...]
+    sectioned: tuple[bool, ...]
+    scale: float
+    subcircuits: frozenset[str]
+    files: tuple[Path, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Process:
     """What `characterize` builds its cells from, in SI units.
 
     Attributes:
-        cards: SPICE files that define an n and a p transistor. They may include others.
+        cards: SPICE files that define an n and a p transistor. They may take others in by `.include` and `.lib`.
         section: The `.lib` section to take from the cards that have sections.
         nmos, pmos: The names of the two models or four-pin subcircuits. Not needed if the cards hold one model of each.
-        length_m: The drawn length of every transistor.
+        length_m: The drawn length of every transistor. Sizes are in metres whatever `.option scale` the cards set.
         nmos_width_m, pmos_width_m: Their widths. By default 1.8 times the length, and twice that.
         wire_load_f: The capacitance of the wire to each input pin.
         temperature_c: In degrees Celsius.
@@ -51,62 +72,38 @@ class Process:
     wire_load_f: float = 0.3e-15
     temperature_c: float = 27.0
     texts: tuple[str, ...] = field(init=False, repr=False)
+    _models: Models = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         def settle(name: str, value: object) -> None:
             object.__setattr__(self, name, value)
 
-        given = [self.cards] if isinstance(self.cards, str | Path) else self.cards
-        settle("cards", tuple(dict.fromkeys(map(Path, given))))
-        settle("texts", tuple(read_text(Path(card), "a SPICE card", MAX_CARD_BYTES) for card in self.cards))
+        given = [self.cards] if isinstance(self.cards, str | os.PathLike) else self.cards
+        settle("cards", cards := tuple(dict.fromkeys(map(Path, given))))
+        reader = CardReader(cards, self.section)
+        settle("texts", tuple(map(reader.text, cards)))
         settle("length_m", size := in_range("length_m", self.length_m, FLAGS["length_m"]))
         for name, factor in (("nmos_width_m", 1.8), ("pmos_width_m", 2)):
             width = float(f"{factor * size:.6g}") if getattr(self, name) is None else getattr(self, name)
             settle(name, size := in_range(name, width, FLAGS[name]))
         for name in ("wire_load_f", "temperature_c"):
             settle(name, in_range(name, getattr(self, name), FLAGS[name]))
-        for card, text in zip(self.cards, self.texts, strict=True):
-            if re.search(r"^[ \t]*\.opt\w*\b[^\n]*\bscale[ \t]*=(?![ \t]*1(\.0*)?(\s|$))", text, re.I | re.M):
-                raise InputError(f"{card} sets .option scale, and sizes are passed in metres: remove it from a copy.")
-        self._check_section()
-        for kind in ("nmos", "pmos"):
-            settle(kind, self._device(kind, getattr(self, kind)))
-
-    def _check_section(self) -> None:
-        sections = dict.fromkeys(name for names in self._card_sections for name in names)
-        if self.section is None and sections:
-            raise InputError(f"The cards have the sections {_some(list(sections))}, so choose one with --section.")
-        if self.section is not None and self.section.lower() not in sections:
-            have = f"only {_some(list(sections))}" if sections else "none"
-            raise InputError(f"There is no section {self.section!r} in the cards, which have {have}.")
-
-    def _models(self, kind: str) -> list[str]:
-        """The bins of a model, NAME.1 and so on, go by one name."""
-        pattern = rf"^\s*\.model\s+({_NAME}?)(?:\.\d+)?[\s+]+{kind}\b"
-        found = (name for text in self.texts for name in re.findall(pattern, text, re.I | re.M))
-        return list({name.lower(): name for name in found}.values())
-
-    def _device(self, kind: str, name: str) -> str:
-        if name:
-            if not re.fullmatch(_NAME, name, re.A):
-                raise InputError(f"--{kind} must be the name of a model, not {name!r}.")
-            other = "pmos" if kind == "nmos" else "nmos"
-            if name.lower() in map(str.lower, self._models(other)):
-                raise InputError(f"--{kind} names {name}, which is a {other} model.")
-            return name
-        if len(models := self._models(kind)) == 1:
-            return models[0]
-        if models:
-            raise InputError(f"The cards hold the {kind} models {_some(models)}, so choose one with --{kind}.")
-        raise InputError(f"The cards hold no {kind} model: add its card or, if they include it, name it with --{kind}.")
-
-    @cached_property
-    def _card_sections(self) -> list[list[str]]:
-        return list(map(_sections, self.texts))
-
-    @cached_property
-    def _subcircuits(self) -> set[str]:
-        return {name.lower() for text in self.texts for name in re.findall(r"^\s*\.subckt\s+(\S+)", text, re.I | re.M)}
+        by_card = [list(definitions_of(statements)) for statements in reader.statements()]
+        definitions = Definitions(each for card in by_card for each in card)
+        devices = {kind: _chosen_device(definitions, cards, kind, getattr(self, kind)) for kind in ("nmos", "pmos")}
+        for kind, name in devices.items():
+            settle(kind, name)
+        needed = definitions.simulated(devices.values())
+        section = (self.section or "").lower()
+        sectioned = tuple(section in reader.sections(card) for card in cards)
+        copies = []
+        for card, is_section in zip(by_card, sectioned, strict=True):
+            text = "".join(f"{without_scale(line)}\n" for each in card if each in needed for line in each.statements)
+            copies.append(f".lib {section}\n{text}.endl\n" if is_section else f"*\n{text}")
+        subcircuits = (name for name in devices.values() if (found := definitions.device(name)) and found.is_subcircuit)
+        settle(
+            "_models", Models(tuple(copies), sectioned, definitions.scale(), frozenset(subcircuits), (*reader.files,))
+        )
 
     @property
     def digests(self) -> list[str]:
@@ -119,20 +116,41 @@ class Process:
     def include(self, index: int, file: str) -> str:
         """The line that reads a card's copy."""
         section = (self.section or "").lower()
-        return f".lib {file} {section}" if section in self._card_sections[index] else f".include {file}"
+        return f".lib {file} {section}" if self._models.sectioned[index] else f".include {file}"
 
     def transistor(self, number: int, is_n: bool, pins: Sequence[str], strength: int = 1) -> str:
         """One device, whose source and drain each reach two gate lengths from the gate."""
-        model, width, reach = self.nmos if is_n else self.pmos, self.width(is_n) * strength, 2 * self.length_m
-        area, edge = width * reach, 2 * (width + reach)
-        letter = "x" if model.lower() in self._subcircuits else "m"
-        sizes = f"w={width:.6g} l={self.length_m:.6g} ad={area:.6g} as={area:.6g} pd={edge:.6g} ps={edge:.6g}"
+        model, scale = self.nmos if is_n else self.pmos, self._models.scale
+        width, length = self.width(is_n) * strength / scale, self.length_m / scale
+        area, edge = width * 2 * length, 2 * (width + 2 * length)
+        letter = "x" if model in self._models.subcircuits else "m"
+        sizes = f"w={width:.6g} l={length:.6g} ad={area:.6g} as={area:.6g} pd={edge:.6g} ps={edge:.6g}"
         return f"{letter}{number} {' '.join(pins)} {model} {sizes}"
 
 
-def _sections(text: str) -> list[str]:
-    return [name.lower() for name in re.findall(r"^[ \t]*\.lib[ \t]+(\w+)[ \t]*(?:[$;*].*)?$", text, re.I | re.M)]
+def models_of(process: Process) -> Models:
+    return process._models
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+def _chosen_device(definitions: Definitions, cards: Sequence[Path], kind: str, name: str) -> str:
+    """Without a name, the one transistor of this kind in the cards themselves, or else in what they include."""
+    found = definitions.transistors(kind)
+    if not name:
+        names = [name for name, each in found.items() if each.head.file in cards] or list(found)
+        if not names:
+            raise InputError(f"The cards hold no {kind} model: add its card, or name its subcircuit with --{kind}.")
+        if len(names) > 1:
+            raise InputError(f"The cards hold the {kind} models {some(names)}, so choose one with --{kind}.")
+        name = names[0]
+    if not re.fullmatch(_NAME, name, re.A):
+        raise InputError(f"--{kind} must be the name of a model, not {name!r}.")
+    if (device := definitions.device(name)) is None:
+        nearest = some(get_close_matches(name, found, len(found) or 1, cutoff=0)) or "none"
+        raise InputError(f"--{kind} names {name}, which the cards do not define. Their {kind} models: {nearest}.")
+    if device.is_subcircuit and device.pins != 4:
+        raise InputError(f"--{kind} names {name}, which has {device.pins} pins, and not the four d, g, s and b.")
+    other = "pmos" if kind == "nmos" else "nmos"
+    inside = device.model_types or {each for part in definitions.needed_by([name]) for each in part.model_types}
+    if other in inside and kind not in inside:
+        raise InputError(f"--{kind} names {name}, which is a {other} model.")
+    return name
