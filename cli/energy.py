@@ -63,7 +63,14 @@ def energy(
     seed: Annotated[int | None, Option(metavar="N", help="Default: as designed, or 0.")] = None,
     *,
     reading: Reading,
-    liberty: Annotated[Path | None, Option(metavar="FILE", help="Also map the core onto this cell library.")] = None,
+    liberty: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Also map the core onto this cell library. Repeat it for each of its files."),
+    ] = None,
+    dont_use: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="Leave out the library's cells that match, as in '*xp33*'. May be repeated."),
+    ] = None,
     output: Annotated[
         Path | None,
         Option(
@@ -85,9 +92,11 @@ def energy(
     given = {name: value for name, value in given.items() if value is not None}
     if reading.given and data is None:
         raise InputError(f"--{next(iter(reading.given))} says how DATA is read, so it needs --data.")
+    if dont_use and not liberty:
+        raise InputError("--dont-use names cells of a library, so it needs --liberty.")
     technology, folders = Technology.load(tech), list(map(DesignFolder.open, directories))
-    estimates = _estimates(folders, technology, mapping=liberty is not None)
-    libraries = map_all(folders, liberty) if liberty else []
+    estimates = _estimates(folders, technology, mapping=bool(liberty))
+    libraries = map_all(folders, liberty, dont_use or []) if liberty else []
     simulated = [each.folder for each in estimates if activity or data or given]
     activities = [
         measure_activity(folder, rows, technology=technology, **given)

@@ -1,11 +1,13 @@
 """The results of `energy` and `characterize` as text for the terminal."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import groupby
 
 from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, Technology
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
+from svmgen.energy.library.mapping import library_name
 from svmgen.energy.technology import cell_tables
 from svmgen.flow.activity.measure import ActivityEstimate, block_rows
 from svmgen.flow.wording import design_labels, error_range, si, widths
@@ -13,6 +15,15 @@ from svmgen.flow.wording import design_labels, error_range, si, widths
 from .terminal import print_table, say
 
 _SWEEP_ROWS = 21
+_LEFT_OUT = {
+    "pattern": "by --dont-use",
+    "dont_use": "marked dont_use",
+    "power_management": "for power management",
+    "delay": "for being slow, as delay cells are",
+    "probe": "for probing",
+    "pad": "for pads",
+    "no_area": "without an area",
+}
 
 
 def show_energy(estimates: Sequence[EnergyEstimate]) -> None:
@@ -122,7 +133,11 @@ def show_libraries(libraries: Sequence[LibraryEstimate]) -> None:
     full, half = (
         next(filter(None, (getattr(each, key) for each in libraries)), "gates") for key in ("full_adder", "half_adder")
     )
-    say(f"Mapped onto {libraries[0].library}, without wires. Full adders are {full}, and half adders {half}.")
+    name = library_name(libraries[0].files)
+    say(f"Mapped onto {name}, without wires. Full adders are {full}, and half adders {half}.")
+    if reasons := Counter(libraries[0].cells_left_out.values()):
+        counts = ", ".join(f"{count} {_LEFT_OUT[reason]}" for reason, count in reasons.most_common())
+        say(f"Cells left out, which --json names: {counts}.")
     labels = [f"{widths(each.folder.design)} {each.folder.path}" for each in libraries]
     rows = [
         (

@@ -1,4 +1,4 @@
-"""Technologies with round figures, for checks by hand."""
+"""Technologies and cell libraries with round figures, for checks by hand."""
 
 from dataclasses import replace
 
@@ -22,3 +22,57 @@ def rounded(tables):
     values |= {"load_f": FEMTO, "drive_ohm": 0.0, "setup_s": 5e-9}
     flat = {(cell, key): (values[key.partition(".")[0]],) * 2 for cell, key in tables.tables}
     return replace(tables, vdd_v=(1.0, 2.0), wire_load_f=FEMTO / 2, tables=flat)
+
+
+# Function, area, delay without a load in ps, and ps more for each fF. Every input is 1 fF.
+GATES = {
+    "INV": ("!A", 1, 10, 4),
+    "BUF": ("A", 2, 30, 3),
+    "BUF_STRONG": ("A", 5, 35, 1),
+    "NAND": ("!(A B)", 2, 15, 5),
+    "NOR": ("!(A + B)", 2, 20, 6),
+    "DFF": ("IQ", 8, 60, 4),
+}
+UNITS = {"ns": (1e-3, "1ns", 1e-3, "1,pf", 1e-3, "1nW"), "ps": (1, "1ps", 1, "1,ff", 1, "1pW")}
+
+
+def liberty_text(gates=GATES, units="ns", header="", extras=None):
+    """A library in which each cell leaks 100 pW for each unit of its area. `extras` adds text to cells by name."""
+    ps, time_unit, ff, load_unit, pw, power_unit = UNITS[units]
+
+    def table(name, fixed, slope):
+        rows = (", ".join(f"{(fixed + slope * load + slew / 8) * ps:g}" for load in (1, 10, 40)) for slew in (8, 400))
+        return f'      {name} (table) {{ values ("{next(rows)}", \\\n        "{next(rows)}"); }}\n'
+
+    def cell(name, function, area, fixed, slope):
+        clocked = function == "IQ"
+        inputs = ["D", "CK"] if clocked else [pin for pin in "AB" if pin in function]
+        text = f"  cell ({name}) {{\n    area : {area};\n    cell_leakage_power : {area * 100 * pw:g};\n"
+        text += f"    {(extras or {}).get(name, '')}\n"
+        text += '    ff (IQ, IQN) { next_state : "D"; clocked_on : "CK"; }\n' * clocked
+        setup = "".join(f'{edge}_constraint (scalar) {{ values ("{25 * ps:g}"); }} ' for edge in ("rise", "fall"))
+        more = {"CK": "clock : true;", "D": f'timing () {{ related_pin : "CK"; timing_type : setup_rising; {setup}}}'}
+        for pin in inputs:
+            text += f"    pin ({pin}) {{ direction : input; capacitance : {ff:g}; {more.get(pin, '')} }}\n"
+        text += f'    pin (Y) {{\n      direction : output;\n      function : "{function}";\n'
+        sense = "negative" if "!" in function else "positive"
+        arc = "timing_type : rising_edge;" if clocked else f"timing_sense : {sense}_unate;"
+        for pin in ["CK"] if clocked else inputs:
+            text += f'      timing () {{ related_pin : "{pin}"; {arc}\n'
+            text += "".join(table(f"cell_{edge}", fixed, slope) for edge in ("rise", "fall"))
+            text += "".join(table(f"{edge}_transition", 10, slope) for edge in ("rise", "fall")) + "      }\n"
+        return text + "    }\n  }\n"
+
+    thresholds = {"input": 50, "output": 50, "slew_lower": 20, "slew_upper": 80}
+    return (
+        f'/* Round figures */\nlibrary (round) {{\n  delay_model : table_lookup;\n  time_unit : "{time_unit}";\n'
+        f'  capacitive_load_unit ({load_unit});\n  leakage_power_unit : "{power_unit}";\n  {header}\n'
+        + "".join(
+            f"  {key}_threshold_pct_{edge} : {at};\n" for key, at in thresholds.items() for edge in ("rise", "fall")
+        )
+        + "  lu_table_template (table) {\n"
+        "    variable_1 : input_net_transition;\n    variable_2 : total_output_net_capacitance;\n"
+        f'    index_1 ("{8 * ps:g}, {400 * ps:g}");\n    index_2 ("{ff:g}, {10 * ff:g}, {40 * ff:g}");\n  }}\n'
+        + "".join(cell(name, *figures) for name, figures in gates.items())
+        + "}\n"
+    )

@@ -8,7 +8,8 @@ import pytest
 from svmgen.energy import count_netlist, map_to_library
 from svmgen.energy.library.buffering import add_buffers
 from svmgen.energy.library.functions import find_adders, truth_table
-from svmgen.energy.library.liberty import Group, read_liberty
+from svmgen.energy.library.liberty import read_cells
+from svmgen.energy.library.syntax import Group
 from svmgen.spec import tools
 
 A, B, C = 0b10101010, 0b11001100, 0b11110000
@@ -39,18 +40,18 @@ def test_functions_bind_as_liberty_says(function, table):
     assert truth_table(function, {"A": A, "B": B, "C": C}) == table
 
 
-def adder(name, area, carry="x y", extra=""):
+def adder(name, area, carry="x y"):
     pins = "".join(f"pin({pin}) {{ direction : input; }}" for pin in "xy")
     pins += 'pg_pin(VDD) { direction : input; } pin("s") { function : "x ^ y"; direction : "output"; }'
     pins += f'pin(c) {{ direction : output; power_down_function : "!VDD"; function : "{carry}"; }}'
-    return f"cell ({name}) {{ area : {area}; {extra} {pins} }}\n"
+    return f"cell ({name}) {{ area : {area}; {pins} }}\n"
 
 
-def test_the_smallest_usable_adder_is_found_by_its_function(tmp_path):
-    cells = [adder("big", 9), adder("no_adder", 1, "x + y"), adder("banned", 1, extra="dont_use : true;")]
+def test_the_smallest_adder_is_found_by_its_function(tmp_path):
+    cells = [adder("big", 9), adder("no_adder", 1, "x + y")]
     cells += [f"/* {adder('gone', 1)} */", adder('"small"', 4, "!(x y)")]
     (tmp_path / "mine.lib").write_text(f"library(mine) {{ {''.join(cells)} }}")
-    found = find_adders(read_liberty(tmp_path / "mine.lib"))
+    found = find_adders(read_cells([tmp_path / "mine.lib"]))
     assert list(found) == ["ha"]
     assert (found["ha"].name, found["ha"].outputs) == ("small", (("s", False), ("c", True)))
 
@@ -59,8 +60,8 @@ def test_a_crowded_net_gets_a_tree_that_still_reaches_every_pin():
     directions = {"A": "input", "CK": "input"}
     cells = {str(index): {"port_directions": directions, "connections": {"A": [3], "CK": [2]}} for index in range(100)}
     module = {"cells": dict(cells), "ports": {"clk": {"bits": [2]}}, "netnames": {"both": {"bits": [2, 3]}}}
-    pins = [Group("I", attributes={"direction": "input"}), Group("Z", attributes={"direction": "output"})]
-    add_buffers(module, Group("BUF", pins=pins))
+    pins = [Group("pin", "I", {"direction": "input"}), Group("pin", "Z", {"direction": "output"})]
+    add_buffers(module, Group("cell", "BUF", groups=pins))
     wired = [cell["connections"] for cell in module["cells"].values()]
     source = {each["Z"][0]: each["I"][0] for each in wired if "Z" in each}
     assert len(source) == 13 + 2
@@ -77,7 +78,7 @@ def test_adders_are_kept_and_the_figures_are_the_librarys(pristine, gscl, mapped
         return sum(float(listed[name]) * count for name, count in mapped.cells.items())
 
     assert mapped.area == pytest.approx(total("area"))
-    assert mapped.leakage_w * 1e9 == pytest.approx(total("cell_leakage_power"), rel=1e-3)
+    assert mapped.leakage_w * 1e9 == pytest.approx(total("cell_leakage_power"))
     assert 30e-12 < mapped.critical_path_s / counts.l_fa < 200e-12
 
 
@@ -94,32 +95,6 @@ def test_other_names_and_units_give_the_same_core(core, gscl, mapped, tmp_path, 
     assert ratios == pytest.approx([1, 1e-3, 1e3], rel=0.03)
 
 
-def state(when, value):
-    return f'leakage_power () {{ when : "{when}"; value : {value}; }}'
-
-
-@pytest.mark.parametrize(
-    ("each_cell", "unit", "nanowatts"),
-    [
-        (state("A", 1) + state("!A", 2) + state("!A", 3), 'leakage_power_unit : "1nW";', 3),
-        (state("A", 1) + "leakage_power () { value : 4; }", 'leakage_power_unit : "1nW";', 4),
-        ("", 'leakage_power_unit : "1pW"; default_cell_leakage_power : 20;', 0.02),
-        ("", 'leakage_power_unit : "1nW";', None),
-        ("cell_leakage_power : 5;", "", None),
-    ],
-)
-def test_leakage_is_read_in_each_way_that_a_library_gives_it(core, gscl, tmp_path, each_cell, unit, nanowatts):
-    text = gscl.read_text().replace('leakage_power_unit : "1nW";', unit)
-    cells = [
-        re.sub(r"\bcell_leakage_power : .*", each_cell if "pin(A)" in cell else each_cell.replace("A", "D"), cell)
-        for cell in re.split(r"(?=\bcell \()", text)
-    ]
-    (tmp_path / "mine.lib").write_text("".join(cells))
-    mapped = map_to_library(core, tmp_path / "mine.lib")
-    expected = nanowatts and pytest.approx(nanowatts * 1e-9 * sum(mapped.cells.values()), rel=1e-3, abs=0)
-    assert mapped.leakage_w == expected
-
-
 def without(gscl, tmp_path, pattern):
     cells = re.split(r"(?=\bcell \()", gscl.read_text())
     (tmp_path / "less.lib").write_text("".join(cell for cell in cells if not re.match(rf"cell \({pattern}", cell)))
@@ -131,8 +106,14 @@ def test_a_library_without_adders_gets_gates(core, gscl, tmp_path, svmgen):
     assert (status, "Full adders are gates" in output) == (0, True)
 
 
+def test_an_adder_that_the_library_forbids_is_not_used(core, gscl, tmp_path):
+    (tmp_path / "mine.lib").write_text(gscl.read_text().replace("cell (HAX1) {", "cell (HAX1) { dont_use : true;"))
+    mapped = map_to_library(core, tmp_path / "mine.lib")
+    assert (mapped.full_adder, mapped.half_adder, mapped.cells_left_out["HAX1"]) == ("FAX1", None, "dont_use")
+
+
 def test_a_library_that_will_not_do_is_refused(core, gscl, tmp_path, refused, monkeypatch):
-    assert "Yosys cannot map" in refused("energy", core, "--liberty", without(gscl, tmp_path, "DFF"))
+    assert "has no flip-flop" in refused("energy", core, "--liberty", without(gscl, tmp_path, "DFF"))
     assert "has no buffer" in refused("energy", core, "--liberty", without(gscl, tmp_path, r"\w*BUF"))
     text = gscl.read_text()
     for damaged in (text[:100_000], text[: text.index("cell (XOR")], text + "/*", text.replace('"1ns"', '"1ns')):

@@ -6,7 +6,7 @@ from itertools import count
 from svmgen.energy.cells import MAX_FANOUT
 from svmgen.energy.lowering import Json, nets_of
 
-from .liberty import Group
+from .syntax import Group
 
 
 def add_buffers(module: Json, buffer: Group) -> None:

@@ -1,102 +1,118 @@
-"""The little of a Liberty file that Yosys and OpenSTA do not read for us."""
+"""A cell library, read from one or more Liberty files that each have their own units."""
 
+import logging
 import re
-from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 
 from svmgen.spec import InputError
 from svmgen.spec.text import read_text
 
+from .syntax import NUMBER, Group, parse
+
+log = logging.getLogger(__name__)
+
 MAX_LIBRARY_BYTES = 2**29
-_QUOTED_OR_COMMENT = re.compile(r'"[^"]*"|/\*.*?(?:\*/|(?P<open>\Z))|//[^\n]*', re.S)
-_OF_THE_CELL = ("area", "dont_use", "cell_leakage_power")
-_OF_THE_LIBRARY = ("leakage_power_unit", "default_cell_leakage_power")
-_ITEM = re.compile(
-    r'\b(?:(?P<group>cell|pin|pg_pin|bus|bundle|leakage_power)\s*\(\s*"?(?P<name>[^")]*?)"?\s*\)[\s\\]*\{'
-    rf"|(?P<key>direction|function|when|value|{'|'.join(_OF_THE_CELL + _OF_THE_LIBRARY)})"
-    r'\s*:\s*(?:"(?P<quoted>[^"]*)"|(?P<bare>[^;\n]*)))'
-)
+DELAY_TABLES = ("cell_rise", "cell_fall", "rise_propagation", "fall_propagation")
+TIME_TABLES = (*DELAY_TABLES, "rise_transition", "fall_transition", "rise_constraint", "fall_constraint")
+# What function, area, timing and leakage need. Switching power, current sources and wire loads are passed over.
+_WANTED = {
+    *("library", "lu_table_template", "operating_conditions", "scaling_factors", "type"),
+    *("cell", "pin", "pg_pin", "bus", "bundle", "ff", "ff_bank", "latch", "latch_bank", "statetable"),
+    *("leakage_power", "timing", *TIME_TABLES),
+}
+_NUMERIC = {
+    ("library", "default_cell_leakage_power"),
+    ("library", "nom_voltage"),
+    ("library", "nom_temperature"),
+    ("cell", "area"),
+    ("cell", "cell_leakage_power"),
+    ("leakage_power", "value"),
+    ("pin", "capacitance"),
+}
+_PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "m": 1e-3, "": 1.0}
 
 
-@dataclass
-class Group:
-    """A cell, a pin or a `leakage_power`. `start` is the place in the text where its contents begin."""
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One `library` group without its cells, and its units in SI. Liberty has no default unit for leakage."""
 
-    name: str = ""
-    start: int = 0
-    attributes: dict[str, str] = field(default_factory=dict)
-    pins: list["Group"] = field(default_factory=list)
-    leakages: list["Group"] = field(default_factory=list)
+    file: Path
+    header: Group
+    seconds: float
+    farads: float
+    volts: float
+    watts: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class LibraryCell:
+    group: Group
+    source: Source
 
     @property
-    def usable(self) -> bool:
-        return self.attributes.get("dont_use", "").lower() != "true"
+    def name(self) -> str:
+        return self.group.name
 
     @property
     def area(self) -> float:
-        return float(self.attributes.get("area", "inf"))
-
-    def pins_of(self, direction: str) -> list["Group"]:
-        return [pin for pin in self.pins if pin.attributes.get("direction") == direction]
+        return float(self.group.get("area", "0"))
 
 
-@dataclass(frozen=True)
-class Liberty:
-    text: str
-    attributes: dict[str, str]
-    cells: list[Group]
-
-    def with_plain_leakage(self) -> str:
-        """The text with a `cell_leakage_power` in each cell. OpenSTA ignores the default, and miscounts states."""
-        pieces, done = [], 0
-        for cell in self.cells:
-            if "cell_leakage_power" not in cell.attributes:
-                pieces += [self.text[done : cell.start], f" cell_leakage_power : {self._leakage(cell):.9g};"]
-                done = cell.start
-        return "".join([*pieces, self.text[done:]])
-
-    def _leakage(self, cell: Group) -> float:
-        """The figure for no state in particular, else the mean over the states, each summed over the supplies."""
-        by_state: Counter[str] = Counter()
-        for group in cell.leakages:
-            by_state.update({group.attributes.get("when", ""): float(group.attributes.get("value", 0))})
-        if not by_state:
-            return float(self.attributes.get("default_cell_leakage_power", 0))
-        return by_state.get("", fmean(by_state.values()))
+def read_cells(files: Sequence[Path]) -> list[LibraryCell]:
+    """The cells of all the files by name, so that the order of the files changes nothing."""
+    cells: dict[str, LibraryCell] = {}
+    for file in files:
+        for cell in _cells_in(file):
+            first = cells.setdefault(cell.name, cell)
+            if first.group != cell.group:
+                where = f"twice in {file}" if first.source.file == file else f"in both {first.source.file} and {file}"
+                raise InputError(f"The cell {cell.name} is {where}, with other figures: give one corner of a library.")
+    _warn_of_mixed_corners(dict.fromkeys(cell.source for cell in cells.values()))
+    return [cells[name] for name in sorted(cells)]
 
 
-def read_liberty(file: Path) -> Liberty:
-    """Comments are blanked, and lines keep their numbers."""
-    given = read_text(file, "a Liberty library", MAX_LIBRARY_BYTES)
-    bare = _QUOTED_OR_COMMENT.sub(lambda found: " " if found["open"] is None else '"', given)
-    if not re.search(r"\blibrary\s*\(", bare):
-        raise InputError(f"{file} is not a Liberty library: it has no library group.")
-    # Yosys would read on past the end of such a file, until it ran out of memory.
-    if '"' in bare or bare.count("{") != bare.count("}") or bare.count("(") != bare.count(")"):
-        raise InputError(f"{file} is cut short or damaged: a bracket, a quotation or a comment is not closed.")
-    text = _QUOTED_OR_COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else "\n" * found[0].count("\n"), given)
-
-    library = cell = current = Group()
-    cells: list[Group] = []
-    for item in _ITEM.finditer(text):
-        if kind := item["group"]:
-            current = Group(item["name"], item.end())
-            {"cell": cells, "pin": cell.pins, "leakage_power": cell.leakages}.get(kind, []).append(current)
-            cell = current if kind == "cell" else cell
-            continue
-        key, value = item["key"], (item["quoted"] or item["bare"] or "").replace("\\\n", " ").strip()
-        if key.endswith(("leakage_power", "area")) or (
-            key == "value" and any(current is each for each in cell.leakages)
-        ):
-            _check_number(file, text, item, value)
-        owner = library if key in _OF_THE_LIBRARY else cell if key in _OF_THE_CELL else current
-        owner.attributes.setdefault(key, value)
-    return Liberty(text, library.attributes, cells)
+def _cells_in(file: Path) -> Iterator[LibraryCell]:
+    groups = parse(file, read_text(file, "a Liberty library", MAX_LIBRARY_BYTES), _WANTED, _NUMERIC)
+    if not groups or any(group.kind != "library" for group in groups):
+        raise InputError(f"{file} is not a Liberty library, or is damaged: its cells must be inside a library group.")
+    for library in groups:
+        if "include_file" in library.lists:
+            raise InputError(f"{file} takes part of its text from another file by include_file: paste that text in.")
+        source = _source(file, library)
+        if not (cells := library.of_kind("cell")):
+            log.warning("%s has no cells.", file)
+        for cell in cells:
+            yield LibraryCell(replace(cell, groups=[each for group in cell.groups for each in _apart(group)]), source)
 
 
-def _check_number(file: Path, text: str, item: re.Match[str], value: str) -> None:
-    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", value):
-        line = text.count("\n", 0, item.start()) + 1
-        raise InputError(f"{file}, line {line}: {item['key']} must be a number, not {value[:40]!r}.")
+def _apart(group: Group) -> list[Group]:
+    """`pin (A, B)` describes two pins alike."""
+    return [replace(group, arguments=name) for name in group.arguments.split(",")] if group.kind == "pin" else [group]
+
+
+def _source(file: Path, library: Group) -> Source:
+    def unit(key: str, symbol: str, default: str) -> float:
+        given = library.lists.get(key) or library.get(key, default)
+        found = re.fullmatch(rf"({NUMBER})([{''.join(_PREFIXES)}]?){symbol}", re.sub(r'[\s",]', "", given.lower()))
+        if not found or float(found[1]) <= 0:
+            raise InputError(f"{file}: {key} must be a unit such as {default}, not {given[:40]!r}.")
+        return float(found[1]) * _PREFIXES[found[2]]
+
+    # OpenSTA would add a default wire load to every net, and our figures are those without wires.
+    attributes = {key: value for key, value in library.attributes.items() if not key.startswith("default_wire_load")}
+    header = replace(library, attributes=attributes, groups=[each for each in library.groups if each.kind != "cell"])
+    seconds, farads = unit("time_unit", "s", "1ns"), unit("capacitive_load_unit", "f", "1,pf")
+    watts = unit("leakage_power_unit", "w", "1nW") if "leakage_power_unit" in attributes else None
+    return Source(file, header, seconds, farads, unit("voltage_unit", "v", "1V"), watts)
+
+
+def _warn_of_mixed_corners(sources: Iterable[Source]) -> None:
+    corners: dict[str, Path] = {}
+    for source in sources:
+        if (voltage := source.header.get("nom_voltage")) and (temperature := source.header.get("nom_temperature")):
+            corners.setdefault(f"{float(voltage) * source.volts:g} V and {float(temperature):g} °C", source.file)
+    if len(corners) > 1:
+        listed = ", ".join(f"{file} is for {corner}" for corner, file in corners.items())
+        log.warning("The figures mix corners, because %s.", listed)

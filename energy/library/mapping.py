@@ -1,12 +1,13 @@
-"""Synthesis in Yosys, then timing and leakage in OpenSTA. Both see only copies under fixed names."""
+"""Synthesis in Yosys, then timing in OpenSTA. Both see only copies under fixed names."""
 
 import json
 import logging
+import os
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from svmgen.energy.blocks import block_of
@@ -17,8 +18,11 @@ from svmgen.spec.files import PathLike, read_bytes, write_files
 from svmgen.spec.timing import sample_clocks
 
 from .buffering import add_buffers
-from .functions import LibraryAdder, find_adders, find_buffer
-from .liberty import Group, Liberty, read_liberty
+from .functions import LibraryAdder, find_adders, find_buffers
+from .leakage import total_leakage
+from .liberty import LibraryCell, read_cells
+from .selection import cells_left_out
+from .writing import merged_library, separate_libraries
 
 log = logging.getLogger(__name__)
 
@@ -41,12 +45,11 @@ write_json mapped.json
 _WRITING = """
 read_liberty -lib -ignore_miss_dir cells.lib
 read_json mapped.json
-tee -q -o area.txt stat -liberty cells.lib
 write_verilog -noattr -noexpr -nohex -nodec mapped.v
 """
 # With a period of zero, the worst slack is the shortest period with its sign changed.
 _ANALYSIS = """
-read_liberty cells.lib
+foreach library {{ {libraries} }} {{ read_liberty $library }}
 read_verilog mapped.v
 link_design {top}
 set_cmd_units -time ns
@@ -54,8 +57,6 @@ create_clock -name clk -period 0 [get_ports clk]
 foreach port [all_inputs] {{ if {{[get_full_name $port] ne "clk"}} {{ set_input_delay 0 -clock clk $port }} }}
 set_output_delay 0 -clock clk [all_outputs]
 report_worst_slack -digits 6
-create_clock -name clk -period 1000 [get_ports clk]
-report_power -digits 6
 """
 
 
@@ -64,6 +65,7 @@ class LibraryEstimate:
     """A core in a library's cells, at the library's own voltage and temperature, and without wires.
 
     Attributes:
+        library: The first of `files`, which are all the library's files.
         area: In the library's unit, which Liberty does not state and which is usually µm².
         critical_path_s: The shortest clock period, with the setup time.
         leakage_w: None if the library does not give it.
@@ -71,6 +73,8 @@ class LibraryEstimate:
         full_adder, half_adder: The cells that stand for ours, or None where they were built from gates.
         memory_bits_mapped: Those of its memories that became flip-flops, and are in all these figures.
         memory_bits_left_out: Those of its larger memories, whose pins are timed as ports.
+        cells_left_out: The library's cells that synthesis was not offered, each with the reason: "pattern",
+            "dont_use", "power_management", "delay", "probe", "pad" or "no_area".
     """
 
     folder: DesignFolder
@@ -83,6 +87,8 @@ class LibraryEstimate:
     half_adder: str | None
     memory_bits_mapped: int = 0
     memory_bits_left_out: int = 0
+    files: tuple[Path, ...] = ()
+    cells_left_out: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def sample_time_s(self) -> float:
@@ -90,23 +96,74 @@ class LibraryEstimate:
         return self.critical_path_s * sample_clocks(self.folder.design, train=True)
 
 
-def map_to_library(directory: PathLike, library: PathLike) -> LibraryEstimate:
-    """Map a design folder's Verilog onto a Liberty file, plain or gzipped. Needs Yosys and OpenSTA."""
-    return map_all([DesignFolder.open(directory)], Path(library))[0]
+@dataclass(frozen=True)
+class _Library:
+    """What synthesis may use of a user's files."""
+
+    files: tuple[Path, ...]
+    cells: dict[str, LibraryCell]
+    left_out: dict[str, str]
+    buffer: LibraryCell
+    adders: dict[str, LibraryAdder]
+
+    def __str__(self) -> str:
+        return library_name(self.files)
 
 
-def map_all(folders: Iterable[DesignFolder], file: Path) -> list[LibraryEstimate]:
+def library_name(files: Sequence[Path]) -> str:
+    return " + ".join(map(str, files))
+
+
+def map_to_library(
+    directory: PathLike, library: PathLike | Iterable[PathLike], *, dont_use: str | Iterable[str] = ()
+) -> LibraryEstimate:
+    """Map a design folder's Verilog onto a Liberty library. Needs Yosys and OpenSTA.
+
+    Args:
+        library: Its file or its files, plain or gzipped.
+        dont_use: Glob patterns for the names of cells that must not be used, such as "*xp33*".
+    """
+    files = [library] if isinstance(library, str | os.PathLike) else library
+    patterns = [dont_use] if isinstance(dont_use, str) else dont_use
+    return map_all([DesignFolder.open(directory)], map(Path, files), patterns)[0]
+
+
+def map_all(folders: Iterable[DesignFolder], files: Iterable[Path], dont_use: Iterable[str]) -> list[LibraryEstimate]:
     """The library is read once."""
     for program, package in _PACKAGES.items():
         if tools.find(program) is None:
             raise ToolError(f"--liberty needs the program {program}: install the package {package}.")
-    liberty = read_liberty(file)
-    if (buffer := find_buffer(liberty)) is None or find_buffer(liberty, inverting=True) is None:
-        raise InputError(
-            f"{file} has no {'inverter' if buffer else 'buffer'} that may be used, and synthesis needs one."
-        )
-    adders = find_adders(liberty)
-    return [_map(folder, file, liberty, buffer, adders) for folder in folders]
+    library = _open_library(tuple(dict.fromkeys(files)), dont_use)
+    return [_map(folder, library) for folder in folders]
+
+
+def _open_library(files: tuple[Path, ...], dont_use: Iterable[str]) -> _Library:
+    name = library_name(files)
+    if not (every := read_cells(files)):
+        raise InputError(f"{name} has no cells." if files else "A library needs at least one Liberty file.")
+    if not any(cell.area > 0 for cell in every):
+        raise InputError(f"{name} gives no area for its cells.")
+    left_out = cells_left_out(every, dont_use)
+    cells = {cell.name: cell for cell in every if cell.name not in left_out}
+    needed = {
+        "buffer": find_buffers(every),
+        "inverter": find_buffers(every, inverting=True),
+        "gate of two inputs": [cell for cell in every if _is_gate(cell)],
+        "flip-flop": [cell for cell in every if cell.group.of_kind("ff")],
+    }
+    for kind, found in needed.items():
+        if not found:
+            raise InputError(f"{name} has no {kind}: if the library has more files, give --liberty for each.")
+        if not any(cell.name in cells for cell in found):
+            reasons = ", ".join(sorted({left_out[cell.name] for cell in found})).replace("pattern", "--dont-use")
+            raise InputError(f"{name} has no {kind} that may be used, as all are left out ({reasons}).")
+    buffer = min(find_buffers(cells.values()), key=lambda cell: cell.area)
+    return _Library(files, cells, left_out, buffer, find_adders(cells.values()))
+
+
+def _is_gate(cell: LibraryCell) -> bool:
+    pins = len(cell.group.pins_of("input")), len(cell.group.pins_of("output"))
+    return pins == (2, 1) and not cell.group.of_kind("ff", "latch", "statetable")
 
 
 def _memory_bits(folder: DesignFolder) -> dict[str, int]:
@@ -119,56 +176,70 @@ def _memory_bits(folder: DesignFolder) -> dict[str, int]:
     }
 
 
-def _map(
-    folder: DesignFolder, file: Path, liberty: Liberty, buffer: Group, adders: dict[str, LibraryAdder]
-) -> LibraryEstimate:
-    top, memories = folder.design.name, _memory_bits(folder)
+def _map(folder: DesignFolder, library: _Library) -> LibraryEstimate:
+    top, memories, adders = folder.design.name, _memory_bits(folder), library.adders
     large = {name: bits for name, bits in memories.items() if bits > MOST_MAPPED_BITS}
     black_boxes = "\n".join(f"blackbox {name}" for name in large)
     into_ports = "\n".join(f"expose -evert -sep _ t:{name}" for name in large)
-    log.info("Mapping %s onto %s", folder.verilog, file)
+    log.info("Mapping %s onto %s", folder.verilog, library)
     with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
         scratch = Path(name)
         sources: dict[str, str | bytes] = {
-            "cells.lib": liberty.with_plain_leakage(),
+            "cells.lib": merged_library(list(library.cells.values())),
             "core.v": read_bytes(folder.verilog),
             "adders.v": "".join(_adder_rule(top, kind, adder) for kind, adder in adders.items()),
             "synthesis.ys": _SYNTHESIS.format(
                 top=top, fanout=MAX_FANOUT, black_boxes=black_boxes, into_ports=into_ports
             ),
             "writing.ys": _WRITING,
-            "analysis.tcl": _ANALYSIS.format(top=top),
         }
         write_files(scratch, sources)
-        refusal = f"Yosys cannot map {folder.verilog} onto {file}"
+        refusal = f"Yosys cannot map {folder.verilog} onto {library}"
         _run_yosys("synthesis.ys", scratch, refusal)
         module = json.loads((scratch / "mapped.json").read_bytes())["modules"][top]
-        if unmapped := [cell["type"] for cell in module["cells"].values() if cell["type"].startswith("$")]:
-            raise InputError(f"{file} has no cell for the {unmapped[0]} in {folder.verilog}.")
-        add_buffers(module, buffer)
+        if unmapped := [cell["type"] for cell in module["cells"].values() if cell["type"] not in library.cells]:
+            raise InputError(f"{library} has no cell for the {unmapped[0]} in {folder.verilog}.")
+        add_buffers(module, library.buffer.group)
         cells = Counter(cell["type"] for cell in module["cells"].values())
         write_files(scratch, {"mapped.json": json.dumps({"modules": {top: module}})})
         _run_yosys("writing.ys", scratch, refusal)
-        area = re.search(r"Chip area for .*: ([\d.]+)", (scratch / "area.txt").read_text(errors="replace"))
-        if area is None:
-            raise InputError(f"{file} gives no area for its cells.")
-        printed = tools.run(["sta", "-no_init", "-no_splash", "-exit", "analysis.tcl"], scratch)[1]
-    slack = re.search(r"^worst slack (?:max )?-(\d+\.\d+)$", printed, re.M)
-    power = re.search(r"^Total +\S+ +\S+ +([-+.e\d]+) ", printed, re.M)
-    if not slack or not power or re.search(r"^Error|black box", printed, re.M):  # its exit status is 0 regardless
-        raise InputError(f"OpenSTA cannot time {folder.verilog} with {file}: {_reason(printed)}.")
-    leakage = float(power[1]) if float(power[1]) and "leakage_power_unit" in liberty.attributes else None
-    if leakage is None:
-        log.warning("%s gives no leakage for these cells, or no leakage_power_unit.", file)
+        used = {library.cells[name]: count for name, count in cells.most_common()}
+        period = _shortest_period(top, list(used), scratch, f"OpenSTA cannot time {folder.verilog} with {library}")
     full, half = (adders[kind].name if kind in adders and adders[kind].name in cells else None for kind in ("fa", "ha"))
-    figures = float(area[1]), float(f"{slack[1]}e-9"), leakage
-    bits = sum(memories.values()) - sum(large.values()), sum(large.values())
-    return LibraryEstimate(folder, file, *figures, dict(cells.most_common()), full, half, *bits)
+    return LibraryEstimate(
+        folder=folder,
+        library=library.files[0],
+        area=round(sum(cell.area * count for cell, count in used.items()), 6),
+        critical_path_s=period,
+        leakage_w=total_leakage(used),
+        cells=dict(cells.most_common()),
+        full_adder=full,
+        half_adder=half,
+        memory_bits_mapped=sum(memories.values()) - sum(large.values()),
+        memory_bits_left_out=sum(large.values()),
+        files=library.files,
+        cells_left_out=library.left_out,
+    )
+
+
+def _shortest_period(top: str, cells: Sequence[LibraryCell], scratch: Path, refusal: str) -> float:
+    libraries = {f"part{index}.lib": text for index, text in enumerate(separate_libraries(cells))}
+    write_files(scratch, {**libraries, "analysis.tcl": _ANALYSIS.format(top=top, libraries=" ".join(libraries))})
+    printed = tools.run(["sta", "-no_init", "-no_splash", "-exit", "analysis.tcl"], scratch)[1]
+    slack = re.search(r"^worst slack (?:max )?-(\d+\.\d+)$", printed, re.M)
+    if not slack or re.search(r"^Error|black box", printed, re.M):  # its exit status is 0 regardless
+        raise InputError(f"{refusal}: {_reason(printed)}.")
+    return float(f"{slack[1]}e-9")
 
 
 def _run_yosys(script: str, scratch: Path, refusal: str) -> None:
     # ABC cannot work in a folder whose path has spaces.
     status, printed = tools.run(["yosys", "-q", "-s", script], scratch, {"TMPDIR": "."})
+    if status and "ABC: execution of command" in printed:
+        raise InputError(
+            f"{refusal}: ABC stopped, as it does if the cells that may be used lack a plain AND, OR, NAND or NOR, "
+            "or tables of delay at three loads or more."
+        )
     if status:
         raise InputError(f"{refusal}: {_reason(printed)}.")
 
@@ -192,4 +263,5 @@ def _adder_rule(top: str, kind: str, adder: LibraryAdder) -> str:
 def _reason(printed: str) -> str:
     lines = [line.strip() for line in printed.splitlines() if re.search(r"error|black box", line, re.I)]
     reason = re.sub(r"^error:? *", "", (lines or ["it found no path with a delay"])[0], flags=re.I)
-    return reason.replace("cells.lib", "the library").replace("core.v:", "line ")[:200].rstrip(".!")
+    reason = re.sub(r"(cells|part\d+)\.lib(,? line \d+)?", "the library", reason)  # the lines are our copy's
+    return reason.replace("core.v:", "line ")[:200].rstrip(".!")
