@@ -23,19 +23,22 @@ from svmgen.spec import Design, tools
 FOLDED = Design(dim=3, bx=3, bf=3, bw=5, gamma=2**-2, lanes=1, reset="async", reset_weights=(1, -2, 3, 4))
 END = "  assign y_n = ~ y;"  # a place to add statements to the top module
 
+BIT_BY_BIT = "(write_address[1] << 1) | write_address[0]"  # one bit wide to a simulator
+NEVER_RUNS = "reg one; always @* case (u) default: one = 1; endcase assign y_n = ~ y & one;"  # while u is not 0 or 1
+
 # Edits that a careless proof would pass. By name: the module, the old text, the new text, and part of the reason.
 TRAPS = {
-    "second driver": ("", END, f"{END} assign y_n = y;", "y_n has more than one driver"),
+    "second driver": ("", END, f"{END} assign y_n = y;", "'y_n' has more than one driver"),
     "two constants": ("", END, "assign y_n = 1'b0; assign y_n = 1'b1;", "more than one driver"),
-    "driven input": ("", END, f"{END} assign train = 1'b1;", "train has more than one driver"),
-    "two processes": ("", END, f"{END} always @(posedge clk) y_hat <= 0;", "y_hat has more than one driver"),
+    "driven input": ("", END, f"{END} assign train = 1'b1;", "'train' has more than one driver"),
+    "two processes": ("", END, f"{END} always @(posedge clk) y_hat <= 0;", "'y_hat' has more than one driver"),
     "reversed assignment": ("ha", "assign sum = a ^ b;", "wire w; assign a = w; assign sum = w ^ b;", "one driver"),
-    "undriven net": ("", END, "", "y_n, which nothing drives"),
-    "undriven net that cancels": ("", END, "wire w; assign y_n = ~y ^ w ^ w;", "w, which nothing drives"),
-    "open pin": ("lane_feature", ".a(feature)", ".a()", "0 bits for multiplier.a"),
-    "narrow pin": ("lane_feature", ".a(feature)", ".a(feature[2:0])", "Resizing"),
+    "undriven net": ("", END, "", "'y_n' is read or is an output, and has bits that nothing drives"),
+    "undriven net that cancels": ("", END, "wire w; assign y_n = ~y ^ w ^ w;", "nothing drives"),
+    "open pin": ("lane_feature", ".a(feature)", ".a()", "leaves an input open"),
+    "narrow pin": ("lane_feature", ".a(feature)", ".a(feature[2:0])", "width of 3, and the port has 4"),
     "bit out of range": ("", "~ y;", "~ y | x[99];", "out of bounds"),
-    "variable bit": ("", "~ y;", "~ y | x[load_value];", "cannot judge"),
+    "variable bit": ("", "~ y;", "~ y | x[load_value];", "only a number"),
     "division by zero": ("", "~ y;", "~ y / train;", "divisor may be zero"),
     "x constant": ("", "~ y;", "y ? 1'bx : 1'b1;", "outside the Verilog"),
     "z constant": ("", "~ y;", "y ? 1'bz : 1'b1;", "outside the Verilog"),
@@ -47,11 +50,15 @@ TRAPS = {
     "parameter": ("", END, "parameter P = 1; assign y_n = y ^ P;", "'parameter'"),
     "delay": ("", END, "assign #20 y_n = ~ y;", "'#20'"),
     "force": ("", END, f"{END} initial force y_n = 0;", "'initial'"),
-    "name in another module": ("", END, f"{END} assign lanes.load = 0;", "'.load'"),
+    "name in another module": ("", END, f"{END} assign lanes.load = 0;", "'lanes' is not declared"),
     "power-on value": ("", "reg learning;", "reg learning = 1;", "power-on value"),
     "blocking assignment": ("", "else learning <=", "else learning =", "blocking"),
     "short sensitivity list": ("", END, "reg r; always @(clk) r <= ~y; assign y_n = r;", "has no clock"),
-    "extra register": ("", END, "reg r; always @(posedge clk) r <= ~y; assign y_n = r;", "register r, which has no"),
+    "clock as data": ("", "~ y;", "~ y & (clk | ~clk);", "'clk' is used as data"),
+    "reset that Yosys skips": ("", "if (rst) y_hat", "/* synopsystranslate_off */ if (rst) y_hat", "directive"),
+    "extra register": ("", END, "reg r; always @(posedge clk) r <= ~y; assign y_n = r;", "Register r has no match"),
+    "case that never runs": ("", END, f"wire u; {NEVER_RUNS}", "nothing drives"),
+    "case on an unknown register": ("", END, f"reg u; always @(posedge clk) u <= u; {NEVER_RUNS}", "Register u has no"),
     "gated clock": ("tile_2", ".clk(clk)", ".clk(clk & in_valid)", "not straight from a port"),
     "other clock": ("tile_2", ".clk(clk)", ".clk(load)", "is on posedge load, and should be on posedge clk"),
     "inverted clock": ("tile_2", ".clk(clk)", ".clk(~clk)", "is on negedge clk"),
@@ -68,13 +75,15 @@ MEMORY_TRAPS = {
     "wrong write address": ("memory_weights", "[write_address]", "[read_address]", "write address of words"),
     "wrong read address": ("memory_weights", "[read_address]", "[write_address]", "read address of words"),
     "address past the end": ("memory_weights", "[write_address]", "[{read, write_address}]", "write address"),
-    "negative address": ("memory_weights", "[write_address]", "[$signed(write_address)]", "module with a memory"),
+    "negative address": ("memory_weights", "[write_address]", "[$signed(write_address)]", "index that is signed"),
+    "index that Yosys widens": ("memory_weights", "[write_address]", f"[{BIT_BY_BIT}]", "depends on its width"),
     "wrong data": ("memory_weights", "<= write_data", "<= ~write_data", "write data of words"),
     "always reads": ("memory_weights", "if (read) ", "", "next read_data"),
     "one word short": ("memory_weights", "[0:2]", "[0:1]", "Memory words is 2 words"),
     "shifted": ("memory_weights", "[0:2]", "[1:3]", "from address 1"),
     "write edge": ("memory_weights", "posedge", "negedge", "write port of words is on negedge clk"),
-    "second port": ("memory_weights", "  always", "always @(posedge clk) words[0] <= 0; always", "other ports"),
+    "second process": ("memory_weights", "  always", "always @(posedge clk) words[0] <= 0; always", "one driver"),
+    "second port": ("memory_weights", "<= write_data;", "<= write_data; else words[0] <= 0;", "other ports"),
     "word of the ROM": ("rom_weights", "5'h3;", "5'h2;", "data"),
     "ROM as a latch": ("rom_weights", "default: data = 5'h0;", "", "latch"),
     "ROM that sleeps": ("rom_weights", "@(address)", "@(data)", "has no clock"),
@@ -184,7 +193,7 @@ def test_a_trap_in_a_folded_core_is_never_proved(name, folded, core, edit):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("module svm_sgd_ha(input a, b, output sum, cout); endmodule", "Re-definition"),
+        ("module svm_sgd_ha(input a, b, output sum, cout); endmodule", "earlier module"),
         ("module spy(input wire a, output reg q = 1); endmodule", "power-on value"),
         ("module spy; defparam svm_sgd.P = 1; endmodule", "'defparam'"),
     ],
@@ -197,7 +206,7 @@ def test_a_module_that_nothing_instantiates_cannot_interfere(text, reason, core)
 def test_an_empty_module_is_no_black_box(core):
     empty = "module svm_sgd_fa(input a, b, cin, output sum, cout); endmodule"
     core.verilog.write_text(re.sub(r"module svm_sgd_fa\(.*?endmodule", empty, core.verilog.read_text(), flags=re.S))
-    assert "nothing drives" in failures(prove(core))["svm_sgd_multiplier_4x5"].reason
+    assert "nothing drives" in reasons(prove(core))
 
 
 def test_the_assumption_of_an_update_is_checked_even_where_both_sides_break_it(tmp_path, yosys):

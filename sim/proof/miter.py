@@ -133,6 +133,9 @@ def check_kinds(ours: Cut, twin: Cut) -> None:
             raise MismatchError(f"{subject} is {ours.kinds[subject]}, and should be {kind}.")
     if missing := [subject for subject in twin.kinds if subject not in ours.kinds]:
         raise UnprovableError(f"{missing[0]} of the behavioural core has no match of that name.")
+    # Even one that no sink reads: it can stay X for ever, and stop a `case` whose branches Yosys has merged.
+    if added := [subject for subject in ours.kinds if subject not in twin.kinds]:
+        raise UnprovableError(f"{added[0]} has no match in the behavioural core.")
     for name, bits in twin.sinks.items():
         if (width := len(ours.sinks.get(name, []))) != len(bits):
             raise UnprovableError(f"There are {width} bits for {name}, and {len(bits)} in the behavioural core.")

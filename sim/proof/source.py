@@ -1,83 +1,222 @@
-"""Admits only Verilog that simulators and synthesis tools read alike, since the proof sees Yosys's reading alone."""
+"""Admits a small subset of Verilog that simulators and synthesis tools read alike.
 
-import re
-from collections.abc import Iterator
-from functools import cache
+The proof sees Yosys's reading alone, so the whole file is parsed here first, and all that has no rule is refused.
+"""
 
-from svmgen.spec import InputError
-from svmgen.spec.names import MAX_NAME_LENGTH, check_name
+from dataclasses import replace
+from typing import NamedTuple
 
-from .results import UnprovableError
+from .expressions import Expressions, Value, refuse_clock
+from .processes import read_process
+from .signals import CLOCK, Part, Signal, Signals, drive_wire
+from .tokens import Token, Tokens, without_comments
 
-_ALLOWED = {
-    *("module", "endmodule", "input", "output", "wire", "reg", "signed", "assign"),
-    *("always", "posedge", "negedge", "or", "begin", "end", "if", "else", "case", "default", "endcase"),
-}
-_NAME = r"[A-Za-z_]\w*"
-_NUMBER = r"(?:\d*'[sS]?[bodhBODH][0-9a-fA-F_]+|\d[\d_]*)(?![\w?'.])"
-_COMMENT = r"//[^\r\n]*|/\*.*?\*/"
-_HARMLESS_DIRECTIVE = r"`timescale[ \t]+\d+ ?[munpf]?s ?/ ?\d+ ?[munpf]?s|`default_nettype[ \t]+(?:none|wire)\b"
-_PRAGMA = r"/[/*][\s*]*(?:synopsys|synthesis|pragma|cadence|ambit|altera|xilinx|exemplar|verilator(?!\s+lint_))\b"
-_EDGE = rf"(?:pos|neg)edge\s+{_NAME}"
-_CLOCKED = rf"always\s*@\s*\(\s*{_EDGE}(?:(?:\s*,|\s+or\s)\s*{_EDGE})*\s*\)"
-# The one unclocked process, a ROM. It reads only the signal that wakes it.
-_TABLE = (
-    rf"always\s*@\s*\(\s*(?P<address>{_NAME})\s*\)\s*case\s*\(\s*(?P=address)\s*\)"
-    rf"(?:\s*(?:{_NUMBER}|default)\s*:\s*{_NAME}\s*=\s*{_NUMBER}\s*;)+\s*endcase\b"
-)
-_ARRAY = re.compile(r"\b(?:reg|wire)\b[^;=]*\]\s*[;,]")
-_SIGNED = re.compile(r"\bsigned\b|'[sS]")
-_TOKEN = re.compile(
-    rf"[ \t\n]+|(?P<table>{_TABLE})|(?P<clocked>{_CLOCKED})|(?P<word>{_NAME})|{_NUMBER}|\$(?:un)?signed\b"
-    rf"|[(,]\s*\.{_NAME}(?=\s*\()|[<>=!]=|\((?!\s*\*)|(?P<mark>[=;])|[-+*/%&|^~!<>?:,)\[\]{{}}]|(?P<other>\S+|.)",
-    re.ASCII,
-)
+_DIRECTIONS = ("input", "output")
+
+
+class _Connection(NamedTuple):
+    port: Token | None  # None if it is connected by position
+    token: Token
+    value: Value | None  # None if it is left open
+    reads: list[Part]
+
+
+class _Instance(NamedTuple):
+    module: Token
+    connections: list[_Connection]
 
 
 def plain_verilog(content: bytes) -> str:
-    """The file without its comments, on the same lines."""
-    text = content.removeprefix(b"\xef\xbb\xbf").decode("latin-1").replace("\r\n", "\n")
-
-    def blank(found: re.Match[str]) -> str:
-        if re.match(_PRAGMA, found[0], re.I):
-            raise _refusal(text, found, "is a directive to some tools")
-        return " " + "\n" * found[0].count("\n")
-
-    plain = re.sub(f"{_COMMENT}|{_HARMLESS_DIRECTIVE}", blank, text, flags=re.S)
-    for token, reason in _faults(plain):
-        raise _refusal(plain, token, reason)
-    return plain
-
-
-def _faults(text: str) -> Iterator[tuple[re.Match[str], str]]:
-    continuous = False
-    for token in _TOKEN.finditer(text):
-        if token["word"] == "always":
-            yield token, "has no clock, and is not a table of constants"
-        elif token["other"] or (token["word"] and token["word"] not in _ALLOWED and _is_reserved(token["word"])):
-            yield token, "is outside the Verilog that the proof reads"
-        elif token["word"] in ("assign", "wire"):
-            continuous = True
-        elif token["mark"] == ";" or token["word"] == "reg" or token["clocked"]:
-            continuous = False
-        elif token["mark"] == "=" and not continuous:
-            yield token, "gives a power-on value or is a blocking assignment"
-    # A negative address names no word, but Yosys reads it as unsigned.
-    for module in re.finditer(r"\bmodule\b.*?(?:\bendmodule\b|\Z)", text, re.S):
-        if _ARRAY.search(module[0]):
-            for token in _SIGNED.finditer(text, *module.span()):
-                yield token, "stands in a module with a memory"
+    """The file without its comments, on the same lines. An `UnprovableError` names what is outside the subset."""
+    text = without_comments(content)
+    tokens = Tokens(text)
+    ports: dict[str, dict[str, Signal]] = {}
+    modules: list[_Module] = []
+    while tokens.next.kind != "end":
+        if tokens.next.kind == "directive":
+            tokens.take()
+            continue
+        tokens.expect("module")
+        if (name := tokens.name()).text in ports:
+            raise tokens.refusal(name, "is the name of an earlier module")
+        modules.append(_Module(tokens))
+        try:
+            ports[name.text] = modules[-1].read()
+        except RecursionError:
+            raise tokens.refusal(tokens.next, "is nested too deeply") from None
+    for module in modules:
+        module.connect(ports)
+    return text
 
 
-@cache
-def _is_reserved(word: str) -> bool:
-    try:
-        check_name(word[:MAX_NAME_LENGTH], set())
-    except InputError:
-        return True
-    return False
+class _Module:
+    """Reads a module from after its name."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens, self._signals = tokens, Signals(tokens)
+        self._expressions = Expressions(tokens, self._signals)
+        self._ports: dict[str, Token] = {}
+        self._instances: list[_Instance] = []
+
+    def read(self) -> dict[str, Signal]:
+        """Returns the ports in their order."""
+        tokens = self._tokens
+        if tokens.accept("(") and not tokens.accept(")"):
+            self._port_list()
+        tokens.expect(";")
+        while not tokens.accept("endmodule"):
+            self._expressions.reads.clear()
+            if tokens.next.text == "always":
+                read_process(tokens, self._signals, self._expressions)
+            else:
+                self._item()
+                tokens.expect(";")
+        for name, token in self._ports.items():
+            if name not in self._signals.by_name or not self._signals.by_name[name].direction:
+                raise tokens.refusal(token, "is a port that is declared as neither input nor output")
+        return {name: self._signals.by_name[name] for name in self._ports}
+
+    def connect(self, ports: dict[str, dict[str, Signal]]) -> None:
+        """Finish the checks, once the ports of all modules are known."""
+        for instance in self._instances:
+            if instance.module.text not in ports:
+                raise self._tokens.refusal(instance.module, "is a module that is not part of the design")
+            _connect(self._tokens, instance, ports[instance.module.text])
+        self._signals.check_driven()
+
+    def _port_list(self) -> None:
+        tokens, shape = self._tokens, None
+        declares = tokens.next.text in _DIRECTIONS
+        while True:
+            if declares and tokens.next.text in _DIRECTIONS:
+                shape = self._shape()
+            if (name := tokens.name()).text in self._ports:
+                raise tokens.refusal(name, "stands twice in the list of ports")
+            self._ports[name.text] = name
+            if shape:
+                self._declare(name, replace(shape, name=name.text, kind=shape.kind or "wire"))
+            if tokens.expect(",", ")").text == ")":
+                return
+
+    def _item(self) -> None:
+        tokens = self._tokens
+        if tokens.next.kind == "name":
+            self._instance()
+        elif tokens.accept("assign"):
+            self._assignment()
+            while tokens.accept(","):
+                self._assignment()
+        elif tokens.next.text in (*_DIRECTIONS, "wire", "reg", "localparam"):
+            shape = self._shape()
+            self._declaration(shape)
+            while tokens.accept(","):
+                self._declaration(shape)
+        else:
+            raise tokens.unexpected("a declaration, an `assign`, an `always` block or an instance")
+
+    def _shape(self) -> Signal:
+        """What a declaration says before its names."""
+        tokens = self._tokens
+        direction = tokens.take().text if tokens.next.text in _DIRECTIONS else ""
+        kind = tokens.take().text if tokens.next.text in ("wire", "reg") or not direction else ""
+        signed, width = kind != "localparam" and tokens.accept("signed"), None
+        if (first := tokens.next).text == "[":
+            highest, lowest = self._range()
+            if lowest:
+                raise tokens.refusal(tokens.since(first), "is a range of bits that does not end at 0")
+            width = highest + 1
+        return Signal("", kind, width, signed, direction)
+
+    def _range(self) -> tuple[int, int]:
+        self._tokens.expect("[")
+        left = self._expressions.count()
+        self._tokens.expect(":")
+        right = self._expressions.count()
+        self._tokens.expect("]")
+        return left, right
+
+    def _declaration(self, shape: Signal) -> None:
+        tokens, name = self._tokens, self._tokens.name()
+        signal = replace(shape, name=name.text)
+        if signal.direction and name.text not in self._ports:
+            raise tokens.refusal(name, "is not in the module's list of ports")
+        if signal.kind == "localparam":
+            tokens.expect("=")
+            value = self._expressions.constant()
+            signal.number, signal.width = value.number, shape.width or (None if value.unsized else value.width)
+            if signal.width and (value.number or 0) >> signal.width:
+                raise tokens.refusal(tokens.since(name), "does not fit its range")
+        elif signal.kind == "reg" and not (signal.direction or signal.signed) and tokens.next.text == "[":
+            self._range()
+            signal.kind = "memory"
+        self._declare(name, signal)
+        if signal.kind == "wire" and not signal.direction and tokens.accept("="):
+            drive_wire(tokens, Part(self._signals.find(name), (1 << signal.bits) - 1, name))
+            self._expressions.data()
+
+    def _declare(self, name: Token, signal: Signal) -> None:
+        self._signals.declare(name, signal)
+        if self._tokens.next.text == "=" and signal.kind in ("reg", "memory"):
+            raise self._tokens.refusal(name, "is given a power-on value")
+
+    def _assignment(self) -> None:
+        for part in self._expressions.target():
+            drive_wire(self._tokens, part)
+        self._tokens.expect("=")
+        self._expressions.data()
+
+    def _instance(self) -> None:
+        tokens = self._tokens
+        instance, name = _Instance(tokens.take(), []), tokens.name()
+        self._signals.declare(name, Signal(name.text, "instance"))
+        tokens.expect("(")
+        by_name = tokens.next.text == "."
+        while tokens.next.text != ")":
+            if instance.connections:
+                tokens.expect(",")
+            instance.connections.append(self._connection(by_name))
+        tokens.take()
+        self._instances.append(instance)
+
+    def _connection(self, by_name: bool) -> _Connection:
+        tokens, port = self._tokens, None
+        first = tokens.next
+        if by_name:
+            tokens.expect(".")
+            port = tokens.name()
+            tokens.expect("(")
+        reads: list[Part] = []
+        self._expressions.reads = reads
+        value = None if by_name and tokens.next.text == ")" else self._expressions.sized()
+        if by_name:
+            tokens.expect(")")
+        self._expressions.reads = []
+        return _Connection(port, tokens.since(first), value, reads)
 
 
-def _refusal(text: str, token: re.Match[str], reason: str) -> UnprovableError:
-    line = text.count("\n", 0, token.start()) + 1
-    return UnprovableError(f"On line {line}, {token[0][:40]!a} {reason}.")
+def _connect(tokens: Tokens, instance: _Instance, ports: dict[str, Signal]) -> None:
+    """Tools differ on how they pad a connection of the wrong width, and on what an open input reads."""
+    waiting = dict(ports)
+    for name, token, value, reads in instance.connections:
+        port = waiting.pop(name.text if name else next(iter(waiting), ""), None)
+        if port is None:
+            raise tokens.refusal(token, f"is no port of {instance.module.text}, or is connected twice")
+        if value is None:
+            if port.direction == "input":
+                raise tokens.refusal(token, "leaves an input open")
+            continue
+        if value.width != port.bits:
+            raise tokens.refusal(token, f"has a width of {value.width}, and the port has {port.bits}")
+        is_signed_signal = value.signed and value.parts
+        if (value.signed or any(part.signal.signed for part in reads)) and not is_signed_signal:
+            raise tokens.refusal(token, "connects a signed expression, which Yosys may not read: give it a wire")
+        if port.name != CLOCK:
+            refuse_clock(tokens, reads)
+        if port.direction == "output":
+            if not value.parts:
+                raise tokens.refusal(token, "connects an output to something other than wires")
+            for part in value.parts:
+                drive_wire(tokens, part)
+    for port in waiting.values():
+        if port.direction == "input":
+            raise tokens.refusal(instance.module, f"leaves its input {port.name} open")
