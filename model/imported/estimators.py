@@ -31,6 +31,8 @@ def from_estimator(estimator: Any) -> ForeignModel:
     if not steps:
         raise InputError("The pipeline has no classifier.")
     *scalers, classifier = steps
+    for scaler in scalers:
+        _check_is_scaler(scaler)  # all of them first, since any other step may change the number of features
     weights, biases = _linear_part(classifier)
     labels, dim = np.asarray(classifier.classes_), weights.shape[1]
 
@@ -117,8 +119,7 @@ def _linear_part(classifier: Any) -> tuple[Floats, Floats]:
     return weights, biases
 
 
-def _affine_part(scaler: Any, dim: int) -> tuple[Any, Any, tuple[float, float]]:
-    """The scaler as clip(gain · x + shift), with the limits of its clipping."""
+def _check_is_scaler(scaler: Any) -> None:
     # A subclass may do anything.
     if type(scaler) not in _SCALERS:
         allowed = ", ".join(kind.__name__ for kind in _SCALERS)
@@ -126,6 +127,10 @@ def _affine_part(scaler: Any, dim: int) -> tuple[Any, Any, tuple[float, float]]:
             f"A core cannot do the pipeline's {_name(scaler)}, only {allowed}: "
             "apply it to the data first, and give the steps after it."
         )
+
+
+def _affine_part(scaler: Any, dim: int) -> tuple[Any, Any, tuple[float, float]]:
+    """The scaler as clip(gain · x + shift), with the limits of its clipping."""
     _check_fitted(scaler)
     if scaler.n_features_in_ != dim:
         raise InputError(f"The {_name(scaler)} has {scaler.n_features_in_} features, and the classifier has {dim}.")
