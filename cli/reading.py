@@ -24,6 +24,10 @@ class Reading:
     positive: Annotated[str | None, Option(metavar="LABEL", help="The label that is +1. Default: the last.")] = None
     header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")] = None
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, where it is in doubt.")] = None
+    case: Annotated[
+        Literal["fold", "keep"] | None,
+        Option(help="Whether labels and categories such as Yes and yes are one or two. Default: fold, into one."),
+    ] = None
     scale: Annotated[
         Literal["minmax", "standard", "none"] | None,
         Option(help="How features are brought into [-1, 1]. standard is z-scores over a constant, clipped."),
@@ -41,10 +45,6 @@ class Reading:
 
     def load_as_designed(self, data: Path | None, folder: DesignFolder) -> "Dataset | None":
         """With the options that `design` was given, unless there are new ones."""
-        from svmgen.model.data import load_data
-        from svmgen.model.trained import MODEL_FILE, TrainedModel
+        from svmgen.model.trained import load_for_folder
 
-        given = self.given
-        if data is not None and given.keys() <= {"test"} and (folder.path / MODEL_FILE).exists():
-            given |= TrainedModel.load(folder).read_options
-        return load_data(data, **given) if data or given else None
+        return load_for_folder(folder.path, data, **self.given) if data or self.given else None

@@ -136,6 +136,7 @@ def predict(
     """Predict with a LIBSVM C-SVC model."""
     _check_positive("--max-memory", max_memory)
     check_output(output_file, inputs=[test_file, model_file])
+    from svmgen.model.data.libsvm import index_range, warn_of_shifted_indices
     from svmgen.model.spsvm.libsvm_files import read_data, read_model
     from svmgen.model.spsvm.machine import DEFAULT_BYTES
     from svmgen.model.spsvm.training import MEGABYTE
@@ -144,8 +145,8 @@ def predict(
     if probability and machine.sigmoids is None:
         raise InputError(f"{model_file} has no probabilities: train it with -b 1.")
     data, memory = read_data(test_file), max_memory * MEGABYTE if max_memory else DEFAULT_BYTES
-    if machine.vectors.nnz and 0 in data.x.indices and 0 not in machine.vectors.indices:
-        log.warning("%s uses the index 0 and the model does not: one may count from 0, the other from 1.", test_file)
+    if machine.vectors.nnz:
+        warn_of_shifted_indices(str(test_file), len(data.labels), index_range(data.x), index_range(machine.vectors))
     if probability:
         shares = machine.probabilities(data.x, memory)
         found = [labels[best] for best in shares.argmax(axis=1)]

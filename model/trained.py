@@ -12,8 +12,9 @@ from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike, check_format, json_text, read_json
 from svmgen.spec.folder import from_parameters, has_options, stored_parameters
 
-from .data import Column, Scaler, Scaling
-from .data.loading import encode_new_rows
+from .data import Column, Dataset, Scaler, Scaling
+from .data.layout import Layout
+from .data.loading import encode_new_rows, load_like
 from .golden import FixedPointSVM, quantise_features, quantise_weights
 from .golden.arrays import Floats, finite
 from .golden.schedule import MAX_SAMPLES
@@ -23,7 +24,7 @@ __all__ = ["TrainedModel"]
 MODEL_FILE = "model.json"
 _FORMAT = "svmgen-model"
 _VERSION = 2
-_READ_OPTIONS = ("label", "drop", "positive", "header", "decimal")
+_READ_OPTIONS = ("label", "drop", "positive", "header", "decimal", "case")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,8 +62,8 @@ class TrainedModel:
 
         Columns go by name, or else stand as in the training file: all, all but the label, or only those in use.
         """
-        decimal = self.read_options.get("decimal")
-        encoded = encode_new_rows(rows, self.columns, self.file_columns, self.label_position, header, decimal)
+        decimal, keep_case = self.read_options.get("decimal"), self.read_options.get("case") == "keep"
+        encoded = encode_new_rows(rows, _layout(self), header, decimal, keep_case)
         return quantise_features(self.design, self.scaler.transform(encoded))
 
     def predict(self, rows: Any, *, header: bool | None = None) -> list[str]:
@@ -89,6 +90,22 @@ class TrainedModel:
             raise InputError(f'{path} lacks "{error.args[0]}".') from None
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
+
+
+def load_for_folder(directory: PathLike, source: Any, **options: Any) -> Dataset:
+    """As `load_data`, but as the folder's model read its own data, if there is one.
+
+    The model's options apply unless others than `test` are given. Rows with the model's columns keep its label,
+    classes and categories, whatever the reader would guess by itself.
+    """
+    if source is None or isinstance(source, Dataset) or not Path(directory, MODEL_FILE).exists():
+        return load_like(None, source, **options)
+    model = TrainedModel.load(directory)
+    return load_like(_layout(model), source, **options | (model.read_options if options.keys() <= {"test"} else {}))
+
+
+def _layout(model: TrainedModel) -> Layout:
+    return Layout(model.columns, model.classes, model.file_columns, model.label_position)
 
 
 def model_json(model: TrainedModel) -> str:

@@ -1,6 +1,8 @@
 """Reading a user's file, plain or gzipped, up to a limit."""
 
 import gzip
+import logging
+import re
 import zlib
 from itertools import islice
 from pathlib import Path
@@ -10,7 +12,10 @@ from bs4.dammit import UnicodeDammit
 from .errors import InputError
 from .files import explained
 
+log = logging.getLogger(__name__)
+
 _PIECE = 1 << 20
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1f]")
 
 
 def read_text(path: Path, wanted: str, most_bytes: int) -> str:
@@ -21,9 +26,25 @@ def read_text(path: Path, wanted: str, most_bytes: int) -> str:
 def decode(source: str, content: bytes, wanted: str) -> str:
     # The library takes an empty result for a failure, and says so.
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
-    if text is None or "\0" in text:
-        raise InputError(f"{source} is not {wanted}, plain or gzipped.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").removesuffix("\x1a")
+    if text is not None:
+        text = text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").removesuffix("\x1a")
+        before, nul, after = text.partition("\0")
+        if not nul:
+            return text
+        if "\n" in before and not _CONTROL.search(before):
+            return _without_padding(source, before, after)
+    raise InputError(f"{source} is not {wanted}, plain or gzipped.")
+
+
+def _without_padding(source: str, before: str, after: str) -> str:
+    """A logger that reserves space or loses power leaves NUL bytes. Only those after the last whole line are safe."""
+    line = before.count("\n") + 1
+    if not before.endswith("\n") or after.strip("\0\n "):
+        raise InputError(
+            f"{source}, line {line}: it holds NUL bytes, as when writing was cut off, so mend or delete this line."
+        )
+    log.warning("%s, line %d: the file ends in NUL bytes, which are passed over as padding.", source, line)
+    return before
 
 
 def read_content(path: Path, most_bytes: int, advice: str = "") -> bytes:

@@ -18,7 +18,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClas
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, PolynomialFeatures, RobustScaler, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -268,6 +268,7 @@ class Shifted(LinearSVC):
         (LinearRegression(), 2, "not a classifier"),
         (DecisionTreeClassifier(), 2, "not a linear classifier"),
         (make_pipeline(PCA(), LinearSVC()), 2, "cannot do the pipeline's PCA"),
+        (make_pipeline(StandardScaler(), PolynomialFeatures(), LinearSVC()), 2, "pipeline's PolynomialFeatures"),
         (Shifted(), 2, "not the arg-max of its linear scores"),
     ],
 )
@@ -275,6 +276,20 @@ def test_an_estimator_that_a_core_cannot_follow_is_refused(estimator, classes, w
     data = rows(range(classes))
     with pytest.raises(InputError, match=words):
         choose_design(data, EXACT, model=clone(estimator).fit(*data))
+
+
+def test_an_estimator_matches_the_file_whose_quotes_pandas_kept(tmp_path):
+    x, y = rows(("'-1'", "'1'"))
+    frame = pd.DataFrame(x, columns=["'a'", "'b'", "'c'", "'d'"])
+    frame.assign(label=y).to_csv(tmp_path / "data.csv", index=False)
+    model = LinearDiscriminantAnalysis().fit(frame, y)
+    assert core_labels(tmp_path / "data.csv", model, frame) == [label.strip("'") for label in model.predict(frame)]
+
+
+def test_an_estimator_that_tells_two_cases_apart_gets_the_option_named():
+    data = rows(("a", "A", "b"))
+    with pytest.raises(InputError, match="--case keep"):
+        choose_design(data, EXACT, model=LinearDiscriminantAnalysis().fit(*data))
 
 
 def test_a_model_of_other_data_or_of_none_is_refused():

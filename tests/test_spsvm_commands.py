@@ -159,6 +159,14 @@ def test_indices_from_zero_against_a_model_from_one_get_a_warning(run):
     assert "count from 0" in run("spsvm-predict -q rows model /dev/null")
 
 
+@pytest.mark.parametrize(("rows", "warned"), [("1 1:1 2:2\n", True), ("1 1:1\n" * 20, True), ("1 1:1\n", False)])
+def test_indices_from_one_against_a_model_from_zero_get_a_warning(rows, warned, run):
+    Path("train").write_text("1 0:1 1:2\n0 0:3 1:1\n")
+    Path("rows").write_text(rows)
+    run("spsvm-train -q train model")
+    assert ("count from 0" in run("spsvm-predict -q rows model /dev/null")) == warned
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

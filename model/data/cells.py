@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 
-from .numbers import MISSING, MISSING_NUMBER, number_text, read_number
+from .numbers import MISSING, PRINTED_NAN, is_missing_number, is_number, number_text, read_number
+from .spelling import closest_spellings, commonest_spellings
 from .table import Table, shown
 
 # A column such as doors = 2, 3, 4, 5more has at most this many values. With more, text among numbers is a slip.
@@ -29,9 +30,8 @@ class _TextColumn:
         self.is_missing = np.zeros(len(self.texts), bool)
         self.is_word = ~self.is_number
         for index in np.flatnonzero(self.is_word):
-            lower = self.texts[index].lower()
-            self.is_missing[index] = lower in MISSING
-            self.is_word[index] = lower not in MISSING and lower not in MISSING_NUMBER
+            self.is_missing[index] = self.texts[index].lower() in MISSING
+            self.is_word[index] = not is_missing_number(self.texts[index])
         self.marks = {"."} if (self.is_number & np.isnan(self.comma)).any() else set()
         self.marks |= {","} if (self.is_number & np.isnan(self.point)).any() else set()
 
@@ -42,7 +42,7 @@ class _TextColumn:
         counts = np.bincount(self.codes)
         numbers, words = counts[self.is_number].sum(), counts[self.is_word].sum()
         if not words:
-            return bool(numbers) or bool(self.is_missing.all())
+            return bool(numbers) or all(map(PRINTED_NAN.fullmatch, self.texts[~self.is_missing]))
         if len(self.texts) <= _FEW_VALUES and words > self.is_word.sum():
             return False
         return bool(numbers >= words)
@@ -51,8 +51,11 @@ class _TextColumn:
 class Cells:
     """Reads the wanted columns of a table. The others, which are dropped, can hold anything."""
 
-    def __init__(self, table: Table, wanted: Iterable[int]) -> None:
-        self._table = table
+    def __init__(self, table: Table, wanted: Iterable[int], keep_case: bool = False) -> None:
+        self._table, self.keep_case = table, keep_case
+        self._categories: dict[int, pd.Categorical] = {}
+        self._vocabularies: dict[int, tuple[str, ...]] = {}
+        self._tallies: dict[int, NDArray[np.int64]] = {}
         self._text = {
             index: _TextColumn(table.columns[index]) for index in wanted if table.columns[index].dtype == object
         }
@@ -83,6 +86,45 @@ class Cells:
 
     def categories(self, index: int) -> pd.Categorical:
         """A column as text, in which equal numbers are spelled alike."""
+        if index not in self._categories:
+            self._categories[index] = self._as_text(index)
+        return self._categories[index]
+
+    def labels(self, index: int) -> pd.Categorical:
+        """As `categories`, except that among numbers every word for "no value" is one."""
+        values = self.categories(index).copy()
+        if self.is_numeric(index):
+            values[np.isnan(self.numbers(index))] = None
+        return values.remove_unused_categories()
+
+    def vocabulary(self, index: int) -> tuple[str, ...]:
+        """A column's different values, sorted, and each in its commonest spelling. Declared values all stay apart."""
+        if index not in self._vocabularies:
+            counts = self.labels(index).value_counts()
+            texts = list(counts.index)
+            if not self._table.nominal.get(index):
+                texts = commonest_spellings(texts, counts.tolist(), self.keep_case)
+            self._vocabularies[index] = sorted_values(texts)
+        return self._vocabularies[index]
+
+    def tally(self, index: int) -> NDArray[np.int64]:
+        """How many rows have each of a column's different values."""
+        if index not in self._tallies:
+            if self.is_numeric(index):
+                counts = pd.Series(self.numbers(index)).value_counts(sort=False)
+            else:
+                counts = self.categories(index).value_counts()
+                # All spellings of one value may be meant as two, such as a and A, and must not pass for a constant.
+                if 1 < len(known := self.vocabulary(index)) < len(counts):
+                    spelled = closest_spellings(counts.index, known, self.keep_case)
+                    counts = counts.groupby([spelled[text] for text in counts.index]).sum()
+            self._tallies[index] = counts.to_numpy(np.int64)
+        return self._tallies[index]
+
+    def distinct(self, index: int) -> int:
+        return len(self.tally(index))
+
+    def _as_text(self, index: int) -> pd.Categorical:
         if column := self._text.get(index):
             codes, values = column.codes, self._resolved(index, column, strict=False)
             names = [
@@ -120,3 +162,11 @@ class Cells:
                 f"or {number_text(column.comma[code])}, so give --decimal . or --decimal ,"
             )
         return np.where(ambiguous, np.nan, values)
+
+
+def sorted_values(texts: Iterable[str]) -> tuple[str, ...]:
+    """By value if all are numbers."""
+    texts = list(texts)
+    return tuple(
+        sorted(sorted(texts), key=(lambda text: read_number(text).point) if all(map(is_number, texts)) else None)
+    )

@@ -107,10 +107,12 @@ def unscaled_split(data: Dataset, seed: int) -> tuple[Floats, Labels, Floats, La
     held_out = np.zeros(len(y), bool)
     for index, name in enumerate(data.classes):
         rows = np.flatnonzero(data.y == index)
-        if len(rows) < 2:
+        if len(rows) == 1:
             hint = (
                 f": check that {data.label!r} is the label (--label), or give --test" if len(data.classes) > 2 else ""
             )
+            if rows[0] == 0 and not data.named and data.files and "header" not in data.read_options:
+                hint = ": if the first row holds names, give --header"
             raise InputError(f"{data.source} has only one row of the class {name!r}, so none can be held out{hint}.")
         held_out[rng.permutation(rows)[: max(1, round(TEST_SHARE * len(rows)))]] = True
     return data.x[~held_out], y[~held_out], data.x[held_out], y[held_out]

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 
 from .cells import Cells
+from .spelling import closest_spellings, spelling_key, unwrapped
 from .table import Table, check_size, listed, shown
 
 log = logging.getLogger(__name__)
@@ -35,11 +37,17 @@ class Column:
         return [self.name] if self.categories is None else [f"{self.name}={value}" for value in self.categories]
 
 
+def has_names(columns: Sequence[Column]) -> bool:
+    """Whether the columns are known by more than their positions."""
+    return any(column.name != str(column.position) for column in columns)
+
+
 def match_columns(table: Table, names: Sequence[str], places: Sequence[int], by_name: bool) -> list[int | None]:
     """Where a second table has the training file's columns. None stands for a column of zeros in a sparse file."""
     keys = table.keys()
     if table.sparse or (by_name and table.has_header):
         index_of = {key: index for index, key in enumerate(keys)}
+        index_of |= {name: index_of[key] for name, key in closest_spellings(names, keys, keep_case=True).items()}
         if not table.sparse and (absent := [name for name in names if name not in index_of]):
             lacking = f"lacks the column {shown(absent[0])}, which the training data has"
             raise InputError(f"{table.source} {lacking}: its own are {listed(keys)}.")
@@ -49,7 +57,34 @@ def match_columns(table: Table, names: Sequence[str], places: Sequence[int], by_
     return [place - 1 for place in places]
 
 
-def encode(table: Table, cells: Cells, columns: Sequence[Column], indices: Sequence[int | None]) -> Floats:
+def respelled(
+    table: Table, index: int, values: pd.Categorical, known: Sequence[str], keep_case: bool, training: bool
+) -> pd.Categorical:
+    """A column's values in their known spellings, with a warning if any changes. The rest stay as they are."""
+    spelled = closest_spellings(values.categories, known, keep_case)
+    if all(text == name for text, name in spelled.items()):
+        return values
+    if changed := {text: name for text, name in spelled.items() if text not in (name, unwrapped(name))}:
+        rows = values.isin(list(changed))
+        text = values[row := int(rows.argmax())]
+        by_case = [each for each, name in changed.items() if spelling_key(each, True) != spelling_key(name, True)]
+        log.warning(
+            "%s: %s %s taken as another spelling of %s. Such spellings stand in %d of %d rows.%s",
+            table.place(row, index),
+            shown(text),
+            "is" if training else "is none of the training values, and is",
+            shown(changed[text]),
+            rows.sum(),
+            len(rows),
+            " To tell upper from lower case, give --case keep." if by_case and training else "",
+        )
+    names = pd.Categorical(np.array([spelled.get(text, text) for text in values.categories], object))
+    return names.take(values.codes, allow_fill=True)
+
+
+def encode(
+    table: Table, cells: Cells, columns: Sequence[Column], indices: Sequence[int | None], training: bool = False
+) -> Floats:
     """One row of features for each row of the table, with NaN where a value is missing."""
     widths = [len(column.feature_names) for column in columns]
     check_size(table.source, len(table.lines), sum(widths))
@@ -60,7 +95,7 @@ def encode(table: Table, cells: Cells, columns: Sequence[Column], indices: Seque
         if column.categories is None:
             x[:, end - 1] = cells.numbers(index)
         else:
-            values = cells.categories(index)
+            values = respelled(table, index, cells.categories(index), column.categories, cells.keep_case, training)
             codes = values.set_categories(column.categories).codes
             if (unknown := (codes < 0) & ~values.isna()).any():
                 row = int(unknown.argmax())

@@ -1,25 +1,34 @@
 """From a path to a table. The content decides the format, since data files often have no extension."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 from svmgen.spec import InputError
 from svmgen.spec.text import decode, read_content
 
-from .formats import read_archive, read_arff, read_delimited, read_libsvm
-from .table import FEWER_ROWS, MAX_BYTES, Table
+from .arff import read_arff
+from .delimited import read_delimited
+from .formats import read_archive, read_libsvm
+from .libsvm import filled_lines
+from .table import FEWER_ROWS, MAX_BYTES, Table, check_size
 
 _ARFF = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+\s*@(?:relation|attribute)", re.I)
 # A label, then index:value. Rows before it may be comments, or have no feature that is not zero.
 _LIBSVM = re.compile(
     r"(?:[ \t]*(?:#.*|[-+.\d]+[ \t]*)?\n)*+[ \t]*[^\s,;]+[ \t]+(?:qid:\d+[ \t]+)?\d+:[^\s,;:]+(?:\s|$)"
 )
+_OPENING = 1 << 21  # the characters that show the format
 
 
 def read_table(path: Path, header: bool | None = None, decimal: str | None = None) -> Table:
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be . or , and not {decimal!r}.")
-    table = _parse(str(path), read_content(path, MAX_BYTES, FEWER_ROWS), header, path.name.lower().removesuffix(".gz"))
+    name = path.name.lower().removesuffix(".gz")
+    try:
+        table = _parse(str(path), read_content(path, MAX_BYTES, FEWER_ROWS), header, name)
+    except MemoryError:
+        raise InputError(f"{path} does not fit in this computer's memory: {FEWER_ROWS}.") from None
     table.decimal = table.decimal or decimal
     return table
 
@@ -28,8 +37,16 @@ def _parse(source: str, content: bytes, header: bool | None, name: str) -> Table
     if content.startswith(b"PK\x03\x04"):
         return read_archive(source, content, header)
     text = decode(source, content, "CSV, TSV, LIBSVM, ARFF, NPZ or xlsx")
-    if _ARFF.match(text):
+    check_size(source, text.count("\n"), 1)
+    opening = text[:_OPENING]
+    if _ARFF.match(opening):
         return read_arff(source, text)
-    if _LIBSVM.match(text) and not name.endswith((".csv", ".tsv")):
+    if _LIBSVM.match(opening) and not name.endswith((".csv", ".tsv")) and not _has_plain_columns(opening):
         return read_libsvm(source, text)
     return read_delimited(source, text, header)
+
+
+def _has_plain_columns(text: str) -> bool:
+    """A clock time such as 10:30 looks like index:value, but then most rows have other cells that do not."""
+    rows = [line.split()[1:] for _, line in islice(filled_lines(text), 100)]
+    return 2 * sum(any(":" not in cell for cell in cells) for cells in rows) > max(len(rows), 2)

@@ -1,20 +1,23 @@
-"""Finds the table in rows of text: its titles, header and width. CSV files and worksheets share this."""
+"""Finds the table in rows of text: its comments, titles, header and width. CSV files and worksheets share this."""
 
 import logging
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from svmgen.spec import InputError
 
-from .numbers import MISSING, MISSING_NUMBER, is_number
+from .header import is_header, numbered_names
+from .numbers import is_missing_number, is_number
 from .table import Table, check_size, positions, shown
 
 log = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]  # a line number and its cells
 _SAMPLE_ROWS = 2000
+_REMARK = re.compile(r"#+(?:\s|$)")
 
 
 def filled_rows(source: str, rows: Iterable[Row]) -> list[Row]:
@@ -44,37 +47,72 @@ def rectangle(source: str, rows: list[Row], width: int) -> list[list[str]]:
     return [cells for _, cells in rows]
 
 
-def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word: str = "line") -> Table:
-    usual = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
-    rows = _without_titles(source, rows, usual, line_word)
-    # A delimiter at the end of each line adds no column.
-    width = max(_filled_length(cells) for _, cells in rows if len(cells) == usual)
-    grid = np.array(rectangle(source, rows, width), object)
-    lines = np.array([line for line, _ in rows])
-    grid = grid[:, (grid != "").any(axis=0).argmax() :]  # nor does a margin on the left
-
-    has_header = _is_header(source, grid[0].tolist(), grid[1:_SAMPLE_ROWS].T.tolist()) if header is None else header
-    names = positions(grid.shape[1])
-    if has_header:
-        names = grid[0].tolist()
-        data = (grid != grid[0]).any(axis=1) if not all(map(is_number, names)) else lines > lines[0]
-        grid, lines = grid[data], lines[data]  # files that were joined repeat their header
-    return Table(source, names, list(grid.T), lines, line_word, has_header)
-
-
-def _filled_length(cells: list[str]) -> int:
+def filled_length(cells: list[str]) -> int:
+    """Of a row that holds anything, the length without the empty cells at its end."""
     length = len(cells)
     while not cells[length - 1]:
         length -= 1
     return length
 
 
+def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word: str = "line") -> Table:
+    usual = _usual_width(rows)
+    rows = _without_comments(source, rows, usual, line_word)
+    rows = _without_titles(source, rows, usual, line_word)
+    # A delimiter at the end of each line adds no column.
+    width = max(filled_length(cells) for _, cells in rows if len(cells) == usual)
+    if header is not False and _has_row_names(rows, width):
+        message = "%s: the header has no name for the first value of each row, so those are row names and are left out."
+        log.warning(message, source)
+        names = rows[0][1]
+        rows = [(line, cells if cells == names else cells[1:]) for line, cells in rows]
+        width, header = width - 1, True
+    grid = np.array(rectangle(source, rows, width), object)
+    lines = np.array([line for line, _ in rows])
+    grid = grid[:, (grid != "").any(axis=0).argmax() :]  # nor does a margin on the left
+
+    first = grid[0].tolist()
+    has_header = is_header(source, first, grid[1:_SAMPLE_ROWS].T.tolist()) if header is None else header
+    names = positions(grid.shape[1])
+    if has_header:
+        names = numbered_names(first) or first
+        data = (grid != grid[0]).any(axis=1) if not all(map(is_number, names)) else lines > lines[0]
+        if len(repeats := lines[~data][1:]):  # as in files that were joined
+            log.info("%s: the header stands again in %s, and is passed over.", source, _some(repeats, line_word))
+        grid, lines = grid[data], lines[data]
+    return Table(source, names, list(grid.T), lines, line_word, has_header)
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(cells) for _, cells in reversed(rows) if not _REMARK.match(cells[0]))
+    return (widths or Counter(len(cells) for _, cells in rows)).most_common(1)[0][0]
+
+
+def _some(lines: Iterable[int], line_word: str) -> str:
+    """As in "line 4" or "15 lines (2, 6, 10, …)"."""
+    numbers = list(map(str, lines))
+    if len(numbers) == 1:
+        return f"{line_word} {numbers[0]}"
+    return f"{len(numbers):,} {line_word}s ({', '.join(numbers[:3])}{', …' * (len(numbers) > 3)})"
+
+
+def _has_row_names(rows: list[Row], width: int) -> bool:
+    """R writes a header that is one name short, over rows that each start with a text or whole number of their own."""
+    names = rows[0][1]
+    if width < 3 or not len(names) >= filled_length(names) == width - 1 or any(map(is_number, names)):
+        return False
+    if len(names) == len(rows[-1][1]):
+        return False  # the last name is there, and empty
+    keys = [cells[0] for _, cells in rows[1:]]
+    if len(set(keys)) < len(keys) or not all(key.isdecimal() or not is_number(key) for key in keys):
+        return False
+    below = [cells[1:width] for _, cells in rows[1:_SAMPLE_ROWS] if len(cells) >= width]
+    return is_header("", names[: width - 1], [list(column) for column in zip(*below, strict=True)])
+
+
 def _without_titles(source: str, rows: list[Row], usual: int, line_word: str) -> list[Row]:
-    """Drop comments, and the lines above the table that hold only a few cells and start with text."""
-    first_cells = [cells[0] for _, cells in rows[-_SAMPLE_ROWS:]]
-    if 2 * sum(cell.startswith("#") for cell in first_cells) < len(first_cells):
-        rows = _without_comments(rows, usual)
-    full = np.median([sum(map(bool, cells)) for _, cells in rows[-_SAMPLE_ROWS:]])
+    """Drop the lines above the table that hold only a few cells and start with text."""
+    full = np.median([sum(map(bool, cells)) for _, cells in rows[-_SAMPLE_ROWS:]]) if rows else 0
     for start, (line, cells) in enumerate(rows):
         filled = [cell for cell in cells if cell]
         sparse = len(filled) <= full / 2 or (len(filled) <= 2 and len(cells) < usual - 1)
@@ -86,44 +124,50 @@ def _without_titles(source: str, rows: list[Row], usual: int, line_word: str) ->
     raise InputError(f"{source} holds no rows of data.")
 
 
-def _without_comments(rows: list[Row], usual: int) -> list[Row]:
-    """NumPy writes its header as a comment, so the last one above the data stays if it has the table's width."""
-    is_comment = [cells[0].startswith("#") and cells[0].lower() not in MISSING | MISSING_NUMBER for _, cells in rows]
-    start = is_comment.index(False)
-    # Further down, a row of the table's width is data even when its first cell starts with #.
-    kept = [row for row, skip in zip(rows[start:], is_comment[start:], strict=True) if not skip or _is_data(row, usual)]
-    if start:
-        line, (first, *rest) = rows[start - 1]
+def _without_comments(source: str, rows: list[Row], usual: int, line_word: str) -> list[Row]:
+    """Drop and count the comments. NumPy writes its header as one, so the last above the data may stay as that."""
+    if not (comments := _comments(rows, usual)):
+        return rows
+    kept = [row for row in rows if row[0] not in comments]
+    if kept and (above := [line for line in comments if line < kept[0][0]]):
+        first, *rest = comments[above[-1]]
         names = rest if first == "#" and len(rest) == usual else [first.lstrip("# "), *rest]
-        if len(names) == usual and all(names[1:]) and any(map(is_number, kept[0][1])) and not is_number(names[0]):
-            kept.insert(0, (line, names))
+        is_names = len(names) == usual and all(names[1:]) and not is_number(names[0])
+        if is_names and any(map(is_number, kept[0][1])) and not _has_numbers_like(names, kept[0][1]):
+            kept.insert(0, (above[-1], names))
+            del comments[above[-1]]
+    if like_rows := [line for line, cells in comments.items() if _has_numbers_like(cells, kept[-1][1] if kept else [])]:
+        message = "%s: # makes a comment of what looks like data, in %s. To have such a row read, take the # away."
+        log.warning(message, source, _some(like_rows, line_word))
+    if others := sorted(comments.keys() - like_rows):
+        log.info("%s: comments are passed over in %s.", source, _some(others, line_word))
     return kept
 
 
-def _is_data(row: Row, usual: int) -> bool:
-    cells = row[1]
-    return len(cells) == usual and any(cells[1:]) and not is_number(cells[0].lstrip("# "))
+def _has_numbers_like(cells: Sequence[str], row: Sequence[str]) -> bool:
+    """Whether the cells end as a row of data does: they have numbers or gaps where it has numbers, after its first."""
+    if len(cells) - (cells[0] == "#" and len(cells) > len(row)) != len(row):
+        return False
+    ours = [cell for cell, theirs in zip(cells[:0:-1], row[:0:-1], strict=False) if is_number(theirs)]
+    return any(map(is_number, ours)) and all(is_number(cell) or is_missing_number(cell) for cell in ours)
 
 
-def _is_header(source: str, first: list[str], columns: list[list[str]]) -> bool:
-    """Whether the first row names the columns: its cells are unlike those below them."""
-    if len(first) > 2 and any(first == [str(start + index) for index in range(len(first))] for start in (0, 1)):
-        return True  # a data frame's default names
-    names, values, numbers = 0, 0, []
-    for cell, below in zip(first, columns, strict=True):
-        present = {text for text in below if text.lower() not in MISSING}
-        if cell.lower() in MISSING | MISSING_NUMBER:
-            continue
-        if is_number(cell):
-            numbers.append(cell)
-        elif 2 * sum(map(is_number, present)) >= len(present):
-            names += 1 if cell not in present or not is_number(below[0]) else below.count(cell) * 10 < len(below)
-        elif cell in present:
-            values += below.count(cell) * 10 >= len(below)
-        elif len(present) == 2 and len(below) >= 8:
-            names += 1
-    if names > values and numbers and len(numbers) > names:
-        log.warning(
-            "%s: the first row is taken as names though most are numbers. If it is data, give --no-header.", source
-        )
-    return names > values or (not columns[0] and not numbers)
+def _comments(rows: list[Row], usual: int) -> dict[int, list[str]]:
+    """The lines that start with #, except for rows of the table whose first value does, such as `#2` or `#ff8800`."""
+    marked = {line: cells for line, cells in rows if cells[0].startswith("#") and not is_missing_number(cells[0])}
+    if not marked:
+        return marked
+    whole = [cells for _, cells in rows[-_SAMPLE_ROWS:] if len(cells) == usual and any(cells[1:])]
+    plain = [cells[0] for cells in whole if not cells[0].startswith("#")]
+    mostly_marked = 2 * len(plain) <= len(whole)
+    starts_with_text = 2 * sum(map(is_number, plain)) < len(plain) or len(plain) < 2
+    has_numbers = 2 * sum(any(map(is_number, cells[1:])) for cells in whole) > len(whole)
+
+    def is_row(cells: list[str]) -> bool:
+        if len(cells) < usual or any(cells[usual:]) or not any(cells[1:]) or not starts_with_text:
+            return False
+        if _REMARK.match(cells[0]) and not mostly_marked:
+            return False
+        return not has_numbers or any(map(is_number, cells[1:])) or all(map(is_missing_number, cells[1:-1] or "x"))
+
+    return {line: cells for line, cells in marked.items() if not is_row(cells)}

@@ -1,6 +1,7 @@
 """LIBSVM's rows: a label, then index:value for each feature that is not zero."""
 
 import io
+import logging
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -9,10 +10,13 @@ from numpy.typing import NDArray
 
 from svmgen.spec import InputError
 
-from .table import shown
+from .table import check_size, shown
+
+log = logging.getLogger(__name__)
 
 Line = tuple[int, str]
 _BATCH_CHARACTERS = 1 << 22
+_FEW_ROWS = 20  # which may all lack one feature by chance
 
 
 class SparseRows(NamedTuple):
@@ -33,11 +37,18 @@ def filled_lines(text: str) -> Iterator[Line]:
             yield number, line
 
 
-def parse_rows(source: str, lines: Iterable[Line], label_columns: int = 1) -> SparseRows:
-    """`label_columns` is how many columns the label stood for in the file, for messages."""
+def parse_rows(source: str, lines: Iterable[Line], label_columns: int = 1, dense: bool = False) -> SparseRows:
+    """`label_columns` is how many columns the label stood for in the file, for messages.
+
+    Rows that will be made `dense` are refused as soon as they pass the limit on cells.
+    """
     from scipy import sparse
 
-    parts = [_parse_batch(source, batch, label_columns) for batch in _batches(lines)]
+    parts, count = [], 0
+    for batch in _batches(lines):
+        parts.append(_parse_batch(source, batch, label_columns))
+        if dense:
+            check_size(source, count := count + len(batch), parts[-1].x.shape[1] - 1)
     if not parts:
         return SparseRows(sparse.csr_array((0, 1)), np.zeros(0), np.zeros(0, np.int64))
     matrices, labels, numbers = zip(*parts, strict=True)
@@ -52,6 +63,19 @@ def check_finite(source: str, rows: SparseRows) -> None:
     in_values = np.searchsorted(rows.x.indptr, np.flatnonzero(~np.isfinite(rows.x.data)), side="right") - 1
     if len(faulty := np.union1d(in_values, np.flatnonzero(~np.isfinite(rows.labels)))):
         raise InputError(f"{source}, line {rows.lines[faulty[0]]}: a value is infinite or not a number.")
+
+
+def warn_of_shifted_indices(source: str, rows: int, own: range, trained: range) -> None:
+    """For new rows whose indices may start elsewhere than a model's. Each range starts at 0 if that index is used."""
+    if own.start < trained.start:
+        log.warning("%s uses the index 0 and the model does not: one may count from 0, the other from 1.", source)
+    elif own.start > trained.start and (own.stop > trained.stop or rows >= _FEW_ROWS):
+        log.warning("The model uses the index 0 and %s does not: one may count from 0, the other from 1.", source)
+
+
+def index_range(x: Any) -> range:
+    """The indices of a CSR array's features, from 0 if it uses that one and else from 1."""
+    return range(0 if 0 in x.indices else 1, int(x.indices.max(initial=0)) + 1)
 
 
 def _batches(lines: Iterable[Line]) -> Iterator[list[Line]]:

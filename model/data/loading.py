@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,16 @@ from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_DIM
 
-from .cells import Cells
+from .cells import Cells, sorted_values
 from .dataset import Dataset, Labels
-from .encoding import Column, encode, match_columns
+from .doubts import tell_of_features
+from .encoding import Column, encode, has_names, match_columns, respelled
 from .files import read_table
 from .formats import from_arrays, from_frame
-from .numbers import is_number, number_text, read_number
-from .roles import guess_label, warn_of_doubtful_columns
+from .gaps import complete_rows
+from .layout import Layout, find_class
+from .libsvm import warn_of_shifted_indices
+from .roles import guess_label
 from .table import Table, listed, shown
 
 log = logging.getLogger(__name__)
@@ -36,6 +39,7 @@ def load_data(
     positive: str | float | None = None,
     header: bool | None = None,
     decimal: str | None = None,
+    case: Literal["fold", "keep"] | None = None,
 ) -> Dataset:
     """Load a path, a data frame, or a pair (X, y). Without any, load the breast cancer set that scikit-learn ships.
 
@@ -47,11 +51,32 @@ def load_data(
         positive: The label that is +1. By default the one that sorts last.
         header: Whether the first row holds names. Guessed if not given.
         decimal: "." or ",", for a file whose numbers could be read either way.
+        case: "keep" tells labels and categories such as `a` and `A` apart. By default they are folded into one.
     """
+    return load_like(
+        None, source, test=test, label=label, drop=drop, positive=positive, header=header, decimal=decimal, case=case
+    )
+
+
+def load_like(
+    layout: Layout | None,
+    source: Any,
+    *,
+    test: Any = None,
+    label: str | int | None = None,
+    drop: Iterable[str | int] | str | int = (),
+    positive: str | float | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    case: str | None = None,
+) -> Dataset:
+    """As `load_data`. Rows that have the layout get its label, classes and categories, in place of any guess."""
     if isinstance(source, Dataset):
-        if any(option is not None for option in (test, label, drop or None, positive, header, decimal)):
+        if any(option is not None for option in (test, label, drop or None, positive, header, decimal, case)):
             raise InputError("A data set that is loaded already takes no further options.")
         return source
+    if case not in (None, "fold", "keep"):
+        raise InputError(f"The case must be fold or keep, not {case!r}.")
     drop = [_plain(column) for column in (drop if isinstance(drop, Iterable) and not isinstance(drop, str) else [drop])]
     label = None if label is None else _plain(label)
     table = to_table(source, "the data", header, decimal)
@@ -60,29 +85,38 @@ def load_data(
     if given is not None and given in dropped:
         raise InputError(f"{table.source}: {table.title(given)} is the label, so it cannot be dropped.")
     kept = [index for index in range(len(table.names)) if index not in dropped]
-    cells = Cells(table, kept)
+    cells = Cells(table, kept, case == "keep")
     kept = [index for index in kept if index == given or not _is_empty(table, cells, index)]
     if len(kept) < 2:
         raise InputError(f"{table.source} needs a label and at least one feature, and has {len(kept)} usable column.")
-    label_index = guess_label(table, cells, kept) if given is None else given
-    features = [index for index in kept if index != label_index]
-    warn_of_doubtful_columns(table, cells, features)
-
-    columns = _columns(table, cells, features)
-    x, labels, lines = _complete_rows(table, cells, columns, features, label_index)
-    classes = _classes(table, label_index, labels, lines, positive)
+    if layout and layout.describes(table, cells, kept, given, positive):
+        label_index, columns, classes = layout.label_position - 1, layout.columns, layout.classes
+        features = [column.position - 1 for column in columns]
+        tell_of_features(table, cells, features)
+        x, labels, lines = _complete_rows(table, cells, columns, features, label_index, classes, training=False)
+    else:
+        label_index = guess_label(table, cells, kept) if given is None else given
+        features = [index for index in kept if index != label_index]
+        tell_of_features(table, cells, features)
+        columns, known = _columns(table, cells, features), cells.vocabulary(label_index)
+        x, labels, lines = _complete_rows(table, cells, columns, features, label_index, known, training=True)
+        guessed_no_header = header is None and not table.has_header and isinstance(source, str | os.PathLike)
+        classes = _classes(table, label_index, labels, lines, guessed_no_header)
+        classes = classes if positive is None else _with_last(classes, positive, cells.keep_case)
     summary = "%s: %d rows and %d feature%s. The label is %s, with the values %s."
     log.info(summary, table.source, *x.shape, "s" * (x.shape[1] > 1), table.title(label_index), listed(classes))
 
     x_test, y_test, dropped_rows = None, None, len(table.lines) - len(x)
     if test is not None:
         test_table = to_table(test, "the test data", header, decimal)
-        x_test, y_test = _test_rows(test_table, table, columns, label_index, classes)
+        if header is None and table.has_header and has_names(columns):
+            test_table = test_table.headed_by([table.names[index] for index in features])
+        x_test, y_test = _test_rows(test_table, table, columns, label_index, classes, cells.keep_case)
         dropped_rows += len(test_table.lines) - len(x_test)
 
     files = {role: rows for role, rows in (("source", source), ("test", test)) if rows is not None}
     on_disk = all(isinstance(rows, str | os.PathLike) for rows in files.values())
-    options = {"label": label, "drop": drop or None, "header": header, "decimal": decimal}
+    options = {"label": label, "drop": drop or None, "header": header, "decimal": decimal, "case": case}
     options["positive"] = None if positive is None else classes[-1]
     return Dataset(
         source=table.source,
@@ -120,20 +154,19 @@ def to_table(rows: Any, what: str, header: bool | None = None, decimal: str | No
     return from_frame(what, rows)
 
 
-def encode_new_rows(
-    rows: Any,
-    columns: Sequence[Column],
-    file_columns: int,
-    label_position: int,
-    header: bool | None,
-    decimal: str | None,
-) -> Floats:
+def encode_new_rows(rows: Any, layout: Layout, header: bool | None, decimal: str | None, keep_case: bool) -> Floats:
     """Features for rows that need no label. None is dropped, so that results line up with them."""
+    columns, file_columns, label_position = layout.columns, layout.file_columns, layout.label_position
     if not isinstance(rows, str | os.PathLike | pd.DataFrame) and len(np.shape(rows)) == 1:
         rows = [rows]
     table = to_table(rows, "the data", header, decimal)
-    places = [column.position for column in columns]
-    by_name = any(column.name != str(column.position) for column in columns) and table.has_header
+    places, names = [column.position for column in columns], [column.name for column in columns]
+    if header is None and has_names(columns) and isinstance(rows, str | os.PathLike):
+        table = table.headed_by(names)
+    by_name = has_names(columns) and table.has_header
+    if table.sparse and names[0].isdecimal():
+        first = int(names[0]) - places[0] + 1
+        warn_of_shifted_indices(table.source, len(table.lines), _indices(table), range(first, first + file_columns - 1))
     if not by_name and not table.sparse and len(table.names) != file_columns:
         if len(table.names) == len(columns):
             places = list(range(1, len(columns) + 1))
@@ -144,12 +177,18 @@ def encode_new_rows(
                 f"{table.source} has {len(table.names)} columns, and needs the {len(columns)} that the core uses, "
                 f"or the training file's {file_columns} with or without the label."
             )
-    indices = match_columns(table, [column.name for column in columns], places, by_name)
-    x = encode(table, Cells(table, [index for index in indices if index is not None]), columns, indices)
+    indices = match_columns(table, names, places, by_name)
+    x = encode(table, Cells(table, [index for index in indices if index is not None], keep_case), columns, indices)
     if np.isnan(x).any():
         row, feature = np.argwhere(np.isnan(x))[0]
         raise InputError(f"{table.place(row, _owners(columns, indices)[feature])}: the value is missing.")
     return x
+
+
+def _indices(table: Table) -> range:
+    """Those of the features in LIBSVM's rows."""
+    first = 0 if table.names[0] == "0" else 1
+    return range(first, first + len(table.names) - 1)
 
 
 def _owners(columns: Sequence[Column], indices: Sequence[int | None]) -> list[int]:
@@ -167,7 +206,7 @@ def _is_empty(table: Table, cells: Cells, index: int) -> bool:
 def _columns(table: Table, cells: Cells, features: Sequence[int]) -> tuple[Column, ...]:
     keys = table.keys()
     columns = tuple(
-        Column(keys[index], index + 1, None if cells.is_numeric(index) else _sorted(cells.categories(index)))
+        Column(keys[index], index + 1, None if cells.is_numeric(index) else cells.vocabulary(index))
         for index in features
     )
     widths = [len(column.feature_names) for column in columns]
@@ -178,72 +217,73 @@ def _columns(table: Table, cells: Cells, features: Sequence[int]) -> tuple[Colum
     return columns
 
 
-def _sorted(values: pd.Categorical) -> tuple[str, ...]:
-    texts = list(values.remove_unused_categories().categories)
-    numeric = all(map(is_number, texts))
-    return tuple(sorted(texts, key=(lambda text: read_number(text).point) if numeric else None))
-
-
 def _complete_rows(
-    table: Table, cells: Cells, columns: Sequence[Column], indices: Sequence[int | None], label_index: int
+    table: Table,
+    cells: Cells,
+    columns: Sequence[Column],
+    indices: Sequence[int | None],
+    label_index: int,
+    classes: Sequence[str],
+    training: bool,
 ) -> tuple[Floats, pd.Categorical, Labels]:
     """Features, labels and line numbers of the rows that lack no value."""
-    x, labels = encode(table, cells, columns, indices), cells.categories(label_index)
-    if cells.is_numeric(label_index):
-        labels[np.isnan(cells.numbers(label_index))] = None
-    missing = np.isnan(x)
-    complete = ~(missing.any(axis=1) | labels.isna())
-    if complete.all():
+    x = encode(table, cells, columns, indices, training)
+    labels = respelled(table, label_index, cells.labels(label_index), classes, cells.keep_case, training)
+    missing, ends = np.isnan(x), np.cumsum([len(column.feature_names) for column in columns])
+    gaps = {index: missing[:, end - 1] for index, end in zip(indices, ends, strict=True) if index is not None}
+    if not missing.any() and not labels.isna().any():
         return x, labels, table.lines
-    worst = [*_owners(columns, indices), label_index][int(np.argmax([*missing.sum(axis=0), labels.isna().sum()]))]
-    if not complete.any():
-        raise InputError(f"{table.source}: every row lacks a value, most often in {table.title(worst)}: try --drop.")
-    message = "%s: %d of %d rows lack a value, most often in %s, and are dropped."
-    log.warning(message, table.source, (~complete).sum(), len(x), table.title(worst))
+    complete = complete_rows(table, gaps | {label_index: labels.isna()}, label_index)
     return x[complete], labels[complete], table.lines[complete]
 
 
-def _classes(table: Table, index: int, labels: pd.Categorical, lines: Labels, positive: object) -> tuple[str, ...]:
-    classes = _sorted(labels)
+def _classes(
+    table: Table, index: int, labels: pd.Categorical, lines: Labels, guessed_no_header: bool
+) -> tuple[str, ...]:
+    classes = sorted_values(labels.remove_unused_categories().categories)
     if len(classes) == 1:
         raise InputError(
             f"{table.source}, {table.line_word}s {lines[0]} to {lines[-1]}, {table.title(index)}: "
             f"every label is {shown(classes[0])}, and two classes are needed, so check --label."
         )
     counts = labels.value_counts()
-    if len(classes) == 3 and counts[rare := min(classes, key=counts.get)] == 1:
-        line = lines[int((labels == rare).argmax())]
-        raise InputError(
-            f"{table.source}, {table.line_word} {line}, {table.title(index)}: "
-            f"{shown(rare)} is a third label, and no other row has it."
-        )
-    if positive is None:
-        return classes
-    wanted = str(positive).strip()
-    if wanted not in classes and is_number(wanted):
-        wanted = number_text(read_number(wanted).point)
-    if wanted not in classes:
+    lone = [name for name in classes if counts[name] == 1]
+    may_be_header = guessed_no_header and len(classes) > 2 and lone == [labels[0]] and lines[0] == table.lines[0]
+    advice = " If this row holds the columns' names, give --header." if may_be_header else ""
+    if lone and (len(classes) == 3 or may_be_header):
+        place = f"{table.source}, {table.line_word} {lines[int((labels == lone[0]).argmax())]}, {table.title(index)}"
+        if len(classes) == 3:
+            raise InputError(f"{place}: {shown(lone[0])} is a third label, and no other row has it.{advice}")
+        log.warning("%s: no other row has the label %s.%s", place, shown(lone[0]), advice)
+    return classes
+
+
+def _with_last(classes: tuple[str, ...], positive: object, keep_case: bool) -> tuple[str, ...]:
+    if (wanted := find_class(positive, classes, keep_case)) is None:
         raise InputError(f"--positive {shown(str(positive))} is not among the labels {listed(classes)}.")
     return (*(name for name in classes if name != wanted), wanted)
 
 
 def _test_rows(
-    table: Table, training: Table, columns: Sequence[Column], label_index: int, classes: Sequence[str]
+    table: Table, training: Table, columns: Sequence[Column], label_index: int, classes: Sequence[str], keep_case: bool
 ) -> tuple[Floats, Labels]:
     by_name = training.has_header and table.has_header
     if not by_name and not table.sparse and len(table.names) != len(training.names):
         raise InputError(
             f"{table.source} has {len(table.names)} columns, and {training.source} has {len(training.names)}."
         )
-    indices = match_columns(table, [each.name for each in columns], [each.position for each in columns], by_name)
+    if table.sparse and training.sparse:
+        warn_of_shifted_indices(table.source, len(table.lines), _indices(table), _indices(training))
+    keys, places = training.keys(), [column.position for column in columns]
+    indices = match_columns(table, [keys[place - 1] for place in places], places, by_name)
     if training.label == label_index and table.label is not None:
         test_label: int | None = table.label
     else:
-        [test_label] = match_columns(table, [training.keys()[label_index]], [label_index + 1], by_name)
+        [test_label] = match_columns(table, [keys[label_index]], [label_index + 1], by_name)
     if test_label is None or (table.sparse and not training.sparse):
         raise InputError(f"{table.source} is not laid out as {training.source} is.")
-    cells = Cells(table, [index for index in (*indices, test_label) if index is not None])
-    x, labels, lines = _complete_rows(table, cells, columns, indices, test_label)
+    cells = Cells(table, [index for index in (*indices, test_label) if index is not None], keep_case)
+    x, labels, lines = _complete_rows(table, cells, columns, indices, test_label, classes, training=False)
     y = labels.set_categories(classes).codes.astype(np.int64)
     if (y < 0).any():
         row = int(y.argmin())

@@ -4,9 +4,15 @@ import math
 import re
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
 MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>"}
 # Among numbers these mean "no value" too, but elsewhere they are ordinary categories and labels.
-MISSING_NUMBER = {"-", "--", "–", "—", ".", "none", "nil", "missing", "#div/0!", "#value!", "#num!", "#ref!", "#null!"}
+_MISSING_NUMBER = {"-", "--", "–", "—", ".", "none", "nil", "missing", "\\n"}
+_MISSING_NUMBER |= {"#div/0!", "#value!", "#num!", "#ref!", "#null!", "#name?"}
+# As C libraries print it: -nan, nan(ind), NaNQ or -1.#IND00.
+PRINTED_NAN = re.compile(r"[-+−]?(?:[qs]?nan[qs]?(?:\(\w*\))?|1[.,]#(?:ind|[qs]nan)0*)", re.I)
 
 _SPACES = " '’\u00a0\u202f\u2009"
 _DECORATED = re.compile(r"(?P<sign>[-+]?)[$€£¥]?\s*(?P<digits>.*?)\s*(?:(?P<percent>%)|[$€£¥])?", re.S)
@@ -54,6 +60,22 @@ def is_number(text: str) -> bool:
     return not all(map(math.isnan, read_number(text)))
 
 
+def is_missing_number(text: str) -> bool:
+    """Whether the text means "no value" where it stands among numbers."""
+    lower = text.lower()
+    return lower in MISSING or lower in _MISSING_NUMBER or bool(PRINTED_NAN.fullmatch(text))
+
+
 def number_text(value: float) -> str:
     """One spelling for each number, so that the labels 1, +1 and 1.0 are the same."""
     return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def cell_text(cell: object) -> str:
+    """The text for a value from a worksheet or a data frame."""
+    if pd.isna(cell) is True:
+        return ""
+    if isinstance(cell, float | np.floating):
+        text = number_text(float(cell))
+        return text + "0" if re.search(r"\.\d{3}$", text) else text  # so that 1.234 cannot pass for 1234
+    return (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()

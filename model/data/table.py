@@ -1,8 +1,9 @@
 """The cells of a file before they are given a meaning, and the limits on their number."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_DIM
 from svmgen.spec.text import check_bytes
+
+from .spelling import unwrapped
 
 FEWER_ROWS = "use a sample of its rows"
 MAX_BYTES = 256 * 2**20  # after decompression
@@ -29,7 +32,8 @@ class Table:
     line_word: str = "line"
     has_header: bool = True
     label: int | None = None  # where the format fixes it
-    nominal: dict[int, tuple[str, ...] | None] = field(default_factory=dict)  # declared text, with its values
+    # Declared columns: None for free text, and else categories, with their values if the format lists them.
+    nominal: dict[int, tuple[str, ...] | None] = field(default_factory=dict)
     sparse: bool = False  # absent columns are zero
     decimal: str | None = None  # the decimal mark, where it is known
     likely_decimal: str | None = "."  # for numbers such as 1.234 when no other settles it
@@ -51,6 +55,7 @@ class Table:
         for matches in (
             [index for index, name in enumerate(self.names) if name == text],
             [index for index, name in enumerate(self.names) if name.casefold() == text.casefold()],
+            [index for index, name in enumerate(self.names) if name == unwrapped(text)],
         ):
             if matches and isinstance(wanted, str):
                 if len(matches) > 1:
@@ -63,6 +68,23 @@ class Table:
             f"{self.source} has no column {shown(text)} for {option}: "
             f"give a position from 1 to {len(self.names)}{names}."
         )
+
+    def drop_options(self, indices: Sequence[int]) -> str:
+        """What to type to leave these columns out."""
+        names = [self.names[index] for index in indices]
+        wanted = (
+            name if name.isprintable() and name and self.names.count(name) == 1 else str(index + 1)
+            for name, index in zip(names, indices, strict=True)
+        )
+        return " ".join(f"--drop {shlex.quote(name)}" for name in wanted)
+
+    def headed_by(self, names: Sequence[str]) -> "Table":
+        """With its first row as the header, if that was taken for data and holds all these names."""
+        first = [str(column[0]) for column in self.columns]
+        if self.has_header or not set(names) <= set(first):
+            return self
+        columns = [column[1:] for column in self.columns]
+        return replace(self, names=first, columns=columns, lines=self.lines[1:], has_header=True)
 
     def keys(self) -> list[str]:
         """The names, with empty and repeated ones made distinct."""

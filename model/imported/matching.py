@@ -1,6 +1,7 @@
 """Which of a data set's features and labels are which of an imported model's."""
 
 import logging
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,9 @@ from numpy.typing import NDArray
 
 from svmgen.model.data import Dataset
 from svmgen.model.data.dataset import Labels, core_labels
-from svmgen.model.data.numbers import is_number, number_text, read_number
+from svmgen.model.data.layout import find_class
+from svmgen.model.data.libsvm import warn_of_shifted_indices
+from svmgen.model.data.spelling import closest_spellings
 from svmgen.model.data.table import listed, shown
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
@@ -98,14 +101,13 @@ def match(model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> MatchedMo
 
 
 def _classes(model: ForeignModel, data: Dataset) -> Labels:
-    def in_data(label: object) -> str:
-        text = str(label).strip()
-        number = str(int(label)) if isinstance(label, bool) else text
-        if text not in data.classes and is_number(number):
-            return number_text(read_number(number).point)
-        return text
-
-    labels = [in_data(label) for label in model.labels]
+    keep_case = data.read_options.get("case") == "keep"
+    labels = [find_class(label, data.classes, keep_case) or str(label).strip() for label in model.labels]
+    if len(set(labels)) < len(labels):
+        raise InputError(
+            f"{data.source} has the labels {listed(data.classes)}, and {model.source} tells apart "
+            f"{listed(list(map(str, model.labels)))}: if upper and lower case differ, give --case keep."
+        )
     if sorted(labels) != sorted(data.classes):
         only_model, only_data = set(labels) - set(data.classes), set(data.classes) - set(labels)
         odd = f": {shown(min(only_model))} is not in the data" if only_model else ""
@@ -128,8 +130,9 @@ def _by_name(model: ForeignModel, names: tuple[str, ...], data: Dataset) -> Plac
         )
         feature_of |= {name: feature for feature, name in enumerate(spelled)}
     places = np.full(data.dim, -1)
+    known = closest_spellings((_unquoted(name, feature_of) for name in names), list(feature_of), keep_case=True)
     for place, name in enumerate(names):
-        feature = feature_of.get(name.strip())
+        feature = feature_of.get(known.get(_unquoted(name, feature_of), name))
         if feature is None or places[feature] >= 0:
             raise InputError(
                 f"{data.source} lacks the feature {shown(name)} of {model.source}: "
@@ -137,6 +140,11 @@ def _by_name(model: ForeignModel, names: tuple[str, ...], data: Dataset) -> Plac
             )
         places[feature] = place
     return places
+
+
+def _unquoted(name: str, known: Container[str]) -> str:
+    """pandas keeps the single quotes around a file's names and categories."""
+    return name.strip() if name.strip() in known else name.replace("'", "").strip()
 
 
 def _by_index(model: ForeignModel, data: Dataset) -> list[Places]:
@@ -155,7 +163,8 @@ def _by_index(model: ForeignModel, data: Dataset) -> list[Places]:
         log.warning("%s counts its features from 0, so its index 0 is the first of %s.", data.source, model.source)
         starts = [0]
     else:
-        starts = [model.first_index]
+        starts, trained = [model.first_index], range(model.first_index, model.first_index + model.dim)
+        warn_of_shifted_indices(data.source, len(data.x), range(first, first + count), trained)
     for index in sorted(set(range(first, first + count)) - set(indices.tolist())):
         if 0 <= index - starts[0] < model.dim and model.weights[:, index - starts[0]].any():
             raise InputError(f"The feature {index} of {data.source} is dropped, but {model.source} needs it.")

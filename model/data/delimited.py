@@ -1,0 +1,114 @@
+"""Text whose cells are split by a delimiter: CSV, TSV and the rows of ARFF."""
+
+import csv
+import io
+import itertools
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from svmgen.spec import InputError
+
+from .grid import Row, filled_length, filled_rows, table_from_grid
+from .numbers import is_number
+from .table import Table, check_size
+
+_PIECE = 1 << 20  # characters
+
+
+def read_delimited(source: str, text: str, header: bool | None) -> Table:
+    if hint := re.match(r'"?sep=([^\n"])"?[^\n]*', text):  # Excel's own first line
+        delimiter, text = hint[1], text[hint.end() :]
+    else:
+        delimiter = _delimiter(source, text)
+    check_cell_count(source, text, delimiter)
+    table = table_from_grid(source, filled_rows(source, records(source, _as_csv(text, delimiter), delimiter)), header)
+    if delimiter == ";":
+        table.likely_decimal = None
+    return table
+
+
+def records(source: str, text: str, delimiter: str, first_line: int = 1, **dialect: Any) -> Iterator[Row]:
+    """pandas pads a short row and gives no line numbers, so the splitting is left to the csv module."""
+    lines: Iterator[str] = itertools.chain.from_iterable(map(io.StringIO, _pieces(text)))
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **dialect)
+    line = first_line
+    try:
+        for cells in reader:
+            # Interning keeps one copy of each repeated value.
+            yield line, list(map(sys.intern, map(str.strip, cells)))
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"{source}, line {line}: the row cannot be split, perhaps for an open quote ({error})."
+        ) from None
+
+
+def check_cell_count(source: str, text: str, delimiter: str) -> None:
+    """Counting is many times faster than splitting, so text past the limit is refused before it is split."""
+    cells = 0
+    for piece in _pieces(text):
+        unquoted = "_".join(piece.split('"')[::2])
+        cells += len(unquoted.split()) if delimiter == " " else unquoted.count(delimiter) + unquoted.count("\n")
+        check_size(source, cells, 1)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Whole lines, a megabyte or so at a time."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _PIECE) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _delimiter(source: str, text: str) -> str:
+    """The one that splits most lines alike. A comma may be a decimal mark, so the others are preferred."""
+
+    def merit(delimiter: str) -> tuple[bool, bool]:
+        try:
+            first_records = itertools.islice(records(source, _as_csv(sample, delimiter), delimiter), 200)
+            rows = [cells for _, cells in first_records if any(cells)]
+        except InputError:
+            return False, False
+        width, count = Counter(map(len, reversed(rows))).most_common(1)[0] if rows else (0, 0)
+        if not any(len(cells) == width and filled_length(cells) > 1 for cells in rows):
+            return False, False
+        return 2 * count >= len(rows), any(map(is_number, rows[len(rows) // 2]))
+
+    sample = re.sub(r"^#+[ \t].*\n", "", opening := next(_pieces(text[: 2 * _PIECE]), ""), flags=re.M)
+    sample = sample if sample.strip() else opening
+    return max("\t;|, ", key=merit)
+
+
+def _as_csv(text: str, delimiter: str) -> str:
+    return _with_double_quotes(_without_closing_marks(text, delimiter), delimiter)
+
+
+def _without_closing_marks(text: str, delimiter: str) -> str:
+    """Loggers end each record with a mark of its own, such as a semicolon after cells that commas divide."""
+    last_lines = [line.rstrip() for line in text[-_PIECE:].split("\n")[-200:] if line.strip()]
+    for mark in ";,|".replace(delimiter, ""):
+        if 2 * sum(line.endswith(mark) for line in last_lines) > len(last_lines):
+            return re.sub(rf"(?<![{mark}])[{mark}]++[ \t]*+$", "", text, flags=re.M)
+    return text
+
+
+def _with_double_quotes(text: str, delimiter: str) -> str:
+    """Single quotes count only around a whole cell, so an apostrophe stays text."""
+    if "'" not in text:
+        return text
+    edges, padding = (r" \t\n", "") if delimiter == " " else (re.escape(delimiter) + r"\n", " *+")
+    double, single = r'"(?:[^"]++|"")*+"', r"'((?:\\'(?=[^\n]*?')|''|[^'\n])*+)'"
+    cell = re.compile(rf"(?<![^{edges}]){padding}(?:{double}|{single}{padding}(?![^{edges}]))")
+
+    def requoted(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        return '"' + found[1].replace("\\'", "'").replace("''", "'").replace('"', '""') + '"'
+
+    return cell.sub(requoted, text)
