@@ -13,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all verilog core sim energy lint test test-all bench race accuracy validate library targets frozen fashion fpga help
+.PHONY: all verilog core sim energy lint test test-all renew bench race accuracy validate library targets frozen fashion fpga help
 
 all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
 	$(BIN)/svmgen design -o "$(OUT)/design"
@@ -45,6 +45,9 @@ test: $(READY) ## Run the tests
 
 test-all: $(READY) ## Run the slow tests too
 	$(PYTEST)
+
+renew: $(READY) ## Renew the pinned hashes of the Verilog and hand-over files, after changing them on purpose
+	$(BIN)/python tests/stored/renew.py
 
 bench: race ## Measure all speed targets
 	$(BIN)/python bench/speed.py

@@ -1,4 +1,5 @@
 import functools
+import json
 import os
 import shutil
 from pathlib import Path
@@ -9,6 +10,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import settings
+from support.interface import missing_keys, released
 
 from svmgen.cli import main
 from svmgen.hdl import generate
@@ -109,7 +111,11 @@ def svmgen(capsys):
     def run(*arguments):
         capsys.readouterr()
         status = main([os.fspath(each) if isinstance(each, os.PathLike) else str(each) for each in arguments])
-        return status, *capsys.readouterr()
+        output, errors = capsys.readouterr()
+        if output and "--json" in arguments:  # so every such run, of whatever kind of core, guards the released keys
+            for keys in released("json").values():
+                assert missing_keys(keys.get(arguments[0], {}), json.loads(output)) == []
+        return status, output, errors
 
     return run
 
