@@ -1,14 +1,12 @@
 """The `svmgen` command and its subcommands."""
 
-import sys
-from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from . import cores, energy, explore, proofs, studies
-from .running import new_app, run
+from .running import Command, new_app
 
 app = new_app()
 for command in (
@@ -23,7 +21,7 @@ for command in (
     energy.characterize,
     studies.paper,
 ):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 @app.callback(invoke_without_command=True)
@@ -34,8 +32,3 @@ def _root(
     if show_version or context.invoked_subcommand is None:
         print(f"svmgen {version('svmgen')}" if show_version else context.get_help())
         raise typer.Exit
-
-
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run `svmgen`, and return 0 for success, 1 for a failed check or target, or 2 for bad input or a missing tool."""
-    return run(app, "svmgen", sys.argv[1:] if arguments is None else arguments, own_process=arguments is None)

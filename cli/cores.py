@@ -9,6 +9,8 @@ import typer
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import check_gamma, check_lambda
 from svmgen.spec.folder import companion_names, folder_record
+from svmgen.spec.options import core_options
+from svmgen.spec.outputs import claim
 
 from . import options
 from .reading import Reading
@@ -50,23 +52,19 @@ def generate(
         int_bits=int_bits,
         name=name,
         classes=2 if hardware.classes is None else hardware.classes,
-        lanes=hardware.lanes,
-        bus=hardware.bus,
-        bus_width=hardware.bus_width,
-        arith=hardware.arith,
-        reset=hardware.reset,
-        rounding=hardware.rounding,
-        rounding_seed=hardware.rounding_seed,
+        **core_options(hardware, frozen=False),  # until it has its weights
     )
     from svmgen.flow import generate_core
     from svmgen.flow.handover.weights import with_weights_from
+    from svmgen.model.trained import MODEL_FILE
 
     design, model = (design, None) if weights is None else with_weights_from(weights, design)
     if hardware.frozen:
         own_bits = model.design.feature_bits if model and model.design.bx == design.bx else None
         design = replace(design, frozen=True, feature_bits=own_bits)
-    folder = generate_core(design, output, model)
-    files = companion_names(folder)
+    with claim(output, inputs=[weights], alone=True):
+        folder = generate_core(design, output, model)
+    files = companion_names(folder) + [MODEL_FILE] * (model is not None)
     if json:
         print_json(folder_record(folder) | {"files": files})
     else:

@@ -5,11 +5,12 @@ import inspect
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
 from svmgen.spec.design import check_gamma, check_lambda
+from svmgen.spec.options import CoreOptions, declared_options
 
 if TYPE_CHECKING:
     from svmgen.flow import Settings
@@ -58,28 +59,13 @@ class Goal:
         return Settings(**given, scaling=scale, name=name)
 
 
-@dataclass(frozen=True)
-class Hardware:
+@dataclass(frozen=True, kw_only=True)
+class Hardware(CoreOptions):
     """The options of a core. With none of them, it is the paper's datapath."""
 
     classes: Annotated[
         int | None, Option(metavar="K", help="Classes: 2 to 128. Default: as many as DATA has, or else 2.")
     ] = None
-    lanes: Annotated[
-        int | None, Option(metavar="P", help="Fold the core onto P multipliers, with its weights in a memory.")
-    ] = None
-    bus: Annotated[Literal["axi"] | None, Option(help="AXI4-Stream and AXI4-Lite ports, and a C driver.")] = None
-    bus_width: Annotated[int | None, Option(metavar="BITS", help="Of both streams: 8 to 1024. Default: 32.")] = None
-    arith: Annotated[
-        Literal["ripple", "carry-save", "behavioral"],
-        Option(help="The paper's adders, one compressor tree, or * and + for an FPGA's DSP blocks."),
-    ] = "ripple"
-    rounding: Annotated[
-        Literal["truncate", "nearest", "stochastic"], Option(help="Of each update. The last two need fewer bits.")
-    ] = "truncate"
-    rounding_seed: Annotated[int, Option(metavar="N", help="The seed of stochastic rounding.")] = 0
-    reset: Annotated[Literal["sync", "async"], Option(help="rst, active high, or rst_n, active low.")] = "sync"
-    frozen: Annotated[bool, Option("--frozen", help="Only predict, with the weights built into the adders.")] = False
     reset_to: Annotated[Literal["zero", "trained"] | None, Option(help="The weights after reset. Default: zero.")] = (
         None
     )
@@ -93,11 +79,21 @@ def _share(text: str | None) -> float | str | None:
         return text
 
 
+def _flags(group: Any) -> dict[str, inspect.Parameter]:
+    """The fields of a dataclass as Typer's parameters. An option of a core gets its flag from its declaration."""
+    parameters = dict(inspect.signature(group).parameters)
+    for field, declared in declared_options(group).items():
+        flag = Option(f"--{field.name.replace('_', '-')}", metavar=declared.metavar, help=declared.help)
+        kind: Any = cast(Any, Literal)[declared.choices] if declared.choices else field.type
+        parameters[field.name] = parameters[field.name].replace(annotation=Annotated[kind, flag])
+    return parameters
+
+
 def with_groups(command: Callable[..., int | None]) -> Callable[..., int | None]:
     """Show Typer each field of a dataclass parameter as an option, and hand the command the dataclass."""
     declared = inspect.signature(command).parameters
     groups: dict[str, Any] = {name: each.annotation for name, each in declared.items() if is_dataclass(each.annotation)}
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    members = {name: _flags(group) for name, group in groups.items()}
 
     @functools.wraps(command)
     def grouped(**values: Any) -> int | None:

@@ -1,17 +1,32 @@
 """Runs a command, and turns its outcome into messages and an exit status."""
 
 import logging
-import signal
 import sys
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from svmgen.spec import SvmgenError, TargetError
+
+log = logging.getLogger(__name__)
 
 
 def new_app() -> typer.Typer:
     return typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+class Command(TyperCommand):
+    """A flag that takes one value keeps the last that it is given, as scripts expect, but never silently."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag, count in Counter(given).items():
+            if count > 1 and not flag.multiple and not getattr(flag, "is_flag", False):
+                log.warning("%s takes one value and is given %d, so only the last counts.", flag.opts[0], count)
+        return super().parse_args(ctx, args)
 
 
 class _Progress(logging.Handler):
@@ -23,29 +38,11 @@ def _tell(message: str) -> None:
     print(" ".join(message.splitlines()), file=sys.stderr)
 
 
-def _clean_up_on_signals() -> None:
-    """Treat a kill or a closed terminal as Ctrl-C, which stops the tools and removes unfinished files."""
-
-    def try_again(unraisable: "sys.UnraisableHookArgs") -> None:
-        # Python drops an interrupt that lands in a finaliser, of which Amaranth has many.
-        if unraisable.exc_type is KeyboardInterrupt:
-            signal.setitimer(signal.ITIMER_REAL, 0.001)
-        else:
-            sys.__unraisablehook__(unraisable)
-
-    sys.unraisablehook = try_again
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, signal.default_int_handler)
-
-
-def run(app: typer.Typer, name: str, arguments: Sequence[str], own_process: bool) -> int:
+def run(app: typer.Typer, name: str, arguments: Sequence[str], own_process: bool = False) -> int:
     logger, handler = logging.getLogger("svmgen"), _Progress()
     level = logger.level
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
-    if own_process:
-        _clean_up_on_signals()
     try:
         return int(app(arguments, prog_name=name, standalone_mode=False) or 0)
     except SvmgenError as error:
@@ -53,6 +50,12 @@ def run(app: typer.Typer, name: str, arguments: Sequence[str], own_process: bool
         return 1 if isinstance(error, TargetError) else 2
     except typer.TyperException as error:
         _tell(f"Error: {error.format_message()}")
+        return 2
+    except OSError as error:
+        _tell(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        return 2
+    except MemoryError:
+        _tell("Error: There is not enough memory for this job.")
         return 2
     finally:
         logger.removeHandler(handler)

@@ -9,6 +9,7 @@ import numpy as np
 
 from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.files import read_bytes
+from svmgen.spec.folder import read_verilog
 from svmgen.spec.yosys import OUTPUT, YosysError, run_yosys
 
 from .cells import DFF, HIGH, MAX_INPUTS
@@ -57,7 +58,7 @@ def loop_refusal(verilog: Path) -> InputError:
 def read_gates(folder: DesignFolder, module: str | None = None) -> tuple[Gates, FlatModule]:
     """The top module or another, with the hierarchy that names its adders."""
     verilog, top = folder.verilog, module or folder.design.name
-    modules = read_modules(verilog)
+    modules = _modules(verilog, read_verilog(folder))
     if top not in modules:
         raise InputError(f"{verilog} has no module {top}.")
     flattener = Flattener(verilog, folder.design, modules)
@@ -75,8 +76,12 @@ def read_gates(folder: DesignFolder, module: str | None = None) -> tuple[Gates, 
 
 def read_modules(verilog: Path) -> Json:
     """As Yosys's JSON has them, by name."""
+    return _modules(verilog, read_bytes(verilog))
+
+
+def _modules(verilog: Path, content: bytes) -> Json:
     try:
-        return dict(json.loads(_as_json(read_bytes(verilog)))["modules"])
+        return dict(json.loads(_as_json(content))["modules"])
     except YosysError as error:
         raise InputError(f"Yosys cannot read {verilog}: {str(error).replace('core.v:', 'line ')}") from None
 

@@ -2,21 +2,24 @@
 
 import logging
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from svmgen.energy import Technology, estimate_energy
 from svmgen.energy.flatten import NoCountError
 from svmgen.energy.technology import as_technology
+from svmgen.model.data import load_data
 from svmgen.sim.simulators import choose_simulator
-from svmgen.spec.files import PathLike, json_text, make_directory, write_files
+from svmgen.spec import DesignFolder
+from svmgen.spec.files import PathLike, json_text
+from svmgen.spec.folder import check_same_verilog
+from svmgen.spec.outputs import save_results
 
 from .activity.measure import activity_if_possible
 from .choosing.evidence import tabulate_bounds, trace_convergence
 from .choosing.job import choose_design
 from .choosing.settings import Settings
 from .comparing.comparison import compare_with_software
-from .core import write_and_verify
+from .core import claim_design_folder, input_files, write_and_verify
 from .energy_files import write_energy
 from .outcome import DesignResult
 from .records import design_record
@@ -42,23 +45,21 @@ def design_core(
     for `choose_design`. Raises `TargetError` if no core will do.
     """
     # Whatever can be refused is refused before the search, not after it.
-    technology = as_technology(technology)
-    simulator = choose_simulator(simulator).name
-    if Path(directory).exists():
-        make_directory(Path(directory))
-
-    choice = choose_design(data, settings, model=model)
-    log.info("Measuring the bounds and the convergence")
-    bounds, convergence = tabulate_bounds(choice), None if choice.design.frozen else trace_convergence(choice)
-    verification = write_and_verify(choice, directory, simulator)
-    folder, comparison = verification.folder, compare_with_software(choice, verification)
-    energy, activity = None, None
-    with suppress(NoCountError):  # behavioural arithmetic, or frozen weights that need no adder
-        energy, activity = estimate_energy(folder, technology), activity_if_possible(verification, technology)
-    log.info("Writing the report")
-    result = DesignResult(choice, bounds, convergence, verification, energy, comparison, activity)
-    if energy:
-        write_energy([energy], folder, [activity] if activity else [])
-    record = json_text(_FORMAT | design_record(result))
-    write_files(folder.path, {result.report.name: report_html(result), "report.json": record})
+    process, simulator, data = as_technology(technology), choose_simulator(simulator).name, load_data(data)
+    with claim_design_folder(directory, input_files(data, model, technology)):
+        choice = choose_design(data, settings, model=model)
+        log.info("Measuring the bounds and the convergence")
+        bounds, convergence = tabulate_bounds(choice), None if choice.design.frozen else trace_convergence(choice)
+        verification = write_and_verify(choice, directory, simulator)
+        folder, comparison = verification.folder, compare_with_software(choice, verification)
+        energy, activity = None, None
+        with suppress(NoCountError):  # behavioural arithmetic, or frozen weights that need no adder
+            energy, activity = estimate_energy(folder, process), activity_if_possible(verification, process)
+        check_same_verilog(folder, DesignFolder.open(folder), *(each.folder for each in (energy, activity) if each))
+        log.info("Writing the report")
+        result = DesignResult(choice, bounds, convergence, verification, energy, comparison, activity)
+        if energy:
+            write_energy([energy], folder, [activity] if activity else [])
+        record = json_text(_FORMAT | design_record(result))
+        save_results(folder, {result.report.name: report_html(result), "report.json": record})
     return result

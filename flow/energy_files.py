@@ -8,10 +8,14 @@ from pathlib import Path
 
 from svmgen.energy import ActivityPoint, EnergyEstimate, OperatingPoint
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.files import PathLike, replace_results
+from svmgen.spec.files import PathLike
+from svmgen.spec.folder import check_same_verilog
+from svmgen.spec.outputs import save_results
 
 from .activity.measure import ActivityEstimate
 from .plots import energy_plot
+
+ENERGY_FILES = ("energy.csv", "energy.png")
 
 
 def energy_csv(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate] = ()) -> str:
@@ -20,7 +24,7 @@ def energy_csv(estimates: Sequence[EnergyEstimate], activities: Sequence[Activit
     sweeps += [(each.folder, name, task.sweep) for each in activities for name, task in each.tasks.items()]
     text = io.StringIO()
     sizes = ("name", "dim", "bx", "bf", "bw")
-    columns = ["dir", *sizes, "model", *(field.name for field in fields(ActivityPoint))]
+    columns = ["dir", *sizes, "model", *(field.name for field in fields(ActivityPoint)), "verilog_sha256"]
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
     for folder, model, sweep in sweeps:
@@ -28,6 +32,7 @@ def energy_csv(estimates: Sequence[EnergyEstimate], activities: Sequence[Activit
         if path.lstrip().startswith(("=", "+", "-", "@")):
             path = f"./{path}"  # the same folder, but no formula to a spreadsheet
         common = {"dir": path, "model": model, **{key: getattr(folder.design, key) for key in sizes}}
+        common["verilog_sha256"] = folder.verilog_sha256
         writer.writerows(common | asdict(point) for point in sweep)
     return text.getvalue()
 
@@ -43,9 +48,8 @@ def write_energy(
         raise InputError("There are no designs to plot.")
     if activities and [each.folder for each in activities] != [each.folder for each in estimates]:
         raise InputError("The activities must be of the same designs as the estimates, in their order.")
-    files: dict[str, str | bytes] = {
-        "energy.csv": energy_csv(estimates, activities),
-        "energy.png": energy_plot(estimates, activities),
-    }
-    replace_results(Path(directory), files)
-    return [Path(directory, name) for name in files]
+    for estimate, activity in zip(estimates, activities, strict=False):
+        check_same_verilog(estimate.folder, activity.folder)
+    table, plot = ENERGY_FILES
+    save_results(directory, {table: energy_csv(estimates, activities), plot: energy_plot(estimates, activities)})
+    return [Path(directory, name) for name in ENERGY_FILES]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from svmgen.sim import Verification
-from svmgen.spec.folder import parameters
+from svmgen.spec.parameters import parameters
 
 from .choosing.choice import Choice
 from .choosing.evidence import Bounds
@@ -25,6 +25,7 @@ def verification_record(result: Verification) -> Record:
             {"name": check.name, "cases": check.cases, "passed": not check.mismatches} for check in result.checks
         ],
         "failures": [{"check": check.name, **asdict(wrong)} for check in result.checks for wrong in check.mismatches],
+        "verilog_sha256": result.folder.verilog_sha256,
         "junit": str(result.junit),
         "waves": result.waves and str(result.waves),
     }

@@ -14,7 +14,9 @@ from svmgen.hdl.block import census
 from svmgen.hdl.cells import FullAdder
 from svmgen.hdl.lanes import span
 from svmgen.spec import Design, DesignFolder, InputError, ToolError
-from svmgen.spec.files import read_bytes, write_files
+from svmgen.spec.folder import read_verilog
+from svmgen.spec.outputs import save_results
+from svmgen.spec.scratch import scratch_folder
 
 from . import simulators
 from .simulators import CORE_FILE, HARNESS_FILE, PROGRAM_FILE, WAVES_FILE, Simulator, Sources
@@ -25,11 +27,12 @@ log = logging.getLogger(__name__)
 # Verilator's build time grows with the flattened netlist. Past this many full adders, compiling one tile and
 # calling it many times is faster.
 FLAT_ADDERS = 4000
+BUILD_LOG = "build.log"
 
 
 def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Unit]]:
     design = folder.design
-    core = read_bytes(folder.verilog)
+    core = read_verilog(folder)
     modules = modules_in(core.decode(errors="replace"))
     if design.name not in modules:
         raise InputError(f"{folder.verilog} has no module {design.name}.")
@@ -67,18 +70,15 @@ def build(folder: DesignFolder, simulator: Simulator, sources: Sources, output: 
 
     log.info("Compiling %s in %s", folder.verilog, simulator.name.title())
     has_spaces = re.search(r"\s", tempfile.gettempdir())  # which Verilator's makefiles refuse
-    with tempfile.TemporaryDirectory(prefix="svmgen-", dir="/tmp" if has_spaces else None) as name:
-        scratch = Path(name)
-        write_files(scratch, {CORE_FILE: sources.core, HARNESS_FILE: sources.harness})
+    with scratch_folder("/tmp" if has_spaces else None) as scratch:
+        (scratch / CORE_FILE).write_bytes(sources.core)
+        (scratch / HARNESS_FILE).write_text(sources.harness)
         status, printed = simulator.compile(sources, scratch)
-        write_files(output, {"build.log": printed})
+        save_results(output, {BUILD_LOG: printed})
         if status:
-            raise _build_error(folder, simulator, printed, output / "build.log")
-        write_files(program.parent, {program.name: (scratch / PROGRAM_FILE).read_bytes()})
-    program.chmod(0o755)
-    for older in program.parent.iterdir():
-        if older != program and re.fullmatch(family + "[0-9a-f]{16}", older.name):
-            older.unlink(missing_ok=True)
+            raise _build_error(folder, simulator, printed, output / BUILD_LOG)
+        older = [path.name for path in program.parent.glob(family + "[0-9a-f]" * 16)]
+        save_results(program.parent, {program.name: scratch / PROGRAM_FILE}, remove=older)
     return program, True
 
 

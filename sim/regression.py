@@ -4,7 +4,6 @@ import logging
 import pickle
 import shlex
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -16,23 +15,29 @@ from svmgen.model.golden import quantise_features, sample_order
 from svmgen.model.golden.schedule import MAX_SAMPLES
 from svmgen.spec import Design, DesignFolder, InputError, ToolError, tools
 from svmgen.spec.design import whole_number
-from svmgen.spec.files import PathLike, explained, write_files
+from svmgen.spec.files import PathLike
+from svmgen.spec.folder import VERIFY_FOLDER, check_same_verilog
+from svmgen.spec.outputs import claim, lock, save_results
 from svmgen.spec.packets import Packets
+from svmgen.spec.scratch import scratch_folder
 from svmgen.spec.timing import latency
 
-from .build import build, gather_sources
+from .build import BUILD_LOG, build, gather_sources
 from .coverage import points, unreachable
 from .job import JOB_FILE, OUTCOME_FILE, Job, Outcome
 from .results import Verification, junit_xml
 from .rows import rows_for
 from .simulators import WAVES_FILE, Simulator, Sources, choose_simulator
 from .stimulus import Workload
+from .watchdog import never_settled
 
 log = logging.getLogger(__name__)
 
 DEFAULT_SAMPLES = 2000
 DEFAULT_RANDOM_CYCLES = 2000
 _DEFAULT_EFFORT = 500_000  # in clocks that wake the bench, for training and for the test rows
+_JUNIT_FILE, _SIMULATION_LOG = "results.xml", "simulation.log"
+RESULT_FILES = (_JUNIT_FILE, _SIMULATION_LOG, BUILD_LOG, WAVES_FILE)
 
 
 def verify(
@@ -84,12 +89,12 @@ def verify(
         weights=model.load_values if model else None,
     )
 
-    output = folder.path / "verify"
-    with explained("write to", output):
-        (output / "results.xml").unlink(missing_ok=True)  # a run that breaks must not leave an old pass behind
+    output = folder.path / VERIFY_FOLDER
+    with lock(folder.path), claim(output, RESULT_FILES, inputs=(data.files or {}).values()):
+        save_results(output, {}, remove=[_JUNIT_FILE])  # a run that breaks must not leave an old pass behind
         program, compiled = build(folder, tool, sources, output)
         log.info("Simulating %s", folder.verilog)
-        outcome = _simulate(tool, program, sources, Job(design, units, workload, seed, random_cycles, waves), output)
+        outcome = _simulate(folder, tool, program, sources, Job(design, units, workload, seed, random_cycles, waves))
     for port, width in outcome.wrong_ports.items():
         wanted = (design.inputs | design.outputs)[port]
         raise InputError(f"The port {port} in {folder.verilog} has {width} bits, but design.json calls for {wanted}.")
@@ -115,11 +120,12 @@ def verify(
         learned_error=error("learned"),
         loaded_error=error("loaded"),
         compiled=compiled,
-        junit=output / "results.xml",
+        junit=output / _JUNIT_FILE,
         waves=output / WAVES_FILE if waves else None,
         replay=_replay(folder, data, ["--sim", tool.name, "--seed", str(seed), *options]),
     )
-    write_files(output, {result.junit.name: junit_xml(result)})
+    check_same_verilog(folder, DesignFolder.open(folder))
+    save_results(output, {_JUNIT_FILE: junit_xml(result)})
     return result
 
 
@@ -130,15 +136,17 @@ def _affordable_samples(design: Design) -> int | None:
     return _DEFAULT_EFFORT // (awake + 10 + latency(design, train=True) // 10)
 
 
-def _simulate(tool: Simulator, program: Path, sources: Sources, job: Job, output: Path) -> Outcome:
-    with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
-        scratch = Path(name)
+def _simulate(folder: DesignFolder, tool: Simulator, program: Path, sources: Sources, job: Job) -> Outcome:
+    output = folder.path / VERIFY_FOLDER
+    with scratch_folder() as scratch:
         (scratch / JOB_FILE).write_bytes(pickle.dumps(job))
-        write_files(output, {"simulation.log": tool.run(program, sources, scratch, job.seed)})
-        if (scratch / WAVES_FILE).exists():
-            shutil.move(scratch / WAVES_FILE, output / WAVES_FILE)
+        status, printed = tool.run(program, sources, scratch, job.seed)
+        waves = {WAVES_FILE: scratch / WAVES_FILE} if (scratch / WAVES_FILE).exists() else {}
+        save_results(output, {_SIMULATION_LOG: printed, **waves})
+        if never_settled(status, printed):
+            raise InputError(f"{folder.verilog} has a logic loop: its signals never settle, so it cannot be simulated.")
         if not (scratch / OUTCOME_FILE).exists():
-            raise ToolError(f"The simulation stopped before the bench had finished: see {output / 'simulation.log'}.")
+            raise ToolError(f"The simulation stopped before the bench had finished: see {output / _SIMULATION_LOG}.")
         outcome: Outcome = pickle.loads((scratch / OUTCOME_FILE).read_bytes())
         return outcome
 

@@ -88,6 +88,8 @@ def junit_xml(result: Verification) -> bytes:
     root = ElementTree.Element("testsuites")
     failures = sum(map(bool, faults.values()))
     suite = ElementTree.SubElement(root, "testsuite", name=name, tests=str(len(faults)), failures=str(failures))
+    properties = ElementTree.SubElement(suite, "properties")
+    ElementTree.SubElement(properties, "property", name="verilog_sha256", value=str(result.folder.verilog_sha256))
     for check, lines in faults.items():
         case = ElementTree.SubElement(suite, "testcase", classname=name, name=check)
         if lines:

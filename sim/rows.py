@@ -9,6 +9,7 @@ import numpy as np
 from svmgen.model.data import Dataset, Scaling, load_data
 from svmgen.model.data.dataset import Split
 from svmgen.model.data.scaling import Method
+from svmgen.model.golden import quantise_weights
 from svmgen.model.trained import MODEL_FILE, TrainedModel
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_seed
@@ -64,9 +65,18 @@ def saved_model(folder: DesignFolder, data: Dataset | None) -> TrainedModel | No
     if not (folder.path / MODEL_FILE).exists():
         return None
     model = TrainedModel.load(folder)
+    if model.design != folder.design and _has_weights_of(folder.design, model):
+        model = replace(model, design=folder.design)
     same_core = model.design == folder.design
     if same_core and (data is None or (model.columns, model.classes) == (data.columns, data.classes)):
         return model
     advice = "data than this, and is not used: give its own as --data" if same_core else "parameters, and is not used"
     log.info("%s is for other %s.", folder.path / MODEL_FILE, advice)
     return None
+
+
+def _has_weights_of(design: Design, model: TrainedModel) -> bool:
+    """As a core has that was generated from the model.json in its own folder."""
+    if (design.dim, design.classes) != (model.design.dim, model.design.classes):
+        return False
+    return design.reset_weights == tuple(quantise_weights(design, model.weights).ravel().tolist())

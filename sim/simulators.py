@@ -51,8 +51,8 @@ class Simulator(ABC):
     def command(self, program: Path, waves: bool, seed: int) -> list[str]:
         """The command that runs a built program."""
 
-    def run(self, program: Path, sources: Sources, scratch: Path, seed: int) -> str:
-        """Run the bench in scratch, and return its log."""
+    def run(self, program: Path, sources: Sources, scratch: Path, seed: int) -> tuple[int, str]:
+        """Run the bench in scratch, and return the exit status and the output."""
         if (libpython := find_libpython()) is None:
             raise ToolError("cocotb needs Python's shared library: install libpython, or use conda-forge's Python.")
         libraries = [str(cocotb_config.libs_dir), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
@@ -68,7 +68,7 @@ class Simulator(ABC):
             "COCOTB_REWRITE_ASSERTION_FILES": "",
             "COCOTB_TRUST_INERTIAL_WRITES": "1" if isinstance(self, Verilator) else "0",
         }
-        return tools.run(self.command(program, sources.waves, seed), scratch, environment)[1]
+        return tools.run(self.command(program, sources.waves, seed), scratch, environment)
 
 
 class Verilator(Simulator):

@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 
 from .errors import InputError
 from .names import check_name
+from .options import CoreOptions, declared_options, option
 from .ports import port_widths, top_ports
 
 MAX_DIM = 4096
@@ -18,12 +19,10 @@ MAX_SHIFT = 24
 MAX_CLASSES = 128  # a packet's first byte holds the class and one flag
 BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512, 1024)
 DEFAULT_BUS_WIDTH = 32
-ARITHMETICS = ("ripple", "carry-save", "behavioral")
-ROUNDINGS = ("truncate", "nearest", "stochastic")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class Design(CoreOptions):
     """One SVM-SGD core. The same object sets up the golden model and the hardware.
 
     Attributes:
@@ -36,16 +35,10 @@ class Design:
         int_bits: I, the integer bits of a weight, below min(bf, bw).
         name: The name of the top module.
         classes: K, 2 to 128. Two share one classifier, and more have one each.
-        lanes: P, the multipliers of a folded core, 1 to `dim`. None is the parallel core.
-        bus: "axi", or None for plain ports.
-        bus_width: The bits of a beat on both streams, a power of two from 8 to 1,024. 32 unless given.
-        arith: "ripple" or "carry-save" for adder cells, or "behavioral" for `*` and `+`.
-        reset: "sync" for an active-high `rst`, or "async" for an active-low `rst_n`.
         reset_weights: The integers W after reset, class by class with each bias last. None is all zeros.
-        rounding: How an update comes to a whole unit: "truncate", "nearest" or "stochastic".
-        rounding_seed: The seed of stochastic rounding.
-        frozen: The core only predicts, and `reset_weights` are built into its adders.
         feature_bits: In a frozen core, how many of its top bits each feature keeps. None is all of them.
+        lanes, bus, bus_width, arith, reset, rounding, rounding_seed, frozen: The options, as `CoreOptions` gives them.
+            A frozen core is built from `reset_weights`.
     """
 
     dim: int
@@ -56,17 +49,9 @@ class Design:
     lambda_: float = 1.0
     int_bits: int = 0
     name: str = "svm_sgd"
-    classes: int = 2
-    lanes: int | None = None
-    bus: str | None = None
-    bus_width: int | None = None
-    arith: str = "ripple"
-    reset: str = "sync"
-    reset_weights: tuple[int, ...] | None = None
-    rounding: str = "truncate"
-    rounding_seed: int = 0
-    frozen: bool = False
-    feature_bits: tuple[int, ...] | None = None
+    classes: int = option(2, since=2)
+    reset_weights: tuple[int, ...] | None = option(None, since=2)
+    feature_bits: tuple[int, ...] | None = option(None, since=2)
 
     def __post_init__(self) -> None:
         # Stored as plain int and float: NumPy integers would overflow in the shifts below.
@@ -80,18 +65,24 @@ class Design:
         if self.lanes is not None:
             lanes = whole_number("lanes", self.lanes, 1, self.dim, ", the number of features")
             object.__setattr__(self, "lanes", lanes)
-        one_of("bus", self.bus, (None, "axi"))
+        for each, declared in declared_options(self).items():
+            if declared.choices and (value := getattr(self, each.name)) is not each.default:
+                one_of(each.name, value, declared.choices)
         object.__setattr__(self, "bus_width", self._checked_bus_width())
-        one_of("arith", self.arith, ARITHMETICS)
-        one_of("reset", self.reset, ("sync", "async"))
         if self.reset_weights is not None:
             object.__setattr__(self, "reset_weights", self._checked_weights(self.reset_weights))
-        one_of("rounding", self.rounding, ROUNDINGS)
         object.__setattr__(self, "rounding_seed", check_seed(self.rounding_seed, "The rounding seed"))
         if self.rounding_seed and self.rounding != "stochastic":
             raise InputError("Only stochastic rounding has a seed: add --rounding stochastic, or leave the seed out.")
         self._check_frozen()
         check_name(self.name, {port.name for port in top_ports(self)})
+
+    def __repr__(self) -> str:
+        """The sizes, and then only those options that are not at their defaults."""
+        options = declared_options(self)
+        shown = [each for each in fields(self) if each not in options]
+        shown += [each for each in options if getattr(self, each.name) != each.default]
+        return f"Design({', '.join(f'{each.name}={getattr(self, each.name)!r}' for each in shown)})"
 
     def _checked_bus_width(self) -> int | None:
         if self.bus is None:

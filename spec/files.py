@@ -1,10 +1,9 @@
 """Reading our own versioned formats, and writing files so that an interruption leaves none half done."""
 
-import itertools
 import json
-import logging
 import os
 import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,9 +12,8 @@ from typing import Any
 
 from .errors import InputError
 
-log = logging.getLogger(__name__)
-
 PathLike = str | os.PathLike[str]
+Content = str | bytes | Path  # a path is a file to copy
 
 
 @contextmanager
@@ -72,7 +70,7 @@ def make_directory(directory: Path) -> None:
         directory.mkdir(parents=True, exist_ok=True)
 
 
-def write_files(directory: Path, contents: Mapping[str, str | bytes]) -> None:
+def write_files(directory: Path, contents: Mapping[str, Content]) -> None:
     """Write all of the files or none."""
     make_directory(directory)
     drafts = {name: directory / f".{name}.{os.getpid()}.part" for name in contents}
@@ -87,7 +85,10 @@ def write_files(directory: Path, contents: Mapping[str, str | bytes]) -> None:
             for name, content in contents.items():
                 if (directory / name).is_dir():
                     raise InputError(f"{directory / name} is a folder, and a file is needed there.")
-                drafts[name].write_bytes(content.encode() if isinstance(content, str) else content)
+                if isinstance(content, Path):
+                    shutil.copy(content, drafts[name])
+                else:
+                    drafts[name].write_bytes(content.encode() if isinstance(content, str) else content)
             try:
                 publish()
             except KeyboardInterrupt:
@@ -98,33 +99,10 @@ def write_files(directory: Path, contents: Mapping[str, str | bytes]) -> None:
                 draft.unlink(missing_ok=True)
 
 
-def replace_results(directory: Path, contents: Mapping[str, str | bytes], ran_before: bool = False) -> None:
-    """As `write_files`, but a file of one of these names that is no earlier result is kept as a copy.
-
-    A text is known by its header or its format. An image is known by a text beside it, or by `ran_before`.
-    """
-
-    def is_result(name: str) -> bool:
-        if not isinstance(text := contents[name], str):
-            return False
-        opening = text[: text.index("\n", len("{\n"))].encode()
-        with (directory / name).open("rb") as file:
-            return file.read(len(opening)) == opening
-
-    with explained("write to", directory):
-        known = {name: is_result(name) for name in contents if (directory / name).is_file()}
-        ran_before = ran_before or any(known.values())
-        for name in known:
-            if not (known[name] if isinstance(contents[name], str) else ran_before):
-                keep_copy(directory / name)
-    write_files(directory, contents)
-
-
-def keep_copy(path: Path) -> None:
-    candidates = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
-    copy = next(candidate for candidate in candidates if not candidate.exists())
-    shutil.copy2(path, copy)
-    log.warning("%s is not as svmgen wrote it, so a copy is kept as %s.", path, copy.name)
+def check_writable(directory: Path) -> None:
+    """By writing, since permissions say nothing of a full or read-only disk."""
+    with explained("write to", directory), tempfile.TemporaryFile(dir=directory, buffering=0) as probe:
+        probe.write(b"?")
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
@@ -136,12 +114,18 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
             raise InputError(f"Cannot write to {path}: its folder does not exist.")
         if path.is_file() and any(each.exists() and path.samefile(each) for each in inputs):
             raise InputError(f"{path} is an input, so it cannot be the output too.")
+        if not _is_written_through(path):
+            check_writable(path.parent)
 
 
 def write_output(path: Path, text: str) -> None:
     """One file, whole or not at all. A link, a pipe or a device such as /dev/null is written through."""
     with explained("write to", path):
-        if path.is_symlink() or (path.exists() and not path.is_file()):
+        if _is_written_through(path):
             path.write_text(text)
         else:
             write_files(path.parent, {path.name: text})
+
+
+def _is_written_through(path: Path) -> bool:
+    return path.is_symlink() or (path.exists() and not path.is_file())

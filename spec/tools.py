@@ -7,10 +7,11 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .errors import ToolError
+from .scratch import no_room, says_no_room
 
 
 def search_path() -> str:
@@ -30,26 +31,44 @@ def run(
         raise ToolError(f"The program {command[0]} is missing, or may not be run.")
     # Our own `make` may be the caller, and its flags and variables are not meant for Verilator's makefiles.
     inherited = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")}
-    with subprocess.Popen(
-        [program, *command[1:]],
-        cwd=cwd,
-        env={**inherited, "PATH": search_path(), **environment},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        process_group=0,
-    ) as process:
+    with (
+        process_group() as group,
+        subprocess.Popen(
+            [program, *command[1:]],
+            cwd=cwd,
+            env={**inherited, "PATH": search_path(), **environment},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            process_group=group,
+        ) as process,
+    ):
         try:
             output, _ = process.communicate(timeout=seconds)
         except BaseException as error:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)  # the compilers that it started too
+            os.killpg(group, signal.SIGKILL)
             if isinstance(error, subprocess.TimeoutExpired):
                 raise ToolError(f"{command[0]} was stopped after {seconds:.0f} s without a result.") from None
             raise
+    if process.returncode and cwd and (reason := says_no_room(output)):
+        raise no_room(cwd.parent, reason)
     return process.returncode, output
+
+
+@contextlib.contextmanager
+def process_group() -> Iterator[int]:
+    """A group for tools to join. They and their children are killed when the block ends, or when this process dies.
+
+    Its leader is a shell that waits for a pipe to close, which happens even if this process gets SIGKILL.
+    """
+    with subprocess.Popen(["/bin/sh", "-c", "read line; kill -9 0"], stdin=subprocess.PIPE, process_group=0) as leader:
+        try:
+            yield leader.pid
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # a group that is dead gives either
+                os.killpg(leader.pid, signal.SIGKILL)
 
 
 def version(program: str, flag: str) -> str | None:

@@ -14,7 +14,7 @@ from svmgen.hdl import generate, to_verilog
 from svmgen.model.golden import FixedPointSVM
 from svmgen.sim import prove, verify
 from svmgen.spec import Design, InputError
-from svmgen.spec.design import ROUNDINGS
+from svmgen.spec.options import ROUNDINGS
 
 CARRY_SAVE = replace(SMALL, arith="carry-save")
 STOCHASTIC = replace(SMALL, rounding="stochastic", rounding_seed=7)

@@ -17,6 +17,7 @@ from svmgen.model.data.dataset import unscaled_split
 from svmgen.model.golden import quantise_features
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import InputError
+from svmgen.spec.outputs import RECORD
 
 NAMES = ["<script>document.title='x'</script>", "*/ endmodule\n`define A $x^$ \\", "verilator lint_off µ", "kind"]
 LABELS = ["<b>no</b>", 'yes"><img src=x>']
@@ -102,7 +103,7 @@ def test_an_interrupted_run_leaves_no_report_of_the_old_core(copy, data_file, mo
     monkeypatch.setattr("svmgen.flow.core.verify", interrupt)
     with pytest.raises(KeyboardInterrupt):
         design_core(data_file, copy, Settings(samples=1000, mismatch=0.1))
-    names = {path.name for path in copy.iterdir()} - {"report.html.1.bak"}
+    names = {path.name for path in copy.iterdir()} - {"report.html.1.bak", RECORD}
     handed_over = {
         f"svm_sgd{end}" for end in ("_tb.v", "_vectors.hex", ".sdc", "_datasheet.md", "_weights.hex", ".core")
     }

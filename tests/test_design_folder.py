@@ -8,6 +8,7 @@ import pytest
 from svmgen.flow import generate_core
 from svmgen.hdl import generate
 from svmgen.spec import Design, DesignFolder
+from svmgen.spec.outputs import RECORD
 
 GENERATE = ("generate", "--dim", 2, "--bx", 4, "--bf", 4, "--bw", 6)
 
@@ -95,7 +96,7 @@ def test_version_1_of_the_manifest_opens(tmp_path):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.path.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.path.iterdir() if path.name != RECORD}
 
 
 def test_generating_again_loses_nothing_of_the_users(core):

@@ -17,7 +17,7 @@ from svmgen.model.golden import (
     sample_order,
 )
 from svmgen.spec import Design, InputError
-from svmgen.spec.design import ROUNDINGS
+from svmgen.spec.options import ROUNDINGS
 
 
 def vector(data, bits, length):

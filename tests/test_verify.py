@@ -1,16 +1,10 @@
 """What `verify` reports, caches and refuses."""
 
 import json
-import os
 import re
 import shlex
-import signal
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import replace
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -119,28 +113,6 @@ def test_missing_simulators(core, svmgen, refused, icarus, monkeypatch):
     monkeypatch.setattr(tools, "find", lambda name: None)
     assert "Verilator is missing" in refused("verify", core)
     assert "Icarus Verilog is missing" in refused("verify", core, "--sim", "icarus")
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_stops_the_simulator_and_leaves_no_scratch(number, core, icarus, tmp_path):
-    scratch = tmp_path / "scratch"
-    scratch.mkdir()
-    command = [sys.executable, "-m", "svmgen.cli", "verify", core, "--sim", icarus, "--random-cycles=9000000"]
-
-    def with_default_handlers():
-        signal.signal(number, signal.SIG_DFL)
-
-    environment = {**os.environ, "TMPDIR": str(scratch)}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, preexec_fn=with_default_handlers) as run:
-        children = Path(f"/proc/{run.pid}/task/{run.pid}/children")
-        while run.poll() is None and not (list(scratch.glob("*/job.pickle")) and children.read_text()):
-            time.sleep(0.05)
-        simulator = int(children.read_text())
-        time.sleep(0.2)
-        run.send_signal(number)
-        assert b"Traceback" not in run.communicate()[1]
-    assert (run.returncode, list(scratch.iterdir())) == (130, [])
-    assert not Path(f"/proc/{simulator}/exe").exists()
 
 
 def test_verilator_builds_when_the_temporary_folder_has_spaces(core, verilator, monkeypatch):

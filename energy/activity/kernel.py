@@ -6,7 +6,6 @@ import os
 import platform
 import shlex
 import shutil
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from svmgen.energy.cells import MAX_INPUTS, MAX_OUTPUTS
 from svmgen.energy.register_file import Traffic
 from svmgen.spec import ToolError, tools
+from svmgen.spec.scratch import scratch_folder
 
 CELL = np.dtype(
     [
@@ -65,15 +65,15 @@ def find_compiler() -> list[str]:
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
-        shutil.copy(Path(__file__).with_suffix(".c"), name)
+    with scratch_folder() as scratch:
+        shutil.copy(Path(__file__).with_suffix(".c"), scratch)
         command = [*find_compiler(), "-std=c99", "-O3", "-shared", "-fPIC", "-o", "kernel.so", "kernel.c"]
-        status, printed = tools.run(command, Path(name))
+        status, printed = tools.run(command, scratch)
         if status:
             reason = next((line for line in printed.splitlines() if "error" in line), f"exit status {status}")
             raise ToolError(f"{command[0]} could not compile the activity model's simulator: {reason}.")
         try:
-            loaded = ctypes.CDLL(str(Path(name, "kernel.so")))
+            loaded = ctypes.CDLL(str(scratch / "kernel.so"))
         except OSError as error:
             raise ToolError(
                 f"The activity model's simulator cannot be loaded, so try another TMPDIR: {error}."

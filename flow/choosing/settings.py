@@ -9,12 +9,13 @@ from svmgen.model.data import Scaling
 from svmgen.model.golden.schedule import MAX_SAMPLES
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import MAX_BF, MAX_CLASSES, MAX_DIM, check_gamma, check_lambda, check_seed, one_of, whole_number
+from svmgen.spec.options import CoreOptions, core_options
 
 DEFAULT_MISMATCH = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(CoreOptions):
     """The target, and any choices that the user has made already. Those left at None are made on validation rows.
 
     Attributes:
@@ -23,8 +24,7 @@ class Settings:
         scaling: A `Scaling`, or only its method: "standard" still has its divisor chosen.
         samples: How many samples training gets. By default ten passes, kept within 10,000 to 100,000.
         classes: How many the data must have. By default any number will do.
-        lanes, bus, bus_width, arith, reset, rounding, rounding_seed: As for `Design`.
-        frozen: Build the weights into a core that only predicts.
+        lanes, bus, bus_width, arith, reset, rounding, rounding_seed, frozen: As for `Design`.
         reset_to: "zero", or "trained" for the weights that would else be loaded.
     """
 
@@ -38,15 +38,7 @@ class Settings:
     seed: int = 0
     name: str = "svm_sgd"
     classes: int | None = None
-    lanes: int | None = None
-    bus: str | None = None
-    bus_width: int | None = None
-    arith: str = "ripple"
-    reset: str = "sync"
     reset_to: str = "zero"
-    rounding: str = "truncate"
-    rounding_seed: int = 0
-    frozen: bool = False
 
     def __post_init__(self) -> None:
         for field in ("mismatch", "error"):
@@ -77,9 +69,10 @@ class Settings:
 
 def narrowest_design(settings: Settings, dim: int, classes: int) -> Design:
     """One with the name and the options, for the search to fill in."""
-    fields = ("name", "lanes", "bus", "bus_width", "arith", "reset", "rounding", "rounding_seed")
-    options = {field: getattr(settings, field) for field in fields}
-    return Design(dim=dim, bx=1, bf=1, bw=1, gamma=settings.gamma or 0.5, classes=classes, **options)
+    options = core_options(settings, frozen=False)  # until there are weights to freeze
+    return Design(
+        dim=dim, bx=1, bf=1, bw=1, gamma=settings.gamma or 0.5, classes=classes, name=settings.name, **options
+    )
 
 
 def scalings(settings: Settings) -> list[Scaling]:

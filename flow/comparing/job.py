@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from svmgen.model.data import load_data
 from svmgen.sim.simulators import choose_simulator
-from svmgen.spec.files import PathLike, make_directory, replace_results
-from svmgen.spec.folder import MANIFEST
+from svmgen.spec.files import PathLike
+from svmgen.spec.outputs import claim, save_results
 
 from ..choosing.job import choose_design
 from ..choosing.settings import Settings
-from ..core import write_and_verify
+from ..core import claim_design_folder, input_files, write_and_verify
 from ..plots import new_axes, png
 from .comparison import Comparison, compare_with_software
 
@@ -23,14 +24,11 @@ def compare_models(
 
     `data` and `model` are as for `choose_design`. The folder gets compare.png, and the core in `core`.
     """
-    simulator = choose_simulator(simulator).name
-    if Path(directory).exists():
-        make_directory(Path(directory))
-    choice = choose_design(data, settings, model=model)
-    core = Path(directory, "core")
-    ran_before = (core / MANIFEST).exists()
-    comparison = compare_with_software(choice, write_and_verify(choice, core, simulator))
-    replace_results(Path(directory), {PLOT_FILE: comparison_plot(comparison)}, ran_before)
+    simulator, data, core = choose_simulator(simulator).name, load_data(data), Path(directory, "core")
+    with claim(directory, [PLOT_FILE], inputs=input_files(data, model)), claim_design_folder(core):
+        choice = choose_design(data, settings, model=model)
+        comparison = compare_with_software(choice, write_and_verify(choice, core, simulator))
+        save_results(directory, {PLOT_FILE: comparison_plot(comparison)})
     return comparison
 
 

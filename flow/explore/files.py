@@ -4,7 +4,8 @@ import csv
 import io
 import itertools
 
-from svmgen.spec.files import json_text, replace_results
+from svmgen.spec.files import json_text
+from svmgen.spec.outputs import save_results
 
 from ..plots import new_axes, png
 from ..wording import widths
@@ -20,7 +21,7 @@ _COLUMNS = (
 
 def write_results(result: Exploration) -> None:
     record = json_text(_FORMAT | exploration_record(result))
-    replace_results(result.directory, {RECORD: record, TABLE: _table(result), PLOT: _plot(result)})
+    save_results(result.directory, {RECORD: record, TABLE: _table(result), PLOT: _plot(result)})
 
 
 def _table(result: Exploration) -> str:

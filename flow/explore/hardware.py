@@ -1,6 +1,5 @@
 """The tasks that make Verilog. They work in a temporary folder, and all that they find is in what they return."""
 
-import tempfile
 from typing import Any
 
 from svmgen.energy import Technology
@@ -10,6 +9,7 @@ from svmgen.model.golden import FixedPointSVM, quantise_features, real_weights, 
 from svmgen.model.trained import MODEL_FILE, TrainedModel
 from svmgen.sim import verify
 from svmgen.spec.folder import companion_names
+from svmgen.spec.scratch import scratch_folder
 
 from ..activity.measure import least_energy
 from ..activity.samples import SAMPLES_FILE, training_samples
@@ -24,7 +24,7 @@ def cost(problem: Problem, point: Point, samples: int, technology: Technology) -
         return None
     model, split = _learned(problem, point, samples)
     rows = training_samples(model.design, split, problem.data.source, model.seed)
-    with tempfile.TemporaryDirectory(prefix="svmgen-") as scratch:
+    with scratch_folder() as scratch:
         least = least_energy(generate(model.design, scratch), rows, technology, train=True, weights=model.load_values)
     return [least.energy_j, least.vdd]
 
@@ -32,7 +32,7 @@ def cost(problem: Problem, point: Point, samples: int, technology: Technology) -
 def build(problem: Problem, point: Point, samples: int, simulator: str | None) -> dict[str, Any]:
     """The text of a design folder's files and, with a simulator, what verifying them found."""
     model, split = _learned(problem, point, samples)
-    with tempfile.TemporaryDirectory(prefix="svmgen-") as scratch:
+    with scratch_folder() as scratch:
         folder = write_core(model, problem.data, split, scratch)
 
         def texts(*names: str) -> dict[str, str]:
@@ -48,6 +48,7 @@ def build(problem: Problem, point: Point, samples: int, simulator: str | None) -
             run = verify(folder, problem.data, simulator=simulator)
             kept = ("passed", "cycles", "mismatches", "simulator", "learned_error")
             built["verify"] = {key: getattr(run, key) for key in kept} | {"missed": list(run.missed)}
+            built["verify"]["verilog_sha256"] = run.folder.verilog_sha256
     return built
 
 

@@ -12,14 +12,16 @@ from svmgen.model.data.dataset import unscaled_split
 from svmgen.sim.simulators import choose_simulator
 from svmgen.spec import InputError
 from svmgen.spec.design import one_of, whole_number
-from svmgen.spec.files import PathLike, make_directory
+from svmgen.spec.files import PathLike
 from svmgen.spec.folder import RESULTS, save_design
+from svmgen.spec.outputs import claim
 
 from ..choosing.choice import guessing_caveats
 from ..choosing.job import check_rows
 from ..choosing.widths import can_be_built
+from ..core import input_files
 from . import hardware, learning
-from .files import write_results
+from .files import PLOT, RECORD, TABLE, write_results
 from .outcome import Exploration, ExploredDesign
 from .problem import Point, Problem, Search
 from .selection import Selection, Selector
@@ -52,8 +54,8 @@ def explore_designs(
         jobs: Without one, how many processes to run here. By default one for each core.
         simulator, technology: As for `design_core`. The technology must have the cells' tables.
     """
-    search, technology, path = search or Search(), as_technology(technology), Path(directory)
-    cell_tables(technology)
+    search, process, path = search or Search(), as_technology(technology), Path(directory)
+    cell_tables(process)
     if scheduler is None:
         jobs = None if jobs is None else whole_number("jobs", jobs, 1, _MAX_JOBS)
         simulator = choose_simulator(simulator).name
@@ -64,15 +66,28 @@ def explore_designs(
     problem = Problem.of(load_data(data), search)
     _check_data(problem)
 
-    with local_pool(problem, jobs) if scheduler is None else cluster_pool(problem, scheduler) as pool:
-        make_directory(path)
-        workers = Workers(problem, Store(path / STATE), pool)
-        selection = Selector(workers, search, technology).select()
-        front = selection.front(search.front)
-        designs = _finish(workers, selection, front, path, simulator or "verilator")
+    with claim(path, (RECORD, TABLE, PLOT), inputs=input_files(problem.data, technology), alone=True):
+        with local_pool(problem, jobs) if scheduler is None else cluster_pool(problem, scheduler) as pool:
+            workers = Workers(problem, Store(path / STATE), pool)
+            selection = Selector(workers, search, process).select()
+            result = _exploration(workers, selection, path, simulator or "verilator", search.front, process)
+        write_results(result)
+    for caveat in result.caveats:
+        log.warning(caveat)
+    ours = {each.directory for each in result.chosen}
+    if stale := sorted(each.parent.name for each in path.glob("*/design.json") if each.parent not in ours):
+        log.warning("In %s, these folders are not of this search: %s.", path, ", ".join(stale))
+    return result
+
+
+def _exploration(
+    workers: Workers, selection: Selection, path: Path, simulator: str, front_size: int, technology: Technology
+) -> Exploration:
+    problem, front = workers.problem, selection.front(front_size)
+    designs = _finish(workers, selection, front, path, simulator)
     y = unscaled_split(problem.data, problem.settings.seed)[1]
     caveats = guessing_caveats(selection.errors[selection.recommended], y, len(problem.data.classes))
-    result = Exploration(
+    return Exploration(
         directory=path,
         data=problem.data.source,
         technology=technology.name,
@@ -89,13 +104,6 @@ def explore_designs(
         computed_tasks=workers.computed,
         reused_tasks=workers.reused,
     )
-    write_results(result)
-    for caveat in caveats:
-        log.warning(caveat)
-    ours = {each.directory for each in result.chosen}
-    if stale := sorted(each.parent.name for each in path.glob("*/design.json") if each.parent not in ours):
-        log.warning("In %s, these folders are not of this search: %s.", path, ", ".join(stale))
-    return result
 
 
 def _check_data(problem: Problem) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from svmgen.model.data import Scaling
 from svmgen.spec import Design
-from svmgen.spec.folder import parameters
+from svmgen.spec.parameters import parameters
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from svmgen.spec import InputError
-from svmgen.spec.files import check_format, json_text, make_directory, read_json, write_files
+from svmgen.spec.files import check_format, check_writable, json_text, make_directory, read_json, write_files
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ def source_digest(*packages: str) -> str:
 class Store:
     def __init__(self, directory: Path) -> None:
         make_directory(directory)
+        check_writable(directory)
         self._directory = directory
 
     def load(self, key: str) -> Any:

@@ -3,14 +3,16 @@
 A task is a function of the problem and its own arguments alone. It returns what JSON can hold, and leaves no file.
 """
 
+import functools
 import hashlib
 import logging
+import os
 import pickle
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -31,6 +33,7 @@ Pool = Callable[[Sequence[Call]], Iterable[tuple[str, Any]]]
 _LEARNING_SOURCES = ("spec", "model", "flow")
 _ALL_SOURCES = (*_LEARNING_SOURCES, "hdl", "energy", "sim")
 _CONNECT_SECONDS = 10
+_WATCH_SECONDS = 0.2
 _ONE_AT_A_TIME = threading.Lock()  # a task changes its process's BLAS threads and logging
 
 
@@ -54,7 +57,7 @@ class Workers:
                 results[key] = self._store.load(key)
                 self.reused += 1
             except KeyError:
-                calls.append(partial(_run, key, task, given, sources, digest))
+                calls.append(functools.partial(_run, key, task, given, sources, digest))
         for key, result in self._pool(calls) if calls else ():
             self._store.save(key, result)
             results[key] = result
@@ -81,8 +84,20 @@ def _run(
 def local_pool(problem: Problem, jobs: int | None) -> Iterator[Pool]:
     from joblib import Parallel, delayed
 
-    with Parallel(jobs or -1, return_as="generator_unordered", batch_size=1, max_nbytes=None) as parallel:
+    start = {"initializer": _exit_with, "initargs": (os.getpid(),)}
+    with Parallel(jobs or -1, return_as="generator_unordered", batch_size=1, max_nbytes=None, **start) as parallel:
         yield lambda calls: parallel(delayed(call)(problem) for call in calls)
+
+
+def _exit_with(parent: int) -> None:
+    """joblib's workers would outlive a search that is killed, and their simulators with them."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmgen.hdl import to_verilog
 from svmgen.model.data.numbers import MISSING
-from svmgen.model.trained import TrainedModel
+from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json
 from svmgen.spec import Design, DesignFolder, caveats, noise, timing
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
@@ -49,10 +49,12 @@ def generate_core(design: Design, directory: PathLike, model: TrainedModel | Non
     """Write the Verilog and design.json, with the datasheet, weights, testbench, constraints and FuseSoC core.
 
     A core with a bus also gets its driver. `model` gives that a scaler and class names, and gives the initial weights
-    of a core that resets to zero. A file that was edited is kept as a numbered .bak file.
+    of a core that resets to zero. It is saved as model.json. A file that was edited is kept as a numbered .bak file.
     """
     verilog = to_verilog(design, legend(model) if model else {})
-    return save_design(directory, design, verilog, companions=handover_files(design, model))
+    companions = handover_files(design, model)
+    extras = {MODEL_FILE: model_json(replace(model, design=design))} if model else {}
+    return save_design(directory, design, verilog, extras, companions=companions)
 
 
 def legend(model: TrainedModel) -> Mapping[str, str]:

@@ -3,22 +3,26 @@
 import csv
 import io
 import logging
+from contextlib import ExitStack
 from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from svmgen.energy import EnergyEstimate, Technology, estimate_energy
-from svmgen.hdl import generate
-from svmgen.model.data import Dataset, Scaling, load_data
+from svmgen.hdl import to_verilog
+from svmgen.model.data import Dataset, Scaling, Split, load_data
 from svmgen.model.data.loading import BUILT_IN
 from svmgen.model.data.scaling import Method
 from svmgen.sim import Verification, verify
 from svmgen.sim.simulators import choose_simulator
-from svmgen.spec import Design, InputError
-from svmgen.spec.files import PathLike, replace_results, write_files
+from svmgen.spec import Design, DesignFolder, InputError
+from svmgen.spec.files import PathLike
+from svmgen.spec.folder import check_same_verilog, save_design
+from svmgen.spec.outputs import claim, save_results
 
 from ..activity.measure import ActivityEstimate, activity_if_possible
 from ..activity.samples import SAMPLES_FILE, samples_json, training_samples
+from ..core import claim_design_folder, input_files
 from ..energy_files import energy_csv
 from ..plots import energy_plot
 from .claims import Claim, classification_claims, energy_claims, learning_claims
@@ -27,6 +31,7 @@ from .figure2 import Classification, Learning, classification_plot, learning_plo
 log = logging.getLogger(__name__)
 
 PRECISIONS = ((5, 6, 10), (7, 8, 12), (16, 16, 16))
+_FILES = ("fig2a.png", "fig2b.png", "fig3.png", "fig3.csv", "claims.csv")
 
 
 @dataclass(frozen=True)
@@ -62,14 +67,22 @@ def reproduce_paper(
             f"has {len(data.classes):,} values."
         )
     method = Scaling(scaling or ("standard" if data.source == BUILT_IN else "minmax"))
-    split = data.split(method, seed)
-    simulator = choose_simulator(simulator).name
-    designs = [Design(dim=data.dim, bx=bx, bf=bf, bw=bw) for bx, bf, bw in PRECISIONS]
-    folders = [generate(each, Path(directory, f"core_{each.bx}_{each.bf}_{each.bw}")) for each in designs]
-    for folder in folders:
-        samples = training_samples(folder.design, split, data.source, seed)
-        write_files(folder.path, {SAMPLES_FILE: samples_json(folder.design, samples)})
+    split, simulator = data.split(method, seed), choose_simulator(simulator).name
+    with ExitStack() as claims:
+        claims.enter_context(claim(directory, _FILES, inputs=input_files(data)))
+        folders = []
+        for bx, bf, bw in PRECISIONS:
+            design, core = Design(dim=data.dim, bx=bx, bf=bf, bw=bw), Path(directory, f"core_{bx}_{bf}_{bw}")
+            claims.enter_context(claim_design_folder(core))
+            samples = samples_json(design, training_samples(design, split, data.source, seed))
+            folders.append(save_design(core, design, to_verilog(design), {SAMPLES_FILE: samples}))
+        return _run_experiments(data, split, folders, Path(directory), simulator, seed)
 
+
+def _run_experiments(
+    data: Dataset, split: Split, folders: list[DesignFolder], directory: Path, simulator: str, seed: int
+) -> PaperResult:
+    method = split.scaler.scaling
     log.info("Running the experiments of Fig. 2")
     classification, learning = run_figure2(split, seed)
     verifications = tuple(verify(folder, data, scaling=method, simulator=simulator, seed=seed) for folder in folders)
@@ -84,15 +97,17 @@ def reproduce_paper(
         *energy_claims(estimates, saving, activity_saving),
     )
 
-    files: dict[str, str | bytes] = {
-        "fig2a.png": classification_plot(classification),
-        "fig2b.png": learning_plot(learning),
-        "fig3.png": energy_plot(estimates, activities),
-        "fig3.csv": energy_csv(estimates, activities),
-        "claims.csv": _claims_csv(claims),
-    }
-    replace_results(Path(directory), files)
-    paths = tuple(Path(directory, name) for name in files)
+    for folder, *results in zip(folders, verifications, estimates, *[activities] * bool(activities), strict=True):
+        check_same_verilog(folder, *(result.folder for result in results))
+    contents: tuple[str | bytes, ...] = (
+        classification_plot(classification),
+        learning_plot(learning),
+        energy_plot(estimates, activities),
+        energy_csv(estimates, activities),
+        _claims_csv(claims),
+    )
+    save_results(directory, dict(zip(_FILES, contents, strict=True)))
+    paths = tuple(directory / name for name in _FILES)
     return PaperResult(
         classification, learning, verifications, estimates, saving, claims, paths, activities, activity_saving
     )

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
+from cocotb.simtime import get_sim_time
 from cocotb.triggers import Timer
 
 from ..job import JOB_FILE, OUTCOME_FILE, Job, Outcome
 from ..results import Mismatch
+from ..watchdog import end_if_time_stands_still
 from .base import Bench
 from .folded import FoldedBench
 from .parallel import ParallelBench
@@ -60,7 +62,9 @@ async def _run(dut: Any, job: Job) -> Outcome:
 
 @cocotb.test()
 async def regression(dut: Any) -> None:
-    outcome = await _run(dut, pickle.loads(Path(JOB_FILE).read_bytes()))
+    job = pickle.loads(Path(JOB_FILE).read_bytes())
+    with end_if_time_stands_still(job.design, get_sim_time):
+        outcome = await _run(dut, job)
     Path(OUTCOME_FILE).write_bytes(pickle.dumps(outcome))
     # `verify` reads the outcome. This is for the reader of cocotb's own log.
     if outcome.wrong_ports or any(check.mismatches for check in outcome.checks):

@@ -1,0 +1,76 @@
+"""The options of a core, each declared once. Its default, its flag and its key in stored files all follow from that."""
+
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+ARITHMETICS = ("ripple", "carry-save", "behavioral")
+ROUNDINGS = ("truncate", "nearest", "stochastic")
+
+
+@dataclass(frozen=True)
+class Option:
+    """What is known of an option beside its name, type and default.
+
+    Attributes:
+        since: The first version of design.json that holds it. An option that is added after a release takes the next
+            version, so that the release refuses a design that uses it and does not mistake it for another.
+        help: The text of its flag.
+        metavar: What that text calls the value.
+        choices: The values that it may have beside its default, if they are few.
+    """
+
+    since: int
+    help: str = ""
+    metavar: str | None = None
+    choices: tuple[str, ...] = ()
+
+
+def option(default: T, **facts: Any) -> T:
+    """A dataclass field that is an option. The keywords are those of `Option`."""
+    return field(default=default, metadata={"option": Option(**facts)})
+
+
+def declared_options(holder: Any) -> dict[Field[Any], Option]:
+    """The fields of a dataclass that are options."""
+    return {each: each.metadata["option"] for each in fields(holder) if "option" in each.metadata}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoreOptions:
+    """What a user chooses of a core, whether its widths are given or searched for. The defaults give the paper's core.
+
+    Attributes:
+        lanes: P, the multipliers of a folded core, from 1 to the number of features. None is the parallel core.
+        bus: "axi", or None for plain ports.
+        bus_width: The bits of a beat on both streams, a power of two from 8 to 1,024. 32 unless given.
+        arith: "ripple" or "carry-save" for adder cells, or "behavioral" for `*` and `+`.
+        reset: "sync" for an active-high `rst`, or "async" for an active-low `rst_n`.
+        rounding: How an update comes to a whole unit: "truncate", "nearest" or "stochastic".
+        rounding_seed: The seed of stochastic rounding.
+        frozen: The core only predicts, and its weights are built into its adders.
+    """
+
+    lanes: int | None = option(
+        None, since=2, metavar="P", help="Fold the core onto P multipliers, with its weights in a memory."
+    )
+    bus: str | None = option(None, since=2, choices=("axi",), help="AXI4-Stream and AXI4-Lite ports, and a C driver.")
+    bus_width: int | None = option(None, since=2, metavar="BITS", help="Of both streams: 8 to 1024. Default: 32.")
+    arith: str = option(
+        "ripple",
+        since=2,
+        choices=ARITHMETICS,
+        help="The paper's adders, one compressor tree, or * and + for an FPGA's DSP blocks.",
+    )
+    reset: str = option("sync", since=2, choices=("sync", "async"), help="rst, active high, or rst_n, active low.")
+    rounding: str = option(
+        "truncate", since=2, choices=ROUNDINGS, help="How each update is rounded. The last two need fewer bits."
+    )
+    rounding_seed: int = option(0, since=2, metavar="N", help="The seed of stochastic rounding.")
+    frozen: bool = option(False, since=2, help="Only predict, with the weights built into the adders.")
+
+
+def core_options(holder: CoreOptions, **changes: Any) -> dict[str, Any]:
+    """The values of the shared options, as keywords for another holder of them."""
+    return {each.name: getattr(holder, each.name) for each in fields(CoreOptions)} | changes
