@@ -29,7 +29,8 @@ PINNED = {
         with_reset_weights(Design(dim=3, bx=3, bf=4, bw=6, classes=3)), frozen=True, arith="behavioral"
     ),
 }
-WITH_MODELS = ("parallel", "axi-folded", "frozen")  # stored folders, whose scalers and names reach the files too
+# Stored folders, whose scalers and names reach the files too.
+WITH_MODELS = {f"model-{name}": name for name in ("parallel", "axi-folded", "frozen")}
 
 
 def unpack(release, name, directory):
@@ -42,7 +43,7 @@ def unpack(release, name, directory):
 
 def file_hashes(name, directory):
     """The hash of each file that `generate_core` writes for a pinned design, apart from svmgen's own records."""
-    model = TrainedModel.load(unpack("5c550f6", name, directory)) if name in WITH_MODELS else None
+    model = TrainedModel.load(unpack("5c550f6", WITH_MODELS[name], directory)) if name in WITH_MODELS else None
     folder = generate_core(model.design if model else PINNED[name], directory / "generated", model)
     files = sorted(path for path in folder.path.iterdir() if path.suffix != ".json")
     return {path.name: hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in files}
