@@ -1,6 +1,7 @@
 """The technology file: a process's parameters for equations (5) and (6), and its cells' tables."""
 
 import logging
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -77,15 +78,23 @@ class Technology:
             file = SHIPPED[str(file)]
         if not file.exists() and not file.suffix:
             raise InputError(f"{file} is neither a file nor one of the shipped corners: {', '.join(SHIPPED)}.")
-        try:
-            document = tomllib.loads(read_text(file, "a technology file", _MAX_BYTES))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{file} is not valid TOML: {error}.") from None
-        return from_document(document, file)
+        return from_document(_read_toml(file), file)
 
     def on_current(self, vdd: float) -> float:
         """I_ON, interpolated in its logarithm because it is exponential below threshold."""
         return float(np.exp(np.interp(vdd, self.vdd_v, np.log(self.i_on_a))))
+
+
+def _read_toml(file: Path) -> dict[str, Any]:
+    if not (text := read_text(file, "a technology file", _MAX_BYTES)).strip():
+        raise InputError(f"{file} is empty.")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        # The line's repr shows what an editor hides, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1][:60] if place else ""
+        raise InputError(f"{file} is not valid TOML: {error}{line and f', in {line!r}'}.") from None
 
 
 def from_document(document: dict[str, Any], file: Path) -> Technology:

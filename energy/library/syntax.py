@@ -62,11 +62,15 @@ class Group:
         return [float(each) for each in re.findall(NUMBER, self.lists.get(key, ""))]
 
     def lines(self) -> Iterator[str]:
+        """OpenSTA acts on statements as it meets them, so the unit of load and a group come before their uses."""
+        attributes = {key: f"{key} : {value};\n" for key, value in self.attributes.items()}
+        naming_a_group = attributes.pop("default_operating_conditions", "")
         yield f"{self.kind} ({self.arguments}) {{\n"
-        yield from (f"{key} : {value};\n" for key, value in self.attributes.items())
         yield from (f"{key} ({arguments});\n" for key, arguments in self.lists.items())
+        yield from attributes.values()
         for group in self.groups:
             yield from group.lines()
+        yield naming_a_group
         yield "}\n"
 
 

@@ -71,6 +71,8 @@ class CardReader:
 
     def statements(self) -> list[list[Statement]]:
         """Those of each card, in the order in which SPICE would meet them."""
+        if self._cards and not any(self.text(card).strip() for card in self._cards):
+            raise InputError(f"{self._cards[0]} is empty.")
         found = [list(self._expanded(card, None, ())) for card in self._cards]
         offered = some(list(self._offered))
         if self._section is None and offered:

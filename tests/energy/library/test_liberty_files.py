@@ -62,6 +62,14 @@ def test_synthesis_sees_the_same_numbers_in_any_units(tmp_path):
     assert re.sub("cell_leakage_power.*", "", in_ns) == re.sub("cell_leakage_power.*", "", in_ps)
 
 
+def test_the_librarys_own_operating_conditions_hold(tiny, whole, tmp_path):
+    hot = "nom_temperature : 25; operating_conditions (hot) { temperature : 125; } default_operating_conditions : hot;"
+    slower = "k_temp_cell_rise : 0.01; k_temp_cell_fall : 0.01;"  # which doubles every cell's delay
+    mapped = map_to_library(tiny, written(tmp_path, liberty_text(header=slower + hot)))
+    setup = 25e-12
+    assert (mapped.critical_path_s - setup) / (whole.critical_path_s - setup) == pytest.approx(2, rel=1e-3)
+
+
 def test_a_default_wire_load_adds_no_wires(tiny, whole, tmp_path):
     wires = 'wire_load (w) { capacitance : 0.01; slope : 1; fanout_length (1, 1); } default_wire_load : "w";'
     mapped = map_to_library(tiny, [written(tmp_path, liberty_text(header=wires))])

@@ -145,6 +145,7 @@ WRAPPED = f"{PAIR}.subckt pfet d g s b\nm0 d g s b p\n.ends\n.subckt three d g s
             "one, line 2 includes .*top, which thereby includes itself",
         ),
         ({"top": ".lib a\n.lib top b\n.endl\n.lib b\n.lib top a\n.endl"}, {"section": "a"}, "includes itself"),
+        ({"top": "\n"}, {"section": "tt"}, "top is empty"),
         ({"top": "* first\n.include gone"}, {}, "top, line 2 includes 'gone', and there is no file"),
         ({"top": ".lib c tt", "c": ".lib ss\n.endl"}, {}, "section 'tt' of .*c, which has only ss"),
         (
