@@ -45,6 +45,9 @@ class Reading:
 
     def load_as_designed(self, data: Path | None, folder: DesignFolder) -> "Dataset | None":
         """With the options that `design` was given, unless there are new ones."""
-        from svmgen.model.trained import load_for_folder
+        from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder
 
-        return load_for_folder(folder.path, data, **self.given) if data or self.given else None
+        given = self.given
+        if data is not None and given.keys() <= {"test"} and (folder.path / MODEL_FILE).exists():
+            given |= TrainedModel.load(folder).read_options
+        return load_for_folder(folder.path, data, **given) if data or given else None

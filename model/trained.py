@@ -93,15 +93,9 @@ class TrainedModel:
 
 
 def load_for_folder(directory: PathLike, source: Any, **options: Any) -> Dataset:
-    """As `load_data`, but as the folder's model read its own data, if there is one.
-
-    The model's options apply unless others than `test` are given. Rows with the model's columns keep its label,
-    classes and categories, whatever the reader would guess by itself.
-    """
-    if source is None or isinstance(source, Dataset) or not Path(directory, MODEL_FILE).exists():
-        return load_like(None, source, **options)
-    model = TrainedModel.load(directory)
-    return load_like(_layout(model), source, **options | (model.read_options if options.keys() <= {"test"} else {}))
+    """As `load_data`, except that rows with the columns of the folder's model get its label, classes and categories."""
+    has_model = source is not None and not isinstance(source, Dataset) and Path(directory, MODEL_FILE).exists()
+    return load_like(_layout(TrainedModel.load(directory)) if has_model else None, source, **options)
 
 
 def _layout(model: TrainedModel) -> Layout:

@@ -31,7 +31,7 @@ def decode(source: str, content: bytes, wanted: str) -> str:
         before, nul, after = text.partition("\0")
         if not nul:
             return text
-        if "\n" in before and not _CONTROL.search(before):
+        if "\n" in text and not _CONTROL.search(before + after.lstrip("\0")[:_PIECE]):
             return _without_padding(source, before, after)
     raise InputError(f"{source} is not {wanted}, plain or gzipped.")
 
@@ -39,9 +39,10 @@ def decode(source: str, content: bytes, wanted: str) -> str:
 def _without_padding(source: str, before: str, after: str) -> str:
     """A logger that reserves space or loses power leaves NUL bytes. Only those after the last whole line are safe."""
     line = before.count("\n") + 1
-    if not before.endswith("\n") or after.strip("\0\n "):
+    if not before.endswith("\n") or after.strip("\0\n \x1a"):
         raise InputError(
-            f"{source}, line {line}: it holds NUL bytes, as when writing was cut off, so mend or delete this line."
+            f"{source}, line {line}: it holds NUL bytes, as when writing was cut off or UTF-16 has no byte-order mark, "
+            "so mend the line or save the file as UTF-8."
         )
     log.warning("%s, line %d: the file ends in NUL bytes, which are passed over as padding.", source, line)
     return before

@@ -90,11 +90,16 @@ def _as_csv(text: str, delimiter: str) -> str:
 
 
 def _without_closing_marks(text: str, delimiter: str) -> str:
-    """Loggers end each record with a mark of its own, such as a semicolon after cells that commas divide."""
+    """Loggers end each record with a mark of its own, such as a semicolon after cells that commas divide.
+
+    In C4.5's files it is a full stop. That may end a label too, so it counts only if nearly every line has one.
+    """
     last_lines = [line.rstrip() for line in text[-_PIECE:].split("\n")[-200:] if line.strip()]
     for mark in ";,|".replace(delimiter, ""):
         if 2 * sum(line.endswith(mark) for line in last_lines) > len(last_lines):
             return re.sub(rf"(?<![{mark}])[{mark}]++[ \t]*+$", "", text, flags=re.M)
+    if 10 * sum(line.endswith(".") for line in last_lines) > 9 * len(last_lines):
+        return re.sub(rf"(?<=[^\s.{re.escape(delimiter)}])\.[ \t]*+$", "", text, flags=re.M)
     return text
 
 

@@ -72,10 +72,13 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
     grid = grid[:, (grid != "").any(axis=0).argmax() :]  # nor does a margin on the left
 
     first = grid[0].tolist()
-    has_header = is_header(source, first, grid[1:_SAMPLE_ROWS].T.tolist()) if header is None else header
+    has_header = is_header(first, grid[1:_SAMPLE_ROWS].T.tolist()) if header is None else header
     names = positions(grid.shape[1])
     if has_header:
         names = numbered_names(first) or first
+        if header is None and not numbered_names(first) and 2 * sum(map(is_number, first)) > len(first):
+            message = "%s: the first row is taken as names though most are numbers. If it is data, give --no-header."
+            log.warning(message, source)
         data = (grid != grid[0]).any(axis=1) if not all(map(is_number, names)) else lines > lines[0]
         if len(repeats := lines[~data][1:]):  # as in files that were joined
             log.info("%s: the header stands again in %s, and is passed over.", source, _some(repeats, line_word))
@@ -99,15 +102,20 @@ def _some(lines: Iterable[int], line_word: str) -> str:
 def _has_row_names(rows: list[Row], width: int) -> bool:
     """R writes a header that is one name short, over rows that each start with a text or whole number of their own."""
     names = rows[0][1]
-    if width < 3 or not len(names) >= filled_length(names) == width - 1 or any(map(is_number, names)):
+    if width < 3 or not len(names) >= filled_length(names) == width - 1 or all(map(is_number, names[: width - 1])):
         return False
     if len(names) == len(rows[-1][1]):
         return False  # the last name is there, and empty
     keys = [cells[0] for _, cells in rows[1:]]
     if len(set(keys)) < len(keys) or not all(key.isdecimal() or not is_number(key) for key in keys):
         return False
-    below = [cells[1:width] for _, cells in rows[1:_SAMPLE_ROWS] if len(cells) >= width]
-    return is_header("", names[: width - 1], [list(column) for column in zip(*below, strict=True)])
+    return _heads(names[: width - 1], [cells[1:width] for _, cells in rows[1:_SAMPLE_ROWS]])
+
+
+def _heads(names: list[str], rows: list[list[str]]) -> bool:
+    """Whether the names are a header for those of the rows that have their width."""
+    below = [cells for cells in rows if len(cells) == len(names)]
+    return bool(below) and is_header(names, [list(column) for column in zip(*below, strict=True)])
 
 
 def _without_titles(source: str, rows: list[Row], usual: int, line_word: str) -> list[Row]:
@@ -133,7 +141,8 @@ def _without_comments(source: str, rows: list[Row], usual: int, line_word: str) 
         first, *rest = comments[above[-1]]
         names = rest if first == "#" and len(rest) == usual else [first.lstrip("# "), *rest]
         is_names = len(names) == usual and all(names[1:]) and not is_number(names[0])
-        if is_names and any(map(is_number, kept[0][1])) and not _has_numbers_like(names, kept[0][1]):
+        below = [cells for _, cells in kept[:_SAMPLE_ROWS]]
+        if is_names and any(map(is_number, below[0])) and _heads(names, below):
             kept.insert(0, (above[-1], names))
             del comments[above[-1]]
     if like_rows := [line for line, cells in comments.items() if _has_numbers_like(cells, kept[-1][1] if kept else [])]:

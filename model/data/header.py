@@ -1,12 +1,9 @@
 """Whether the first row of a table names its columns."""
 
-import logging
-
-import numpy as np
+import math
 
 from .numbers import MISSING, is_missing_number, is_number, read_number
-
-log = logging.getLogger(__name__)
+from .spelling import closest_spellings
 
 _FEW_VALUES = 12
 
@@ -20,7 +17,7 @@ def numbered_names(first: list[str]) -> list[str] | None:
     return None
 
 
-def is_header(source: str, first: list[str], columns: list[list[str]]) -> bool:
+def is_header(first: list[str], columns: list[list[str]]) -> bool:
     """Whether the cells of the first row are unlike those of the columns below them."""
     if numbered_names(first):
         return True
@@ -35,16 +32,11 @@ def is_header(source: str, first: list[str], columns: list[list[str]]) -> bool:
             names += 1 if cell not in present or not is_number(below[0]) else below.count(cell) * 10 < len(below)
         elif cell in present:
             values += below.count(cell) * 10 >= len(below)
-        elif len(present) == 2 and len(below) >= 8:
+        elif len(present) == 2 and len(below) >= 8 and _is_new(cell, present, True):
             names += 1
     if not columns[0]:
         return names > values or not numbers
-    found = names > values or _is_new_to_its_columns(first, columns)
-    if found and 2 * numbers > len(first):
-        log.warning(
-            "%s: the first row is taken as names though most are numbers. If it is data, give --no-header.", source
-        )
-    return found
+    return names > values or _is_new_to_its_columns(first, columns)
 
 
 def _is_new_to_its_columns(first: list[str], columns: list[list[str]]) -> bool:
@@ -62,9 +54,14 @@ def _is_new_to_its_columns(first: list[str], columns: list[list[str]]) -> bool:
 
 def _is_new(cell: str, below: set[str], few_values: bool) -> bool:
     """A measurement seldom repeats, so it is new only outside the range of the others."""
-    if is_missing_number(cell) or cell.casefold() in map(str.casefold, below):
+    if is_missing_number(cell) or cell in below:
         return False
     if not is_number(cell):
-        return True
-    value, *others = (np.fmin(*read_number(text)) for text in (cell, *below) if is_number(text))
+        return not (few_values and closest_spellings([cell], list(below), keep_case=False))
+    value, *others = (_value(text) for text in (cell, *below) if is_number(text))
     return value not in others if few_values or not others else not min(others) <= value <= max(others)
+
+
+def _value(text: str) -> float:
+    point, comma = read_number(text)
+    return comma if math.isnan(point) else point

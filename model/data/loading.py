@@ -80,6 +80,8 @@ def load_like(
     drop = [_plain(column) for column in (drop if isinstance(drop, Iterable) and not isinstance(drop, str) else [drop])]
     label = None if label is None else _plain(label)
     table = to_table(source, "the data", header, decimal)
+    if layout and header is None and has_names(layout.columns):
+        table = table.headed_by([column.name for column in layout.columns])
     dropped = {table.find(column, "--drop") for column in drop}
     given = table.label if label is None else table.find(label, "--label")
     if given is not None and given in dropped:

@@ -33,39 +33,62 @@ def guess_label(table: Table, cells: Cells, kept: Sequence[int]) -> int:
 
 def _by_values(table: Table, cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
     """The likeliest column, and any reason to doubt it."""
+    last = kept[-1]
+    if cells.distinct(last) == 1:
+        return _beside_a_constant(cells, kept)
+    if cells.distinct(last) <= (_MANY_NUMBERS if cells.is_numeric(last) else _MANY_TEXTS):
+        return _of_the_two_ends(cells, kept)
+    return _beside_a_measurement(table, cells, kept)
+
+
+def _beside_a_constant(cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
+    varying = [index for index in kept if cells.distinct(index) > 1]
+    if not (ends := [index for index in (*varying[-1:], *varying[:1]) if _holds_classes(cells, index)]):
+        return kept[-1], ""  # which is refused as one class
+    best = min(ends, key=lambda index: (_is_lopsided(cells, index), cells.distinct(index)))
+    return best, "only because the last column is constant"
+
+
+def _of_the_two_ends(cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
+    """For a last column with few enough values."""
     first, last = kept[0], kept[-1]
-    counts = {index: cells.distinct(index) for index in kept}
-    if counts[last] == 1:
-        varying = [index for index in kept if counts[index] > 1]
-        ends = [index for index in (*varying[-1:], *varying[:1]) if _holds_classes(cells, index)]
-        if not ends:
-            return last, ""  # which is refused as one class
-        best = min(ends, key=lambda index: (cells.tally(index).max() > 0.9 * len(table.lines), counts[index]))
-        return best, "only because the last column is constant"
+    if cells.distinct(last) == cells.distinct(first) == 2:
+        return last, "the first column has two values too"
+    if not _holds_classes(cells, first):
+        return last, ""
+    if not _repeats(cells, last) and (cells.is_numeric(last) or cells.distinct(last) > _MANY_NUMBERS):
+        return first, "only because the last column's values hardly repeat"
+    like_the_rest = cells.distinct(first) != cells.distinct(last) and _have_the_same_values(cells, kept[1:])
+    return last, "the first column is the one unlike the rest" if like_the_rest else ""
 
-    first_fits, last_fits = _holds_classes(cells, first), _holds_classes(cells, last)
-    if counts[last] <= (_MANY_NUMBERS if cells.is_numeric(last) else _MANY_TEXTS):
-        if counts[last] == counts[first] == 2:
-            return last, "the first column has two values too"
-        if first_fits and cells.is_numeric(last) and not _repeats(cells, last):
-            return first, "the last column has few values too"
-        like_the_rest = first_fits and _have_the_same_values(cells, kept[1:]) and counts[first] != counts[last]
-        return last, "the first column is the one unlike the rest" if like_the_rest else ""
 
-    if counts[first] == 2 or (
-        not cells.is_numeric(first) and 1 < counts[first] <= min(_MANY_TEXTS, len(table.lines) / 2)
-    ):
+def _beside_a_measurement(table: Table, cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
+    """For a last column with many values."""
+    first, last = kept[0], kept[-1]
+    count = cells.distinct(first)
+    if count == 2 or (not cells.is_numeric(first) and 1 < count <= min(_MANY_TEXTS, len(table.lines) / 2)):
         return first, ""
-    two_valued = [index for index in kept if counts[index] == 2]
-    if len(two_valued) == 1 and (not first_fits or _holds_classes(cells, two_valued[0])):
+    fitting = [index for index in kept if _holds_classes(cells, index)]
+    two_valued = [index for index in kept if cells.distinct(index) == 2]
+    texts = [index for index in fitting if not cells.is_numeric(index)]
+    if len(two_valued) == 1 and (two_valued[0] in fitting or first not in fitting):
         label = two_valued[0]
-    elif first_fits and not last_fits:
-        return first, ""
-    else:
+    elif last in fitting and not (first in fitting and _is_lopsided(cells, last)):
         label = last
-    if first_fits and counts[first] <= max(_MANY_NUMBERS, counts[label]):
-        return label, "the first column could hold classes too"
-    return label, "" if label != last or last_fits else "its values look like no classes"
+    elif len(texts) == 1 or first in fitting:
+        label = texts[0] if len(texts) == 1 else first
+    else:
+        return last, "its values look like no classes"
+    most = max(_MANY_NUMBERS, cells.distinct(label))
+    rivals = fitting if label == first else fitting[:1] if first in fitting else []
+    if rivals := [index for index in rivals if index != label and (cells.distinct(index) <= most or index == last)]:
+        return label, f"{table.title(rivals[0])} could hold classes too"
+    return label, ""
+
+
+def _is_lopsided(cells: Cells, index: int) -> bool:
+    """Whether nearly all rows have one value, as with a pixel in a corner."""
+    return bool(cells.tally(index).max() > 0.9 * cells.tally(index).sum())
 
 
 def _repeats(cells: Cells, index: int) -> bool:

@@ -18,10 +18,13 @@ def unwrapped(text: str) -> str:
 
 
 def spelling_key(text: str, keep_case: bool) -> str:
-    """The same for texts that differ only in Unicode form, spacing, a closing full stop or, unless kept, case."""
+    """The same for texts that differ only in Unicode form, spacing, a closing full stop or, unless kept, case.
+
+    Full-width letters and other variants of a letter count as cases of it.
+    """
     bare = " ".join(unwrapped(text).split())
     bare = unicodedata.normalize("NFD", bare.removesuffix(".") or bare)
-    return bare if keep_case else unicodedata.normalize("NFD", bare.casefold())
+    return bare if keep_case else unicodedata.normalize("NFKD", bare).casefold()
 
 
 def commonest_spellings(texts: Sequence[str], counts: Sequence[int], keep_case: bool) -> list[str]:

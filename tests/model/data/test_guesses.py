@@ -83,13 +83,18 @@ def test_a_column_that_follows_the_order_of_the_rows_gets_a_warning(values, tren
     assert [f"only {trend}" in each and "--drop t" in each for each in warned(caplog)] == [True] * bool(trend)
 
 
-@pytest.mark.parametrize("other", ["SÍ", "sí", unicodedata.normalize("NFD", "Sí"), "Sí."])
+@pytest.mark.parametrize("other", ["SÍ", "sí", unicodedata.normalize("NFD", "Sí"), "Sí.", "Ｓí"])
 def test_two_spellings_are_one_class_and_one_category(other, write, rng, caplog):
     values = ["Sí", "No", other, "No", "Sí", "No"]
     data = load_data(write({"a": noise(rng)["a"], "b": values, "label": values}), positive=other)
     assert (data.classes, data.feature_names) == (("No", "Sí"), ["a", "b=No", "b=Sí"])
     assert data.y.tolist() == data.x[:, 2].tolist() == [1, 0] * 30
     assert ["line 4" in each and "10 of 60 rows" in each for each in warned(caplog)] == [True, True]
+
+
+def test_another_spelling_in_the_first_row_makes_no_header(write, rng):
+    data = load_data(write({**noise(rng), "y": ["FAIL", *["pass", "fail"] * 30]}, False))
+    assert (data.y.tolist(), data.named) == ([0, 1] * 30, False)
 
 
 def test_case_can_be_kept(write, rng, caplog):
@@ -158,11 +163,18 @@ def test_columns_numbered_with_a_slip_match_a_test_file_without(write, rng):
         (range(3), np.arange(ROWS) * 37 % 61 + 300, "1", False),
         (range(10), range(3), "4", False),
         (range(4), range(15), "4", True),
+        (range(4), [f"note {n}" for n in range(ROWS)], "1", True),
     ],
 )
 def test_the_label_is_the_end_that_holds_classes(first, last, label, doubted, write, rng, caplog):
     data = load_data(write({"first": list(first), **noise(rng), "last": list(last)}, False))
     assert (data.label, any("--label" in each for each in warned(caplog))) == (label, doubted)
+
+
+def test_the_only_text_is_the_label_between_a_subject_and_measurements(write, rng, caplog):
+    data = load_data(write({"user": [7, 9, 8, 3], "activity": ["jog", "sit", "walk"], **noise(rng)}))
+    assert data.label == "activity"
+    assert ["('user') could hold classes too" in each for each in warned(caplog)] == [True]
 
 
 def test_a_constant_column_after_the_label_is_no_label(write, rng):

@@ -56,6 +56,7 @@ STORED = {
         [("'a'", 1, ["'p'", "'q'"])],
         2,
     ),
+    "closing full stops": ("1,-1,no.\n0,1,yes.\n" * 5, ["no.", "yes."], numbers("1", "2"), 3),
     "closing semicolons": ("1,-1,0;\n0,1,1;\n" * 5, ["0;", "1;"], numbers("1", "2"), 3),
     "rows that were comments": (
         "a,b,y\n" + "#1,-1,no\ndock,1,yes\ndock,-1,no\n" * 5,
@@ -69,6 +70,7 @@ STORED = {
         [("1", 1, ["l", "m", "s", "size"])],
         2,
     ),
+    "a row that was a header": ("1,0,NO\n" + "1,-1,no\n0,1,yes\n" * 5, ["no", "yes"], numbers("1", "0"), 3),
     "another column as the label": (
         "".join(f"{row % 3},{row % 12 / 16},{row % 12}.5\n" for row in range(24)),
         [f"{row}.5" for row in range(12)],

@@ -45,6 +45,8 @@ QUIET = {
     "semicolon after most lines": "a,b,c\n" + lines("{a},{b},{y};").replace(";", "", 2),
     "comma and semicolon": lines("{a},{b},{y},;"),
     "semicolon after quotes": lines('{a}\t{b}\t"{y}" ;'),
+    "full stop after the label": lines("{a}, {b}, {y}."),
+    "full stop after a number": lines("{y},{a},{b}."),
     "comma after tabs": lines("{a}\t{b}\t{y},"),
     "semicolons throughout": lines("{a};{b};{y};"),
     "more comments than rows": "# a note\n" * 40 + BODY,
@@ -67,6 +69,7 @@ NOTED = {
     "line 25: the file ends in NUL": BODY.replace("\n", "\r\n") + "\0" * 500 + "\r\n",
     "row names": '"a","b","c"\n' + lines('"{n}",{a},{b},"{y}"'),
     "those are row names": "a b c\n" + lines('"car {n}" {a} {b} {y}'),
+    "looks like data, in line 1": "# idle,1.5,2\n" + lines("{y},{a},{b}"),
     "looks like data, in 2 lines (2, 27)": f"a,b,c\n#1.5,2,idle\n{BODY}# 3,4,shake\n",
 }
 
@@ -84,6 +87,7 @@ def test_what_is_left_out_gets_a_warning(words, load, caplog):
     [
         (BODY + "1.5,2" + "\0" * 99, "line 25: it holds NUL bytes"),
         (BODY + "\0" * 99 + BODY, "line 25: it holds NUL bytes"),
+        ("\0" * 99 + BODY, "line 1: it holds NUL bytes"),
         ("a,c\n" + BODY, "line 1, column 3: the row has 2 values"),  # measurements are no row names
     ],
 )
