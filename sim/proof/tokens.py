@@ -15,13 +15,13 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|(?P<open>\Z))", re.S)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0d-\x1f\x7f]")
 # A tool takes a comment for a directive by its first letters, and needs no space after them.
 _TO_A_TOOL = re.compile(
-    r"[/*\s]*(?:synopsys|synthesis|synplify|pragma|cadence|ambit|altera|xilinx|exemplar|verilator"
-    r"|\w*\s*(?:translate|synthesis)_o(?:ff|n)\W*$)",
+    r"[/*\s]*+(?:synopsys|synthesis|synplify|pragma|cadence|ambit|altera|xilinx|exemplar|verilator"
+    r"|\w*\s*+(?:translate|synthesis)_o(?:ff|n)\W*$)",
     re.I,
 )
 _LINT_WAIVER = re.compile(r"/[/*]\s*verilator\s+lint_(?:o(?:ff|n)\s+[A-Z0-9]+|save|restore)\s*(?:\*/)?")
 # Such as "Synthesis was run at 100 MHz" or "Xilinx, Inc.". Verilator claims every comment that opens with its name.
-_PROSE = re.compile(r"[/*\s]*(?!verilator)[a-z]+(?:[,:]|(?! +translate)(?: +[^\s_=*]+){2}) [^\n_=]+(?:\n|$)", re.I)
+_PROSE = re.compile(r"[/*\s]*(?!verilator)[a-z]+(?:[,:]|(?! +translate)(?: +[^\s_=*]+){2}) [^_=]+\Z", re.I)
 
 _TOKEN = re.compile(
     r"""[ \t\n\f]*(?:
@@ -50,7 +50,7 @@ def without_comments(content: bytes) -> str:
     # Latin-1 takes any bytes, and those above 127 are admitted only in comments.
     text = content.removeprefix(b"\xef\xbb\xbf").decode("latin-1").replace("\r\n", "\n")
     if control := _CONTROL.search(text):
-        reason = "is a control character: save the file as UTF-8, with LF or CRLF at the ends of lines"
+        reason = "is a control character: save the file as plain UTF-8 text, with LF or CRLF at the ends of lines"
         raise _refusal(text, control.start(), control[0], reason)
 
     def blank(comment: re.Match[str]) -> str:

@@ -48,6 +48,7 @@ REFUSED = {
     "//synthesis translate_off": "directive",
     "// synthesis translate off from here": "directive",
     "/*\tSynopsys full_case parallel_case */": "directive",
+    "/* synopsys reads on past the line\n full_case */": "directive",
     "// anyvendor translate_off": "directive",
     "// Verilator is what we use": "directive",
     "/* never closed": "never ends",
