@@ -140,10 +140,17 @@ def test_the_widest_multiplier_is_proved(tmp_path):
 
 
 def test_a_multiplier_that_algebra_cannot_read_goes_to_the_solver(core, edit):
-    edit("multiplier_4x5", "b[0] & a[0]", "b[0] && a[0]")
+    edit("multiplier_4x5", "b[0] & a[0]", "&{b[0], a[0]}")
     proof = prove(core)
     assert proof.proved
     assert "arithmetic in 2 cases" in {block.method for block in proof.blocks}
+
+
+def test_algebra_reads_logical_operators_on_single_bits(core, edit):
+    edit("multiplier_4x5", "b[0] & a[0]", "!(!b[0] || !(a[0] && b[0]))")
+    assert ("algebra", "proved") in {(block.method, block.status) for block in prove(core).blocks}
+    edit("multiplier_4x5", "a[0] && b[0]", "a[1:0] && b[0]")
+    assert failures(prove(core))["svm_sgd_multiplier_4x5"].status == "differs"
 
 
 def test_edits_that_keep_the_function_are_proved(core, edit):
@@ -248,7 +255,7 @@ def test_the_command_prints_a_proof_and_a_counter_example(core, edit, svmgen):
 
 def test_a_block_too_wide_for_the_time_is_not_proved(tmp_path, svmgen):
     folder = generate(Design(dim=1, bx=16, bf=16, bw=16), tmp_path)
-    edit_module(folder, "multiplier_16x16", "b[0] & a[0]", "b[0] && a[0]")  # which leaves it to the solver
+    edit_module(folder, "multiplier_16x16", "b[0] & a[0]", "&{b[0], a[0]}")  # which leaves it to the solver
     status, output, _ = svmgen("prove", folder, "--timeout", 1)
     assert status == 1
     assert "svm_sgd_multiplier_16x16: not proved. The solver did not finish in 1 s." in output

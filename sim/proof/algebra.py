@@ -31,6 +31,7 @@ _GATES: dict[str, dict[str, int]] = {
     "$xnor": {"": 1, "A": -1, "B": -1, "AB": 2},
     "$mux": {"A": 1, "AS": -1, "BS": 1},
 }
+_ON_ONE_BIT = {"$logic_not": "$not", "$logic_and": "$and", "$logic_or": "$or"}
 
 
 class _Gate(NamedTuple):
@@ -145,10 +146,11 @@ def _one_bit_gate(cut: Cut, bit: Bit) -> _Gate:
     if (gate := cut.gates.get(bit)) is None:
         raise UnprovableError("It reads an x." if isinstance(bit, str) else f"{cut.wire(bit)} has no driver.")
     widths = {len(bits) for pin, bits in gate.inputs.items() if pin != "S"}
-    if gate.type not in _GATES or widths != {len(gate.output)}:
+    kind = _ON_ONE_BIT.get(gate.type, gate.type) if widths == {1} else gate.type
+    if kind not in _GATES or widths != {len(gate.output)}:
         raise UnprovableError(f"It has a {gate.type} cell, and algebra takes only gates whose pins are equally wide.")
     place = gate.output.index(bit)
-    return _Gate(gate.type, {pin: cut.origin(bits[place * (pin != "S")]) for pin, bits in gate.inputs.items()})
+    return _Gate(kind, {pin: cut.origin(bits[place * (pin != "S")]) for pin, bits in gate.inputs.items()})
 
 
 def _counter_example(
