@@ -3,12 +3,15 @@
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from svmgen.spec import DesignFolder, InputError
+from svmgen.spec.folder import check_same_verilog
+from svmgen.spec.outputs import claim
 
 from . import options
 from .reading import Reading
@@ -83,6 +86,7 @@ def energy(
     from svmgen.energy import Technology
     from svmgen.energy.library.mapping import map_all
     from svmgen.flow import measure_activity, write_energy
+    from svmgen.flow.energy_files import ENERGY_FILES
     from svmgen.flow.energy_records import energy_record
 
     from .energy_summaries import show_activity, show_energy, show_libraries
@@ -96,13 +100,17 @@ def energy(
         raise InputError("--dont-use names cells of a library, so it needs --liberty.")
     technology, folders = Technology.load(tech), list(map(DesignFolder.open, directories))
     estimates = _estimates(folders, technology, mapping=bool(liberty))
-    libraries = map_all(folders, liberty, dont_use or []) if liberty else []
-    simulated = [each.folder for each in estimates if activity or data or given]
-    activities = [
-        measure_activity(folder, rows, technology=technology, **given)
-        for folder, rows in zip(simulated, _data_for(simulated, data, reading), strict=True)
-    ]
-    files = write_energy(estimates, output or directories[0], activities) if estimates else []
+    output, inputs = output or directories[0], [data, reading.test, tech, *(liberty or [])]
+    with claim(output, ENERGY_FILES, inputs=inputs) if estimates else nullcontext():
+        libraries = map_all(folders, liberty, dont_use or []) if liberty else []
+        simulated = [each.folder for each in estimates if activity or data or given]
+        activities = [
+            measure_activity(folder, rows, technology=technology, **given)
+            for folder, rows in zip(simulated, _data_for(simulated, data, reading), strict=True)
+        ]
+        for folder in folders:
+            check_same_verilog(folder, DesignFolder.open(folder))
+        files = write_energy(estimates, output, activities) if estimates else []
     if json:
         print_json(energy_record(estimates, activities, libraries, technology))
         return
@@ -136,7 +144,8 @@ def _data_for(folders: list[DesignFolder], data: Path | None, reading: Reading) 
 
     loaded: dict[str, Dataset | None] = {}
     for folder in folders:
-        way = repr(TrainedModel.load(folder).read_options if data and (folder.path / MODEL_FILE).exists() else {})
+        model = TrainedModel.load(folder) if data and (folder.path / MODEL_FILE).exists() else None
+        way = repr(model and (model.read_options, model.classes, model.columns, model.label_position))
         if way not in loaded:
             loaded[way] = reading.load_as_designed(data, folder)
         yield loaded[way]

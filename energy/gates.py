@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.files import read_bytes
 from svmgen.spec.folder import read_verilog
 from svmgen.spec.yosys import OUTPUT, YosysError, run_yosys
 
@@ -58,7 +57,7 @@ def loop_refusal(verilog: Path) -> InputError:
 def read_gates(folder: DesignFolder, module: str | None = None) -> tuple[Gates, FlatModule]:
     """The top module or another, with the hierarchy that names its adders."""
     verilog, top = folder.verilog, module or folder.design.name
-    modules = _modules(verilog, read_verilog(folder))
+    modules = read_modules(folder)
     if top not in modules:
         raise InputError(f"{verilog} has no module {top}.")
     flattener = Flattener(verilog, folder.design, modules)
@@ -74,16 +73,12 @@ def read_gates(folder: DesignFolder, module: str | None = None) -> tuple[Gates, 
     return Gates(verilog, flat.nets, *cells, names, ports[True], ports[False], memories), flat
 
 
-def read_modules(verilog: Path) -> Json:
+def read_modules(folder: DesignFolder) -> Json:
     """As Yosys's JSON has them, by name."""
-    return _modules(verilog, read_bytes(verilog))
-
-
-def _modules(verilog: Path, content: bytes) -> Json:
     try:
-        return dict(json.loads(_as_json(content))["modules"])
+        return dict(json.loads(_as_json(read_verilog(folder)))["modules"])
     except YosysError as error:
-        raise InputError(f"Yosys cannot read {verilog}: {str(error).replace('core.v:', 'line ')}") from None
+        raise InputError(f"Yosys cannot read {folder.verilog}: {str(error).replace('core.v:', 'line ')}") from None
 
 
 @functools.lru_cache(maxsize=8)

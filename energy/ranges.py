@@ -31,6 +31,6 @@ _RANGES = {
 
 def in_range(quantity: str, value: object, name: str = "") -> float:
     lowest, highest, unit = _RANGES[quantity]
-    if isinstance(value, bool) or not isinstance(value, Real) or not lowest <= float(value) <= highest:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < lowest or not value <= highest:
         raise InputError(f"{name or quantity} must be a number from {lowest:g} to {highest:g}{unit}, not {value!r}.")
     return float(value)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike, check_format, json_text, read_json
-from svmgen.spec.folder import from_parameters, has_options, stored_parameters
+from svmgen.spec.parameters import from_parameters, newest_version, stored_parameters, stored_version
 
 from .data import Column, Dataset, Scaler, Scaling
 from .data.layout import Layout
@@ -23,7 +23,6 @@ __all__ = ["TrainedModel"]
 
 MODEL_FILE = "model.json"
 _FORMAT = "svmgen-model"
-_VERSION = 2
 _READ_OPTIONS = ("label", "drop", "positive", "header", "decimal", "case")
 
 
@@ -77,7 +76,7 @@ class TrainedModel:
     def load(cls, directory: PathLike) -> "TrainedModel":
         """Read model.json, given its path or the folder that `design` wrote."""
         path = Path(directory) if Path(directory).is_file() else Path(directory, MODEL_FILE)
-        document = check_format(path, read_json(path), _FORMAT, _VERSION, ())
+        document = check_format(path, read_json(path), _FORMAT, newest_version(), ())
         if document["version"] == 1:
             design = from_parameters(path, document)
         elif isinstance(document.get("design"), dict):
@@ -105,9 +104,9 @@ def _layout(model: TrainedModel) -> Layout:
 def model_json(model: TrainedModel) -> str:
     scaler = model.scaler
     plain = ("samples", "seed", "classes", "file_columns", "label_position", "read_options")
-    design = stored_parameters(model.design)
-    # Version 2 nests the design, because both it and the model have "classes".
-    head = {"version": _VERSION, "design": design} if has_options(model.design) else {"version": 1, **design}
+    design, version = stored_parameters(model.design), stored_version(model.design)
+    # The file has its design's version. From version 2 the design is nested, because both have "classes".
+    head = {"version": version, **({"design": design} if version > 1 else design)}
     return json_text(
         {
             "format": _FORMAT,

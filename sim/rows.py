@@ -10,7 +10,7 @@ from svmgen.model.data import Dataset, Scaling, load_data
 from svmgen.model.data.dataset import Split
 from svmgen.model.data.scaling import Method
 from svmgen.model.golden import quantise_weights
-from svmgen.model.trained import MODEL_FILE, TrainedModel
+from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_seed
 
@@ -26,7 +26,7 @@ class Rows(NamedTuple):
 
 def rows_for(folder: DesignFolder, source: Any, scaling: Scaling | Method | None, seed: int | None) -> Rows:
     """Unless a scaling is given, a saved model for these columns gives the scaler and the default seed."""
-    data = _fitting_data(folder.design, source)
+    data = _fitting_data(folder.design, None if source is None else load_for_folder(folder, source))
     model = saved_model(folder, data) if scaling is None else None
     seed = check_seed((model.seed if model else 0) if seed is None else seed)
     split = data.split(model.scaler if model else Scaling(scaling) if isinstance(scaling, str) else scaling, seed)

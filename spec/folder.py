@@ -12,9 +12,7 @@ from .design import Design
 from .errors import InputError
 from .files import PathLike, check_format, explained, json_text, read_bytes, read_json
 from .outputs import claim, digest, save_results
-from .parameters import from_parameters as from_parameters
-from .parameters import newest_version, parameters, stored_version
-from .parameters import stored_parameters as stored_parameters
+from .parameters import from_parameters, newest_version, parameters, stored_parameters, stored_version
 
 log = logging.getLogger(__name__)
 
@@ -70,10 +68,6 @@ def check_same_verilog(first: DesignFolder, *others: DesignFolder) -> None:
     """Refuse to put results together that came from different states of one folder. No lock holds back an editor."""
     if len({folder.verilog_sha256 for folder in (first, *others)} - {None}) > 1:
         raise InputError(f"{first.verilog} changed while svmgen was working on it, so run the command again.")
-
-
-def has_options(design: Design) -> bool:
-    return stored_version(design) > 1
 
 
 def folder_record(folder: DesignFolder) -> dict[str, Any]:

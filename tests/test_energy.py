@@ -9,7 +9,7 @@ from svmgen.energy import Technology, estimate_energy
 from svmgen.energy.equations import operating_point
 from svmgen.energy.technology import SHIPPED, cell_tables
 from svmgen.hdl import generate
-from svmgen.spec import Design
+from svmgen.spec import Design, InputError
 
 
 @pytest.fixture
@@ -128,3 +128,8 @@ def test_the_shipped_corners_stand_in_order():
         )
         assert leakage[0] < leakage[1] < leakage[2]
         assert delay[0] > delay[1] > delay[2]
+
+
+def test_a_number_too_large_for_a_double_is_refused():
+    with pytest.raises(InputError, match="alpha must be"):
+        replace(Technology.load(), alpha=10**400)

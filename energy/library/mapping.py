@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,9 @@ from svmgen.energy.blocks import block_of
 from svmgen.energy.cells import CELLS, MAX_FANOUT
 from svmgen.energy.gates import read_modules
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
-from svmgen.spec.files import PathLike, read_bytes, write_files
+from svmgen.spec.files import PathLike, write_files
+from svmgen.spec.folder import read_verilog
+from svmgen.spec.scratch import scratch_folder
 from svmgen.spec.timing import sample_clocks
 
 from .buffering import add_buffers
@@ -168,7 +169,7 @@ def _is_gate(cell: LibraryCell) -> bool:
 
 def _memory_bits(folder: DesignFolder) -> dict[str, int]:
     """By the name of the module, if that can stand in a script."""
-    modules = read_modules(folder.verilog) if folder.design.lanes else {}
+    modules = read_modules(folder) if folder.design.lanes else {}
     return {
         name: sum(memory["size"] * memory["width"] for memory in module.get("memories", {}).values())
         for name, module in modules.items()
@@ -182,11 +183,10 @@ def _map(folder: DesignFolder, library: _Library) -> LibraryEstimate:
     black_boxes = "\n".join(f"blackbox {name}" for name in large)
     into_ports = "\n".join(f"expose -evert -sep _ t:{name}" for name in large)
     log.info("Mapping %s onto %s", folder.verilog, library)
-    with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
         sources: dict[str, str | bytes] = {
             "cells.lib": merged_library(list(library.cells.values())),
-            "core.v": read_bytes(folder.verilog),
+            "core.v": read_verilog(folder),
             "adders.v": "".join(_adder_rule(top, kind, adder) for kind, adder in adders.items()),
             "synthesis.ys": _SYNTHESIS.format(
                 top=top, fanout=MAX_FANOUT, black_boxes=black_boxes, into_ports=into_ports

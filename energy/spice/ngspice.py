@@ -1,15 +1,14 @@
 """Runs a deck in ngspice, and reads its waveforms."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from svmgen.energy.cell_tables import Floats
 from svmgen.spec import InputError, ToolError, tools
+from svmgen.spec.scratch import scratch_folder
 
 from .process import Process, models_of
 from .transistors import subcircuits
@@ -89,8 +88,7 @@ def _run(
         *(".control", "set wr_singlescale", "set numdgt=12", analysis, f"wrdata result {' '.join(signals)}"),
         *("quit", ".endc", ".end", ""),
     ]
-    with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
         for index, text in enumerate(models.copies):
             (scratch / f"card{index}").write_text(text, encoding="utf-8")
         (scratch / ".spiceinit").write_text("set num_threads=1\nset ngbehavior=hsa\n")

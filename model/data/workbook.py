@@ -22,7 +22,7 @@ _LAST_ROW = 2**20
 
 
 def read_workbook(source: str, content: bytes, header: bool | None) -> Table:
-    from openpyxl import load_workbook  # type: ignore[import-untyped]
+    from openpyxl import load_workbook
 
     with (
         warnings.catch_warnings(action="ignore", category=UserWarning),  # of styles and extensions, which are not read
@@ -36,7 +36,7 @@ def read_workbook(source: str, content: bytes, header: bool | None) -> Table:
 
 
 def _filled_cells(source: str, sheet: Any) -> _Sheet:
-    from openpyxl.cell.cell import ERROR_CODES  # type: ignore[import-untyped]
+    from openpyxl.cell.cell import ERROR_CODES
 
     sheet.reset_dimensions()  # so that each row ends at its own last cell
     rows: _Sheet = {}
@@ -53,7 +53,7 @@ def _filled_cells(source: str, sheet: Any) -> _Sheet:
 
 def _table_rows(source: str, sheet: _Sheet) -> Iterator[Row]:
     """Leaves out stray cells: those past an empty column, where no column is filled in half of the rows."""
-    from openpyxl.utils import get_column_letter  # type: ignore[import-untyped]
+    from openpyxl.utils import get_column_letter
 
     heights = Counter(place for cells in sheet.values() for place in cells)
     tallest = max(heights.values(), default=0)

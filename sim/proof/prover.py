@@ -2,7 +2,6 @@
 
 import logging
 import math
-import tempfile
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -12,6 +11,8 @@ from svmgen.hdl.emit import module_texts
 from svmgen.hdl.top import checked_census
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
 from svmgen.spec.files import PathLike
+from svmgen.spec.folder import check_same_verilog
+from svmgen.spec.scratch import scratch_folder
 from svmgen.spec.text import read_content
 
 from .algebra import prove_polynomial
@@ -40,13 +41,14 @@ def prove(directory: PathLike, *, timeout: float = DEFAULT_TIMEOUT) -> Proof:
         raise InputError(f"The timeout must be a positive number of seconds, not {timeout!r}.")
     folder = DesignFolder.open(directory)
     yosys, version = _find_yosys()
-    with tempfile.TemporaryDirectory(prefix="svmgen-") as scratch:
+    with scratch_folder() as scratch:
         try:
-            blocks, sides = _read(folder, Path(scratch))
+            blocks, sides = _read(folder, scratch)
         except UnprovableError as error:
             outcomes = [BlockProof(folder.design.name, "reading", "not proved", str(error))]
         else:
-            outcomes = _compare(yosys, blocks, sides, Path(scratch), timeout)
+            outcomes = _compare(yosys, blocks, sides, scratch, timeout)
+    check_same_verilog(folder, DesignFolder.open(folder))
     return Proof(folder=folder, yosys=version, timeout=float(timeout), blocks=tuple(outcomes))
 
 

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from svmgen.spec.tools import process_group
+
 from .methods import Plan
 from .results import BlockProof
 
@@ -50,11 +52,12 @@ def solve(yosys: str, plans: Mapping[str, Plan], scratch: Path, timeout: float) 
             (script := scratch / f"miter{index}_{share}.ys").write_text("\n".join(lines) + "\n")
             runs[name].append(_Run(name, script, len(cases)))
     # The blocks that are split go last, when all their shares can start together.
-    _run_all(yosys, [run for each in sorted(runs.values(), key=len) for run in each], workers, timeout)
+    with process_group() as group:
+        _run_all(yosys, [run for each in sorted(runs.values(), key=len) for run in each], workers, timeout, group)
     return {name: _outcome(name, plan, runs[name], timeout) for name, plan in plans.items()}
 
 
-def _run_all(yosys: str, runs: Sequence[_Run], workers: int, timeout: float) -> None:
+def _run_all(yosys: str, runs: Sequence[_Run], workers: int, timeout: float, group: int) -> None:
     """Without threads, so that an interrupt reaches the code that stops the solvers."""
     waiting, refuted = deque(runs), set()
     active: dict[subprocess.Popen[bytes], _Run] = {}
@@ -64,7 +67,9 @@ def _run_all(yosys: str, runs: Sequence[_Run], workers: int, timeout: float) -> 
                 run = waiting.popleft()
                 run.started = time.monotonic()
                 command, nowhere = [yosys, "-q", "-l", run.log.name, "-s", run.script.name], subprocess.DEVNULL
-                process = subprocess.Popen(command, cwd=run.log.parent, stdin=nowhere, stdout=nowhere, stderr=nowhere)
+                process = subprocess.Popen(
+                    command, cwd=run.log.parent, stdin=nowhere, stdout=nowhere, stderr=nowhere, process_group=group
+                )
                 active[process] = run
             time.sleep(_POLL_SECONDS)
             for process, run in list(active.items()):

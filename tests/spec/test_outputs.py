@@ -80,6 +80,12 @@ def test_data_with_the_name_of_a_result_is_refused(command, name, designed, refu
     assert ((designed / name).read_text(), sorted(designed.rglob("*"))) == (rows, before)
 
 
+def test_energy_does_not_write_over_its_data(designed, refused):
+    (designed / "energy.csv").write_text(rows := (designed.parent / "two.csv").read_text())
+    assert "is an input" in refused("energy", designed, "--data", designed / "energy.csv")
+    assert (designed / "energy.csv").read_text() == rows
+
+
 def test_a_users_files_in_a_design_folder_are_kept_once(designed, icarus):
     (designed / "verify").mkdir()
     names = ("energy.csv", "energy.png", "report.json", "verify/results.xml", "verify/build.log")

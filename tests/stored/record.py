@@ -24,6 +24,7 @@ KINDS = {
     "parallel": ("two.csv", ""),
     "classes": ("three.csv", "--reset async --rounding nearest"),
     "folded": ("two.csv", "--lanes 1 --reset-to trained"),
+    "trained": ("two.csv", "--reset-to trained"),
     "carry-save": ("two.csv", "--arith carry-save --rounding stochastic --rounding-seed 5"),
     "behavioral": ("two.csv", "--arith behavioral --name dsp_core"),
     "axi": ("two.csv", "--bus axi"),

@@ -7,6 +7,7 @@ import pytest
 
 from svmgen.hdl import generate
 from svmgen.model.trained import TrainedModel, load_for_folder
+from svmgen.sim import verify
 from svmgen.spec import Design
 
 
@@ -100,6 +101,7 @@ def test_verify_loads_the_weights_of_a_model_with_labels_in_two_cases(tmp_path, 
     status, output, errors = svmgen("verify", tmp_path, "--data", tmp_path / "data.csv", *quick)
     assert (status, json.loads(output)["loaded_error"]) == (0, 0)
     assert "Warning" not in errors
+    assert verify(tmp_path, tmp_path / "data.csv", simulator=icarus, random_cycles=0).loaded_error == 0
 
 
 def test_other_data_is_read_by_itself(tmp_path):
