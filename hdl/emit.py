@@ -42,7 +42,7 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
         .render(
             design=design,
             legend=[(inert(key), inert(text)) for key, text in legend.items()],
-            modules=[(block.summary, text) for block, text in modules.items()],
+            modules=[(block.summary, modules[block]) for block in sorted(modules, key=lambda block: block.suffix)],
         )
     )
 
