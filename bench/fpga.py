@@ -11,7 +11,7 @@ from dataclasses import replace
 from svmgen.cli.terminal import print_table
 from svmgen.hdl import generate
 from svmgen.spec import Design, SvmgenError, ToolError, tools
-from svmgen.spec.ports import top_ports
+from svmgen.spec.architectures import interface_of
 
 # The shape of scikit-learn's digits.
 CORE = Design(dim=64, classes=10, lanes=4, bx=8, bf=8, bw=16, arith="behavioral")
@@ -46,7 +46,7 @@ def synthesise(folder, top):
 def wrapper(design):
     """The core has more ports than the chip has pins. A register for each bit keeps all its logic alive."""
     used, connections = Counter(), []
-    for port in top_ports(design):
+    for port in interface_of(design).ports:
         if port.name != "clk":
             chain = "given" if port.is_input else "results"
             connections.append(f".{port.name}({chain}[{used[chain]} +: {port.width}])")

@@ -21,7 +21,7 @@ from spice_cases import TECH
 from svmgen.cli.terminal import print_table
 from svmgen.flow import Settings, choose_design
 from svmgen.hdl import to_verilog
-from svmgen.hdl.frozen.scores import Scores
+from svmgen.hdl.cores.frozen.scores import Scores
 from svmgen.spec import tools
 
 FILES = [BUILT_IN, "heart_scale", "ionosphere.arff", "segment-challenge.arff"]

@@ -16,7 +16,7 @@ from svmgen.energy.netlist import statistics
 from svmgen.energy.spice.reference import simulate_transistors
 from svmgen.energy.technology import cell_tables
 from svmgen.hdl import generate
-from svmgen.hdl.lanes import span
+from svmgen.hdl.learn.lanes import span
 from svmgen.spec import Design
 
 TECH = Path(os.environ.get("SVMGEN_TECH", ""))

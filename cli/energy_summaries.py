@@ -146,7 +146,7 @@ def show_libraries(libraries: Sequence[LibraryEstimate]) -> None:
         )
         for label, each in zip(labels, libraries, strict=True)
     ]
-    sample = "Sample" if any(each.folder.design.frozen for each in libraries) else "Training sample"
+    sample = "Training sample" if all(each.folder.design.learns for each in libraries) else "Sample"
     print_table(["(B_X, B_F, B_W)", "Cells", "Area (library units)", "Critical path", sample, "Leakage"], rows)
     for label, each in zip(labels, libraries, strict=True):
         if each.memory_bits_mapped:

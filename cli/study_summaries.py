@@ -26,7 +26,7 @@ def _show_choice(choice: Choice, bounds: Bounds) -> None:
     in_float = "by the imported model" if choice.imported else "in floating point"
     say_item(
         f"Error: {percent(test.float_error)} {in_float}, {percent(test.loaded_error)} "
-        + ("frozen" if design.frozen else f"loaded, {percent(test.learned_error)} learned on chip")
+        + (f"loaded, {percent(test.learned_error)} learned on chip" if design.learns else "frozen")
     )
     say_item(f"Mismatch: {percent(test.mismatch)} (95% interval: {percent(low)} to {percent(high)})")
     if low > choice.target:
@@ -65,7 +65,7 @@ def show_bounds(choice: Choice, bounds: Bounds) -> None:
         for row in rows_around(bounds, design.bx, design.bf)
     ]
     print_table(["(B_X, B_F)", "(9)", "Capped", "Measured", "Certified", "Error bound", "Test", "95% interval"], rows)
-    if design.frozen:
+    if not design.learns:
         say("These rows give every feature all B_X bits. The core gives some of them fewer.\n")
     geometric = {bf: bx or "none" for bf, bx in bounds.geometric.items() if bf <= design.bf + 4}
     print_table(["B_F", *map(str, geometric)], [["Least B_X by (8)", *geometric.values()]])

@@ -14,7 +14,7 @@ def show_verification(result: Verification) -> None:
     points = [*result.coverage.items(), *((name, "unreachable") for name in result.unreachable)]
     print_table(["Coverage point", "Hits"], points)
     say(f"Data: {result.data}, scaled {result.scaling}, seed {result.seed}")
-    if not result.folder.design.frozen:
+    if result.folder.design.learns:
         say(f"Test error after {result.samples:,} training samples: {percent(result.learned_error)}")
     if result.loaded_error is not None:
         say(f"Test error with the saved weights loaded: {percent(result.loaded_error)}")

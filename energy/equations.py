@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmgen.spec import DesignFolder, InputError
+from svmgen.spec.architectures import timing_of
 from svmgen.spec.files import PathLike
-from svmgen.spec.timing import sample_clocks, sweep_clocks
 
 from .cell_tables import CellTables, Floats
 from .netlist import NetlistStatistics, count_netlist
@@ -89,10 +89,9 @@ class _TrainingSample:
     """The adders switch on the clocks that give them new operands, and leak on all."""
 
     def __init__(self, folder: DesignFolder, netlist: NetlistStatistics, technology: Technology) -> None:
-        design = folder.design
+        timing = timing_of(folder.design)
         self._netlist, self._technology = netlist, technology
-        self.clocks = sample_clocks(design, train=True)
-        self.working = 2 * sweep_clocks(design) if design.lanes else 1
+        self.clocks, self.working = timing.interval.training, timing.working
         self.voltages = technology.vdd_v[0], technology.vdd_v[-1]
         self._memory_curves: tuple[Floats, Floats, Floats] | None = None
         if netlist.memories and has_cell_tables(technology):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmgen.spec import Design, DesignFolder
+from svmgen.spec.architectures import architecture_of
 from svmgen.spec.files import PathLike
 
 from .blocks import BLOCK_TITLES, CONTROL_TITLES
@@ -86,7 +87,7 @@ def count_netlist(directory: PathLike) -> NetlistStatistics:
 
 
 def check_structural(folder: DesignFolder) -> None:
-    if folder.design.arith == "behavioral":
+    if architecture_of(folder.design).techniques.operators:
         raise NoCountError(
             f"{folder.verilog} has behavioural arithmetic, with no adder cells to count or simulate, "
             "so only a cell library can cost it: use --liberty FILE."

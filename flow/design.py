@@ -49,7 +49,7 @@ def design_core(
     with claim_design_folder(directory, input_files(data, model, technology)):
         choice = choose_design(data, settings, model=model)
         log.info("Measuring the bounds and the convergence")
-        bounds, convergence = tabulate_bounds(choice), None if choice.design.frozen else trace_convergence(choice)
+        bounds, convergence = tabulate_bounds(choice), trace_convergence(choice) if choice.design.learns else None
         verification = write_and_verify(choice, directory, simulator)
         folder, comparison = verification.folder, compare_with_software(choice, verification)
         energy, activity = None, None

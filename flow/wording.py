@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from svmgen.energy import EnergyEstimate
 from svmgen.spec import Design
+from svmgen.spec.architectures import architecture_of, interface_of
 
 _PREFIXES = dict(zip(range(-6, 4), ("a", "f", "p", "n", "µ", "m", "", "k", "M", "G"), strict=True))
 
@@ -40,22 +41,22 @@ def widths(design: Design) -> str:
 
 def hardware_options(design: Design) -> str:
     """Those that set it apart from the paper's datapath, or nothing."""
+    core, interface = architecture_of(design), interface_of(design)
     options = {
-        f"folded onto {design.word_features:,} lane{'s' * (design.word_features > 1)}": design.lanes,
-        f"AXI with {design.stream_bits:,}-bit streams": design.bus,
-        "behavioural arithmetic": design.arith == "behavioral",
-        "carry-save arithmetic": design.arith == "carry-save" and not design.frozen,
+        core.option_text: True,
+        interface.option_text: True,
+        "behavioural arithmetic": core.techniques.operators,
+        "carry-save arithmetic": core.techniques.compressor_tree,
         "rounding to nearest": design.rounding == "nearest",
         "stochastic rounding": design.rounding == "stochastic",
         "asynchronous reset": design.reset == "async",
-        "reset to the trained weights": design.reset_weights and not design.frozen,
-        "frozen weights": design.frozen,
+        "reset to the trained weights": design.reset_weights and design.learns,
     }
-    return ", ".join(text for text, given in options.items() if given)
+    return ", ".join(text for text, given in options.items() if given and text)
 
 
 def no_count(design: Design) -> str:
-    subject = "Behavioural arithmetic" if design.arith == "behavioral" else "This core"
+    subject = "Behavioural arithmetic" if architecture_of(design).techniques.operators else "This core"
     return (
         f"{subject} has no adders to count, so there is no energy figure. "
         "Cost it through a cell library, with `svmgen energy DIR --liberty FILE`."

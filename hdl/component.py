@@ -2,12 +2,14 @@
 
 from amaranth.hdl import Module, ResetSignal, signed
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In
 
 from svmgen.spec import Design
 
-from .scope import Scope, Style
-from .top import checked_census, top_block
+from .build.backends import ComponentScope
+from .build.block import leaves
+from .build.scope import Style
+from .top import checked_census, style_of, top_block
 
 
 class SvmCore(wiring.Component):
@@ -27,21 +29,18 @@ class SvmCore(wiring.Component):
     def __init__(self, design: Design) -> None:
         checked_census(design)
         self._top = top_block(design)
-        self._style = Style(behavioral=design.arith == "behavioral")
+        self._style = Style(style_of(design).behavioral)
         numbers = ["load_value", "weight_value", "read_value"] + ["score"] * (design.classes == 2)
-        members = {}
-        for flow, ports in ((In, self._top.inputs), (Out, self._top.outputs)):
-            for name, width in ports.items():
-                members[name] = flow(signed(width) if name in numbers else width)
-        del members["rst"]
-        super().__init__(members)
+        ports = [(name, member) for name, member in leaves(self._top.signature) if member.shape and name != "rst"]
+        ports.sort(key=lambda port: port[1].flow != In)
+        super().__init__({name: each.flow(signed(each.shape)) if name in numbers else each for name, each in ports})
 
     def elaborate(self, platform: object) -> Module:
-        scope = Scope(self._top, self._style)
+        scope = ComponentScope(self._top, self._style)
         m = Module()
         m.submodules.datapath = scope.module
-        for name in self._top.inputs:
-            m.d.comb += scope[name].eq(ResetSignal(allow_reset_less=True) if name == "rst" else getattr(self, name))
-        for name in self._top.outputs:
-            m.d.comb += getattr(self, name).eq(scope[name])
+        m.d.comb += scope["rst"].eq(ResetSignal(allow_reset_less=True))
+        for name, member in self.signature.members.items():
+            inner, outer = scope[name], getattr(self, name)
+            m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
         return m

@@ -11,16 +11,18 @@ from amaranth.hdl import ClockDomain
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmgen.spec import Design, DesignFolder
+from svmgen.spec.architectures import architecture_of, interface_of
 from svmgen.spec.caveats import loses_steps
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
 from svmgen.spec.yosys import OUTPUT, run_yosys
 
-from .block import Block
-from .memory import Templated
-from .scope import Scope, Style
-from .tidy import tidy
-from .top import checked_census
+from .build.backends import VerilogScope
+from .build.block import Block
+from .build.scope import Style
+from .build.tidy import tidy
+from .cores.folded.memory import Templated
+from .top import checked_census, style_of
 
 log = logging.getLogger(__name__)
 
@@ -35,31 +37,33 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
     """
     if loses_steps(design):
         log.warning("Each step is below half a unit and rounds away, so this core cannot learn: raise --bw or --gamma.")
-    modules = module_texts(design, checked_census(design), design.arith == "behavioral")
+    modules = module_texts(design.name, checked_census(design), style_of(design))
     return (
         _templates()
         .get_template("core.v.jinja")
         .render(
             design=design,
+            core=architecture_of(design),
+            interface=interface_of(design),
             legend=[(inert(key), inert(text)) for key, text in legend.items()],
             modules=[(block.summary, modules[block]) for block in sorted(modules, key=lambda block: block.suffix)],
         )
     )
 
 
-def module_texts(design: Design, blocks: Collection[Block], behavioral: bool) -> dict[Block, str]:
+def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[Block, str]:
     """The Verilog module of each block, with its arithmetic in adder cells or in operators."""
-    style = Style(design.name, behavioral, design.reset == "async")
     with _garbage_collection_paused():
-        netlist = "".join(_to_rtlil(block, style) for block in blocks if not isinstance(block, Templated))
+        netlist = "".join(_to_rtlil(block, style, prefix) for block in blocks if not isinstance(block, Templated))
     written = run_yosys(_SCRIPT, {"core.il": netlist.encode()})
     modules = {found[1]: found[0] for found in re.finditer(r"^module (\w+)\(.*?^endmodule", written, re.M | re.S)}
 
     def text(block: Block) -> str:
-        name = block.module_name(design.name)
+        name = block.module_name(prefix)
         if isinstance(block, Templated):
             return str(getattr(_templates().get_template("memories.v.jinja").module, block.macro)(name, block))
-        return tidy(modules[name], style.ports(block), is_top=not block.suffix)
+        ports = [style.port_name(port) for port, width in (block.inputs | block.outputs).items() if width]
+        return tidy(modules[name], ["clk"] * block.clocked + ports, is_top=not block.suffix)
 
     return {block: text(block) for block in blocks}
 
@@ -91,11 +95,11 @@ def _garbage_collection_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _to_rtlil(block: Block, style: Style) -> str:
-    scope = Scope(block, style)
+def _to_rtlil(block: Block, style: Style, prefix: str) -> str:
+    scope = VerilogScope(block, style, prefix)
     ports = [port for port in scope.ports.values() if len(port)]
     if block.clocked:
         scope.module.domains.sync = domain = ClockDomain(reset_less=True)
         ports.insert(0, domain.clk)
-    text = rtlil.convert(scope.module, name=block.module_name(style.prefix or ""), ports=ports, emit_src=False)
+    text = rtlil.convert(scope.module, name=block.module_name(prefix), ports=ports, emit_src=False)
     return str(text).replace("cell \\$", "cell $")  # Amaranth takes Yosys's own cells for modules of ours

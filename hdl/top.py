@@ -1,53 +1,63 @@
 """Which block is a design's top module, and how large it may be."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from svmgen.spec import Design, InputError
+from svmgen.spec.architectures import Architecture, Folded, Frozen, Parallel, architecture_of, interface_of
+from svmgen.spec.interfaces import AxiPorts, Interface
 
-from .block import Block, census
-from .bus import AxiCore
-from .cells import FullAdder, HalfAdder
-from .datapath import Datapath
-from .dot import MAX_PARTIAL_PRODUCTS
-from .folded import Folded
-from .frozen.core import Frozen
-from .frozen.scores import MAX_TERMS
+from .arith.cells import FULL_ADDER, HALF_ADDER
+from .build.block import Block
+from .build.census import census
+from .build.scope import Style
+from .bus.axi import AxiCore
+from .cores.core import Core
+from .cores.folded.core import FoldedCore
+from .cores.frozen.core import FrozenCore
+from .cores.parallel import ParallelCore
 
 MAX_PORT_BITS = 65_536  # Amaranth's widest wire
 MAX_SIDE_BITS = MAX_PORT_BITS - 3  # it numbers a module's inputs, with the clock and two constants, in the same range
 MAX_ADDER_CELLS = 1_000_000
 
+_CORES: dict[type[Architecture], type[Core]] = {Parallel: ParallelCore, Folded: FoldedCore, Frozen: FrozenCore}
+_ADAPTERS: dict[type[Interface], Callable[[Core], Block]] = {AxiPorts: AxiCore}
+
+
+def style_of(design: Design, twin: bool = False) -> Style:
+    """The twin of a core is the same core with operators in place of its adder cells."""
+    return Style(twin or architecture_of(design).techniques.operators, design.reset == "async")
+
 
 def top_block(design: Design) -> Block:
-    return AxiCore(design) if design.bus else _core(design)
+    return _blocks(design)[0]
 
 
-def _core(design: Design) -> Block:
-    return Frozen(design) if design.frozen else Folded(design) if design.lanes else Datapath(design)
+def _blocks(design: Design) -> tuple[Block, Core]:
+    """The top module, and the core in it. Without a bus they are one."""
+    adapter = _ADAPTERS.get(type(interface_of(design)))
+    core = _CORES[type(architecture_of(design))](design, inside_bus=adapter is not None)
+    return adapter(core) if adapter else core, core
 
 
-def checked_census(design: Design, behavioral: bool = False) -> Counter[Block]:
-    """The blocks of a core, or of its behavioural twin, if it is within the limits."""
-    core = _core(design)
+def checked_census(design: Design, style: Style | None = None) -> Counter[Block]:
+    """The blocks of a core, if it is within the limits."""
+    top, core = _blocks(design)
     for port, width in (core.inputs | core.outputs).items():
-        if width > MAX_PORT_BITS:
-            raise _too_large(design, f"its port {port} would have {width:,} bits", MAX_PORT_BITS)
-    products = design.word_features * design.bx * design.classifier_bits
-    if design.arith == "carry-save" and not design.frozen and products > MAX_PARTIAL_PRODUCTS:
-        raise _too_large(design, f"its tree would add {products:,} partial products", MAX_PARTIAL_PRODUCTS)
-    if isinstance(core, Frozen) and (terms := core.scores.terms) > MAX_TERMS:
-        raise _too_large(design, f"its scores would add {terms:,} shifted bits", MAX_TERMS)
-    blocks = census(top_block(design), behavioral or design.arith == "behavioral")
+        _check(design, f"its port {port} would have {{:,}} bits", width, MAX_PORT_BITS)
+    for size in core.sizes():
+        _check(design, *size)
+    blocks = census(top, style or style_of(design))
     for block in blocks:
         for side, ports in (("inputs", block.inputs), ("outputs", block.outputs)):
-            if (width := sum(ports.values())) > MAX_SIDE_BITS:
-                raise _too_large(design, f"in one module the {side} together would have {width:,} bits", MAX_SIDE_BITS)
-    if (cells := blocks[FullAdder()] + blocks[HalfAdder()]) > MAX_ADDER_CELLS:
-        raise _too_large(design, f"it would have {cells:,} adder cells", MAX_ADDER_CELLS)
+            what = f"in one module the {side} together would have {{:,}} bits"
+            _check(design, what, sum(ports.values()), MAX_SIDE_BITS)
+    _check(design, "it would have {:,} adder cells", blocks[FULL_ADDER] + blocks[HALF_ADDER], MAX_ADDER_CELLS)
     return blocks
 
 
-def _too_large(design: Design, size: str, limit: int) -> InputError:
-    advice = "use fewer --lanes" if design.lanes else "fold it with --lanes"
-    advice = "leave out --frozen, and fold it with --lanes" if design.frozen else advice
-    return InputError(f"The design is too large ({advice}): {size}, and the limit is {limit:,}.")
+def _check(design: Design, what: str, size: int, limit: int) -> None:
+    if size > limit:
+        advice = architecture_of(design).size_advice
+        raise InputError(f"The design is too large ({advice}): {what.format(size)}, and the limit is {limit:,}.")

@@ -10,10 +10,12 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from svmgen.hdl.block import census
-from svmgen.hdl.cells import FullAdder
-from svmgen.hdl.lanes import span
+from svmgen.hdl.arith.cells import FULL_ADDER
+from svmgen.hdl.build.census import census
+from svmgen.hdl.build.scope import Style
+from svmgen.hdl.learn.lanes import span
 from svmgen.spec import Design, DesignFolder, InputError, ToolError
+from svmgen.spec.architectures import architecture_of
 from svmgen.spec.folder import read_verilog
 from svmgen.spec.outputs import save_results
 from svmgen.spec.scratch import scratch_folder
@@ -47,10 +49,11 @@ def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Uni
 
 
 def _repeated_tile(design: Design) -> str | None:
-    if design.arith != "ripple" or design.frozen:
+    core = architecture_of(design)
+    if not core.multipliers or core.techniques.compressor_tree or core.techniques.operators:
         return None
-    lane_adders = census(span(design, 1, bias=False))[FullAdder()]
-    count = design.lanes or design.dim * design.classifiers
+    lane_adders = census(span(design, 1, bias=False), Style())[FULL_ADDER]
+    count = core.multipliers
     if lane_adders * count <= FLAT_ADDERS:
         return None
     # The tile costs lanes · lane_adders, and the tree above it about a dozen adders for each of count / lanes tiles.

@@ -66,7 +66,7 @@ POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDS
 
 def points(design: Design) -> list[str]:
     """Those that belong to this kind of core."""
-    if design.frozen:
+    if not design.learns:
         return [*_FROZEN, "gap"]
     ports = _HANDSHAKES | _BUS if design.bus else _NO_BUS | (_HANDSHAKES | _FOLDED if design.lanes else _PARALLEL)
     classes = {} if design.classes == 2 else _CLASSES if design.bus else _CLASSES | _CLASSES_NO_BUS

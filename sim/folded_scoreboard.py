@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from svmgen.spec import Design
-from svmgen.spec.timing import ACCESS_CLOCKS, latency, startup_clocks
+from svmgen.spec.architectures import timing_of
 
 from .reference import Reference, Result
 from .scoreboard import Expected
@@ -32,7 +32,7 @@ class FoldedScoreboard:
     """Times are counts of edges since reset."""
 
     def __init__(self, design: Design) -> None:
-        self.design = design
+        self.design, self._timing = design, timing_of(design)
         self.reference = Reference(design)
         self.hits = self.reference.hits
         self._reset()
@@ -40,7 +40,7 @@ class FoldedScoreboard:
     def _reset(self) -> None:
         self.reference.reset()
         self._now = self._access_ends = 0
-        self._work_ends = startup_clocks(self.design)
+        self._work_ends = self._timing.startup
         self._features: list[int] = []
         self._result: Result | None = None
         self._read: int | None = None
@@ -105,7 +105,7 @@ class FoldedScoreboard:
 
     def _access(self, pins: Pins) -> None:
         place = pins.weight_class, pins.weight_index
-        self._access_ends = self._now + ACCESS_CLOCKS - 1
+        self._access_ends = self._now + self._timing.weight_access - 1
         self._read = None if pins.weight_write else self.reference.read(*place)
         if pins.weight_write:
             self.reference.write(*place, pins.weight_value)
@@ -116,5 +116,5 @@ class FoldedScoreboard:
             self.hits["request_with_last_word"] += asking
             self._result = self.reference.run(self._features[: self.design.dim], pins.y, pins.train)
             self.reference.cover_clamps(self._result.overflow)
-            self._work_ends = max(self._now, self._access_ends) + latency(self.design, pins.train)
+            self._work_ends = max(self._now, self._access_ends) + self._timing.latency[pins.train]
             self._features = []

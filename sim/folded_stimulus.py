@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from svmgen.spec.timing import ACCESS_CLOCKS, latency
+from svmgen.spec.architectures import timing_of
 
 from .folded_scoreboard import FoldedScoreboard, Pins
 from .reference import Place
@@ -16,6 +16,7 @@ _RESET = Pins(rst=True)
 class Driver:
     def __init__(self, scoreboard: FoldedScoreboard, seed: int) -> None:
         self._core, self._design = scoreboard, scoreboard.design
+        self._timing = timing_of(self._design)
         self._rng = random.Random(seed)
 
     def play(self, cycles: Iterable[Cycle], read_back: bool = False) -> Iterator[Pins]:
@@ -38,10 +39,10 @@ class Driver:
         design = self._design
         last_row = design.classifiers - 1
         for place in ((0, 0), (last_row, design.dim - 1), (last_row, design.dim)):
-            for lead in range(ACCESS_CLOCKS + 1):
+            for lead in range(self._timing.weight_access + 1):
                 for write in (True, False):
                     yield from self._request_before_last_word(place, lead, write)
-        work = latency(design, train=True)
+        work = self._timing.latency.training
         for delay in sorted({0, 1, 2, work // 2, work - 3, work - 2, work - 1, work, work + 1}):
             for word in self._any_sample():
                 yield from self._offer(word)
@@ -70,7 +71,7 @@ class Driver:
             yield from self._offer(replace(request, in_valid=True, x=last.x, y=last.y, train=True))
         # The next sample and another request knock while the core works, and the result is left waiting.
         yield from self._offer(replace(request, weight_write=False, in_valid=True, x=last.x))
-        yield from (*[Pins()] * ACCESS_CLOCKS, Pins(out_ready=True))
+        yield from (*[Pins()] * self._timing.weight_access, Pins(out_ready=True))
 
     def random(self, cycles: int) -> Iterator[Pins]:
         """Noise on every input, so offers come and are withdrawn."""
@@ -115,7 +116,7 @@ class Driver:
     def _read(self, places: Iterable[Place]) -> Iterator[Pins]:
         for row, index in places:
             yield from self._offer(Pins(weight_valid=True, weight_class=row, weight_index=index))
-        yield from [Pins()] * (ACCESS_CLOCKS - 1)
+        yield from [Pins()] * (self._timing.weight_access - 1)
 
     def _write(self, place: Place, value: int) -> Pins:
         row, index = place

@@ -14,13 +14,13 @@ from svmgen.model.data.scaling import Method
 from svmgen.model.golden import quantise_features, sample_order
 from svmgen.model.golden.schedule import MAX_SAMPLES
 from svmgen.spec import Design, DesignFolder, InputError, ToolError, tools
+from svmgen.spec.architectures import timing_of
 from svmgen.spec.design import whole_number
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import VERIFY_FOLDER, check_same_verilog
 from svmgen.spec.outputs import claim, lock, save_results
 from svmgen.spec.packets import Packets
 from svmgen.spec.scratch import scratch_folder
-from svmgen.spec.timing import latency
 
 from .build import BUILD_LOG, build, gather_sources
 from .coverage import points, unreachable
@@ -133,7 +133,7 @@ def _affordable_samples(design: Design) -> int | None:
     if not design.lanes and not design.bus:
         return None
     awake = 3 * (Packets(design).sample_beats + Packets(design).result_beats) if design.bus else design.words
-    return _DEFAULT_EFFORT // (awake + 10 + latency(design, train=True) // 10)
+    return _DEFAULT_EFFORT // (awake + 10 + timing_of(design).latency.training // 10)
 
 
 def _simulate(folder: DesignFolder, tool: Simulator, program: Path, sources: Sources, job: Job) -> Outcome:

@@ -115,7 +115,7 @@ def random_traffic(design: Design, seed: int, cycles: int) -> Iterator[Cycle]:
     rng = random.Random(seed)
     yield RESET
     # Full-size weights in every lane at least once, however many lanes there are.
-    if not design.frozen:
+    if design.learns:
         yield from load_all(design, (random_number(rng, design.bw) for _ in range(design.weight_count)))
     for cycle in range(cycles):
         if cycle % 50 == 0:

@@ -4,10 +4,10 @@ import itertools
 import random
 import re
 
-from svmgen.hdl.adders import Adder
-from svmgen.hdl.multiplier import Multiplier
+from svmgen.hdl.arith.adders import Adder
+from svmgen.hdl.arith.multiplier import Multiplier
+from svmgen.hdl.arith.words import Format
 from svmgen.hdl.top import checked_census
-from svmgen.hdl.words import Format
 from svmgen.spec import Design
 
 Unit = Adder | Multiplier

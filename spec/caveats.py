@@ -4,10 +4,10 @@ from .design import Design
 
 
 def loses_steps(design: Design) -> bool:
-    """Even the largest step, γ, is below half a unit."""
+    """Whether even the largest step, γ, is below half a unit of a weight, and so rounds away."""
     return design.rounding == "nearest" and design.bw < design.gamma_shift + design.int_bits
 
 
 def loses_decay(design: Design) -> bool:
-    """So is the decay of the largest weight."""
+    """Whether even the largest weight's decay is below half a unit of a weight, and so rounds away."""
     return design.rounding == "nearest" and design.bw < design.gamma_shift + design.lambda_shift

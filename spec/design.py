@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 
+from .architectures import architecture_of, interface_of
 from .errors import InputError
 from .names import check_name
 from .options import CoreOptions, declared_options, option
-from .ports import port_widths, top_ports
 
 MAX_DIM = 4096
 MAX_BX = 32
@@ -75,7 +75,7 @@ class Design(CoreOptions):
         if self.rounding_seed and self.rounding != "stochastic":
             raise InputError("Only stochastic rounding has a seed: add --rounding stochastic, or leave the seed out.")
         self._check_frozen()
-        check_name(self.name, {port.name for port in top_ports(self)})
+        check_name(self.name, {port.name for port in interface_of(self).ports})
 
     def __repr__(self) -> str:
         """The sizes, and then only those options that are not at their defaults."""
@@ -126,6 +126,21 @@ class Design(CoreOptions):
         return tuple(whole_number("A reset weight", value, -half, half - 1) for value in values)
 
     @property
+    def learns(self) -> bool:
+        """Whether the core has weights that can be trained, written and read."""
+        return architecture_of(self).learns
+
+    @property
+    def learner_dim(self) -> int:
+        """How many features the weights multiply. `dim` counts those at the ports."""
+        return self.dim
+
+    @property
+    def learner_bx(self) -> int:
+        """The bits of a feature that a weight multiplies. `bx` is the width of one at the ports."""
+        return self.bx
+
+    @property
     def classifiers(self) -> int:
         """How many rows of weights there are: one for two classes, and else one for each class."""
         return 1 if self.classes == 2 else self.classes
@@ -133,7 +148,7 @@ class Design(CoreOptions):
     @property
     def weight_count(self) -> int:
         """All weights, with the biases."""
-        return self.classifiers * (self.dim + 1)
+        return self.classifiers * (self.learner_dim + 1)
 
     @property
     def class_bits(self) -> int:
@@ -178,39 +193,39 @@ class Design(CoreOptions):
     @property
     def index_bits(self) -> int:
         """ceil(log2(D + 1))."""
-        return self.dim.bit_length()
+        return self.learner_dim.bit_length()
 
     @property
     def score_bits(self) -> int:
         """The width of the score S."""
-        return self.bx + self.bf - 1 + self.index_bits
+        return self.learner_bx + self.bf - 1 + self.index_bits
 
     @property
     def score_fraction_bits(self) -> int:
         """A score of 1.0 is 2 to this power."""
-        return self.bx + self.bf - 2 - self.int_bits
+        return self.learner_bx + self.bf - 2 - self.int_bits
 
     @property
     def has_clamp(self) -> bool:
         """Whether an update can leave the range of a weight. With l ≤ I the decay holds a truncated one inside."""
         # At l = I, a full step from the largest weight ends γλ above it, and rounding can make that a whole unit.
         rounds_up = self.rounding == "stochastic" or (self.rounding == "nearest" and self.gamma * self.lambda_ == 0.5)
-        return not self.frozen and self.lambda_shift + rounds_up > self.int_bits
+        return self.learns and self.lambda_shift + rounds_up > self.int_bits
 
     @property
     def rounding_bits(self) -> int:
         """n, the most bits that the inside of an update has below a weight's last."""
-        return self.gamma_shift + max(self.lambda_shift, self.int_bits + self.bx - self.bw)
+        return self.gamma_shift + max(self.lambda_shift, self.int_bits + self.learner_bx - self.bw)
 
     @property
     def inputs(self) -> dict[str, int]:
         """The width of each input port."""
-        return port_widths(top_ports(self), inputs=True)
+        return {port.name: port.width for port in interface_of(self).ports if port.is_input}
 
     @property
     def outputs(self) -> dict[str, int]:
         """The width of each output port."""
-        return port_widths(top_ports(self), inputs=False)
+        return {port.name: port.width for port in interface_of(self).ports if not port.is_input}
 
 
 def one_of(what: str, value: object, allowed: Sequence[str | None]) -> None:

@@ -3,9 +3,11 @@
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, TypeVar
 
+from .interfaces import BUSES
+from .techniques import PRESETS
+
 T = TypeVar("T")
 
-ARITHMETICS = ("ripple", "carry-save", "behavioral")
 ROUNDINGS = ("truncate", "nearest", "stochastic")
 
 
@@ -55,12 +57,14 @@ class CoreOptions:
     lanes: int | None = option(
         None, since=2, metavar="P", help="Fold the core onto P multipliers, with its weights in a memory."
     )
-    bus: str | None = option(None, since=2, choices=("axi",), help="AXI4-Stream and AXI4-Lite ports, and a C driver.")
+    bus: str | None = option(
+        None, since=2, choices=tuple(BUSES), help="AXI4-Stream and AXI4-Lite ports, and a C driver."
+    )
     bus_width: int | None = option(None, since=2, metavar="BITS", help="Of both streams: 8 to 1024. Default: 32.")
     arith: str = option(
         "ripple",
         since=2,
-        choices=ARITHMETICS,
+        choices=tuple(PRESETS),
         help="The paper's adders, one compressor tree, or * and + for an FPGA's DSP blocks.",
     )
     reset: str = option("sync", since=2, choices=("sync", "async"), help="rst, active high, or rst_n, active low.")

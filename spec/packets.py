@@ -1,8 +1,10 @@
 """The layout of the AXI4-Stream packets. Numbers are little-endian, and a packet is a whole number of beats."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from .design import Design
+if TYPE_CHECKING:
+    from .design import Design
 
 # The first byte of a sample, and of a result, holds a class below this bit.
 TRAIN_BIT = 7
@@ -12,7 +14,7 @@ TRAIN_BIT = 7
 class Packets:
     """A sample is one beat of header, then the features. A result is a header as long as a score, then the scores."""
 
-    design: Design
+    design: "Design"
 
     @property
     def beat_bytes(self) -> int:

@@ -1,4 +1,4 @@
-"""The ports of a core's top module, for each kind of core."""
+"""The ports of a core, in bundles: the groups of ports that together carry one kind of transfer."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -25,99 +25,97 @@ def _out(name: str, width: int, meaning: str) -> Port:
     return Port(name, False, width, meaning)
 
 
-def top_ports(design: "Design") -> list[Port]:
-    """Inputs first, as they stand in the Verilog."""
+def clock_ports(design: "Design") -> list[Port]:
     reset = "Asynchronous reset, active low." if design.reset == "async" else "Synchronous reset, active high."
-    own = _axi_ports if design.bus else folded_ports if design.lanes else parallel_ports
-    own = frozen_ports if design.frozen else own
-    ports = [_in("clk", 1, "The clock. Its rising edge counts."), _in(design.reset_port, 1, reset), *own(design)]
-    return sorted(ports, key=lambda port: not port.is_input)
+    return [_in("clk", 1, "The clock. Its rising edge counts."), _in(design.reset_port, 1, reset)]
 
 
-def port_widths(ports: list[Port], inputs: bool) -> dict[str, int]:
-    return {port.name: port.width for port in ports if port.is_input == inputs}
+def sample_ports(design: "Design", handshake: bool) -> list[Port]:
+    """With a handshake, a sample comes in words, and the core says when it takes one."""
+    label = "The label: 1 for +1, and 0 for -1." if design.classes == 2 else "The label, as a class from 0."
+    training = [_in("y", design.class_bits, label), _in("train", 1, "1 learns from the sample, and 0 only predicts.")]
+    if handshake:
+        return [
+            _in("in_valid", 1, "A word of features stands on x."),
+            _out("in_ready", 1, "The core takes it at this edge."),
+            _in("x", design.word_features * design.bx, "One word of a sample's features, with the first lowest."),
+            *training,
+        ]
+    return [
+        _in("in_valid", 1, f"A sample stands on {'x, y and train' if design.learns else 'x'}."),
+        _in("x", design.dim * design.bx, "The features, with feature 0 lowest."),
+        *training * design.learns,
+    ]
 
 
-def _label(design: "Design") -> list[Port]:
-    meaning = "The label: 1 for +1, and 0 for -1." if design.classes == 2 else "The label, as a class from 0."
-    return [_in("y", design.class_bits, meaning), _in("train", 1, "1 learns from the sample, and 0 only predicts.")]
-
-
-def _result(design: "Design") -> list[Port]:
+def result_ports(design: "Design", handshake: bool) -> list[Port]:
+    """With a handshake, the core holds a result until it is taken."""
     which = "The score" if design.classes == 2 else "Each class's score, with class 0 lowest"
     coding = ": 1 for +1, and 0 for -1" if design.classes == 2 else ", as a class from 0"
-    when = "" if design.frozen else ", from the weights before the update"
+    coding, when = (", coded as y", ", from the weights before the update") if design.learns else (coding, "")
+    held = [
+        _out("out_valid", 1, "A result stands on y_hat and score, and its update is written."),
+        _in("out_ready", 1, "The result is taken at this edge."),
+    ]
     return [
-        _out("y_hat", design.class_bits, f"The prediction{coding if design.frozen else ', coded as y'}."),
+        *(held if handshake else [_out("out_valid", 1, "High for one clock for each sample.")]),
+        _out("y_hat", design.class_bits, f"The prediction{coding}."),
         _out("score", design.classifiers * design.score_bits, f"{which}{when}."),
     ]
 
 
-def _address(design: "Design", prefix: str) -> list[Port]:
-    row = [_in(f"{prefix}_class", design.class_bits, "The class that the weight belongs to.")]
-    index = _in(f"{prefix}_index", design.index_bits, f"The weight's feature, or {design.dim} for the bias.")
-    return [*row * (design.classes > 2), index, _in(f"{prefix}_value", design.bw, "The value to write.")]
-
-
-_SATURATED = _out("saturated", 1, "Set by the first clamped update, and held until reset.")
-
-
-def parallel_ports(design: "Design") -> list[Port]:
+def weight_ports(design: "Design", handshake: bool) -> list[Port]:
+    """With a handshake, one weight at a time is read or written. Without, one is written and all can be seen."""
+    prefix = "weight" if handshake else "load"
+    place = [
+        _in(f"{prefix}_class", design.class_bits * (design.classes > 2), "The class that the weight belongs to."),
+        _in(f"{prefix}_index", design.index_bits, f"The weight's feature, or {design.learner_dim} for the bias."),
+        _in(f"{prefix}_value", design.bw, "The value to write."),
+    ]
+    if handshake:
+        return [
+            _in("weight_valid", 1, "Asks to read or write one weight."),
+            _out("weight_ready", 1, "The core takes the request at this edge."),
+            _in("weight_write", 1, "1 writes, and 0 reads."),
+            *place,
+            _out("read_valid", 1, "High for one clock for each read."),
+            _out("read_value", design.bw, "The weight that was read."),
+        ]
     order = "" if design.classes == 2 else " Class 0 is lowest."
     return [
-        _in("in_valid", 1, "A sample stands on x, y and train."),
-        _in("x", design.dim * design.bx, "The features, with feature 0 lowest."),
-        *_label(design),
         _in("load", 1, "Writes one weight at this edge."),
-        *_address(design, "load"),
-        _out("out_valid", 1, "High for one clock for each sample."),
-        *_result(design),
+        *place,
         _out("weights", design.weight_count * design.bw, f"Weight 0 lowest, and the bias highest.{order}"),
-        _SATURATED,
     ]
 
 
-def frozen_ports(design: "Design") -> list[Port]:
-    return [
-        _in("in_valid", 1, "A sample stands on x."),
-        _in("x", design.dim * design.bx, "The features, with feature 0 lowest."),
-        _out("out_valid", 1, "High for one clock for each sample."),
-        *_result(design),
-    ]
+def status_ports() -> list[Port]:
+    return [_out("saturated", 1, "Set by the first clamped update, and held until reset.")]
 
 
-def folded_ports(design: "Design") -> list[Port]:
-    return [
-        _in("in_valid", 1, "A word of features stands on x."),
-        _out("in_ready", 1, "The core takes it at this edge."),
-        _in("x", design.word_features * design.bx, "One word of a sample's features, with the first lowest."),
-        *_label(design),
-        _out("out_valid", 1, "A result stands on y_hat and score, and its update is written."),
-        _in("out_ready", 1, "The result is taken at this edge."),
-        *_result(design),
-        _in("weight_valid", 1, "Asks to read or write one weight."),
-        _out("weight_ready", 1, "The core takes the request at this edge."),
-        _in("weight_write", 1, "1 writes, and 0 reads."),
-        *_address(design, "weight"),
-        _out("read_valid", 1, "High for one clock for each read."),
-        _out("read_value", design.bw, "The weight that was read."),
-        _SATURATED,
-    ]
-
-
-def _axi_ports(design: "Design") -> list[Port]:
-    width, address = design.stream_bits, address_bits(design)
+def sample_stream_ports(width: int) -> list[Port]:
     return [
         _in("s_axis_tdata", width, "Sample packets."),
         _in("s_axis_tkeep", width // 8, "All high in a good packet. Tie it high if the source has none."),
         _in("s_axis_tlast", 1, "The last beat of a sample."),
         _in("s_axis_tvalid", 1, "A beat is offered."),
         _out("s_axis_tready", 1, "The core takes it."),
+    ]
+
+
+def result_stream_ports(width: int) -> list[Port]:
+    return [
         _out("m_axis_tdata", width, "Result packets."),
         _out("m_axis_tkeep", width // 8, "Always all high."),
         _out("m_axis_tlast", 1, "The last beat of a result."),
         _out("m_axis_tvalid", 1, "A beat is offered."),
         _in("m_axis_tready", 1, "The sink takes it."),
+    ]
+
+
+def axi_lite_ports(design: "Design") -> list[Port]:
+    address = address_bits(design)
+    return [
         _in("s_axil_awaddr", address, "The byte address of a write."),
         _in("s_axil_awprot", 3, "Ignored."),
         _in("s_axil_awvalid", 1, "A write's address is offered."),

@@ -26,7 +26,7 @@ from svmgen.flow.activity.samples import random_samples, samples_json, saved_sam
 from svmgen.flow.activity.stream_benches import FoldedBench
 from svmgen.hdl import generate
 from svmgen.spec import Design, InputError, TargetError
-from svmgen.spec.timing import sample_clocks
+from svmgen.spec.architectures import timing_of
 
 TINY = Design(dim=3, bx=3, bf=3, bw=6, gamma=2**-2, lambda_=2**-3)
 FOLDED = replace(TINY, classes=3, lanes=2)
@@ -105,8 +105,8 @@ def test_every_pair_of_options_is_counted_and_runs_as_the_golden_model(design, t
     assert netlist.n_ff == sum(block.n_ff for block in netlist.blocks)
     assert netlist.l_fa == sum(block.l_fa for block in netlist.blocks + netlist.control)
     assert (estimate.memory is None) == (not netlist.memories)
-    assert estimate.clocks_per_sample == activity.training.clocks_per_sample == sample_clocks(design, train=True)
-    assert activity.prediction.clocks_per_sample == sample_clocks(design, train=False)
+    assert estimate.clocks_per_sample == activity.training.clocks_per_sample == timing_of(design).interval.training
+    assert activity.prediction.clocks_per_sample == timing_of(design).interval.prediction
     for task in (activity.training, activity.prediction):
         parts = sum(block.switching_j + block.glitch_j + block.leakage_j for block in task.blocks)
         assert parts / task.meop.energy_j == pytest.approx(1)
@@ -317,7 +317,7 @@ def test_a_behavioural_core_is_costed_by_a_library(options, tmp_path, core, gscl
     assert (behavioural["n_fa"], behavioural["meop"], counted["n_fa"] > 0) == (None, None, True)
     library = behavioural["library"]
     assert (library["full_adder"], "DFFSR" in library["cells"]) == (None, design.reset == "async")
-    assert library["sample_time_s"] / library["critical_path_s"] == pytest.approx(sample_clocks(design, train=True))
+    assert library["sample_time_s"] / library["critical_path_s"] == pytest.approx(timing_of(design).interval.training)
 
 
 def test_a_large_memory_is_left_out_of_the_library_figures(folded, gscl, monkeypatch, svmgen):

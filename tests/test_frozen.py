@@ -10,9 +10,9 @@ import pytest
 
 from svmgen.flow import Settings, design_core
 from svmgen.hdl import generate
-from svmgen.hdl.circuit import Circuit
-from svmgen.hdl.frozen.columns import size
-from svmgen.hdl.frozen.scores import Scores
+from svmgen.hdl.arith.circuit import Circuit
+from svmgen.hdl.cores.frozen.columns import size
+from svmgen.hdl.cores.frozen.scores import Scores
 from svmgen.hdl.top import checked_census
 from svmgen.model.golden import FixedPointSVM
 from svmgen.sim import verify

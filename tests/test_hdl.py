@@ -4,17 +4,12 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import numpy as np
 import pytest
-from amaranth.back import rtlil
-from amaranth.hdl import Module, ResetInserter, Signal
-from amaranth.sim import Simulator
 from conftest import SMALL
-from cores import EXTREMES, PAIRWISE, SATURATING, label, random_design, random_options, with_reset_weights
+from cores import EXTREMES, PAIRWISE, SATURATING, label, random_design, random_options
 
 from svmgen.energy import count_netlist
-from svmgen.hdl import SvmCore, generate, to_verilog
-from svmgen.model.golden import FixedPointSVM
+from svmgen.hdl import generate, to_verilog
 from svmgen.spec import Design, InputError, tools
 
 SHAPES = [*EXTREMES, *SATURATING, Design(dim=1, bx=1, bf=1, bw=1, lambda_=0.5), *map(random_design, range(12))]
@@ -93,73 +88,12 @@ def test_too_large_a_design_is_refused_before_anything_is_written(design, messag
     assert list(tmp_path.iterdir()) == []
 
 
-def packed(values, bits):
-    return sum((value % (1 << bits)) << bits * index for index, value in enumerate(values.tolist()))
-
-
-def test_the_component_learns_inside_a_users_design():
-    core, clear = SvmCore(SMALL), Signal()
-    top = Module()
-    top.submodules.svm = ResetInserter(clear)(core)
-    model, rng = FixedPointSVM(SMALL), np.random.default_rng(0)
-
-    async def bench(context):
-        context.set(core.train, 1)
-        for _ in range(40):
-            x, y = rng.integers(-8, 8, 4), rng.choice([-1, 1])
-            context.set(core.x, packed(x, 4))
-            context.set(core.y, int(y > 0))
-            for valid in (1, 0):
-                context.set(core.in_valid, valid)
-                await context.tick()
-            assert (context.get(core.out_valid), context.get(core.score)) == (1, model.step(x, y).score)
-            assert context.get(core.weights) == packed(model.weights, 8)
-        context.set(clear, 1)
-        await context.tick()
-        assert context.get(core.weights) == 0
-
-    simulator = Simulator(top)
-    simulator.add_clock(1e-6)
-    simulator.add_testbench(bench)
-    simulator.run()
-    assert model.weights.any()
-    assert "load_value" in rtlil.convert(SvmCore(SMALL))
-
-
 def test_registers_are_written_for_clock_gating():
     text = to_verilog(replace(SMALL, reset="async"))
     assert (
         "always @(posedge clk, negedge rst_n)\n    if (!rst_n) weights <= 8'h00;\n    else if (writing) weights" in text
     )
     assert not re.search(r"\b(\w+) <= .*\? .* : \1;", text)
-
-
-@pytest.mark.parametrize("arith", ["ripple", "behavioral"])
-def test_a_folded_component_learns_from_its_reset_weights(arith):
-    design = with_reset_weights(replace(SMALL, classes=3, lanes=3, arith=arith))
-    core, model, rng = SvmCore(design), FixedPointSVM(design), np.random.default_rng(0)
-    results = []
-
-    async def bench(context):
-        context.set(core.train, 1)
-        context.set(core.out_ready, 1)
-        for _ in range(6):
-            x, y = rng.integers(-8, 8, 4), int(rng.integers(3))
-            context.set(core.y, y)
-            context.set(core.in_valid, 1)
-            for word in (x[:3], x[3:]):
-                context.set(core.x, packed(word, 4))
-                await context.tick().until(core.in_ready)
-            context.set(core.in_valid, 0)
-            [score] = await context.tick().sample(core.score).until(core.out_valid)
-            results.append(score == packed(model.step(x, y).score, design.score_bits))
-
-    simulator = Simulator(core)
-    simulator.add_clock(1e-6)
-    simulator.add_testbench(bench)
-    simulator.run()
-    assert results == [True] * 6
-    assert "s_axil_rdata" in rtlil.convert(SvmCore(replace(design, bus="axi")))
 
 
 @pytest.mark.slow

@@ -15,7 +15,8 @@ ROOT = Path(__file__).parents[1]
 
 def test_the_commands_work_from_a_wheel(tmp_path, icarus):
     source, site = tmp_path / "source", tmp_path / "site packages"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "out", "*.egg-info", "__pycache__"))
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "out", "*.egg-info", "__pycache__", "lint"))
+    shutil.rmtree(source / "build", ignore_errors=True)
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--no-isolation"], cwd=source, check=True, capture_output=True
     )

@@ -13,10 +13,10 @@ from svmgen.energy.blocks import block_of
 from svmgen.energy.cells import CELLS, MAX_FANOUT
 from svmgen.energy.gates import read_modules
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
+from svmgen.spec.architectures import timing_of
 from svmgen.spec.files import PathLike, write_files
 from svmgen.spec.folder import read_verilog
 from svmgen.spec.scratch import scratch_folder
-from svmgen.spec.timing import sample_clocks
 
 from .buffering import add_buffers
 from .functions import LibraryAdder, find_adders, find_buffers
@@ -94,7 +94,7 @@ class LibraryEstimate:
     @property
     def sample_time_s(self) -> float:
         """That of a training sample in an unbroken stream, at the shortest clock period."""
-        return self.critical_path_s * sample_clocks(self.folder.design, train=True)
+        return self.critical_path_s * timing_of(self.folder.design).interval.training
 
 
 @dataclass(frozen=True)

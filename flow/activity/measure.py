@@ -22,9 +22,9 @@ from svmgen.model.trained import TrainedModel
 from svmgen.sim import Verification
 from svmgen.sim.rows import rows_for, saved_model
 from svmgen.spec import Design, DesignFolder, InputError, SvmgenError
+from svmgen.spec.architectures import timing_of
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike
-from svmgen.spec.timing import sample_clocks
 
 from .bench import Bench
 from .parallel_bench import ParallelBench
@@ -90,13 +90,13 @@ def measure_activity(
     rows, model = _workload(folder, data, scaling, count, None if seed is None else check_seed(seed))
     circuit = _circuit(folder, technology)
     period = circuit.clock_period()
-    check_rate(circuit, period, rate, sample_clocks(folder.design, train=True))
+    check_rate(circuit, period, rate, timing_of(folder.design).interval.training)
 
     log.info("Simulating %s with its cells' delays", folder.verilog)
     bench = _bench(folder, circuit)
-    if model and not folder.design.frozen:
+    if model and folder.design.learns:
         bench.load(model.load_values)
-    modes = (False,) if folder.design.frozen else (True, False)
+    modes = (True, False) if folder.design.learns else (False,)
     costs = [Cost(circuit, period, bench.run(rows, count, train), count) for train in modes]
     check_rate(circuit, period, rate, costs[0].clocks_per_sample)  # an edited core can take more
     *trained, prediction = (cost.task_energy(rate) for cost in costs)
@@ -140,7 +140,7 @@ def block_rows(activity: ActivityEstimate) -> list[tuple[str, list[float]]]:
 
 
 def _sample_count(design: Design, asked: int | None) -> int:
-    clocks = sample_clocks(design, train=True)
+    clocks = timing_of(design).interval.training
     if asked is None:
         return min(DEFAULT_SAMPLES, max(_FEWEST_SAMPLES, _DEFAULT_CLOCKS // clocks))
     most = min(MAX_SAMPLES, MAX_CLOCKS // clocks)

@@ -25,7 +25,7 @@ class ParallelBench(Bench):
                 "x": to_bits(x, self._design.bx),
                 "y": self._label_bits(y),
             }
-            if self._design.frozen:
+            if not self._design.learns:
                 del inputs["train"], inputs["y"]
             settled = self._simulation.run(len(chunk), self._running | inputs)
             expected += [
@@ -37,7 +37,7 @@ class ParallelBench(Bench):
             scores, weights = zip(*(expected.popleft() for _ in chunk), strict=True)
             results = self._result_ports(np.array(scores, object))
             wanted: Inputs = {"out_valid": 1, **results}
-            if not self._design.frozen:
+            if self._design.learns:
                 wanted["weights"] = to_bits(weights, self._design.bw)
             self._check(settled, wanted, chunk[0] - LEAD, train)
         return self._simulation.take_toggles()

@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from svmgen.energy.activity.simulation import Bits, HandshakeError, Toggles, to_bits
+from svmgen.spec.architectures import timing_of
 from svmgen.spec.packets import TRAIN_BIT, Packets
 from svmgen.spec.registers import address_bits, weight_window
-from svmgen.spec.timing import sample_clocks, startup_clocks
 
 from .bench import CHUNK, LEAD, Bench, Inputs, Integers
 from .samples import Samples
@@ -43,8 +43,8 @@ class StreamBench(Bench):
     def _exchange(
         self, inputs: Inputs, ready: Sequence[str], valid: str, outputs: int, samples: int = 0
     ) -> dict[str, Bits]:
-        design = self._design
-        clocks = startup_clocks(design) + _PATIENCE * len(ready) + 2 * (samples + LEAD) * sample_clocks(design, True)
+        timing = timing_of(self._design)
+        clocks = timing.startup + _PATIENCE * len(ready) + 2 * (samples + LEAD) * timing.interval.training
         try:
             return self._simulation.exchange(
                 {**self._running, self.accepting: 1, **inputs}, ready, valid, outputs, clocks

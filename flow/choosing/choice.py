@@ -82,7 +82,7 @@ class Choice:
         rarest, two = float(class_shares(self.split.y_train, design.classes).min()), design.classes == 2
         if self.imported and (doubt := self.imported.doubt(self.validation_error)):
             found.append(doubt)
-        error = max(self.validation_error, 0 if design.frozen else self.trial.error)
+        error = max(self.validation_error, self.trial.error if design.learns else 0)
         found += guessing_caveats(error, self.split.y_train, design.classes)
         # Of many classes each is small, so only one with under half of an even share counts as rare.
         if self.target > rarest / 4 and (two or rarest < 0.5 / design.classes):
@@ -90,7 +90,7 @@ class Choice:
                 f"The {'rarer' if two else 'rarest'} class has {percent(rarest)} of the rows, so a mismatch of "
                 f"{percent(self.target)} can cost much of it: lower --mismatch."
             )
-        if not design.frozen and not self.trial.tracks:
+        if design.learns and not self.trial.tracks:
             advice = "try a smaller --gamma or a larger --lambda"
             if not can_be_built(replace(design, bw=min(max(each.bw for each in self.trials) + 1, MAX_BW))):
                 advice = f"{size_advice(design)}, as a wider core is past the size limits"
@@ -117,7 +117,7 @@ class Choice:
         core.weights = model.load_values
         loaded, in_float = core.predict(x), self.reference[1]
         learned_error = None
-        if not design.frozen:
+        if design.learns:
             order = sample_order(len(split.y_train), model.samples, model.seed)
             learner = FixedPointSVM(replace(design, reset_weights=None))
             learner.fit(quantise_features(design, split.x_train), split.y_train, order)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.hdl.frozen.scores import Scores
+from svmgen.hdl.cores.frozen.scores import Scores
 from svmgen.hdl.top import checked_census
 from svmgen.model.golden import quantise_features, quantise_weights, real_weights
 from svmgen.model.golden.arrays import Floats

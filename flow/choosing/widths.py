@@ -13,6 +13,7 @@ from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
 from svmgen.model.golden.arrays import Floats, float_predictions, row_slices
 from svmgen.spec import Design, InputError, TargetError
+from svmgen.spec.architectures import architecture_of
 from svmgen.spec.design import MAX_BF, MAX_BW, MAX_BX
 
 from .folds import Folds
@@ -74,7 +75,7 @@ def can_be_built(design: Design) -> bool:
 
 
 def size_advice(design: Design) -> str:
-    return "give fewer --lanes" if design.lanes else "fold it with --lanes"
+    return architecture_of(design).size_advice
 
 
 class WidthSearch:

@@ -77,7 +77,7 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
         ("loaded", test.loaded_error, run.loaded_error),
         ("learned", test.learned_error, run.learned_error if run.samples == choice.model.samples else None),
     ):
-        state = "frozen" if design.frozen else how
+        state = how if design.learns else "frozen"
         if golden is not None:
             entries.append(entry(f"golden_{how}", f"Golden model, {state}", golden))
         if simulated is not None:

@@ -9,11 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from svmgen.hdl import to_verilog
 from svmgen.model.data.numbers import MISSING
 from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json
-from svmgen.spec import Design, DesignFolder, caveats, noise, timing
+from svmgen.spec import Design, DesignFolder, caveats, noise
+from svmgen.spec.architectures import interface_of
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
+from svmgen.spec.interfaces import AxiPorts, DirectPorts, HandshakePorts
 from svmgen.spec.packets import TRAIN_BIT, Packets
-from svmgen.spec.ports import Port, top_ports
+from svmgen.spec.ports import Port
 from svmgen.spec.registers import registers, weight_window
 
 from ..activity.samples import Samples
@@ -37,11 +39,16 @@ _FILES = {
     "constraints": _File(".sdc", "constraints.sdc.jinja", "Timing constraints, in which you set the clock period"),
     "fusesoc": _File(".core", "fusesoc.core.jinja", "A FuseSoC core"),
 }
-_BUS_FILES = {
+_DRIVER_FILES = {
     "header": _File("_driver.h", "driver.h.jinja", "The driver's interface"),
     "driver": _File("_driver.c", "driver.c.jinja", "The driver, in C99"),
     "host_header": _File("_host.h", "host.h.jinja", "The host's interface"),
     "host": _File("_host.cpp", "host.cpp.jinja", "A host that connects the driver to the core in Verilator"),
+}
+_TESTBENCH_TASKS = {
+    DirectPorts: "testbench_direct.v.jinja",
+    HandshakePorts: "testbench_handshake.v.jinja",
+    AxiPorts: "testbench_axi.v.jinja",
 }
 
 
@@ -78,13 +85,17 @@ def _by_channel(ports: list[Port]) -> list[Port]:
 
 def handover_files(design: Design, model: TrainedModel | None = None, samples: Samples | None = None) -> dict[str, str]:
     """The text of each file, by its name. With `samples`, the testbench runs on the user's data too."""
-    files = _FILES | _BUS_FILES if design.bus else _FILES
+    interface = interface_of(design)
+    files, timing = _FILES | _DRIVER_FILES if interface.has_registers else _FILES, interface.timing
     names = {role: design.name + file.ending for role, file in files.items()}
     trained = model_weights(design, model) if model else None
     initial = design.reset_weights or trained or (0,) * design.weight_count
     vectors = make_vectors(design, initial, samples)
     context = {
         "design": design,
+        "core": interface.core,
+        "interface": interface,
+        "testbench_tasks": _TESTBENCH_TASKS[type(interface)],
         "caveats": caveats,
         "noise": noise,
         "name": design.name,
@@ -94,12 +105,12 @@ def handover_files(design: Design, model: TrainedModel | None = None, samples: S
         "purposes": {names[role]: file.purpose for role, file in files.items()},
         "initial": initial,
         "vectors": vectors,
-        "ports": _by_channel(top_ports(design)),
+        "ports": _by_channel(interface.ports),
         "timing": timing,
         # More clocks than any one sample or access can take, with the stalls of the testbench.
-        "patience": 100 + 4 * (timing.startup_clocks(design) + timing.sample_clocks(design, train=True)),
+        "patience": 100 + 4 * (timing.startup + timing.interval.training),
     }
-    if design.bus:
+    if interface.has_registers:
         bus = {"packets": Packets(design), "registers": registers(design), "window": weight_window(design)}
         context |= {**bus, "train_bit": TRAIN_BIT, "missing": sorted(MISSING)}
     templates = Environment(

@@ -48,7 +48,7 @@ def make_vectors(design: Design, initial: Sequence[int], data: Samples | None) -
 
     x, labels = (data.x[:count], np.maximum(data.y[:count], 0)) if data else random_samples()
     script.reset()
-    if design.frozen:
+    if not design.learns:
         for rows, classes in ((x, labels), random_samples()):
             script.run(rows, classes, np.zeros(len(rows), bool))
         script.reset()
@@ -125,7 +125,7 @@ class _Script:
         )
 
     def _compare(self) -> None:
-        if not self._design.frozen:
+        if self._design.learns:
             self._add(Step.COMPARE, str(int(self._saturated)), *self._weights())
 
     def _weights(self) -> list[str]:

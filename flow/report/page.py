@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.sim.coverage import POINTS, points
 from svmgen.spec import Design
+from svmgen.spec.architectures import interface_of
 
 from ..activity.measure import block_rows
 from ..choosing.evidence import BoundRow, Bounds, Convergence
@@ -45,6 +46,7 @@ def report_html(result: DesignResult) -> str:
         result=result,
         choice=choice,
         design=design,
+        interface=interface_of(design),
         reasons=reasons(choice, result.bounds),
         bound_rows=rows_around(result.bounds, design.bx, design.bf),
         losses=losses_text(result.comparison),

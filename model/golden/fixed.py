@@ -44,7 +44,7 @@ class _Constants(NamedTuple):
     @classmethod
     def of(cls, design: Design) -> "_Constants":
         decay = design.gamma_shift + design.lambda_shift
-        step = design.bw - design.bx - design.int_bits - design.gamma_shift
+        step = design.bw - design.learner_bx - design.int_bits - design.gamma_shift
         fraction = max(decay, -step)
         return cls(
             dropped=design.bw - design.classifier_bits,
@@ -61,7 +61,7 @@ class _Constants(NamedTuple):
 def _bits_needed(design: Design) -> int:
     """A signed width that holds every intermediate value."""
     constants = _Constants.of(design)
-    update = max(design.bx + 1 + constants.step_shift, design.bw + constants.decay_shift) + 1
+    update = max(design.learner_bx + 1 + constants.step_shift, design.bw + constants.decay_shift) + 1
     if design.rounding != "truncate":
         update = max(update, constants.fraction + 1) + 1
     return int(max(design.score_bits + 1, update))
@@ -92,7 +92,7 @@ class FixedPointSVM:
                 raise InputError(f"There are {len(designs)} designs for {runs} runs.")
             runs = len(designs)
         self._designs = designs
-        self._dim, self._bx, self._classes = designs[0].dim, designs[0].bx, designs[0].classes
+        self._dim, self._bx, self._classes = designs[0].learner_dim, designs[0].learner_bx, designs[0].classes
         self._run_shape = (self._dim + 1,) if self._classes == 2 else (self._classes, self._dim + 1)
         bits = max(map(_bits_needed, designs))
         self._dtype: Any = np.int32 if bits <= 32 else np.int64 if bits <= 64 else object
@@ -103,7 +103,7 @@ class FixedPointSVM:
         if any(each.reset_weights for each in designs):
             starts = np.array([each.reset_weights or (0,) * each.weight_count for each in designs], self._dtype)
             self._weights[...] = starts.reshape(self._run_shape if len(designs) == 1 else self._weights.shape)
-        self._frozen = any(each.frozen for each in designs)
+        self._learns = all(each.learns for each in designs)
         self._offsets = None
         if any(each.rounding != "truncate" for each in designs):
             shape = (len(designs),) * (len(designs) > 1) + (1,) * (self._classes > 2) + (self._dim + 1,)
@@ -169,7 +169,7 @@ class FixedPointSVM:
         return self
 
     def _check_learns(self) -> None:
-        if self._frozen:
+        if not self._learns:
             raise InputError("A frozen core only predicts, so it cannot be trained.")
 
     def _samples(self, x: ArrayLike, dtype: Any = None) -> Integers:

@@ -55,7 +55,7 @@ class Offsets:
 
 def _pattern(design: Design) -> list[int]:
     """What is left of each weight's r·2^n where R is 0."""
-    bits, indices = design.rounding_bits, range(design.dim + 1)
+    bits, indices = design.rounding_bits, range(design.learner_dim + 1)
     if design.rounding == "stochastic":
         return [int(f"{index % (1 << bits):0{bits}b}"[::-1], 2) for index in indices]
     return [1 << bits - 1 if design.rounding == "nearest" else 0] * len(indices)

@@ -8,8 +8,8 @@ import cocotb
 from cocotb.simtime import convert
 from cocotbext.axi import AxiResp
 
+from svmgen.spec.architectures import timing_of
 from svmgen.spec.packets import TRAIN_BIT
-from svmgen.spec.timing import sample_clocks
 
 from ..results import CLOCK_NS
 from ..stimulus import random_label, random_number
@@ -43,7 +43,7 @@ async def _speed(session: Session) -> None:
             _send_any(session, train)
         for earlier, later in pairwise((await session.drain())[1:]):
             clocks = round(convert(later - earlier, "step", to="ns") / CLOCK_NS)
-            expect("the clocks between two results", sample_clocks(session.design, train), clocks)
+            expect("the clocks between two results", timing_of(session.design).interval[train], clocks)
 
 
 def _faults(session: Session) -> Iterator[tuple[str, bytearray, list[int] | None]]:
@@ -110,7 +110,7 @@ async def _control_bits(session: Session) -> None:
     await session.set_register("control", control["learn"].mask)
     await session.check_registers()
     _send_any(session)
-    await session.host.wait(2 * sample_clocks(session.design, train=True))
+    await session.host.wait(2 * timing_of(session.design).interval.training)
     await session.check_registers("control", "status")
     expect("results while enable is low", 0, session.host.sink.count())
     await session.set_register("control", control.value)
@@ -134,7 +134,7 @@ async def _stalled_streams(session: Session) -> None:
     await session.write_weight(0, 0, random_number(session.rng, design.bw))
     _send_any(session)
     _send_any(session)
-    await host.wait(3 * sample_clocks(design, train=True))
+    await host.wait(3 * timing_of(design).interval.training)
     await session.check_registers("status")
     session.hits["request_while_result_waits"] += 1
     session.state["busy"] = 0
@@ -156,7 +156,7 @@ async def _write_while_training(session: Session, attempts: int = 6) -> None:
                 outcome.run(x, y, bool(session.state["learn"]))
             outcomes.append(copy.deepcopy(session.reference))
             outcomes[-1].write(row, index, value)
-        await session.host.wait(rng.randint(1, 2 * sample_clocks(design, train=True)))
+        await session.host.wait(rng.randint(1, 2 * timing_of(design).interval.training))
         await session.store_weight(row, index, value)
         await session.drain()
         actual, possible = await session.read_weight(row, index), [each.read(row, index) for each in outcomes]
@@ -165,7 +165,7 @@ async def _write_while_training(session: Session, attempts: int = 6) -> None:
 
 
 async def _resets(session: Session) -> None:
-    clocks = sample_clocks(session.design, train=True)
+    clocks = timing_of(session.design).interval.training
     for delay in (2, clocks // 2, clocks, 3 * clocks):
         session.host.sink.pause = True
         await session.set_register("control", 1)

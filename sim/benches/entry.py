@@ -41,14 +41,14 @@ async def _run(dut: Any, job: Job) -> Outcome:
         ("random", "random samples, gaps, loads and resets", bench.random),
         ("learned", "training on the data, then prediction", partial(bench.play, workload.learning(design))),
     ]
-    if design.frozen:
+    if not design.learns:
         scenarios[1:] = [
             ("random", "random samples, gaps and resets", bench.random),
             ("predicted", "prediction of the training rows", partial(bench.play, workload.predicting())),
         ]
     if workload.weights is not None:
         loading = workload.loading(design, workload.weights)
-        what = "prediction of the test rows" if design.frozen else "loading the saved weights, then prediction"
+        what = "loading the saved weights, then prediction" if design.learns else "prediction of the test rows"
         scenarios.append(("loaded", what, partial(bench.play, loading)))
     for name, description, scenario in scenarios:
         mismatches = await scenario()

@@ -10,7 +10,7 @@ from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, SimTimeoutErro
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 from svmgen.spec import Design
-from svmgen.spec.timing import sample_clocks
+from svmgen.spec.architectures import timing_of
 
 from ..results import CLOCK_NS
 from .base import is_known
@@ -49,7 +49,7 @@ class Host:
         self._hold_models(True)
         self._resetting = True
         # Enough for a burst of packets under the heaviest stalls.
-        self._patience = 200 * (sample_clocks(design, train=True) + 20)
+        self._patience = 200 * (timing_of(design).interval.training + 20)
 
     def _hold_models(self, held: bool) -> None:
         for model in self._models:

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 
-from svmgen.hdl.block import Block
-from svmgen.hdl.circuit import Arithmetic
-from svmgen.hdl.dot import Dot
-from svmgen.hdl.frozen.scores import Scores
-from svmgen.hdl.multiplier import Multiplier
+from svmgen.hdl.arith.circuit import Arithmetic
+from svmgen.hdl.arith.dot import Dot
+from svmgen.hdl.arith.multiplier import Multiplier
+from svmgen.hdl.build.block import Block
+from svmgen.hdl.cores.frozen.scores import Scores
 
 from .algebra import Polynomial, number, product, total
 from .cutting import Cut

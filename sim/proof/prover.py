@@ -6,9 +6,9 @@ from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 
-from svmgen.hdl.block import Block
+from svmgen.hdl.build.block import Block
 from svmgen.hdl.emit import module_texts
-from svmgen.hdl.top import checked_census
+from svmgen.hdl.top import checked_census, style_of
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import check_same_verilog
@@ -61,10 +61,10 @@ def _find_yosys() -> tuple[str, str]:
 
 def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]:
     design = folder.design
-    census = checked_census(design, behavioral=True)
+    census = checked_census(design, style := style_of(design, twin=True))
     ours = read_netlist(plain_verilog(read_content(folder.verilog, _MOST_BYTES)), design.name, scratch, "file")
     faults = wiring_faults(ours)
-    twin = read_netlist("\n".join(module_texts(design, census, True).values()), design.name, scratch, "twin")
+    twin = read_netlist("\n".join(module_texts(design.name, census, style).values()), design.name, scratch, "twin")
     for fault in wiring_faults(twin).values():
         raise UnprovableError(f"The behavioural core is at fault: {fault}")
     # A block that the file does without is flattened into the twin of the module that would hold it.

@@ -1,0 +1,1 @@
+"""Arithmetic from adder cells, and the same from operators."""

@@ -1,0 +1,80 @@
+"""How adders are arranged: ripple-carry chains, and rows of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from amaranth.hdl import Cat, Const
+from amaranth.lib.wiring import In, Out, Signature
+
+from ..build.logic import resized
+from ..build.scope import Scope
+from .circuit import ONE, ZERO, Arithmetic, Bit, Circuit
+from .words import Format, Word
+
+
+def ripple(circuit: Circuit, name: str, a: Sequence[Bit], b: Sequence[Bit], carry: Bit) -> tuple[list[Bit], Bit]:
+    """One carry chain: its sum bits and its carry out."""
+    sums = []
+    previous = None
+    for column, pair in enumerate(zip(a, b, strict=True)):
+        total, carry_out = circuit.add_bits(f"{name}_bit{column}", *pair, carry)
+        sums.append(total)
+        # A column that repeats the one below, as in a sign extension, hands on the carry that it got.
+        if pair != previous:
+            carry = carry_out
+        previous = pair
+    return sums, carry
+
+
+def add(circuit: Circuit, name: str, a: Word, b: Word, carry: Bit = ZERO, width: int | None = None) -> Word:
+    """a + b + carry: exact, or wrapped to width."""
+    top = max(len(a.bits), len(b.bits)) - 1
+    if width is not None and width <= top + 1:
+        return Word(ripple(circuit, name, a.take(width), b.take(width), carry)[0])
+    sums, carry = ripple(circuit, name, a.take(top), b.take(top), carry)
+    # Sign bits weigh negatively. With both inverted, one cell gives the top sum bit and the new sign.
+    total, non_negative = circuit.add_bits(f"{name}_bit{top}", ~a.sign, ~b.sign, carry)
+    return Word([*sums, total, ~non_negative])
+
+
+def add_rows(circuit: Circuit, rows: Sequence[Sequence[Bit]], constant: int, width: int) -> list[Bit]:
+    """constant + Σ rows[j]·2^j modulo 2^width, for unsigned rows, with one carry chain for each row."""
+    # The constant goes where it is free: into the carry inputs, onto the first row and onto the top bit.
+    carries = constant & (1 << len(rows)) - 2
+    top = constant & 1 << width - 1
+    total = add(circuit, "row0", Word([*rows[0], ZERO]), Word.constant(constant - carries - top))
+    for column, row in enumerate(rows[1:], start=1):
+        carry = ONE if carries >> column & 1 else ZERO
+        upper = add(circuit, f"row{column}", total.shifted(-column), Word([*row, ZERO]), carry)
+        total = Word(total.take(column) + upper.bits)
+    *low, sign = total.take(width)
+    return [*low, ~sign if top else sign]
+
+
+@dataclass(frozen=True)
+class Adder(Arithmetic):
+    """A ripple-carry adder. The result's format is set by the values that can occur, and others wrap."""
+
+    a: Format
+    b: Format
+    result: Format
+
+    summary = "Adder. Its name gives the formats of a, b and result: s signed, u unsigned, shl shifted."
+
+    @property
+    def suffix(self) -> str:
+        return f"adder_{self.a}_{self.b}_{self.result}"
+
+    @property
+    def signature(self) -> Signature:
+        return Signature({"a": In(self.a.width), "b": In(self.b.width), "result": Out(self.result.width)})
+
+    def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        a, b = self.a.word(circuit.inputs["a"]), self.b.word(circuit.inputs["b"])
+        return {"result": add(circuit, "add", a, b, width=self.result.width).take(self.result.width)}
+
+    def behave(self, scope: Scope) -> None:
+        width = self.result.width
+        operands = (("a", self.a), ("b", self.b))
+        a, b = (resized(Cat(Const(0, form.shift), scope[port]), width, form.signed) for port, form in operands)
+        scope.drive("result", scope.compute("total", a, "+", b, width))

@@ -1,0 +1,36 @@
+"""The two adder cells from which all arithmetic is built."""
+
+from dataclasses import dataclass
+
+from amaranth.lib.wiring import In, Out, Signature
+
+from ..build.block import Block
+from ..build.scope import Scope
+
+
+@dataclass(frozen=True)
+class HalfAdder(Block):
+    suffix = "ha"
+    summary = "Half adder: {cout, sum} is a plus b."
+    signature = Signature({"a": In(1), "b": In(1), "sum": Out(1), "cout": Out(1)})
+
+    def build(self, scope: Scope) -> None:
+        scope.drive("sum", scope["a"] ^ scope["b"])
+        scope.drive("cout", scope["a"] & scope["b"])
+
+
+@dataclass(frozen=True)
+class FullAdder(Block):
+    suffix = "fa"
+    summary = "Full adder: {cout, sum} is a plus b plus cin."
+    signature = Signature({"a": In(1), "b": In(1), "cin": In(1), "sum": Out(1), "cout": Out(1)})
+
+    def build(self, scope: Scope) -> None:
+        propagate = scope.wire("propagate", scope["a"] ^ scope["b"])
+        generated = scope.wire("generated", scope["a"] & scope["b"])
+        propagated = scope.wire("propagated", propagate & scope["cin"])
+        scope.drive("sum", propagate ^ scope["cin"])
+        scope.drive("cout", generated | propagated)
+
+
+HALF_ADDER, FULL_ADDER = HalfAdder(), FullAdder()

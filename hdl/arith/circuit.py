@@ -1,0 +1,148 @@
+"""A bit-level circuit that folds constants as it grows and drops what nothing reads.
+
+Arithmetic is written for the general case, and this keeps constant inputs and dead cells out of every width.
+"""
+
+import operator
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, NamedTuple
+
+from amaranth.hdl import Cat, Const, Mux, Signal, Value
+
+from ..build.block import Block
+from ..build.census import parts
+from ..build.scope import Scope, Style
+from .cells import FULL_ADDER, HALF_ADDER
+
+Kind = Literal["input", "and", "or", "xor", "mux", "adder"]
+
+_GATES: dict[Kind, Callable[..., Value]] = {"and": operator.and_, "or": operator.or_, "xor": operator.xor, "mux": Mux}
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    kind: Kind
+    name: str
+    operands: tuple["Bit", ...] = ()
+
+    @property
+    def cell(self) -> Block:
+        return FULL_ADDER if len(self.operands) == 3 else HALF_ADDER
+
+
+class Bit(NamedTuple):
+    """An output of a node, or the constant zero, either perhaps inverted."""
+
+    node: Node | None
+    output: int = 0
+    inverted: bool = False
+
+    def __invert__(self) -> "Bit":
+        return Bit(self.node, self.output, not self.inverted)
+
+
+ZERO = Bit(None)
+ONE = ~ZERO
+
+
+class Circuit:
+    def __init__(self, inputs: dict[str, int]) -> None:
+        ports = {name: Node("input", name) for name in inputs}
+        self.inputs = {name: [Bit(ports[name], index) for index in range(width)] for name, width in inputs.items()}
+        self.outputs: dict[str, Sequence[Bit]] = {}
+        self._nodes: dict[tuple[Kind, tuple[Bit, ...]], Node] = {}
+
+    def _node(self, kind: Kind, name: str, *operands: Bit) -> Node:
+        return self._nodes.setdefault((kind, operands), Node(kind, name, operands))
+
+    def gate(self, kind: Literal["and", "or", "xor"], name: str, a: Bit, b: Bit) -> Bit:
+        return Bit(self._node(kind, name, a, b))
+
+    def choose(self, name: str, select: Bit, high: Bit, low: Bit) -> Bit:
+        return high if high == low else Bit(self._node("mux", name, select, high, low))
+
+    def add_bits(self, name: str, a: Bit, b: Bit, c: Bit) -> tuple[Bit, Bit]:
+        """Sum and carry of three bits, from the smallest cell that gives them."""
+        for first, second, other in ((a, b, c), (a, c, b), (b, c, a)):
+            if first == second:
+                return other, first
+            if first == ~second:
+                return ~other, other
+        variables = [bit for bit in (a, b, c) if bit.node is not None]
+        if ONE in (a, b, c):
+            # Adders are self-dual: inverting all inputs inverts both outputs, and turns the one into a zero.
+            cell = self._node("adder", name, *(~bit for bit in variables))
+            return ~Bit(cell, 0), ~Bit(cell, 1)
+        cell = self._node("adder", name, *variables)
+        return Bit(cell, 0), Bit(cell, 1)
+
+    def live(self) -> tuple[list[Node], set[tuple[Node | None, int]]]:
+        """The nodes that reach an output, each after its operands, and those of their outputs that are read."""
+        read = {(bit.node, bit.output) for bits in self.outputs.values() for bit in bits}
+        nodes = []
+        for node in reversed(self._nodes.values()):
+            if (node, 0) in read or (node, 1) in read:
+                nodes.append(node)
+                read.update((bit.node, bit.output) for bit in node.operands)
+        return nodes[::-1], read
+
+
+class Arithmetic(Block):
+    """A combinational block that is described as a circuit.
+
+    One that a behavioural core holds also has `behave`, written apart so that a proof can compare the two.
+    """
+
+    @abstractmethod
+    def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        """Add to the circuit, and return the bits of each output."""
+
+    def build(self, scope: Scope) -> None:
+        circuit = _circuit(self)
+        values: dict[Bit, Value] = {ZERO: Const(0, 1), ONE: Const(1, 1)}
+        names: dict[Bit, str] = {}
+        for port, bits in circuit.inputs.items():
+            for bit in bits:
+                values[bit] = scope[port][bit.output]
+                names[bit] = f"{port}_{bit.output}" if len(bits) > 1 else port
+
+        def value(bit: Bit) -> Value:
+            if bit not in values:
+                values[bit] = scope.wire(f"{names[~bit]}_n", ~values[~bit])
+            return values[bit]
+
+        nodes, read = circuit.live()
+        inputs = (bit for bits in circuit.inputs.values() for bit in bits)
+        scope.ignore(*(values[bit] for bit in inputs if (bit.node, bit.output) not in read))
+        for node in nodes:
+            operands = [value(bit) for bit in node.operands]
+            if node.kind == "adder":
+                nets = dict(zip(node.cell.inputs, operands, strict=True))
+                for index, port in enumerate(node.cell.outputs):
+                    bit = Bit(node, index)
+                    names[bit] = f"{node.name}_{port}"
+                    nets[port] = values[bit] = Signal(name=names[bit])
+                    if (node, index) not in read:
+                        scope.ignore(values[bit])
+                scope.place(node.name, node.cell, **nets)
+            else:
+                names[Bit(node)] = node.name
+                values[Bit(node)] = scope.wire(node.name, _GATES[node.kind](*operands))
+        for port, output in circuit.outputs.items():
+            scope.drive(port, Cat(value(bit) for bit in output))
+
+
+@parts.register
+def _adder_cells(block: Arithmetic, style: Style) -> list[Block]:
+    """From the circuit, which is much quicker than making a wire for each bit."""
+    return [] if style.behavioral else [node.cell for node in _circuit(block).live()[0] if node.kind == "adder"]
+
+
+@cache
+def _circuit(block: Arithmetic) -> Circuit:
+    circuit = Circuit(block.inputs)
+    circuit.outputs = block.describe(circuit)
+    return circuit

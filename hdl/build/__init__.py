@@ -1,0 +1,1 @@
+"""How a description of a module becomes Verilog or an Amaranth component."""

@@ -1,0 +1,86 @@
+"""The two ways in which a block becomes an Amaranth module."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from amaranth.hdl import ClockSignal, Const, Instance, Module, Mux, Signal, Value
+
+from .block import Block
+from .scope import Nets, Scope, Style
+
+_OPERATORS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
+    "+": ("$add", operator.add),
+    "-": ("$sub", operator.sub),
+    "*": ("$mul", operator.mul),
+    "/": ("$div", operator.floordiv),
+    "%": ("$mod", operator.mod),
+    "==": ("$eq", operator.eq),
+    "<=": ("$le", operator.le),
+    ">": ("$gt", operator.gt),
+}
+
+
+class ModuleScope(Scope):
+    """A scope that fills an Amaranth module."""
+
+    def __init__(self, block: Block, style: Style) -> None:
+        self.module = Module()
+        super().__init__(block, style)
+
+    def _add_assignment(self, signal: Value, value: Value) -> None:
+        self.module.d.comb += signal.eq(value)
+
+
+class ComponentScope(ModuleScope):
+    """Parts become submodules, which Amaranth can simulate and a user's design can hold."""
+
+    def _add_flip_flop(self, register: Value, value: Value, enable: Value | None, reset: Const | None) -> None:
+        # An Amaranth design may never assert its reset, and relies on power-on values.
+        state = Signal.like(register, init=0 if reset is None else reset.value, name_suffix="_state")
+        self.module.d.sync += state.eq(value if enable is None else Mux(enable, value, state))
+        with self.module.If(self["rst"]):
+            self.module.d.sync += state.eq(state.init)
+        self.assign(register, state)
+
+    def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None:
+        operands = (each.as_signed() if signed else each.as_unsigned() for each in (a, b))
+        self.assign(result, _OPERATORS[symbol][1](*operands))
+
+    def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets) -> None:
+        inner = ComponentScope(block, self.style)
+        self.module.submodules[name] = inner.module
+        self.module.d.comb += [inner[port].eq(net) for port, net in inputs.items()]
+        self.module.d.comb += [net.eq(inner[port]) for port, net in outputs.items()]
+
+
+class VerilogScope(ModuleScope):
+    """Parts become instances of modules that are converted apart, each once. Their names start with the prefix."""
+
+    def __init__(self, block: Block, style: Style, prefix: str) -> None:
+        self._prefix = prefix
+        super().__init__(block, style)
+
+    def _add_flip_flop(self, register: Value, value: Value, enable: Value | None, reset: Const | None) -> None:
+        # Yosys writes its own cells as `if (reset) … else if (enable) …`, from which tools make clock gates.
+        cell = "dff" if enable is None else "dffe"
+        pins = {"p_WIDTH": len(register), "p_CLK_POLARITY": 1, "i_CLK": ClockSignal(), "i_D": value, "o_Q": register}
+        if enable is not None:
+            pins |= {"p_EN_POLARITY": 1, "i_EN": enable}
+        if reset is not None:
+            cell, pin = (f"a{cell}", "ARST") if self.style.asynchronous else (f"s{cell}", "SRST")
+            pins |= {f"p_{pin}_POLARITY": int(pin == "SRST"), f"p_{pin}_VALUE": reset, f"i_{pin}": self["rst"]}
+        self.module.submodules += Instance(f"${cell}", **pins)
+
+    def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None:
+        sizes = {"p_A_WIDTH": len(a), "p_B_WIDTH": len(b), "p_Y_WIDTH": len(result)}
+        signs = {"p_A_SIGNED": int(signed), "p_B_SIGNED": int(signed)}
+        self.module.submodules += Instance(_OPERATORS[symbol][0], **sizes, **signs, i_A=a, i_B=b, o_Y=result)
+
+    def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets) -> None:
+        self.module.submodules[name] = Instance(
+            block.module_name(self._prefix),
+            *([("i", "clk", ClockSignal())] if block.clocked else []),
+            *[("i", self.style.port_name(port), net) for port, net in inputs.items()],
+            *[("o", port, net) for port, net in outputs.items()],
+        )

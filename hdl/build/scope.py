@@ -1,0 +1,122 @@
+"""A module under construction: its wires, registers and parts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from amaranth.hdl import Cat, Const, Signal, Value
+from amaranth.lib.wiring import Signature
+
+from .block import Block, leaves
+
+Nets = dict[str, Value]
+
+NOTHING = Const(0, 0)
+HIGH = Const(1, 1)
+LOW = Const(0, 1)
+
+
+@dataclass(frozen=True)
+class Style:
+    """How all blocks of a core are written: with operators or adder cells, and with which kind of reset."""
+
+    behavioral: bool = False
+    asynchronous: bool = False
+
+    def port_name(self, port: str) -> str:
+        return "rst_n" if port == "rst" and self.asynchronous else port
+
+
+class Scope:
+    """What a block is described in. Operations get named wires, and a value of no bits needs no hardware.
+
+    This class only notes which parts are placed. Its subclasses in `backends` make the hardware.
+    """
+
+    def __init__(self, block: Block, style: Style) -> None:
+        self.block, self.style = block, style
+        self.parts: list[Block] = []
+        self._ignored: list[Value] = []
+        widths = block.inputs | block.outputs
+        self.ports = {port: self.signal(style.port_name(port), width) for port, width in widths.items()}
+        (block.behave if style.behavioral else block.build)(self)
+        if len(unused := Cat(self._ignored)):
+            # Lint tools accept a wire that nothing reads if its name says so.
+            self.wire("unused", unused)
+
+    def __getitem__(self, port: str) -> Value:
+        return self.ports[port]
+
+    def bundle(self, name: str) -> Nets:
+        """The ports of one of this block's bundles."""
+        return {port: self.ports[port] for port, _ in leaves(self.block.signature.members[name].signature)}
+
+    def signal(self, name: str, width: int = 1) -> Value:
+        """A net that is driven later."""
+        return Signal(width, name=name) if width else NOTHING
+
+    def signals(self, signature: Signature) -> Nets:
+        """A net for each port of a bundle, to join two parts."""
+        return {port: self.signal(port, member.shape) for port, member in leaves(signature)}
+
+    def assign(self, signal: Value, value: Value) -> Value:
+        if len(signal):
+            self._add_assignment(signal, value)
+        return signal
+
+    def drive(self, port: str, value: Value) -> Value:
+        return self.assign(self[port], value)
+
+    def wire(self, name: str, value: Value) -> Value:
+        return self.assign(self.signal(name, len(value)), value)
+
+    def ignore(self, *values: Value) -> None:
+        """Say that these bits may go unread."""
+        self._ignored += values
+
+    def register(self, name: str, value: Value, enable: Value | None = None, reset: int | None = 0) -> Value:
+        """A new net that `flip_flop` drives."""
+        return self.flip_flop(self.signal(name, len(value)), value, enable, reset)
+
+    def flip_flop(self, register: Value, value: Value, enable: Value | None = None, reset: int | None = 0) -> Value:
+        """Make register take value at each enabled edge, and `reset` under reset, unless that is None."""
+        if width := len(register):
+            self._add_flip_flop(register, value, enable, None if reset is None else Const(reset % (1 << width), width))
+        return register
+
+    def compute(self, name: str, a: Value, symbol: str, b: Value, width: int = 1, signed: bool = False) -> Value:
+        """A word-level operator at exactly these widths. Amaranth's own trims operands, which lint tools question."""
+        self._add_operator(result := self.signal(name, width), a, symbol, b, signed)
+        return result
+
+    def equals(self, name: str, value: Value, other: Value | int) -> Value:
+        if not len(value):
+            return HIGH
+        return self.compute(name, value, "==", Const(other, len(value)) if isinstance(other, int) else other)
+
+    def place(self, name: str, block: Block, /, **connections: Value | Mapping[str, Value]) -> Nets:
+        """Add a part, and return its outputs.
+
+        Each keyword connects a port to a net, or a bundle to a mapping of nets. `rst` is connected already. Any other
+        input with bits must be given, and an output that is not gets a new wire.
+        """
+        nets = {"rst": self.ports["rst"]} if "rst" in block.inputs else {}
+        for port, connected in connections.items():
+            nets |= connected if isinstance(connected, Mapping) else {port: connected}
+        if strangers := nets.keys() - block.inputs.keys() - block.outputs.keys():
+            raise TypeError(f"{type(block).__name__} has no port {', '.join(sorted(strangers))}.")
+        inputs = {port: nets[port] for port, width in block.inputs.items() if width}
+        outputs = {
+            port: nets[port] if port in nets else self.signal(f"{name}_{port}", width)
+            for port, width in block.outputs.items()
+        }
+        self.parts.append(block)
+        self._add_part(name, block, inputs, {port: net for port, net in outputs.items() if block.outputs[port]})
+        return outputs
+
+    def _add_assignment(self, signal: Value, value: Value) -> None: ...
+
+    def _add_flip_flop(self, register: Value, value: Value, enable: Value | None, reset: Const | None) -> None: ...
+
+    def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None: ...
+
+    def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets) -> None: ...

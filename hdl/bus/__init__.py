@@ -1,0 +1,1 @@
+"""A register bank that knows no bus, and an adapter for each bus."""

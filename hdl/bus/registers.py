@@ -1,0 +1,115 @@
+"""The register map in `spec` and the window onto the weights, behind a port that belongs to no bus.
+
+An adapter gives the module these bundles, turns its bus's transfers into a `RegisterAccess`, and calls `serve`.
+"""
+
+from typing import NamedTuple
+
+from amaranth.hdl import Cat, Const, Mux, Value
+from amaranth.lib.wiring import In, Member, Out, Signature
+
+from svmgen.spec import Design
+from svmgen.spec.ports import weight_ports
+from svmgen.spec.registers import Register, registers, weight_window
+
+from ..arith.counting import Offset
+from ..build.block import bundle
+from ..build.logic import any_of, below, pieces, resized, select
+from ..build.scope import LOW, Scope
+
+_WORD = 32
+
+
+class RegisterAccess(NamedTuple):
+    """One read or write. `acting` is high for its first clock, and the rest stands until it is done."""
+
+    acting: Value
+    write: Value
+    address: Value  # of a word
+    data: Value
+    whole: Value  # a write has all of its bytes
+
+
+class RegisterAnswer(NamedTuple):
+    """`error` and `value` count in the clock in which `done` is high."""
+
+    done: Value
+    error: Value
+    value: Value
+
+
+def core_side(design: Design) -> dict[str, Member]:
+    """The core's weight port, an input for each field that it moves, and an output for each that the host sets."""
+
+    def fields(*kinds: str) -> Signature:
+        chosen = [register for register in registers(design).values() if register.access in kinds]
+        return Signature({field.name: Out(1) for register in chosen for field in register.fields})
+
+    return {
+        "access": In(bundle(weight_ports(design, handshake=True))),
+        "events": In(fields("read", "write-one-to-clear", "counter")),
+        "control": Out(fields("read-write")),
+    }
+
+
+def serve(scope: Scope, design: Design, access: RegisterAccess) -> RegisterAnswer:
+    """Carry out an access. Its `write` must be the port `weight_write`."""
+    allowed = scope.wire("allowed", ~access.write | access.whole)
+    is_register, register_value = _registers(scope, design, access)
+    is_weight, asking, weight_value = _weights(scope, design, access._replace(acting=access.acting & allowed))
+    error = scope.wire("error", ~(allowed & (is_register | is_weight)))
+    written = scope["weight_valid"] & scope["weight_ready"] & access.write
+    done = scope.wire("done", access.acting & ~asking | written | scope["read_valid"])
+    return RegisterAnswer(done, error, scope.wire("value", Mux(error, 0, Mux(is_weight, weight_value, register_value))))
+
+
+def _registers(scope: Scope, design: Design, access: RegisterAccess) -> tuple[Value, Value]:
+    """Whether the access is to a register that allows it, and that register's value."""
+    described, address = list(registers(design).values()), access.address
+    writing = scope.wire("writing", access.acting & access.write & access.whole)
+    named = {each: scope.equals(f"at_{each.name}", address, each.offset // 4) for each in described if each.writable}
+    values = [_register(scope, each, access.data, writing & named.get(each, LOW)) for each in described]
+    exists = Mux(access.write, any_of(list(named.values())), below(address, len(described)))
+    return scope.wire("is_register", exists), select(scope, "register_value", address, values)
+
+
+def _register(scope: Scope, register: Register, data: Value, written: Value) -> Value:
+    if register.access == "constant":
+        return Const(register.value, _WORD)
+    if register.writable:
+        written = scope.wire(f"{register.name}_written", written)
+    if register.access == "counter":
+        event, count = scope[register.name], scope.signal(f"{register.name}_count", _WORD)
+        more = scope.place(f"{register.name}_step", Offset(_WORD), value=count)["result"]
+        return scope.flip_flop(count, Mux(written, resized(event, _WORD), more), event | written)
+    bits = [LOW] * _WORD
+    for field in register.fields:
+        net, bit = scope[field.name], data[field.lowest]
+        if register.access == "read-write":
+            scope.flip_flop(net, bit, written, field.value)
+        elif register.access == "write-one-to-clear":
+            flag = scope.signal(f"{field.name}_flag")
+            net = scope.flip_flop(flag, net | flag & ~(written & bit))
+        bits[field.lowest] = net
+    return Cat(bits)
+
+
+def _weights(scope: Scope, design: Design, access: RegisterAccess) -> tuple[Value, Value, Value]:
+    """Whether the address names a weight, whether the core is asked for it now, and the word that it gives."""
+    address, data, wide = access.address, access.data, int(weight_window(design).stride > 4)
+    half, index, row = address[:wide], address[wide : wide + design.index_bits], address[wide + design.index_bits : -1]
+    exists = address[-1] & below(index, design.learner_dim + 1) & below(row, design.classifiers)
+    is_weight = scope.wire("is_weight", exists)
+    scope.drive("weight_index", index)
+    scope.drive("weight_class", row[: len(scope["weight_class"])])
+
+    acting = scope.wire("at_weight", access.acting & is_weight)
+    asking, value = acting, data
+    if wide:
+        asking = scope.wire("asking", acting & (half | ~access.write))
+        value = Cat(scope.register("low_word", data, acting & ~asking), data)
+    scope.drive("weight_value", value[: design.bw])
+    scope.ignore(data)
+    scope.flip_flop(scope["weight_valid"], asking | scope["weight_valid"] & ~scope["weight_ready"])
+    words = pieces(resized(scope["read_value"], _WORD << wide, signed=True), _WORD)
+    return is_weight, asking, select(scope, "weight_word", half, words)

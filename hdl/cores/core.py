@@ -1,0 +1,36 @@
+"""What the top modules of all architectures have in common."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from amaranth.lib.wiring import In, Out, Signature
+
+from svmgen.spec import Design
+from svmgen.spec.architectures import Architecture, architecture_of
+
+from ..build.block import Block, bundle
+
+
+@dataclass(frozen=True)
+class Core(Block):
+    """A core with its plain ports. Inside a bus, `saturated` is high for one clock after each clamp."""
+
+    design: Design
+    inside_bus: bool = False
+
+    @property
+    def suffix(self) -> str:
+        return "core" if self.inside_bus else ""
+
+    @cached_property
+    def architecture(self) -> Architecture:
+        return architecture_of(self.design)
+
+    @property
+    def signature(self) -> Signature:
+        bundles = self.architecture.plain_ports(self.architecture).bundles
+        return Signature({"rst": In(1), **{name: Out(bundle(ports)) for name, ports in bundles.items()}})
+
+    def sizes(self) -> list[tuple[str, int, int]]:
+        """Limits of its own, checked before it is built: a text with a place for the size, the size and the limit."""
+        return []

@@ -1,0 +1,1 @@
+"""A core whose lanes sweep over weights in a memory."""

@@ -1,0 +1,81 @@
+"""The memories of a folded core. Their Verilog comes from a template, since Amaranth's has power-on values."""
+
+from dataclasses import dataclass
+from typing import ClassVar, cast
+
+from amaranth.hdl import Array, Const
+from amaranth.lib import memory
+from amaranth.lib.wiring import In, Out, Signature
+
+from ...build.backends import ComponentScope
+from ...build.block import Block
+from ...build.census import parts
+from ...build.logic import count_bits
+from ...build.scope import Scope, Style
+
+
+@dataclass(frozen=True)
+class Templated(Block):
+    """A block whose Verilog is the macro of this name in memories.v.jinja. `build` serves the component."""
+
+    macro: ClassVar[str]
+
+
+@parts.register
+def _no_parts(block: Templated, style: Style) -> list[Block]:
+    return []
+
+
+@dataclass(frozen=True)
+class Ram(Templated):
+    contents: str
+    depth: int
+    width: int
+
+    macro = "ram"
+    summary = "A memory with one write port and one clocked read port. They never name the same word at one edge."
+
+    @property
+    def suffix(self) -> str:
+        return f"memory_{self.contents}"
+
+    @property
+    def clocked(self) -> bool:
+        return True
+
+    @property
+    def signature(self) -> Signature:
+        address = count_bits(self.depth)
+        writing = {"write": In(1), "write_address": In(address), "write_data": In(self.width)}
+        return Signature({**writing, "read": In(1), "read_address": In(address), "read_data": Out(self.width)})
+
+    def build(self, scope: Scope) -> None:
+        words = memory.Memory(shape=self.width, depth=self.depth, init=[])
+        cast(ComponentScope, scope).module.submodules.words = words
+        writer, reader = words.write_port(), words.read_port()
+        for name, port in (("write", writer), ("read", reader)):
+            scope.assign(port.en, scope[name])
+            scope.assign(port.addr, scope[f"{name}_address"])
+        scope.assign(writer.data, scope["write_data"])
+        scope.drive("read_data", reader.data)
+
+
+@dataclass(frozen=True)
+class Rom(Templated):
+    contents: str
+    words: tuple[int, ...]
+    width: int
+
+    macro = "rom"
+    summary = "The values that a memory takes after reset."
+
+    @property
+    def suffix(self) -> str:
+        return f"rom_{self.contents}"
+
+    @property
+    def signature(self) -> Signature:
+        return Signature({"address": In(count_bits(len(self.words))), "data": Out(self.width)})
+
+    def build(self, scope: Scope) -> None:
+        scope.drive("data", Array(Const(word, self.width) for word in self.words)[scope["address"]])

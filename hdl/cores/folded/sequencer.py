@@ -1,0 +1,129 @@
+"""The control of a folded core: the sweeps over its weights, and the port that reads and writes one."""
+
+from dataclasses import dataclass
+
+from amaranth.lib.wiring import In, Out, Signature
+
+from svmgen.spec import Design
+from svmgen.spec.architectures import Folded
+
+from ...arith.counting import counter
+from ...build.block import Block
+from ...build.logic import below, count_bits
+from ...build.scope import NOTHING, Scope
+from .locator import Locator
+
+
+@dataclass(frozen=True)
+class Sequencer(Block):
+    """Three stages, one clock apart.
+
+    `fetching` reads the memories at `word`, `row` and `address`. Then `clearing`, `scoring` or `updating` works on
+    that data. After a row's last word, `judging` finds its score in the accumulator.
+    """
+
+    design: Design
+    can_abort: bool  # `in_abort` forgets the words of an unfinished sample
+
+    suffix = "control_sequencer"
+    summary = "The handshakes, and the sweeps over the weights: one after reset, one to score and one to update."
+
+    @property
+    def signature(self) -> Signature:
+        design, abort = self.design, In(int(self.can_abort))
+        word, row, address = map(count_bits, (design.words, design.classifiers, Folded(design).sweep_clocks))
+        inputs = {"in_valid": In(1), "in_abort": abort, "train": In(1), "out_ready": In(1), "accessing": In(1)}
+        outputs = {
+            **{"in_ready": 1, "out_valid": 1, "idle": 1, "taking": 1, "in_word": word, "in_last": 1},
+            **{"fetching": 1, "word": word, "row": row, "address": address},
+            **{"clearing": 1, "scoring": 1, "updating": 1, "first": 1, "last": 1},
+            **{"data_row": row, "data_address": address, "judging": 1, "judged_row": row},
+        }
+        return Signature({"rst": In(1), **inputs, **{name: Out(width) for name, width in outputs.items()}})
+
+    def build(self, scope: Scope) -> None:
+        design = self.design
+        taking = scope.drive("taking", scope["in_valid"] & scope["in_ready"])
+        in_word, in_last = counter(
+            scope, "in_count", design.words, taking, scope["in_abort"] if self.can_abort else None
+        )
+        scope.drive("in_word", in_word)
+        scope.drive("in_last", in_last)
+        taken = scope.wire("taken", taking & in_last)
+        training = scope.register("training", scope["train"], taken)
+        waiting = scope.signal("waiting")
+        due = scope.wire("due", taken | waiting)
+        scope.flip_flop(waiting, due & scope["accessing"])
+
+        to_clear, to_score, to_update = (scope.signal(f"fetch_to_{job}") for job in ("clear", "score", "update"))
+        sweeping = scope.wire("sweeping", scope.drive("fetching", to_score | to_update) | to_clear)
+        word, last_word = counter(scope, "word_count", design.words, sweeping)
+        row, _ = counter(scope, "row_count", design.classifiers, sweeping & last_word)
+        address, ending = counter(scope, "address_count", Folded(design).sweep_clocks, sweeping)
+        for port, value in (("word", word), ("row", row), ("address", address)):
+            scope.drive(port, value)
+
+        for port, phase in (("clearing", to_clear), ("scoring", to_score), ("updating", to_update)):
+            scope.flip_flop(scope[port], phase)
+        first_word = scope.equals("first_word", word, 0)
+        for port, value in (("first", first_word), ("last", last_word), ("data_row", row), ("data_address", address)):
+            scope.flip_flop(scope[port], value, sweeping)
+        at_end = scope.register("at_end", ending, sweeping)
+        scored = scope.wire("scored", scope["scoring"] & at_end)
+        scope.flip_flop(to_clear, to_clear & ~ending, reset=1)
+        scope.flip_flop(to_score, due & ~scope["accessing"] | to_score & ~ending)
+        scope.flip_flop(to_update, scored & training | to_update & ~ending)
+
+        scope.flip_flop(scope["judging"], scope["scoring"] & scope["last"])
+        scope.flip_flop(scope["judged_row"], scope["data_row"], scope["scoring"])
+        predicted = scope.register("predicted", scored & ~training)
+        finishing = scope.wire("finishing", predicted | scope["updating"] & at_end)
+        cleared = scope.wire("cleared", scope["clearing"] & at_end)
+        out_valid, out_ready = scope["out_valid"], scope["out_ready"]
+        scope.flip_flop(out_valid, finishing | out_valid & ~out_ready)
+        scope.flip_flop(scope["in_ready"], cleared | out_valid & out_ready | scope["in_ready"] & ~taken)
+        scope.flip_flop(scope["idle"], cleared | finishing | scope["idle"] & ~taken)
+
+
+@dataclass(frozen=True)
+class Access(Block):
+    """A request is latched, located, fetched and finished, in one clock each."""
+
+    design: Design
+
+    suffix = "control_access"
+    summary = "Takes a request for one weight, and steps it through the memory."
+
+    @property
+    def locator(self) -> Locator:
+        return Locator(self.design)
+
+    @property
+    def signature(self) -> Signature:
+        design, row = self.design, self.locator.inputs["row"]
+        request = {"weight_valid": 1, "weight_write": 1, "weight_class": row, "weight_index": design.index_bits}
+        inputs = {"rst": 1, "idle": 1, **request, "weight_value": design.bw}
+        steps = {"weight_ready": 1, "accessing": 1, "fetching": 1, "writing": 1, "reading": 1}
+        outputs = {**steps, "row": row, **self.locator.outputs, "is_weight": 1, "is_bias": 1, "value": design.bw}
+        return Signature({name: In(bits) for name, bits in inputs.items()} | {k: Out(v) for k, v in outputs.items()})
+
+    def build(self, scope: Scope) -> None:
+        requested = scope.wire("requested", scope["weight_valid"] & scope["weight_ready"])
+        write = scope.register("write", scope["weight_write"], requested)
+        index = scope.register("index", scope["weight_index"], requested)
+        row = scope.flip_flop(scope["row"], scope["weight_class"], requested)
+        scope.flip_flop(scope["value"], scope["weight_value"], requested)
+
+        locating = scope.register("locating", requested)
+        found = scope.place("locator", self.locator, row=row, index=index) if any(self.locator.outputs.values()) else {}
+        for port in ("address", "lane"):
+            scope.flip_flop(scope[port], found.get(port, NOTHING), locating)
+        has_row = scope.wire("has_row", below(row, self.design.classifiers))
+        scope.flip_flop(scope["is_weight"], has_row & below(index, self.design.learner_dim), locating)
+        scope.flip_flop(scope["is_bias"], has_row & scope.equals("at_bias", index, self.design.learner_dim), locating)
+
+        fetching = scope.flip_flop(scope["fetching"], locating)
+        writing = scope.flip_flop(scope["writing"], fetching & write)
+        reading = scope.flip_flop(scope["reading"], fetching & ~write)
+        scope.drive("accessing", requested | locating | fetching)
+        scope.drive("weight_ready", scope["idle"] & ~(locating | fetching | writing | reading))

@@ -1,0 +1,122 @@
+"""All scores of a frozen core, from one network of adders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+from amaranth.hdl import Const
+from amaranth.lib.wiring import In, Out, Signature
+
+from svmgen.spec import Design
+from svmgen.spec.digits import digit_count
+
+from ...arith.circuit import Arithmetic, Bit, Circuit
+from ...build.logic import resized, trailing_zeros
+from ...build.scope import Scope
+from .columns import Adders, Sum, size
+from .ranges import Range
+from .sharing import Graph, share
+
+MAX_TERMS = 40_000  # the network shares no modules, so it is written cell by cell
+_MOST_ATTEMPTS, _EFFORT = 24, 8000  # in terms, over all attempts
+
+
+@dataclass(frozen=True)
+class Scores(Arithmetic):
+    """Class k's score is biases[k] + Σ rows[k][i]·feature i, where feature i is signed and has widths[i] bits.
+
+    `features` has only those that count, whose numbers in the core are `kept`. `total{k}` is the part of the score that
+    `ranges[k]` gives wires to.
+    """
+
+    kept: tuple[int, ...]
+    widths: tuple[int, ...]
+    rows: tuple[tuple[int, ...], ...]
+    biases: tuple[int, ...]
+
+    suffix = "scores"
+    summary = "The scores: each weight as shifts and adds, with sums shared between weights and between classes."
+
+    @classmethod
+    def of(cls, design: Design) -> "Scores":
+        dim, bx = design.learner_dim, design.learner_bx
+        weights = [(weight << design.bf) >> design.bw for weight in design.reset_weights or ()]
+        rows = [weights[start : start + dim + 1] for start in range(0, len(weights), dim + 1)]
+        bits = design.feature_bits or (bx,) * dim
+        kept = tuple(index for index in range(dim) if bits[index] and any(row[index] for row in rows))
+        return cls(
+            kept,
+            tuple(bits[index] for index in kept),
+            tuple(tuple(row[index] << (bx - bits[index]) for index in kept) for row in rows),
+            tuple(row[-1] << (bx - 1) for row in rows),
+        )
+
+    @property
+    def terms(self) -> int:
+        """The bits to add, before any sharing."""
+        return sum(digit_count(weight) * width for row in self.rows for weight, width in self._weighted(row))
+
+    @cached_property
+    def ranges(self) -> list[Range]:
+        found = []
+        for row, bias in zip(self.rows, self.biases, strict=True):
+            ends = [(-weight << width - 1, (weight << width - 1) - weight) for weight, width in self._weighted(row)]
+            shift = min((trailing_zeros(weight) for weight in row if weight), default=0)
+            found.append(Range(bias + sum(map(min, ends)), bias + sum(map(max, ends)), shift))
+        return found
+
+    @property
+    def signature(self) -> Signature:
+        totals = {f"total{row}": Out(each.width) for row, each in enumerate(self.ranges)}
+        return Signature({"features": In(sum(self.widths)), **totals})
+
+    def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        attempts = range(min(_MOST_ATTEMPTS, 1 + _EFFORT // (1 + self.terms)))
+        return self._add_up(circuit, min((share(self.rows, self.widths, each) for each in attempts), key=self._size))
+
+    def behave(self, scope: Scope) -> None:
+        features = [scope["features"][part] for part in self._slices]
+        for row, (weights, bias, held) in enumerate(zip(self.rows, self.biases, self.ranges, strict=True)):
+            if not (width := held.width):
+                continue
+            total = Const((bias >> held.shift) % (1 << width), width)
+            for index, x, weight in zip(self.kept, features, weights, strict=True):
+                if weight:
+                    factor, name = Const((weight >> held.shift) % (1 << width), width), f"class{row}_feature{index}"
+                    product = scope.compute(f"{name}_product", resized(x, width, True), "*", factor, width, signed=True)
+                    total = scope.compute(f"{name}_sum", total, "+", product, width)
+            scope.drive(f"total{row}", total)
+
+    @property
+    def _slices(self) -> list[slice]:
+        ends = accumulate(self.widths)
+        return [slice(end - width, end) for end, width in zip(ends, self.widths, strict=True)]
+
+    def _weighted(self, row: Sequence[int]) -> list[tuple[int, int]]:
+        return list(zip(row, self.widths, strict=True))
+
+    def _size(self, graph: Graph) -> int:
+        circuit = Circuit(self.inputs)
+        circuit.outputs = self._add_up(circuit, graph)
+        return size(circuit)
+
+    def _add_up(self, circuit: Circuit, graph: Graph) -> dict[str, Sequence[Bit]]:
+        adders, uses, words = Adders(circuit), graph.uses(), []
+        for part in self._slices:
+            *low, sign = circuit.inputs["features"][part]
+            words.append(Sum({bit: 1 << place for place, bit in enumerate(low)} | {sign: -1 << len(low)}))
+        for number, pair in enumerate(graph.pairs):
+            word = Sum()
+            word.add(words[pair.first], 1)
+            word.add(words[pair.second], pair.factor)
+            # A pair that only a larger one uses is added up with that.
+            words.append(adders.shared(f"shared{number}", word, count) if (count := uses[len(words)]) > 1 else word)
+        outputs: dict[str, Sequence[Bit]] = {}
+        for row, (bias, held) in enumerate(zip(self.biases, self.ranges, strict=True)):
+            total = Sum(constant=bias >> held.shift)
+            for word, weights in zip(words, graph.weights, strict=True):
+                if row in weights:
+                    total.add(word, weights[row] >> held.shift)
+            outputs[f"total{row}"] = adders.total(f"class{row}", total, held.width)
+        return outputs

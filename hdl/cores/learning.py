@@ -1,0 +1,104 @@
+"""What the parallel and the folded core have in common."""
+
+from functools import cached_property
+
+from amaranth.hdl import Cat, Const, Value
+
+from svmgen.spec.techniques import Techniques
+
+from ..arith.dot import MAX_PARTIAL_PRODUCTS, Dot, Partials
+from ..arith.words import Format
+from ..build.logic import pieces
+from ..build.scope import LOW, NOTHING, Nets, Scope
+from ..learn.margin import Margin
+from ..learn.random_bits import RandomSource, noise_bits
+from .core import Core
+
+
+class LearningCore(Core):
+    @cached_property
+    def techniques(self) -> Techniques:
+        return self.architecture.techniques
+
+    @property
+    def padding(self) -> int:
+        """Low score bits that are always zero, when B_W < B_F. They get no hardware."""
+        return self.design.bf - self.design.classifier_bits
+
+    @property
+    def total_bits(self) -> int:
+        """The bits of a score that have hardware."""
+        return self.design.score_bits - self.padding
+
+    @property
+    def margin(self) -> Margin:
+        one = 1 << (self.design.score_fraction_bits - self.padding)
+        return Margin(self.total_bits, one, self.techniques.coarse_margin)
+
+    @property
+    def start(self) -> Format:
+        """What the products are added to: the bias, or the sum so far."""
+        design = self.design
+        bias = Format(design.classifier_bits, shift=design.learner_bx - 1)
+        return Format(self.total_bits) if design.words > 1 else bias
+
+    @property
+    def dot(self) -> Dot:
+        design = self.design
+        partials = Partials(design.learner_bx, design.classifier_bits)
+        return Dot(design.word_features, partials, self.start, self.total_bits)
+
+    def sizes(self) -> list[tuple[str, int, int]]:
+        products = self.design.word_features * self.design.learner_bx * self.design.classifier_bits
+        limit = ("its tree would add {:,} partial products", products, MAX_PARTIAL_PRODUCTS)
+        return [limit] if self.techniques.compressor_tree else []
+
+    def noise(self, scope: Scope, advance: Value) -> Value:
+        """The random bits of stochastic rounding, which move on when `advance` is high."""
+        if not noise_bits(self.design):
+            return NOTHING
+        return scope.place("random", RandomSource(self.design), advance=advance)["noise"]
+
+    def top_bits(self, weights: Value) -> Value:
+        """What the classifier sees of each weight."""
+        return Cat(weight[-self.design.classifier_bits :] for weight in pieces(weights, self.design.bw))
+
+    def isolated(self, scope: Scope, name: str, operand: Value, needed: Value, shared: bool = False) -> Value:
+        """With operand isolation, zero while it is not needed.
+
+        An operand that the score and the update share is left alone, unless the tree has taken the score out of the
+        lanes.
+        """
+        if self.techniques.isolate_operands and (self.techniques.compressor_tree or not shared):
+            return masked(scope, name, operand, needed)
+        return operand
+
+    def taken_overflow(self, overflow: Value, stepping: Value) -> Value:
+        """The overflow of a step that is taken. A speculative update reports it whether or not the step is."""
+        return overflow & stepping if self.techniques.speculative_update and len(overflow) else overflow
+
+    def step_control(self, scope: Scope, name: str, stepping: Value, negative: Value) -> Nets:
+        """The inputs that tell lanes whether to step, and in which direction."""
+        subtracting = NOTHING if self.techniques.speculative_update else stepping & negative
+        return {
+            "negative": negative,
+            "stepping": stepping,
+            "subtracting": scope.wire(f"{name}subtracting", subtracting),
+        }
+
+    def drive_score(self, scope: Scope, results: list[Value]) -> None:
+        scope.drive("score", Cat(Cat(Const(0, self.padding), result) for result in results))
+
+    def drive_saturated(self, scope: Scope, saturating: Value | None) -> None:
+        if saturating is None:
+            scope.drive("saturated", LOW)
+            return
+        saturating = scope.wire("saturating", saturating)
+        if not self.inside_bus:
+            saturating = scope.wire("ever_saturated", scope["saturated"] | saturating)
+        scope.flip_flop(scope["saturated"], saturating)
+
+
+def masked(scope: Scope, name: str, value: Value, passing: Value) -> Value:
+    """The value while `passing` is high, and else zero."""
+    return scope.wire(name, value & passing.replicate(len(value)))

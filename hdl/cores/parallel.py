@@ -1,0 +1,72 @@
+"""The paper's Fig. 1 datapath, once for each classifier."""
+
+from amaranth.hdl import Cat, Value
+
+from ..arith.argmax import Argmax
+from ..build.logic import any_of
+from ..build.scope import Nets, Scope
+from ..learn.lanes import Span, classifier_span
+from .learning import LearningCore, masked
+
+
+class ParallelCore(LearningCore):
+    """A sample is registered at edge n, and edge n + 1 writes its result and its update."""
+
+    summary = "The core: control and result registers around the lanes and the margin comparison."
+
+    def build(self, scope: Scope) -> None:
+        design, techniques, in_valid = self.design, self.techniques, scope["in_valid"]
+        spans = [classifier_span(design, row) for row in range(design.classifiers)]
+        sample_valid = scope.register("sample_valid", in_valid)
+        will_learn = scope.wire("will_learn", in_valid & scope["train"])
+        learning = scope.register("learning", will_learn)
+        noise, features, load_value = self.noise(scope, learning), scope["x"], scope["load_value"]
+        if not spans[0].registers_features:
+            features = scope.register("features", features, in_valid, None if techniques.unreset_features else 0)
+        if techniques.reset_by_load:
+            load_value = masked(scope, "load_or_zero", load_value, ~scope["rst"])
+        lane_inputs = {
+            "in_valid": in_valid,
+            "x": self.isolated(scope, "learned_features", features, learning, shared=True),
+            "learning": learning,
+            "noise": noise,
+            "load_index": scope["load_index"],
+            "load_value": load_value,
+        }
+        labelled = will_learn if techniques.isolate_operands else in_valid
+
+        rows = []
+        for row, lanes in enumerate(spans):
+            name, load, y, weights = "", scope["load"], scope["y"], scope["weights"]
+            if design.classes > 2:
+                name = f"class{row}_"
+                load = scope.wire(f"{name}load", load & scope.equals(f"{name}chosen", scope["load_class"], row))
+                y, weights = scope.equals(f"{name}y", y, row), scope.signal(f"{name}weights", lanes.outputs["weights"])
+            negative = scope.register(f"{name}negative", scope.wire(f"{name}y_n", ~y), labelled)
+            connections = lane_inputs | {"load": load, "weights": weights}
+            rows.append(self._classifier(scope, name, lanes, connections, features, negative))
+
+        if design.classes == 2:
+            names, prediction = ["result"], scope.wire("non_negative", ~rows[0]["total"][-1])
+        else:
+            scope.drive("weights", Cat(row["weights"] for row in rows))
+            names, argmax = [f"class{row}_result" for row in range(len(rows))], Argmax(len(rows), self.total_bits)
+            prediction = scope.place("argmax", argmax, totals=Cat(row["total"] for row in rows))["winner"]
+        results = [scope.register(name, row["total"], sample_valid) for name, row in zip(names, rows, strict=True)]
+        self.drive_score(scope, results)
+        scope.flip_flop(scope["y_hat"], prediction, sample_valid)
+        scope.flip_flop(scope["out_valid"], sample_valid)
+        self.drive_saturated(scope, any_of([row["overflow"] for row in rows]) & learning if design.has_clamp else None)
+
+    def _classifier(self, scope: Scope, name: str, lanes: Span, nets: Nets, features: Value, negative: Value) -> Nets:
+        """One row of weights with its margin comparison. Returns its total, its weights and its overflow."""
+        # A speculative lane may write its weight on `stepping` alone, so that must be low for a prediction.
+        gated = self.techniques.isolate_operands or self.techniques.speculative_update
+        inside = scope.signal(f"{name}inside_margin" if gated else f"{name}stepping")
+        stepping = masked(scope, f"{name}stepping", inside, nets["learning"]) if gated else inside
+        outputs = scope.place(f"{name}lanes", lanes, **nets, **self.step_control(scope, name, stepping, negative))
+        if self.techniques.compressor_tree:
+            seen, bits = self.top_bits(outputs["weights"]), self.design.classifier_bits
+            outputs |= scope.place(f"{name}dot", self.dot, x=features, f=seen[:-bits], start=seen[-bits:])
+        scope.place(f"{name}margin", self.margin, total=outputs["total"], negative=negative, at_most_one=inside)
+        return outputs | {"overflow": self.taken_overflow(outputs["overflow"], stepping)}

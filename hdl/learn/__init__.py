@@ -1,0 +1,1 @@
+"""The parts that learn: the score, the margin, the update and the storage of each weight."""

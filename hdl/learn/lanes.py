@@ -1,0 +1,206 @@
+"""A lane scores, updates and stores one weight, and a tile joins a run of lanes.
+
+Tiles split at a power of two, so a core of any D has only about 2·log2(D) different ones. In a core with memories they
+store nothing: `weights` come in, and go back as `updated`. Beside a compressor tree they do not score.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from amaranth.hdl import Cat, Value
+from amaranth.lib.wiring import In, Out, Signature
+
+from svmgen.spec import Design
+from svmgen.spec.architectures import architecture_of
+from svmgen.spec.techniques import Techniques
+
+from ..arith.adders import Adder
+from ..arith.multiplier import Multiplier
+from ..arith.words import Format
+from ..build.block import Block
+from ..build.logic import count_bits
+from ..build.scope import Nets, Scope
+from . import storage
+from .random_bits import for_index, noise_bits
+from .update import Update
+
+
+def span(design: Design, count: int, bias: bool, resets: tuple[int, ...] = (), first: int = 0) -> "Span":
+    """The block for so many weights, of which the last may be the bias."""
+    # Spans are hashed often, and share a module wherever their own reset values allow it.
+    design = replace(design, reset_weights=None) if design.reset_weights else design
+    resets = resets if any(resets) else ()
+    if count == 1:
+        return Lane(design, count, bias, resets)
+    return Tile(design, count, bias, resets, first if resets else 0)
+
+
+def classifier_span(design: Design, row: int) -> "Span":
+    count = design.learner_dim + 1
+    return span(design, count, True, (design.reset_weights or ())[row * count : (row + 1) * count], row * count)
+
+
+@dataclass(frozen=True)
+class Span(Block):
+    """Consecutive weights, and `total`, their share of the score, which follows from registers alone."""
+
+    design: Design
+    count: int
+    bias: bool
+    resets: tuple[int, ...] = ()  # the weights after reset, unless all are zero
+    first: int = 0  # the first one's place in the core, which tells such modules apart
+
+    @cached_property
+    def techniques(self) -> Techniques:
+        return architecture_of(self.design).techniques
+
+    @cached_property
+    def stores(self) -> bool:
+        return not architecture_of(self.design).has_memories
+
+    @property
+    def scores(self) -> bool:
+        return not self.techniques.compressor_tree
+
+    @property
+    def registers_features(self) -> bool:
+        """Whether each lane has the register of its feature. Many classes share one, outside the lanes."""
+        return self.design.classes == 2 and self.stores and self.scores
+
+    @property
+    def features(self) -> int:
+        return self.count - self.bias
+
+    @property
+    def multiplier(self) -> Multiplier:
+        return Multiplier(Format(self.design.learner_bx), Format(self.design.classifier_bits))
+
+    @property
+    @abstractmethod
+    def total(self) -> Format:
+        """The format of `total`."""
+
+    @property
+    def signature(self) -> Signature:
+        design, speculative, own = self.design, self.techniques.speculative_update, int(self.stores)
+        members = {"rst": In(1)} if self.stores else {}
+        members |= {
+            "in_valid": In(int(self.registers_features and self.features > 0)),
+            "x": In(self.features * design.learner_bx),
+            **({"negative": In(1)} if self.features else {}),
+            "learning": In(own),
+            "stepping": In(1),
+            "subtracting": In(int(not speculative)),
+            "negative": In(int(speculative or self.features > 0)),
+            "noise": In(noise_bits(design) * (1 if self.stores else self.count)),
+            "load": In(own),
+            "load_index": In(own * count_bits(self.count)),
+            "load_value": In(own * design.bw),
+            "total": Out(self.total.width * self.scores),
+            "weights": (Out if self.stores else In)(self.count * design.bw),
+            "updated": Out(0 if self.stores else self.count * design.bw),
+            "overflow": Out(int(design.has_clamp)),
+        }
+        return Signature(members)
+
+
+def _step_control(scope: Scope) -> Nets:
+    return {port: scope[port] for port in ("negative", "stepping", "subtracting")}
+
+
+class Lane(Span):
+    summary = "One weight's update, and any multiplier of its own."
+
+    @property
+    def suffix(self) -> str:
+        start = "".join(f"_from_{value}".replace("-", "minus_") for value in self.resets)
+        return ("lane_bias" if self.bias else "lane_feature") + start
+
+    @property
+    def total(self) -> Format:
+        if self.bias:
+            return Format(self.design.classifier_bits, shift=self.design.learner_bx - 1)
+        return self.multiplier.result
+
+    def build(self, scope: Scope) -> None:
+        feature = scope["x"]
+        if self.registers_features:
+            reset = None if self.techniques.unreset_features else 0
+            feature = scope.register("feature", feature, scope["in_valid"], reset)
+        if self.scores:
+            self._score(scope, feature)
+        stepped, unstepped = self._update(scope, feature)
+        if self.stores:
+            reset = self.resets[0] if self.resets else None if self.techniques.reset_by_load else 0
+            storage.keep_in_register(scope, stepped, unstepped, reset)
+        else:
+            storage.return_to_memory(scope, stepped, unstepped)
+
+    def _score(self, scope: Scope, feature: Value) -> None:
+        total = scope["weights"][-self.design.classifier_bits :]
+        if not self.bias:
+            total = scope.place("multiplier", self.multiplier, a=feature, b=total)["result"]
+        scope.drive("total", total)
+
+    def _update(self, scope: Scope, feature: Value) -> tuple[Value, Value | None]:
+        """The new weight and, if the update is speculative, the one without the step."""
+        operands = {"weight": scope["weights"], "feature": feature, "noise": scope["noise"]}
+        update = scope.place("update", Update(self.design, self.bias), **operands, **_step_control(scope))
+        stepped = update["result"]
+        if self.design.has_clamp:
+            stepped, overflow = storage.clamped(scope, stepped)
+            scope.drive("overflow", overflow & scope.wire("load_n", ~scope["load"]) if self.stores else overflow)
+        return stepped, update["decayed"] if self.techniques.speculative_update else None
+
+
+class Tile(Span):
+    summary = "A run of weights: two halves, with any adder that joins them and one level of any load decoder."
+
+    @property
+    def suffix(self) -> str:
+        return f"tile_{self.features}" + ("_bias" if self.bias else "") + (f"_at_{self.first}" if self.resets else "")
+
+    @property
+    def total(self) -> Format:
+        lowest, highest = (self.features * extreme for extreme in self.multiplier.extremes)
+        if self.bias:
+            one, half = 1 << (self.design.learner_bx - 1), 1 << (self.design.classifier_bits - 1)
+            lowest, highest = lowest - half * one, highest + (half - 1) * one
+        return Format.holding(lowest, highest)
+
+    def build(self, scope: Scope) -> None:
+        design, split = self.design, 1 << (count_bits(self.count) - 1)
+        low_half = span(design, split, False, self.resets[:split], self.first)
+        high_half = span(design, self.count - split, self.bias, self.resets[split:], self.first + split)
+        both = _step_control(scope) | {port: scope[port] for port in ("in_valid", "learning", "load_value")}
+        low_nets, high_nets = dict(both), dict(both)
+        divided = {"x": design.learner_bx} | (
+            {} if self.stores else {"weights": design.bw, "noise": noise_bits(design)}
+        )
+        for port, bits in divided.items():
+            low_nets[port], high_nets[port] = scope[port][: split * bits], scope[port][split * bits :]
+        if self.stores:
+            low_load, high_load = _decode_load(scope, low_half, high_half)
+            low_nets |= low_load | {"noise": scope["noise"]}
+            high_nets |= high_load | {"noise": for_index(scope["noise"], split)}
+
+        low, high = scope.place("low", low_half, **low_nets), scope.place("high", high_half, **high_nets)
+        if self.scores:
+            adder = Adder(low_half.total, high_half.total, self.total)
+            scope.place("adder", adder, a=low["total"], b=high["total"], result=scope["total"])
+        weights = "weights" if self.stores else "updated"
+        scope.drive(weights, Cat(low[weights], high[weights]))
+        scope.drive("overflow", low["overflow"] | high["overflow"])
+
+
+def _decode_load(scope: Scope, low_half: Span, high_half: Span) -> tuple[Nets, Nets]:
+    """Each half's `load` and `load_index`. The top bit of the index chooses the half."""
+    index = scope["load_index"]
+    low_index, high_index = (index[: half.inputs["load_index"]] for half in (low_half, high_half))
+    low = scope.wire("low_load", scope["load"] & scope.wire("low_selected", ~index[-1]))
+    high = scope.wire("high_load", scope["load"] & index[-1])
+    if len(spare := index[len(high_index) : -1]):
+        beyond = scope.wire("beyond", spare.any()) if len(spare) > 1 else spare
+        high = scope.wire("high_load_in_range", high & scope.wire("in_range", ~beyond))
+    return {"load": low, "load_index": low_index}, {"load": high, "load_index": high_index}

@@ -1,0 +1,74 @@
+"""The random bits of stochastic rounding."""
+
+from dataclasses import dataclass
+
+from amaranth.hdl import Cat, Mux, Value
+from amaranth.lib.wiring import In, Out, Signature
+
+from svmgen.spec import Design
+from svmgen.spec.noise import generator
+
+from ..arith.counting import Offset
+from ..build.block import Block
+from ..build.scope import Scope
+
+
+def noise_bits(design: Design) -> int:
+    return design.rounding_bits if design.rounding == "stochastic" else 0
+
+
+def for_index(noise: Value, index: int) -> Value:
+    """An index's lowest bit inverts the highest random bit, and so on down."""
+    return Cat(~bit if index >> len(noise) - 1 - place & 1 else bit for place, bit in enumerate(noise))
+
+
+@dataclass(frozen=True)
+class RandomSource(Block):
+    design: Design
+
+    suffix = "random_source"
+    summary = "A linear feedback shift register, which moves on by all of noise for each training sample."
+
+    @property
+    def signature(self) -> Signature:
+        return Signature({"rst": In(1), "advance": In(1), "noise": Out(self.design.rounding_bits)})
+
+    def build(self, scope: Scope) -> None:
+        length, tap, start = generator(self.design)
+        state = scope.signal("state", length)
+        stream = list(state)
+        for place in range(self.design.rounding_bits):
+            stream.append(scope.wire(f"fresh_{place}", stream[place] ^ stream[place + tap]))
+        scope.flip_flop(state, Cat(stream[-length:]), scope["advance"], start)
+        scope.drive("noise", state[: self.design.rounding_bits])
+
+
+@dataclass(frozen=True)
+class RandomLanes(Block):
+    design: Design
+
+    suffix = "random_lanes"
+    summary = "Follows the index of the weight in each lane, and gives each its own random bits."
+
+    @property
+    def signature(self) -> Signature:
+        return Signature(
+            {
+                "rst": In(1),
+                "noise": In(self.design.rounding_bits),
+                "updating": In(1),
+                "last": In(1),
+                "spread": Out(self.design.word_features * self.design.rounding_bits),
+            }
+        )
+
+    def build(self, scope: Scope) -> None:
+        noise, width = scope["noise"], min(self.design.rounding_bits, self.design.index_bits)
+        # From lane 0's index to each other lane's, and to the next word's.
+        offsets = [Offset(width, lane + 1) for lane in range(self.design.word_features)]
+        first = scope.signal("first_index", width)
+        moved = [scope.place(f"plus_{each.constant}", each, value=first)["result"] for each in offsets]
+        scope.flip_flop(first, Mux(scope["last"], 0, moved[-1]), scope["updating"])
+        kept, mixed = noise[: -len(first)], noise[-len(first) :]
+        indices = enumerate([first, *moved[:-1]])
+        scope.drive("spread", Cat(Cat(kept, scope.wire(f"top{lane}", mixed ^ index[::-1])) for lane, index in indices))

@@ -1,0 +1,130 @@
+"""The architectures of a core: how it computes, what it can do, and how many clocks that takes.
+
+This is the one place that reads from a design's options which architecture and which interface it has. A layer that
+needs code of its own for each looks it up by the class, and all other code asks what the core can do.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+from .interfaces import BUSES, DirectPorts, HandshakePorts, Interface
+from .techniques import PRESETS, Techniques
+from .timing import Clocks, Timing
+
+if TYPE_CHECKING:
+    from .design import Design
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """One design's way of computing.
+
+    Attributes:
+        learns: It has weights that can be trained, written and read.
+        has_memories: Its weights lie in memories, and not in registers.
+        plain_ports: Its interface when it is on no bus.
+        size_advice: What a user can do when a design is past the size limits.
+    """
+
+    design: "Design"
+
+    learns: ClassVar[bool] = True
+    has_memories: ClassVar[bool] = False
+    plain_ports: ClassVar[type[Interface]] = DirectPorts
+    size_advice: ClassVar[str] = "fold it with --lanes"
+
+    @property
+    def timing(self) -> Timing:
+        """At its plain ports."""
+        return Timing()
+
+    @property
+    def techniques(self) -> Techniques:
+        """Those of the `arith` preset that apply. An asynchronous reset must reach every register by itself."""
+        preset = PRESETS[self.design.arith]
+        return preset if self.design.reset == "sync" else replace(preset, reset_by_load=False, unreset_features=False)
+
+    @property
+    def multipliers(self) -> int:
+        """How many products of a feature and a weight it computes in one clock."""
+        return self.design.classifiers * self.design.learner_dim
+
+    @property
+    def title(self) -> str:
+        """What the datasheet calls it."""
+        return "Parallel"
+
+    @property
+    def option_text(self) -> str:
+        """What sets it apart from the paper's datapath, for a summary. Empty for that one."""
+        return ""
+
+
+class Parallel(Architecture):
+    """The paper's datapath: a multiplier and a register for each weight, and one sample every clock."""
+
+
+class Folded(Architecture):
+    """A few lanes sweep over weights in a memory, once to score a sample and once more to learn from it."""
+
+    has_memories = True
+    plain_ports = HandshakePorts
+    size_advice = "give fewer --lanes"
+
+    @property
+    def sweep_clocks(self) -> int:
+        """One pass over all weights."""
+        return self.design.classifiers * self.design.words
+
+    @property
+    def timing(self) -> Timing:
+        sweep = self.sweep_clocks
+        latency = Clocks(sweep + 2, 2 * sweep + 2)
+        interval = Clocks(*(self.design.words + clocks + 1 for clocks in latency))
+        return Timing(latency, interval, startup=sweep + 1, weight_access=4, working=2 * sweep)
+
+    @property
+    def multipliers(self) -> int:
+        return self.design.word_features
+
+    @property
+    def title(self) -> str:
+        return f"Folded, {self.multipliers} features at a time, with the weights in a memory"
+
+    @property
+    def option_text(self) -> str:
+        return f"folded onto {self.multipliers:,} lane{'s' * (self.multipliers > 1)}"
+
+
+class Frozen(Architecture):
+    """The weights are built into shifts and adds, so the core only predicts, at one sample every clock."""
+
+    learns = False
+    size_advice = "leave out --frozen, and fold it with --lanes"
+
+    @property
+    def techniques(self) -> Techniques:
+        return Techniques(operators=PRESETS[self.design.arith].operators)
+
+    @property
+    def multipliers(self) -> int:
+        return 0
+
+    @property
+    def option_text(self) -> str:
+        return "frozen weights"
+
+
+def architecture_of(design: "Design") -> Architecture:
+    return (Frozen if design.frozen else Folded if design.lanes else Parallel)(design)
+
+
+def interface_of(design: "Design") -> Interface:
+    """The ports of the top module."""
+    core = architecture_of(design)
+    return (BUSES[design.bus] if design.bus else core.plain_ports)(core)
+
+
+def timing_of(design: "Design") -> Timing:
+    """At the ports of the top module."""
+    return interface_of(design).timing

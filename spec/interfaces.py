@@ -1,0 +1,120 @@
+"""The interfaces of a core: the ports through which samples, results and weights pass, and how fast they do."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING, ClassVar
+
+from . import ports
+from .packets import Packets
+from .ports import Port
+from .timing import Clocks, Timing
+
+if TYPE_CHECKING:
+    from .architectures import Architecture
+
+
+@dataclass(frozen=True)
+class Interface(ABC):
+    """The ports around one core.
+
+    Attributes:
+        can_stall: Transfers have handshakes, so the core can make its host wait, and the host the core.
+        has_registers: A processor reaches it through a register map, for which there is a driver.
+        has_packets: Samples and results are packets, and a bad one is dropped.
+    """
+
+    core: "Architecture"
+
+    can_stall: ClassVar[bool] = True
+    has_registers: ClassVar[bool] = False
+    has_packets: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def bundles(self) -> dict[str, list[Port]]:
+        """All ports but the clock and the reset. One of no bits does not stand in the Verilog."""
+
+    @property
+    def ports(self) -> list[Port]:
+        """As they stand in the Verilog, with the inputs first."""
+        own = [port for bundle in self.bundles.values() for port in bundle if port.width]
+        return sorted([*ports.clock_ports(self.core.design), *own], key=lambda port: not port.is_input)
+
+    @property
+    def timing(self) -> Timing:
+        return self.core.timing
+
+    @property
+    def title(self) -> str:
+        """What the datasheet calls it."""
+        return "Plain ports"
+
+    @property
+    def option_text(self) -> str:
+        """What sets it apart from plain ports, for a summary. Empty for those."""
+        return ""
+
+
+class PlainPorts(Interface):
+    """The core's own ports, with no bus."""
+
+    @property
+    def bundles(self) -> dict[str, list[Port]]:
+        design, handshake = self.core.design, self.can_stall
+        predicting = {"sample": ports.sample_ports(design, handshake), "result": ports.result_ports(design, handshake)}
+        learning = {"access": ports.weight_ports(design, handshake), "status": ports.status_ports()}
+        return predicting | learning if self.core.learns else predicting
+
+
+class DirectPorts(PlainPorts):
+    """A whole sample and a write of a weight can be given at every edge, and all weights can be seen."""
+
+    can_stall = False
+
+
+class HandshakePorts(PlainPorts):
+    """Words of a sample, results and accesses to a weight each pass when their valid and ready are both high."""
+
+
+class AxiPorts(Interface):
+    """AXI4-Stream for samples and results, and AXI4-Lite for registers and weights."""
+
+    has_registers = has_packets = True
+
+    @property
+    def bundles(self) -> dict[str, list[Port]]:
+        design = self.core.design
+        return {
+            "s_axis": ports.sample_stream_ports(design.stream_bits),
+            "m_axis": ports.result_stream_ports(design.stream_bits),
+            "s_axil": ports.axi_lite_ports(design),
+        }
+
+    @property
+    def timing(self) -> Timing:
+        inner = self.core.timing
+        return replace(inner, interval=Clocks(*map(self._interval, inner.latency)))
+
+    @property
+    def title(self) -> str:
+        return f"AXI4-Stream of {self.core.design.stream_bits} bits, and AXI4-Lite"
+
+    @property
+    def option_text(self) -> str:
+        return f"AXI with {self.core.design.stream_bits:,}-bit streams"
+
+    def _interval(self, latency: int) -> int:
+        design = self.core.design
+        packets = Packets(design)
+        occupied = latency + packets.result_beats
+        if design.words == 1:
+            return max(packets.sample_beats, occupied) + 1
+        # The header and the first word's beats arrive while the core is occupied. Each later word waits for its own.
+        ends = [min(word * design.word_features, design.dim) for word in range(1, design.words + 1)]
+        needed = [-(-end // packets.beat_features) for end in ends]
+        rest = sum(max(1, later - earlier) for earlier, later in pairwise(needed))
+        return max(1 + needed[0], occupied) + 1 + rest
+
+
+BUSES: dict[str, type[Interface]] = {"axi": AxiPorts}

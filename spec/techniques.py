@@ -1,0 +1,41 @@
+"""The decisions that `--arith` makes about a datapath. None of them changes a bit at the ports."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Techniques:
+    """With none of these, the datapath is the paper's.
+
+    Attributes:
+        operators: Arithmetic is written with `*` and `+`, and not in adder cells.
+        compressor_tree: One carry-save tree adds all partial products, and the lanes only learn.
+        isolate_operands: The operands of logic that is not needed in this clock are held at zero, so it does not move.
+        reset_by_load: Reset loads zero into each weight, which saves a multiplexer for each of its bits.
+        unreset_features: The feature registers have no reset, since nothing counts them before a sample is written.
+        speculative_update: Each lane computes its weight with and without the step, and the margin, which comes late
+            and glitches, only chooses between the two.
+        coarse_margin: The margin comparison adds only the whole part of the score.
+    """
+
+    operators: bool = False
+    compressor_tree: bool = False
+    isolate_operands: bool = False
+    reset_by_load: bool = False
+    unreset_features: bool = False
+    speculative_update: bool = False
+    coarse_margin: bool = False
+
+
+PRESETS = {
+    "ripple": Techniques(),
+    "carry-save": Techniques(
+        compressor_tree=True,
+        isolate_operands=True,
+        reset_by_load=True,
+        unreset_features=True,
+        speculative_update=True,
+        coarse_margin=True,
+    ),
+    "behavioral": Techniques(operators=True),
+}
