@@ -20,14 +20,14 @@ from svmgen.spec.yosys import OUTPUT, run_yosys
 from .build.backends import VerilogScope
 from .build.block import Block
 from .build.scope import Style
-from .build.tidy import tidy
+from .build.tidy import tidy, wrapped
 from .cores.folded.memory import Templated
 from .top import checked_census, style_of
 
 log = logging.getLogger(__name__)
 
 # Dropping `init` leaves no power-on values for a chip to lack, and -noattr drops source paths.
-_SCRIPT = f"read_rtlil core.il; proc -noopt; attrmap -remove init; write_verilog -noattr -norename {OUTPUT}"
+_SCRIPT = f"read_rtlil core.il; attrmap -remove init; write_verilog -noattr -norename -nodec {OUTPUT}"
 
 
 def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
@@ -38,7 +38,7 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
     if loses_steps(design):
         log.warning("Each step is below half a unit and rounds away, so this core cannot learn: raise --bw or --gamma.")
     modules = module_texts(design.name, checked_census(design), style_of(design))
-    return (
+    return wrapped(
         _templates()
         .get_template("core.v.jinja")
         .render(
@@ -54,7 +54,8 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
 def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[Block, str]:
     """The Verilog module of each block, with its arithmetic in adder cells or in operators."""
     with _garbage_collection_paused():
-        netlist = "".join(_to_rtlil(block, style, prefix) for block in blocks if not isinstance(block, Templated))
+        converted = {block: _to_rtlil(block, style, prefix) for block in blocks if not isinstance(block, Templated)}
+    netlist = "".join(text for text, _ in converted.values())
     written = run_yosys(_SCRIPT, {"core.il": netlist.encode()})
     modules = {found[1]: found[0] for found in re.finditer(r"^module (\w+)\(.*?^endmodule", written, re.M | re.S)}
 
@@ -63,7 +64,7 @@ def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[B
         if isinstance(block, Templated):
             return str(getattr(_templates().get_template("memories.v.jinja").module, block.macro)(name, block))
         ports = [style.port_name(port) for port, width in (block.inputs | block.outputs).items() if width]
-        return tidy(modules[name], ["clk"] * block.clocked + ports, is_top=not block.suffix)
+        return tidy(modules[name], ["clk"] * block.clocked + ports, converted[block][1], is_top=not block.suffix)
 
     return {block: text(block) for block in blocks}
 
@@ -95,11 +96,12 @@ def _garbage_collection_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _to_rtlil(block: Block, style: Style, prefix: str) -> str:
+def _to_rtlil(block: Block, style: Style, prefix: str) -> tuple[str, list[str]]:
+    """The module, and the names of its states."""
     scope = VerilogScope(block, style, prefix)
     ports = [port for port in scope.ports.values() if len(port)]
     if block.clocked:
         scope.module.domains.sync = domain = ClockDomain(reset_less=True)
         ports.insert(0, domain.clk)
     text = rtlil.convert(scope.module, name=block.module_name(prefix), ports=ports, emit_src=False)
-    return str(text).replace("cell \\$", "cell $")  # Amaranth takes Yosys's own cells for modules of ours
+    return str(text).replace("cell \\$", "cell $"), scope.states  # Amaranth takes Yosys's own cells for modules

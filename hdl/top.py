@@ -25,9 +25,8 @@ _CORES: dict[type[Architecture], type[Core]] = {Parallel: ParallelCore, Folded: 
 _ADAPTERS: dict[type[Interface], Callable[[Core], Block]] = {AxiPorts: AxiCore}
 
 
-def style_of(design: Design, twin: bool = False) -> Style:
-    """The twin of a core is the same core with operators in place of its adder cells."""
-    return Style(twin or architecture_of(design).techniques.operators, design.reset == "async")
+def style_of(design: Design) -> Style:
+    return Style(architecture_of(design).techniques.operators, design.reset == "async")
 
 
 def top_block(design: Design) -> Block:

@@ -20,6 +20,7 @@ MANIFEST = "design.json"
 VERIFY_FOLDER = "verify"
 RESULTS = ("model.json", "samples.json", "report.html", "report.json", "energy.csv", "energy.png")
 _FORMAT = "svmgen-design"
+VERILOG_STYLE = 2  # rises when the same design gets other registers or module names, by which proofs pair things
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,8 @@ def save_design(
         elif companions is None:
             digests = earlier.companions
         document = {"format": _FORMAT, "version": stored_version(design), **stored_parameters(design)}
-        document |= {"verilog_sha256": folder.verilog_sha256} | ({"files_sha256": digests} if digests else {})
+        document |= {"verilog_style": VERILOG_STYLE, "verilog_sha256": folder.verilog_sha256}
+        document |= {"files_sha256": digests} if digests else {}
         save_results(
             path,
             {folder.verilog.name: verilog, **(companions or {}), **extras, MANIFEST: json_text(document)},
@@ -115,10 +117,16 @@ def companion_names(folder: DesignFolder) -> list[str]:
     return list(_read_manifest(folder.path / MANIFEST).companions)
 
 
+def verilog_style(folder: DesignFolder) -> int:
+    """The style in which the folder's Verilog was generated."""
+    return _read_manifest(folder.path / MANIFEST).style
+
+
 class _Manifest(NamedTuple):
     design: Design
     verilog_digest: str
     companions: dict[str, str]  # the digest of each, as it was written
+    style: int = 1
 
 
 def _read_manifest(path: Path) -> _Manifest:
@@ -128,7 +136,7 @@ def _read_manifest(path: Path) -> _Manifest:
     # These files may be removed, so only such names count as svmgen gives: none leads out of the folder.
     own = re.compile(rf"{design.name}(_[a-z]+\.|\.(?!v$))[a-z]+")
     companions = {name: str(listed[name]) for name in listed if own.fullmatch(name)} if isinstance(listed, dict) else {}
-    return _Manifest(design, str(document.get("verilog_sha256")), companions)
+    return _Manifest(design, str(document.get("verilog_sha256")), companions, document.get("verilog_style", 1))
 
 
 def _name_stale_results(folder: DesignFolder, earlier: Design, renewed: Collection[str]) -> None:

@@ -28,6 +28,8 @@ def test_tools_accept_the_verilog_in_silence(design, tmp_path, verilator, progra
     assert bool(re.search(r"[-+*/>%]|<(?!=)", code)) == (design.arith == "behavioral")
     assert not re.search(r"\$(?!signed)|\\|\binitial\b|\breg [^;]*=|\b_\d+_\b", code)
     assert text.count("lint_off") == 1
+    assert max(map(len, text.splitlines())) <= 120
+    assert not re.search(r"^ *(input|output) [^,\n]*;|(?<![\w\]])([\w\[\]]+), \2[, ]", code, re.M)
 
 
 @pytest.mark.parametrize("name", ["margin", "lanes", "result", "weight", "a", "_", "a__b", "verilator", "N" * 64])
@@ -44,9 +46,10 @@ def test_any_legal_name_prefixes_every_module(name, tmp_path, verilator):
 def test_ports_and_header(pristine):
     text = pristine.verilog.read_text()
     ports = "clk, rst, in_valid, x, y, train, load, load_index, load_value, out_valid, y_hat, score, weights, saturated"
-    assert f"module svm_sgd({ports});" in text
-    for declaration in ("input [15:0] x;", "input [2:0] load_index;", "output [10:0] score;", "output [39:0] weights;"):
-        assert declaration in text.partition("endmodule")[0]
+    declared = re.findall(r"(input|output) +(?:wire|reg) +(?:\[(\d+):0\] )?(\w+)", text.partition("endmodule")[0])
+    assert ", ".join(name for _, _, name in declared) == ports
+    wide = {("input", "15", "x"), ("input", "2", "load_index"), ("output", "10", "score"), ("output", "39", "weights")}
+    assert wide <= set(declared)
     assert "D = 4, B_X = 4, B_F = 5, B_W = 8, gamma = 2^-2, lambda = 2^-2, integer bits = 1" in text
     assert "11 bits. One unit is 2^-6." in text
     assert not re.search(r"\w/\w|\.py", text)

@@ -27,7 +27,7 @@ def test_a_pass_gives_json_and_junit(core, svmgen, icarus):
     assert result["cycles"] == cases["corners"] + cases["random"] + cases["learned"]
     assert cases["multiplier_4x5"] == 2**9
     suite = ElementTree.parse(result["junit"]).find("testsuite")
-    assert (suite.get("failures"), [case.get("name") for case in suite]) == ("0", [*cases, "coverage"])
+    assert (suite.get("failures"), [case.get("name") for case in suite.iter("testcase")]) == ("0", [*cases, "coverage"])
 
 
 @pytest.mark.parametrize("simulator", ["icarus", "verilator"])
@@ -58,7 +58,7 @@ def test_an_unchanged_design_is_not_compiled_again(core, edit, verilator):
     assert run(seed=1) == (False, True)
     edit("", "if (rst) saturated <= 1'h0;\n    else ", "")
     assert run() == (True, False)
-    assert len(list((core.path / "verify/build").iterdir())) == 2
+    assert len(list((core.path / "verify/build").glob("[!.]*"))) == 2
 
 
 def test_a_missed_coverage_point_fails_the_run(core, icarus, monkeypatch):

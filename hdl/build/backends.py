@@ -1,7 +1,7 @@
 """The two ways in which a block becomes an Amaranth module."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from amaranth.hdl import ClockSignal, Const, Instance, Module, Mux, Signal, Value
@@ -30,6 +30,14 @@ class ModuleScope(Scope):
 
     def _add_assignment(self, signal: Value, value: Value) -> None:
         self.module.d.comb += signal.eq(value)
+
+    def _add_case(self, result: Value, subject: Value, arms: Mapping[int, Value], default: Value) -> None:
+        with self.module.Switch(subject):
+            for key, value in arms.items():
+                with self.module.Case(key):
+                    self.assign(result, value)
+            with self.module.Default():
+                self.assign(result, default)
 
 
 class ComponentScope(ModuleScope):

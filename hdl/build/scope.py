@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from amaranth.hdl import Cat, Const, Signal, Value
+from amaranth.hdl import Cat, Const, Mux, Signal, Value
 from amaranth.lib.wiring import Signature
 
 from .block import Block, leaves
@@ -17,10 +17,17 @@ LOW = Const(0, 1)
 
 @dataclass(frozen=True)
 class Style:
-    """How all blocks of a core are written: with operators or adder cells, and with which kind of reset."""
+    """How all blocks of a core are written.
+
+    Attributes:
+        behavioral: With operators, and not in adder cells.
+        asynchronous: With an asynchronous reset.
+        released: With the registers and module names of Verilog style 1, as the twin of a stored core needs them.
+    """
 
     behavioral: bool = False
     asynchronous: bool = False
+    released: bool = False
 
     def port_name(self, port: str) -> str:
         return "rst_n" if port == "rst" and self.asynchronous else port
@@ -35,6 +42,7 @@ class Scope:
     def __init__(self, block: Block, style: Style) -> None:
         self.block, self.style = block, style
         self.parts: list[Block] = []
+        self.states: list[str] = []
         self._ignored: list[Value] = []
         widths = block.inputs | block.outputs
         self.ports = {port: self.signal(style.port_name(port), width) for port, width in widths.items()}
@@ -93,6 +101,29 @@ class Scope:
             return HIGH
         return self.compute(name, value, "==", Const(other, len(value)) if isinstance(other, int) else other)
 
+    def case(self, name: str, subject: Value, arms: Mapping[int, Value], default: Value) -> Value:
+        """The arm whose key is the value of `subject`, written as a `case`."""
+        self._add_case(result := self.signal(name, len(default)), subject, arms, default)
+        return result
+
+    def state_machine(self, moves: Mapping[str, Mapping[str, Value]], flags: Mapping[str, Value]) -> None:
+        """The module's one state machine, which resets to its first state.
+
+        Args:
+            moves: For each state, the states that it can move to, each with its condition. The first that holds wins.
+            flags: For some states, a net that will be high in that state alone.
+        """
+        self.states = list(moves)
+        state = self.signal("state", (len(moves) - 1).bit_length())
+        codes = {name: Const(code, len(state)) for code, name in enumerate(moves)}
+        following = dict(enumerate(codes.values()))
+        for code, choices in enumerate(moves.values()):
+            for target, condition in reversed(list(choices.items())):
+                following[code] = codes[target] if condition is HIGH else Mux(condition, codes[target], following[code])
+        self.flip_flop(state, self.case("next_state", state, following, codes[self.states[0]]))
+        for name, flag in flags.items():
+            self._add_operator(flag, state, "==", codes[name], False)
+
     def place(self, name: str, block: Block, /, **connections: Value | Mapping[str, Value]) -> Nets:
         """Add a part, and return its outputs.
 
@@ -118,5 +149,7 @@ class Scope:
     def _add_flip_flop(self, register: Value, value: Value, enable: Value | None, reset: Const | None) -> None: ...
 
     def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None: ...
+
+    def _add_case(self, result: Value, subject: Value, arms: Mapping[int, Value], default: Value) -> None: ...
 
     def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets) -> None: ...

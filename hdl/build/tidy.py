@@ -1,26 +1,64 @@
-"""Makes a module that Yosys wrote fit to read."""
+"""Makes a module that Yosys wrote fit for a design review."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 
+LINE_LENGTH = 120
 _ANONYMOUS = r"\\\$\d+(?:\$\d+)? "
+_PIECE_DIGITS = 64  # of a constant that is too long for one line
 
 
-def tidy(module: str, ports: Sequence[str], is_top: bool) -> str:
-    """Put ports and statements in order, join the terms of an expression, and drop names that nothing reads."""
-    module = re.sub(r"\([^)]*\)", f"({', '.join(ports)})", _joined(module), count=1)
+def tidy(module: str, ports: Sequence[str], states: Sequence[str], is_top: bool) -> str:
+    """Put ports and statements in order, join the terms of an expression, and drop names that nothing reads.
+
+    `states` names the values of the register `state`, if the module has one.
+    """
+    module = _joined(re.sub(r"\{ ([^{}]*) \}", _with_replication, re.sub(r".*\\\$auto\$.*\n", "", module)))
     if is_top:
         # A wire that happens to have the core's own name would hide it.
         name = module.removeprefix("module ").partition("(")[0]
         module = re.sub(rf"(?<!^module )(?<![.\w']){name}\b", f"{name}_net", module)
-    head, *statements, end = module.split(";\n")
+    for wire, value in re.findall(r"^  assign (\w+) = (\{.*\});$", module, re.M) if "casez" in module else ():
+        module = module.replace(f"casez ({value})", f"casez ({wire})")  # Yosys writes a subject's bits, not its name
     mentions = Counter(re.findall(r"(?<![.\w])\w+", module))
     copies = re.findall(r"^  assign (\w+) = [\w'\[\]:{}, ]+;$", module, re.M)
     # Declared and assigned, and no more.
     idle = {name for name in copies if mentions[name] == 2 and not name.startswith("unused")}
-    kept = [statement for statement in statements if _subject(statement) not in idle]
-    return ";\n".join([head, *sorted(kept, key=_reading_order), end])
+    process = re.compile(r"^  always @\* begin\n.*?^  end\n", re.M | re.S)
+    cases = sorted(map(_case, process.findall(module)))
+    head, *statements, end = process.sub("", module).split(";\n")
+    outside = {*ports, *idle}
+    kept = sorted((each for each in statements if _subject(each) not in outside or _is_driver(each, idle)), key=_order)
+    body = "".join(f"{statement};\n" for statement in kept) + "".join(cases)
+    return _header(head.partition("(")[0], ports, statements) + _with_state_names(body, states) + end
+
+
+def wrapped(verilog: str) -> str:
+    """With no line past the limit."""
+    return re.sub(rf"^.{{{LINE_LENGTH + 1},}}$", lambda found: _wrapped_line(found[0]), verilog, flags=re.M)
+
+
+def _wrapped_line(line: str) -> str:
+    if line.startswith("//"):
+        return textwrap.fill(line, LINE_LENGTH, subsequent_indent="//     ", break_on_hyphens=False)
+    line = re.sub(rf"(\d+)'h([0-9a-f]{{{_PIECE_DIGITS + 1},}})", _in_pieces, line)
+    indent = " " * (len(line) - len(line.lstrip()) + 4)
+    return textwrap.fill(line, LINE_LENGTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+
+
+def _in_pieces(constant: re.Match[str]) -> str:
+    width, value, step = int(constant[1]), int(constant[2], 16), 4 * _PIECE_DIGITS
+    pieces = [f"{min(step, width - low)}'h{(value >> low) % (1 << step):x}" for low in range(0, width, step)]
+    return f"{{ {', '.join(reversed(pieces))} }}" if value else f"{width}'h0"
+
+
+def _with_replication(concatenation: re.Match[str]) -> str:
+    runs = [(item, len(list(copies))) for item, copies in groupby(concatenation[1].split(", "))]
+    items = [item if count == 1 else f"{{{count}{{{item}}}}}" for item, count in runs]
+    return items[0] if len(items) == 1 else f"{{ {', '.join(items)} }}"
 
 
 def _joined(module: str) -> str:
@@ -36,21 +74,51 @@ def _joined(module: str) -> str:
         return re.sub(_ANONYMOUS, lambda found: names.get(found[0]) or f"({written(terms[found[0]])})", text)
 
     # A term that is all of a value or of a condition needs no brackets of its own.
-    whole = rf"(?<=<= )({_ANONYMOUS})(?=;)|(?<=\()({_ANONYMOUS})(?=\))"
+    whole = rf"(?<=[< ]= )({_ANONYMOUS})(?=;)|(?<=\()({_ANONYMOUS})(?=\))"
     return written(re.sub(whole, lambda found: found[0] if found[0] in names else terms[found[0]], module))
 
 
+def _header(opening: str, ports: Sequence[str], statements: Sequence[str]) -> str:
+    """An ANSI port list, in which each port is declared once."""
+    declared = [found.groups("") for each in statements if (found := re.fullmatch(r"  (\w+) (\[.*\] )?(\w+)", each))]
+    directions = {name: word for word, _, name in declared if word in ("input", "output")}
+    kinds = {name: f"{word:<4} {bits}" for word, bits, name in declared if word in ("wire", "reg")}
+    lines = [f"  {directions[port]:<6} {kinds[port]}{port}" for port in ports]
+    return f"{opening}(\n" + ",\n".join(lines) + "\n);\n"
+
+
+def _case(process: str) -> str:
+    """Each arm of a `Scope.case` is one assignment, and it has a default, so it needs no `begin` and no first value."""
+    subject = re.findall(r"casez \((.*)\)", process)[0]
+    arms = "".join(f"      {label}: {action}\n" for label, action in re.findall(r"^ +(\S+):\n +(.*)$", process, re.M))
+    return f"  always @*\n    case ({subject})\n{arms}    endcase\n"
+
+
+def _with_state_names(body: str, states: Sequence[str]) -> str:
+    width = (len(states) - 1).bit_length()
+
+    def named(text: re.Match[str]) -> str:
+        return re.sub(rf"\b{width}'h(\w+)", lambda code: states[int(code[1], 16)], text[0])
+
+    names = "".join(f"  localparam [{width - 1}:0] {name} = {width}'h{code:x};\n" for code, name in enumerate(states))
+    return names + re.sub(r"\bstate [=<]= \w+'h\w+|^.*: next_state = .*$", named, body, flags=re.M) if states else body
+
+
 def _subject(statement: str) -> str | None:
-    found = re.match(r"  (?:assign |wire (?:\[\d+:0\] )?)(\w+)", statement)
+    found = re.match(r"  (?:assign |(?:input|output|wire|reg) (?:\[\d+:0\] )?)(\w+)", statement)
     return found[1] if found else None
 
 
-def _reading_order(statement: str) -> tuple[int, list[str]]:
+def _is_driver(statement: str, idle: set[str]) -> bool:
+    return statement.startswith("  assign ") and _subject(statement) not in idle
+
+
+def _order(statement: str) -> tuple[int, str]:
     """Declarations as they stand, then gates, registers and instances, each by name with bit9 before bit10."""
     keyword, name = re.findall(r"\w+", statement)[:2]
-    if keyword in ("input", "output", "wire", "reg"):
-        return 0, []
+    if keyword in ("wire", "reg"):
+        return 0, ""
     # A register's `else` is a statement here. It has the same key as its `always`, and the sort is stable.
     if register := re.search(r"(\w+)(?:\[.*\])? <= ", statement) if keyword in ("always", "else") else None:
         keyword, name = "always", register[1]
-    return {"assign": 1, "always": 2}.get(keyword, 3), [part.zfill(6) for part in re.split(r"(\d+)", name)]
+    return {"assign": 1, "always": 2}.get(keyword, 3), re.sub(r"\d+", lambda number: number[0].zfill(6), name)

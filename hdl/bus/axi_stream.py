@@ -10,6 +10,7 @@ from svmgen.spec import Design
 from svmgen.spec.packets import TRAIN_BIT, Packets
 from svmgen.spec.ports import result_ports, result_stream_ports, sample_ports, sample_stream_ports
 
+from .. import released
 from ..arith.counting import Offset, counter
 from ..build.block import Block, bundle
 from ..build.logic import below, count_bits, pieces, resized, select
@@ -78,9 +79,17 @@ class Receiver(Block):
         scope.drive("dropped", short | scope["too_long"] | scope["bad_label"])
         scope.flip_flop(scope["y"], data[: design.class_bits], header)
         scope.flip_flop(scope["train"], train, header)
-        scope.flip_flop(filling, (header | filling & ~ending) & ~dropped)
-        scope.flip_flop(complete, ending & ~dropped | complete & ~scope["started"])
-        scope.flip_flop(skipping, (dropped | skipping) & ~(passing & last))
+        phases, closing = {"BODY": filling, "COMPLETE": complete, "SKIP": skipping}, passing & last
+        if scope.style.released:
+            released.packet_flags(scope, phases, header, ending, closing)
+        else:
+            moves = {
+                "HEADER": {"SKIP": dropped & ~last, "BODY": header & ~dropped},
+                "BODY": {"HEADER": dropped & last, "SKIP": dropped, "COMPLETE": ending},
+                "COMPLETE": {"HEADER": scope["started"]},
+                "SKIP": {"HEADER": closing},
+            }
+            scope.state_machine(moves, phases)
 
         slots = pieces(data, 8 * self.packets.feature_bytes)
         features = Cat(slot[: design.bx] for slot in slots)
@@ -97,9 +106,11 @@ class Receiver(Block):
 
     def _collect(self, scope: Scope, features: Value, body: Value, beat: Value) -> None:
         """With one word in a sample, each beat is written to its place."""
+        parts = []
         for index, part in enumerate(pieces(scope["x"], len(features))):
             turn = body & scope.equals(f"at_beat{index}", beat, index)
-            scope.assign(part, scope.register(f"part{index}", features[: len(part)], turn))
+            parts.append(scope.register(f"part{index}", features[: len(part)], turn))
+        scope.drive("x", Cat(parts))
 
     def _regroup(self, scope: Scope, features: Value, body: Value, complete: Value) -> Value:
         """Beats shift in from the top, and a word is read where the oldest feature stands. Returns whether one fits."""

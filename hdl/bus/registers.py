@@ -68,9 +68,10 @@ def _registers(scope: Scope, design: Design, access: RegisterAccess) -> tuple[Va
     described, address = list(registers(design).values()), access.address
     writing = scope.wire("writing", access.acting & access.write & access.whole)
     named = {each: scope.equals(f"at_{each.name}", address, each.offset // 4) for each in described if each.writable}
-    values = [_register(scope, each, access.data, writing & named.get(each, LOW)) for each in described]
+    values = {each.offset: _register(scope, each, access.data, writing & named.get(each, LOW)) for each in described}
     exists = Mux(access.write, any_of(list(named.values())), below(address, len(described)))
-    return scope.wire("is_register", exists), select(scope, "register_value", address, values)
+    offset = scope.wire("offset", Cat(Const(0, 2), address))
+    return scope.wire("is_register", exists), scope.case("register_value", offset, values, Const(0, _WORD))
 
 
 def _register(scope: Scope, register: Register, data: Value, written: Value) -> Value:

@@ -16,7 +16,7 @@ class ParallelCore(LearningCore):
 
     def build(self, scope: Scope) -> None:
         design, techniques, in_valid = self.design, self.techniques, scope["in_valid"]
-        spans = [classifier_span(design, row) for row in range(design.classifiers)]
+        spans = [classifier_span(design, row).in_style(scope.style) for row in range(design.classifiers)]
         sample_valid = scope.register("sample_valid", in_valid)
         will_learn = scope.wire("will_learn", in_valid & scope["train"])
         learning = scope.register("learning", will_learn)

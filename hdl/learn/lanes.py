@@ -20,7 +20,7 @@ from ..arith.multiplier import Multiplier
 from ..arith.words import Format
 from ..build.block import Block
 from ..build.logic import count_bits
-from ..build.scope import Nets, Scope
+from ..build.scope import Nets, Scope, Style
 from . import storage
 from .random_bits import for_index, noise_bits
 from .update import Update
@@ -28,12 +28,9 @@ from .update import Update
 
 def span(design: Design, count: int, bias: bool, resets: tuple[int, ...] = (), first: int = 0) -> "Span":
     """The block for so many weights, of which the last may be the bias."""
-    # Spans are hashed often, and share a module wherever their own reset values allow it.
+    # Spans are hashed often, and those that reset to zero share their modules.
     design = replace(design, reset_weights=None) if design.reset_weights else design
-    resets = resets if any(resets) else ()
-    if count == 1:
-        return Lane(design, count, bias, resets)
-    return Tile(design, count, bias, resets, first if resets else 0)
+    return (Lane if count == 1 else Tile)(design, count, bias, resets, first if resets else None)
 
 
 def classifier_span(design: Design, row: int) -> "Span":
@@ -48,8 +45,19 @@ class Span(Block):
     design: Design
     count: int
     bias: bool
-    resets: tuple[int, ...] = ()  # the weights after reset, unless all are zero
-    first: int = 0  # the first one's place in the core, which tells such modules apart
+    resets: tuple[int, ...] = ()  # the weights after reset, if the core resets to trained ones
+    first: int | None = None  # then the place of the first in the core, which names the module
+
+    def in_style(self, style: Style) -> "Span":
+        """Verilog style 1 shared all spans that reset to zero, and named other lanes by their weight."""
+        if not style.released or (self.count > 1 and any(self.resets)):
+            return self
+        return replace(self, resets=self.resets if any(self.resets) else (), first=None)
+
+    @property
+    def name_ending(self) -> str:
+        by_value = "".join(f"_from_{value}".replace("-", "minus_") for value in self.resets[:1])
+        return by_value if self.first is None else f"_at_{self.first}"
 
     @cached_property
     def techniques(self) -> Techniques:
@@ -114,8 +122,7 @@ class Lane(Span):
 
     @property
     def suffix(self) -> str:
-        start = "".join(f"_from_{value}".replace("-", "minus_") for value in self.resets)
-        return ("lane_bias" if self.bias else "lane_feature") + start
+        return ("lane_bias" if self.bias else "lane_feature") + self.name_ending
 
     @property
     def total(self) -> Format:
@@ -132,7 +139,7 @@ class Lane(Span):
             self._score(scope, feature)
         stepped, unstepped = self._update(scope, feature)
         if self.stores:
-            reset = self.resets[0] if self.resets else None if self.techniques.reset_by_load else 0
+            reset = self.resets[0] if any(self.resets) else None if self.techniques.reset_by_load else 0
             storage.keep_in_register(scope, stepped, unstepped, reset)
         else:
             storage.return_to_memory(scope, stepped, unstepped)
@@ -159,7 +166,7 @@ class Tile(Span):
 
     @property
     def suffix(self) -> str:
-        return f"tile_{self.features}" + ("_bias" if self.bias else "") + (f"_at_{self.first}" if self.resets else "")
+        return f"tile_{self.features}" + ("_bias" if self.bias else "") + self.name_ending
 
     @property
     def total(self) -> Format:
@@ -170,9 +177,11 @@ class Tile(Span):
         return Format.holding(lowest, highest)
 
     def build(self, scope: Scope) -> None:
-        design, split = self.design, 1 << (count_bits(self.count) - 1)
-        low_half = span(design, split, False, self.resets[:split], self.first)
-        high_half = span(design, self.count - split, self.bias, self.resets[split:], self.first + split)
+        design, split, first = self.design, 1 << (count_bits(self.count) - 1), self.first or 0
+        low_half = span(design, split, False, self.resets[:split], first).in_style(scope.style)
+        high_half = span(design, self.count - split, self.bias, self.resets[split:], first + split).in_style(
+            scope.style
+        )
         both = _step_control(scope) | {port: scope[port] for port in ("in_valid", "learning", "load_value")}
         low_nets, high_nets = dict(both), dict(both)
         divided = {"x": design.learner_bx} | (

@@ -11,7 +11,7 @@ from svmgen.hdl.emit import module_texts
 from svmgen.hdl.top import checked_census, style_of
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
 from svmgen.spec.files import PathLike
-from svmgen.spec.folder import check_same_verilog
+from svmgen.spec.folder import check_same_verilog, verilog_style
 from svmgen.spec.scratch import scratch_folder
 from svmgen.spec.text import read_content
 
@@ -61,7 +61,8 @@ def _find_yosys() -> tuple[str, str]:
 
 def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]:
     design = folder.design
-    census = checked_census(design, style := style_of(design, twin=True))
+    style = replace(style_of(design), behavioral=True, released=verilog_style(folder) == 1)
+    census = checked_census(design, style)
     ours = read_netlist(plain_verilog(read_content(folder.verilog, _MOST_BYTES)), design.name, scratch, "file")
     faults = wiring_faults(ours)
     twin = read_netlist("\n".join(module_texts(design.name, census, style).values()), design.name, scratch, "twin")

@@ -7,10 +7,11 @@ from amaranth.lib.wiring import In, Out, Signature
 from svmgen.spec import Design
 from svmgen.spec.architectures import Folded
 
+from ... import released
 from ...arith.counting import counter
 from ...build.block import Block
-from ...build.logic import below, count_bits
-from ...build.scope import NOTHING, Scope
+from ...build.logic import any_of, below, count_bits
+from ...build.scope import HIGH, NOTHING, Scope
 from .locator import Locator
 
 
@@ -42,52 +43,52 @@ class Sequencer(Block):
         return Signature({"rst": In(1), **inputs, **{name: Out(width) for name, width in outputs.items()}})
 
     def build(self, scope: Scope) -> None:
-        design = self.design
+        design, abort = self.design, scope["in_abort"] if self.can_abort else None
         taking = scope.drive("taking", scope["in_valid"] & scope["in_ready"])
-        in_word, in_last = counter(
-            scope, "in_count", design.words, taking, scope["in_abort"] if self.can_abort else None
-        )
-        scope.drive("in_word", in_word)
-        scope.drive("in_last", in_last)
+        in_word, in_last = counter(scope, "in_count", design.words, taking, abort)
         taken = scope.wire("taken", taking & in_last)
         training = scope.register("training", scope["train"], taken)
-        waiting = scope.signal("waiting")
-        due = scope.wire("due", taken | waiting)
-        scope.flip_flop(waiting, due & scope["accessing"])
 
-        to_clear, to_score, to_update = (scope.signal(f"fetch_to_{job}") for job in ("clear", "score", "update"))
-        sweeping = scope.wire("sweeping", scope.drive("fetching", to_score | to_update) | to_clear)
+        fetch = {job: scope.signal(f"fetch_to_{job}") for job in ("clear", "score", "update")}
+        sweeping = scope.wire("sweeping", scope.drive("fetching", fetch["score"] | fetch["update"]) | fetch["clear"])
         word, last_word = counter(scope, "word_count", design.words, sweeping)
         row, _ = counter(scope, "row_count", design.classifiers, sweeping & last_word)
         address, ending = counter(scope, "address_count", Folded(design).sweep_clocks, sweeping)
-        for port, value in (("word", word), ("row", row), ("address", address)):
+        counts = {"in_word": in_word, "in_last": in_last, "word": word, "row": row, "address": address}
+        for port, value in counts.items():
             scope.drive(port, value)
 
-        for port, phase in (("clearing", to_clear), ("scoring", to_score), ("updating", to_update)):
+        for port, phase in zip(("clearing", "scoring", "updating"), fetch.values(), strict=True):
             scope.flip_flop(scope[port], phase)
         first_word = scope.equals("first_word", word, 0)
         for port, value in (("first", first_word), ("last", last_word), ("data_row", row), ("data_address", address)):
             scope.flip_flop(scope[port], value, sweeping)
-        at_end = scope.register("at_end", ending, sweeping)
-        scored = scope.wire("scored", scope["scoring"] & at_end)
-        scope.flip_flop(to_clear, to_clear & ~ending, reset=1)
-        scope.flip_flop(to_score, due & ~scope["accessing"] | to_score & ~ending)
-        scope.flip_flop(to_update, scored & training | to_update & ~ending)
-
         scope.flip_flop(scope["judging"], scope["scoring"] & scope["last"])
         scope.flip_flop(scope["judged_row"], scope["data_row"], scope["scoring"])
-        predicted = scope.register("predicted", scored & ~training)
-        finishing = scope.wire("finishing", predicted | scope["updating"] & at_end)
-        cleared = scope.wire("cleared", scope["clearing"] & at_end)
-        out_valid, out_ready = scope["out_valid"], scope["out_ready"]
-        scope.flip_flop(out_valid, finishing | out_valid & ~out_ready)
-        scope.flip_flop(scope["in_ready"], cleared | out_valid & out_ready | scope["in_ready"] & ~taken)
-        scope.flip_flop(scope["idle"], cleared | finishing | scope["idle"] & ~taken)
+
+        if scope.style.released:
+            released.sweep_flags(scope, fetch, sweeping, taken, training, ending)
+            return
+        # A sweep's state is that of its fetches, so each is followed by a clock in which its last word is worked on.
+        moves = {
+            "CLEAR": {"CLEAR_LAST": ending},
+            "CLEAR_LAST": {"READY": HIGH},
+            "READY": {"WAIT": taken & scope["accessing"], "SCORE": taken},
+            "WAIT": {"SCORE": ~scope["accessing"]},
+            "SCORE": {"SCORE_LAST": ending},
+            "SCORE_LAST": {"UPDATE": training, "FINISH": HIGH},
+            "UPDATE": {"FINISH": ending},
+            "FINISH": {"RESULT": HIGH},
+            "RESULT": {"READY": scope["out_ready"]},
+        }
+        handshakes = {"READY": scope["in_ready"], "RESULT": scope["out_valid"]}
+        scope.state_machine(moves, handshakes | {job.upper(): flag for job, flag in fetch.items()})
+        scope.drive("idle", scope["in_ready"] | scope["out_valid"])
 
 
 @dataclass(frozen=True)
 class Access(Block):
-    """A request is latched, located, fetched and finished, in one clock each."""
+    """A request is registered, located, fetched and finished, in one clock each."""
 
     design: Design
 
@@ -114,7 +115,7 @@ class Access(Block):
         row = scope.flip_flop(scope["row"], scope["weight_class"], requested)
         scope.flip_flop(scope["value"], scope["weight_value"], requested)
 
-        locating = scope.register("locating", requested)
+        locating = scope.signal("locating")
         found = scope.place("locator", self.locator, row=row, index=index) if any(self.locator.outputs.values()) else {}
         for port in ("address", "lane"):
             scope.flip_flop(scope[port], found.get(port, NOTHING), locating)
@@ -122,8 +123,17 @@ class Access(Block):
         scope.flip_flop(scope["is_weight"], has_row & below(index, self.design.learner_dim), locating)
         scope.flip_flop(scope["is_bias"], has_row & scope.equals("at_bias", index, self.design.learner_dim), locating)
 
-        fetching = scope.flip_flop(scope["fetching"], locating)
-        writing = scope.flip_flop(scope["writing"], fetching & write)
-        reading = scope.flip_flop(scope["reading"], fetching & ~write)
-        scope.drive("accessing", requested | locating | fetching)
-        scope.drive("weight_ready", scope["idle"] & ~(locating | fetching | writing | reading))
+        steps = {"LOCATE": locating, "FETCH": scope["fetching"], "WRITE": scope["writing"], "READ": scope["reading"]}
+        scope.drive("accessing", requested | locating | scope["fetching"])
+        scope.drive("weight_ready", scope["idle"] & ~any_of(list(steps.values())))
+        if scope.style.released:
+            released.access_flags(scope, steps, requested, write)
+            return
+        moves = {
+            "IDLE": {"LOCATE": requested},
+            "LOCATE": {"FETCH": HIGH},
+            "FETCH": {"WRITE": write, "READ": HIGH},
+            "WRITE": {"IDLE": HIGH},
+            "READ": {"IDLE": HIGH},
+        }
+        scope.state_machine(moves, steps)
