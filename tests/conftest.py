@@ -10,17 +10,16 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import settings
+from support.cores import SMALL
+from support.faults import edit_module
 from support.interface import missing_keys, released
 
 from svmgen.cli import main
 from svmgen.hdl import generate
-from svmgen.spec import Design, tools
+from svmgen.spec import tools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
-
-# Small enough for Icarus, with a clamp that both ends can reach and load indices to spare.
-SMALL = Design(dim=4, bx=4, bf=5, bw=8, gamma=2**-2, lambda_=2**-2, int_bits=1)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -89,14 +88,6 @@ def pristine(tmp_path_factory):
 def core(pristine, tmp_path):
     """A small design folder that the test may change, in a path with spaces."""
     return type(pristine).open(shutil.copytree(pristine, tmp_path / "my core"))
-
-
-def edit_module(folder, module, old, new):
-    """Replace text in one module, named without its prefix."""
-    head, marker, rest = folder.verilog.read_text().partition(f"module svm_sgd{'_' * bool(module)}{module}(")
-    body, end, tail = rest.partition("endmodule")
-    assert old in body
-    folder.verilog.write_text(head + marker + body.replace(old, new, 1) + end + tail)
 
 
 @pytest.fixture

@@ -8,8 +8,7 @@ import pytest
 from amaranth.back import rtlil
 from amaranth.hdl import Module, ResetInserter, Signal
 from amaranth.sim import Simulator
-from conftest import SMALL
-from cores import label, with_reset_weights
+from support.cores import SMALL, label, with_reset_weights
 
 from svmgen.hdl import SvmCore
 from svmgen.hdl.build import census

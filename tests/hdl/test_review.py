@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from conftest import SMALL
-from cores import with_reset_weights
+from support.cores import SMALL, with_reset_weights
 
 from svmgen.hdl import generate, to_verilog
 from svmgen.sim import prove

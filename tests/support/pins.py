@@ -4,12 +4,11 @@ import hashlib
 import zipfile
 from dataclasses import replace
 
-from cores import PAIRWISE, label, with_reset_weights
-
 from svmgen.flow import generate_core
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design
 
+from .cores import PAIRWISE, label, with_reset_weights
 from .interface import STORED
 
 HASHES = STORED / "hashes.json"

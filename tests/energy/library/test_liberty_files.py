@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from technologies import GATES, liberty_text
+from support.technologies import GATES, liberty_text
 
 from svmgen.energy import map_to_library
 from svmgen.energy.library.liberty import read_cells

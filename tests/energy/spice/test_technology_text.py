@@ -1,5 +1,5 @@
 import pytest
-from technologies import BY_HAND
+from support.technologies import BY_HAND
 
 from svmgen.energy import Technology
 from svmgen.spec import InputError

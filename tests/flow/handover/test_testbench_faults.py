@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from cores import with_reset_weights
+from support.cores import with_reset_weights
 
 from svmgen.flow import generate_core
 from svmgen.spec import Design, tools

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 
 import pytest
-from mutants import KINDS, MUTATIONS, applicable, mutated, told_apart, trace
+from support.mutants import KINDS, MUTATIONS, applicable, mutated, told_apart, trace
 
 from svmgen.hdl import generate
 from svmgen.sim import prove

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from exact import exact_offset, exact_step
+from support.exact import exact_offset, exact_step
 
 from svmgen.flow import Settings, choose_design
 from svmgen.model.bounds import least_bw

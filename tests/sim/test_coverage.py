@@ -4,10 +4,10 @@ import itertools
 from dataclasses import replace
 from pathlib import Path
 
-from cores import with_reset_weights
-from exact import designs, exact_step
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.cores import with_reset_weights
+from support.exact import designs, exact_step
 
 from svmgen.sim.corners import corners
 from svmgen.sim.coverage import POINTS, points, unreachable
@@ -77,5 +77,5 @@ def test_saturation_by_brute_force():
 
 
 def test_the_manual_lists_every_point():
-    manual = (Path(__file__).parents[1] / "docs/verification.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/verification.md").read_text()
     assert [name for name, meaning in POINTS.items() if f"| `{name}` | {meaning} |" not in manual] == []

@@ -7,37 +7,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from cores import with_reset_weights
+from support.cores import with_reset_weights
+from support.models import AWKWARD, COLUMNS, NARROW, model_for
 
 from svmgen.flow import generate_core
-from svmgen.model.data import Column, Scaler, Scaling
 from svmgen.model.golden import FixedPointSVM, quantise_features
-from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, tools
 
 OK, BUS_ERROR, WRONG_CORE, BAD_ARGUMENT = range(4)
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wshadow", "-Werror")
-AWKWARD = ('a "b" \\', "??/ */ größe\n1", "<b>|%s" + "é" * 2100)
-COLUMNS = (Column("size", 1), Column('shade "??)', 2, ("dark", "grün", "pale")), Column("weight", 3))
-NARROW = Design(dim=5, bx=7, bf=6, bw=10, lambda_=2**-6, gamma=2**-2, classes=3, lanes=2, bus="axi", bus_width=8)
 WIDE = Design(dim=5, bx=32, bf=32, bw=64, lambda_=2**-6, gamma=2**-2, bus="axi", bus_width=1024, arith="behavioral")
 MIDDLE = replace(WIDE, bx=16, bf=20, bw=33, classes=3, lanes=3, bus_width=64, reset="async")
-
-
-def model_for(design):
-    rng = np.random.default_rng(1)
-    return TrainedModel(
-        design=design,
-        classes=AWKWARD[: design.classes],
-        columns=COLUMNS,
-        file_columns=4,
-        label_position=4,
-        read_options={},
-        scaler=Scaler(Scaling(), rng.uniform(0, 1, 5), rng.uniform(0.3, 2, 5)),
-        weights=rng.uniform(-1, 1, FixedPointSVM(design).weights.shape),
-        samples=0,
-        seed=0,
-    )
 
 
 def run(folder, *command):

@@ -5,8 +5,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from conftest import SMALL
-from cores import EXTREMES, PAIRWISE, SATURATING, label, random_design, random_options
+from support.cores import EXTREMES, PAIRWISE, SATURATING, SMALL, label, random_design, random_options
 
 from svmgen.energy import count_netlist
 from svmgen.hdl import generate, to_verilog

@@ -4,8 +4,8 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from conftest import SMALL, edit_module
-from cores import with_reset_weights
+from support.cores import SMALL, with_reset_weights
+from support.faults import edit_module
 
 from svmgen.hdl import generate
 from svmgen.sim import verify

@@ -9,8 +9,8 @@ from itertools import combinations
 import cores
 import numpy as np
 import pytest
-from cores import with_reset_weights
-from technologies import BY_HAND, FEMTO, rounded
+from support.cores import with_reset_weights
+from support.technologies import BY_HAND, FEMTO, rounded
 
 from svmgen.energy import Technology, count_netlist, estimate_energy, gates, map_to_library
 from svmgen.energy.activity.circuit import prepare

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from cores import EXTREMES, SATURATING, label, random_design
-from technologies import FEMTO, rounded
+from support.cores import EXTREMES, SATURATING, label, random_design
+from support.technologies import FEMTO, rounded
 
 from svmgen.energy import Technology
 from svmgen.energy.activity.circuit import MAX_FANOUT, prepare

@@ -1,8 +1,4 @@
-"""The bench can fail: each fault is planted in generated Verilog, and must be caught."""
-
-import pytest
-
-from svmgen.sim import verify
+"""Faults to plant in the Verilog of the small core."""
 
 # By name: the module, the text to replace, and what replaces it.
 FAULTS = {
@@ -58,33 +54,9 @@ FAULTS = {
 }
 
 
-def check(core, simulator):
-    return verify(core, simulator=simulator, samples=20, random_cycles=200)
-
-
-def test_the_core_passes_without_a_fault(core, icarus):
-    assert check(core, icarus).passed
-
-
-@pytest.mark.parametrize("name", FAULTS)
-def test_a_planted_fault_is_caught(name, core, edit, icarus):
-    edit(*FAULTS[name])
-    result = check(core, icarus)
-    assert not result.passed
-    failed = {each.name for each in result.checks if each.mismatches}
-    assert failed & {"corners", "random"}
-    if FAULTS[name][0].startswith(("adder", "multiplier")):
-        assert FAULTS[name][0] in failed
-
-
-@pytest.mark.parametrize(
-    ("module", "reset", "signal"),
-    [
-        ("", "if (rst) score <= 11'h000;\n    else ", "score"),
-        ("lane_feature", "if (rst) weights <= 8'h00;\n    else ", "weight 0"),
-    ],
-)
-def test_an_x_that_survives_reset_is_caught(module, reset, signal, core, edit, icarus):
-    edit(module, reset, "")
-    first = check(core, icarus).checks[0].mismatches[0]
-    assert (first.cycle, first.signal, set(first.actual)) == (0, signal, {"X"})
+def edit_module(folder, module, old, new):
+    """Replace text in one module, named without its prefix."""
+    head, marker, rest = folder.verilog.read_text().partition(f"module svm_sgd{'_' * bool(module)}{module}(")
+    body, end, tail = rest.partition("endmodule")
+    assert old in body
+    folder.verilog.write_text(head + marker + body.replace(old, new, 1) + end + tail)

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import fpga
 import pytest
-from conftest import SMALL, edit_module
-from cores import PAPER, random_options
-from test_faults import FAULTS
+from support.cores import PAPER, SMALL, random_options
+from support.faults import FAULTS, edit_module
 
 from svmgen.hdl import generate
 from svmgen.sim import prove

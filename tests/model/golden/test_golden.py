@@ -4,9 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from exact import designs, exact_step, signed
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.exact import designs, exact_step, signed
 
 from svmgen.model.golden import (
     FixedPointSVM,

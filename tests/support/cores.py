@@ -6,6 +6,9 @@ from dataclasses import replace
 
 from svmgen.spec import Design
 
+# Small enough for Icarus, with a clamp that both ends can reach and load indices to spare.
+SMALL = Design(dim=4, bx=4, bf=5, bw=8, gamma=2**-2, lambda_=2**-2, int_bits=1)
+
 PAPER = [
     Design(dim=30, bx=bx, bf=bf, bw=bw) for bx, bf, bw in [(5, 6, 10), (7, 8, 12), (16, 16, 16), (6, 6, 11), (6, 6, 5)]
 ]

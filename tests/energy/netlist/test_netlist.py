@@ -5,7 +5,7 @@ from functools import cache
 from itertools import pairwise
 
 import pytest
-from cores import EXTREMES, PAPER, SATURATING, label, random_design
+from support.cores import EXTREMES, PAPER, SATURATING, label, random_design
 
 from svmgen.energy import count_netlist
 from svmgen.hdl import generate

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import SMALL
-from cores import WIDEST, random_options, with_reset_weights
-from test_driver import AWKWARD, NARROW, model_for
+from support.cores import SMALL, WIDEST, random_options, with_reset_weights
+from support.models import AWKWARD, NARROW, model_for
 
 from svmgen.flow import generate_core
 from svmgen.flow.activity.samples import Samples

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from cores import with_reset_weights
-
 from svmgen.spec import Design, tools
+
+from .cores import with_reset_weights
 
 _BASE = Design(dim=2, bx=3, bf=3, bw=5, gamma=2**-2, lambda_=2**-2, int_bits=1)
 KINDS = {

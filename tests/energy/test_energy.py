@@ -3,7 +3,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from technologies import BY_HAND
+from support.technologies import BY_HAND
 
 from svmgen.energy import Technology, estimate_energy
 from svmgen.energy.equations import operating_point

@@ -5,7 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from cores import EXTREMES, LONGEST, OPTIONS, PAIRWISE, PAPER, SATURATING, WIDEST, label, random_design, random_options
+from support.cores import (
+    EXTREMES,
+    LONGEST,
+    OPTIONS,
+    PAIRWISE,
+    PAPER,
+    SATURATING,
+    WIDEST,
+    label,
+    random_design,
+    random_options,
+)
 
 from svmgen.hdl import generate
 from svmgen.model.data import load_data

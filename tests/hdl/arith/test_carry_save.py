@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import SMALL, edit_module
-from cores import PAPER, WIDEST, label, random_design
+from support.cores import PAPER, SMALL, WIDEST, label, random_design
+from support.faults import edit_module
 
 from svmgen.energy import count_netlist
 from svmgen.flow import measure_activity
