@@ -176,12 +176,22 @@ class Tile(Span):
             lowest, highest = lowest - half * one, highest + (half - 1) * one
         return Format.holding(lowest, highest)
 
-    def build(self, scope: Scope) -> None:
-        design, split, first = self.design, 1 << (count_bits(self.count) - 1), self.first or 0
-        low_half = span(design, split, False, self.resets[:split], first).in_style(scope.style)
-        high_half = span(design, self.count - split, self.bias, self.resets[split:], first + split).in_style(
-            scope.style
+    @cached_property
+    def halves(self) -> tuple[Span, Span]:
+        split, first = 1 << (count_bits(self.count) - 1), self.first or 0
+        return (
+            span(self.design, split, False, self.resets[:split], first),
+            span(self.design, self.count - split, self.bias, self.resets[split:], first + split),
         )
+
+    @property
+    def adder(self) -> Adder:
+        low, high = self.halves
+        return Adder(low.total, high.total, self.total)
+
+    def build(self, scope: Scope) -> None:
+        low_half, high_half = (half.in_style(scope.style) for half in self.halves)
+        design, split = self.design, low_half.count
         both = _step_control(scope) | {port: scope[port] for port in ("in_valid", "learning", "load_value")}
         low_nets, high_nets = dict(both), dict(both)
         divided = {"x": design.learner_bx} | (
@@ -196,8 +206,7 @@ class Tile(Span):
 
         low, high = scope.place("low", low_half, **low_nets), scope.place("high", high_half, **high_nets)
         if self.scores:
-            adder = Adder(low_half.total, high_half.total, self.total)
-            scope.place("adder", adder, a=low["total"], b=high["total"], result=scope["total"])
+            scope.place("adder", self.adder, a=low["total"], b=high["total"], result=scope["total"])
         weights = "weights" if self.stores else "updated"
         scope.drive(weights, Cat(low[weights], high[weights]))
         scope.drive("overflow", low["overflow"] | high["overflow"])

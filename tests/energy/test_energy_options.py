@@ -6,9 +6,9 @@ import subprocess
 from dataclasses import replace
 from itertools import combinations
 
-import cores
 import numpy as np
 import pytest
+from support import cores
 from support.cores import with_reset_weights
 from support.technologies import BY_HAND, FEMTO, rounded
 
