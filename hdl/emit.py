@@ -53,18 +53,22 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
 
 def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[Block, str]:
     """The Verilog module of each block, with its arithmetic in adder cells or in operators."""
+    prototypes = dict.fromkeys(block.prototype for block in blocks if not isinstance(block, Templated))
     with _garbage_collection_paused():
-        converted = {block: _to_rtlil(block, style, prefix) for block in blocks if not isinstance(block, Templated)}
-    netlist = "".join(text for text, _ in converted.values())
-    written = run_yosys(_SCRIPT, {"core.il": netlist.encode()})
+        converted = {block: _to_rtlil(block, style, prefix) for block in prototypes}
+    written = run_yosys(_SCRIPT, {"core.il": "".join(text for text, _ in converted.values()).encode()})
     modules = {found[1]: found[0] for found in re.finditer(r"^module (\w+)\(.*?^endmodule", written, re.M | re.S)}
+    bodies = {}
+    for block, (_, states) in converted.items():
+        ports = [style.port_name(port) for port, width in (block.inputs | block.outputs).items() if width]
+        module = tidy(modules[block.module_name(prefix)], ["clk"] * block.clocked + ports, states, not block.suffix)
+        bodies[block] = module.partition("(")[2]
 
     def text(block: Block) -> str:
         name = block.module_name(prefix)
         if isinstance(block, Templated):
             return str(getattr(_templates().get_template("memories.v.jinja").module, block.macro)(name, block))
-        ports = [style.port_name(port) for port, width in (block.inputs | block.outputs).items() if width]
-        return tidy(modules[name], ["clk"] * block.clocked + ports, converted[block][1], is_top=not block.suffix)
+        return f"module {name}({bodies[block.prototype]}"
 
     return {block: text(block) for block in blocks}
 

@@ -122,7 +122,7 @@ class Design(CoreOptions):
         if not isinstance(values, Sequence) or len(values) != self.weight_count:
             given = f", not {len(values):,}" if isinstance(values, Sequence) else ""
             raise InputError(f"This core resets to a list of {self.weight_count:,} weights{given}.")
-        half = 1 << self.bw - 1
+        half = 1 << (self.bw - 1)
         return tuple(whole_number("A reset weight", value, -half, half - 1) for value in values)
 
     @property

@@ -25,7 +25,7 @@ class Field:
 
     @property
     def mask(self) -> int:
-        return (1 << self.width) - 1 << self.lowest
+        return ((1 << self.width) - 1) << self.lowest
 
 
 @dataclass(frozen=True)

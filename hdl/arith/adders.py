@@ -41,10 +41,10 @@ def add_rows(circuit: Circuit, rows: Sequence[Sequence[Bit]], constant: int, wid
     """constant + Σ rows[j]·2^j modulo 2^width, for unsigned rows, with one carry chain for each row."""
     # The constant goes where it is free: into the carry inputs, onto the first row and onto the top bit.
     carries = constant & (1 << len(rows)) - 2
-    top = constant & 1 << width - 1
+    top = constant & (1 << (width - 1))
     total = add(circuit, "row0", Word([*rows[0], ZERO]), Word.constant(constant - carries - top))
     for column, row in enumerate(rows[1:], start=1):
-        carry = ONE if carries >> column & 1 else ZERO
+        carry = ONE if (carries >> column) & 1 else ZERO
         upper = add(circuit, f"row{column}", total.shifted(-column), Word([*row, ZERO]), carry)
         total = Word(total.take(column) + upper.bits)
     *low, sign = total.take(width)

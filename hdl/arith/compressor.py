@@ -26,7 +26,7 @@ def compress(circuit: Circuit, columns: Sequence[Sequence[Timed]], constant: int
     carries: list[Timed] = []
     rest = []
     for column, given in enumerate(columns):
-        one = [(-1.0, ONE)] * (constant >> column & 1)
+        one = [(-1.0, ONE)] * ((constant >> column) & 1)
         waiting = [(time, next(order), bit) for time, bit in (*one, *given, *carries)]
         heapq.heapify(waiting)
         carries = []
@@ -97,7 +97,7 @@ class FinalAdder(Arithmetic):
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         rest, carry, sums = iter(circuit.inputs["rest"]), ZERO, []
         for column, height in enumerate(self.heights):
-            a, b, *_ = *itertools.islice(rest, height), ONE if self.constant >> column & 1 else ZERO, ZERO
+            a, b, *_ = *itertools.islice(rest, height), ONE if (self.constant >> column) & 1 else ZERO, ZERO
             total, carry = circuit.add_bits(f"add_bit{column}", a, b, carry)
             sums.append(total)
         return {"total": sums}

@@ -18,7 +18,7 @@ def partial_products(circuit: Circuit, a: Sequence[Bit], b: Sequence[Bit]) -> tu
         row = [circuit.gate("and", f"partial{j}_{i}", a_bit, b_bit) for i, a_bit in enumerate(a)]
         # A term with one sign bit weighs negatively: -t = ~t - 1, and the constant gathers the ones.
         rows.append([~bit if (i == len(a) - 1) != (j == len(b) - 1) else bit for i, bit in enumerate(row)])
-    return rows, (1 << len(a) - 1) + (1 << len(b) - 1) - (1 << len(a) + len(b) - 1)
+    return rows, (1 << (len(a) - 1)) + (1 << (len(b) - 1)) - (1 << (len(a) + len(b) - 1))
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Multiplier(Arithmetic):
 
     @property
     def extremes(self) -> tuple[int, int]:
-        a_half, b_half = 1 << self.a.width - 1, 1 << self.b.width - 1
+        a_half, b_half = 1 << (self.a.width - 1), 1 << (self.b.width - 1)
         return min(a_half, b_half) - a_half * b_half, a_half * b_half
 
     @property

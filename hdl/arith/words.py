@@ -16,7 +16,7 @@ class Word:
 
     @classmethod
     def constant(cls, value: int) -> "Word":
-        return cls(ONE if value >> column & 1 else ZERO for column in range(value.bit_length() + 1))
+        return cls(ONE if (value >> column) & 1 else ZERO for column in range(value.bit_length() + 1))
 
     @property
     def sign(self) -> Bit:

@@ -50,15 +50,24 @@ class Block(ABC):
         """Describe its contents in a behavioural core, where only arithmetic differs."""
         self.build(scope)
 
+    @property
+    def prototype(self) -> "Block":
+        """The one of all the blocks that differ only in their names whose Verilog is written, and copied."""
+        return self
+
     @cached_property
     def inputs(self) -> dict[str, int]:
         """The width of each input."""
-        return {name: member.shape for name, member in leaves(self.signature) if member.flow == In}
+        return {name: member.shape for name, member in self._leaves if member.flow == In}
 
     @cached_property
     def outputs(self) -> dict[str, int]:
         """The width of each output."""
-        return {name: member.shape for name, member in leaves(self.signature) if member.flow == Out}
+        return {name: member.shape for name, member in self._leaves if member.flow == Out}
+
+    @cached_property
+    def _leaves(self) -> list[tuple[str, Member]]:
+        return list(leaves(self.signature))
 
     @property
     def clocked(self) -> bool:

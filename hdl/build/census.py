@@ -25,7 +25,7 @@ def census(top: Block, style: Style) -> Counter[Block]:
     def count(block: Block) -> Counter[Block]:
         if block not in known:
             known[block] = Counter({block: 1})
-            for part, copies in _counted_parts(block, style).items():
+            for part, copies in _counted_parts(block.prototype, style).items():
                 known[block].update({inner: copies * number for inner, number in count(part).items()})
         return known[block]
 

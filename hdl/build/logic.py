@@ -47,7 +47,7 @@ def below(value: Value, limit: int) -> Value:
         return HIGH
     less = LOW
     for column, bit in enumerate(value):
-        if limit >> column & 1:
+        if (limit >> column) & 1:
             less = ~bit if less is LOW else ~bit | less
         elif less is not LOW:
             less = ~bit & less

@@ -125,6 +125,11 @@ class Lane(Span):
         return ("lane_bias" if self.bias else "lane_feature") + self.name_ending
 
     @property
+    def prototype(self) -> Span:
+        """Lanes with the same weight are written once, under a name that gives that weight."""
+        return replace(self, first=None)
+
+    @property
     def total(self) -> Format:
         if self.bias:
             return Format(self.design.classifier_bits, shift=self.design.learner_bx - 1)

@@ -19,7 +19,7 @@ def noise_bits(design: Design) -> int:
 
 def for_index(noise: Value, index: int) -> Value:
     """An index's lowest bit inverts the highest random bit, and so on down."""
-    return Cat(~bit if index >> len(noise) - 1 - place & 1 else bit for place, bit in enumerate(noise))
+    return Cat(~bit if (index >> (len(noise) - 1 - place)) & 1 else bit for place, bit in enumerate(noise))
 
 
 @dataclass(frozen=True)

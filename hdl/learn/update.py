@@ -117,7 +117,7 @@ class Update(Arithmetic):
 
     def _change_range(self, below: int) -> tuple[int, int]:
         """The least and the largest value of r - W·γλ, cut off so many bits below the weight's last."""
-        fraction, half = self.design.rounding_bits, 1 << self.design.bw - 1
+        fraction, half = self.design.rounding_bits, 1 << (self.design.bw - 1)
         ends = zip((1 - half, half), self._offsets, strict=True)
         exact = ((negated << (fraction - self.decay)) + offset for negated, offset in ends)
         lowest, highest = (change >> (fraction - below) for change in exact)

@@ -27,7 +27,7 @@ def signed_integers(what: str, values: ArrayLike, bits: int) -> NDArray[np.int64
     array = np.asarray(values)
     if not (array.dtype.kind in "iu" or all(isinstance(value, Integral) for value in array.flat)):
         raise InputError(f"{what} must be integers: quantise real numbers first.")
-    if array.size and not -(1 << bits - 1) <= int(array.min()) <= int(array.max()) < 1 << bits - 1:
+    if array.size and not -(1 << (bits - 1)) <= int(array.min()) <= int(array.max()) < 1 << (bits - 1):
         raise InputError(f"{what} must fit in {bits} signed bits.")
     return array.astype(np.int64, copy=False)
 

@@ -53,8 +53,8 @@ class _Constants(NamedTuple):
             fraction=fraction,
             step_shift=fraction + step,
             decay_shift=fraction - decay,
-            lowest=-(1 << design.bw - 1),
-            highest=(1 << design.bw - 1) - 1,
+            lowest=-(1 << (design.bw - 1)),
+            highest=(1 << (design.bw - 1)) - 1,
         )
 
 
@@ -175,9 +175,9 @@ class FixedPointSVM:
     def _samples(self, x: ArrayLike, dtype: Any = None) -> Integers:
         """Rule 3, and zeros for the bits that a frozen core does not read."""
         features = signed_integers("Features", x, self._bx)
-        samples = with_bias(features, self._dim, 1 << self._bx - 1, dtype or self._dtype)
+        samples = with_bias(features, self._dim, 1 << (self._bx - 1), dtype or self._dtype)
         if (kept := self._designs[0].feature_bits) is not None:
-            samples[..., :-1] &= np.array([-1 << self._bx - bits if bits else 0 for bits in kept], samples.dtype)
+            samples[..., :-1] &= np.array([-1 << (self._bx - bits) if bits else 0 for bits in kept], samples.dtype)
         return samples
 
     def _classifier_weights(self) -> Integers:
@@ -194,7 +194,7 @@ class FixedPointSVM:
         score = np.einsum("...i,...i->...", self._classifier_weights()[..., None, :], x[..., None, :])
         inside_margin = sign * score <= constants.unit_margin  # rule 5
         # Rule 6. W is whole, so it can stand outside the floor.
-        change = x * (sign * inside_margin << constants.step_shift)
+        change = x * ((sign * inside_margin) << constants.step_shift)
         change -= self._weights << constants.decay_shift
         if self._offsets:
             change += self._offsets.draw()

@@ -15,7 +15,7 @@ def quantise(values: ArrayLike, bits: int, int_bits: int = 0) -> NDArray[np.int6
     whole = np.floor(units)
     # floor(units + 0.5) would round the sum, and so take the float just below a tie upward.
     nearest = whole.astype(np.int64) + (units >= whole + 0.5)
-    return np.asarray(np.minimum(nearest, (1 << bits - 1) - 1))
+    return np.asarray(np.minimum(nearest, (1 << (bits - 1)) - 1))
 
 
 def quantise_features(design: Design, x: ArrayLike) -> NDArray[np.int64]:
@@ -27,13 +27,13 @@ def quantise_features(design: Design, x: ArrayLike) -> NDArray[np.int64]:
         raise InputError(f"A sample must have {design.dim} features, but the array's shape is {values.shape}.")
     features = np.zeros(values.shape, np.int64)
     for bits in set(design.feature_bits) - {0}:
-        features[..., kept == bits] = quantise(values[..., kept == bits], bits) << design.bx - bits
+        features[..., kept == bits] = quantise(values[..., kept == bits], bits) << (design.bx - bits)
     return features
 
 
 def quantise_weights(design: Design, weights: ArrayLike) -> NDArray[np.int64]:
     """The integers W to load for real weights, rounded so that the classifier's truncation adds no error."""
-    return quantise(weights, design.classifier_bits, design.int_bits) << design.bw - design.classifier_bits
+    return quantise(weights, design.classifier_bits, design.int_bits) << (design.bw - design.classifier_bits)
 
 
 def real_weights(design: Design, weights: ArrayLike) -> Floats:

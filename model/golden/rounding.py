@@ -23,8 +23,8 @@ class BitStream:
         drawn, left = self._window & (1 << self._bits) - 1, self._bits
         while left:
             count = min(left, self._length - self._tap)  # so many new bits depend on the window alone
-            fresh = (self._window ^ self._window >> self._tap) & (1 << count) - 1
-            self._window = self._window >> count | fresh << self._length - count
+            fresh = (self._window ^ (self._window >> self._tap)) & (1 << count) - 1
+            self._window = (self._window >> count) | (fresh << (self._length - count))
             left -= count
         return drawn
 
@@ -58,4 +58,4 @@ def _pattern(design: Design) -> list[int]:
     bits, indices = design.rounding_bits, range(design.learner_dim + 1)
     if design.rounding == "stochastic":
         return [int(f"{index % (1 << bits):0{bits}b}"[::-1], 2) for index in indices]
-    return [1 << bits - 1 if design.rounding == "nearest" else 0] * len(indices)
+    return [1 << (bits - 1) if design.rounding == "nearest" else 0] * len(indices)

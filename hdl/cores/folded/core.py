@@ -186,4 +186,4 @@ class FoldedCore(LearningCore):
 
 
 def _packed(values: Sequence[int], width: int) -> int:
-    return sum(value % (1 << width) << width * place for place, value in enumerate(values))
+    return sum((value % (1 << width)) << (width * place) for place, value in enumerate(values))

@@ -34,7 +34,7 @@ class Locator(Arithmetic):
         quotient, remainder = _divided(circuit, circuit.inputs["index"], self.design.word_features)
         address, words = Word([*quotient, ZERO]), self.design.words
         for column in range(words.bit_length()):
-            if words >> column & 1:
+            if (words >> column) & 1:
                 address = add(circuit, f"row{column}", address, Word([*circuit.inputs["row"], ZERO]).shifted(column))
         widths = self.outputs
         return {"address": address.take(widths["address"]), "lane": Word([*remainder, ZERO]).take(widths["lane"])}

@@ -96,10 +96,10 @@ class Adders:
         bits, carries = [], list[Bit]()
         for column in range(width):
             given = [*(columns[column] if column < len(columns) else []), *carries]
-            one = ONE if constant >> column & 1 else ZERO
+            one = ONE if (constant >> column) & 1 else ZERO
             left, carries = self._column(f"{name}_column{column}", given, 1, one)
             bits.append(left[0] if left else one)
-            constant += carries.count(ONE) << column + 1
+            constant += carries.count(ONE) << (column + 1)
             carries = [bit for bit in carries if bit.node]
         return bits
 

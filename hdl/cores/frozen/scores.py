@@ -61,7 +61,7 @@ class Scores(Arithmetic):
     def ranges(self) -> list[Range]:
         found = []
         for row, bias in zip(self.rows, self.biases, strict=True):
-            ends = [(-weight << width - 1, (weight << width - 1) - weight) for weight, width in self._weighted(row)]
+            ends = [(-weight << (width - 1), (weight << (width - 1)) - weight) for weight, width in self._weighted(row)]
             shift = min((trailing_zeros(weight) for weight in row if weight), default=0)
             found.append(Range(bias + sum(map(min, ends)), bias + sum(map(max, ends)), shift))
         return found
