@@ -11,8 +11,8 @@ from svmgen.energy.activity.circuit import prepare
 from svmgen.energy.activity.cost import Cost
 from svmgen.energy.activity.simulation import PULSE_REJECTION, Simulation
 from svmgen.energy.equations import operating_point
-from svmgen.energy.gates import read_gates
-from svmgen.energy.netlist import statistics
+from svmgen.energy.netlist.counts import statistics
+from svmgen.energy.netlist.gates import read_gates
 from svmgen.energy.spice.reference import simulate_transistors
 from svmgen.energy.technology import cell_tables
 from svmgen.hdl import generate

@@ -124,7 +124,7 @@ def energy(
 def _estimates(folders: list[DesignFolder], technology: "Technology", mapping: bool) -> "list[EnergyEstimate]":
     """Where a library will cost a core, it need not have counts."""
     from svmgen.energy import estimate_energy
-    from svmgen.energy.flatten import NoCountError
+    from svmgen.energy.netlist.lowering import NoCountError
 
     estimates = []
     for folder in folders:

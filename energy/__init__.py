@@ -3,7 +3,7 @@
 from .activity.cost import ActivityPoint, BlockEnergy, TaskEnergy
 from .equations import EnergyEstimate, MemoryEnergy, OperatingPoint, estimate_energy
 from .library.mapping import LibraryEstimate, map_to_library
-from .netlist import BlockStatistics, MemoryStatistics, NetlistStatistics, PathCell, count_netlist
+from .netlist.counts import BlockStatistics, MemoryStatistics, NetlistStatistics, PathCell, count_netlist
 from .spice.characterize import characterize
 from .spice.process import Process
 from .technology import Technology

@@ -10,10 +10,10 @@ from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.architectures import timing_of
 from svmgen.spec.files import PathLike
 
-from .cell_tables import CellTables, Floats
-from .netlist import NetlistStatistics, count_netlist
-from .register_file import MEMORY_METHOD, RegisterFile, Traffic
-from .technology import Technology, as_technology, cell_tables, has_cell_tables
+from .netlist.counts import NetlistStatistics, count_netlist
+from .technology.file import Technology, as_technology, cell_tables, has_cell_tables
+from .technology.register_file import MEMORY_METHOD, RegisterFile, Traffic
+from .technology.tables import CellTables, Floats
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from svmgen.energy import Technology, estimate_energy
-from svmgen.energy.flatten import NoCountError
+from svmgen.energy.netlist.lowering import NoCountError
 from svmgen.energy.technology import as_technology
 from svmgen.model.data import load_data
 from svmgen.sim.simulators import choose_simulator

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmgen.energy.cell_tables import CellTables, Floats
-from svmgen.energy.cells import BUF, DFF, HIGH, LOW, MAX_FANOUT, MAX_INPUTS, MAX_OUTPUTS
-from svmgen.energy.gates import Gates
-from svmgen.energy.register_file import RegisterFile
+from svmgen.energy.netlist.cells import BUF, DFF, HIGH, LOW, MAX_FANOUT, MAX_INPUTS, MAX_OUTPUTS
+from svmgen.energy.netlist.gates import Gates
+from svmgen.energy.technology.register_file import RegisterFile
+from svmgen.energy.technology.tables import CellTables, Floats
 from svmgen.spec import InputError
 
 BUFFER_BLOCK = "fan-out buffers"
@@ -18,7 +18,7 @@ _LEAST_SHARE_OF_DELAY = 0.3
 
 
 @dataclass(frozen=True)
-class Circuit:
+class TimedCircuit:
     """Cells stand after all that feed them, and `levels` cuts them into groups that do not feed each other."""
 
     gates: Gates
@@ -62,7 +62,7 @@ class Circuit:
         return np.asarray(np.concatenate([latched, *ends]).max(0))
 
 
-def prepare(gates: Gates, tables: CellTables) -> Circuit:
+def prepare(gates: Gates, tables: CellTables) -> TimedCircuit:
     clocks = gates.inputs[gates.kinds >= DFF, CLOCK_PIN]
     if (gates.kinds > DFF).any() or not np.isin(clocks, gates.input_ports.get("clk", [])).all():
         raise InputError(
@@ -81,7 +81,7 @@ def prepare(gates: Gates, tables: CellTables) -> Circuit:
         for step in range(len(tables.vdd_v))
     ]
     cuts = np.cumsum([0, *map(len, levels)]).tolist()
-    return Circuit(
+    return TimedCircuit(
         gates, [slice(*ends) for ends in pairwise(cuts)], tables, np.stack(on_nets, axis=1, dtype=float)[gates.outputs]
     )
 

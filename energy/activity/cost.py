@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmgen.energy.blocks import BLOCK_TITLES
-from svmgen.energy.cell_tables import Floats
-from svmgen.energy.cells import CELLS, DFF
 from svmgen.energy.equations import OperatingPoint, voltage_grid
-from svmgen.energy.graph import Indices
+from svmgen.energy.netlist.cells import CELLS, DFF
+from svmgen.energy.netlist.graph import Indices
+from svmgen.energy.technology.tables import Floats
 from svmgen.spec import TargetError
 
-from .circuit import CLOCK_PIN, Circuit
+from .circuit import CLOCK_PIN, TimedCircuit
 from .simulation import Toggles
 
 CLOCK_BLOCK = "clock pins"
@@ -57,7 +57,7 @@ class TaskEnergy:
 class Cost:
     """One run's energy for each sample at any voltage within the tables. By default a sample is one clock."""
 
-    def __init__(self, circuit: Circuit, period: Floats, toggles: Toggles, samples: int | None = None) -> None:
+    def __init__(self, circuit: TimedCircuit, period: Floats, toggles: Toggles, samples: int | None = None) -> None:
         from scipy.interpolate import PchipInterpolator
 
         gates, tables = circuit.gates, circuit.tables
@@ -122,7 +122,7 @@ class Cost:
         return TaskEnergy(sweep, meop, self.blocks(meop), self.least(rate) if rate else None, self.clocks_per_sample)
 
 
-def check_rate(circuit: Circuit, period: Floats, rate: float | None, clocks: float = 1) -> None:
+def check_rate(circuit: TimedCircuit, period: Floats, rate: float | None, clocks: float = 1) -> None:
     """`clocks` are those of a training sample."""
     if rate is not None and rate * clocks * period.min() > 1 - 1e-9:
         each = f", with {clocks:,.7g} clocks for each training sample" * (clocks > 1)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from svmgen.energy.cells import MAX_INPUTS, MAX_OUTPUTS
-from svmgen.energy.register_file import Traffic
+from svmgen.energy.netlist.cells import MAX_INPUTS, MAX_OUTPUTS
+from svmgen.energy.technology.register_file import Traffic
 from svmgen.spec import ToolError, tools
 from svmgen.spec.scratch import scratch_folder
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.energy.cells import CELLS, DFF, HIGH, MAX_OUTPUTS
-from svmgen.energy.graph import Indices
-from svmgen.energy.register_file import Traffic
+from svmgen.energy.netlist.cells import CELLS, DFF, HIGH, MAX_OUTPUTS
+from svmgen.energy.netlist.graph import Indices
+from svmgen.energy.technology.register_file import Traffic
 
 from . import kernel
-from .circuit import Circuit
+from .circuit import TimedCircuit
 
 Bits = NDArray[np.uint8]
 
@@ -49,7 +49,7 @@ def to_bits(values: ArrayLike, width: int) -> Bits:
 class Simulation:
     """All state starts at zero. Delays keep nearly the same ratios at all voltages, so one run serves them all."""
 
-    def __init__(self, circuit: Circuit, pulse_rejection: float = PULSE_REJECTION) -> None:
+    def __init__(self, circuit: TimedCircuit, pulse_rejection: float = PULSE_REJECTION) -> None:
         gates = circuit.gates
         # In units of the carry's delay, averaged over the voltages.
         weights = 1 / circuit.tables.of("fa", "delay_s.cin_cout") / len(circuit.tables.vdd_v)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from itertools import count
 
-from svmgen.energy.cells import MAX_FANOUT
-from svmgen.energy.lowering import Json, nets_of
+from svmgen.energy.netlist.cells import MAX_FANOUT
+from svmgen.energy.netlist.lowering import Json, nets_of
 
 from .syntax import Group
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from svmgen.energy.blocks import block_of
-from svmgen.energy.cells import CELLS, MAX_FANOUT
-from svmgen.energy.gates import read_modules
+from svmgen.energy.netlist.cells import CELLS, MAX_FANOUT
+from svmgen.energy.netlist.gates import read_modules
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
 from svmgen.spec.architectures import timing_of
 from svmgen.spec.files import PathLike, write_files

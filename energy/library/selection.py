@@ -8,7 +8,7 @@ from statistics import fmean, median
 
 import numpy as np
 
-from svmgen.energy.cells import MAX_FANOUT
+from svmgen.energy.netlist.cells import MAX_FANOUT
 
 from .functions import find_buffers
 from .liberty import DELAY_TABLES, LibraryCell

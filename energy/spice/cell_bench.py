@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmgen.energy.cell_tables import Floats
-from svmgen.energy.cells import Cell
+from svmgen.energy.netlist.cells import CellType
+from svmgen.energy.technology.tables import Floats
 
 from .ngspice import Waves, stepped_source, transient
 from .process import Process
@@ -55,14 +55,14 @@ def _flip_flop_loops() -> list[list[int]]:
     ]
 
 
-def every_transition(cell: Cell) -> Stimulus:
+def every_transition(cell: CellType) -> Stimulus:
     if cell.name == "dff":
         return _joined(_flip_flop_loops())
     states = range(1 << len(cell.inputs))
     return _joined([[first, second, first] for first in states for second in states[first + 1 :]])
 
 
-def output_transitions(cell: Cell) -> Stimulus:
+def output_transitions(cell: CellType) -> Stimulus:
     """Few steps that move every output both ways."""
     if cell.name == "dff":
         return _joined(_flip_flop_loops()[3:4])
@@ -75,7 +75,7 @@ def output_transitions(cell: Cell) -> Stimulus:
     return _joined([[a, b, a] for a, b in moving])
 
 
-def expected_levels(cell: Cell, states: list[int]) -> dict[str, Floats]:
+def expected_levels(cell: CellType, states: list[int]) -> dict[str, Floats]:
     """Each pin's value in each state."""
     outputs = [cell.evaluate(state) for state in states]
     if cell.name == "dff":
@@ -92,7 +92,7 @@ def expected_levels(cell: Cell, states: list[int]) -> dict[str, Floats]:
 class Run:
     """A bench's waveforms, cut into one window for each step."""
 
-    cell: Cell
+    cell: CellType
     vdd: float
     stimulus: Stimulus
     edges: Floats
@@ -119,7 +119,7 @@ class Run:
         return self.waves.last_crossings(f"v({node})", self.vdd / 2, self.edges)
 
 
-def run_bench(process: Process, cell: Cell, vdd: float, stimulus: Stimulus, window: float, load: float) -> Run:
+def run_bench(process: Process, cell: CellType, vdd: float, stimulus: Stimulus, window: float, load: float) -> Run:
     """Each input comes from an inverter that also drives `wire`. Each output drives `load` and an inverter."""
     edges = window * (np.arange(len(stimulus.states)) + 0.25)
     wire = typical_load(process)

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import tomlkit
 
-from svmgen.energy.cell_tables import CellTables, table_keys
-from svmgen.energy.cells import CELLS
-from svmgen.energy.ranges import in_range
-from svmgen.energy.technology import FORMAT, VERSION, Technology, from_document
+from svmgen.energy.netlist.cells import CELLS
+from svmgen.energy.technology.file import FORMAT, VERSION, Technology, from_document
+from svmgen.energy.technology.ranges import in_range
+from svmgen.energy.technology.tables import CellTables, table_keys
 from svmgen.spec import InputError, TargetError
 from svmgen.spec.files import PathLike, check_output, write_output
 

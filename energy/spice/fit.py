@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from svmgen.energy.cell_tables import CellTables, Floats
-from svmgen.energy.cells import CELLS, FA
+from svmgen.energy.netlist.cells import CELLS, FA
+from svmgen.energy.technology.tables import CellTables, Floats
 from svmgen.spec import InputError
 
 from .cell_bench import every_transition

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmgen.energy.cell_tables import Floats
-from svmgen.energy.cells import CELLS, Cell
+from svmgen.energy.netlist.cells import CELLS, CellType
+from svmgen.energy.technology.tables import Floats
 
 from .cell_bench import Run, every_transition, output_transitions, run_bench, typical_load
 from .ngspice import operating_point
@@ -57,7 +57,7 @@ def at_rest(process: Process, vdd: float) -> tuple[dict[str, float], float]:
     return leakage, max(min(-n_current, -p_current), 1e-15)
 
 
-def measure_cell(process: Process, cell: Cell, vdd: float, window: float, leakage: float) -> Measurement | None:
+def measure_cell(process: Process, cell: CellType, vdd: float, window: float, leakage: float) -> Measurement | None:
     load = typical_load(process)
     # A short run finds a window in which the cell settles, or shows that it never does.
     for _ in range(_TRIES):

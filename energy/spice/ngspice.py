@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmgen.energy.cell_tables import Floats
+from svmgen.energy.technology.tables import Floats
 from svmgen.spec import InputError, ToolError, tools
 from svmgen.spec.scratch import scratch_folder
 

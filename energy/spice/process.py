@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import cast
 
-from svmgen.energy.ranges import in_range
+from svmgen.energy.technology.ranges import in_range
 from svmgen.spec import InputError
 from svmgen.spec.files import PathLike
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmgen.energy.activity.circuit import Circuit
+from svmgen.energy.activity.circuit import TimedCircuit
 from svmgen.energy.activity.simulation import Bits
-from svmgen.energy.cell_tables import Floats
-from svmgen.energy.cells import CELLS, DFF, HIGH, LOW
-from svmgen.energy.gates import Gates
+from svmgen.energy.netlist.cells import CELLS, DFF, HIGH, LOW
+from svmgen.energy.netlist.gates import Gates
+from svmgen.energy.technology.tables import Floats
 
 from .ngspice import stepped_source, transient
 from .process import Process
@@ -20,14 +20,16 @@ Schedules = dict[int, tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True)
-class Reference:
+class TransistorRun:
     """The mean energy of each clock after the first, and the outputs at the end of every clock."""
 
     energy_j: float
     outputs: dict[str, Bits]
 
 
-def simulate_transistors(process: Process, circuit: Circuit, inputs: Mapping[str, Bits], vdd: float) -> Reference:
+def simulate_transistors(
+    process: Process, circuit: TimedCircuit, inputs: Mapping[str, Bits], vdd: float
+) -> TransistorRun:
     """Run at one of the tables' voltages and at the model's clock period, with a row of inputs for each clock.
 
     The energy is the supply's, plus what the drivers of the inputs and the clock pass on to the circuit.
@@ -54,7 +56,7 @@ def simulate_transistors(process: Process, circuit: Circuit, inputs: Mapping[str
     for net, probe in probes.items():
         settled[:, net] = waves.at(probe, starts[1:]) > vdd / 2
     outputs = {name: settled[:, nets] for name, nets in gates.output_ports.items()}
-    return Reference(float(vdd * charge / (clocks - 1)), outputs)
+    return TransistorRun(float(vdd * charge / (clocks - 1)), outputs)
 
 
 def _node(net: int) -> str:

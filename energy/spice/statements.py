@@ -44,7 +44,7 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class _File:
+class _CardFile:
     text: str
     outside: list[Statement]
     sections: dict[str, list[Statement]]
@@ -55,7 +55,7 @@ class CardReader:
 
     def __init__(self, cards: Sequence[Path], section: str | None) -> None:
         self._cards, self._section = cards, section
-        self._files: dict[Path, _File] = {}
+        self._files: dict[Path, _CardFile] = {}
         self._offered: dict[str, None] = {}
         self._bytes = self._includes = 0
 
@@ -125,14 +125,14 @@ class CardReader:
             raise InputError(f"{statement} asks for the section {section!r} of {target}, which has {have}.")
         return target, section
 
-    def _read(self, path: Path) -> _File:
+    def _read(self, path: Path) -> _CardFile:
         if path not in self._files:
             self._files[path] = _in_sections(path, read_text(path, "a SPICE card", MAX_CARD_BYTES))
         return self._files[path]
 
 
-def _in_sections(path: Path, text: str) -> _File:
-    file = _File(text, [], {})
+def _in_sections(path: Path, text: str) -> _CardFile:
+    file = _CardFile(text, [], {})
     current = file.outside
     for statement in _statements(path, text):
         names = statement.arguments if statement.keyword == ".lib" else []

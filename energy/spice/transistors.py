@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, pairwise
 
-from svmgen.energy.cells import CELLS
+from svmgen.energy.netlist.cells import CELLS
 
 from .process import Process
 
 
 @dataclass(frozen=True)
-class Group:
+class Network:
     """Transistors, named by the nets on their gates. A series runs from the output toward the rail."""
 
     in_series: bool
-    parts: tuple["str | Group", ...]
+    parts: tuple["str | Network", ...]
 
 
 @dataclass(frozen=True)
@@ -22,24 +22,24 @@ class Stage:
     """An inverting gate. Without `up`, its pull-up is the dual of its pull-down."""
 
     output: str
-    down: str | Group
-    up: str | Group | None = None
+    down: str | Network
+    up: str | Network | None = None
     strength: int = 1
 
 
-def _series(*parts: str | Group) -> Group:
-    return Group(True, parts)
+def _series(*parts: str | Network) -> Network:
+    return Network(True, parts)
 
 
-def _parallel(*parts: str | Group) -> Group:
-    return Group(False, parts)
+def _parallel(*parts: str | Network) -> Network:
+    return Network(False, parts)
 
 
-def _dual(network: str | Group) -> str | Group:
-    return network if isinstance(network, str) else Group(not network.in_series, tuple(map(_dual, network.parts)))
+def _dual(network: str | Network) -> str | Network:
+    return network if isinstance(network, str) else Network(not network.in_series, tuple(map(_dual, network.parts)))
 
 
-def _mirror(output: str, network: Group) -> Stage:
+def _mirror(output: str, network: Network) -> Stage:
     return Stage(output, network, network)
 
 
@@ -102,7 +102,9 @@ def stored_value(instance: str, bit: int, vdd: float) -> str:
     return " ".join(f"v({instance}.{node})={level * vdd}" for node, level in levels.items())
 
 
-def _transistors(network: str | Group, top: str, bottom: str, numbers: Iterator[int]) -> Iterator[tuple[str, str, str]]:
+def _transistors(
+    network: str | Network, top: str, bottom: str, numbers: Iterator[int]
+) -> Iterator[tuple[str, str, str]]:
     if isinstance(network, str):
         yield top, network, bottom
     elif network.in_series:

@@ -7,15 +7,16 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from svmgen.energy import ActivityPoint, BlockEnergy, TaskEnergy, Technology
-from svmgen.energy.activity.circuit import Circuit, prepare
+from svmgen.energy.activity.circuit import TimedCircuit as Circuit
+from svmgen.energy.activity.circuit import prepare
 from svmgen.energy.activity.cost import Cost, check_rate
 from svmgen.energy.activity.kernel import find_compiler
 from svmgen.energy.activity.simulation import Simulation
 from svmgen.energy.equations import warn_if_no_minimum
-from svmgen.energy.gates import read_gates
-from svmgen.energy.netlist import check_structural, differing_port
-from svmgen.energy.ranges import in_range
+from svmgen.energy.netlist.counts import check_structural, differing_port
+from svmgen.energy.netlist.gates import read_gates
 from svmgen.energy.technology import as_technology, cell_tables
+from svmgen.energy.technology.ranges import in_range
 from svmgen.model.data import Scaling
 from svmgen.model.data.scaling import Method
 from svmgen.model.trained import TrainedModel

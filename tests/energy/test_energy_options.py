@@ -12,14 +12,15 @@ from support import cores
 from support.cores import with_reset_weights
 from support.technologies import BY_HAND, FEMTO, rounded
 
-from svmgen.energy import Technology, count_netlist, estimate_energy, gates, map_to_library
+from svmgen.energy import Technology, count_netlist, estimate_energy, map_to_library
 from svmgen.energy.activity.circuit import prepare
 from svmgen.energy.activity.simulation import Simulation, to_bits
 from svmgen.energy.equations import operating_point
-from svmgen.energy.gates import read_gates
 from svmgen.energy.library import mapping
-from svmgen.energy.register_file import RegisterFile, Traffic
+from svmgen.energy.netlist import gates
+from svmgen.energy.netlist.gates import read_gates
 from svmgen.energy.technology import cell_tables
+from svmgen.energy.technology.register_file import RegisterFile, Traffic
 from svmgen.flow import measure_activity
 from svmgen.flow.activity.measure import least_energy
 from svmgen.flow.activity.samples import random_samples, samples_json, saved_samples

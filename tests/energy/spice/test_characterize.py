@@ -11,12 +11,12 @@ from spice_cases import FITTED, JUDGED, VOLTAGES, Trial, multiplier
 from svmgen.cli.energy import _quantity
 from svmgen.energy import Process, Technology
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
-from svmgen.energy.cells import CELLS, FA, INV
+from svmgen.energy.netlist.cells import CELLS, FA, INV
 from svmgen.energy.spice import transistors
 from svmgen.energy.spice.cell_bench import every_transition, run_bench
 from svmgen.energy.spice.fit import fit_equations
 from svmgen.energy.spice.measure import Measurement, at_rest, measure_cell
-from svmgen.energy.technology import SHIPPED, cell_tables, from_document
+from svmgen.energy.technology.file import SHIPPED, cell_tables, from_document
 from svmgen.spec import tools
 
 

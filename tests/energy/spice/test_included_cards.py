@@ -5,7 +5,7 @@ import re
 import pytest
 
 from svmgen.energy import Process, characterize
-from svmgen.energy.cells import CELLS, INV
+from svmgen.energy.netlist.cells import CELLS, INV
 from svmgen.energy.spice import statements
 from svmgen.energy.spice.measure import at_rest, measure_cell
 from svmgen.energy.spice.process import models_of

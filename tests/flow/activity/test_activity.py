@@ -12,8 +12,8 @@ from svmgen.energy import Technology
 from svmgen.energy.activity.circuit import MAX_FANOUT, prepare
 from svmgen.energy.activity.cost import Cost
 from svmgen.energy.activity.simulation import Simulation, to_bits
-from svmgen.energy.cells import CELLS, DFF, HIGH
-from svmgen.energy.gates import read_gates
+from svmgen.energy.netlist.cells import CELLS, DFF, HIGH
+from svmgen.energy.netlist.gates import read_gates
 from svmgen.energy.technology import cell_tables
 from svmgen.flow import measure_activity
 from svmgen.flow.activity.samples import random_samples, samples_json, saved_samples

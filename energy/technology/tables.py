@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svmgen.energy.netlist.cells import CELLS, MAX_INPUTS, MAX_OUTPUTS, CellType
 from svmgen.spec import InputError
 
-from .cells import CELLS, MAX_INPUTS, MAX_OUTPUTS, Cell
 from .ranges import in_range
 
 Floats = NDArray[np.float64]
@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 _MOST_DELAY_RATIO = 8
 
 
-def table_keys(cell: Cell) -> Iterator[str]:
+def table_keys(cell: CellType) -> Iterator[str]:
     yield "leakage_w"
     yield from (f"toggle_j.{pin}" for pin in cell.inputs + cell.outputs)
     yield from (f"capacitance_f.{pin}" for pin in cell.inputs)
@@ -74,7 +74,7 @@ class CellTables:
         step = int((ratios := delay[:-1] / delay[1:]).argmax())
         return (self.vdd_v[step], self.vdd_v[step + 1]) if ratios[step] > _MOST_DELAY_RATIO else None
 
-    def _by_pin(self, pins: Callable[[Cell], tuple[str, ...]], most: int, key: str) -> Floats:
+    def _by_pin(self, pins: Callable[[CellType], tuple[str, ...]], most: int, key: str) -> Floats:
         values = np.zeros((len(CELLS), most, len(self.vdd_v)))
         for kind, cell in enumerate(CELLS):
             values[kind, : len(pins(cell))] = [self.tables[cell.name, f"{key}.{pin}"] for pin in pins(cell)]

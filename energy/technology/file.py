@@ -15,8 +15,8 @@ from svmgen.spec import InputError
 from svmgen.spec.files import PathLike, check_format
 from svmgen.spec.text import read_text
 
-from .cell_tables import CellTables
 from .ranges import in_range
+from .tables import CellTables
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ LOW, HIGH = 0, 1
 
 
 @dataclass(frozen=True)
-class Cell:
+class CellType:
     """`logic` gives the outputs as one number, the first in its lowest bit. A flip-flop's is what it will store."""
 
     name: str
@@ -30,14 +30,14 @@ class Cell:
 
 
 CELLS = (
-    Cell("inv", ("a",), ("y",), lambda a, _b, _c: 1 - a),
-    Cell("buf", ("a",), ("y",), lambda a, _b, _c: a),
-    Cell("and", ("a", "b"), ("y",), lambda a, b, _c: a & b),
-    Cell("or", ("a", "b"), ("y",), lambda a, b, _c: a | b),
-    Cell("xor", ("a", "b"), ("y",), lambda a, b, _c: a ^ b),
-    Cell("mux", ("a", "b", "s"), ("y",), lambda a, b, s: b if s else a),
-    Cell("ha", ("a", "b"), ("sum", "cout"), lambda a, b, _c: a + b),
-    Cell("fa", ("a", "b", "cin"), ("sum", "cout"), lambda a, b, cin: a + b + cin),
-    Cell("dff", ("d", "clk"), ("q",), lambda d, _clk, _c: d),
+    CellType("inv", ("a",), ("y",), lambda a, _b, _c: 1 - a),
+    CellType("buf", ("a",), ("y",), lambda a, _b, _c: a),
+    CellType("and", ("a", "b"), ("y",), lambda a, b, _c: a & b),
+    CellType("or", ("a", "b"), ("y",), lambda a, b, _c: a | b),
+    CellType("xor", ("a", "b"), ("y",), lambda a, b, _c: a ^ b),
+    CellType("mux", ("a", "b", "s"), ("y",), lambda a, b, s: b if s else a),
+    CellType("ha", ("a", "b"), ("sum", "cout"), lambda a, b, _c: a + b),
+    CellType("fa", ("a", "b", "cin"), ("sum", "cout"), lambda a, b, cin: a + b + cin),
+    CellType("dff", ("d", "clk"), ("q",), lambda d, _clk, _c: d),
 )
 INV, BUF, AND, OR, XOR, MUX, HA, FA, DFF = range(len(CELLS))

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .cell_tables import CellTables, Floats
-from .cells import MAX_FANOUT
+from svmgen.energy.netlist.cells import MAX_FANOUT
+
+from .tables import CellTables, Floats
 
 MEMORY_METHOD = (
     "Each memory is charged as a register file of the technology's own flip-flops and gates: for each word that is "

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from svmgen.spec import InputError
+
 from .cells import AND, DFF, HIGH, INV, LOW, MAX_INPUTS, MAX_OUTPUTS, MUX, OR, XOR
 
 Json = dict[str, Any]
@@ -16,6 +18,10 @@ _REDUCING = {"$reduce_and": AND, "$reduce_or": OR, "$reduce_bool": OR, "$logic_n
 _REDUCING |= {"$reduce_xor": XOR, "$reduce_xnor": XOR}
 _LOGICAL = {"$logic_and": AND, "$logic_or": OR}
 _INVERTED = {"$not", "$xnor", "$logic_not", "$reduce_xnor", "$eq"}
+
+
+class NoCountError(InputError):
+    """The arithmetic is not built from our adder cells, so only a cell library can cost it."""
 
 
 class UnknownGateError(Exception):

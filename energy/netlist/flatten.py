@@ -8,21 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from svmgen.energy.blocks import block_of, may_compare
 from svmgen.spec import Design, InputError
 
-from .blocks import block_of, may_compare
 from .cells import CELLS, FA, HA, HIGH
 from .graph import Indices
 from .leftovers import without_leftovers
-from .lowering import CellList, Json, UnknownGateError, WordArithmeticError, nets_of
+from .lowering import CellList, Json, NoCountError, UnknownGateError, WordArithmeticError, nets_of
 from .memories import Memory, take_memory
 from .rom import take_rom
 
 _ADDERS = {"fa": FA, "ha": HA}
-
-
-class NoCountError(InputError):
-    """The arithmetic is not built from our adder cells, so only a cell library can cost it."""
 
 
 @dataclass

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmgen.energy.blocks import BLOCK_TITLES, CONTROL_TITLES
 from svmgen.spec import Design, DesignFolder
 from svmgen.spec.architectures import architecture_of
 from svmgen.spec.files import PathLike
 
-from .blocks import BLOCK_TITLES, CONTROL_TITLES
 from .cells import FA, HA
-from .flatten import FlatModule, NoCountError
+from .flatten import FlatModule
 from .gates import Gates, loop_refusal, read_gates
 from .graph import LoopError, heaviest_path
+from .lowering import NoCountError
 
 log = logging.getLogger(__name__)
 
