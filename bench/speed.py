@@ -22,8 +22,8 @@ from svmgen.flow import choose_design, measure_activity, tabulate_bounds
 from svmgen.hdl import generate
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features
-from svmgen.sim.build import build, gather_sources
-from svmgen.sim.simulators import choose_simulator
+from svmgen.sim.runner.build import build, gather_sources
+from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, DesignFolder
 
 Row = tuple[str, str, str, str, str, str]

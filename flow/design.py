@@ -8,7 +8,7 @@ from svmgen.energy import Technology, estimate_energy
 from svmgen.energy.netlist.lowering import NoCountError
 from svmgen.energy.technology import as_technology
 from svmgen.model.data import load_data
-from svmgen.sim.simulators import choose_simulator
+from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import DesignFolder
 from svmgen.spec.files import PathLike, json_text
 from svmgen.spec.folder import check_same_verilog

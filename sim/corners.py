@@ -1,22 +1,18 @@
-"""Directed stimulus for the coverage points."""
+"""Directed stimulus for the arithmetic of any learning core. It means the same however many clocks each step takes.
 
-from collections.abc import Iterator
-from dataclasses import replace
+The samples are worked out for the learner, so the core must hand it the features of its ports unchanged.
+"""
+
+import itertools
 
 from svmgen.spec import Design
+from svmgen.spec.architectures import architecture_of, interface_of
 
-from .stimulus import IDLE, RESET, Cycle, load, sample, signed_range
-
-
-def corners(design: Design) -> Iterator[Cycle]:
-    """For the parallel core."""
-    yield from _control(design)
-    yield from arithmetic_corners(design)
-    yield from (*_push(design, 0, 0, signed_range(design.bw)[0], 1), load(0, 0), IDLE)
+from .stimulus import signed_range
+from .transactions import IDLE, RESET, Cycle, Place, Sample, Script, Write
 
 
-def arithmetic_corners(design: Design) -> Iterator[Cycle]:
-    """For every kind of core: these mean the same however many clocks each step takes."""
+def arithmetic_corners(design: Design) -> Script:
     for row in range(design.classifiers):
         yield from _scores(design, row)
     if design.classes > 2:
@@ -25,33 +21,21 @@ def arithmetic_corners(design: Design) -> Iterator[Cycle]:
     yield from _weight_limits(design)
 
 
-def _label(design: Design, row: int, y: int) -> int:
+def label_for(design: Design, row: int, y: int) -> int:
     """A label that is y to this classifier."""
     return y if design.classes == 2 else row if y > 0 else (row + 1) % design.classes
 
 
-def _control(design: Design) -> Iterator[Cycle]:
-    """Loads and resets against samples in flight."""
-    lowest, highest = signed_range(design.bw)
-    training = sample([signed_range(design.bx)[0]] * design.dim, _label(design, 0, -1))
-    for row in range(design.classifiers):
-        for index in (0, design.dim):
-            for value in (lowest, highest):
-                yield from (RESET, training, load(index, value, row), IDLE)
-            yield from (replace(training, load=True, load_class=row, load_index=index, load_value=highest), IDLE, IDLE)
-    yield from (training, training, replace(training, train=False), replace(training, in_valid=False), IDLE)
-    for index in range(design.dim + 1):
-        yield from (training, replace(training, rst=True, load=True, load_index=index, load_value=-1))
-    yield from (IDLE, IDLE)
-    for index in range(design.dim + 1, 1 << design.index_bits):
-        yield load(index, -1)
-    for row in range(design.classes, 1 << design.class_bits):
-        yield from (load(0, -1, row), load(design.dim, -1, row))
+def touched_places(design: Design, sample: Sample) -> list[Place]:
+    """The weights that a directed sample is about: a few that its features reach, in a few classifiers."""
+    indices = [index for index, feature in enumerate(sample.x) if feature]
+    rows = {0, max(sample.y, 0) % design.classifiers, design.classifiers - 1}
+    return list(itertools.product(sorted(rows), sorted({*indices[:2], *indices[-1:], design.learner_dim})))
 
 
-def _scores(design: Design, row: int) -> Iterator[Cycle]:
+def _scores(design: Design, row: int) -> Script:
     """Scores at and around 0 and ±1: one unit off, and each power of two off, so every bit of the comparison counts."""
-    one = 1 << design.bx + design.classifier_bits - 2 - design.int_bits
+    one = 1 << (design.learner_bx + design.classifier_bits - 2 - design.int_bits)
     # All classifiers have the same comparison, so one of them is enough for its higher bits.
     bits = one.bit_length() if row == design.classifiers - 1 else 1
     offsets = [0, *(sign << bit for bit in range(bits) for sign in (1, -1))]
@@ -61,16 +45,16 @@ def _scores(design: Design, row: int) -> Iterator[Cycle]:
         if solution := operands_for(design, total):
             weights, x = solution
             yield RESET
-            yield from (load(index, weight << padding, row) for index, weight in weights.items())
-            yield from (sample(x, _label(design, row, y)), IDLE)
+            yield from (Write((row, index), weight << padding) for index, weight in weights.items())
+            yield from (Sample(x, label_for(design, row, y)), IDLE)
 
 
 def operands_for(design: Design, total: int) -> tuple[dict[int, int], list[int]] | None:
     """Classifier weights by index, and features, whose score is this many units. None if three lanes cannot do it."""
-    low_x, high_x = signed_range(design.bx)
+    low_x, high_x = signed_range(design.learner_bx)
     low_f, high_f = signed_range(design.classifier_bits)
     bias_x = -low_x
-    second_lanes = [(0, 0), (low_f, low_x), (low_f, high_x), (high_f, low_x)] if design.dim > 1 else [(0, 0)]
+    second_lanes = [(0, 0), (low_f, low_x), (low_f, high_x), (high_f, low_x)] if design.learner_dim > 1 else [(0, 0)]
     for f1, x1 in second_lanes:
         for f0 in (-1, 1, -3, -2):
             rest = total - f1 * x1
@@ -79,65 +63,60 @@ def operands_for(design: Design, total: int) -> tuple[dict[int, int], list[int]]
             for x0 in (residue, residue - bias_x):
                 bias, left_over = divmod(rest - f0 * x0, bias_x)
                 if not left_over and low_f <= f0 <= high_f and low_f <= bias <= high_f:
-                    weights = {0: f0, 1: f1} | {design.dim: bias}
-                    return weights, [x0, x1, *[0] * design.dim][: design.dim]
+                    weights = {0: f0, 1: f1} | {design.learner_dim: bias}
+                    return weights, [x0, x1, *[0] * design.learner_dim][: design.learner_dim]
     return None
 
 
-def _winners(design: Design) -> Iterator[Cycle]:
+def _winners(design: Design) -> Script:
     """Each class wins alone, and then against an equal score in a higher one. The biases are the scores."""
-    lowest, highest = signed_range(design.bw)
-    query = sample([0] * design.dim, 0, train=False)
+    biases = [(row, design.learner_dim) for row in range(design.classes)]
+    query = Sample([0] * design.learner_dim, 0, train=False)
     yield RESET
-    for losing, winning in ((lowest, highest), (-1, 0)):
-        yield from (load(design.dim, losing, row) for row in range(design.classes))
-        for row in reversed(range(design.classes)):
-            yield from (load(design.dim, winning, row), query, IDLE)
-        for row in range(design.classes):
-            yield from (load(design.dim, losing, row), query, IDLE)
-    if not design.bus:  # which drops such a packet
-        yield from (sample([-1] * design.dim, label) for label in range(design.classes, 1 << design.class_bits))
+    for losing, winning in (signed_range(design.bw), (-1, 0)):
+        yield from (Write(bias, losing) for bias in biases)
+        for bias in reversed(biases):
+            yield from (Write(bias, winning), query, IDLE)
+        for bias in biases:
+            yield from (Write(bias, losing), query, IDLE)
+    if not interface_of(design).has_packets:  # a packet with such a label is dropped
+        yield from (Sample([-1] * design.learner_dim, label) for label in range(design.classes, 1 << design.class_bits))
         yield IDLE
 
 
-def _extreme_operands(design: Design) -> Iterator[Cycle]:
+def _extreme_operands(design: Design) -> Script:
     """The largest and smallest scores, in which every lane is at a limit."""
-    lowest, highest = signed_range(design.bw)
-    rows = range(design.classifiers)
-    for weight, bias in ((lowest, highest), (highest, lowest)):
+    limits, rows, dim = signed_range(design.bw), range(design.classifiers), design.learner_dim
+    for weight, bias in (limits, limits[::-1]):
         yield RESET
-        yield from (load(index, weight, row) for row in rows for index in range(design.dim))
+        yield from (Write(place, weight) for place in itertools.product(rows, range(dim)))
         for last in (weight, bias):
-            yield from (load(design.dim, last, row) for row in rows)
-            for feature in signed_range(design.bx):
-                yield sample([feature] * design.dim, train=False)
-        for y in (1, -1):
-            yield sample([signed_range(design.bx)[0]] * design.dim, _label(design, 0, y))
+            yield from (Write((row, dim), last) for row in rows)
+            yield from (Sample([feature] * dim, train=False) for feature in signed_range(design.learner_bx))
+        yield from (Sample([signed_range(design.learner_bx)[0]] * dim, label_for(design, 0, y)) for y in (1, -1))
         yield IDLE
 
 
-def _weight_limits(design: Design) -> Iterator[Cycle]:
-    """Push each weight outward from a limit, alone, so that one lane's clamp or flag cannot hide another's."""
-    lowest, highest = signed_range(design.bw)
-    last_row = design.classifiers - 1
-    if design.lanes:
-        lanes = [*((0, lane) for lane in range(design.lanes)), (last_row, design.dim - 1)]
-    else:
-        lanes = [(row, lane) for row in range(design.classifiers) for lane in range(design.dim)]
-    for row, lane in lanes:
-        yield from (*_push(design, row, lane, lowest, 1), IDLE)
+def _weight_limits(design: Design) -> Script:
+    """Push each lane's weight outward from a limit, alone, so that one lane's clamp or flag cannot hide another's."""
+    (lowest, highest), core = signed_range(design.bw), architecture_of(design)
+    last_row, dim = design.classifiers - 1, design.learner_dim
+    lanes = [divmod(lane, dim) for lane in range(core.multipliers)]
+    for place in [*lanes, (last_row, dim - 1)] if core.has_memories else lanes:
+        yield from (*push_outward(design, place, lowest, 1), IDLE)
     for limit, y in ((lowest, -1), (highest, 1), (highest, -1), (lowest, 1)):
-        yield from (*_push(design, last_row, 0, limit, y), IDLE, sample([0] * design.dim), IDLE, IDLE)
+        yield from (*push_outward(design, (last_row, 0), limit, y), IDLE, Sample([0] * dim), IDLE, IDLE)
     # At the limit, but not training: the flag must stay low.
-    *setup, pushing = _push(design, 0, 0, lowest, 1)
-    yield from (*setup, replace(pushing, train=False), IDLE, IDLE)
+    yield from (*push_outward(design, (0, 0), lowest, 1, train=False), IDLE, IDLE)
 
 
-def _push(design: Design, row: int, lane: int, limit: int, y: int) -> list[Cycle]:
+def push_outward(design: Design, place: Place, limit: int, y: int, train: bool = True) -> Script:
+    """From reset, put one weight at a limit, and run a sample that steps that weight and the bias alone."""
     # A feature of -1 makes the lane cancel a bias of equal weight. The score is 0, so the sample steps.
-    x = [0] * design.dim
-    x[lane] = signed_range(design.bx)[0]
+    (row, lane), bias = place, design.learner_dim
+    x = [0] * design.learner_dim
+    x[lane] = signed_range(design.learner_bx)[0]
     others = [other for other in range(design.classifiers) if other != row and design.reset_weights]
-    calm = [load(index, 0, other) for other in others for index in (lane, design.dim)]
-    pushing = replace(sample(x, _label(design, row, y)), load=True, load_class=row, load_index=lane, load_value=limit)
-    return [RESET, *calm, load(design.dim, limit, row), pushing]
+    calm = [Write((other, index), 0) for other in others for index in (lane, bias)]
+    pushing = Cycle(Sample(x, label_for(design, row, y), train), Write(place, limit))
+    return [RESET, *calm, Write((row, bias), limit), pushing]

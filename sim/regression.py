@@ -14,7 +14,7 @@ from svmgen.model.data.scaling import Method
 from svmgen.model.golden import quantise_features, sample_order
 from svmgen.model.golden.schedule import MAX_SAMPLES
 from svmgen.spec import Design, DesignFolder, InputError, ToolError, tools
-from svmgen.spec.architectures import timing_of
+from svmgen.spec.architectures import interface_of
 from svmgen.spec.design import whole_number
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import VERIFY_FOLDER, check_same_verilog
@@ -22,14 +22,14 @@ from svmgen.spec.outputs import claim, lock, save_results
 from svmgen.spec.packets import Packets
 from svmgen.spec.scratch import scratch_folder
 
-from .build import BUILD_LOG, build, gather_sources
 from .coverage import points, unreachable
-from .job import JOB_FILE, OUTCOME_FILE, Job, Outcome
 from .results import Verification, junit_xml
 from .rows import rows_for
-from .simulators import WAVES_FILE, Simulator, Sources, choose_simulator
+from .runner.build import BUILD_LOG, build, gather_sources
+from .runner.job import JOB_FILE, OUTCOME_FILE, Job, Outcome
+from .runner.simulators import WAVES_FILE, Simulator, Sources, choose_simulator
+from .runner.watchdog import never_settled
 from .stimulus import Workload
-from .watchdog import never_settled
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +103,7 @@ def verify(
         predictions = outcome.predictions.get(scenario)
         if predictions is None or len(workload.x_test) < len(split.y_test):
             return None
-        return float(np.mean(predictions[-len(split.y_test) :] != split.y_test))
+        return float(np.mean(predictions[-len(split.y_test) :] != np.maximum(split.y_test, 0)))
 
     out_of_reach = unreachable(design)
     result = Verification(
@@ -130,10 +130,10 @@ def verify(
 
 
 def _affordable_samples(design: Design) -> int | None:
-    if not design.lanes and not design.bus:
-        return None
-    awake = 3 * (Packets(design).sample_beats + Packets(design).result_beats) if design.bus else design.words
-    return _DEFAULT_EFFORT // (awake + 10 + timing_of(design).latency.training // 10)
+    """How many samples take a few minutes, for a core that needs many clocks for each."""
+    interface, packets = interface_of(design), Packets(design)
+    awake = 3 * (packets.sample_beats + packets.result_beats) if interface.has_packets else design.words
+    return _DEFAULT_EFFORT // (awake + 10 + interface.timing.latency.training // 10) if interface.can_stall else None
 
 
 def _simulate(folder: DesignFolder, tool: Simulator, program: Path, sources: Sources, job: Job) -> Outcome:

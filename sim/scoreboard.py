@@ -1,58 +1,36 @@
-"""The parallel core's timing around the golden model: what each output must be after each edge."""
+"""A scoreboard adds a core's timing to the reference, and so says what each output must be after each edge."""
 
-from svmgen.spec import Design
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 
-from .reference import Reference, Result
-from .stimulus import Cycle
+from svmgen.spec.architectures import timing_of
 
-Expected = dict[str, int | list[int] | None]  # None is any value but X
+from .codecs.plain import PlainCodec
+from .counting import CountingReference
+from .reference import Result
+from .transactions import Cycle
 
-
-def result_outputs(result: Result | None) -> Expected:
-    return {
-        "out_valid": result is not None,
-        "score": result.scores if result else None,
-        "y_hat": result.y_hat if result else None,
-    }
+Expected = Mapping[str, int | Sequence[int] | None]  # port values, in which None is any value but X or Z
 
 
-class Scoreboard:
-    def __init__(self, design: Design) -> None:
-        self._reference = Reference(design)
-        self.hits = self._reference.hits
-        self._latched: Cycle | None = None
+class Scoreboard(ABC):
+    """`result` is the one that stands on the ports, if there is one."""
+
+    codec_type: type[PlainCodec]
+
+    def __init__(self, reference: CountingReference) -> None:
+        self.reference, self.design, self.hits = reference, reference.design, reference.hits
+        self.codec, self.timing = self.codec_type(self.design), timing_of(self.design)
+        self.reset()
+
+    def reset(self) -> None:
+        self.reference.reset()
         self.result: Result | None = None
-        self._saturated = False
+        self.saturated = False
 
     def expected(self) -> Expected:
-        state: Expected = {"weights": self._reference.weights.ravel().tolist(), "saturated": self._saturated}
-        return result_outputs(self.result) | state
+        return self.codec.results(self.result)[0] if self.result else {"out_valid": 0, "score": None, "y_hat": None}
 
+    @abstractmethod
     def edge(self, cycle: Cycle) -> None:
-        latched, reference = self._latched, self._reference
-        self._latched = cycle if cycle.in_valid and not cycle.rst else None
-        self.result = None
-        if cycle.rst:
-            self.hits["reset_in_flight"] += latched is not None and cycle.in_valid and cycle.load
-            reference.reset()
-            self._saturated = False
-            return
-        if latched is not None and latched.x is not None:
-            self.result = reference.run(latched.x, latched.y, latched.train)
-            self.hits["back_to_back"] += latched.train and cycle.in_valid
-            self.hits["gap"] += not cycle.in_valid
-
-        if cycle.load:
-            place = cycle.load_class, cycle.load_index
-            if reference.exists(*place):
-                self.hits["load_with_sample"] += cycle.in_valid
-                if latched is not None and latched.train and self.result is not None:
-                    self.hits["load_meets_update"] += reference.read(*place) != cycle.load_value
-                    hides = bool(self.result.overflow[place]) and not self._saturated
-                    self.result.overflow[place] = 0
-                    self.hits["load_hides_saturation"] += hides and not self.result.overflow.any()
-            reference.write(*place, cycle.load_value)
-
-        if self.result is not None and self.result.overflow.any():
-            self._saturated = True
-            reference.cover_clamps(self.result.overflow)
+        """Advance past a rising edge with these inputs."""

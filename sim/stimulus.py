@@ -1,7 +1,8 @@
-"""What drives the core: training on data, and random traffic."""
+"""Stimulus for every kind of core: the user's data as scripts, and random values."""
 
+import itertools
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,47 +10,9 @@ from numpy.typing import NDArray
 
 from svmgen.spec import Design
 
+from .transactions import RESET, Place, Sample, Script, places, write_all
 
-@dataclass(frozen=True, kw_only=True)
-class Cycle:
-    """The inputs before one rising edge. `y` is +1 or -1, or a class. Without `x` that port keeps its value."""
-
-    rst: bool = False
-    in_valid: bool = False
-    x: Sequence[int] | None = None
-    y: int = 1
-    train: bool = False
-    load: bool = False
-    load_class: int = 0
-    load_index: int = 0
-    load_value: int = 0
-
-
-RESET = Cycle(rst=True)
-IDLE = Cycle()
-
-
-def sample(x: Sequence[int], y: int = 1, train: bool = True) -> Cycle:
-    return Cycle(in_valid=True, x=x, y=y, train=train)
-
-
-def load(index: int, value: int, row: int = 0) -> Cycle:
-    return Cycle(load=True, load_class=row, load_index=index, load_value=value)
-
-
-def load_all(design: Design, weights: Iterable[int]) -> Iterator[Cycle]:
-    for place, weight in enumerate(weights):
-        row, index = divmod(place, design.dim + 1)
-        yield load(index, weight, row)
-
-
-def label_bits(design: Design, y: int) -> int:
-    """A label as it stands on a port."""
-    return y if design.classes > 2 else int(y > 0)
-
-
-def signed_range(bits: int) -> tuple[int, int]:
-    return -(1 << bits - 1), (1 << bits - 1) - 1
+_MOST_PLACES = 64
 
 
 @dataclass(frozen=True)
@@ -62,75 +25,65 @@ class Workload:
     x_test: NDArray[np.int64]
     weights: NDArray[np.int64] | None = None
 
-    def learning(self, design: Design) -> Iterator[Cycle]:
-        """From zero, whatever the core resets to."""
-        yield RESET
-        if design.reset_weights:
-            yield from load_all(design, [0] * design.weight_count)
-        for row in self.order:
-            yield sample(self.x_train[row].tolist(), int(self.y_train[row]))
-        yield from self._predictions()
-
-    def predicting(self) -> Iterator[Cycle]:
-        """For a frozen core: each row that training would have seen, once."""
-        yield RESET
-        for row in np.unique(self.order):
-            yield sample(self.x_train[row].tolist(), train=False)
-        yield IDLE
-
-    def loading(self, design: Design, weights: NDArray[np.int64]) -> Iterator[Cycle]:
-        """A core that resets to these weights must have them without a load."""
-        yield RESET
-        if tuple(weights.ravel().tolist()) != design.reset_weights:
-            yield from load_all(design, weights.ravel().tolist())
-        yield from self._predictions()
-
-    def _predictions(self) -> Iterator[Cycle]:
-        for row in self.x_test:
-            yield sample(row.tolist(), train=False)
-        yield IDLE
+    def scripts(self, design: Design) -> dict[str, Script]:
+        """By scenario. Learning starts from zero, and a core that resets to the saved weights gets no load."""
+        zeros = write_all(design, [0] * design.weight_count if design.reset_weights else ())
+        training = (Sample(self.x_train[row].tolist(), int(self.y_train[row])) for row in self.order)
+        scripts: dict[str, Script] = {
+            "learned": itertools.chain([RESET], zeros, training, _predictions(self.x_test)),
+            "predicted": itertools.chain([RESET], _predictions(self.x_train[np.unique(self.order)])),
+        }
+        if self.weights is not None:
+            weights = tuple(self.weights.ravel().tolist())
+            loads = write_all(design, () if weights == design.reset_weights else weights)
+            scripts["loaded"] = itertools.chain([RESET], loads, _predictions(self.x_test))
+        return scripts
 
 
-def random_number(rng: random.Random, bits: int, small: bool = False) -> int:
-    lowest, highest = signed_range(bits)
-    if rng.random() < 0.15:
-        return rng.choice((lowest, highest, 0, -1))
-    return rng.randint(lowest, highest) >> (rng.randrange(bits) if small else 0)
+def _predictions(rows: NDArray[np.int64]) -> Iterator[Sample]:
+    return (Sample(row.tolist(), train=False) for row in rows)
 
 
-def random_class(rng: random.Random, design: Design) -> int:
-    """Any value of a port that names a classifier."""
-    return rng.getrandbits(design.class_bits) if design.classes > 2 else 0
+def signed_range(bits: int) -> tuple[int, int]:
+    return -(1 << (bits - 1)), (1 << (bits - 1)) - 1
 
 
-def random_label(rng: random.Random, design: Design, beyond: bool = False) -> int:
-    """`beyond` allows numbers that name no class."""
-    if design.classes == 2:
-        return rng.choice((-1, 1))
-    return random_class(rng, design) if beyond else rng.randrange(design.classes)
+class Dice(random.Random):
+    """Seeded random values for one design's ports."""
 
+    def __init__(self, design: Design, seed: int) -> None:
+        super().__init__(seed)
+        self._design = design
 
-def random_traffic(design: Design, seed: int, cycles: int) -> Iterator[Cycle]:
-    """Bursts with their own rates of samples and loads, rare resets, and noise on inputs that do not count."""
-    rng = random.Random(seed)
-    yield RESET
-    # Full-size weights in every lane at least once, however many lanes there are.
-    if design.learns:
-        yield from load_all(design, (random_number(rng, design.bw) for _ in range(design.weight_count)))
-    for cycle in range(cycles):
-        if cycle % 50 == 0:
-            valid_rate, load_rate = rng.choice((0.3, 0.8, 1.0)), rng.choice((0.0, 0.1, 0.6))
-            small_x, small_weights = rng.random() < 0.3, rng.random() < 0.5
-        yield Cycle(
-            rst=cycle > cycles // 4 and rng.random() < 0.005,
-            in_valid=rng.random() < valid_rate,
-            x=[random_number(rng, design.bx, small_x) for _ in range(design.dim)],
-            y=random_label(rng, design, beyond=True),
-            train=rng.random() < 0.8,
-            load=rng.random() < load_rate,
-            load_class=random_class(rng, design),
-            load_index=rng.getrandbits(design.index_bits),
-            load_value=random_number(rng, design.bw, small_weights),
-        )
-    yield IDLE
-    yield IDLE
+    def number(self, bits: int, small: bool = False) -> int:
+        """Often an extreme. With `small`, short numbers are as likely as long ones."""
+        lowest, highest = signed_range(bits)
+        if self.random() < 0.15:
+            return self.choice((lowest, highest, 0, -1))
+        return self.randint(lowest, highest) >> (self.randrange(bits) if small else 0)
+
+    def weight(self, small: bool = False) -> int:
+        return self.number(self._design.bw, small)
+
+    def features(self, count: int | None = None, small: bool = False) -> list[int]:
+        return [self.number(self._design.bx, small) for _ in range(self._design.dim if count is None else count)]
+
+    def label(self, beyond: bool = False) -> int:
+        """`beyond` allows numbers that name no class."""
+        if self._design.classes == 2:
+            return self.choice((-1, 1))
+        return self.getrandbits(self._design.class_bits) if beyond else self.randrange(self._design.classes)
+
+    def place(self) -> Place:
+        """Any that the ports can name, whether or not a weight is there."""
+        row = self.getrandbits(self._design.class_bits) if self._design.classes > 2 else 0
+        return row, self.getrandbits(self._design.index_bits)
+
+    def some_places(self) -> list[Place]:
+        """All weights of a small core, and a draw from a large one's, in any order."""
+        return self.sample(places(self._design), min(self._design.weight_count, _MOST_PLACES))
+
+    def fresh_start(self) -> Script:
+        """A reset, and then a full-size weight in every place, so that each lane has one at least once."""
+        design = self._design
+        return [RESET, *write_all(design, [self.weight() for _ in range(design.weight_count * design.learns)])]

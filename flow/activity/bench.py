@@ -1,86 +1,116 @@
-"""What all benches of the activity model do: load weights, feed samples and check results."""
+"""Drives the activity model through any core's codec, and holds what comes out to the reference."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections import deque
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from svmgen.energy.activity.simulation import Bits, Simulation, Toggles, to_bits
-from svmgen.model.golden import FixedPointSVM
+from svmgen.energy.activity.simulation import Bits, HandshakeError, Simulation, Toggles, to_bits
+from svmgen.sim.codecs.base import Channel, PortValues
+from svmgen.sim.kinds import kind_of
+from svmgen.sim.reference import Reference
+from svmgen.sim.transactions import Read, Sample, WeightAccess, places, write_all
 from svmgen.spec import DesignFolder, TargetError
+from svmgen.spec.architectures import timing_of
 
 from .samples import Samples
 
-Integers = NDArray[Any]
-Inputs = dict[str, Bits | int]
-
-LEAD = 2  # samples that fill the pipeline before toggles count
-CHUNK = 100
+_CHUNK = 100  # transactions in one call of the simulation
+_HANDSHAKE_TIMEOUT = 16  # clocks that any one handshake may take, beyond the arithmetic
 
 
-class Bench(ABC):
-    """The simulation and the golden model, from reset."""
+class ActivityBench:
+    """The simulation and the reference, from reset. Requests are always offered, and answers always taken."""
 
     def __init__(self, folder: DesignFolder, simulation: Simulation) -> None:
-        self._folder, self._design, self._simulation = folder, folder.design, simulation
-        self._golden = FixedPointSVM(folder.design)
-        asynchronous = folder.design.reset == "async"
-        self._running: Inputs = {folder.design.reset_port: int(asynchronous)}
-        simulation.run(1, {folder.design.reset_port: int(not asynchronous)})
+        self._folder, self._simulation, design = folder, simulation, folder.design
+        self._codec, self._reference, self._timing = kind_of(design).codec(design), Reference(design), timing_of(design)
+        self._widths = design.inputs | design.outputs
+        # So many samples fill the pipeline before toggles count.
+        self._lead = 1 + -(-self._timing.latency.training // self._timing.interval.training)
+        simulation.run(1, self._codec.reset(True))
 
     def load(self, weights: ArrayLike) -> None:
-        self._golden.weights = weights
-        values = self._golden.weights.ravel()
-        for places in np.array_split(np.arange(len(values)), len(values) // CHUNK + 1):
-            self._write(*np.divmod(places, self._design.dim + 1), values[places])
+        writes = list(write_all(self._folder.design, np.ravel(weights).tolist()))
+        for write in writes:
+            self._reference.write(write)
+        self._access(writes)
 
-    @abstractmethod
-    def _write(self, rows: Integers, indices: Integers, values: Integers) -> None: ...
-
-    @abstractmethod
     def run(self, samples: Samples, count: int, train: bool) -> Toggles:
         """The toggles of so many samples in an unbroken stream. The samples repeat if they are fewer."""
+        codec, channel, numbers = self._codec, self._codec.channels[Sample], np.arange(count + self._lead)
+        due: deque[tuple[int, PortValues]] = deque()
+        for chunk in np.split(numbers, numbers[self._lead :: _CHUNK]):
+            rows, labels = samples.x.take(chunk, axis=0, mode="wrap"), samples.y.take(chunk, mode="wrap")
+            requests = []
+            for number, x, y in zip(chunk, rows, labels.tolist(), strict=True):
+                requests += codec.requests(Sample(x.tolist(), y, train))
+                answers = codec.results(self._reference.run(Sample(x, y, train)))
+                due += [(number, answer | codec.visible(self._reference.weights)) for answer in answers]
+            given = self._exchange(channel, requests, len(due), len(chunk))
+            if chunk[0] == 0:
+                self._simulation.take_toggles()
+            # Without a handshake every clock gives outputs, and those of the lead are from before this run.
+            if chunk[0] or channel.answer_valid:
+                self._check_results(given, due, train)
+        toggles = self._simulation.take_toggles()
+        if not 0 < len(due) <= self._lead * len(answers):
+            raise self._fault(f"{channel.answer_valid} does not give one result for each sample")
+        if channel.answer_valid:
+            self._check_results(self._collect(channel, len(due)), due, train)
+        if train and Read in codec.channels:
+            self._access(list(map(Read, places(self._folder.design))))
+        return toggles
 
-    def _chunks(self, samples: Samples, count: int) -> list[tuple[Integers, Integers, Integers]]:
-        """Sample numbers, features and labels. The first chunk only fills the pipeline."""
-        numbers = np.arange(count + LEAD)
-        return [
-            (chunk, samples.x.take(chunk, axis=0, mode="wrap"), samples.y.take(chunk, mode="wrap"))
-            for chunk in np.split(numbers, numbers[LEAD::CHUNK])
-        ]
-
-    def _score(self, x: Integers, y: Integers, train: bool) -> list[int]:
-        scores: list[int] = np.ravel(self._golden.step(x, y).score if train else self._golden.score(x)).tolist()
-        return scores
-
-    def _predicted(self, scores: Integers) -> Integers:
-        return np.asarray(scores[:, 0] >= 0 if self._design.classes == 2 else scores.argmax(axis=1), np.int64)
-
-    def _label_bits(self, y: Integers) -> Bits:
-        return to_bits(np.maximum(y, 0), self._design.class_bits)
-
-    def _result_ports(self, scores: Integers) -> dict[str, Bits]:
-        design = self._design
-        return {
-            "score": to_bits(scores, design.score_bits),
-            "y_hat": to_bits(self._predicted(scores), design.class_bits),
-        }
-
-    def _weight_ports(self, prefix: str, rows: Integers, indices: Integers, values: Integers) -> Inputs:
-        design = self._design
-        return {
-            f"{prefix}_class": to_bits(rows, design.class_bits),
-            f"{prefix}_index": to_bits(indices, design.index_bits),
-            f"{prefix}_value": to_bits(values, design.bw),
-        }
-
-    def _check(self, settled: Mapping[str, Bits], wanted: Mapping[str, Bits | int], first: int, train: bool) -> None:
-        for port, bits in wanted.items():
-            if (wrong := (settled[port] != bits).any(axis=1)).any():
-                where = f"sample {first + wrong.argmax()} of {'training' if train else 'prediction'}"
+    def _check_results(self, given: Mapping[str, Bits], due: deque[tuple[int, PortValues]], train: bool) -> None:
+        taken = [due.popleft() for _ in range(_transfers(given))]
+        for port, bits in self._columns([answer for _, answer in taken]).items():
+            if (wrong := (given[port] != bits).any(axis=1)).any():
+                where = f"sample {taken[wrong.argmax()][0]} of {'training' if train else 'prediction'}"
                 raise self._fault(f"{port} differs from the golden model at {where}")
+
+    def _access(self, accesses: Sequence[WeightAccess]) -> None:
+        """Write weights, or read and check them, back to back."""
+        codec, channel = self._codec, self._codec.channels[type(accesses[0])]
+        for numbers in np.array_split(np.arange(len(accesses)), len(accesses) // _CHUNK + 1):
+            chunk = [accesses[number] for number in numbers]
+            due = [answer for each in chunk for answer in codec.answers(each, self._reference.read(each.place))]
+            given = [self._exchange(channel, [row for each in chunk for row in codec.requests(each)], len(due))]
+            if owed := len(due) - _transfers(given[0]):
+                given.append(self._collect(channel, owed))
+            for port, bits in self._columns(due).items():
+                if not np.array_equal(np.concatenate([each[port] for each in given]), bits):
+                    raise self._fault("a weight differs from the golden model after training")
+
+    def _collect(self, channel: Channel, answers: int) -> dict[str, Bits]:
+        """Wait for so many answers, with no new request."""
+        return self._exchange(channel._replace(request_ready=channel.answer_valid), [{}] * answers, answers)
+
+    def _exchange(self, channel: Channel, requests: list[PortValues], most: int, samples: int = 0) -> dict[str, Bits]:
+        """Offer each request until it is taken, and return the answers that come meanwhile, `most` at most."""
+        ready, valid, timing = channel.request_ready, channel.answer_valid, self._timing
+        inputs: dict[str, Bits | int] = {**self._codec.reset(False), **self._columns(requests)}
+        inputs |= {channel.answer_ready: 1, self._codec.channels[Sample].answer_ready: 1}
+        arithmetic = timing.startup + 2 * (samples + self._lead) * timing.interval.training
+        timeout = arithmetic + _HANDSHAKE_TIMEOUT * len(requests)
+        try:
+            return self._simulation.exchange(inputs, [ready] * len(requests), valid, most, timeout)
+        except HandshakeError:
+            raise self._fault(f"{ready} or {valid} does not keep to its handshake") from None
+
+    def _columns(self, transfers: Sequence[PortValues]) -> dict[str, Bits]:
+        """For each port of these transfers that the core has, a row of bits for each transfer."""
+        columns = {}
+        for port in filter(self._widths.get, transfers[0] if transfers else ()):
+            width = self._widths[port] // np.size(transfers[0][port])
+            values = np.array([each[port] for each in transfers], object if width > 64 else np.int64)
+            columns[port] = to_bits(values, width)
+        return columns
 
     def _fault(self, what: str) -> TargetError:
         return TargetError(f"In {self._folder.verilog}, {what}, so its activity is not costed: run `svmgen verify`.")
+
+
+def _transfers(outputs: Mapping[str, Bits]) -> int:
+    return len(next(iter(outputs.values())))

@@ -27,10 +27,8 @@ from svmgen.spec.architectures import timing_of
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike
 
-from .bench import Bench
-from .parallel_bench import ParallelBench
+from .bench import ActivityBench
 from .samples import DEFAULT_SAMPLES, Samples, random_samples, saved_samples, training_samples
-from .stream_benches import AxiBench, FoldedBench
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +92,7 @@ def measure_activity(
     check_rate(circuit, period, rate, timing_of(folder.design).interval.training)
 
     log.info("Simulating %s with its cells' delays", folder.verilog)
-    bench = _bench(folder, circuit)
+    bench = ActivityBench(folder, Simulation(circuit))
     if model and folder.design.learns:
         bench.load(model.load_values)
     modes = (True, False) if folder.design.learns else (False,)
@@ -112,7 +110,7 @@ def least_energy(
     """One task's minimum over all these samples, with no sweep and no files. Without weights, it starts from reset."""
     check_structural(folder)
     circuit, count = _circuit(folder, technology), len(samples.y)
-    bench = _bench(folder, circuit)
+    bench = ActivityBench(folder, Simulation(circuit))
     if weights is not None:
         bench.load(weights)
     return Cost(circuit, circuit.clock_period(), bench.run(samples, count, train), count).least()
@@ -153,11 +151,6 @@ def _circuit(folder: DesignFolder, technology: Technology) -> Circuit:
     if port := differing_port(gates, folder.design):
         raise InputError(f"The port {port} in {folder.verilog} is not as design.json says, so no sample can be run.")
     return prepare(gates, cell_tables(technology))
-
-
-def _bench(folder: DesignFolder, circuit: Circuit) -> Bench:
-    design = folder.design
-    return (AxiBench if design.bus else FoldedBench if design.lanes else ParallelBench)(folder, Simulation(circuit))
 
 
 def _workload(

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.energy.activity.simulation import to_bits
 from svmgen.model.data import Split
 from svmgen.model.golden import quantise_features, sample_order
+from svmgen.sim.codecs.base import bits
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_seed
 from svmgen.spec.files import check_format, json_text, read_json
@@ -45,7 +45,7 @@ def training_samples(design: Design, split: Split, source: str, seed: int, count
 
 
 def random_samples(design: Design, seed: int, count: int) -> Samples:
-    rng, half = np.random.default_rng(seed), 1 << design.bx - 1
+    rng, half = np.random.default_rng(seed), 1 << (design.bx - 1)
     x = rng.integers(-half, half, (count, design.dim))
     return Samples(
         x, rng.choice([-1, 1] if design.classes == 2 else range(design.classes), count), "random", "none", seed
@@ -54,8 +54,7 @@ def random_samples(design: Design, seed: int, count: int) -> Samples:
 
 def samples_json(design: Design, samples: Samples) -> str:
     """Each x is the word on a parallel core's port, in hexadecimal. Two classes keep version 1."""
-    bits = to_bits(samples.x, design.bx)
-    words = [f"{int.from_bytes(row.tobytes(), 'little'):x}" for row in np.packbits(bits, axis=1, bitorder="little")]
+    words = [f"{int(bits(x, design.bx), 2):x}" for x in samples.x.tolist()]
     head, labels = {"version": _VERSION, "classes": design.classes}, samples.y.tolist()
     if design.classes == 2:
         head, labels = {"version": 1}, "".join("01"[sign > 0] for sign in labels)
@@ -64,7 +63,7 @@ def samples_json(design: Design, samples: Samples) -> str:
 
 
 def saved_samples(folder: DesignFolder) -> Samples | None:
-    """Those in the folder, if they fit its core."""
+    """The samples that are saved in the folder, if they fit its core."""
     path, design = folder.path / SAMPLES_FILE, folder.design
     if not path.exists():
         return None
@@ -84,10 +83,10 @@ def saved_samples(folder: DesignFolder) -> Samples | None:
         seed = check_seed(document["seed"])
     except (TypeError, ValueError):
         raise InputError(f"{path} is damaged: run `svmgen design` again, or give --data.") from None
-    bits = np.unpackbits(packed, axis=1, count=width, bitorder="little").reshape(len(words), design.dim, design.bx)
+    x = np.unpackbits(packed, axis=1, count=width, bitorder="little").reshape(len(words), design.dim, design.bx)
     worth = 1 << np.arange(design.bx)
     worth[-1] *= -1
-    return Samples(bits @ worth, y, str(document["data"]), str(document["scaling"]), seed)
+    return Samples(x @ worth, y, str(document["data"]), str(document["scaling"]), seed)
 
 
 def _labels(stored: Any, classes: int) -> NDArray[np.int64]:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from svmgen.model.data import load_data
-from svmgen.sim.simulators import choose_simulator
+from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec.files import PathLike
 from svmgen.spec.outputs import claim, save_results
 

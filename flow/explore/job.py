@@ -9,7 +9,7 @@ from svmgen.energy.activity.kernel import find_compiler
 from svmgen.energy.technology import as_technology, cell_tables
 from svmgen.model.data import load_data
 from svmgen.model.data.dataset import unscaled_split
-from svmgen.sim.simulators import choose_simulator
+from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import InputError
 from svmgen.spec.design import one_of, whole_number
 from svmgen.spec.files import PathLike

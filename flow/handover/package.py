@@ -25,25 +25,25 @@ from .weights import model_weights, weights_text
 
 
 @dataclass(frozen=True)
-class _File:
+class _Companion:
     ending: str
     template: str | None
     purpose: str
 
 
 _FILES = {
-    "datasheet": _File("_datasheet.md", "datasheet.md.jinja", "This datasheet"),
-    "weights": _File("_weights.hex", None, "The initial weights, for `$readmemh` and `svmgen generate --weights`"),
-    "testbench": _File("_tb.v", "testbench.v.jinja", "A self-checking testbench, in Verilog-2005"),
-    "vectors": _File("_vectors.hex", None, "Its stimulus, and the golden model's answers"),
-    "constraints": _File(".sdc", "constraints.sdc.jinja", "Timing constraints, in which you set the clock period"),
-    "fusesoc": _File(".core", "fusesoc.core.jinja", "A FuseSoC core"),
+    "datasheet": _Companion("_datasheet.md", "datasheet.md.jinja", "This datasheet"),
+    "weights": _Companion("_weights.hex", None, "The initial weights, for `$readmemh` and `svmgen generate --weights`"),
+    "testbench": _Companion("_tb.v", "testbench.v.jinja", "A self-checking testbench, in Verilog-2005"),
+    "vectors": _Companion("_vectors.hex", None, "Its stimulus, and the golden model's answers"),
+    "constraints": _Companion(".sdc", "constraints.sdc.jinja", "Timing constraints, in which you set the clock period"),
+    "fusesoc": _Companion(".core", "fusesoc.core.jinja", "A FuseSoC core"),
 }
 _DRIVER_FILES = {
-    "header": _File("_driver.h", "driver.h.jinja", "The driver's interface"),
-    "driver": _File("_driver.c", "driver.c.jinja", "The driver, in C99"),
-    "host_header": _File("_host.h", "host.h.jinja", "The host's interface"),
-    "host": _File("_host.cpp", "host.cpp.jinja", "A host that connects the driver to the core in Verilator"),
+    "header": _Companion("_driver.h", "driver.h.jinja", "The driver's interface"),
+    "driver": _Companion("_driver.c", "driver.c.jinja", "The driver, in C99"),
+    "host_header": _Companion("_host.h", "host.h.jinja", "The host's interface"),
+    "host": _Companion("_host.cpp", "host.cpp.jinja", "A host that connects the driver to the core in Verilator"),
 }
 _TESTBENCH_TASKS = {
     DirectPorts: "testbench_direct.v.jinja",
@@ -108,7 +108,7 @@ def handover_files(design: Design, model: TrainedModel | None = None, samples: S
         "ports": _by_channel(interface.ports),
         "timing": timing,
         # More clocks than any one sample or access can take, with the stalls of the testbench.
-        "patience": 100 + 4 * (timing.startup + timing.interval.training),
+        "timeout": 100 + 4 * (timing.startup + timing.interval.training),
     }
     if interface.has_registers:
         bus = {"packets": Packets(design), "registers": registers(design), "window": weight_window(design)}

@@ -75,7 +75,7 @@ def _check_header(path: Path, text: str, design: Design) -> None:
 def _parse(path: Path, text: str, design: Design) -> tuple[int, ...]:
     _check_header(path, text, design)
     # Demanding every digit is what tells decimal numbers, and words of another width, from the real thing.
-    digits, half = -(-design.bw // 4), 1 << design.bw - 1
+    digits, half = -(-design.bw // 4), 1 << (design.bw - 1)
     word = re.compile(f"[0-9a-fA-F]{{{digits}}}")
     weights: list[int] = []
     bare = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)

@@ -14,7 +14,7 @@ from svmgen.model.data import Dataset, Scaling, Split, load_data
 from svmgen.model.data.loading import BUILT_IN
 from svmgen.model.data.scaling import Method
 from svmgen.sim import Verification, verify
-from svmgen.sim.simulators import choose_simulator
+from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import check_same_verilog, save_design

@@ -7,7 +7,8 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
-from svmgen.sim.coverage import POINTS, points
+from svmgen.sim.coverage import points
+from svmgen.sim.points import POINTS
 from svmgen.spec import Design
 from svmgen.spec.architectures import interface_of
 

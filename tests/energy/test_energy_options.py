@@ -22,9 +22,9 @@ from svmgen.energy.netlist.gates import read_gates
 from svmgen.energy.technology import cell_tables
 from svmgen.energy.technology.register_file import RegisterFile, Traffic
 from svmgen.flow import measure_activity
+from svmgen.flow.activity.bench import ActivityBench
 from svmgen.flow.activity.measure import least_energy
 from svmgen.flow.activity.samples import random_samples, samples_json, saved_samples
-from svmgen.flow.activity.stream_benches import FoldedBench
 from svmgen.hdl import generate
 from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.architectures import timing_of
@@ -210,7 +210,7 @@ def test_a_memorys_traffic_is_counted_and_its_delay_sets_the_clock(folded, table
 
 def test_equation_6_charges_the_accesses_that_the_core_makes_and_leaks_on_every_clock(folded, tables):
     estimate, circuit = estimate_energy(folded), prepare(read_gates(folded)[0], tables)
-    traffic = FoldedBench(folded, Simulation(circuit)).run(random_samples(FOLDED, 0, 5), 5, train=True).traffic
+    traffic = ActivityBench(folded, Simulation(circuit)).run(random_samples(FOLDED, 0, 5), 5, train=True).traffic
     assert (estimate.working_clocks, estimate.clocks_per_sample) == (12, 17)
     assert [each[:2] for each in traffic] == [(5 * 12, 5 * memory.words) for memory in circuit.gates.memories]
 

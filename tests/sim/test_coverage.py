@@ -9,9 +9,12 @@ from hypothesis import strategies as st
 from support.cores import with_reset_weights
 from support.exact import designs, exact_step
 
-from svmgen.sim.corners import corners
-from svmgen.sim.coverage import POINTS, points, unreachable
-from svmgen.sim.scoreboard import Scoreboard
+from svmgen.sim.counting import CountingReference
+from svmgen.sim.coverage import points, unreachable
+from svmgen.sim.parallel.corners import parallel_corners
+from svmgen.sim.parallel.scoreboard import ParallelScoreboard
+from svmgen.sim.points import POINTS
+from svmgen.sim.transactions import in_cycles
 from svmgen.spec import Design
 
 
@@ -20,8 +23,8 @@ def values(bits):
 
 
 def corner_hits(design):
-    scoreboard = Scoreboard(design)
-    for cycle in corners(design):
+    scoreboard = ParallelScoreboard(CountingReference(design))
+    for cycle in in_cycles(parallel_corners(design)):
         scoreboard.edge(cycle)
     return set(+scoreboard.hits)
 

@@ -12,7 +12,7 @@ import pytest
 from svmgen.hdl import generate
 from svmgen.sim import regression, verify
 from svmgen.sim.coverage import points
-from svmgen.sim.units import expected_result, operand_pairs, units_in
+from svmgen.sim.runner.units import expected_result, operand_pairs, units_in
 from svmgen.spec import Design, tools
 
 QUICK = ("--samples", 30, "--random-cycles", 100)

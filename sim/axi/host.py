@@ -3,7 +3,7 @@
 import logging
 import random
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from typing import Any, TypeVar
 
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, SimTimeoutError, Timer, with_timeout
@@ -13,7 +13,6 @@ from svmgen.spec import Design
 from svmgen.spec.architectures import timing_of
 
 from ..results import CLOCK_NS
-from .base import is_known
 
 T = TypeVar("T")
 
@@ -34,7 +33,7 @@ def expect(signal: str, expected: int | str, actual: int | str) -> None:
         raise WrongValueError(signal, expected, actual)
 
 
-class Host:
+class AxiHost:
     def __init__(self, dut: Any, design: Design, rng: random.Random, hits: Counter[str]) -> None:
         self._dut, self._design, self._rng, self._hits = dut, design, rng, hits
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
@@ -49,14 +48,14 @@ class Host:
         self._hold_models(True)
         self._resetting = True
         # Enough for a burst of packets under the heaviest stalls.
-        self._patience = 200 * (timing_of(design).interval.training + 20)
+        self._timeout = 200 * (timing_of(design).interval.training + 20)
 
     def _hold_models(self, held: bool) -> None:
         for model in self._models:
             model.assert_reset(held)
 
     async def reset(self) -> None:
-        """One clock of it, which must be enough."""
+        """Hold the reset for one clock, which must be enough."""
         port, active = self._dut[self._design.reset_port], self._design.reset == "sync"
         await FallingEdge(self._dut.clk)
         self._resetting = True
@@ -77,14 +76,14 @@ class Host:
     async def wait(self, clocks: int) -> None:
         await ClockCycles(self._dut.clk, clocks)
 
-    async def patiently(self, what: str, answer: Awaitable[T]) -> T:
+    async def within_timeout(self, what: str, answer: Awaitable[T]) -> T:
         async def wait() -> T:
             return await answer
 
         try:
-            return await with_timeout(wait(), self._patience * CLOCK_NS, "ns")
+            return await with_timeout(wait(), self._timeout * CLOCK_NS, "ns")
         except SimTimeoutError:
-            raise WrongValueError(what, "an answer", f"missing after {self._patience:,} clocks") from None
+            raise WrongValueError(what, "an answer", f"missing after {self._timeout:,} clocks") from None
 
     def stall(self, stalling: bool) -> None:
         """Give each channel its own random rate of pauses, or none."""
@@ -98,7 +97,7 @@ class Host:
         while True:
             yield rng.random() < rate
 
-    async def watch(self, report: Callable[[WrongValueError], None]) -> None:
+    async def watch(self) -> None:
         """On every clock: no X on any output, and no offer withdrawn or changed."""
         names = [*self._design.outputs, "s_axis_tvalid", *(taker for taker, *_ in _OFFERS.values())]
         ports = {name: self._dut[name] for name in names}
@@ -110,11 +109,11 @@ class Host:
                 held = {}
                 continue
             values = {name: str(port.value) for name, port in ports.items()}
-            faults = [WrongValueError(name, "no X or Z", text) for name, text in values.items() if not is_known(text)]
-            changed = [name for name, text in held.items() if values[name] != text]
-            faults += [WrongValueError(f"{name} while it waits", held[name], values[name]) for name in changed]
-            if faults:
-                return report(faults[0])
+            for name, text in values.items():
+                if text.strip("01"):
+                    raise WrongValueError(name, "no X or Z", text)
+            for name, text in held.items():
+                expect(f"{name} while it waits", text, values[name])
             held = {
                 name: values[name]
                 for offer, (taker, *payload) in _OFFERS.items()

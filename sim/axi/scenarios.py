@@ -8,11 +8,10 @@ import cocotb
 from cocotb.simtime import convert
 from cocotbext.axi import AxiResp
 
-from svmgen.spec.architectures import timing_of
 from svmgen.spec.packets import TRAIN_BIT
 
 from ..results import CLOCK_NS
-from ..stimulus import random_label, random_number
+from ..transactions import Sample, Write
 from .host import expect
 from .session import Session
 
@@ -26,36 +25,27 @@ async def control_corners(session: Session) -> None:
         await corner(session)
         await session.drain()
         await session.check_registers()
-        await session.check_weights(session.reference.some_places(session.rng))
-
-
-def _features(session: Session) -> list[int]:
-    return [random_number(session.rng, session.design.bx) for _ in range(session.design.dim)]
-
-
-def _send_any(session: Session, train: bool = True) -> None:
-    session.send(_features(session), random_label(session.rng, session.design), train)
+        await session.check_weights(session.dice.some_places())
 
 
 async def _speed(session: Session) -> None:
     for train in (True, False):
-        for _ in range(4):
-            _send_any(session, train)
+        session.send_random(4, train)
         for earlier, later in pairwise((await session.drain())[1:]):
             clocks = round(convert(later - earlier, "step", to="ns") / CLOCK_NS)
-            expect("the clocks between two results", timing_of(session.design).interval[train], clocks)
+            expect("the clocks between two results", session.timing.interval[train], clocks)
 
 
 def _faults(session: Session) -> Iterator[tuple[str, bytearray, list[int] | None]]:
     """Each kind of bad packet, at each place that differs."""
-    size, beats, rng = session.packets.beat_bytes, session.packets.sample_beats, session.rng
+    size, beats, dice = session.codec.packets.beat_bytes, session.codec.packets.sample_beats, session.dice
 
     def good(label: int = 0) -> bytearray:
-        return session.packet(_features(session), label, train=True)
+        return session.packet(Sample(dice.features()), label)
 
-    for length in {1, min(2, beats - 1), rng.randrange(1, beats), beats - 1}:
+    for length in {1, min(2, beats - 1), dice.randrange(1, beats), beats - 1}:
         yield "too_short", good()[: length * size], None
-    for missing in {0, rng.randrange(beats * size), beats * size - 1}:
+    for missing in {0, dice.randrange(beats * size), beats * size - 1}:
         yield "too_short", good(), [int(place != missing) for place in range(beats * size)]
     for extra in (good()[:size], good(), good() + good()[:1]):
         yield "too_long", good() + extra, None
@@ -67,9 +57,9 @@ def _faults(session: Session) -> Iterator[tuple[str, bytearray, list[int] | None
 
 async def _bad_packets(session: Session) -> None:
     for fault in _faults(session):
-        _send_any(session)
+        session.send_random()
         session.send_bad(*fault)
-        _send_any(session)
+        session.send_random()
         await session.drain()
         await session.check_registers("flags", "dropped")
         own = session.registers["flags"][fault[0]].mask
@@ -79,17 +69,17 @@ async def _bad_packets(session: Session) -> None:
     for register in session.registers.values():
         if register.access == "counter":
             await session.check_registers()
-            await session.set_register(register.name, session.rng.getrandbits(32))
+            await session.set_register(register.name, session.dice.getrandbits(32))
 
 
 async def _refusals(session: Session) -> None:
-    design, window = session.design, session.window
-    _send_any(session)
+    design, window = session.design, session.codec.window
+    session.send_random()
     await session.drain()
     end = 4 * len(session.registers)
     nowhere = {end, window.base - 4, *(1 << bit for bit in range(6, window.base.bit_length() - 1))}
-    if design.dim + 1 < 1 << design.index_bits:
-        nowhere |= {window.address(0, design.dim + 1), window.address(0, (1 << design.index_bits) - 1)}
+    if design.learner_dim + 1 < 1 << design.index_bits:
+        nowhere |= {window.address(0, design.learner_dim + 1), window.address(0, (1 << design.index_bits) - 1)}
     rows = range(design.classifiers, window.base // window.class_stride)
     nowhere |= {window.address(row, 0) for row in (*rows[:2], *rows[-1:])}
     for address in sorted(nowhere):
@@ -98,19 +88,19 @@ async def _refusals(session: Session) -> None:
         session.hits["access_refused"] += 1
     for register in session.registers.values():
         await session.write(register.offset, 0, AxiResp.SLVERR, size=2 if register.writable else 4)
-    await session.write(window.address(0, 1) - 4, ~session.reference.read(0, 0), AxiResp.SLVERR, size=3)
+    await session.write(window.address(0, 1) - 4, ~session.reference.read((0, 0)), AxiResp.SLVERR, size=3)
     await session.check_weights([(0, 0)])
 
 
 async def _control_bits(session: Session) -> None:
     control = session.registers["control"]
     await session.set_register("control", _ALL ^ control["learn"].mask)
-    _send_any(session)
+    session.send_random()
     await session.drain()
     await session.set_register("control", control["learn"].mask)
     await session.check_registers()
-    _send_any(session)
-    await session.host.wait(2 * timing_of(session.design).interval.training)
+    session.send_random()
+    await session.host.wait(2 * session.timing.interval.training)
     await session.check_registers("control", "status")
     expect("results while enable is low", 0, session.host.sink.count())
     await session.set_register("control", control.value)
@@ -119,22 +109,21 @@ async def _control_bits(session: Session) -> None:
 async def _stalled_streams(session: Session) -> None:
     """Weights can be reached while a packet hangs half-way, and while a result waits."""
     host, design = session.host, session.design
-    before = session.reference.read(0, 0)
+    before = session.reference.read((0, 0))
     host.sink.pause = True
-    _send_any(session)
-    await host.patiently("s_axis_tvalid", host.source.bus.tvalid.rising_edge)
+    session.send_random()
+    await host.within_timeout("s_axis_tvalid", host.source.bus.tvalid.rising_edge)
     host.source.pause = True
     await host.wait(3)
     session.state["busy"] = 1
-    expect("weight 0 in the middle of a packet", before, await session.read_weight(0, 0))
+    expect("weight 0 in the middle of a packet", before, await session.read_weight((0, 0)))
     await session.check_registers("status")
     host.source.pause = False
-    await host.patiently("m_axis_tvalid", host.sink.bus.tvalid.rising_edge)
-    await session.check_weights([(0, 0), (design.classifiers - 1, design.dim)])
-    await session.write_weight(0, 0, random_number(session.rng, design.bw))
-    _send_any(session)
-    _send_any(session)
-    await host.wait(3 * timing_of(design).interval.training)
+    await host.within_timeout("m_axis_tvalid", host.sink.bus.tvalid.rising_edge)
+    await session.check_weights([(0, 0), (design.classifiers - 1, design.learner_dim)])
+    await session.write_weight(Write((0, 0), session.dice.weight()))
+    session.send_random(2)
+    await host.wait(3 * session.timing.interval.training)
     await session.check_registers("status")
     session.hits["request_while_result_waits"] += 1
     session.state["busy"] = 0
@@ -142,68 +131,69 @@ async def _stalled_streams(session: Session) -> None:
 
 
 async def _write_while_training(session: Session, attempts: int = 6) -> None:
-    """The write falls between two samples, and the bench cannot say which. No score depends on it."""
-    design, rng = session.design, session.rng
+    """Write a weight amid samples whose scores do not depend on it. It may land between any two of them."""
+    design, dice = session.design, session.dice
     for _ in range(attempts):
-        row, index, value = rng.randrange(design.classifiers), rng.randrange(design.dim), random_number(rng, design.bw)
+        write = Write(place := (dice.randrange(design.classifiers), dice.randrange(design.dim)), dice.weight())
         outcomes = [copy.deepcopy(session.reference)]
-        outcomes[0].write(row, index, value)
+        outcomes[0].write(write)
         for _ in range(3):
-            x, y = _features(session), random_label(rng, design)
-            x[index] = 0
-            session.send(x, y, train=True)
+            x, y = dice.features(), dice.label()
+            x[place[1]] = 0
+            session.send(Sample(x, y))
             for outcome in outcomes:
-                outcome.run(x, y, bool(session.state["learn"]))
+                outcome.run(Sample(x, y, bool(session.state["learn"])))
             outcomes.append(copy.deepcopy(session.reference))
-            outcomes[-1].write(row, index, value)
-        await session.host.wait(rng.randint(1, 2 * timing_of(design).interval.training))
-        await session.store_weight(row, index, value)
+            outcomes[-1].write(write)
+        await session.host.wait(dice.randint(1, 2 * session.timing.interval.training))
+        await session.store_weight(write)
         await session.drain()
-        actual, possible = await session.read_weight(row, index), [each.read(row, index) for each in outcomes]
+        actual, possible = await session.read_weight(place), [each.read(place) for each in outcomes]
         expect("a weight that was written during training", actual if actual in possible else possible[0], actual)
-        session.reference.write(row, index, actual)
+        session.reference.write(Write(place, actual))
 
 
 async def _resets(session: Session) -> None:
-    clocks = timing_of(session.design).interval.training
+    clocks = session.timing.interval.training
     for delay in (2, clocks // 2, clocks, 3 * clocks):
         session.host.sink.pause = True
         await session.set_register("control", 1)
         await session.set_register("control", _ALL)
-        _send_any(session)
-        _send_any(session)
+        session.send_random(2)
         await session.host.wait(delay)
         await session.reset()
         session.hits["reset_while_working"] += 1
         session.host.sink.pause = False
-        _send_any(session)
+        session.send_random()
         await session.drain()
         await session.check_registers()
 
 
 async def random_bursts(session: Session, bursts: int) -> None:
     """Good and bad packets under stalls on all channels, with reads and writes beside and between them."""
-    design, rng = session.design, session.rng
+    dice = session.dice
     await session.reset()
     for _ in range(bursts):
         session.host.stall(True)
-        for place in session.reference.some_places(rng)[: rng.choice((0, 3, 64))]:
-            await session.write_weight(*place, random_number(rng, design.bw, small=rng.random() < 0.5))
-        for _ in range(rng.randint(1, 6)):
-            if rng.random() < 0.25:
-                session.send_bad(*rng.choice(list(_faults(session))))
-            _send_any(session, train=rng.random() < 0.8)
+        for place in dice.some_places()[: dice.choice((0, 3, 64))]:
+            await session.write_weight(Write(place, dice.weight(small=dice.random() < 0.5)))
+        for _ in range(dice.randint(1, 6)):
+            if dice.random() < 0.25:
+                session.send_bad(*dice.choice(list(_faults(session))))
+            session.send_random(train=dice.random() < 0.8)
         reads = cocotb.start_soon(session.host.lite.read(0, 4 * 5))
-        await session.set_register("control", session.state["learn"] << 1 | 1)
+        await session.set_register("control", (session.state["learn"] << 1) | 1)
         constants = b"".join(each.value.to_bytes(4, "little") for each in list(session.registers.values())[:5])
-        expect("the constant registers", constants.hex(), (await session.host.patiently("a read", reads)).data.hex())
+        expect(
+            "the constant registers", constants.hex(), (await session.host.within_timeout("a read", reads)).data.hex()
+        )
         await session.drain()
         await _write_while_training(session, attempts=1)
         await session.check_registers("flags", "samples", "trained", "mistakes", "dropped")
-        await session.check_weights(session.reference.some_places(rng)[:8])
-        await session.set_register(rng.choice(("flags", "samples", "mistakes")), rng.getrandbits(32))
-        await session.set_register("control", (rng.random() < 0.85) << 1 | 1)
-        if rng.random() < 0.1:
+        await session.check_weights(dice.some_places()[:8])
+        await session.set_register(dice.choice(("flags", "samples", "mistakes")), dice.getrandbits(32))
+        await session.set_register("control", ((dice.random() < 0.85) << 1) | 1)
+        if dice.random() < 0.1:
             await session.reset()
     await session.check_all()
     session.host.stall(False)

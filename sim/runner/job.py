@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from svmgen.spec import Design
 
-from .results import Check
-from .stimulus import Workload
+from ..results import Check
+from ..stimulus import Workload
 from .units import Unit
 
 # Both are pickles in a private scratch folder, which is the simulator's working directory.

@@ -51,7 +51,7 @@ def expected_result(unit: Unit, a: int, b: int) -> int:
 
 
 def _values(operand: Format) -> range:
-    lowest = -(1 << operand.width - 1) if operand.signed else 0
+    lowest = -(1 << (operand.width - 1)) if operand.signed else 0
     return range(lowest, lowest + (1 << operand.width))
 
 

@@ -40,12 +40,12 @@ def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Uni
         raise InputError(f"{folder.verilog} has no module {design.name}.")
     units = units_in(design, modules)
     top = f"{design.name}_harness"
-    templates = Environment(loader=PackageLoader("svmgen.sim", "."), undefined=StrictUndefined, trim_blocks=True)
+    templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
     harness = templates.get_template("harness.v.jinja").render(
         top=top, design=design, ports=[*design.inputs, *design.outputs], units=units, waves=WAVES_FILE
     )
-    tile = _repeated_tile(design)
-    return Sources(core, harness, top, tile if tile in modules else None, bool(design.lanes), waves), units
+    tile, sweeps = _repeated_tile(design), architecture_of(design).has_memories
+    return Sources(core, harness, top, tile if tile in modules else None, sweeps, waves), units
 
 
 def _repeated_tile(design: Design) -> str | None:
@@ -58,7 +58,7 @@ def _repeated_tile(design: Design) -> str | None:
         return None
     # The tile costs lanes · lane_adders, and the tree above it about a dozen adders for each of count / lanes tiles.
     lanes = min(math.isqrt(12 * count // lane_adders) or 1, design.word_features)
-    return span(design, 1 << lanes.bit_length() - 1, bias=False).module_name(design.name)
+    return span(design, 1 << (lanes.bit_length() - 1), bias=False).module_name(design.name)
 
 
 def build(folder: DesignFolder, simulator: Simulator, sources: Sources, output: Path) -> tuple[Path, bool]:

@@ -34,7 +34,7 @@ class Sources:
     harness: str
     top: str
     repeated_module: str | None  # worth compiling once, apart from the rest
-    folded: bool  # most of its clocks pass without Python
+    sweeps: bool  # most of its clocks pass without Python
     waves: bool
 
 
@@ -63,7 +63,7 @@ class Simulator(ABC):
             "LD_LIBRARY_PATH": os.pathsep.join(libraries),
             "TOPLEVEL_LANG": "verilog",
             "COCOTB_TOPLEVEL": sources.top,
-            "COCOTB_TEST_MODULES": "svmgen.sim.benches.entry",
+            "COCOTB_TEST_MODULES": "svmgen.sim.runner.entry",
             "COCOTB_RANDOM_SEED": str(seed),
             "COCOTB_REWRITE_ASSERTION_FILES": "",
             "COCOTB_TRUST_INERTIAL_WRITES": "1" if isinstance(self, Verilator) else "0",
@@ -81,7 +81,7 @@ class Verilator(Simulator):
             settings.append(f'hier_block -module "{sources.repeated_module}"')
         (scratch / "settings.vlt").write_text("\n".join(settings) + "\n")
         # Python sets the pace of a small core, so optimising pays only in a tile that a large one calls many times.
-        top_level = "-O1" if sources.folded else "-O0"
+        top_level = "-O1" if sources.sweeps else "-O0"
         optimisation = f"'OPT_FAST=$(if $(filter Vtop,$(VM_PREFIX)),{top_level},-O1)' OPT_GLOBAL=-O0"
         make_flags = f"{optimisation} OBJCACHE={'ccache' if tools.find('ccache') else ''}"
         command = [

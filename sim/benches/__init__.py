@@ -1,1 +1,0 @@
-"""The cocotb benches. Only the simulator imports them."""

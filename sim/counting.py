@@ -1,0 +1,54 @@
+"""The reference as the benches use it, which counts the coverage points that any learning core has."""
+
+from collections import Counter
+
+from svmgen.spec import Design
+
+from .reference import Reference, Result
+from .stimulus import signed_range
+from .transactions import Sample, WeightAccess
+
+_MARGIN_POINTS = {-1: "below", 0: "exactly", 1: "above"}
+
+
+class CountingReference(Reference):
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        self.hits: Counter[str] = Counter()
+
+    def write(self, access: WeightAccess) -> None:
+        super().write(access)
+        row, index = access.place
+        self.hits["load_out_of_range"] += index > self.design.learner_dim
+        self.hits["load_class_out_of_range"] += row >= self.design.classifiers
+        self.hits["load_bias"] += index == self.design.learner_dim and self.exists(access.place)
+
+    def run(self, sample: Sample) -> Result:
+        design, hits, lowest = self.design, self.hits, signed_range(self.design.bx)[0]
+        if max(sample.x) == lowest:
+            hits["most_negative_operands"] += bool((self.weights[:, :-1] == signed_range(design.bw)[0]).all())
+        result, unit = super().run(sample), 1 << (design.bf - design.classifier_bits)
+        if design.classes > 2:
+            hits["tie_for_best"] += result.scores.count(max(result.scores)) > 1
+            hits["last_class_wins"] += result.y_hat == design.classes - 1
+            hits["label_out_of_range"] += sample.train and sample.y >= design.classes
+        for row, score in enumerate(result.scores):
+            sign = sample.y if design.classes == 2 else 1 if sample.y == row else -1
+            hits["score_zero"] += score == 0
+            hits["score_just_negative"] += score == -unit
+            excess = (sign * score - (1 << design.score_fraction_bits)) // unit
+            if not sample.train:
+                hits["predict_only"] += excess <= 0
+                continue
+            if excess in _MARGIN_POINTS:
+                hits[f"margin_{_MARGIN_POINTS[excess]}_one_{'positive' if sign > 0 else 'negative'}"] += 1
+            if excess <= 0 and sign < 0:
+                hits["most_negative_feature_negated"] += lowest in sample.x
+        return result
+
+    def count_clamps(self, result: Result) -> bool:
+        """Whether the update was clamped. It is a step of its own, since a write can still override the update."""
+        if clamped := bool(result.overflow.any()):
+            self.hits["saturate_high"] += 1 in result.overflow
+            self.hits["saturate_low"] += -1 in result.overflow
+        return clamped

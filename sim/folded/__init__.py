@@ -1,0 +1,1 @@
+"""Verification of a folded core at its own handshakes."""

@@ -1,0 +1,108 @@
+"""The bench of a folded core. It makes stimulus clock by clock, and asks the scoreboard when the core is ready."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ..bench import PortBench
+from ..corners import touched_places
+from ..results import Mismatch
+from ..stimulus import signed_range
+from ..transactions import IDLE, Cycle, Place, Read, Sample, Script, WeightAccess, Write, in_order, places
+from .scoreboard import FoldedScoreboard
+
+_RESET, _TAKE_RESULT = Cycle(reset=True), Cycle(take_result=True)
+
+
+class FoldedBench(PortBench):
+    scoreboard_type = FoldedScoreboard
+    scoreboard: FoldedScoreboard
+
+    async def corners(self, script: Script) -> list[Mismatch]:
+        return await self._run_and_read(self._control(), self._cycles(script, read_back=True))
+
+    async def random(self, cycles: int) -> list[Mismatch]:
+        return await self._run_and_read(self._cycles(self.dice.fresh_start()), self._traffic(cycles))
+
+    async def play(self, script: Script) -> list[Mismatch]:
+        return await self._run_and_read(self._cycles(script))
+
+    async def _run_and_read(self, *parts: Iterable[Cycle]) -> list[Mismatch]:
+        return await self.run(itertools.chain(*parts, self._read(places(self.design))))
+
+    def _cycles(self, script: Script, read_back: bool = False) -> Iterator[Cycle]:
+        for step in in_order(script):
+            if isinstance(step, Sample):
+                yield from self._offer(*map(Cycle, self._words(step)), _TAKE_RESULT)
+                if read_back:
+                    yield from self._read(touched_places(self.design, step))
+            else:
+                yield from self._offer(Cycle(access=step)) if isinstance(step, WeightAccess) else [_RESET]
+
+    def _control(self) -> Iterator[Cycle]:
+        """Requests, stalls and resets at each point in the life of a sample, and places that name no weight."""
+        design, timing = self.design, self.scoreboard.timing
+        last_row, bias, work = design.classifiers - 1, design.learner_dim, timing.latency.training
+        for place in ((0, 0), (last_row, bias - 1), (last_row, bias)):
+            for lead, kind in itertools.product(range(timing.weight_access + 1), (Write, Read)):
+                yield from self._request_before_last_word(kind, place, lead)
+        for delay in sorted({0, 1, 2, work // 2, work - 3, work - 2, work - 1, work, work + 1}):
+            yield from self._offer(*map(Cycle, self._any_words()))
+            yield from self._idle(delay)
+            yield from (Cycle(self._any_words()[0], reset=True), IDLE, _RESET)
+            yield from self._read(self.dice.some_places()[:8])
+        rows = range(design.classifiers, 1 << design.class_bits if design.classes > 2 else 0)
+        beyond = [*itertools.product(rows, (0, bias)), *itertools.product([0], range(bias + 1, 1 << design.index_bits))]
+        yield from self._cycles(Write(place, -1) for place in beyond)
+        yield from self._read([*beyond, *places(design)])
+
+    def _request_before_last_word(self, kind: type[WeightAccess], place: Place, lead: int) -> Iterator[Cycle]:
+        *words, last = self._any_words()
+        access = kind(place, self.dice.choice(signed_range(self.design.bw)))
+        yield _RESET
+        yield from self._offer(*map(Cycle, words), Cycle(None if lead else last, access))
+        if lead:
+            yield from (*[IDLE] * (lead - 1), Cycle(last))
+        # The next sample and another request knock while the core works, and the result is left waiting.
+        yield from self._offer(Cycle(Sample(last.x, train=False), Read(place, access.value)))
+        yield from (*[IDLE] * self.scoreboard.timing.weight_access, _TAKE_RESULT)
+
+    def _traffic(self, cycles: int) -> Iterator[Cycle]:
+        """Noise on every input, so offers come and are withdrawn."""
+        design, dice = self.design, self.dice
+        for cycle in range(cycles * max(1, design.words // 4)):
+            if cycle % 50 == 0:
+                offers, takes = dice.choice((0.3, 0.8, 1.0)), dice.choice((0.2, 1.0))
+                requests, small = dice.choice((0.0, 0.1, 0.6)), dice.random() < 0.5
+            reset = cycle > cycles // 4 and dice.random() < 0.005 / design.words
+            clocks, offered = 1 if reset else dice.randint(1, self.scoreboard.quiet_clocks), dice.random() < offers
+            word = Sample(dice.features(design.word_features), dice.label(beyond=True), dice.random() < 0.8)
+            taking, asking = dice.random() < takes, dice.random() < requests
+            access = (Write if dice.random() < 0.5 else Read)(dice.place(), dice.weight(small))
+            yield Cycle(word if offered else None, access if asking else None, reset, taking, clocks, (word, access))
+
+    def _offer(self, *cycles: Cycle) -> Iterator[Cycle]:
+        """Hold each cycle's inputs until its access passes or, without one, its word or the result."""
+        core = self.scoreboard
+        for cycle in cycles:
+            while not (core.weight_ready if cycle.access else core.in_ready if cycle.sample else core.result):
+                yield replace(cycle, clocks=core.quiet_clocks)
+            yield cycle
+
+    def _idle(self, clocks: int) -> Iterator[Cycle]:
+        while clocks > 0:
+            yield Cycle(clocks=(step := min(clocks, self.scoreboard.quiet_clocks)))
+            clocks -= step
+
+    def _read(self, wanted: Iterable[Place]) -> Iterator[Cycle]:
+        yield from self._cycles(map(Read, wanted))
+        yield from [IDLE] * (self.scoreboard.timing.weight_access - 1)
+
+    def _any_words(self) -> list[Sample]:
+        return self._words(Sample(self.dice.features(), self.dice.label()))
+
+    def _words(self, sample: Sample) -> list[Sample]:
+        """The sample's words, with noise in the spare lanes, and in y and train before the last word."""
+        spare = self.dice.features(-self.design.dim % self.design.word_features)
+        *early, last = self.scoreboard.codec.words(Sample([*sample.x, *spare], sample.y, sample.train))
+        return [*(Sample(word.x, self.dice.label(), not sample.train) for word in early), last]

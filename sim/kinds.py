@@ -1,0 +1,52 @@
+"""The one table of how each kind of core is verified. A bus hides the core behind it, so it is a kind of its own."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from svmgen.spec import Design
+from svmgen.spec.architectures import Folded, Frozen, Parallel, interface_of
+from svmgen.spec.interfaces import AxiPorts
+
+from .codecs.axi import AxiCodec
+from .codecs.base import Codec
+from .codecs.plain import DirectCodec, HandshakeCodec
+from .corners import arithmetic_corners
+from .frozen.corners import frozen_corners
+from .parallel.corners import parallel_corners
+from .points import AXI_POINTS, FOLDED_POINTS, FROZEN_POINTS, PARALLEL_POINTS
+from .transactions import Script
+
+# By name: what the scenario does.
+_LEARNING = {
+    "corners": "directed corners",
+    "random": "random samples, gaps, loads and resets",
+    "learned": "training on the data, then prediction",
+    "loaded": "loading the saved weights, then prediction",
+}
+_PREDICTING = {
+    "corners": "directed corners",
+    "random": "random samples, gaps and resets",
+    "predicted": "prediction of the training rows",
+    "loaded": "prediction of the test rows",
+}
+
+
+class CoreKind(NamedTuple):
+    codec: type[Codec]
+    bench: str  # as module:class, because only the simulator's process imports cocotb
+    corners: Callable[[Design], Script]
+    scenarios: Mapping[str, str]
+    points: Sequence[str]
+
+
+_KINDS: dict[type, CoreKind] = {
+    Parallel: CoreKind(DirectCodec, "parallel.bench:ParallelBench", parallel_corners, _LEARNING, PARALLEL_POINTS),
+    Frozen: CoreKind(DirectCodec, "frozen.bench:FrozenBench", frozen_corners, _PREDICTING, FROZEN_POINTS),
+    Folded: CoreKind(HandshakeCodec, "folded.bench:FoldedBench", arithmetic_corners, _LEARNING, FOLDED_POINTS),
+    AxiPorts: CoreKind(AxiCodec, "axi.bench:AxiBench", arithmetic_corners, _LEARNING, AXI_POINTS),
+}
+
+
+def kind_of(design: Design) -> CoreKind:
+    interface = interface_of(design)
+    return _KINDS.get(type(interface)) or _KINDS[type(interface.core)]

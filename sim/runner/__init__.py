@@ -1,0 +1,1 @@
+"""Building a core in a simulator, and running its bench there."""

@@ -1,0 +1,84 @@
+"""What a host can ask of any core: reset it, write or read a weight, or run a sample."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from svmgen.spec import Design
+
+Place = tuple[int, int]  # a weight's classifier and index
+
+
+class Reset:
+    """Returns the weights and the flags to their first values."""
+
+
+@dataclass(slots=True)
+class WeightAccess:
+    place: Place
+    value: int = 0
+
+
+class Write(WeightAccess):
+    """Stores one weight. A place that names no weight changes nothing."""
+
+
+class Read(WeightAccess):
+    """Asks for one weight. Its `value` stands on the port for written values, and the core must ignore it."""
+
+
+@dataclass(slots=True)
+class Sample:
+    """Quantised features to predict, or to learn from. `y` is +1 or -1 of two classes, and else a class from 0."""
+
+    x: Sequence[int]
+    y: int = 1
+    train: bool = True
+
+
+@dataclass(slots=True)
+class Cycle:
+    """The transactions that are offered on plain ports at the same rising edge.
+
+    Attributes:
+        sample: A whole sample or, for a core that takes it in words, one word.
+        take_result: The host is ready for a result, where that has a handshake.
+        clocks: The inputs are held for so many edges, and nothing may pass at any but the last.
+        noise: What stands on the ports of a sample and of an access while these are not offered. By default zeros.
+    """
+
+    sample: Sample | None = None
+    access: WeightAccess | None = None
+    reset: bool = False
+    take_result: bool = False
+    clocks: int = 1
+    noise: tuple[Sample, WeightAccess] = (Sample([0], 0, False), Read((0, 0)))
+
+
+Transaction = Reset | WeightAccess | Sample
+Script = Iterable[Transaction | Cycle]
+
+RESET, IDLE = Reset(), Cycle()
+
+
+def in_cycles(script: Script) -> Iterator[Cycle]:
+    """The script with a clock for each transaction that stands alone."""
+    for step in script:
+        if isinstance(step, Reset):
+            yield Cycle(reset=True)
+        else:
+            yield step if isinstance(step, Cycle) else Cycle(step) if isinstance(step, Sample) else Cycle(access=step)
+
+
+def in_order(script: Script) -> Iterator[Transaction]:
+    """The script's transactions one after another, with those of one clock in the order in which they take effect."""
+    for cycle in in_cycles(script):
+        yield from filter(None, (RESET if cycle.reset else None, cycle.access, cycle.sample))
+
+
+def places(design: Design) -> list[Place]:
+    """Those of all weights, classifier by classifier with each bias last."""
+    return [divmod(number, design.learner_dim + 1) for number in range(design.weight_count)]
+
+
+def write_all(design: Design, weights: Iterable[int]) -> Iterator[Write]:
+    return map(Write, places(design), weights)
