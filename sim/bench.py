@@ -1,7 +1,7 @@
 """What the cocotb benches share: each plays scenarios on one kind of core, and compares it with the reference."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from cocotb.clock import Clock
@@ -9,11 +9,12 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import First, Timer
 
 from svmgen.spec import Design
+from svmgen.spec.architectures import timing_of
 
 from .codecs.base import PortValues, bits, number
 from .counting import CountingReference
 from .results import CLOCK_NS, Mismatch
-from .scoreboard import Scoreboard
+from .scoreboard import Expected, Scoreboard
 from .stimulus import Dice
 from .transactions import Cycle, Place, Script
 
@@ -30,13 +31,13 @@ class CoreBench(ABC):
     survives_mismatch = True  # the next scenario can still be run
 
     def __init__(self, dut: Any, design: Design, seed: int) -> None:
-        self.dut, self.design, self.dice, self.reference = dut, design, Dice(design, seed), CountingReference(design)
-        self.now = 0
+        self.design, self.timing, self.now = design, timing_of(design), 0
+        self.dice, self.reference = Dice(design, seed), CountingReference(design)
         self.predictions: list[int] = []
 
-    @abstractmethod
     async def corners(self, script: Script) -> list[Mismatch]:
         """Play the directed corners of the core, and any that the interface adds."""
+        return await self.play(script)
 
     @abstractmethod
     async def random(self, cycles: int) -> list[Mismatch]:
@@ -109,7 +110,7 @@ class PortBench(CoreBench):
                 whole = value if isinstance(value, int) else int(bits(value, width // len(value)), 2)
                 self._ports[name].value = whole % (1 << width)
 
-    def _compare(self, expected: Mapping[str, int | Sequence[int] | None], when: str = "") -> list[Mismatch]:
+    def _compare(self, expected: Expected, when: str = "") -> list[Mismatch]:
         found = []
         for name, wanted in expected.items():
             actual = str(self._ports[name].value)

@@ -76,7 +76,7 @@ def saved_model(folder: DesignFolder, data: Dataset | None) -> TrainedModel | No
 
 
 def _has_weights_of(design: Design, model: TrainedModel) -> bool:
-    """As a core has that was generated from the model.json in its own folder."""
+    """Whether the core resets to the model's weights, as one does that was generated from that model."""
     if (design.dim, design.classes) != (model.design.dim, model.design.classes):
         return False
     return design.reset_weights == tuple(quantise_weights(design, model.weights).ravel().tolist())

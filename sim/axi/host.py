@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Iterator
 from typing import Any, TypeVar
 
+from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, SimTimeoutError, Timer, with_timeout
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamSink, AxiStreamSource
 
@@ -49,6 +50,7 @@ class AxiHost:
         self._resetting = True
         # Enough for a burst of packets under the heaviest stalls.
         self._timeout = 200 * (timing_of(design).interval.training + 20)
+        Clock(dut.clk, CLOCK_NS, "ns", impl="gpi").start(start_high=False)
 
     def _hold_models(self, held: bool) -> None:
         for model in self._models:

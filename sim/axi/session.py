@@ -1,31 +1,30 @@
 """Checked transactions on an AXI core: each does its part on the bus and in the reference, and compares the two."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from cocotbext.axi import AxiResp, AxiStreamFrame
 
-from svmgen.spec.architectures import timing_of
+from svmgen.spec import Design
 from svmgen.spec.packets import TRAIN_BIT
 from svmgen.spec.registers import registers
 
-from ..bench import weight_name
+from ..bench import CoreBench, weight_name
 from ..codecs.axi import AxiCodec, little_endian
-from ..counting import CountingReference
 from ..reference import Result, label_bits
-from ..stimulus import Dice
 from ..transactions import Place, Read, Sample, Write, places
 from .host import AxiHost, expect
 
 
-class Session:
-    """`state` holds each register field that varies. `predicted` is called with each result's class."""
+class Session(CoreBench):
+    """`state` holds each register field that varies."""
 
-    def __init__(self, host: AxiHost, reference: CountingReference, dice: Dice, predicted: Callable[[int], None]):
-        self.host, self.reference, self.dice, self._predicted = host, reference, dice, predicted
-        self.design, self.hits = reference.design, reference.hits
-        self.codec, self.registers, self.timing = AxiCodec(self.design), registers(self.design), timing_of(self.design)
+    def __init__(self, dut: Any, design: Design, seed: int) -> None:
+        super().__init__(dut, design, seed)
+        self.hits, self.codec, self.registers = self.reference.hits, AxiCodec(design), registers(design)
+        self.host = AxiHost(dut, design, self.dice, self.hits)
         self.state: Counter[str] = Counter()
         self._due: deque[Result] = deque()
 
@@ -113,7 +112,7 @@ class Session:
             for slot, pair in enumerate(scores):
                 expect("score" if len(scores) == 1 else f"score {slot} of the result", *pair)
             expect("the header of a result", *header)
-            self._predicted(header[1] % (1 << TRAIN_BIT))
+            self.predictions.append(header[1] % (1 << TRAIN_BIT))
             times.append(frame.sim_time_end)
         await self.host.within_timeout("s_axis_tready", self.host.source.wait())
         return times

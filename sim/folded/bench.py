@@ -41,7 +41,7 @@ class FoldedBench(PortBench):
 
     def _control(self) -> Iterator[Cycle]:
         """Requests, stalls and resets at each point in the life of a sample, and places that name no weight."""
-        design, timing = self.design, self.scoreboard.timing
+        design, timing = self.design, self.timing
         last_row, bias, work = design.classifiers - 1, design.learner_dim, timing.latency.training
         for place in ((0, 0), (last_row, bias - 1), (last_row, bias)):
             for lead, kind in itertools.product(range(timing.weight_access + 1), (Write, Read)):
@@ -65,7 +65,7 @@ class FoldedBench(PortBench):
             yield from (*[IDLE] * (lead - 1), Cycle(last))
         # The next sample and another request knock while the core works, and the result is left waiting.
         yield from self._offer(Cycle(Sample(last.x, train=False), Read(place, access.value)))
-        yield from (*[IDLE] * self.scoreboard.timing.weight_access, _TAKE_RESULT)
+        yield from (*[IDLE] * self.timing.weight_access, _TAKE_RESULT)
 
     def _traffic(self, cycles: int) -> Iterator[Cycle]:
         """Noise on every input, so offers come and are withdrawn."""
@@ -96,7 +96,7 @@ class FoldedBench(PortBench):
 
     def _read(self, wanted: Iterable[Place]) -> Iterator[Cycle]:
         yield from self._cycles(map(Read, wanted))
-        yield from [IDLE] * (self.scoreboard.timing.weight_access - 1)
+        yield from [IDLE] * (self.timing.weight_access - 1)
 
     def _any_words(self) -> list[Sample]:
         return self._words(Sample(self.dice.features(), self.dice.label()))

@@ -12,14 +12,11 @@ from .scoreboard import ParallelScoreboard
 class ParallelBench(PortBench):
     scoreboard_type = ParallelScoreboard
 
-    async def corners(self, script: Script) -> list[Mismatch]:
-        return await self.play(script)
-
     async def random(self, cycles: int) -> list[Mismatch]:
         return await self.play(itertools.chain(self.dice.fresh_start(), self._traffic(cycles), [IDLE]))
 
     async def play(self, script: Script) -> list[Mismatch]:
-        return await self.run(itertools.chain(in_cycles(script), [IDLE] * self.scoreboard.timing.latency.prediction))
+        return await self.run(itertools.chain(in_cycles(script), [IDLE] * self.timing.latency.prediction))
 
     def _traffic(self, cycles: int) -> Iterator[Cycle]:
         """Bursts with their own rates of samples and writes, rare resets, and noise on inputs that do not count."""

@@ -29,4 +29,4 @@ class Outcome:
     cycles: int = 0
     checks: list[Check] = field(default_factory=list)
     hits: dict[str, int] = field(default_factory=dict)
-    predictions: dict[str, list[int]] = field(default_factory=dict)  # the core's y_hat, by scenario that passed
+    predictions: dict[str, list[int]] = field(default_factory=dict)  # y_hat as on the port, by scenario that passed

@@ -35,5 +35,5 @@ def end_if_time_stands_still(design: Design, simulated_time: Callable[[], float]
 
 
 def never_settled(status: int, printed: str) -> bool:
-    """Whether a simulator ended this way, or gave up by itself as Verilator does."""
+    """Whether the watchdog ended a simulator, or it gave up on a logic loop by itself, as Verilator does."""
     return status == -signal.SIGPROF or "did not converge" in printed
