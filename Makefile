@@ -13,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all verilog core sim energy lint test test-all renew bench race accuracy validate library targets frozen fashion fpga help
+.PHONY: all verilog core sim energy lint test test-all renew docs bench race gpu proofs accuracy validate library targets frozen fashion fpga help
 
 all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
 	$(BIN)/svmgen design -o "$(OUT)/design"
@@ -49,12 +49,23 @@ test-all: $(READY) ## Run the slow tests too
 renew: $(READY) ## Renew the pinned hashes of the Verilog and hand-over files, after changing them on purpose
 	$(BIN)/python tests/stored/renew.py
 
+docs: $(READY) ## Fill the manual's tables of ports and registers from spec/
+	$(BIN)/python bench/spec_tables.py
+
 bench: race ## Measure all speed targets
 	$(BIN)/python bench/speed.py
 
 race: $(READY) ## Race SP-SVM against other solvers: make race THREADS=1
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
 	$(BIN)/python bench/race.py $(THREADS)
+
+gpu: $(READY) ## Test SP-SVM on an NVIDIA GPU, and time it against the CPU
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[gpu]"
+	$(BIN)/python -m pytest tests/model/spsvm/test_spsvm_devices.py
+	$(BIN)/python bench/gpu.py
+
+proofs: $(READY) ## Time the proofs of five cores
+	$(BIN)/python bench/proofs.py
 
 accuracy: $(READY) ## Compare default designs with LinearSVC on the files in SVMGEN_DATA
 	$(BIN)/python bench/accuracy.py

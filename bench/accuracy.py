@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from manual import publish, table
 from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline
@@ -44,6 +45,7 @@ FILES = [
 ]
 # In points: how far the loaded and the learned core may be behind LinearSVC, and the default mismatch target.
 LIMITS = (1.0, 2.0, 1.0)
+HEADER = ("File", "Splits", "Median widths", "`LinearSVC` error", "Loaded", "Learned", "Mismatch")
 
 
 @cache
@@ -76,26 +78,25 @@ def main() -> int:
     if not (folder := os.environ.get("SVMGEN_DATA")):
         print("Set SVMGEN_DATA to the folder that holds the data files.", file=sys.stderr)
         return 2
-    print("| File | Splits | Median (B_X, B_F, B_W) | `LinearSVC` error | Loaded | Learned | Mismatch | Targets |")
-    print("|---|---|---|---|---|---|---|---|")
-    all_met = True
+    rows, missed = [], []
     with ProcessPoolExecutor() as pool:
         for name in sys.argv[1:] or FILES:
             path = Path(folder, name)
             splits = 5 if len(dataset(path).y) > 10_000 else 20
             runs = np.array(list(pool.map(one_split, [path] * splits, range(splits))))
             mean, error = runs[:, 4:].mean(axis=0), runs[:, 4:].std(axis=0, ddof=1) / np.sqrt(splits)
-            met = bool((mean - error <= LIMITS).all())
-            all_met &= met
+            missed += [name] * bool((mean - error > LIMITS).any())
             widths = ", ".join(f"{width:.0f}" for width in np.quantile(runs[:, :3], 0.5, axis=0, method="higher"))
             gaps = [
                 f"{mean[0]:+.2f} ± {error[0]:.2f}",
                 f"{mean[1]:+.2f} ± {error[1]:.2f}",
                 f"{mean[2]:.2f} ± {error[2]:.2f}",
             ]
-            cells = [name, str(splits), f"({widths})", f"{runs[:, 3].mean():.2f}", *gaps, "met" if met else "MISSED"]
-            print(f"| {' | '.join(cells)} |", flush=True)
-    return 0 if all_met else 1
+            rows.append((name, splits, f"({widths})", f"{runs[:, 3].mean():.2f}", *gaps))
+            print(*rows[-1], file=sys.stderr, flush=True)
+    verdict = f"Files that miss a target by more than one standard error: {', '.join(missed) or 'none'}."
+    publish("accuracy", "make accuracy", table(HEADER, rows), verdict, complete=not sys.argv[1:])
+    return int(bool(missed))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from manual import publish, table
 
+from svmgen.flow.wording import power_of_two, widths
 from svmgen.hdl import generate
 from svmgen.model.data import Scaling, load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features, sample_order
@@ -16,6 +18,7 @@ from svmgen.spec import Design
 SAMPLES = 10_000
 VALIDATION_ROWS = 5_000
 SCALING = Scaling("minmax")
+HEADER = ("Widths", "Lanes", "γ", "λ", "Training samples", "Clocks", "Mismatches", "Test error")
 
 
 def rows(folder, part):
@@ -43,9 +46,12 @@ def main(folder):
     with tempfile.TemporaryDirectory() as scratch:
         core = generate(design, scratch)
         result = verify(core, data, scaling=SCALING, samples=SAMPLES, random_cycles=200, simulator="verilator")
-    print(design)
-    print(f"{result.simulator}: {result.cycles:,} clocks, {result.mismatches} mismatches, missed {result.missed}")
-    print(f"Test error after {SAMPLES:,} training samples: {result.learned_error}")
+    core = widths(design), design.lanes, power_of_two(design.gamma), power_of_two(design.lambda_)
+    error = "not measured" if result.learned_error is None else f"{result.learned_error:.1%}"
+    row = *core, SAMPLES, result.cycles, result.mismatches, error
+    publish("fashion", "make fashion", table(HEADER, [row]), tools=[result.simulator])
+    if result.missed:
+        print(f"Coverage points that were missed: {', '.join(result.missed)}", file=sys.stderr)
     return 0 if result.passed else 1
 
 

@@ -1,14 +1,14 @@
 """One core placed and routed for an iCE40 UP5K, with behavioural and with ripple arithmetic."""
 
 import json
-import re
 import statistics
 import sys
 import tempfile
 from collections import Counter
 from dataclasses import replace
 
-from svmgen.cli.terminal import print_table
+from manual import publish, table, version
+
 from svmgen.hdl import generate
 from svmgen.spec import Design, SvmgenError, ToolError, tools
 from svmgen.spec.architectures import interface_of
@@ -18,9 +18,10 @@ CORE = Design(dim=64, classes=10, lanes=4, bx=8, bf=8, bw=16, arith="behavioral"
 SEEDS = (1, 2, 3)
 # The slowest arc of SB_MAC16_MUL_S_16X16_BYPASS in IceStorm's timings_up5k.txt.
 DSP_NS = 9.05
+HEADER = ("Resource", "Behavioural", "Ripple")
 RESOURCES = {
     "LUTs": "SB_LUT4",
-    "Carries": "SB_CARRY",
+    "Carry cells": "SB_CARRY",
     "Flip-flops": "SB_DFF",
     "DSP blocks": "SB_MAC16",
     "Block RAMs": "SB_RAM40_4K",
@@ -94,9 +95,9 @@ def measure(design):
         wrapped = synthesise(folder, "pins")
         cells, clocks, reported = zip(*(place_and_route(folder, seed) for seed in SEEDS), strict=True)
     return {
-        **{f"{resource}, core alone": count for resource, count in alone.items()},
-        **{f"{resource}, with the wrapper": count for resource, count in wrapped.items()},
-        "Logic cells placed": max(cells),
+        **alone,
+        **{f"{resource}, with the wrapper": wrapped[resource] for resource in ("LUTs", "Flip-flops")},
+        "Logic cells placed, with the wrapper": max(cells),
         "Clock in MHz, median": f"{statistics.median(clocks):.1f}",
         "Clock in MHz, range": f"{min(clocks):.1f} to {max(clocks):.1f}",
         "nextpnr's own figure, median": f"{statistics.median(reported):.1f}",
@@ -104,10 +105,9 @@ def measure(design):
 
 
 def main():
-    for command in (["yosys", "-V"], ["nextpnr-ice40", "--version"]):
-        print(re.sub(r" -- .* \(", " (", run(command, None).strip()))
-    columns = {arith: measure(replace(CORE, arith=arith)) for arith in ("behavioral", "ripple")}
-    print_table(["", *columns], [(row, *(each[row] for each in columns.values())) for row in columns["ripple"]])
+    behavioural, ripple = (measure(replace(CORE, arith=arith)) for arith in ("behavioral", "ripple"))
+    rows = [(resource, behavioural[resource], ripple[resource]) for resource in ripple]
+    publish("fpga", "make fpga", table(HEADER, rows), tools=map(version, ("Yosys", "nextpnr-ice40")))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import tempfile
+from importlib import metadata
 from pathlib import Path
 
 import alkaid
@@ -16,9 +17,9 @@ from accuracy import BUILT_IN, dataset
 from alkaid.codegen.rtl.verilog import comb_logic_gen
 from alkaid.trace import FVArray, trace
 from alkaid.trace.passes import add_surrogate, dead_code_elimin, fuse_ternary_adders
+from manual import publish, table, version
 from spice_cases import TECH
 
-from svmgen.cli.terminal import print_table
 from svmgen.flow import Settings, choose_design
 from svmgen.hdl import to_verilog
 from svmgen.hdl.cores.frozen.scores import Scores
@@ -27,6 +28,7 @@ from svmgen.spec import tools
 FILES = [BUILT_IN, "heart_scale", "ionosphere.arff", "segment-challenge.arff"]
 METHODS = ("wmc", "mc")  # its solver's ways to choose a shared term, each with no limit on the depth
 CASES = 200
+HEADER = ("Data", "K", "Features kept", "Their bits", "B_F", "Test mismatch", "svmgen", "alkaid", "Ratio", "In gates")
 PARTS = sorted(Path(alkaid.__file__).parent.glob("codegen/rtl/verilog/source/*.v"))
 
 # Our cells and every carry chain become Yosys's one-bit $fa, and from there both sides are treated alike.
@@ -185,12 +187,12 @@ def main():
             design, scores = choice.design, Scores.of(choice.design)
             ours, theirs = race(design, scratch)
             sizes = design.classes, f"{len(scores.kept)} of {design.dim}", sum(scores.widths), design.bf
-            ratio = min(ours.values()) / min(theirs.values())
-            both = [" / ".join(f"{area:,.0f}" for area in side.values()) for side in (ours, theirs)]
-            rows.append((file, *sizes, f"{choice.test.mismatch:.1%}", *both, f"{ratio:.2f}"))
-            print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
-    print(f"Areas by recipe: {' / '.join(RECIPES)}")
-    print_table(["Data", "K", "Features", "Bits", "B_F", "Test mismatch", "svmgen", "alkaid", "Ratio"], rows)
+            least = min(ours.values()), min(theirs.values())
+            ratios = f"{least[0] / least[1]:.2f}", f"{ours['gates'] / theirs['gates']:.2f}"
+            rows.append((file, *sizes, f"{choice.test.mismatch:.1%}", *(f"{area:,.0f}" for area in least), *ratios))
+            print(f"{file}: the areas by recipe are {ours}, and alkaid's {theirs}", file=sys.stderr, flush=True)
+    used = version("Yosys"), f"alkaid {metadata.version('alkaid')}"
+    publish("frozen", "make frozen", table(HEADER, rows), tools=used, complete=not sys.argv[1:])
 
 
 if __name__ == "__main__":

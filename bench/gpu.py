@@ -6,6 +6,7 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
+from manual import publish, table
 from race import DATA, FILES, public_sets
 from racers import timed
 from scipy import sparse
@@ -14,7 +15,6 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from svmgen.cli.terminal import print_table
 from svmgen.model.spsvm import SPSVC
 from svmgen.spec import SvmgenError
 
@@ -101,9 +101,10 @@ def main():
 
     card = torch.cuda.get_device_name(device) if device.startswith("cuda") else device
     threads = max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
-    print(f"{card}, PyTorch {torch.__version__}.")
-    print("The ratio is the faster CPU time over the GPU's. Vectors and accuracy are given as CPU / GPU.")
-    print(f"The first fit of a process, on 200 rows, takes {first:.3g} s with PyTorch's import, the next {second:.3g}.")
+    paragraphs = [
+        f"The GPU is {card}. The ratio is the faster CPU time over the GPU's. Vectors and accuracy are CPU / GPU.",
+        f"The first fit of a process, on 200 rows, takes {first:.3g} s with PyTorch's import, the next {second:.3g} s.",
+    ]
     groups = {"Public sets": tuning_sets, "Synthetic": synthetic_sets, "Kept aside": sets_kept_aside}
     if missing := [name for name in (*FILES, *MORE_FILES) if not (DATA / name).is_file()]:
         print(f"The folder that SVMGEN_DATA names lacks {', '.join(missing)}, so no public set runs.", file=sys.stderr)
@@ -111,7 +112,9 @@ def main():
     times = ["1 thread (s)", f"{threads} threads (s)", "GPU, first (s)", "GPU (s)", "Ratio"]
     for title, sets in groups.items():
         header = [f"{title} (C, γ, budget)", "Rows × features", *times, "Vectors", "Accuracy (%)"]
-        print_table(header, [table_row(*each, device) for each in sets()])
+        paragraphs.append(table(header, [table_row(*each, device) for each in sets()]))
+    complete = device.startswith("cuda") and not missing
+    publish("gpu", "make gpu", *paragraphs, tools=[f"PyTorch {torch.__version__}"], complete=complete)
 
 
 if __name__ == "__main__":

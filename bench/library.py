@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from manual import publish, table, version
 from spice_cases import TECH
 
-from svmgen.cli.terminal import print_table
 from svmgen.energy import count_netlist, map_to_library
 from svmgen.energy.library.mapping import map_all
 from svmgen.flow.wording import si, widths
@@ -36,6 +36,9 @@ KINDS = {
     "Folded onto 2 lanes": {"lanes": 2},
     "Frozen": {"frozen": True, "reset_weights": (35, -59, 17, 127, -112)},
 }
+KINDS_HEADER = ("Core", "FreePDK45", "SKY130", "ASAP7")
+COUNTS_HEADER = ("D", "Widths", "N_FA", "Area", "Area / N_FA", "L_FA", "Critical path", "Path / L_FA", "Leakage")
+TOOLS = ("Yosys", "OpenSTA")
 
 
 def present(files):
@@ -53,7 +56,7 @@ def kinds():
         (kind, *(f"{each.area:,.0f} / {si(each.critical_path_s, 's')} / {si(each.leakage_w, 'W')}" for each in mapped))
         for kind, *mapped in zip(KINDS, *columns, strict=True)
     ]
-    print_table(["Core", *LIBRARIES], rows)
+    publish("library-kinds", "python bench/library.py --kinds", table(KINDS_HEADER, rows), tools=map(version, TOOLS))
 
 
 def counts_against(library):
@@ -67,12 +70,14 @@ def counts_against(library):
         by_area = f"{n_fa:,}", f"{area:,.0f}", f"{area / n_fa:.1f}"
         by_delay = l_fa, si(delay, "s"), si(delay / l_fa, "s")
         rows.append((dim, widths(folder.design), *by_area, *by_delay, si(mapped.leakage_w, "W")))
-    print_table(["D", "Widths", "N_FA", "Area", "For each", "L_FA", "Path", "For each", "Leakage"], rows, 2)
+    paragraphs = [table(COUNTS_HEADER, rows, 2)]
     n_fa, area, l_fa, delay = np.array(figures).T
     for what, count, measured in (("N_FA and area", n_fa, area), ("L_FA and path", l_fa, delay)):
         spread = (measured / count).max() / (measured / count).min()
         correlation = np.corrcoef(np.log(count), np.log(measured))[0, 1]
-        print(f"{what}: r = {correlation:.3f} between logarithms, and their ratio varies {spread:.2f} times")
+        paragraphs.append(f"{what}: their logarithms correlate at {correlation:.3f}. Their ratio varies {spread:.1f}×.")
+    complete = library == LIBRARIES["FreePDK45"]
+    publish("library-counts", "make library", *paragraphs, tools=map(version, TOOLS), complete=complete)
 
 
 if __name__ == "__main__":

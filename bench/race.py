@@ -10,11 +10,10 @@ from statistics import geometric_mean, median
 
 import numpy as np
 import pandas as pd
+from manual import publish, table
 from sklearn.datasets import load_svmlight_file, make_classification
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler
-
-from svmgen.cli.terminal import print_table
 
 DATA = Path(os.environ.get("SVMGEN_DATA", ""))
 FILES = ("a9a.gz", "a9a.t.gz", "cod-rna_zscored.gz", "Skin_NonSkin.txt.gz", "letter.csv.gz")
@@ -23,6 +22,17 @@ SEEDS = 5
 ALLOWANCE = 0.3  # points of test accuracy below LIBSVM's
 PATIENCE = 240  # seconds, for any solver but LIBSVM
 GROWTH_BUDGET = 512
+PEERS_HEADER = (
+    "Set (C, γ)",
+    "Solver",
+    "Training (s)",
+    "Prediction (s)",
+    "Vectors",
+    "Accuracy (%)",
+    "Memory (MB)",
+    "Of peak",
+)
+TARGETS_HEADER = ("Measurement", "Figure", "Target", "Result")
 
 
 def public_sets():
@@ -109,28 +119,27 @@ def target(what, value, least=-np.inf, most=np.inf):
 
 
 def against_peers(track):
-    rows, targets, over_libsvm, over_fastest = [], [], {}, {}
+    """The rows of the table of solvers, and those of the targets."""
+    rows, shortfalls, over_libsvm, over_fastest = [], [], {}, {}
     for name, data in public_sets():
         print(f"Racing on {name}", file=sys.stderr)
         track.lay(*data)
         ours, peers = track.ours(), {title: track.run(solver) for solver, title in PEERS.items()}
         accuracy = peers["LIBSVM"]["accuracy"] - ALLOWANCE
         peers["Nystroem, LinearSVC"] = track.nystroem(accuracy)
-        rows += [table_row(name, solver, result) for solver, result in {"SP-SVM": ours, **peers}.items()]
+        rows.append(table_row(f"{name} ({data[-2]:g}, {data[-1]:g})", "SP-SVM", ours))
+        rows += [table_row("", solver, result) for solver, result in peers.items()]
         fastest = min(peer["training"] for peer in peers.values() if peer and peer["accuracy"] >= accuracy)
         over_libsvm[name], over_fastest[name] = (
             time / ours["training"] for time in (peers["LIBSVM"]["training"], fastest)
         )
-        shortfall = peers["LIBSVM"]["accuracy"] - ours["accuracy"]
-        targets.append(target(f"{name}: points below LIBSVM", shortfall, most=ALLOWANCE))
-    header = ["Set", "Solver", "Training (s)", "Prediction (s)", "Vectors", "Accuracy (%)", "Memory (MB)", "Of peak"]
-    print_table(header, rows, text_columns=2)
+        shortfalls.append(peers["LIBSVM"]["accuracy"] - ours["accuracy"])
     three = ("a9a", "cod-rna", "skin")
-    return [
-        *targets,
+    return rows, [
         target("a9a, cod-rna, skin: times LIBSVM's speed", geometric_mean(over_libsvm[key] for key in three), 30),
         target("a9a, cod-rna, skin: times the fastest peer's", geometric_mean(over_fastest[key] for key in three), 4),
         target("letter: times LIBSVM's speed", over_libsvm["letter"], 1),
+        target("Points of accuracy below LIBSVM's, at worst", max(shortfalls), most=ALLOWANCE),
     ]
 
 
@@ -142,9 +151,8 @@ def growth(track):
         track.lay(x[:count], x[-20_000:], y[:count], y[-20_000:], 1, 1 / 50)
         results.append(track.run("spsvm", GROWTH_BUDGET))
     small, large = results
-    times = f"{large['training']:.3g} s over {small['training']:.3g} s"
     return [
-        target(f"A million rows over 100,000: {times}", large["training"] / small["training"], most=15),
+        target("A million rows: times the time of 100,000", large["training"] / small["training"], most=15),
         target("A million rows: GB of the whole process", large["process_mb"] * 2**20 / 1e9, most=4),
     ]
 
@@ -156,11 +164,11 @@ def main():
         threads = int(sys.argv[1]) if sys.argv[1:] else 1
         track = Track(Path(name), threads)
         single, double = (rate / 1e9 for rate in track.peak.values())
-        print(
-            f"Threads: {threads}. Matrix products peak at {single:.0f} GFLOP/s in singles, {double:.0f} in doubles.\n"
-        )
-        targets = [*([] if missing else against_peers(track)), *growth(track)]
-    print_table(["Measurement", "Figure", "Target", ""], targets)
+        rows, targets = ([], []) if missing else against_peers(track)
+        targets += growth(track)
+    peak = f"Threads: {threads}. Matrix products peak at {single:.0f} GFLOP/s in singles and {double:.0f} in doubles."
+    tables = table(PEERS_HEADER, rows, 2), table(TARGETS_HEADER, targets)
+    publish("race", "make race", *tables, peak, complete=threads == 1 and not missing)
     return int(any(each[-1] == "MISSED" for each in targets))
 
 

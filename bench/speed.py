@@ -14,9 +14,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from manual import publish, table
 from sklearn.linear_model import SGDClassifier
 
-from svmgen.cli.terminal import print_table
 from svmgen.energy import count_netlist
 from svmgen.flow import choose_design, measure_activity, tabulate_bounds
 from svmgen.hdl import generate
@@ -27,7 +27,10 @@ from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, DesignFolder
 
 Row = tuple[str, str, str, str, str, str]
-STEPS = ("generate", "count", "build")
+HEADER = ("Measurement: first, second", "First", "Second", "Ratio", "Target", "Result")
+STEPS = {"generate": "Generate", "count": "Count the netlist", "build": "Verilator build"}
+MOST_GB = 2
+SKIN = Path(os.environ.get("SVMGEN_DATA", ""), "Skin_NonSkin.txt.gz")
 
 
 def seconds(job: Callable[[], object], repeats: int = 1) -> float:
@@ -72,11 +75,12 @@ def large_core(scratch: Path) -> list[Row]:
     for other in (Design(dim=1, bx=2, bf=2, bw=2), Design(dim=500, bx=3, bf=3, bw=6)):
         compile_afresh(generate(other, scratch / f"warm{other.dim}"))
     rows, peak = [], 0.0
-    for step in STEPS:
+    for step, title in STEPS.items():
         (small, _), (large, memory) = (in_own_process(step, dim, scratch / str(dim)) for dim in (30, 784))
-        rows.append(row(f"{step}: D = 784 against D = 30", large, small, "s", most=3))
+        rows.append(row(f"{title}: D = 784, D = 30", large, small, "s", most=3))
         peak = max(peak, memory)
-    return [*rows, row("memory at D = 784, against 2 GB", peak, 2, "GB", most=1)]
+    result = "met" if peak <= MOST_GB else "MISSED"
+    return [*rows, ("Largest process at D = 784", f"{peak:.2f} GB", "", "", f"at most {MOST_GB} GB", result)]
 
 
 def golden_model() -> Row:
@@ -90,7 +94,8 @@ def golden_model() -> Row:
     peer = SGDClassifier(alpha=1.0, learning_rate="constant", eta0=2**-5, max_iter=epochs, tol=None, random_state=0)
     with warnings.catch_warnings(action="ignore"):
         theirs = epochs * len(y) / seconds(lambda: peer.fit(x, y), repeats=5)
-    return row("updates: golden model against SGDClassifier", ours / 1e6, theirs / 1e6, "M/s", least=1 / 3)
+    what = "Updates a second at D = 30: golden model, `SGDClassifier`"
+    return row(what, ours / 1e6, theirs / 1e6, "million", least=1 / 3)
 
 
 def choosing(scratch: Path) -> Row:
@@ -99,22 +104,24 @@ def choosing(scratch: Path) -> Row:
     os.environ["CCACHE_DISABLE"] = "1"
     built = seconds(lambda: compile_afresh(folder))
     del os.environ["CCACHE_DISABLE"]
-    return row("choosing against an uncached build", seconds(lambda: choose_design(data)), built, "s", most=1)
+    what = "Built-in data: choosing, uncached build of the result"
+    return row(what, seconds(lambda: choose_design(data)), built, "s", most=1)
 
 
 def activity(scratch: Path) -> Row:
     """1,000 samples of training and 1,000 of prediction, with the reading of the netlist and the kernel's build."""
     folder = generate(Design(dim=30, bx=16, bf=16, bw=16), scratch / "wide")
     simulated = seconds(lambda: measure_activity(folder, load_data()))
-    return row("activity against a build", simulated, seconds(lambda: compile_afresh(folder)), "s", most=1)
+    what = "16 bits at D = 30: activity model, Verilator build"
+    return row(what, simulated, seconds(lambda: compile_afresh(folder)), "s", most=1)
 
 
 def more_rows(scratch: Path) -> list[Row]:
     """`svmgen bounds` from the file to its table, on all of skin and on every tenth row."""
-    if not (skin := Path(os.environ.get("SVMGEN_DATA", ""), "Skin_NonSkin.txt.gz")).is_file():
-        print(f"{skin.name} is not in the folder that SVMGEN_DATA names, so growth is not measured.", file=sys.stderr)
+    if not SKIN.is_file():
+        print(f"{SKIN.name} is not in the folder that SVMGEN_DATA names, so growth is not measured.", file=sys.stderr)
         return []
-    lines = gzip.decompress(skin.read_bytes()).splitlines(keepends=True)
+    lines = gzip.decompress(SKIN.read_bytes()).splitlines(keepends=True)
     measured = []
     for stride in (1, 10):
         (path := scratch / f"skin{stride}.csv").write_bytes(b"".join(lines[::stride]))
@@ -125,7 +132,10 @@ def more_rows(scratch: Path) -> list[Row]:
         measured.append((duration, tracemalloc.get_traced_memory()[1] / 1e6))
         tracemalloc.stop()
     times, memories = zip(*measured, strict=True)
-    return [row("time: ten times the rows", *times, "s", 10), row("memory: ten times the rows", *memories, "MB", 10)]
+    return [
+        row("Time of `bounds` on skin: all rows, a tenth", *times, "s", 10),
+        row("Memory that it allocates: all rows, a tenth", *memories, "MB", 10),
+    ]
 
 
 def bounds_of(path: Path) -> None:
@@ -140,7 +150,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
         scratch = Path(name)
         rows = [golden_model(), *large_core(scratch), choosing(scratch), activity(scratch), *more_rows(scratch)]
-    print_table(["Measurement", "First", "Second", "Ratio", "Target", ""], rows)
+    publish("speed", "python bench/speed.py", table(HEADER, rows), complete=SKIN.is_file())
     return int(any(each[-1] == "MISSED" for each in rows))
 
 

@@ -1,4 +1,4 @@
-"""The energy targets of docs/explore.md, on public data files in the folder that SVMGEN_DATA names.
+"""The energy targets of docs/results/savings.md, on public data files in the folder that SVMGEN_DATA names.
 
 python bench/targets.py [FILE...]
 
@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from manual import publish, table
 
 from svmgen.energy import Technology
 from svmgen.flow import Exploration, ExploredDesign, Search, explore_designs, measure_activity
@@ -41,13 +42,37 @@ PARTS = {
     "Update": ["weight update"],
     "Score": ["partial products", "compressor tree", "adder tree", "multipliers", "margin comparison"],
 }
-HEADERS = (
-    "Data|D|Recommended|γ, λ, I|Energy|Against 16 bits|Against the paper's|Test error|Gap|Over 300 splits|Targets",
-    "Data|Baseline's γ, λ, I|Its energy|Its test error|Paper's energy|Its test error|Own split: baseline, recommended",
-    "Data|The whole front",
-    "Data|Widths alone|With rounding|With carry-save",
-    "|".join(["Data", *PARTS, "The rest"]),
+RECOMMENDED_HEADER = (
+    "Data",
+    "D",
+    "Recommended",
+    "γ, λ, I",
+    "Energy",
+    "Against 16 bits",
+    "Against the paper's",
+    "Test error",
+    "Gap",
+    "Over 300 splits",
+    "Targets",
 )
+BASELINES_HEADER = (
+    "Data",
+    "Baseline's γ, λ, I",
+    "Its energy",
+    "Its test error",
+    "Paper's energy",
+    "Its test error",
+    "Own split: baseline, recommended",
+)
+STEPS_HEADER = ("Data", "Widths alone", "With rounding", "With carry-save")
+PARTS_HEADER = ("Data", "Feature and weight registers", "Clock pins", "Update", "Score", "The rest")
+# The manual's place for each table, in the order of the rows that `measure` returns.
+TABLES = {
+    "savings": RECOMMENDED_HEADER,
+    "savings-baselines": BASELINES_HEADER,
+    "savings-steps": STEPS_HEADER,
+    "savings-parts": PARTS_HEADER,
+}
 
 
 def paper_design(workers: Workers, result: Exploration) -> ExploredDesign:
@@ -132,7 +157,6 @@ def measure(name: str, folder: str) -> tuple[bool, list[list[str]]]:
             *(si(paper.energy_j, "J"), test_error(paper)),
             f"{percent(baseline.test_errors[0])}, {percent(best.test_errors[0])}",
         ],
-        ["; ".join(("**{}**" if meets(each) else "{}").format(against(each, baseline)) for each in result.front)],
         [against(each, baseline) for each in stepwise],
         [f"{sum(shares.get(block, 0) for block in part):.0%}" for part in parts],
     ]
@@ -145,11 +169,9 @@ def main() -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("svmgen").setLevel(logging.INFO)
     results = {name: measure(name, folder) for name in sys.argv[1:] or TARGETS}
-    for table, header in enumerate(HEADERS):
-        print(f"| {header.replace('|', ' | ')} |\n|{'---|' * (header.count('|') + 1)}")
-        for name, (_, rows) in results.items():
-            print(f"| {' | '.join([name, *rows[table]])} |")
-        print()
+    for index, (place, header) in enumerate(TABLES.items()):
+        rows = [("original" if name == ORIGINAL else name, *each[index]) for name, (_, each) in results.items()]
+        publish(place, "make targets", table(header, rows, len(header)), complete=not sys.argv[1:])
     return 0 if all(met for met, _ in results.values()) else 1
 
 

@@ -6,13 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from manual import publish, table, version
 from spice_cases import CARDS, FITTED, JUDGED, TECH, VOLTAGES, Trial
 
-from svmgen.cli.terminal import print_table
 from svmgen.energy.activity.simulation import PULSE_REJECTION
 from svmgen.flow.wording import si
 
 TARGET = 0.15
+HEADER = ("Netlist", "Use", "Vdd", "SPICE", "Equation (6)", "Error", "Activity", "Error")
 
 
 def main():
@@ -35,8 +36,10 @@ def main():
         models = (text for each in (equation, activity) for text in (si(each, "J"), f"{each / measured - 1:+.1%}"))
         rows.append((case.title, "fitted" if case in FITTED else "judged", f"{vdd} V", si(measured, "J"), *models))
         worst = max(worst, abs(activity / measured - 1) * (case in JUDGED))
-    print_table(["Netlist", "Use", "Vdd", "SPICE", "Equation (6)", "Error", "Activity", "Error"], rows, text_columns=2)
-    print(f"Worst judged error: {worst:.1%}. The target of {TARGET:.0%} is {'met' if worst <= TARGET else 'MISSED'}.")
+    verdict = (
+        f"Worst judged error: {worst:.1%}. The target of {TARGET:.0%} is {'met' if worst <= TARGET else 'MISSED'}."
+    )
+    publish("spice", "make validate", table(HEADER, rows, 2), verdict, tools=[version("ngspice")])
     return int(worst > TARGET)
 
 

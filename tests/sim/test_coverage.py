@@ -80,5 +80,5 @@ def test_saturation_by_brute_force():
 
 
 def test_the_manual_lists_every_point():
-    manual = (Path(__file__).parents[2] / "docs/verification.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/methods/verification.md").read_text()
     assert [name for name, meaning in POINTS.items() if f"| `{name}` | {meaning} |" not in manual] == []
