@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from amaranth.lib.wiring import In, Member, Out, Signature
 
+from svmgen.spec.interfaces import Interface
 from svmgen.spec.ports import Port
 
 if TYPE_CHECKING:
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 def bundle(ports: Iterable[Port]) -> Signature:
     """Ports of the specification, as the core sees them. The other side of them is `In(bundle(ports))`."""
     return Signature({port.name: (In if port.is_input else Out)(port.width) for port in ports})
+
+
+def top_signature(interface: Interface) -> Signature:
+    """The reset, and the bundles of an interface."""
+    return Signature({"rst": In(1), **{name: Out(bundle(ports)) for name, ports in interface.bundles.items()}})
 
 
 def leaves(signature: Signature) -> Iterator[tuple[str, Member]]:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import Signature
 
 from svmgen.spec.interfaces import AxiPorts
 
-from ..build.block import Block, bundle
+from ..build.block import Block, top_signature
 from ..build.scope import Nets, Scope
 from ..cores.core import Core
 from .axi_lite import AxiLiteRegisters
@@ -23,8 +23,7 @@ class AxiCore(Block):
 
     @property
     def signature(self) -> Signature:
-        bundles = AxiPorts(self.core.architecture).bundles
-        return Signature({"rst": In(1), **{name: Out(bundle(ports)) for name, ports in bundles.items()}})
+        return top_signature(AxiPorts(self.core.architecture))
 
     def build(self, scope: Scope) -> None:
         design, core = self.core.design, with_handshakes(self.core)

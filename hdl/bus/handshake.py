@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import Signature
 
 from svmgen.spec.interfaces import HandshakePorts
 
-from ..build.block import Block, bundle
+from ..build.block import Block, top_signature
 from ..build.logic import count_bits, pieces, select
 from ..build.scope import Scope
 from ..cores.core import Core
@@ -27,8 +27,7 @@ class Handshake(Block):
 
     @property
     def signature(self) -> Signature:
-        bundles = HandshakePorts(self.core.architecture).bundles
-        return Signature({"rst": In(1), **{name: Out(bundle(ports)) for name, ports in bundles.items()}})
+        return top_signature(HandshakePorts(self.core.architecture))
 
     def build(self, scope: Scope) -> None:
         design, in_ready, out_ready = self.core.design, scope["in_ready"], scope["out_ready"]

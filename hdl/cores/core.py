@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import Signature
 
 from svmgen.spec import Design
 from svmgen.spec.architectures import Architecture, architecture_of
 
-from ..build.block import Block, bundle
+from ..build.block import Block, top_signature
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,7 @@ class Core(Block):
 
     @property
     def signature(self) -> Signature:
-        bundles = self.architecture.plain_ports(self.architecture).bundles
-        return Signature({"rst": In(1), **{name: Out(bundle(ports)) for name, ports in bundles.items()}})
+        return top_signature(self.architecture.plain_ports(self.architecture))
 
     def sizes(self) -> list[tuple[str, int, int]]:
         """Limits of its own, checked before it is built: a text with a place for the size, the size and the limit."""
