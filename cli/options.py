@@ -72,7 +72,7 @@ class Hardware(CoreOptions):
 
 
 def _share(text: str | None) -> float | str | None:
-    """0.01 or 1%. Other text goes on to be refused with the rest."""
+    """A share from text such as 0.01 or 1%. Other text is passed on, for `Settings` to refuse."""
     try:
         return None if text is None else float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:

@@ -44,7 +44,7 @@ class Reading:
         return load_data(data, **self.given)
 
     def load_as_designed(self, data: Path | None, folder: DesignFolder) -> "Dataset | None":
-        """With the options that `design` was given, unless there are new ones."""
+        """Read a data file with the options that the folder's `design` was given, unless there are new ones."""
         from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder
 
         given = self.given

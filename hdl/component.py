@@ -15,12 +15,12 @@ from .top import checked_census, style_of, top_block
 class SvmCore(wiring.Component):
     """The circuit that `generate` writes, with the same ports, clocked and reset by the `sync` domain.
 
-    It takes one sample every clock. A sample with `in_valid` is latched at edge n. Edge n + 1 writes `score` and
+    It takes one sample every clock. A sample with `in_valid` is taken at edge n. Edge n + 1 writes `score` and
     `y_hat`, raises `out_valid` for one clock and, if `train` was high, updates `weights`, so each sample sees the
     weights that the one before it left.
 
     `load` writes `load_value` to weight `load_index` at the very next edge, and wins over an update of that weight.
-    Reset wins over everything, and discards the latched and the offered sample. `score` and `load_value` are signed.
+    Reset wins over everything, and discards the held and the offered sample. `score` and `load_value` are signed.
 
     With options, the ports and timing are those of docs/options.md and docs/axi.md, and a port that holds one number
     is signed. The kind of reset is the domain's, whatever the design says.

@@ -92,7 +92,7 @@ class TrainedModel:
 
 
 def load_for_folder(directory: PathLike, source: Any, **options: Any) -> Dataset:
-    """As `load_data`, except that rows with the columns of the folder's model get its label, classes and categories."""
+    """Load rows as `load_data` does, but give those that fit the folder's model its label, classes and categories."""
     has_model = source is not None and not isinstance(source, Dataset) and Path(directory, MODEL_FILE).exists()
     return load_like(_layout(TrainedModel.load(directory)) if has_model else None, source, **options)
 

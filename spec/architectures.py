@@ -35,12 +35,12 @@ class Architecture:
 
     @property
     def timing(self) -> Timing:
-        """At its plain ports."""
+        """The timing at its plain ports."""
         return Timing()
 
     @property
     def techniques(self) -> Techniques:
-        """Those of the `arith` preset that apply. An asynchronous reset must reach every register by itself."""
+        """The techniques of its `arith` preset that apply. An asynchronous reset must reach each register itself."""
         preset = PRESETS[self.design.arith]
         return preset if self.design.reset == "sync" else replace(preset, reset_by_load=False, unreset_features=False)
 
@@ -73,7 +73,7 @@ class Folded(Architecture):
 
     @property
     def sweep_clocks(self) -> int:
-        """One pass over all weights."""
+        """The clocks of one pass over all weights."""
         return self.design.classifiers * self.design.words
 
     @property
@@ -126,5 +126,5 @@ def interface_of(design: "Design") -> Interface:
 
 
 def timing_of(design: "Design") -> Timing:
-    """At the ports of the top module."""
+    """The timing at the ports of the top module."""
     return interface_of(design).timing

@@ -152,7 +152,7 @@ class Design(CoreOptions):
 
     @property
     def class_bits(self) -> int:
-        """ceil(log2(K))."""
+        """The bits that number the classes: ceil(log2(K))."""
         return (self.classes - 1).bit_length()
 
     @property
@@ -192,7 +192,7 @@ class Design(CoreOptions):
 
     @property
     def index_bits(self) -> int:
-        """ceil(log2(D + 1))."""
+        """The bits that number a classifier's weights, with its bias: ceil(log2(D + 1))."""
         return self.learner_dim.bit_length()
 
     @property

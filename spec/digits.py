@@ -4,7 +4,7 @@ from functools import cache
 
 
 def digit_count(value: int) -> int:
-    """That of the canonical signed-digit form, which is the least."""
+    """The fewest signed powers of two that add up to the value, as in its canonical signed-digit form."""
     return (abs(value) ^ 3 * abs(value)).bit_count()
 
 

@@ -100,7 +100,7 @@ def write_files(directory: Path, contents: Mapping[str, Content]) -> None:
 
 
 def check_writable(directory: Path) -> None:
-    """By writing, since permissions say nothing of a full or read-only disk."""
+    """Refuse a folder that takes no file. It tries one, since permissions say nothing of a full or read-only disk."""
     with explained("write to", directory), tempfile.TemporaryFile(dir=directory, buffering=0) as probe:
         probe.write(b"?")
 

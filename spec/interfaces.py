@@ -37,7 +37,7 @@ class Interface(ABC):
 
     @property
     def ports(self) -> list[Port]:
-        """As they stand in the Verilog, with the inputs first."""
+        """All ports as they stand in the Verilog, with the inputs first."""
         own = [port for bundle in self.bundles.values() for port in bundle if port.width]
         return sorted([*ports.clock_ports(self.core.design), *own], key=lambda port: not port.is_input)
 

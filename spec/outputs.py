@@ -151,7 +151,7 @@ def _keep_copy(path: Path) -> None:
 
 
 def _remove_if_empty(folders: Iterable[Path]) -> None:
-    """A job that was refused leaves no folder behind."""
+    """Remove the folders that were made for a job that then wrote nothing."""
     for folder in folders:
         with suppress(OSError):
             folder.rmdir()

@@ -31,7 +31,7 @@ def clock_ports(design: "Design") -> list[Port]:
 
 
 def sample_ports(design: "Design", handshake: bool) -> list[Port]:
-    """With a handshake, a sample comes in words, and the core says when it takes one."""
+    """The ports that take a sample. With a handshake it comes in words, and the core says when it takes one."""
     label = "The label: 1 for +1, and 0 for -1." if design.classes == 2 else "The label, as a class from 0."
     training = [_in("y", design.class_bits, label), _in("train", 1, "1 learns from the sample, and 0 only predicts.")]
     if handshake:
@@ -49,7 +49,7 @@ def sample_ports(design: "Design", handshake: bool) -> list[Port]:
 
 
 def result_ports(design: "Design", handshake: bool) -> list[Port]:
-    """With a handshake, the core holds a result until it is taken."""
+    """The ports that give a result. With a handshake, the core holds it until it is taken."""
     which = "The score" if design.classes == 2 else "Each class's score, with class 0 lowest"
     coding = ": 1 for +1, and 0 for -1" if design.classes == 2 else ", as a class from 0"
     coding, when = (", coded as y", ", from the weights before the update") if design.learns else (coding, "")
@@ -65,7 +65,7 @@ def result_ports(design: "Design", handshake: bool) -> list[Port]:
 
 
 def weight_ports(design: "Design", handshake: bool) -> list[Port]:
-    """With a handshake, one weight at a time is read or written. Without, one is written and all can be seen."""
+    """The ports that reach the weights. With a handshake one is read or written, and without all can be seen."""
     prefix = "weight" if handshake else "load"
     place = [
         _in(f"{prefix}_class", design.class_bits * (design.classes > 2), "The class that the weight belongs to."),

@@ -15,7 +15,7 @@ _REGISTER_ADDRESS_BITS = 6
 
 @dataclass(frozen=True)
 class Field:
-    """`value` is the one after reset."""
+    """Some bits of a register, with the value that they have after reset."""
 
     name: str
     lowest: int
@@ -39,7 +39,7 @@ class Register:
 
     @property
     def value(self) -> int:
-        """After reset."""
+        """The register's value after reset."""
         return sum(field.value << field.lowest for field in self.fields)
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Techniques:
-    """With none of these, the datapath is the paper's.
+    """How a datapath is built. With none of these techniques, it is the paper's.
 
     Attributes:
         operators: Arithmetic is written with `*` and `+`, and not in adder cells.

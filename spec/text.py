@@ -19,7 +19,7 @@ _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1f]")
 
 
 def read_text(path: Path, wanted: str, most_bytes: int) -> str:
-    """With every line ending in a line feed."""
+    """A file's text, with every line ending in a line feed."""
     return decode(str(path), read_content(path, most_bytes), wanted)
 
 

@@ -137,7 +137,7 @@ class Arithmetic(Block):
 
 @parts.register
 def _adder_cells(block: Arithmetic, style: Style) -> list[Block]:
-    """From the circuit, which is much quicker than making a wire for each bit."""
+    """A block's adder cells, read off its circuit, which is much quicker than making a wire for each bit."""
     return [] if style.behavioral else [node.cell for node in _circuit(block).live()[0] if node.kind == "adder"]
 
 

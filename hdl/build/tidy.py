@@ -37,7 +37,7 @@ def tidy(module: str, ports: Sequence[str], states: Sequence[str], is_top: bool)
 
 
 def wrapped(verilog: str) -> str:
-    """With no line past the limit."""
+    """The Verilog, with each line that is past the limit broken into several."""
     return re.sub(rf"^.{{{LINE_LENGTH + 1},}}$", lambda found: _wrapped_line(found[0]), verilog, flags=re.M)
 
 

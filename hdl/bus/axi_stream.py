@@ -105,7 +105,7 @@ class Receiver(Block):
             scope.drive("s_axis_tready", may_start | filling & has_room)
 
     def _collect(self, scope: Scope, features: Value, body: Value, beat: Value) -> None:
-        """With one word in a sample, each beat is written to its place."""
+        """Gather a sample that is a single word, by writing each beat to its place in it."""
         parts = []
         for index, part in enumerate(pieces(scope["x"], len(features))):
             turn = body & scope.equals(f"at_beat{index}", beat, index)

@@ -64,7 +64,7 @@ class LearningCore(Core):
         return Cat(weight[-self.design.classifier_bits :] for weight in pieces(weights, self.design.bw))
 
     def isolated(self, scope: Scope, name: str, operand: Value, needed: Value, shared: bool = False) -> Value:
-        """With operand isolation, zero while it is not needed.
+        """The operand, held at zero while it is not needed if the core isolates operands.
 
         An operand that the score and the update share is left alone, unless the tree has taken the score out of the
         lanes.

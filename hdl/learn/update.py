@@ -41,7 +41,7 @@ class Update(Arithmetic):
 
     @property
     def signature(self) -> Signature:
-        """`decayed` has no bits where rounding always undoes the decay."""
+        """The ports, of which `decayed` has no bits where rounding always undoes the decay."""
         design, plain = self.design, int(not self.speculative)
         decays = self.speculative and self._change_range(0) != (0, 0)
         members = {

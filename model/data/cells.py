@@ -91,7 +91,7 @@ class Cells:
         return self._categories[index]
 
     def labels(self, index: int) -> pd.Categorical:
-        """As `categories`, except that among numbers every word for "no value" is one."""
+        """A column of labels as text. Among numbers, all the words for "no value" count as one."""
         values = self.categories(index).copy()
         if self.is_numeric(index):
             values[np.isnan(self.numbers(index))] = None
@@ -165,7 +165,7 @@ class Cells:
 
 
 def sorted_values(texts: Iterable[str]) -> tuple[str, ...]:
-    """By value if all are numbers."""
+    """The values in order: as numbers if all are numbers, and else as text."""
     texts = list(texts)
     return tuple(
         sorted(sorted(texts), key=(lambda text: read_number(text).point) if all(map(is_number, texts)) else None)

@@ -27,7 +27,7 @@ def read_libsvm(source: str, text: str) -> Table:
 
 
 def read_archive(source: str, content: bytes, header: bool | None) -> Table:
-    """NPZ and xlsx are both zip files."""
+    """Read a zip file, which is either an NPZ file or an xlsx workbook."""
     try:
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
         check_unpacked(source, sum(member.file_size for member in members))

@@ -48,7 +48,7 @@ def rectangle(source: str, rows: list[Row], width: int) -> list[list[str]]:
 
 
 def filled_length(cells: list[str]) -> int:
-    """Of a row that holds anything, the length without the empty cells at its end."""
+    """The length of a row that holds anything, without the empty cells at its end."""
     length = len(cells)
     while not cells[length - 1]:
         length -= 1
@@ -92,7 +92,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _some(lines: Iterable[int], line_word: str) -> str:
-    """As in "line 4" or "15 lines (2, 6, 10, …)"."""
+    """Line numbers for a message, as in "line 4" or "15 lines (2, 6, 10, …)"."""
     numbers = list(map(str, lines))
     if len(numbers) == 1:
         return f"{line_word} {numbers[0]}"

@@ -40,7 +40,7 @@ def is_header(first: list[str], columns: list[list[str]]) -> bool:
 
 
 def _is_new_to_its_columns(first: list[str], columns: list[list[str]]) -> bool:
-    """For names of the same type as their values: most never occur below, and none does in a column of few values."""
+    """Whether a first row looks like names: most of its cells never recur, and none in a column of few values."""
     values = [set(below) for below in columns]
     fewest = min(map(len, values))
     if len(columns[0]) < max(8, 3 * fewest):

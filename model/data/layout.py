@@ -12,7 +12,7 @@ from .table import Table
 
 @dataclass(frozen=True)
 class Layout:
-    """As the attributes of these names in a `Dataset`."""
+    """The columns, classes and label of a data file. The attributes mean what those of a `Dataset` do."""
 
     columns: tuple[Column, ...]
     classes: tuple[str, ...]

@@ -28,7 +28,7 @@ class SparseRows(NamedTuple):
 
 
 def filled_lines(text: str) -> Iterator[Line]:
-    """Those that hold more than a comment, with their numbers."""
+    """The lines that hold more than a comment, with their numbers."""
     start, number = 0, 0
     while start < len(text):
         end = text.find("\n", start) + 1 or len(text)
@@ -59,14 +59,14 @@ def parse_rows(source: str, lines: Iterable[Line], label_columns: int = 1, dense
 
 
 def check_finite(source: str, rows: SparseRows) -> None:
-    """For readers that cannot drop a row."""
+    """Refuse a value that is not finite, for readers that cannot drop its row."""
     in_values = np.searchsorted(rows.x.indptr, np.flatnonzero(~np.isfinite(rows.x.data)), side="right") - 1
     if len(faulty := np.union1d(in_values, np.flatnonzero(~np.isfinite(rows.labels)))):
         raise InputError(f"{source}, line {rows.lines[faulty[0]]}: a value is infinite or not a number.")
 
 
 def warn_of_shifted_indices(source: str, rows: int, own: range, trained: range) -> None:
-    """For new rows whose indices may start elsewhere than a model's. Each range starts at 0 if that index is used."""
+    """Warn if new rows' indices seem to start elsewhere than a model's. A range starts at 0 if that index is used."""
     if own.start < trained.start:
         log.warning("%s uses the index 0 and the model does not: one may count from 0, the other from 1.", source)
     elif own.start > trained.start and (own.stop > trained.stop or rows >= _FEW_ROWS):

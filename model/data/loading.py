@@ -70,7 +70,7 @@ def load_like(
     decimal: str | None = None,
     case: str | None = None,
 ) -> Dataset:
-    """As `load_data`. Rows that have the layout get its label, classes and categories, in place of any guess."""
+    """Load rows as `load_data` does, but give those that fit the layout its label, classes and categories."""
     if isinstance(source, Dataset):
         if any(option is not None for option in (test, label, drop or None, positive, header, decimal, case)):
             raise InputError("A data set that is loaded already takes no further options.")
@@ -188,7 +188,7 @@ def encode_new_rows(rows: Any, layout: Layout, header: bool | None, decimal: str
 
 
 def _indices(table: Table) -> range:
-    """Those of the features in LIBSVM's rows."""
+    """The indices that the features have in LIBSVM's rows."""
     first = 0 if table.names[0] == "0" else 1
     return range(first, first + len(table.names) - 1)
 

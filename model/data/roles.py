@@ -50,7 +50,7 @@ def _beside_a_constant(cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
 
 
 def _of_the_two_ends(cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
-    """For a last column with few enough values."""
+    """Choose the label between the first and the last column, when the last has few enough values to be one."""
     first, last = kept[0], kept[-1]
     if cells.distinct(last) == cells.distinct(first) == 2:
         return last, "the first column has two values too"
@@ -63,7 +63,7 @@ def _of_the_two_ends(cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
 
 
 def _beside_a_measurement(table: Table, cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
-    """For a last column with many values."""
+    """Find the label when the last column has too many values to be one."""
     first, last = kept[0], kept[-1]
     count = cells.distinct(first)
     if count == 2 or (not cells.is_numeric(first) and 1 < count <= min(_MANY_TEXTS, len(table.lines) / 2)):
@@ -97,7 +97,7 @@ def _repeats(cells: Cells, index: int) -> bool:
 
 
 def _holds_classes(cells: Cells, index: int) -> bool:
-    """Classes are text or whole numbers, and they repeat."""
+    """Whether a column could hold classes, which are text or whole numbers, and repeat."""
     tally = cells.tally(index)
     if not 2 <= len(tally) <= MAX_CLASSES or 3 * len(tally) > tally.sum() or np.mean(tally > 1) < 0.8:
         return False

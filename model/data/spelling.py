@@ -8,7 +8,7 @@ from .numbers import is_number, number_text, read_number
 
 
 def unwrapped(text: str) -> str:
-    """Without single quotes or a line's closing mark, which the names in a stored model may still have."""
+    """A name without single quotes or a line's closing mark, which those in a stored model may still have."""
     bare = text.rstrip(";,|").rstrip() or text
     if len(bare) > 2 and bare[0] == bare[-1] == "'":
         bare = bare[1:-1].replace("''", "'").replace("\\'", "'").strip()

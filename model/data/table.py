@@ -79,7 +79,7 @@ class Table:
         return " ".join(f"--drop {shlex.quote(name)}" for name in wanted)
 
     def headed_by(self, names: Sequence[str]) -> "Table":
-        """With its first row as the header, if that was taken for data and holds all these names."""
+        """The table with its first row as the header, if that was taken for data and holds all these names."""
         first = [str(column[0]) for column in self.columns]
         if self.has_header or not set(names) <= set(first):
             return self

@@ -181,7 +181,7 @@ class FixedPointSVM:
         return samples
 
     def _classifier_weights(self) -> Integers:
-        """Rule 2."""
+        """The weights F that the classifier sees: the top bits of W, padded with zeros (rule 2)."""
         classifier: Integers = self._weights >> self._constants.dropped
         classifier <<= self._constants.padding
         return classifier

@@ -46,7 +46,7 @@ class Offsets:
         self._places = self._places.reshape(*shape[:-1], 1)
 
     def draw(self) -> Integers:
-        """Those of the next training sample."""
+        """The rounding offsets of the next training sample, one for each weight."""
         if not self._streams:
             return self._patterns
         drawn = np.array([0, *(stream.draw() for stream in self._streams)], self._patterns.dtype)

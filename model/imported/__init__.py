@@ -10,7 +10,7 @@ __all__: list[str] = []
 
 
 def read_imported(model: Any) -> ForeignModel:
-    """From a fitted estimator, or from the path of a model file."""
+    """Read a model that was trained elsewhere, from a fitted estimator or from the path of a model file."""
     if isinstance(model, str | os.PathLike):
         from .files import read_model_file
 

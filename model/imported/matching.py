@@ -78,7 +78,7 @@ class MatchedModel:
 
 
 def match(model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> MatchedModel:
-    """x and y are the training rows, not scaled."""
+    """Pair an imported model's features and classes with the data's. x and y are the training rows, not scaled."""
     classes = _classes(model, data)
     if model.names is not None and data.named and not data.sparse:
         readings = [_by_name(model, model.names, data)]
@@ -148,7 +148,7 @@ def _unquoted(name: str, known: Container[str]) -> str:
 
 
 def _by_index(model: ForeignModel, data: Dataset) -> list[Places]:
-    """For LIBSVM's rows, where a feature that is always zero leaves no trace."""
+    """Pair features by their indices in LIBSVM's rows, where one that is always zero leaves no trace."""
     if "label" in data.read_options and data.label != "label":
         raise InputError(
             f"Each row of {data.source} starts with the label that {model.source} takes: leave --label out."

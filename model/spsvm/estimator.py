@@ -163,7 +163,7 @@ class SPSVC(ClassifierMixin, BaseEstimator):
         return validate_data(self, X, reset=False, **_INPUT)
 
     def _votes(self, scores: Floats) -> Floats:
-        """With the summed scores squeezed into ±1/3, where they can only break a tie."""
+        """Each class's votes, plus its summed scores squeezed into ±1/3, where they can only break a tie."""
         confidence = self._machine.tally(scores, -scores)
         return np.asarray(self._machine.tally(scores > 0, scores <= 0) + confidence / (3 * (np.abs(confidence) + 1)))
 

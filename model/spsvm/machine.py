@@ -42,7 +42,7 @@ class KernelMachine:
     sigmoids: Floats | None
 
     def scores(self, x: Matrix, memory: float = DEFAULT_BYTES) -> Floats:
-        """(rows, pairs)."""
+        """The score of each row for each pair of classes, as (rows, pairs)."""
         return self.apply(lambda scores: scores, x, memory)
 
     def predict(self, x: Matrix, memory: float = DEFAULT_BYTES) -> Indices:
@@ -50,7 +50,7 @@ class KernelMachine:
         return self.apply(lambda scores: self.tally(scores > 0, scores <= 0).argmax(axis=1), x, memory)
 
     def probabilities(self, x: Matrix, memory: float = DEFAULT_BYTES) -> Floats:
-        """(rows, classes)."""
+        """The probability of each class for each row, as (rows, classes)."""
         if (sigmoids := self.sigmoids) is None:
             raise ValueError("This model was trained without probabilities.")
         return self.apply(lambda scores: couple(scores, sigmoids, len(self.counts)), x, memory)

@@ -23,13 +23,13 @@ class Solved(NamedTuple):
 
 
 def fits(problem: Problem, size: int) -> bool:
-    """The matrix, the preconditioner in doubles, and the centres."""
+    """Whether memory holds a system of this size: its matrix, the preconditioner in doubles, and the centres."""
     entry_bytes = problem.rows.item_bytes + 24 / _LANDMARK_SHARE
     return size**2 * entry_bytes + 3 * size * problem.rows.row_bytes <= problem.free_bytes
 
 
 def solve_margin_system(problem: Problem, inside: Array, start: Array, allowed_slack: float) -> Solved | None:
-    """By conjugate gradients while those are cheaper, and else directly. None if it is singular to rounding."""
+    """Solve by conjugate gradients while those are cheaper, and else directly. None if it is singular to rounding."""
     rows, xp = problem.rows, problem.xp
     matrix, index = rows.square(inside, rows.dtype), xp.arange(len(inside), device=rows.backend.device)
     largest_kernel, y, cost = float(xp.max(matrix[index, index])), problem.y[inside], problem.cost[inside]

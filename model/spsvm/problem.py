@@ -26,7 +26,7 @@ class Solution(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """y is ±1, and `cost` is C times each row's weights.
+    """A two-class training problem. y is ±1, and `cost` is C times each row's weights.
 
     `free_bytes` is the memory for the matrices and the cache together, and `cache_bytes` the most for the cache.
     """
@@ -45,7 +45,7 @@ class Problem:
         return self.xp.nonzero(mask)[0]
 
     def loss(self, residual: Array) -> float:
-        """The second term, from the residuals 1 - y·f."""
+        """The objective's squared hinge term, from the residuals 1 - y·f."""
         hinge = residual * (residual > 0)
         return float(self.xp.sum(self.cost * hinge * hinge)) / 2
 

@@ -36,7 +36,7 @@ _SINGLE_MOST_C = 128
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """As the parameters of `SPSVC`, with memory in bytes. A rule for γ overrides the kernel's own."""
+    """How to train: the parameters of `SPSVC`, with memory in bytes. A rule for γ overrides the kernel's own."""
 
     kernel: Kernel
     gamma_rule: Literal["scale", "auto"] | None = None
@@ -136,7 +136,7 @@ class _PairTrainer:
         return KernelRows(self.kernel, rows, self._backend, self._working / 16)
 
     def solve(self, which: Indices, y: Floats, cost: Floats) -> Solution:
-        """The basis is given as rows of x."""
+        """Train one pair of classes. The solution gives its basis as rows of x."""
         options, backend = self._options, self._backend
         which, y, cost = which[cost > 0], y[cost > 0], cost[cost > 0]
         if not (y.min(initial=1) < 0 < y.max(initial=-1)):

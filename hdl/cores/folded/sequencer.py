@@ -17,7 +17,7 @@ from .locator import Locator
 
 @dataclass(frozen=True)
 class Sequencer(Block):
-    """Three stages, one clock apart.
+    """Steps a folded core through its sweeps, in three stages that are one clock apart.
 
     `fetching` reads the memories at `word`, `row` and `address`. Then `clearing`, `scoring` or `updating` works on
     that data. After a row's last word, `judging` finds its score in the accumulator.

@@ -143,7 +143,7 @@ class Adders:
 
 
 def size(circuit: Circuit) -> int:
-    """Of the cells that reach an output."""
+    """The rough area of a circuit: the summed sizes of the cells that reach an output."""
     nodes = circuit.live()[0]
     read = [
         *(bit for node in nodes for bit in node.operands),

@@ -19,7 +19,7 @@ from .scores import MAX_TERMS, Scores
 
 @dataclass(frozen=True)
 class Match(Arithmetic):
-    """Player a against player b. The winner is the next new player."""
+    """One comparison of two scores in a tournament. Its winner takes the next free number as a player."""
 
     number: int
     players: tuple[int, int]

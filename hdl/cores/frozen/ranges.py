@@ -28,7 +28,7 @@ class Range:
 
     @property
     def whole_bits(self) -> int:
-        """As a signed number."""
+        """The bits that hold any value of the range as a signed number."""
         return max((~self.lowest).bit_length(), self.highest.bit_length()) + 1
 
     def __or__(self, other: "Range") -> "Range":
@@ -37,7 +37,7 @@ class Range:
         return Range(min(self.lowest, other.lowest), max(self.highest, other.highest), shift)
 
     def value(self, wires: Value, width: int) -> Value:
-        """The whole number, in so many bits."""
+        """The score that these wires stand for, with its constant low bits, at the given width."""
         if not self.width:
             return Const(self.lowest % (1 << width), width)
         return resized(Cat(Const(self.lowest % (1 << self.shift), self.shift), wires), width, self.format.signed)

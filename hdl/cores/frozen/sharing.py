@@ -48,7 +48,7 @@ def share(rows: Sequence[Sequence[int]], widths: Sequence[int], attempt: int) ->
 
 
 def _groups(rows: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Features with similar weights stand together."""
+    """The features in groups, in which those with similar weights stand together."""
     group: list[int] = []
     digits = 0
     columns = list(zip(*rows, strict=True))
@@ -91,7 +91,7 @@ class _Search:
             self._meet(len(self._heights) - 1, words)
 
     def _meet(self, word: int, words: list[int]) -> None:
-        """Offer its pairs with itself and with each earlier word."""
+        """Offer a new word's pairs for sharing: those with itself, and those with each earlier word."""
         words.append(word)
         weights = self.graph.weights
         for other in words:
@@ -132,7 +132,7 @@ class _Search:
 
 @cache
 def _ratios(a: int, b: int) -> tuple[tuple[bool, int], ...]:
-    """For each two digits of these weights: whether b's is the smaller, and the larger over the smaller."""
+    """For each pair of a digit of a and one of b: whether b's is the smaller, and the larger over the smaller."""
     return tuple(
         (True, x // y) if abs(y) < abs(x) else (False, y // x) for x in digit_choices(a) for y in digit_choices(b)
     )
