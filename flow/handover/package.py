@@ -19,7 +19,7 @@ from svmgen.spec.ports import Port
 from svmgen.spec.registers import registers, weight_window
 
 from ..activity.samples import Samples
-from .quoting import c_string, markdown_text
+from .text import c_string, markdown_text, wrapped
 from .vectors import make_vectors
 from .weights import model_weights, weights_text
 
@@ -45,6 +45,7 @@ _DRIVER_FILES = {
     "host_header": _Companion("_host.h", "host.h.jinja", "The host's interface"),
     "host": _Companion("_host.cpp", "host.cpp.jinja", "A host that connects the driver to the core in Verilator"),
 }
+_CODE = (".v", ".h", ".c", ".cpp")
 _TESTBENCH_TASKS = {
     DirectPorts: "testbench_direct.v.jinja",
     HandshakePorts: "testbench_handshake.v.jinja",
@@ -122,7 +123,5 @@ def handover_files(design: Design, model: TrainedModel | None = None, samples: S
     )
     templates.filters |= {"c_string": c_string, "markdown": markdown_text, "c_double": float.hex}
     texts = {"weights": weights_text(design, initial), "vectors": vectors.text}
-    return {
-        names[role]: templates.get_template(file.template).render(context) if file.template else texts[role]
-        for role, file in files.items()
-    }
+    texts |= {role: templates.get_template(name).render(context) for role in files if (name := files[role].template)}
+    return {file: wrapped(texts[role]) if file.endswith(_CODE) else texts[role] for role, file in names.items()}

@@ -13,6 +13,7 @@ from support.models import AWKWARD, NARROW, model_for
 from svmgen.flow import generate_core
 from svmgen.flow.activity.samples import Samples
 from svmgen.flow.handover.package import handover_files
+from svmgen.flow.handover.text import wrapped
 from svmgen.flow.handover.weights import weights_text, with_weights_from
 from svmgen.model.golden import FixedPointSVM
 from svmgen.model.trained import model_json
@@ -264,3 +265,15 @@ def test_a_core_whose_steps_round_away_says_so(shift, learns, tmp_path, caplog):
     datasheet = (tmp_path / "svm_sgd_datasheet.md").read_text()
     assert ("cannot learn" in caplog.text, "cannot learn" in datasheet) == (not learns, not learns)
     assert ("The decay is always below half" in datasheet) == learns
+
+
+@pytest.mark.parametrize("design", [*KINDS.values(), *EXTREMES], ids=range(6))
+def test_generated_code_stays_within_120_columns(design):
+    files = handover_files(replace(design, name="gesture_detector"))
+    code = [text for name, text in files.items() if not name.endswith((".md", ".hex"))]
+    assert [line for text in code for line in text.splitlines() if len(line) > 120] == []
+
+
+def test_long_lines_break_between_phrases_and_never_in_a_string_or_a_directive():
+    text, directive = '"' + "a, " * 30 + '"', "#define LIST " + "1, " * 50 + "1\n"
+    assert wrapped(f"  f({text}, {text});\n{directive}") == f"  f({text},\n      {text});\n{directive}"
