@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from svmgen.spec import DesignFolder, InputError
+from svmgen.spec.architectures import architecture_of
 from svmgen.spec.folder import check_same_verilog
 from svmgen.spec.outputs import claim
 
@@ -23,21 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_POWERS = {
-    "a": -18,
-    "f": -15,
-    "p": -12,
-    "n": -9,
-    "u": -6,
-    "µ": -6,
-    "μ": -6,
-    "m": -3,
-    "": 0,
-    "k": 3,
-    "K": 3,
-    "M": 6,
-    "G": 9,
-}
+_POWERS = dict(zip([*"afpnum", "", *"kMG"], range(-18, 12, 3), strict=True)) | {"µ": -6, "μ": -6, "K": 3}
 
 
 def _quantity(flag: str, text: str, unit: str, example: str) -> float:
@@ -133,7 +120,8 @@ def _estimates(folders: list[DesignFolder], technology: "Technology", mapping: b
         except NoCountError as error:
             if not mapping:
                 raise
-            reason = f"{folder.verilog} has behavioural arithmetic." if folder.design.arith == "behavioral" else error
+            by_design = architecture_of(folder.design).techniques.operators
+            reason = f"{folder.verilog} has behavioural arithmetic." if by_design else error
             log.warning("%s It gets the library's figures alone.", reason)
     return estimates
 

@@ -69,16 +69,9 @@ def _show_netlist(estimate: EnergyEstimate) -> None:
     netlist = estimate.netlist
     say(str(estimate.folder.verilog))
     on_path = sum(block.l_fa for block in netlist.blocks)
-    total = (
-        "datapath" if netlist.control else "total",
-        netlist.n_fa,
-        netlist.n_ha,
-        netlist.n_ff,
-        netlist.n_gates,
-        on_path,
-    )
+    total = ("datapath" if netlist.control else "total", netlist.n_fa, netlist.n_ha, netlist.n_ff, netlist.n_gates)
     header = ["Block", "Full adders", "Half adders", "Flip-flops", "Gates", "On path"]
-    print_table(header, [*map(astuple, netlist.blocks), total])
+    print_table(header, [*map(astuple, netlist.blocks), (*total, on_path)])
     if netlist.control:
         print_table(["Counted apart", *header[1:]], map(astuple, netlist.control))
     if netlist.memories:
@@ -101,12 +94,9 @@ def show_activity(estimates: Sequence[EnergyEstimate], activities: Sequence[Acti
         header = ["Block", *(part for name in tasks for part in (f"{name.title()}:\nswitching", "glitch", "leakage"))]
         print_table(header, [(name, *(si(part, "J") for part in parts)) for name, parts in block_rows(activity)])
         rows.append((label, "equation (6)", *_point(estimate.meop, estimate.clocks_per_sample)))
-        rows += [(label, name, *_point(task.meop, task.clocks_per_sample)) for name, task in tasks.items()]
-        rows += [
-            (label, f"{name} at --rate", *_point(task.at_rate, task.clocks_per_sample))
-            for name, task in tasks.items()
-            if task.at_rate
-        ]
+        points = [(name, task.meop, task) for name, task in tasks.items()]
+        points += [(f"{name} at --rate", task.at_rate, task) for name, task in tasks.items() if task.at_rate]
+        rows += [(label, name, *_point(point, task.clocks_per_sample)) for name, point, task in points]
     header = ["(B_X, B_F, B_W)", "Model", "Energy", "Leakage", "at Vdd", "Clock", "Clocks", "Power"]
     print_table(header, rows, text_columns=2)
     say(
@@ -117,14 +107,8 @@ def show_activity(estimates: Sequence[EnergyEstimate], activities: Sequence[Acti
 
 def _point(point: OperatingPoint, clocks: float) -> tuple[str, ...]:
     energy, share = si(point.energy_j, "J"), f"{point.leakage_j / point.energy_j:.0%}"
-    return (
-        energy,
-        share,
-        f"{point.vdd:.3f} V",
-        si(point.frequency_hz, "Hz"),
-        f"{clocks:,.7g}",
-        si(point.energy_j * point.frequency_hz / clocks, "W"),
-    )
+    power = si(point.energy_j * point.frequency_hz / clocks, "W")
+    return energy, share, f"{point.vdd:.3f} V", si(point.frequency_hz, "Hz"), f"{clocks:,.7g}", power
 
 
 def show_libraries(libraries: Sequence[LibraryEstimate]) -> None:
@@ -158,15 +142,8 @@ def show_libraries(libraries: Sequence[LibraryEstimate]) -> None:
 def show_technology(technology: Technology) -> None:
     say(technology.name)
     tables, errors = cell_tables(technology), technology.fit_errors
-    columns = (("worst_delay_s.cin_cout", "s"), ("leakage_w", "W"))
-    rows = [
-        (
-            f"{vdd:g} V",
-            si(technology.on_current(vdd), "A"),
-            *(si(tables.of("fa", key)[step], unit) for key, unit in columns),
-        )
-        for step, vdd in enumerate(tables.vdd_v)
-    ]
+    steps = zip(tables.vdd_v, tables.of("fa", "worst_delay_s.cin_cout"), tables.of("fa", "leakage_w"), strict=True)
+    rows = [(f"{vdd:g} V", si(technology.on_current(vdd), "A"), si(s, "s"), si(w, "W")) for vdd, s, w in steps]
     print_table(["Vdd", "I_ON", "Carry delay", "Adder's leakage"], rows)
     fits = {
         "alpha_c_fa": f"alpha = {technology.alpha:.3g}, C_FA = {si(technology.c_fa_f, 'F')}",

@@ -5,26 +5,20 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from svmgen.energy import EnergyEstimate, LibraryEstimate, NetlistStatistics, Technology
-from svmgen.spec import DesignFolder
 from svmgen.spec.folder import folder_record
 
 from .activity.measure import TASKS, ActivityEstimate
 
 Record = dict[str, Any]
 
-_PER_SAMPLE = ("clocks_per_sample", "working_clocks", "memory")
+_PER_SAMPLE = ("clocks_per_sample", "working_clocks", "memory", "meop")
+_NOT_COUNTED: Record = dict.fromkeys([*(each.name for each in fields(NetlistStatistics)), *_PER_SAMPLE]) | {"sweep": []}
 
 
-def estimate_record(estimate: EnergyEstimate) -> Record:
-    return {
-        **folder_record(estimate.folder),
-        **asdict(estimate.netlist),
-        "clocks_per_sample": estimate.clocks_per_sample,
-        "working_clocks": estimate.working_clocks,
-        "memory": estimate.memory and asdict(estimate.memory),
-        "meop": asdict(estimate.meop),
-        "sweep": [asdict(point) for point in estimate.sweep],
-    }
+def _estimate_record(estimate: EnergyEstimate) -> Record:
+    figures = {key: getattr(estimate, key) for key in _PER_SAMPLE}
+    figures |= {"memory": estimate.memory and asdict(estimate.memory), "meop": asdict(estimate.meop)}
+    return asdict(estimate.netlist) | figures | {"sweep": [asdict(point) for point in estimate.sweep]}
 
 
 def _activity_record(activity: ActivityEstimate) -> Record:
@@ -39,29 +33,20 @@ def _library_record(library: LibraryEstimate) -> Record:
     return {**files, **{key: getattr(library, key) for key in figures + more}}
 
 
-def _uncounted_record(folder: DesignFolder) -> Record:
-    """The same keys, for a core that only a library can cost."""
-    return {
-        **folder_record(folder),
-        **dict.fromkeys([*(each.name for each in fields(NetlistStatistics)), *_PER_SAMPLE]),
-        "meop": None,
-        "sweep": [],
-    }
-
-
 def energy_record(
     estimates: Sequence[EnergyEstimate],
     activities: Sequence[ActivityEstimate] = (),
     libraries: Sequence[LibraryEstimate] = (),
     technology: Technology | None = None,
 ) -> Record:
-    """With libraries there is one for each design, and a design may lack the other two."""
+    """What `energy --json` prints. A core that only a library can cost has the same keys, with no counts in them."""
     technology = technology or estimates[0].technology
-    counted = {each.folder: estimate_record(each) for each in estimates}
+    counted = {each.folder: _estimate_record(each) for each in estimates}
     simulated = {each.folder: _activity_record(each) for each in activities}
     mapped = {each.folder: _library_record(each) for each in libraries}
     designs = [
-        (counted.get(folder) or _uncounted_record(folder))
+        folder_record(folder)
+        | counted.get(folder, _NOT_COUNTED)
         | {"activity": simulated.get(folder), "library": mapped.get(folder)}
         for folder in [each.folder for each in libraries] or [each.folder for each in estimates]
     ]

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmgen.energy.netlist.cells import BUF, DFF, HIGH, LOW, MAX_FANOUT, MAX_INPUTS, MAX_OUTPUTS
+from svmgen.energy.netlist.buffers import buffer_trees
+from svmgen.energy.netlist.cells import BUF, DFF, HIGH, LOW, MAX_INPUTS, MAX_OUTPUTS
 from svmgen.energy.netlist.gates import Gates
 from svmgen.energy.technology.register_file import RegisterFile
 from svmgen.energy.technology.tables import CellTables, Floats
@@ -70,7 +71,7 @@ def prepare(gates: Gates, tables: CellTables) -> TimedCircuit:
             "and the activity model has no such cell."
         )
     gates = _buffered(_renumbered(gates))
-    levels = gates.levels()
+    levels = [cells for cells, _, _ in gates.levels()]
     order = np.concatenate(levels)
     ordered = {name: getattr(gates, name)[order] for name in ("kinds", "blocks", "inputs", "outputs")}
     gates = _renumbered(replace(gates, **ordered))
@@ -80,10 +81,8 @@ def prepare(gates: Gates, tables: CellTables) -> TimedCircuit:
         np.bincount(gates.inputs.ravel(), pin_loads[gates.kinds, :, step].ravel(), gates.nets)
         for step in range(len(tables.vdd_v))
     ]
-    cuts = np.cumsum([0, *map(len, levels)]).tolist()
-    return TimedCircuit(
-        gates, [slice(*ends) for ends in pairwise(cuts)], tables, np.stack(on_nets, axis=1, dtype=float)[gates.outputs]
-    )
+    cuts = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, levels)]).tolist())]
+    return TimedCircuit(gates, cuts, tables, np.stack(on_nets, axis=1, dtype=float)[gates.outputs])
 
 
 def _renumbered(gates: Gates) -> Gates:
@@ -92,42 +91,21 @@ def _renumbered(gates: Gates) -> Gates:
     driven = np.concatenate([[LOW, HIGH], *sources, gates.outputs[gates.outputs > HIGH]])
     number = np.full(gates.nets, LOW)
     number[driven] = np.arange(len(driven))
-    return replace(
-        gates,
-        nets=len(driven),
-        inputs=number[gates.inputs],
-        outputs=number[gates.outputs],
-        input_ports={name: number[nets] for name, nets in gates.input_ports.items()},
-        output_ports={name: number[nets] for name, nets in gates.output_ports.items()},
-        memories=tuple(memory.moved(number.take) for memory in gates.memories),
-    )
+    return replace(gates.renumbered(number), nets=len(driven))
 
 
 def _buffered(gates: Gates) -> Gates:
     """Give each net but the clock a tree of buffers, so that none drives more than MAX_FANOUT pins."""
-    gates = replace(gates, block_names=(*gates.block_names, BUFFER_BLOCK))
-    while True:
-        pins = gates.inputs.ravel().copy()
-        fanout = np.bincount(pins, minlength=gates.nets)
-        fanout[[LOW, HIGH, *gates.input_ports.get("clk", [])]] = 0
-        if not (crowded := np.flatnonzero(fanout > MAX_FANOUT)).size:
-            return gates
-        moving = np.flatnonzero(fanout[pins] > MAX_FANOUT)
-        moving = moving[np.argsort(pins[moving], kind="stable")]
-        sinks = fanout[crowded]
-        buffers = -(-sinks // MAX_FANOUT)
-        net = np.repeat(np.arange(len(crowded)), sinks)
-        rank = np.arange(len(moving)) - (np.cumsum(sinks) - sinks)[net]
-        pins[moving] = gates.nets + (np.cumsum(buffers) - buffers)[net] + rank * buffers[net] // sinks[net]
-
-        count = int(buffers.sum())
-        inputs, outputs = np.full((count, MAX_INPUTS), LOW), np.full((count, MAX_OUTPUTS), LOW)
-        inputs[:, 0], outputs[:, 0] = np.repeat(crowded, buffers), gates.nets + np.arange(count)
-        gates = replace(
-            gates,
-            nets=gates.nets + count,
-            kinds=np.concatenate([gates.kinds, np.full(count, BUF)]),
-            blocks=np.concatenate([gates.blocks, np.full(count, len(gates.block_names) - 1)]),
-            inputs=np.concatenate([pins.reshape(-1, MAX_INPUTS), inputs]),
-            outputs=np.concatenate([gates.outputs, outputs]),
-        )
+    pins, sources = buffer_trees(gates.inputs.ravel(), gates.nets, [*gates.input_ports.get("clk", [])], evenly=True)
+    count = len(sources)
+    inputs, outputs = np.full((count, MAX_INPUTS), LOW), np.full((count, MAX_OUTPUTS), LOW)
+    inputs[:, 0], outputs[:, 0] = sources, gates.nets + np.arange(count)
+    return replace(
+        gates,
+        nets=gates.nets + count,
+        kinds=np.concatenate([gates.kinds, np.full(count, BUF)]),
+        blocks=np.concatenate([gates.blocks, np.full(count, len(gates.block_titles))]),
+        block_titles=(*gates.block_titles, BUFFER_BLOCK),
+        inputs=np.concatenate([pins.reshape(-1, MAX_INPUTS), inputs]),
+        outputs=np.concatenate([gates.outputs, outputs]),
+    )

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmgen.energy.blocks import BLOCK_TITLES
 from svmgen.energy.equations import OperatingPoint, voltage_grid
-from svmgen.energy.netlist.cells import CELLS, DFF
-from svmgen.energy.netlist.graph import Indices
+from svmgen.energy.netlist.cells import CELLS, DFF, Indices
 from svmgen.energy.technology.tables import Floats
 from svmgen.spec import TargetError
+from svmgen.spec.roles import in_report_order
 
 from .circuit import CLOCK_PIN, TimedCircuit
 from .simulation import Toggles
@@ -67,7 +66,7 @@ class Cost:
         per_toggle = np.concatenate(
             [tables.by_input("toggle_j") + tables.pin_loads * vdd**2 / 2, tables.by_output("toggle_j")], axis=1
         )
-        group, groups = gates.blocks * len(CELLS) + gates.kinds, len(gates.block_names) * len(CELLS)
+        group, groups = gates.blocks * len(CELLS) + gates.kinds, len(gates.block_titles) * len(CELLS)
 
         def by_block(on_nets: Indices) -> Floats:
             pins = np.concatenate([gates.inputs, gates.outputs], axis=1)
@@ -79,14 +78,13 @@ class Cost:
         parts = np.stack([by_block(toggles.changes), by_block(toggles.edges - toggles.changes), leakage], axis=1)
         clock = np.zeros_like(parts[:1])
         clock[0, 0] = 2 * cells[:, DFF].sum() * per_toggle[DFF, CLOCK_PIN] * self.clocks_per_sample
-        named = dict(zip([*gates.block_names, CLOCK_BLOCK], np.concatenate([parts, clock]), strict=True))
+        named = dict(zip([*gates.block_titles, CLOCK_BLOCK], np.concatenate([parts, clock]), strict=True))
         named[MEMORY_BLOCK] = np.zeros_like(parts[0])
         for memory, traffic in zip(circuit.register_files, toggles.traffic, strict=True):
             named[MEMORY_BLOCK][0] += memory.dynamic_j(traffic) / count
             named[MEMORY_BLOCK][2] += memory.leakage_w()
-        order = [name for name in dict.fromkeys([*BLOCK_TITLES, *named]) if name in named and named[name].any()]
+        order = self._names = [name for name in in_report_order(named) if named[name].any()]
 
-        self._names = [BLOCK_TITLES.get(name, name) for name in order]
         self._range = tables.vdd_v[0], tables.vdd_v[-1]
         # Each is interpolated where it is nearly straight.
         self._capacitance = PchipInterpolator(vdd, np.array([named[name][:2] for name in order]) / vdd**2, axis=-1)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.energy.netlist.cells import CELLS, DFF, HIGH, MAX_OUTPUTS
-from svmgen.energy.netlist.graph import Indices
+from svmgen.energy.netlist.cells import CELLS, DFF, HIGH, MAX_OUTPUTS, Indices
 from svmgen.energy.technology.register_file import Traffic
 
 from . import kernel

@@ -1,6 +1,5 @@
 """Synthesis in Yosys, then timing in OpenSTA. Both see only copies under fixed names."""
 
-import json
 import logging
 import os
 import re
@@ -9,16 +8,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from svmgen.energy.blocks import block_of
 from svmgen.energy.netlist.cells import CELLS, MAX_FANOUT
 from svmgen.energy.netlist.gates import read_modules
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
-from svmgen.spec.architectures import timing_of
+from svmgen.spec.architectures import architecture_of, timing_of
 from svmgen.spec.files import PathLike, write_files
 from svmgen.spec.folder import read_verilog
+from svmgen.spec.netlist import netlist_json, parse_netlist
+from svmgen.spec.roles import ROLES, role_of
 from svmgen.spec.scratch import scratch_folder
 
-from .buffering import add_buffers
+from .buffering import with_buffers
 from .functions import LibraryAdder, find_adders, find_buffers
 from .leakage import total_leakage
 from .liberty import LibraryCell, read_cells
@@ -168,12 +168,12 @@ def _is_gate(cell: LibraryCell) -> bool:
 
 
 def _memory_bits(folder: DesignFolder) -> dict[str, int]:
-    """By the name of the module, if that can stand in a script."""
-    modules = read_modules(folder) if folder.design.lanes else {}
+    """The bits in each memory module whose name can stand in a script."""
+    modules = read_modules(folder) if architecture_of(folder.design).has_memories else {}
     return {
-        name: sum(memory["size"] * memory["width"] for memory in module.get("memories", {}).values())
+        name: sum(width * words for width, words, _ in module.memories.values())
         for name, module in modules.items()
-        if block_of(folder.design, name) == "memory" and re.fullmatch(r"\w+", name)
+        if role_of(folder.design, name) == ROLES["memory"] and re.fullmatch(r"\w+", name)
     }
 
 
@@ -196,12 +196,12 @@ def _map(folder: DesignFolder, library: _Library) -> LibraryEstimate:
         write_files(scratch, sources)
         refusal = f"Yosys cannot map {folder.verilog} onto {library}"
         _run_yosys("synthesis.ys", scratch, refusal)
-        module = json.loads((scratch / "mapped.json").read_bytes())["modules"][top]
-        if unmapped := [cell["type"] for cell in module["cells"].values() if cell["type"] not in library.cells]:
+        module = parse_netlist((scratch / "mapped.json").read_bytes())[top]
+        if unmapped := [cell.type for cell in module.cells if cell.type not in library.cells]:
             raise InputError(f"{library} has no cell for the {unmapped[0]} in {folder.verilog}.")
-        add_buffers(module, library.buffer.group)
-        cells = Counter(cell["type"] for cell in module["cells"].values())
-        write_files(scratch, {"mapped.json": json.dumps({"modules": {top: module}})})
+        buffered = with_buffers(module, library.buffer.group)
+        cells = Counter(cell.type for cell in buffered)
+        write_files(scratch, {"mapped.json": netlist_json(top, module.inputs, module.outputs, buffered)})
         _run_yosys("writing.ys", scratch, refusal)
         used = {library.cells[name]: count for name, count in cells.most_common()}
         period = _shortest_period(top, list(used), scratch, f"OpenSTA cannot time {folder.verilog} with {library}")

@@ -3,6 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int64]
+
 MAX_INPUTS = 3
 MAX_OUTPUTS = 2
 MAX_FANOUT = 8  # a net with more pins gets buffers
@@ -12,7 +17,7 @@ LOW, HIGH = 0, 1
 
 @dataclass(frozen=True)
 class CellType:
-    """`logic` gives the outputs as one number, the first in its lowest bit. A flip-flop's is what it will store."""
+    """A kind of cell. `logic` gives its outputs, or what a flip-flop will store, with the first in the lowest bit."""
 
     name: str
     inputs: tuple[str, ...]

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmgen.energy.blocks import BLOCK_TITLES, CONTROL_TITLES
 from svmgen.spec import Design, DesignFolder
 from svmgen.spec.architectures import architecture_of
 from svmgen.spec.files import PathLike
+from svmgen.spec.roles import in_report_order
 
 from .cells import FA, HA
 from .flatten import FlatModule
-from .gates import Gates, loop_refusal, read_gates
-from .graph import LoopError, heaviest_path
+from .gates import Gates, read_gates
 from .lowering import NoCountError
 
 log = logging.getLogger(__name__)
@@ -80,10 +79,8 @@ def count_netlist(directory: PathLike) -> NetlistStatistics:
     if port := differing_port(gates, folder.design):
         log.warning("The port %s in %s is not as design.json says. The counts are the Verilog's.", port, folder.verilog)
     if not np.isin(gates.kinds, (FA, HA)).any():
-        top = folder.design.name
-        raise NoCountError(
-            f"{folder.verilog} has no {top}_fa or {top}_ha cells to count, so only --liberty can cost it."
-        )
+        adders = f"{folder.design.name}_fa or {folder.design.name}_ha"
+        raise NoCountError(f"{folder.verilog} has no {adders} cells to count, so only --liberty can cost it.")
     return statistics(gates, flat)
 
 
@@ -106,23 +103,14 @@ def differing_port(gates: Gates, design: Design) -> str | None:
 
 def statistics(gates: Gates, flat: FlatModule) -> NetlistStatistics:
     weight = np.isin(gates.kinds, (FA, HA)).astype(np.int64)
-    try:
-        path = [flat.locate(cell) for cell in heaviest_path(weight, *gates.edges()) if weight[cell]]
-    except LoopError:
-        raise loop_refusal(gates.verilog) from None
-
-    present = {block for (block, _), count in flat.counts.items() if count}
+    path = tuple(PathCell(*flat.locate(cell)) for cell in gates.heaviest_path(weight) if weight[cell])
+    roles = {role.title: role for (role, _), count in sorted(flat.counts.items()) if count}
     kinds = ("fa", "ha", "ff", "gate")
-    blocks: list[BlockStatistics] = []
+    datapath: list[BlockStatistics] = []
     control: list[BlockStatistics] = []
-    for block in dict.fromkeys([*BLOCK_TITLES, *sorted(present)]):
-        if block in present:
-            counts = [flat.counts[block, kind] for kind in kinds] + [sum(owner == block for _, owner in path)]
-            (control if block in CONTROL_TITLES else blocks).append(
-                BlockStatistics(BLOCK_TITLES.get(block, block), *counts)
-            )
-    datapath = present - CONTROL_TITLES.keys()
-    n_fa, n_ha, n_ff, n_gates = (sum(flat.counts[block, kind] for block in datapath) for kind in kinds)
+    for title in in_report_order(roles):
+        counts = [flat.counts[roles[title], kind] for kind in kinds] + [sum(cell.block == title for cell in path)]
+        (control if roles[title].is_control else datapath).append(BlockStatistics(title, *counts))
+    n_fa, n_ha, n_ff, n_gates = (sum(flat.counts[roles[each.name], kind] for each in datapath) for kind in kinds)
     memories = tuple(MemoryStatistics(memory.name, memory.words, memory.width) for memory in gates.memories)
-    cells = tuple(PathCell(instance, BLOCK_TITLES.get(block, block)) for instance, block in path)
-    return NetlistStatistics(n_fa, n_ha, n_ff, n_gates, len(path), tuple(blocks), cells, tuple(control), memories)
+    return NetlistStatistics(n_fa, n_ha, n_ff, n_gates, len(path), tuple(datapath), path, tuple(control), memories)

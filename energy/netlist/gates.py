@@ -1,21 +1,23 @@
 """A module of the Verilog on disk, as one flat list of one-bit cells."""
 
 import functools
-import json
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.folder import read_verilog
+from svmgen.spec.netlist import Netlist, parse_netlist
 from svmgen.spec.yosys import OUTPUT, YosysError, run_yosys
 
-from .cells import DFF, HIGH, MAX_INPUTS
+from .cells import DFF, HIGH, MAX_INPUTS, Indices
 from .flatten import FlatModule, Flattener
-from .graph import Indices, LoopError, waves
-from .lowering import Json, nets_of
+from .lowering import nets_of
 from .memories import Memory
+
+_LOOP = "{} has a combinational loop, so it has no critical path."
 
 
 @dataclass(frozen=True)
@@ -28,55 +30,77 @@ class Gates:
     blocks: Indices
     inputs: Indices
     outputs: Indices
-    block_names: tuple[str, ...]
+    block_titles: tuple[str, ...]
     input_ports: dict[str, Indices]
     output_ports: dict[str, Indices]
     memories: tuple[Memory, ...] = ()
 
-    def edges(self) -> tuple[Indices, Indices]:
-        """From each cell to those that it feeds within a clock."""
-        driver = np.full(self.nets, -1)
-        driver[self.outputs] = np.arange(len(self.kinds))[:, None]
+    def renumbered(self, number: Indices) -> "Gates":
+        """The same cells, with the net `number[n]` wherever the net n was."""
+        return replace(
+            self,
+            inputs=number[self.inputs],
+            outputs=number[self.outputs],
+            input_ports={name: number[nets] for name, nets in self.input_ports.items()},
+            output_ports={name: number[nets] for name, nets in self.output_ports.items()},
+            memories=tuple(memory.moved(number.take) for memory in self.memories),
+        )
+
+    def levels(self) -> Iterator[tuple[Indices, Indices, Indices]]:
+        """Groups of cells that only earlier groups feed within a clock. The flip-flops are in the first.
+
+        With each group come the connections that leave it, as their driving cells and the cells that those feed.
+        """
+        size, driver = len(self.kinds), np.full(self.nets, -1)
+        driver[self.outputs] = np.arange(size)[:, None]
         driver[: HIGH + 1] = -1
         source = driver[self.inputs]
         fed = (source >= 0) & (self.kinds < DFF)[:, None]
-        return source[fed], np.nonzero(fed)[0]
+        by_source = np.argsort(source := source[fed], kind="stable")
+        source, target = source[by_source], np.nonzero(fed)[0][by_source]
+        first_edge, waiting = np.searchsorted(source, np.arange(size + 1)), np.bincount(target, minlength=size)
+        ready = np.flatnonzero(waiting == 0)
+        while ready.size:
+            counts = first_edge[ready + 1] - first_edge[ready]
+            edges = np.repeat(first_edge[ready] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+            yield ready, source[edges], (heads := target[edges])
+            np.subtract.at(waiting, heads, 1)
+            ready = np.unique(heads[waiting[heads] == 0])
+        if waiting.any():
+            raise InputError(_LOOP.format(self.verilog))
 
-    def levels(self) -> list[Indices]:
-        """Groups of cells, each fed only by earlier groups. The flip-flops are in the first."""
-        try:
-            return [ready for ready, _, _ in waves(len(self.kinds), *self.edges())]
-        except LoopError:
-            raise loop_refusal(self.verilog) from None
-
-
-def loop_refusal(verilog: Path) -> InputError:
-    return InputError(f"{verilog} has a combinational loop, so it has no critical path.")
+    def heaviest_path(self, weight: Indices) -> list[int]:
+        """The cells of a path within one clock that has the largest total weight, from its start."""
+        arrival, previous = weight.copy(), np.full(len(weight), -1)
+        for _, tails, heads in self.levels():
+            offered = arrival[tails] + weight[heads]
+            np.maximum.at(arrival, heads, offered)
+            best = offered == arrival[heads]
+            previous[heads[best]] = tails[best]
+        path = [int(arrival.argmax())]
+        while previous[path[-1]] >= 0:
+            path.append(int(previous[path[-1]]))
+        return path[::-1]
 
 
 def read_gates(folder: DesignFolder, module: str | None = None) -> tuple[Gates, FlatModule]:
     """The top module or another, with the hierarchy that names its adders."""
-    verilog, top = folder.verilog, module or folder.design.name
-    modules = read_modules(folder)
-    if top not in modules:
-        raise InputError(f"{verilog} has no module {top}.")
-    flattener = Flattener(verilog, folder.design, modules)
-    flat = flattener.flatten(top)
-    origin = _origins(verilog, flat)
-    ports: dict[bool, dict[str, Indices]] = {True: {}, False: {}}
-    for name, port in modules[top]["ports"].items():
-        ports[port["direction"] == "input"][name] = origin[nets_of(port["bits"])]
-    inputs, outputs = origin[flat.pins[:, :MAX_INPUTS]], flat.pins[:, MAX_INPUTS:]
-    names = tuple(flattener.block_numbers)
-    memories = tuple(memory.moved(origin.take) for memory in flat.memories)
-    cells = flat.kinds, flat.blocks, inputs, outputs
-    return Gates(verilog, flat.nets, *cells, names, ports[True], ports[False], memories), flat
+    modules, name = read_modules(folder), module or folder.design.name
+    if (top := modules.get(name)) is None:
+        raise InputError(f"{folder.verilog} has no module {name}.")
+    flattener = Flattener(folder, modules)
+    flat = flattener.flatten(name)
+    outputs = {port: np.array(nets_of(bits)) for port, bits in top.ports.items()}
+    inputs = {port: outputs.pop(port) for port in top.inputs}
+    cells = flat.kinds, flat.blocks, flat.pins[:, :MAX_INPUTS], flat.pins[:, MAX_INPUTS:]
+    gates = Gates(folder.verilog, flat.nets, *cells, (*flattener.block_numbers,), inputs, outputs, (*flat.memories,))
+    return gates.renumbered(_origins(folder.verilog, flat)), flat
 
 
-def read_modules(folder: DesignFolder) -> Json:
-    """As Yosys's JSON has them, by name."""
+def read_modules(folder: DesignFolder) -> Netlist:
+    """The modules of a folder's Verilog, as Amaranth's Yosys reads them with nothing optimised away."""
     try:
-        return dict(json.loads(_as_json(read_verilog(folder)))["modules"])
+        return parse_netlist(_as_json(read_verilog(folder)))
     except YosysError as error:
         raise InputError(f"Yosys cannot read {folder.verilog}: {str(error).replace('core.v:', 'line ')}") from None
 
@@ -100,5 +124,5 @@ def _origins(verilog: Path, flat: FlatModule) -> Indices:
             break
         origin = further
     if (origin[origin[target]] != origin[target]).any() or (origin[target] == target).any():
-        raise loop_refusal(verilog)
+        raise InputError(_LOOP.format(verilog))
     return origin

@@ -1,43 +1,33 @@
 """Yosys puts cells that nobody wrote around memories and asynchronous resets. They must not be counted."""
 
-from .lowering import Json
+from svmgen.spec.graphs import reachable
+from svmgen.spec.netlist import Cell, Module, nets_on
 
 
-def without_leftovers(module: Json, cells: Json) -> Json:
-    """The cells that drive a named net, or another that does."""
-    named = {net for wire in module["netnames"].values() if not wire["hide_name"] for net in wire["bits"]}
+def without_leftovers(module: Module, cells: list[Cell]) -> list[Cell]:
+    """The cells from which a path leads to a named wire, an instance or a memory."""
     cells = _with_direct_resets(cells)
-    while True:
-        pins = (pin for cell in cells.values() for pin in cell["connections"].items() if not _is_output(cell, pin[0]))
-        read = named.union(*(bits for _, bits in pins))
-        kept = {name: cell for name, cell in cells.items() if _is_needed(cell, read)}
-        if len(kept) == len(cells):
-            return kept
-        cells = kept
+    results = {cell.name: cell.outputs.get("Y") or cell.outputs.get("Q") for cell in cells if cell.type[0] == "$"}
+    feeding = {net: cell.inputs for cell in cells for net in results.get(cell.name) or []}
+    named = {wire: nets for wire, nets in module.wires.items() if wire[0] != "$"}
+    ends = nets_on(named, *(cell.inputs for cell in cells if not results.get(cell.name)))
+    read = reachable(ends, lambda net: nets_on(feeding.get(net, {})))
+    return [cell for cell in cells if not (nets := results.get(cell.name)) or not read.isdisjoint(nets)]
 
 
-def _is_output(cell: Json, pin: str) -> bool:
-    return cell["type"].startswith("$") and pin in ("Y", "Q")
-
-
-def _is_needed(cell: Json, read: set[int]) -> bool:
-    outputs = [bits for pin, bits in cell["connections"].items() if _is_output(cell, pin)]
-    return not outputs or not read.isdisjoint(outputs[0])
-
-
-def _with_direct_resets(cells: Json) -> Json:
+def _with_direct_resets(cells: list[Cell]) -> list[Cell]:
     """An active-low reset comes as an active-high one, with an inverter for each register."""
     added = {
-        cell["connections"]["Y"][0]: cell
-        for name, cell in cells.items()
-        if name.startswith("$auto$") and cell["type"] in ("$not", "$reduce_or") and len(cell["connections"]["A"]) == 1
+        cell.outputs["Y"][0]: cell
+        for cell in cells
+        if cell.name.startswith("$auto$") and cell.type in ("$not", "$reduce_or") and len(cell.inputs["A"]) == 1
     }
 
-    def direct(cell: Json) -> Json:
-        [reset], high = cell["connections"]["ARST"], int(cell["parameters"]["ARST_POLARITY"], 2)
-        while gate := added.get(reset):
-            [reset], high = gate["connections"]["A"], high ^ (gate["type"] == "$not")
-        pins, parameters = cell["connections"] | {"ARST": [reset]}, cell["parameters"] | {"ARST_POLARITY": str(high)}
-        return cell | {"connections": pins, "parameters": parameters}
+    def direct(cell: Cell) -> Cell:
+        reset, high = cell.inputs["ARST"], cell.flag("ARST_POLARITY")
+        while gate := added.get(reset[0]):
+            reset, high = gate.inputs["A"], high ^ (gate.type == "$not")
+        parameters = {**cell.parameters, "ARST_POLARITY": f"{high:b}"}
+        return cell._replace(inputs=cell.inputs | {"ARST": reset}, parameters=parameters)
 
-    return {name: direct(cell) if cell["type"] == "$adff" else cell for name, cell in cells.items()}
+    return [direct(cell) if cell.type == "$adff" else cell for cell in cells]

@@ -1,14 +1,14 @@
 """From Yosys's word-wide gates to our one-bit cells."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
 
 from svmgen.spec import InputError
+from svmgen.spec.netlist import Cell, Net
 
 from .cells import AND, DFF, HIGH, INV, LOW, MAX_INPUTS, MAX_OUTPUTS, MUX, OR, XOR
-
-Json = dict[str, Any]
 
 # Counted like any flip-flop, but no cell of ours: it has a falling clock, or an asynchronous load or set and reset.
 OTHER_DFF = DFF + 1
@@ -24,27 +24,31 @@ class NoCountError(InputError):
     """The arithmetic is not built from our adder cells, so only a cell library can cost it."""
 
 
-class UnknownGateError(Exception):
-    """The message names what was found."""
-
-
-class WordArithmeticError(UnknownGateError):
-    """Only synthesis can tell what it costs."""
-
-
-def nets_of(bits: Sequence[int | str]) -> list[int]:
-    """Yosys numbers nets from 2, and writes constants as text."""
+def nets_of(bits: Iterable[Net]) -> list[int]:
+    """Yosys's nets as ours, in which the constants are numbers too. An unknown bit is low."""
     return [bit if isinstance(bit, int) else HIGH if bit == "1" else LOW for bit in bits]
 
 
 @dataclass
 class CellList:
-    """One module's own cells, each a row of kind, inputs and outputs, and its wires from one net to another."""
+    """One module's own one-bit cells.
 
+    Attributes:
+        rows: For each cell its kind, its input nets and its output nets.
+        wires: Pairs of a net and another that it drives.
+        counts: What the module counts as, by "fa", "ha", "ff" and "gate".
+    """
+
+    verilog: Path
     nets: int
-    may_compare: bool = False  # with == between two signals, which in a datapath would be arithmetic
+    may_compare: bool
     rows: list[list[int]] = field(default_factory=list)
     wires: list[tuple[int, int]] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def refusal(self, line: int, what: str, error: type[InputError] = InputError) -> InputError:
+        where = f"Line {line} of {self.verilog}" if line else self.verilog
+        return error(f"{where} has {what}, so N_FA and L_FA cannot be counted.")
 
     def new_net(self) -> int:
         self.nets += 1
@@ -62,25 +66,27 @@ class CellList:
             return nets[0]
         return self.gate(kind, self._tree(kind, nets[: len(nets) // 2]), self._tree(kind, nets[len(nets) // 2 :]))
 
-    def lower(self, cell: Json) -> tuple[str, int]:
-        """Add a cell of Yosys's, and return what it counts as: so many of "ff" or of "gate"."""
-        kind, pins = cell["type"], {pin: nets_of(bits) for pin, bits in cell["connections"].items()}
-        if kind in _FLIP_FLOPS:
-            ours = kind in ("$dff", "$adff") and int(cell["parameters"]["CLK_POLARITY"], 2)
-            data = self._with_reset(pins, cell["parameters"]) if kind == "$adff" else pins["D"]
-            for d, q in zip(data, pins["Q"], strict=True):
+    def lower(self, cell: Cell) -> None:
+        """Add and count one of Yosys's own cells."""
+        pins = {pin: nets_of(bits) for pin, bits in (cell.inputs | cell.outputs).items()}
+        if cell.type in _FLIP_FLOPS:
+            ours = cell.type in ("$dff", "$adff") and cell.flag("CLK_POLARITY")
+            for d, q in zip(
+                self._with_reset(cell, pins) if cell.type == "$adff" else pins["D"], pins["Q"], strict=True
+            ):
                 self.add(DFF if ours else OTHER_DFF, [d, *pins["CLK"]], [q])
-            return "ff", len(pins["Q"])
-        results, gates = self._results(kind, pins, cell["parameters"])
-        if kind in _INVERTED:
+            self.counts["ff"] += len(pins["Q"])
+            return
+        results, gates = self._results(cell, pins)
+        if cell.type in _INVERTED:
             results = [self.gate(INV, net) for net in results]
         self.wires += zip(_padded(results, len(pins["Y"])), pins["Y"], strict=True)
-        return "gate", gates
+        self.counts["gate"] += gates
 
-    def _with_reset(self, pins: dict[str, list[int]], parameters: Json) -> list[int]:
+    def _with_reset(self, cell: Cell, pins: dict[str, list[int]]) -> list[int]:
         """Our flip-flop has no asynchronous reset, so one gate before it stands for that."""
-        values, [reset] = parameters["ARST_VALUE"][::-1], pins["ARST"]
-        levels = {"1" if int(parameters["ARST_POLARITY"], 2) else "0": reset}
+        values, [reset] = cell.parameters["ARST_VALUE"][::-1], pins["ARST"]
+        levels = {"1" if cell.flag("ARST_POLARITY") else "0": reset}
         for value in {*values.replace("x", "0")} - levels.keys():
             levels[value] = self.gate(INV, reset)
         return [
@@ -88,20 +94,23 @@ class CellList:
             for d, value in zip(pins["D"], values, strict=True)
         ]
 
-    def _results(self, kind: str, pins: dict[str, list[int]], parameters: Json) -> tuple[list[int], int]:
+    def _results(self, cell: Cell, pins: dict[str, list[int]]) -> tuple[list[int], int]:
+        """The nets that a cell computes, before any inversion, and the number of gates that it counts as."""
+        kind, width = cell.type, len(pins.get("Y", []))
+
         def extended(pin: str, width: int) -> list[int]:
-            return _padded(pins[pin], width, pins[pin][-1] if int(parameters[f"{pin}_SIGNED"], 2) else LOW)
+            return _padded(pins[pin], width, pins[pin][-1] if cell.flag(f"{pin}_SIGNED") else LOW)
 
         if kind in ("$pos", "$not"):
-            return extended("A", len(pins["Y"])), len(pins["Y"]) * (kind == "$not")
+            return extended("A", width), width * (kind == "$not")
         if kind in _BITWISE:
-            pairs = zip(extended("A", len(pins["Y"])), extended("B", len(pins["Y"])), strict=True)
-            return [self.gate(_BITWISE[kind], *pair) for pair in pairs], len(pins["Y"])
-        if kind in ("$mux", "$pmux"):
-            chosen, others = pins["A"], iter(pins["B"])
-            for select in pins["S"]:
-                chosen = [self.gate(MUX, net, next(others), select) for net in chosen]
-            return chosen, len(pins["B"])
+            pairs = zip(extended("A", width), extended("B", width), strict=True)
+            return [self.gate(_BITWISE[kind], *pair) for pair in pairs], width
+        if kind == "$mux":
+            return [self.gate(MUX, *pair, *pins["S"]) for pair in zip(pins["A"], pins["B"], strict=True)], width
+        if kind == "$pmux":
+            before = len(self.rows)
+            return self._case(pins["S"], pins["B"], pins["A"]), len(self.rows) - before
 
         varying = [[net for net in pins[pin] if net > HIGH] for pin in "AB" if pin in pins]
         gates = max(sum(map(len, varying)) - 1, int(kind == "$logic_not"))
@@ -114,8 +123,16 @@ class CellList:
             pairs = zip(extended("A", width), extended("B", width), strict=True)
             return [self._tree(OR, [self._differing(*sorted(pair)) for pair in pairs])], gates
         if "latch" in kind or kind.startswith("$mem"):
-            raise UnknownGateError("a latch" if "latch" in kind else "a memory")
-        raise WordArithmeticError(f"word-level arithmetic ({kind[1:]}) outside the adder cells")
+            raise self.refusal(cell.line, "a latch" if "latch" in kind else "a memory")
+        raise self.refusal(cell.line, f"word-level arithmetic ({kind[1:]}) outside the adder cells", NoCountError)
+
+    def _case(self, matches: list[int], words: list[int], default: list[int]) -> list[int]:
+        """A `case` as synthesis builds it. At most one label matches, so each bit is an OR over the labels."""
+        if any(default):
+            matches, words = [*matches, self.gate(INV, self._tree(OR, matches))], words + default
+        bits = (zip(matches, words[place :: len(default)], strict=True) for place in range(len(default)))
+        terms = ([match if net == HIGH else self.gate(AND, match, net) for match, net in bit if net] for bit in bits)
+        return [self._tree(OR, each or [LOW]) for each in terms]
 
     def _differing(self, lower: int, net: int) -> int:
         return self.gate(XOR, lower, net) if lower > HIGH else self.gate(INV, net) if lower else net

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from svmgen.spec import InputError
+from svmgen.spec.graphs import reachable
 
 from .statements import Statement
 
@@ -101,14 +102,11 @@ class Definitions:
 
     def needed_by(self, names: Iterable[str]) -> set[Definition]:
         """Those of these names, and all that they mention in turn. A mention by coincidence does no harm."""
-        needed, seen, waiting = set(), set(), {_first_word(name) for name in names}
-        while waiting:
-            seen.add(word := waiting.pop())
-            for definition in self._named.get(word, []):
-                if definition not in needed:
-                    needed.add(definition)
-                    waiting |= definition.words - seen
-        return needed
+
+        def mentioned(word: str) -> set[str]:
+            return {other for definition in self._named.get(word, []) for other in definition.words}
+
+        return {each for word in reachable(map(_first_word, names), mentioned) for each in self._named.get(word, [])}
 
     def simulated(self, devices: Iterable[str]) -> set[Definition]:
         """What a circuit of these devices needs. ngspice would spend most of each run on a foundry's other devices."""

@@ -4,11 +4,12 @@ The weighted sum of the output bits is rewritten backward, one gate at a time. A
 linear, because sum + 2·cout = a + b + cin. So a tree that conserves that sum leaves just its partial products.
 """
 
+import functools
 import itertools
 import random
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
@@ -84,12 +85,9 @@ def prove_polynomial(name: str, cut: Cut, output: str, wanted: Polynomial, secon
             return BlockProof(name, _METHOD, "proved", seconds=time.monotonic() - start)
         # With only the bits of a smallest term high, that term is the whole difference.
         suspects = [min(difference.terms, key=len)]
-    example = _counter_example(cut, output, gates, wanted, suspects)
-    if example is None:
-        return BlockProof(name, _METHOD, "not proved", reason, seconds=time.monotonic() - start)
-    return BlockProof(
-        name, _METHOD, "differs", f"It gives another value for {output}.", example, time.monotonic() - start
-    )
+    if example := _counter_example(cut, output, gates, wanted, suspects):
+        reason = f"It gives another value for {output}."
+    return BlockProof(name, _METHOD, "differs" if example else "not proved", reason, example, time.monotonic() - start)
 
 
 class _Rewriting:
@@ -161,12 +159,16 @@ def _counter_example(
     cases = len(suspects) or _RANDOM_CASES
     values = {bit: int(bit in suspects[0]) if suspects else rng.getrandbits(cases) for bit in inputs}
     values |= {"0": 0, "1": (1 << cases) - 1}
+
+    def all_high(bits: Iterable[Bit]) -> int:
+        return functools.reduce(int.__and__, map(values.__getitem__, bits), values["1"])
+
     for bit, gate in gates.items():
         # A gate's value is 0 or 1, so its odd terms alone decide it.
         values[bit] = 0
         for pins in (pins for pins, factor in _GATES[gate.type].items() if factor % 2):
-            values[bit] ^= _all_high(values, (gate.pins[pin] for pin in pins))
-    terms = [(_all_high(values, iter(monomial)), coefficient) for monomial, coefficient in wanted.items()]
+            values[bit] ^= all_high(gate.pins[pin] for pin in pins)
+    terms = [(all_high(monomial), coefficient) for monomial, coefficient in wanted.items()]
     width = len(cut.sinks[output])
 
     def text(bits: Sequence[Bit], case: int) -> str:
@@ -178,10 +180,3 @@ def _counter_example(
             given = {port: text(bits, case) for port, bits in cut.sources.items()}
             return CounterExample(given, {output: actual}, {output: expected})
     return None
-
-
-def _all_high(values: Mapping[Bit, int], bits: Iterator[Bit]) -> int:
-    high = values["1"]
-    for bit in bits:
-        high &= values[bit]
-    return high

@@ -5,7 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .netlist import BUFFER, MEMORY_READ, MEMORY_WRITE, REGISTERS, Cell, Module, Net, Netlist
+from svmgen.spec.netlist import Cell, Module, Net, Netlist
+
+from .netlist import BUFFER, MEMORY_READ, MEMORY_WRITE, REGISTERS
 from .results import UnprovableError
 
 Bit = tuple[str, Net] | str  # a net under the path of its instance, or a constant
@@ -24,7 +26,7 @@ _EDGE_PINS = {"clk": True, "rst_n": False}  # and whether the rising edge counts
 @dataclass(frozen=True, eq=False)
 class Gate:
     type: str
-    parameters: dict[str, str]
+    parameters: Mapping[str, str]
     inputs: dict[str, list[Bit]]
     output: list[Bit]
 
@@ -117,10 +119,10 @@ class Cut:
 
     def _cut_register(self, path: str, cell: Cell) -> None:
         inputs = _placed(path, cell.inputs)
-        events = tuple(_edge(cell, pin, inputs[pin][0]) for pin in ("CLK", "ARST") if pin in inputs)
+        events = tuple(_Event(cell.flag(f"{pin}_POLARITY"), inputs[pin][0]) for pin in ("CLK", "ARST") if pin in inputs)
         values = cell.parameters.get("ARST_VALUE", "")[::-1]
         for index, (q, d) in enumerate(zip(cell.outputs["Q"], inputs["D"], strict=True)):
-            wire, place = self._modules[path].wires[q]
+            wire, place = self._modules[path].places[q]
             if not wire.startswith("$"):  # Yosys leaves registers of its own beside a memory, which nothing reads
                 self._flops[path + wire].append(_Flop(place, (path, q), d, values[index : index + 1], events))
 
@@ -138,13 +140,13 @@ class Cut:
         width, depth, first = self._modules[path].memories[memory]
         self.kinds[f"Memory {name}"] = f"{depth} words of {width} bits from address {first}"
         address = f"{'write' if writes else 'read'} address of {name}"
-        if address in self.sinks or int(cell.parameters["CLK_ENABLE"], 2) != writes:
+        if address in self.sinks or cell.flag("CLK_ENABLE") != writes:
             raise UnprovableError(f"The memory {name} has other ports than one to write and one to read.")
         self.sinks[address] = inputs["ADDR"]
         if writes:
             self.sinks |= {f"write data of {name}": inputs["DATA"], f"write enables of {name}": inputs["EN"]}
             self.enables |= dict.fromkeys([address, f"write data of {name}"], inputs["EN"])
-            self._events[f"The write port of {name}"] = {(_edge(cell, "CLK", inputs["CLK"][0]),)}
+            self._events[f"The write port of {name}"] = {(_Event(cell.flag("CLK_POLARITY"), inputs["CLK"][0]),)}
         else:
             self.sources[f"word read from {name}"] = _placed(path, cell.outputs)["DATA"]
 
@@ -157,10 +159,6 @@ class Cut:
         if bit not in wired:
             raise UnprovableError(f"{subject} has a clock or an asynchronous reset that is not straight from a port.")
         return f"on {'posedge' if rising else 'negedge'} {wired[bit]}"
-
-
-def _edge(cell: Cell, pin: str, bit: Bit) -> _Event:
-    return _Event(bool(int(cell.parameters[f"{pin}_POLARITY"], 2)), bit)
 
 
 def _placed(path: str, pins: Mapping[str, list[Net]]) -> dict[str, list[Bit]]:

@@ -10,11 +10,11 @@ from svmgen.hdl.arith.dot import Dot
 from svmgen.hdl.arith.multiplier import Multiplier
 from svmgen.hdl.build.block import Block
 from svmgen.hdl.cores.frozen.scores import Scores
+from svmgen.spec.netlist import Netlist
 
 from .algebra import Polynomial, number, product, total
 from .cutting import Cut
 from .miter import Miter, check_kinds
-from .netlist import Netlist
 
 # A solver is slow on a product of two unknowns, and quick once one of them is nearly a constant.
 _FREE_BITS = 3

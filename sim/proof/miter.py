@@ -1,12 +1,12 @@
 """Joins a module and its twin at their sources, into one circuit that says whether any sink differs."""
 
 import itertools
-import json
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+
+from svmgen.spec.graphs import reachable
+from svmgen.spec.netlist import Cell, Net, Pins, netlist_json, nets_on
 
 from .cutting import Bit, Cut, Gate
-from .netlist import Net
 from .results import CounterExample, MismatchError, UnprovableError
 
 _STEP_PINS = ("subtracting", "stepping", "negative")
@@ -22,7 +22,7 @@ class Miter:
     def __init__(self, ours: Cut, twin: Cut) -> None:
         check_kinds(ours, twin)
         self._count = itertools.count(2)
-        self._cells: list[dict[str, Any]] = []
+        self._cells: list[Cell] = []
         self._free: list[Net] = []
         self._sources = {name: self._fresh(len(bits)) for name, bits in twin.sources.items()}
         self._nets: dict[Cut, dict[Bit, Net]] = {ours: {}, twin: {}}
@@ -38,7 +38,7 @@ class Miter:
                 self._pairs[f"{pin} = stepping & negative"] = self._step_is_legal(pins), ["1"]
         self._pairs = {name: pair for name, pair in self._pairs.items() if pair[0] != pair[1]}
         differences = [self._binary("$ne", *pair)[0] for pair in self._pairs.values()]
-        legal = self._step_is_legal(self._sources) if "subtracting" in self._sources else ["1"]
+        legal: list[Net] = self._step_is_legal(self._sources) if "subtracting" in self._sources else ["1"]
         self._wrong = self._binary("$logic_and", ["0", *differences], legal)
 
     def port(self, source: str) -> str:
@@ -50,14 +50,7 @@ class Miter:
         outputs = {"wrong": self._wrong}
         for index, (actual, expected) in enumerate(self._pairs.values()):
             outputs |= {f"actual{index}": actual, f"expected{index}": expected}
-        ports = {
-            name: {"direction": direction, "bits": nets}
-            for direction, group in (("input", inputs), ("output", outputs))
-            for name, nets in group.items()
-            if nets
-        }
-        cells = {f"$cell{index}": cell for index, cell in enumerate(self._cells)}
-        return json.dumps({"modules": {"miter": {"ports": ports, "cells": cells}}})
+        return netlist_json("miter", inputs, outputs, self._cells)
 
     def counter_example(self, values: Mapping[str, str]) -> CounterExample:
         """From the bits that the solver gave each port."""
@@ -66,18 +59,11 @@ class Miter:
             for side in ("actual", "expected")
         )
         wrong = [name for name in self._pairs if actual[name] != expected[name]]
-        read = self._cone(net for name in wrong for nets in self._pairs[name] for net in nets)
+        feeding = {net: cell.inputs for cell in self._cells for net in cell.outputs["Y"]}
+        ends = (net for name in wrong for nets in self._pairs[name] for net in nets)
+        read = reachable(ends, lambda net: nets_on(feeding.get(net, {})))
         inputs = {name: values[self.port(name)] for name, nets in self._sources.items() if not read.isdisjoint(nets)}
         return CounterExample(inputs, {name: actual[name] for name in wrong}, {name: expected[name] for name in wrong})
-
-    def _cone(self, nets: Iterable[Net]) -> set[Net]:
-        drivers = {net: cell["connections"] for cell in self._cells for net in cell["connections"]["Y"]}
-        found, waiting = set(), list(nets)
-        while waiting:
-            if (net := waiting.pop()) not in found:
-                found.add(net)
-                waiting += [each for pin, read in drivers.get(net, {}).items() if pin != "Y" for each in read]
-        return found
 
     def _step_is_legal(self, pins: Mapping[str, list[Net]]) -> list[Net]:
         # The bias has no `negative`. Some value of it fits just when subtracting implies stepping.
@@ -113,15 +99,17 @@ class Miter:
         nets = [net(bit) for bit in bits]
         while waiting:
             gate = waiting.pop()
-            pins = {pin: [net(bit) for bit in read] for pin, read in {**gate.inputs, "Y": gate.output}.items()}
-            self._cells.append({"type": gate.type, "parameters": gate.parameters, "connections": pins})
+            inputs = {pin: [net(bit) for bit in read] for pin, read in gate.inputs.items()}
+            self._add(gate.type, inputs, [known[bit] for bit in gate.output], gate.parameters)
         return nets
 
-    def _binary(self, kind: str, a: Sequence[Net], b: Sequence[Net], width: int = 1) -> list[Net]:
-        result = self._fresh(width)
-        parameters = {"A_SIGNED": 0, "B_SIGNED": 0, "A_WIDTH": len(a), "B_WIDTH": len(b), "Y_WIDTH": width}
-        self._cells.append({"type": kind, "parameters": parameters, "connections": {"A": a, "B": b, "Y": result}})
-        return result
+    def _binary(self, kind: str, a: list[Net], b: list[Net], width: int = 1) -> list[Net]:
+        numbers = {"A_SIGNED": 0, "B_SIGNED": 0, "A_WIDTH": len(a), "B_WIDTH": len(b), "Y_WIDTH": width}
+        return self._add(kind, {"A": a, "B": b}, self._fresh(width), {key: f"{n:032b}" for key, n in numbers.items()})
+
+    def _add(self, kind: str, inputs: Pins, output: list[Net], parameters: Mapping[str, str]) -> list[Net]:
+        self._cells.append(Cell(f"$cell{len(self._cells)}", kind, inputs, {"Y": output}, parameters))
+        return output
 
     def _fresh(self, width: int) -> list[Net]:
         return list(itertools.islice(self._count, width))

@@ -40,9 +40,7 @@ class _Process:
         tokens.expect("@")
         tokens.expect("(")
         self._clocked = tokens.next.text in ("posedge", "negedge")
-        events = [self._event()]
-        while tokens.accept(",", "or"):
-            events.append(self._event())
+        events = tokens.separated(self._event, "or")
         tokens.expect(")")
         head = tokens.since(first)
         if not self._clocked:
@@ -100,6 +98,9 @@ class _Process:
         # Each run would pulse its outputs, and two such blocks can wake each other for ever with no loop in the logic.
         if self._overwrites and len(self.targets) > 1:
             raise tokens.refusal(head, "has no clock and assigns several signals, one of them twice on one path")
+        if self._overwrites:
+            waking = listed or {part.signal for part in self._expressions.reads}
+            self._signals.pulses += [(source.name, target.name) for source in waking for target in self.targets]
         return writes.sometimes
 
     def _statement(self) -> _Writes:
@@ -141,9 +142,7 @@ class _Process:
                 branches.append(self._statement())
                 tokens.expect("endcase")
                 return branches
-            self._label(subject.width, labels)
-            while tokens.accept(","):
-                self._label(subject.width, labels)
+            tokens.separated(lambda: self._label(subject.width, labels))
             tokens.expect(":")
             branches.append(self._statement())
         return branches if len(labels) >> subject.width else [*branches, _Writes({}, {})]

@@ -63,10 +63,11 @@ def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]
     design = folder.design
     style = replace(style_of(design), behavioral=True, released=verilog_style(folder) == 1)
     census = checked_census(design, style)
-    ours = read_netlist(plain_verilog(read_content(folder.verilog, _MOST_BYTES)), design.name, scratch, "file")
-    faults = wiring_faults(ours)
+    text, pulses = plain_verilog(read_content(folder.verilog, _MOST_BYTES))
+    ours = read_netlist(text, design.name, scratch, "file")
+    faults = wiring_faults(ours, pulses)
     twin = read_netlist("\n".join(module_texts(design.name, census, style).values()), design.name, scratch, "twin")
-    for fault in wiring_faults(twin).values():
+    for fault in wiring_faults(twin, {}).values():
         raise UnprovableError(f"The behavioural core is at fault: {fault}")
     # A block that the file does without is flattened into the twin of the module that would hold it.
     blocks = {name: block for block in census if (name := block.module_name(design.name)) in ours}

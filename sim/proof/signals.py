@@ -6,6 +6,9 @@ from typing import NamedTuple
 from .tokens import Token, Tokens
 
 CLOCK = "clk"
+# Pairs of a signal that wakes a block without a clock, and a signal that this block assigns twice on one path. Each run
+# pulses the second, so a simulator has a path between the two even where the logic, as Yosys reads it, has none.
+Pulses = list[tuple[str, str]]
 
 
 @dataclass(eq=False)
@@ -49,6 +52,7 @@ class Signals:
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
         self.by_name: dict[str, Signal] = {}
+        self.pulses: Pulses = []
         self._places: dict[str, Token] = {}
 
     def declare(self, token: Token, signal: Signal) -> None:
@@ -80,9 +84,8 @@ class Signals:
         """Yosys drops a read that cannot matter to 0s and 1s, where a simulator would still act on the z."""
         for name, signal in self.by_name.items():
             if signal.needed & ~signal.driven:
-                raise self._tokens.refusal(
-                    self._places[name], "is read or is an output, and has bits that nothing drives"
-                )
+                reason = "is read or is an output, and has bits that nothing drives"
+                raise self._tokens.refusal(self._places[name], reason)
 
 
 def drive(tokens: Tokens, part: Part) -> None:

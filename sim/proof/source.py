@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .expressions import Expressions, Value, refuse_clock
 from .processes import read_process
-from .signals import CLOCK, Part, Signal, Signals, drive_wire
+from .signals import CLOCK, Part, Pulses, Signal, Signals, drive_wire
 from .tokens import Token, Tokens, without_comments
 
 _DIRECTIONS = ("input", "output")
@@ -21,17 +21,12 @@ class _Connection(NamedTuple):
     reads: list[Part]
 
 
-class _Instance(NamedTuple):
-    module: Token
-    connections: list[_Connection]
-
-
-def plain_verilog(content: bytes) -> str:
-    """The file without its comments, on the same lines. An `UnprovableError` names what is outside the subset."""
+def plain_verilog(content: bytes) -> tuple[str, dict[str, Pulses]]:
+    """The file without its comments, on the same lines, and each module's pulses. Raises `UnprovableError`."""
     text = without_comments(content)
     tokens = Tokens(text)
     ports: dict[str, dict[str, Signal]] = {}
-    modules: list[_Module] = []
+    modules: dict[str, _Module] = {}
     while tokens.next.kind != "end":
         if tokens.next.kind == "directive":
             tokens.take()
@@ -39,24 +34,24 @@ def plain_verilog(content: bytes) -> str:
         tokens.expect("module")
         if (name := tokens.name()).text in ports:
             raise tokens.refusal(name, "is the name of an earlier module")
-        modules.append(_Module(tokens))
+        modules[name.text] = _Module(tokens)
         try:
-            ports[name.text] = modules[-1].read()
+            ports[name.text] = modules[name.text].read()
         except RecursionError:
             raise tokens.refusal(tokens.next, "is nested too deeply") from None
-    for module in modules:
+    for module in modules.values():
         module.connect(ports)
-    return text
+    return text, {name: module.signals.pulses for name, module in modules.items()}
 
 
 class _Module:
     """Reads a module from after its name."""
 
     def __init__(self, tokens: Tokens) -> None:
-        self._tokens, self._signals = tokens, Signals(tokens)
-        self._expressions = Expressions(tokens, self._signals)
+        self._tokens, self.signals = tokens, Signals(tokens)
+        self._expressions = Expressions(tokens, self.signals)
         self._ports: dict[str, Token] = {}
-        self._instances: list[_Instance] = []
+        self._instances: list[tuple[Token, list[_Connection]]] = []
 
     def read(self) -> dict[str, Signal]:
         """Returns the ports in their order."""
@@ -67,22 +62,22 @@ class _Module:
         while not tokens.accept("endmodule"):
             self._expressions.reads.clear()
             if tokens.next.text == "always":
-                read_process(tokens, self._signals, self._expressions)
+                read_process(tokens, self.signals, self._expressions)
             else:
                 self._item()
                 tokens.expect(";")
         for name, token in self._ports.items():
-            if name not in self._signals.by_name or not self._signals.by_name[name].direction:
+            if name not in self.signals.by_name or not self.signals.by_name[name].direction:
                 raise tokens.refusal(token, "is a port that is declared as neither input nor output")
-        return {name: self._signals.by_name[name] for name in self._ports}
+        return {name: self.signals.by_name[name] for name in self._ports}
 
     def connect(self, ports: dict[str, dict[str, Signal]]) -> None:
         """Finish the checks, once the ports of all modules are known."""
-        for instance in self._instances:
-            if instance.module.text not in ports:
-                raise self._tokens.refusal(instance.module, "is a module that is not part of the design")
-            _connect(self._tokens, instance, ports[instance.module.text])
-        self._signals.check_driven()
+        for module, connections in self._instances:
+            if module.text not in ports:
+                raise self._tokens.refusal(module, "is a module that is not part of the design")
+            _connect(self._tokens, module, connections, ports[module.text])
+        self.signals.check_driven()
 
     def _port_list(self) -> None:
         tokens, shape = self._tokens, None
@@ -103,14 +98,10 @@ class _Module:
         if tokens.next.kind == "name":
             self._instance()
         elif tokens.accept("assign"):
-            self._assignment()
-            while tokens.accept(","):
-                self._assignment()
+            tokens.separated(self._assignment)
         elif tokens.next.text in (*_DIRECTIONS, "wire", "reg", "localparam"):
             shape = self._shape()
-            self._declaration(shape)
-            while tokens.accept(","):
-                self._declaration(shape)
+            tokens.separated(lambda: self._declaration(shape))
         else:
             raise tokens.unexpected("a declaration, an `assign`, an `always` block or an instance")
 
@@ -151,11 +142,11 @@ class _Module:
             signal.kind = "memory"
         self._declare(name, signal)
         if signal.kind == "wire" and not signal.direction and tokens.accept("="):
-            drive_wire(tokens, Part(self._signals.find(name), (1 << signal.bits) - 1, name))
+            drive_wire(tokens, Part(self.signals.find(name), (1 << signal.bits) - 1, name))
             self._expressions.data()
 
     def _declare(self, name: Token, signal: Signal) -> None:
-        self._signals.declare(name, signal)
+        self.signals.declare(name, signal)
         if self._tokens.next.text == "=" and signal.kind in ("reg", "memory"):
             raise self._tokens.refusal(name, "is given a power-on value")
 
@@ -167,16 +158,13 @@ class _Module:
 
     def _instance(self) -> None:
         tokens = self._tokens
-        instance, name = _Instance(tokens.take(), []), tokens.name()
-        self._signals.declare(name, Signal(name.text, "instance"))
+        module, name = tokens.take(), tokens.name()
+        self.signals.declare(name, Signal(name.text, "instance"))
         tokens.expect("(")
         by_name = tokens.next.text == "."
-        while tokens.next.text != ")":
-            if instance.connections:
-                tokens.expect(",")
-            instance.connections.append(self._connection(by_name))
-        tokens.take()
-        self._instances.append(instance)
+        connections = [] if tokens.next.text == ")" else tokens.separated(lambda: self._connection(by_name))
+        tokens.expect(")")
+        self._instances.append((module, connections))
 
     def _connection(self, by_name: bool) -> _Connection:
         tokens, port = self._tokens, None
@@ -194,13 +182,13 @@ class _Module:
         return _Connection(port, tokens.since(first), value, reads)
 
 
-def _connect(tokens: Tokens, instance: _Instance, ports: dict[str, Signal]) -> None:
+def _connect(tokens: Tokens, module: Token, connections: list[_Connection], ports: dict[str, Signal]) -> None:
     """Tools differ on how they pad a connection of the wrong width, and on what an open input reads."""
     waiting = dict(ports)
-    for name, token, value, reads in instance.connections:
+    for name, token, value, reads in connections:
         port = waiting.pop(name.text if name else next(iter(waiting), ""), None)
         if port is None:
-            raise tokens.refusal(token, f"is no port of {instance.module.text}, or is connected twice")
+            raise tokens.refusal(token, f"is no port of {module.text}, or is connected twice")
         if value is None:
             if port.direction == "input":
                 raise tokens.refusal(token, "leaves an input open")
@@ -219,4 +207,4 @@ def _connect(tokens: Tokens, instance: _Instance, ports: dict[str, Signal]) -> N
                 drive_wire(tokens, part)
     for port in waiting.values():
         if port.direction == "input":
-            raise tokens.refusal(instance.module, f"leaves its input {port.name} open")
+            raise tokens.refusal(module, f"leaves its input {port.name} open")

@@ -1,15 +1,16 @@
 """The words of the admitted Verilog: its comments, directives, names, numbers and operators."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from svmgen.spec import InputError
 from svmgen.spec.names import MAX_NAME_LENGTH, check_name
 
 from .results import UnprovableError
 
+_Item = TypeVar("_Item")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|(?P<open>\Z))", re.S)
 # Tools disagree on whether a lone carriage return ends a line, and some stop at a NUL or a Ctrl-Z.
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0d-\x1f\x7f]")
@@ -85,6 +86,13 @@ class Tokens:
         if self.next.text not in texts:
             raise self.unexpected(" or ".join(map(repr, texts)))
         return self.take()
+
+    def separated(self, read: Callable[[], _Item], *marks: str) -> list[_Item]:
+        """Read one item, and another after each comma or each of these marks."""
+        items = [read()]
+        while self.accept(",", *marks):
+            items.append(read())
+        return items
 
     def name(self) -> Token:
         if self.next.kind != "name":

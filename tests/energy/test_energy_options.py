@@ -28,6 +28,7 @@ from svmgen.flow.activity.samples import random_samples, samples_json, saved_sam
 from svmgen.hdl import generate
 from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.architectures import timing_of
+from svmgen.spec.roles import ROLES
 
 TINY = Design(dim=3, bx=3, bf=3, bw=6, gamma=2**-2, lambda_=2**-3)
 FOLDED = replace(TINY, classes=3, lanes=2)
@@ -162,7 +163,7 @@ def test_an_asynchronous_reset_counts_as_part_of_its_flip_flop(core, tables):
         endmodule"""
     )
     netlist, flat = read_gates(core)
-    assert (flat.counts["top", "ff"], flat.counts["top", "gate"]) == (2, 0)
+    assert (flat.counts[ROLES["core"], "ff"], flat.counts[ROLES["core"], "gate"]) == (2, 0)
     settled = Simulation(prepare(netlist, tables)).run(3, {"rst_n": to_bits([0, 1, 1], 1), "a": to_bits([1] * 3, 2)})
     assert (settled["y"][1:] @ [1, 2]).tolist() == [2, 1]
 
@@ -185,6 +186,21 @@ def test_a_rom_gives_its_words_through_no_more_levels_than_address_bits(core, ta
     settled = Simulation(prepare(rom, tables)).run(64, {"address": to_bits(range(64), 6)})
     assert (settled["data"] @ (1 << np.arange(8))).tolist() == [words.get(address, 129) for address in range(64)]
     assert len(rom.levels()) <= 6
+
+
+@pytest.mark.parametrize(("default", "gate_count"), [(0, 3 + 2 + 3), (5, 3 + 2 + 3 + 3 + 2)])
+def test_a_case_is_an_or_over_its_labels_with_the_constants_folded(core, tables, default, gate_count):
+    core.verilog.write_text(
+        f"""module svm_sgd(input [1:0] k, input [1:0] a, output reg [3:0] y);
+        always @* case (k) 2'd0: y = 4'd3; 2'd1: y = {{2'd1, a}}; 2'd3: y = 4'd1; default: y = 4'd{default}; endcase
+        endmodule"""
+    )
+    netlist, flat = read_gates(core)
+    # One gate for each label, two ANDs for `a` and three ORs. A default adds three to decode it, and two ORs.
+    assert flat.counts[ROLES["core"], "gate"] == gate_count
+    k, a = np.divmod(range(16), 4)
+    settled = Simulation(prepare(netlist, tables)).run(16, {"k": to_bits(k, 2), "a": to_bits(a, 2)})
+    assert (settled["y"] @ [1, 2, 4, 8]).tolist() == np.choose(k, [3, 4 + a, default, 1]).tolist()
 
 
 def test_a_register_file_by_hand(tables):

@@ -6,11 +6,12 @@ from collections import Counter
 import pytest
 
 from svmgen.energy import count_netlist, map_to_library
-from svmgen.energy.library.buffering import add_buffers
+from svmgen.energy.library.buffering import with_buffers
 from svmgen.energy.library.functions import find_adders, truth_table
 from svmgen.energy.library.liberty import read_cells
 from svmgen.energy.library.syntax import Group
 from svmgen.spec import tools
+from svmgen.spec.netlist import Cell, Module
 
 A, B, C = 0b10101010, 0b11001100, 0b11110000
 
@@ -57,12 +58,11 @@ def test_the_smallest_adder_is_found_by_its_function(tmp_path):
 
 
 def test_a_crowded_net_gets_a_tree_that_still_reaches_every_pin():
-    directions = {"A": "input", "CK": "input"}
-    cells = {str(index): {"port_directions": directions, "connections": {"A": [3], "CK": [2]}} for index in range(100)}
-    module = {"cells": dict(cells), "ports": {"clk": {"bits": [2]}}, "netnames": {"both": {"bits": [2, 3]}}}
+    cells = [Cell(str(index), "DFF", {"A": [3], "CK": [2]}, {}, {}) for index in range(100)]
+    ports = {"clk": [2], "d": [3]}
+    module = Module("m", ports, ports, {}, cells, ports, {})
     pins = [Group("pin", "I", {"direction": "input"}), Group("pin", "Z", {"direction": "output"})]
-    add_buffers(module, Group("cell", "BUF", groups=pins))
-    wired = [cell["connections"] for cell in module["cells"].values()]
+    wired = [cell.inputs | cell.outputs for cell in with_buffers(module, Group("cell", "BUF", groups=pins))]
     source = {each["Z"][0]: each["I"][0] for each in wired if "Z" in each}
     assert len(source) == 13 + 2
     assert max(Counter(each.get("A", each.get("I"))[0] for each in wired).values()) == 8

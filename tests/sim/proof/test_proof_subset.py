@@ -157,7 +157,7 @@ REFUSED = {
 
 
 def admit(statement):
-    return plain_verilog(f"{HEAD}{statement}\nendmodule\n".encode())
+    return plain_verilog(f"{HEAD}{statement}\nendmodule\n".encode())[0]
 
 
 @pytest.mark.parametrize("statement", ADMITTED)
@@ -190,7 +190,7 @@ def test_a_port_has_one_direction_and_one_shape(ports, reason):
 
 def test_a_file_that_is_cut_short_anywhere_is_refused_in_a_sentence():
     module = f"{HEAD.splitlines()[1]}{HEAD.splitlines()[2]}{ADMITTED[-2]} assign y = {{a[0], -b}}; endmodule"
-    assert plain_verilog(module.encode()) == module
+    assert plain_verilog(module.encode())[0] == module
     for length in range(1, len(module)):
         with pytest.raises(UnprovableError, match=r"^On line 1, "):
             plain_verilog(module[:length].encode())
@@ -199,4 +199,33 @@ def test_a_file_that_is_cut_short_anywhere_is_refused_in_a_sentence():
 def test_the_netlist_is_checked_for_a_second_driver_too(tmp_path, program):
     program("yosys")
     netlist = read_netlist("module m(input a, b, output y); assign y = a; assign y = b; endmodule", "m", tmp_path, "m")
-    assert "y has more than one driver" in wiring_faults(netlist)["m"]
+    assert "y has more than one driver" in wiring_faults(netlist, {})["m"]
+
+
+def pulsing(target, first="0", then="", wakes="*"):
+    """A block that assigns its target twice. To Yosys the target depends on `k` and `a` alone."""
+    return (
+        f"always @{wakes} begin {target} = {first}; {then} case (k) 0: {target} = a; default: {target} = 1; endcase end"
+    )
+
+
+STAGE = f"module stage(input k, a, d, output reg q); {pulsing('q', '~d')} endmodule"
+WAKING = {
+    "overwritten reads": (pulsing("r", "~t") + pulsing("t", "~r"), True),
+    "idle conditions": (pulsing("r", then="if (t) ;") + pulsing("t", then="if (r) ;"), True),
+    "lists of signals": (pulsing("r", wakes="(k, a, t)") + pulsing("t", wakes="(k, a, r)"), True),
+    "a wire": (f"assign u = ~r; {pulsing('r', 'u')}", True),
+    "instances": ("stage one(k, a, u, v); stage two(k, a, v, u);", True),
+    "a chain": (f"stage one(k, a, r, v); {pulsing('r', '~t')} {pulsing('t')}", False),
+    "a register": (f"always @(posedge clk) t <= r; {pulsing('r', '~t')}", False),
+}
+
+
+@pytest.mark.parametrize("through", WAKING)
+def test_blocks_that_can_wake_each_other_for_ever_are_a_loop(through, tmp_path, program):
+    program("yosys")
+    body, loops = WAKING[through]
+    text, pulses = plain_verilog(f"{STAGE} module m(input clk, k, a); reg r, t; wire u, v; {body} endmodule".encode())
+    netlist = read_netlist(text, "m", tmp_path, "m")
+    assert wiring_faults(netlist, {}) == {}
+    assert ("forms a loop" in wiring_faults(netlist, pulses).get("m", "")) == loops
