@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -25,15 +25,11 @@ def prove(
 
     proof = sim.prove(directory, timeout=timeout)
     if json:
-        print_json(_record(proof))
+        outcome = {"proved": proof.proved, "status": proof.status, "yosys": proof.yosys, "timeout": proof.timeout}
+        print_json(folder_record(proof.folder) | outcome | {"blocks": [asdict(block) for block in proof.blocks]})
     else:
         _show(proof)
     return 0 if proof.proved else 1
-
-
-def _record(proof: "Proof") -> dict[str, Any]:
-    outcome = {"proved": proof.proved, "status": proof.status, "yosys": proof.yosys, "timeout": proof.timeout}
-    return {**folder_record(proof.folder), **outcome, "blocks": [asdict(block) for block in proof.blocks]}
 
 
 def _show(proof: "Proof") -> None:

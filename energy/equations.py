@@ -45,8 +45,8 @@ class EnergyEstimate:
     """A design's counts, its energy for a training sample in 10 mV steps, and its minimum to the millivolt.
 
     Attributes:
-        clocks_per_sample: In an unbroken stream. The core leaks on all of them.
-        working_clocks: Those on which its adders switch.
+        clocks_per_sample: The clocks of a training sample in an unbroken stream. The core leaks on all of them.
+        working_clocks: The clocks of a sample on which the adders switch.
         memory: The memories' part of `meop`, or None if the core has none.
     """
 
@@ -86,7 +86,7 @@ def estimate_energy(directory: PathLike, technology: Technology | PathLike | Non
 
 
 class _TrainingSample:
-    """The adders switch on the clocks that give them new operands, and leak on all."""
+    """A training sample's energy. Adders switch on the clocks that give them new operands, and leak on all."""
 
     def __init__(self, folder: DesignFolder, netlist: NetlistStatistics, technology: Technology) -> None:
         timing = timing_of(folder.design)
@@ -100,7 +100,7 @@ class _TrainingSample:
             log.warning("%s: %s", folder.path, _NOT_CHARGED)
 
     def _charge_memories(self, tables: CellTables) -> None:
-        """Each is read on every working clock and has each word written once, with half the bits high or changing."""
+        """A memory is read on each working clock, and each word written once. Half the bits are high or change."""
         self.voltages = max(self.voltages[0], tables.vdd_v[0]), min(self.voltages[1], tables.vdd_v[-1])
         if self.voltages[0] >= self.voltages[1]:
             raise InputError(f"In the technology {self._technology.name!r}, vdd_v and cells.vdd_v share no range.")

@@ -20,7 +20,7 @@ _LEAST_SHARE_OF_DELAY = 0.3
 
 @dataclass(frozen=True)
 class TimedCircuit:
-    """Cells stand after all that feed them, and `levels` cuts them into groups that do not feed each other."""
+    """A netlist with loads and delays. Each of `levels` is a group of cells that only earlier groups feed."""
 
     gates: Gates
     levels: list[slice]
@@ -29,7 +29,7 @@ class TimedCircuit:
     """The capacitance on each cell's outputs, (cell, output, voltage)."""
 
     def delays(self, key: str, cells: slice) -> Floats:
-        """(cell, input, output, voltage), from the table of this name."""
+        """These cells' delays at their loads, as (cell, input, output, voltage), from the table named `key`."""
         kinds = self.gates.kinds[cells]
         measured = self.tables.by_arc(key)[kinds]
         extra = self.tables.by_output("drive_ohm")[kinds] * (self.loads[cells] - self.tables.by_output("load_f")[kinds])
@@ -64,6 +64,7 @@ class TimedCircuit:
 
 
 def prepare(gates: Gates, tables: CellTables) -> TimedCircuit:
+    """Add buffers, put the cells in order, and find the load on each output."""
     clocks = gates.inputs[gates.kinds >= DFF, CLOCK_PIN]
     if (gates.kinds > DFF).any() or not np.isin(clocks, gates.input_ports.get("clk", [])).all():
         raise InputError(

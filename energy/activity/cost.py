@@ -96,9 +96,8 @@ class Cost:
         frequency = rate * self.clocks_per_sample if rate else float(np.exp(-self._log_period(vdd)))
         switching, glitch = (self._capacitance(vdd).sum(axis=0) * vdd**2).tolist()
         leakage = float(np.exp(self._log_leakage(vdd))) / frequency * self.clocks_per_sample
-        return ActivityPoint(
-            vdd, switching + glitch + leakage, switching + glitch, leakage, frequency, switching, glitch
-        )
+        dynamic = switching + glitch
+        return ActivityPoint(vdd, dynamic + leakage, dynamic, leakage, frequency, switching, glitch)
 
     def blocks(self, point: ActivityPoint) -> tuple[BlockEnergy, ...]:
         dynamic, shares = self._capacitance(point.vdd) * point.vdd**2, self._leakage_shares(point.vdd)
@@ -106,7 +105,7 @@ class Cost:
         return tuple(BlockEnergy(name, *row) for name, row in zip(self._names, rows, strict=True))
 
     def least(self, rate: float | None = None) -> ActivityPoint:
-        """To the millivolt. With a rate, among the voltages that are fast enough."""
+        """The point of least energy, to the millivolt. With a rate, among the voltages that are fast enough."""
         vdd = np.array(voltage_grid(*self._range, 1000))
         duration = np.exp(self._log_period(vdd)) * self.clocks_per_sample
         dynamic = self._capacitance(vdd).sum(axis=(0, 1)) * vdd**2
@@ -121,7 +120,7 @@ class Cost:
 
 
 def check_rate(circuit: TimedCircuit, period: Floats, rate: float | None, clocks: float = 1) -> None:
-    """`clocks` are those of a training sample."""
+    """Refuse a sample rate that no voltage reaches, if a training sample takes so many clocks."""
     if rate is not None and rate * clocks * period.min() > 1 - 1e-9:
         each = f", with {clocks:,.7g} clocks for each training sample" * (clocks > 1)
         raise TargetError(

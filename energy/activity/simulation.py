@@ -46,7 +46,7 @@ def to_bits(values: ArrayLike, width: int) -> Bits:
 
 
 class Simulation:
-    """All state starts at zero. Delays keep nearly the same ratios at all voltages, so one run serves them all."""
+    """A run of a circuit from a state of zeros. It serves all voltages, as delays keep nearly the same ratios."""
 
     def __init__(self, circuit: TimedCircuit, pulse_rejection: float = PULSE_REJECTION) -> None:
         gates = circuit.gates
@@ -71,17 +71,11 @@ class Simulation:
         self._memories = np.zeros(len(gates.memories), kernel.MEMORY)
         for place, (each, (nets, bits)) in enumerate(zip(gates.memories, self._contents, strict=True)):
             self._memories[place] = nets.ctypes.data, bits.ctypes.data, each.words, each.width, each.address_bits, 0
-        self._arrays = [
-            flip_flops,
-            cells[gates.kinds != DFF],
-            *port_nets,
-            self._memories,
-            self._nets,
-            np.zeros(len(flip_flops), np.uint8),
-        ]
-        self._structure = kernel.CircuitStructure(
-            *(array.ctypes.data for array in self._arrays), *map(len, self._arrays[:5]), circuit.input_delay @ weights
-        )
+        # The structure points into these arrays, so they must live as long as it does.
+        self._listed = flip_flops, cells[gates.kinds != DFF], *port_nets, self._memories
+        self._stored = np.zeros(len(flip_flops), np.uint8)
+        pointers = (array.ctypes.data for array in (*self._listed, self._nets, self._stored))
+        self._structure = kernel.CircuitStructure(*pointers, *map(len, self._listed), circuit.input_delay @ weights)
 
     def run(self, clocks: int, inputs: Mapping[str, Bits | int]) -> dict[str, Bits]:
         """Each clock is an edge and then a row of inputs, and gives the outputs once they settle.
@@ -118,7 +112,7 @@ class Simulation:
         return dict(zip(self._outputs, ports, strict=True))
 
     def take_toggles(self) -> Toggles:
-        """Those since the last call."""
+        """The toggles since the last call, after which the counts start again from zero."""
         traffic = tuple(Traffic(*counts) for counts in self._memories["traffic"].tolist())
         toggles = Toggles(self._clocks, self._nets["toggles"].copy(), self._nets["changes"].copy(), traffic)
         self._clocks = self._nets["toggles"] = self._nets["changes"] = self._memories["traffic"] = 0

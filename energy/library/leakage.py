@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def total_leakage(counts: Mapping[LibraryCell, int]) -> float | None:
-    """In watts, of so many of each cell. None if the library does not give it."""
+    """The leakage in watts of so many of each cell, or None if the library does not give it."""
     total, without = 0.0, []
     for cell, count in counts.items():
         if not (figure := cell_leakage(cell)):
@@ -32,7 +32,7 @@ def total_leakage(counts: Mapping[LibraryCell, int]) -> float | None:
 
 
 def cell_leakage(cell: LibraryCell) -> float:
-    """In its file's unit: its `cell_leakage_power`, else its `leakage_power` groups, else the file's default."""
+    """A cell's `cell_leakage_power`, else its `leakage_power` groups, else its file's default, in the file's unit."""
     stated = cell.group.get("cell_leakage_power")
     if not cell.group.of_kind("leakage_power"):
         return float(stated or cell.source.header.get("default_cell_leakage_power", "0"))

@@ -72,8 +72,8 @@ class LibraryEstimate:
         leakage_w: None if the library does not give it.
         cells: How many of each of the library's cells it has.
         full_adder, half_adder: The cells that stand for ours, or None where they were built from gates.
-        memory_bits_mapped: Those of its memories that became flip-flops, and are in all these figures.
-        memory_bits_left_out: Those of its larger memories, whose pins are timed as ports.
+        memory_bits_mapped: The bits of memory that became flip-flops, and are in all these figures.
+        memory_bits_left_out: The bits of the memories that are too large to map, whose pins are timed as ports.
         cells_left_out: The library's cells that synthesis was not offered, each with the reason: "pattern",
             "dont_use", "power_management", "delay", "probe", "pad" or "no_area".
     """
@@ -93,22 +93,34 @@ class LibraryEstimate:
 
     @property
     def sample_time_s(self) -> float:
-        """That of a training sample in an unbroken stream, at the shortest clock period."""
+        """The time of a training sample in an unbroken stream, at the shortest clock period."""
         return self.critical_path_s * timing_of(self.folder.design).interval.training
 
 
-@dataclass(frozen=True)
 class _Library:
-    """What synthesis may use of a user's files."""
+    """What synthesis may use of a user's files. One that lacks a kind of cell that every core needs is refused."""
 
-    files: tuple[Path, ...]
-    cells: dict[str, LibraryCell]
-    left_out: dict[str, str]
-    buffer: LibraryCell
-    adders: dict[str, LibraryAdder]
+    def __init__(self, files: tuple[Path, ...], dont_use: Iterable[str]) -> None:
+        self.files, self.name = files, library_name(files)
+        if not (every := read_cells(files)):
+            raise InputError(f"{self.name} has no cells." if files else "A library needs at least one Liberty file.")
+        if not any(cell.area > 0 for cell in every):
+            raise InputError(f"{self.name} gives no area for its cells.")
+        self.left_out = cells_left_out(every, dont_use)
+        self.cells = {cell.name: cell for cell in every if cell.name not in self.left_out}
+        self._require("buffer", find_buffers(every))
+        self._require("inverter", find_buffers(every, inverting=True))
+        self._require("gate of two inputs", [cell for cell in every if _is_gate(cell)])
+        self._require("flip-flop", [cell for cell in every if cell.group.of_kind("ff")])
+        self.buffer = min(find_buffers(self.cells.values()), key=lambda cell: cell.area)
+        self.adders = find_adders(self.cells.values())
 
-    def __str__(self) -> str:
-        return library_name(self.files)
+    def _require(self, kind: str, found: list[LibraryCell]) -> None:
+        if not found:
+            raise InputError(f"{self.name} has no {kind}: if the library has more files, give --liberty for each.")
+        if not any(cell.name in self.cells for cell in found):
+            reasons = ", ".join(sorted({self.left_out[cell.name] for cell in found})).replace("pattern", "--dont-use")
+            raise InputError(f"{self.name} has no {kind} that may be used, as all are left out ({reasons}).")
 
 
 def library_name(files: Sequence[Path]) -> str:
@@ -130,36 +142,12 @@ def map_to_library(
 
 
 def map_all(folders: Iterable[DesignFolder], files: Iterable[Path], dont_use: Iterable[str]) -> list[LibraryEstimate]:
-    """The library is read once."""
+    """Map each folder onto one library, which is read once."""
     for program, package in _PACKAGES.items():
         if tools.find(program) is None:
             raise ToolError(f"--liberty needs the program {program}: install the package {package}.")
-    library = _open_library(tuple(dict.fromkeys(files)), dont_use)
+    library = _Library(tuple(dict.fromkeys(files)), dont_use)
     return [_map(folder, library) for folder in folders]
-
-
-def _open_library(files: tuple[Path, ...], dont_use: Iterable[str]) -> _Library:
-    name = library_name(files)
-    if not (every := read_cells(files)):
-        raise InputError(f"{name} has no cells." if files else "A library needs at least one Liberty file.")
-    if not any(cell.area > 0 for cell in every):
-        raise InputError(f"{name} gives no area for its cells.")
-    left_out = cells_left_out(every, dont_use)
-    cells = {cell.name: cell for cell in every if cell.name not in left_out}
-    needed = {
-        "buffer": find_buffers(every),
-        "inverter": find_buffers(every, inverting=True),
-        "gate of two inputs": [cell for cell in every if _is_gate(cell)],
-        "flip-flop": [cell for cell in every if cell.group.of_kind("ff")],
-    }
-    for kind, found in needed.items():
-        if not found:
-            raise InputError(f"{name} has no {kind}: if the library has more files, give --liberty for each.")
-        if not any(cell.name in cells for cell in found):
-            reasons = ", ".join(sorted({left_out[cell.name] for cell in found})).replace("pattern", "--dont-use")
-            raise InputError(f"{name} has no {kind} that may be used, as all are left out ({reasons}).")
-    buffer = min(find_buffers(cells.values()), key=lambda cell: cell.area)
-    return _Library(files, cells, left_out, buffer, find_adders(cells.values()))
 
 
 def _is_gate(cell: LibraryCell) -> bool:
@@ -182,29 +170,28 @@ def _map(folder: DesignFolder, library: _Library) -> LibraryEstimate:
     large = {name: bits for name, bits in memories.items() if bits > MOST_MAPPED_BITS}
     black_boxes = "\n".join(f"blackbox {name}" for name in large)
     into_ports = "\n".join(f"expose -evert -sep _ t:{name}" for name in large)
-    log.info("Mapping %s onto %s", folder.verilog, library)
+    synthesis = _SYNTHESIS.format(top=top, fanout=MAX_FANOUT, black_boxes=black_boxes, into_ports=into_ports)
+    log.info("Mapping %s onto %s", folder.verilog, library.name)
     with scratch_folder() as scratch:
         sources: dict[str, str | bytes] = {
             "cells.lib": merged_library(list(library.cells.values())),
             "core.v": read_verilog(folder),
             "adders.v": "".join(_adder_rule(top, kind, adder) for kind, adder in adders.items()),
-            "synthesis.ys": _SYNTHESIS.format(
-                top=top, fanout=MAX_FANOUT, black_boxes=black_boxes, into_ports=into_ports
-            ),
+            "synthesis.ys": synthesis,
             "writing.ys": _WRITING,
         }
         write_files(scratch, sources)
-        refusal = f"Yosys cannot map {folder.verilog} onto {library}"
+        refusal = f"Yosys cannot map {folder.verilog} onto {library.name}"
         _run_yosys("synthesis.ys", scratch, refusal)
         module = parse_netlist((scratch / "mapped.json").read_bytes())[top]
         if unmapped := [cell.type for cell in module.cells if cell.type not in library.cells]:
-            raise InputError(f"{library} has no cell for the {unmapped[0]} in {folder.verilog}.")
+            raise InputError(f"{library.name} has no cell for the {unmapped[0]} in {folder.verilog}.")
         buffered = with_buffers(module, library.buffer.group)
         cells = Counter(cell.type for cell in buffered)
         write_files(scratch, {"mapped.json": netlist_json(top, module.inputs, module.outputs, buffered)})
         _run_yosys("writing.ys", scratch, refusal)
         used = {library.cells[name]: count for name, count in cells.most_common()}
-        period = _shortest_period(top, list(used), scratch, f"OpenSTA cannot time {folder.verilog} with {library}")
+        period = _shortest_period(top, [*used], scratch, f"OpenSTA cannot time {folder.verilog} with {library.name}")
     full, half = (adders[kind].name if kind in adders and adders[kind].name in cells else None for kind in ("fa", "ha"))
     return LibraryEstimate(
         folder=folder,

@@ -24,7 +24,7 @@ _ALIKE = 1.2
 
 
 def cells_left_out(cells: Sequence[LibraryCell], patterns: Iterable[str]) -> dict[str, str]:
-    """The reason for each, by its name. The user's patterns come last, so that they cannot bring a delay cell back."""
+    """Why each cell is left out, by name. The user's patterns come last, so they cannot bring a delay cell back."""
     reasons = {cell.name: reason for cell in cells if (reason := _own_reason(cell))}
     reasons |= {cell.name: "delay" for cell in _delay_cells([cell for cell in cells if cell.name not in reasons])}
     for pattern in (pattern for given in patterns for pattern in re.findall(r"[^\s,]+", given)):

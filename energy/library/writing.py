@@ -13,7 +13,7 @@ _NOT_FOR_SYNTHESIS = ("leakage_power", "pg_pin")
 
 
 def separate_libraries(cells: Sequence[LibraryCell]) -> list[str]:
-    """One for each source of these cells, with its own units, thresholds and operating conditions."""
+    """A library's text for each source of these cells, with its own units, thresholds and operating conditions."""
     texts = []
     for index, source in enumerate(dict.fromkeys(cell.source for cell in cells)):
         groups = [*source.header.groups, *(cell.group for cell in cells if cell.source is source)]
@@ -35,18 +35,18 @@ def merged_library(cells: Sequence[LibraryCell]) -> str:
 
 
 def is_load_axis(template: Group, index: str) -> bool:
-    """A timing table's other axes are times."""
+    """Whether an axis of a timing table is the load. The other axes are times."""
     return "capacitance" in template.get(f"variable_{index}")
 
 
 def template_of(table: Group, source: Source) -> Group:
-    """An empty one for a table that is a single number."""
+    """The template that gives a table's axes, or an empty one for a table that is a single number."""
     templates = source.header.of_kind("lu_table_template")
     return next((each for each in templates if each.name == table.name), Group("lu_table_template"))
 
 
 def _converted(group: Group, source: Source, prefix: str) -> Group:
-    """Templates get a prefix, because two files may give one name to different ones."""
+    """A group in nanoseconds and picofarads. Templates get a prefix, as two files may use one name."""
     time, load = source.seconds / _NANOSECOND, source.farads / _PICOFARAD
     if group.kind in ("lu_table_template", *TIME_TABLES):
         template = template_of(group, source)

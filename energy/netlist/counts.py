@@ -94,11 +94,8 @@ def check_structural(folder: DesignFolder) -> None:
 
 def differing_port(gates: Gates, design: Design) -> str | None:
     """A port that is missing from the Verilog, or has another width there."""
-    for wanted, found in ((design.inputs, gates.input_ports), (design.outputs, gates.output_ports)):
-        for name, bits in wanted.items():
-            if len(found.get(name, ())) != bits:
-                return name
-    return None
+    sides = ((design.inputs, gates.input_ports), (design.outputs, gates.output_ports))
+    return next((name for wanted, found in sides for name in wanted if len(found.get(name, ())) != wanted[name]), None)
 
 
 def statistics(gates: Gates, flat: FlatModule) -> NetlistStatistics:

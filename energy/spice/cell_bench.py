@@ -16,7 +16,15 @@ from .transistors import stored_value
 RAIL_MARGIN = 0.1
 _STEPS_IN_WINDOW = 60
 _QUIET_SHARE = 0.2
-_DATA, _CLOCK = 1, 2
+_DATA, _CLOCK, _BOTH = 1, 2, 3  # the states of a flip-flop's inputs
+_FLIP_FLOP_LOOPS = [
+    [0, _CLOCK, 0],
+    [0, _DATA, 0],
+    [0, _CLOCK, _BOTH, _CLOCK, 0],
+    [0, _DATA, _BOTH, _DATA, 0, _CLOCK, 0],
+    [0, _CLOCK, _BOTH, _DATA, _BOTH, _CLOCK, 0, _CLOCK, 0],
+    [0, _DATA, _BOTH, _DATA, _BOTH, _DATA, 0, _CLOCK, 0],
+]
 
 
 @dataclass(frozen=True)
@@ -40,24 +48,9 @@ def _joined(loops: list[list[int]]) -> Stimulus:
     return Stimulus(states, spans)
 
 
-def _flip_flop_loops() -> list[list[int]]:
-    def tick(data: int) -> list[int]:
-        return [data | _CLOCK, data]
-
-    both = _DATA | _CLOCK
-    return [
-        [0, *tick(0)],
-        [0, _DATA, 0],
-        [0, _CLOCK, both, _CLOCK, 0],
-        [0, _DATA, *tick(_DATA), 0, *tick(0)],
-        [0, _CLOCK, both, _DATA, both, _CLOCK, 0, *tick(0)],
-        [0, _DATA, *tick(_DATA), *tick(_DATA), 0, *tick(0)],
-    ]
-
-
 def every_transition(cell: CellType) -> Stimulus:
     if cell.name == "dff":
-        return _joined(_flip_flop_loops())
+        return _joined(_FLIP_FLOP_LOOPS)
     states = range(1 << len(cell.inputs))
     return _joined([[first, second, first] for first in states for second in states[first + 1 :]])
 
@@ -65,7 +58,7 @@ def every_transition(cell: CellType) -> Stimulus:
 def output_transitions(cell: CellType) -> Stimulus:
     """Few steps that move every output both ways."""
     if cell.name == "dff":
-        return _joined(_flip_flop_loops()[3:4])
+        return _joined(_FLIP_FLOP_LOOPS[3:4])
     states = range(1 << len(cell.inputs))
     steps = [(state, state | 1 << pin) for state in states for pin in range(len(cell.inputs))]
     moving = (
@@ -150,9 +143,8 @@ def run_bench(process: Process, cell: CellType, vdd: float, stimulus: Stimulus, 
         circuit.append(f".nodeset {stored_value('xcell', 0, vdd)}")
         signals.append("v(xcell.master)")
     what = f"the {cell.name} cell at {vdd:g} V"
-    return Run(
-        cell, vdd, stimulus, edges, transient(process, circuit, signals, window / _STEPS_IN_WINDOW, edges[-1], what)
-    )
+    waves = transient(process, circuit, signals, window / _STEPS_IN_WINDOW, edges[-1], what)
+    return Run(cell, vdd, stimulus, edges, waves)
 
 
 def typical_load(process: Process) -> float:

@@ -28,7 +28,6 @@ from .process import FLAGS, Process, models_of
 log = logging.getLogger(__name__)
 
 MAX_VOLTAGES = 100
-Measured = Mapping[float, Mapping[str, Measurement | None]]
 
 
 def default_voltages(highest: float = 1.1) -> list[float]:
@@ -53,17 +52,12 @@ def characterize(
     check_output(file, models_of(process).files)
     simulator = ngspice_version()
     measured = _measure_all(process, vdds)
-    working = _working_range(measured)
+    failing = {vdd: [cell for cell, result in cells.items() if result is None] for vdd, cells in measured.items()}
+    working = _working_range(failing)
     rows = {cell.name: [each for vdd in working if (each := measured[vdd][cell.name])] for cell in CELLS}
-    tables = CellTables(
-        tuple(working),
-        process.wire_load_f,
-        {
-            (cell.name, key): tuple(row.values[key] for row in rows[cell.name])
-            for cell in CELLS
-            for key in table_keys(cell)
-        },
-    )
+    keys = ((cell.name, key) for cell in CELLS for key in table_keys(cell))
+    columns = {(cell, key): tuple(row.values[key] for row in rows[cell]) for cell, key in keys}
+    tables = CellTables(tuple(working), process.wire_load_f, columns)
     parameters, errors = fit_equations(tables, rows["fa"])
     errors |= {f"toggle_{cell}": max(row.fit_error for row in cell_rows) for cell, cell_rows in rows.items()}
     conditions = f"{process.nmos} and {process.pmos}, {process.temperature_c:g} °C"
@@ -74,11 +68,7 @@ def characterize(
         "source": f"Measured by svmgen characterize in {simulator}, on its own static CMOS cells: {conditions}.",
         **_rounded(parameters),
         "fit_errors": _rounded(errors, digits=2),
-        "failing_cells": {
-            f"{vdd:g}": failing
-            for vdd, cells in measured.items()
-            if (failing := [cell for cell, result in cells.items() if result is None])
-        },
+        "failing_cells": {f"{vdd:g}": cells for vdd, cells in failing.items() if cells},
         "made": _provenance(process, _command(process, file, vdds, name), simulator),
         "cells": _cells_document(tables),
     }
@@ -92,7 +82,7 @@ def characterize(
     return technology
 
 
-def _measure_all(process: Process, vdds: list[float]) -> Measured:
+def _measure_all(process: Process, vdds: list[float]) -> dict[float, dict[str, Measurement | None]]:
     """The highest comes first and alone, so that a bad card fails at once."""
 
     def measure(vdd: float) -> dict[str, Measurement | None]:
@@ -107,15 +97,14 @@ def _measure_all(process: Process, vdds: list[float]) -> Measured:
         pool.shutdown(cancel_futures=True)
 
 
-def _working_range(measured: Measured) -> list[float]:
-    """The longest run of voltages at which every cell works."""
-    runs = [list(run) for works, run in groupby(measured, lambda vdd: all(measured[vdd].values())) if works]
+def _working_range(failing: Mapping[float, list[str]]) -> list[float]:
+    """The longest run of voltages at which no cell fails."""
+    runs = [list(run) for works, run in groupby(failing, lambda vdd: not failing[vdd]) if works]
     if len(working := max(runs, key=len, default=[])) < 2:
-        vdd, cells = next((vdd, cells) for vdd, cells in reversed(list(measured.items())) if not all(cells.values()))
-        failing = ", ".join(cell for cell, result in cells.items() if result is None)
+        vdd = max(vdd for vdd, cells in failing.items() if cells)
         raise TargetError(
-            f"The cells work at fewer than two of these voltages, and at {vdd:g} V these fail: {failing}. "
-            "Check the sizes, or raise the voltages."
+            f"The cells work at fewer than two of these voltages, and at {vdd:g} V these fail: "
+            f"{', '.join(failing[vdd])}. Check the sizes, or raise the voltages."
         )
     return working
 

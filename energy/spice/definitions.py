@@ -51,7 +51,7 @@ class Definition:
 
     @cached_property
     def model_types(self) -> set[str]:
-        """Those of its own `.model` statements, such as "nmos"."""
+        """The types of its own `.model` statements, such as "nmos"."""
         models = (_MODEL.match(each.code) for each in self.statements if each.keyword == ".model")
         return {found["type"].lower() for found in models if found}
 
@@ -73,7 +73,7 @@ def definitions_of(statements: Iterable[Statement]) -> Iterator[Definition]:
 
 
 class Definitions:
-    """Those of all the cards, by name. SPICE ignores case."""
+    """The definitions of all the cards, by name. SPICE ignores case."""
 
     def __init__(self, definitions: Iterable[Definition]) -> None:
         self._all = list(definitions)
@@ -101,7 +101,7 @@ class Definitions:
         return max(fitting, key=lambda each: each.is_subcircuit, default=None)
 
     def needed_by(self, names: Iterable[str]) -> set[Definition]:
-        """Those of these names, and all that they mention in turn. A mention by coincidence does no harm."""
+        """The definitions of these names, and all that they mention in turn. A mention by coincidence does no harm."""
 
         def mentioned(word: str) -> set[str]:
             return {other for definition in self._named.get(word, []) for other in definition.words}
@@ -146,7 +146,7 @@ class Definitions:
 
 
 def without_scale(statement: Statement) -> str:
-    """Its text. The deck sets the scale itself, so that ngspice takes the one by which the sizes were divided."""
+    """A statement without `scale`. The deck sets that itself, to the value by which the sizes were divided."""
     if not _is_option(statement) or not _SCALE.search(statement.code):
         return statement.text
     rest = _SCALE.sub("", statement.code)
@@ -154,7 +154,7 @@ def without_scale(statement: Statement) -> str:
 
 
 def _is_option(statement: Statement) -> bool:
-    """The last three stand in `.control` blocks."""
+    """Whether it sets options. The keywords without a dot stand in `.control` blocks."""
     return statement.keyword.startswith(".opt") or statement.keyword in ("option", "options", "set")
 
 

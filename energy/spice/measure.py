@@ -30,7 +30,7 @@ class Measurement:
 
 
 def measure_cells(process: Process, vdd: float) -> dict[str, Measurement | None]:
-    """None stands for a cell that does not work at this voltage."""
+    """Each cell's measurement by its name, or None for a cell that does not work at this voltage."""
     leakage, on_current = at_rest(process, vdd)
     window = _WINDOW_IN_TIME_CONSTANTS * typical_load(process) * vdd / on_current
     return {cell.name: measure_cell(process, cell, vdd, window, leakage[cell.name]) for cell in CELLS}

@@ -28,14 +28,14 @@ class Waves:
         return np.interp(times, self.time, self.signals[signal])
 
     def integral(self, signal: str, edges: Floats) -> Floats:
-        """Between each pair of neighbouring edges. The rule is ngspice's own, so that no charge is lost."""
+        """A signal's integral between neighbouring edges, by ngspice's own rule so that no charge is lost."""
         from scipy.integrate import cumulative_trapezoid
 
         running: Floats = cumulative_trapezoid(self.signals[signal], self.time, initial=0)
         return np.diff(np.interp(edges, self.time, running))
 
     def last_crossings(self, signal: str, level: float, edges: Floats) -> Floats:
-        """The time of the last one between each pair of neighbouring edges, or NaN."""
+        """When a signal last crosses a level between each pair of neighbouring edges, or NaN if it does not."""
         offset = self.signals[signal] - level
         before = np.flatnonzero((offset[:-1] < 0) != (offset[1:] < 0))
         share = offset[before] / (offset[before] - offset[before + 1])

@@ -81,7 +81,7 @@ class Process:
         given = [self.cards] if isinstance(self.cards, str | os.PathLike) else self.cards
         settle("cards", cards := tuple(dict.fromkeys(map(Path, given))))
         reader = CardReader(cards, self.section)
-        settle("texts", tuple(map(reader.text, cards)))
+        settle("texts", tuple(reader.read(card).text for card in cards))
         settle("length_m", size := in_range("length_m", self.length_m, FLAGS["length_m"]))
         for name, factor in (("nmos_width_m", 1.8), ("pmos_width_m", 2)):
             width = float(f"{factor * size:.6g}") if getattr(self, name) is None else getattr(self, name)
@@ -95,15 +95,14 @@ class Process:
             settle(kind, name)
         needed = definitions.simulated(devices.values())
         section = (self.section or "").lower()
-        sectioned = tuple(section in reader.sections(card) for card in cards)
+        sectioned = tuple(section in reader.read(card).sections for card in cards)
         copies = []
         for card, is_section in zip(by_card, sectioned, strict=True):
             text = "".join(f"{without_scale(line)}\n" for each in card if each in needed for line in each.statements)
             copies.append(f".lib {section}\n{text}.endl\n" if is_section else f"*\n{text}")
         subcircuits = (name for name in devices.values() if (found := definitions.device(name)) and found.is_subcircuit)
-        settle(
-            "_models", Models(tuple(copies), sectioned, definitions.scale(), frozenset(subcircuits), (*reader.files,))
-        )
+        models = Models(tuple(copies), sectioned, definitions.scale(), frozenset(subcircuits), tuple(reader.files))
+        settle("_models", models)
 
     @property
     def digests(self) -> list[str]:

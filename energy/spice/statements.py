@@ -38,7 +38,7 @@ class Statement:
 
     @property
     def arguments(self) -> list[str]:
-        """Those of `.include` and `.lib`, which may be quoted."""
+        """The arguments of `.include` or `.lib`, which may be quoted."""
         rest = self.text.replace("\n+", " ")[len(self.keyword) :]
         return [double or single or bare for double, single, comment, bare in _ARGUMENT.findall(rest) if not comment]
 
@@ -55,23 +55,13 @@ class CardReader:
 
     def __init__(self, cards: Sequence[Path], section: str | None) -> None:
         self._cards, self._section = cards, section
-        self._files: dict[Path, _CardFile] = {}
+        self.files: dict[Path, _CardFile] = {}
         self._offered: dict[str, None] = {}
         self._bytes = self._includes = 0
 
-    @property
-    def files(self) -> list[Path]:
-        return list(self._files)
-
-    def text(self, card: Path) -> str:
-        return self._read(card).text
-
-    def sections(self, card: Path) -> list[str]:
-        return list(self._read(card).sections)
-
     def statements(self) -> list[list[Statement]]:
-        """Those of each card, in the order in which SPICE would meet them."""
-        if self._cards and not any(self.text(card).strip() for card in self._cards):
+        """The statements of each card, in the order in which SPICE would meet them."""
+        if self._cards and not any(self.read(card).text.strip() for card in self._cards):
             raise InputError(f"{self._cards[0]} is empty.")
         found = [list(self._expanded(card, None, ())) for card in self._cards]
         offered = some(list(self._offered))
@@ -104,7 +94,7 @@ class CardReader:
 
     def _part(self, path: Path, section: str | None) -> list[Statement]:
         """A section that `.lib` calls for, else the user's section if the file has it, else what is in none."""
-        file = self._read(path)
+        file = self.read(path)
         if section is not None:
             return file.sections[section]
         self._offered |= dict.fromkeys(file.sections)
@@ -120,15 +110,15 @@ class CardReader:
         places = (file.parent / name for file in (statement.file, *self._cards))
         if (target := next(filter(os.path.isfile, places), None)) is None:
             raise InputError(f"{statement} includes {name!r}, and there is no file {statement.file.parent / name}.")
-        if section is not None and section not in (sections := self.sections(target)):
+        if section is not None and section not in (sections := list(self.read(target).sections)):
             have = f"only {some(sections)}" if sections else "none"
             raise InputError(f"{statement} asks for the section {section!r} of {target}, which has {have}.")
         return target, section
 
-    def _read(self, path: Path) -> _CardFile:
-        if path not in self._files:
-            self._files[path] = _in_sections(path, read_text(path, "a SPICE card", MAX_CARD_BYTES))
-        return self._files[path]
+    def read(self, path: Path) -> _CardFile:
+        if path not in self.files:
+            self.files[path] = _in_sections(path, read_text(path, "a SPICE card", MAX_CARD_BYTES))
+        return self.files[path]
 
 
 def _in_sections(path: Path, text: str) -> _CardFile:
@@ -147,17 +137,13 @@ def _in_sections(path: Path, text: str) -> _CardFile:
 
 
 def _statements(path: Path, text: str) -> Iterator[Statement]:
-    start, lines = 0, list[str]()
+    joined: list[tuple[int, list[str]]] = []
     for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
-        if not line or line.startswith(("*", "$", ";", "//")):
-            continue
-        if not line.startswith("+") or not lines:
-            if lines:
-                yield Statement(path, start, "\n".join(lines))
-            start, lines = number, []
-        lines.append(line)
-    if lines:
-        yield Statement(path, start, "\n".join(lines))
+        if line.startswith("+") and joined:
+            joined[-1][1].append(line)
+        elif line and not line.startswith(("*", "$", ";", "//")):
+            joined.append((number, [line]))
+    return (Statement(path, start, "\n".join(lines)) for start, lines in joined)
 
 
 def some(names: list[str]) -> str:

@@ -102,9 +102,8 @@ def stored_value(instance: str, bit: int, vdd: float) -> str:
     return " ".join(f"v({instance}.{node})={level * vdd}" for node, level in levels.items())
 
 
-def _transistors(
-    network: str | Network, top: str, bottom: str, numbers: Iterator[int]
-) -> Iterator[tuple[str, str, str]]:
+def _transistors(network: str | Network, top: str, bottom: str, numbers: Iterator[int]) -> Iterator[tuple[str, ...]]:
+    """The drain, the gate and the source of each transistor of a network between two nodes."""
     if isinstance(network, str):
         yield top, network, bottom
     elif network.in_series:

@@ -32,7 +32,7 @@ class Traffic(NamedTuple):
 
 @dataclass(frozen=True)
 class RegisterFile:
-    """Each figure has a value for each voltage of the tables. The read register is not part of it."""
+    """A memory without its read register. Each figure has a value for each voltage of the tables."""
 
     words: int
     width: int
@@ -65,12 +65,12 @@ class RegisterFile:
         return np.asarray(np.dot(traffic, each))
 
     def read_delay_s(self) -> Floats:
-        """From the address to the read register's input."""
+        """The delay from the read address to the read register's input."""
         selecting = (self._levels + 1) * self._delay("and") + len(_buffers(self.width)) * self._delay("buf")
         return selecting + self._levels * self._delay("or")
 
     def setup_s(self) -> Floats:
-        """For all inputs of the write port."""
+        """The setup time of all inputs of the write port."""
         spreading = len(_buffers(max(self.words, self.width))) * self._delay("buf")
         return self._levels * self._delay("and") + spreading + self.tables.of("dff", "setup_s")
 
@@ -86,11 +86,11 @@ class RegisterFile:
         return self._pin(cell, "a") + self.tables.of(cell, "toggle_j.y")
 
     def _line(self, pins: int, cell: str, pin: str) -> Floats:
-        """One toggle of a net with so many pins."""
+        """The energy of one toggle of a net with so many pins, with its buffers."""
         return pins * self._pin(cell, pin) + sum(_buffers(pins)) * self._through("buf")
 
 
 def _buffers(pins: int) -> list[int]:
-    """How many stand on each level of the tree for a net."""
+    """The number of buffers on each level of the tree for a net with so many pins."""
     count = -(-pins // MAX_FANOUT)
     return [count, *_buffers(count)] if count > 1 else []

@@ -81,14 +81,14 @@ class CellTables:
         return values
 
     def by_input(self, key: str) -> Floats:
-        """(cell, input, voltage), with zeros for the pins that a cell lacks."""
+        """One table as (cell, input, voltage), with zeros for the pins that a cell lacks."""
         return self._by_pin(lambda cell: cell.inputs, MAX_INPUTS, key)
 
     def by_output(self, key: str) -> Floats:
         return self._by_pin(lambda cell: cell.outputs, MAX_OUTPUTS, key)
 
     def by_arc(self, key: str) -> Floats:
-        """(cell, input, output, voltage)."""
+        """One table of delays as (cell, input, output, voltage), with zeros where a cell has no such arc."""
         values = np.zeros((len(CELLS), MAX_INPUTS, MAX_OUTPUTS, len(self.vdd_v)))
         for kind, cell in enumerate(CELLS):
             for pin, output in cell.arcs:

@@ -115,7 +115,7 @@ class _Rewriting:
 
 
 def _ordered_gates(cut: Cut, outputs: Sequence[Bit]) -> dict[Bit, _Gate]:
-    """Those that reach the outputs, each after all that feed it. The gates of one adder cell stand together."""
+    """The gates that reach the outputs, each after all that feed it. Those of one adder cell stand together."""
     known: set[Bit] = {"0", "1", *itertools.chain(*cut.sources.values())}
     gates: dict[Bit, _Gate] = {}
     waiting = list(outputs)
@@ -154,7 +154,7 @@ def _one_bit_gate(cut: Cut, bit: Bit) -> _Gate:
 def _counter_example(
     cut: Cut, output: str, gates: Mapping[Bit, _Gate], wanted: Polynomial, suspects: Sequence[Monomial]
 ) -> CounterExample | None:
-    """By simulation of the suspects, or else of random inputs. Bit c of each value belongs to case c."""
+    """Simulate the suspects, or else random inputs, to find a wrong output. Bit c of each value is for case c."""
     inputs, rng = list(itertools.chain(*cut.sources.values())), random.Random(0)
     cases = len(suspects) or _RANDOM_CASES
     values = {bit: int(bit in suspects[0]) if suspects else rng.getrandbits(cases) for bit in inputs}

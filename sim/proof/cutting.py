@@ -45,7 +45,7 @@ class _Flop(NamedTuple):
 
 
 class Cut:
-    """Instances that are not named in `kept` are flattened in.
+    """A module as logic from sources to sinks. Instances that are not named in `kept` are flattened in.
 
     Attributes:
         sources: What the logic reads: inputs, registers, words read from memories, and outputs of kept instances.
@@ -98,7 +98,7 @@ class Cut:
             elif cell.type in _LOGIC or cell.type in _DIVISIONS:
                 self.gates |= dict.fromkeys(outputs["Y"], Gate(cell.type, cell.parameters, inputs, outputs["Y"]))
             elif cell.type in REGISTERS:
-                self._cut_register(path, cell)
+                self._cut_register(path, cell, inputs)
             elif cell.type in (MEMORY_READ, MEMORY_WRITE):
                 self._cut_memory(path, cell)
             elif cell.type not in self._netlist:
@@ -117,8 +117,7 @@ class Cut:
                     self._copies.update(zip(outputs.get(pin, []), bits, strict=False))
                 self._flatten(inside, inner)
 
-    def _cut_register(self, path: str, cell: Cell) -> None:
-        inputs = _placed(path, cell.inputs)
+    def _cut_register(self, path: str, cell: Cell, inputs: dict[str, list[Bit]]) -> None:
         events = tuple(_Event(cell.flag(f"{pin}_POLARITY"), inputs[pin][0]) for pin in ("CLK", "ARST") if pin in inputs)
         values = cell.parameters.get("ARST_VALUE", "")[::-1]
         for index, (q, d) in enumerate(zip(cell.outputs["Q"], inputs["D"], strict=True)):

@@ -197,8 +197,7 @@ class Expressions:
             value = Value(items[0].number * self._concatenation(tokens.take()).width)
         else:
             self._with_size(items[0], start)
-            while tokens.accept(","):
-                items.append(self.sized())
+            items += tokens.separated(self.sized) if tokens.accept(",") else []
             parts = tuple(part for item in items for part in item.parts) if all(item.parts for item in items) else ()
             value = Value(sum(item.width for item in items), parts=parts)
         tokens.expect("}")

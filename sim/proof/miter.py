@@ -13,7 +13,7 @@ _STEP_PINS = ("subtracting", "stepping", "negative")
 
 
 class Miter:
-    """The output `wrong` can never be high if the two are equivalent.
+    """A module and its twin in one circuit, whose output `wrong` can never be high if the two are equivalent.
 
     An update is specified only while subtracting = stepping & negative. A module with those inputs may assume so,
     and must show the same at each of its instances that has them. The top module has none, and assumes nothing.
@@ -53,7 +53,7 @@ class Miter:
         return netlist_json("miter", inputs, outputs, self._cells)
 
     def counter_example(self, values: Mapping[str, str]) -> CounterExample:
-        """From the bits that the solver gave each port."""
+        """The signals that differ and the sources that they read, from the bits that the solver gave each port."""
         actual, expected = (
             {name: values[f"{side}{index}"] for index, name in enumerate(self._pairs)}
             for side in ("actual", "expected")

@@ -75,7 +75,7 @@ def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]
 
 
 def _by_algebra(name: str, identity: Identity, timeout: float) -> BlockProof:
-    """Output by output, up to the first that is not proved."""
+    """Prove an identity output by output, up to the first that is not proved."""
     seconds = 0.0
     for output, wanted in identity.wanted.items():
         outcome = prove_polynomial(name, identity.cut, output, wanted, timeout - seconds)

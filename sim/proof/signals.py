@@ -95,7 +95,7 @@ def drive(tokens: Tokens, part: Part) -> None:
 
 
 def drive_wire(tokens: Tokens, part: Part) -> None:
-    """From an `assign`, or from the output of an instance."""
+    """Record that an `assign`, or an output of an instance, drives these bits."""
     if part.signal.kind not in ("wire", ""):
         raise tokens.refusal(part.token, f"is a {part.signal.kind}, and only a wire can be driven here")
     drive(tokens, part)

@@ -58,7 +58,7 @@ def solve(yosys: str, plans: Mapping[str, Plan], scratch: Path, timeout: float) 
 
 
 def _run_all(yosys: str, runs: Sequence[_Run], workers: int, timeout: float, group: int) -> None:
-    """Without threads, so that an interrupt reaches the code that stops the solvers."""
+    """Run the solvers without threads, so that an interrupt reaches the code that stops the solvers."""
     waiting, refuted = deque(runs), set()
     active: dict[subprocess.Popen[bytes], _Run] = {}
     try:

@@ -25,22 +25,21 @@ def plain_verilog(content: bytes) -> tuple[str, dict[str, Pulses]]:
     """The file without its comments, on the same lines, and each module's pulses. Raises `UnprovableError`."""
     text = without_comments(content)
     tokens = Tokens(text)
-    ports: dict[str, dict[str, Signal]] = {}
     modules: dict[str, _Module] = {}
     while tokens.next.kind != "end":
         if tokens.next.kind == "directive":
             tokens.take()
             continue
         tokens.expect("module")
-        if (name := tokens.name()).text in ports:
+        if (name := tokens.name()).text in modules:
             raise tokens.refusal(name, "is the name of an earlier module")
         modules[name.text] = _Module(tokens)
         try:
-            ports[name.text] = modules[name.text].read()
+            modules[name.text].read()
         except RecursionError:
             raise tokens.refusal(tokens.next, "is nested too deeply") from None
     for module in modules.values():
-        module.connect(ports)
+        module.connect(modules)
     return text, {name: module.signals.pulses for name, module in modules.items()}
 
 
@@ -53,8 +52,7 @@ class _Module:
         self._ports: dict[str, Token] = {}
         self._instances: list[tuple[Token, list[_Connection]]] = []
 
-    def read(self) -> dict[str, Signal]:
-        """Returns the ports in their order."""
+    def read(self) -> None:
         tokens = self._tokens
         if tokens.accept("(") and not tokens.accept(")"):
             self._port_list()
@@ -69,14 +67,13 @@ class _Module:
         for name, token in self._ports.items():
             if name not in self.signals.by_name or not self.signals.by_name[name].direction:
                 raise tokens.refusal(token, "is a port that is declared as neither input nor output")
-        return {name: self.signals.by_name[name] for name in self._ports}
 
-    def connect(self, ports: dict[str, dict[str, Signal]]) -> None:
+    def connect(self, modules: "dict[str, _Module]") -> None:
         """Finish the checks, once the ports of all modules are known."""
         for module, connections in self._instances:
-            if module.text not in ports:
+            if (inner := modules.get(module.text)) is None:
                 raise self._tokens.refusal(module, "is a module that is not part of the design")
-            _connect(self._tokens, module, connections, ports[module.text])
+            _connect(self._tokens, module, connections, {port: inner.signals.by_name[port] for port in inner._ports})
         self.signals.check_driven()
 
     def _port_list(self) -> None:
@@ -182,9 +179,8 @@ class _Module:
         return _Connection(port, tokens.since(first), value, reads)
 
 
-def _connect(tokens: Tokens, module: Token, connections: list[_Connection], ports: dict[str, Signal]) -> None:
+def _connect(tokens: Tokens, module: Token, connections: list[_Connection], waiting: dict[str, Signal]) -> None:
     """Tools differ on how they pad a connection of the wrong width, and on what an open input reads."""
-    waiting = dict(ports)
     for name, token, value, reads in connections:
         port = waiting.pop(name.text if name else next(iter(waiting), ""), None)
         if port is None:

@@ -26,7 +26,7 @@ from svmgen.flow.activity.bench import ActivityBench
 from svmgen.flow.activity.measure import least_energy
 from svmgen.flow.activity.samples import random_samples, samples_json, saved_samples
 from svmgen.hdl import generate
-from svmgen.spec import Design, InputError, TargetError
+from svmgen.spec import Design, DesignFolder, InputError, TargetError
 from svmgen.spec.architectures import timing_of
 from svmgen.spec.roles import ROLES
 
@@ -162,7 +162,7 @@ def test_an_asynchronous_reset_counts_as_part_of_its_flip_flop(core, tables):
         always @(posedge clk, negedge rst_n) if (!rst_n) y <= 2'b10; else y <= a;
         endmodule"""
     )
-    netlist, flat = read_gates(core)
+    netlist, flat = read_gates(DesignFolder.open(core))
     assert (flat.counts[ROLES["core"], "ff"], flat.counts[ROLES["core"], "gate"]) == (2, 0)
     settled = Simulation(prepare(netlist, tables)).run(3, {"rst_n": to_bits([0, 1, 1], 1), "a": to_bits([1] * 3, 2)})
     assert (settled["y"][1:] @ [1, 2]).tolist() == [2, 1]
@@ -182,10 +182,10 @@ def test_a_rom_gives_its_words_through_no_more_levels_than_address_bits(core, ta
         f"""module svm_sgd_rom_test(input [5:0] address, output reg [7:0] data);
         always @* case (address) {cases} default: data = 8'd129; endcase endmodule"""
     )
-    rom = read_gates(core, "svm_sgd_rom_test")[0]
+    rom = read_gates(DesignFolder.open(core), "svm_sgd_rom_test")[0]
     settled = Simulation(prepare(rom, tables)).run(64, {"address": to_bits(range(64), 6)})
     assert (settled["data"] @ (1 << np.arange(8))).tolist() == [words.get(address, 129) for address in range(64)]
-    assert len(rom.levels()) <= 6
+    assert len([*rom.levels()]) <= 6
 
 
 @pytest.mark.parametrize(("default", "gate_count"), [(0, 3 + 2 + 3), (5, 3 + 2 + 3 + 3 + 2)])
@@ -195,7 +195,7 @@ def test_a_case_is_an_or_over_its_labels_with_the_constants_folded(core, tables,
         always @* case (k) 2'd0: y = 4'd3; 2'd1: y = {{2'd1, a}}; 2'd3: y = 4'd1; default: y = 4'd{default}; endcase
         endmodule"""
     )
-    netlist, flat = read_gates(core)
+    netlist, flat = read_gates(DesignFolder.open(core))
     # One gate for each label, two ANDs for `a` and three ORs. A default adds three to decode it, and two ORs.
     assert flat.counts[ROLES["core"], "gate"] == gate_count
     k, a = np.divmod(range(16), 4)

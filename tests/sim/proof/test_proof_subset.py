@@ -204,9 +204,8 @@ def test_the_netlist_is_checked_for_a_second_driver_too(tmp_path, program):
 
 def pulsing(target, first="0", then="", wakes="*"):
     """A block that assigns its target twice. To Yosys the target depends on `k` and `a` alone."""
-    return (
-        f"always @{wakes} begin {target} = {first}; {then} case (k) 0: {target} = a; default: {target} = 1; endcase end"
-    )
+    last = f"case (k) 0: {target} = a; default: {target} = 1; endcase"
+    return f"always @{wakes} begin {target} = {first}; {then} {last} end "
 
 
 STAGE = f"module stage(input k, a, d, output reg q); {pulsing('q', '~d')} endmodule"
