@@ -1,12 +1,13 @@
 """The `svmgen` command and its subcommands."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from . import cores, energy, explore, proofs, studies
-from .running import Command, new_app
+from .running import Command, new_app, run
 
 app = new_app()
 for command in (
@@ -32,3 +33,7 @@ def _root(
     if show_version or context.invoked_subcommand is None:
         print(f"svmgen {version('svmgen')}" if show_version else context.get_help())
         raise typer.Exit
+
+
+def run_svmgen(arguments: Sequence[str]) -> int:
+    return run(app, "svmgen", arguments)

@@ -2,7 +2,8 @@
 
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 
 INTERRUPTED = 130
 
@@ -12,39 +13,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     Without arguments it is the process's own program: it reads `sys.argv`, and handles signals. An interrupt gives 130.
     """
-
-    def program(words: Sequence[str]) -> int:
-        from .app import app
-        from .running import run
-
-        return run(app, "svmgen", words)
-
-    return _as_process(program) if arguments is None else program(arguments)
+    return _as_process("app:run_svmgen") if arguments is None else _run("app:run_svmgen", arguments)
 
 
 def train_main() -> int:
-    """`spsvm-train`."""
-
-    def program(words: Sequence[str]) -> int:
-        from . import spsvm
-
-        return spsvm.train_main(words)
-
-    return _as_process(program)
+    return _as_process("spsvm:train_main")
 
 
 def predict_main() -> int:
-    """`spsvm-predict`."""
-
-    def program(words: Sequence[str]) -> int:
-        from . import spsvm
-
-        return spsvm.predict_main(words)
-
-    return _as_process(program)
+    return _as_process("spsvm:predict_main")
 
 
-def _as_process(program: Callable[[Sequence[str]], int]) -> int:
+def _run(program: str, arguments: Sequence[str]) -> int:
+    module, function = program.split(":")
+    return int(getattr(import_module(f".{module}", __package__), function)(arguments))
+
+
+def _as_process(program: str) -> int:
     """Treat a kill or a closed terminal as Ctrl-C, which stops the tools and removes unfinished files."""
     received = []
 
@@ -66,7 +51,7 @@ def _as_process(program: Callable[[Sequence[str]], int]) -> int:
         try:
             for number in handled:
                 signal.signal(number, interrupt)
-            status = program(sys.argv[1:])
+            status = _run(program, sys.argv[1:])
         finally:
             for number in handled:  # Python's own shutdown would print a traceback
                 signal.signal(number, signal.SIG_DFL)

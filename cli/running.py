@@ -38,7 +38,7 @@ def _tell(message: str) -> None:
     print(" ".join(message.splitlines()), file=sys.stderr)
 
 
-def run(app: typer.Typer, name: str, arguments: Sequence[str], own_process: bool = False) -> int:
+def run(app: typer.Typer, name: str, arguments: Sequence[str]) -> int:
     logger, handler = logging.getLogger("svmgen"), _Progress()
     level = logger.level
     logger.setLevel(logging.INFO)

@@ -194,9 +194,9 @@ def _warnings_logged() -> Iterator[None]:
 
 def train_main(arguments: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if arguments is None else arguments
-    return run(train_app, "spsvm-train", _with_weights_joined(words), own_process=arguments is None)
+    return run(train_app, "spsvm-train", _with_weights_joined(words))
 
 
 def predict_main(arguments: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if arguments is None else arguments
-    return run(predict_app, "spsvm-predict", words, own_process=arguments is None)
+    return run(predict_app, "spsvm-predict", words)

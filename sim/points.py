@@ -20,7 +20,7 @@ _PARALLEL = {
     "load_meets_update": "A load overrides an update with another value.",
     "load_hides_saturation": "A load overrides the only update that would have set `saturated`.",
     "load_with_sample": "A load and a sample arrive at the same edge.",
-    "reset_in_flight": "Reset meets a latched sample, an offered sample and a load.",
+    "reset_in_flight": "Reset meets a registered sample, an offered sample and a load.",
     "back_to_back": "A sample directly follows a training sample.",
     "gap": "A clock without a sample directly follows a sample.",
 }
@@ -54,7 +54,7 @@ _FROZEN = {
     "smallest_score": "A score is the smallest that its weights can give.",
     "largest_score": "A score is the largest that its weights can give.",
     "consecutive_samples": "A sample directly follows a sample.",
-    "reset_between_samples": "Reset meets a latched and an offered sample.",
+    "reset_between_samples": "Reset meets a registered and an offered sample.",
 }
 POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS | _FROZEN
 MANY_CLASS_POINTS = (*_CLASSES, *_CLASSES_NO_BUS)

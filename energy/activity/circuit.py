@@ -59,8 +59,8 @@ class TimedCircuit:
         for memory, cells in zip(gates.memories, self.register_files, strict=True):
             arrival[memory.read_data] = arrival[memory.read_inputs].max(axis=0) + cells.read_delay_s()
             ends.append(arrival[memory.write_inputs] + cells.setup_s())
-        latched = arrival[gates.inputs[gates.kinds == DFF, 0]] + self.tables.of("dff", "setup_s")
-        return np.asarray(np.concatenate([latched, *ends]).max(0))
+        stored = arrival[gates.inputs[gates.kinds == DFF, 0]] + self.tables.of("dff", "setup_s")
+        return np.asarray(np.concatenate([stored, *ends]).max(0))
 
 
 def prepare(gates: Gates, tables: CellTables) -> TimedCircuit:

@@ -7,8 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from svmgen.energy import ActivityPoint, BlockEnergy, TaskEnergy, Technology
-from svmgen.energy.activity.circuit import TimedCircuit as Circuit
-from svmgen.energy.activity.circuit import prepare
+from svmgen.energy.activity.circuit import TimedCircuit, prepare
 from svmgen.energy.activity.cost import Cost, check_rate
 from svmgen.energy.activity.kernel import find_compiler
 from svmgen.energy.activity.simulation import Simulation
@@ -146,7 +145,7 @@ def _sample_count(design: Design, asked: int | None) -> int:
     return whole_number("samples", asked, 1, most, f", since each takes {clocks:,} clocks" * (most < MAX_SAMPLES))
 
 
-def _circuit(folder: DesignFolder, technology: Technology) -> Circuit:
+def _circuit(folder: DesignFolder, technology: Technology) -> TimedCircuit:
     gates, _ = read_gates(folder)
     if port := differing_port(gates, folder.design):
         raise InputError(f"The port {port} in {folder.verilog} is not as design.json says, so no sample can be run.")

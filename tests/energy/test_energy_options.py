@@ -276,7 +276,7 @@ def test_slow_cores_run_fewer_samples_and_too_many_are_refused(tmp_path):
     [
         (r"<= write_data;", "<= ~write_data;", "(score|m_axis_tdata) differs from the golden model"),
         (r"\bread_value <= ([^;]+);", r"read_value <= 6'h01 ^ (\1);", "a weight differs"),
-        (r"\bout_valid <= [^;]+;", "out_valid <= 1'h0;", "does not"),
+        (r"\bout_valid = [^;]+;", "out_valid = 1'h0;", "does not"),
     ],
 )
 def test_a_folded_core_that_does_something_else_is_not_costed(tmp_path, bus, old, new, message):

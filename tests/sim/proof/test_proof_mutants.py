@@ -1,5 +1,6 @@
 """No mutant of any kind of core is proved, if a simulator tells it from the original."""
 
+import functools
 import random
 from collections import Counter
 
@@ -19,12 +20,8 @@ def programs(program, icarus):
 @pytest.fixture(autouse=True)
 def one_twin_for_each_design(monkeypatch):
     """Writing the behavioural core takes longer than the rest of a small proof."""
-    twins, write = {}, prover.module_texts
-    monkeypatch.setattr(
-        prover,
-        "module_texts",
-        lambda design, *rest: twins.get(design) or twins.setdefault(design, write(design, *rest)),
-    )
+    write = functools.cache(prover.module_texts)
+    monkeypatch.setattr(prover, "module_texts", lambda prefix, blocks, style: write(prefix, tuple(blocks), style))
 
 
 class Trial:
