@@ -5,7 +5,6 @@ from pathlib import Path
 from . import options
 from .options import with_groups
 from .reading import Reading
-from .terminal import print_json
 
 
 @with_groups
@@ -23,17 +22,13 @@ def design(
     json: options.Json = False,
 ) -> int:
     """Choose, generate, verify and cost the smallest core for a data set."""
-    from svmgen.flow import design_core
-    from svmgen.flow.records import design_record
+    from svmgen.flow import design_core, records
 
-    from .study_summaries import show_design
+    from .study_summaries import show, show_design
 
     settings = goal.settings(reading.scale, hardware, name)
     result = design_core(reading.load(data), output, settings, simulator=sim, technology=tech, model=model)
-    if json:
-        print_json(design_record(result))
-    else:
-        show_design(result)
+    show(json, records.design_record, show_design, result)
     return 0 if result.verification.passed else 1
 
 
@@ -48,18 +43,13 @@ def bounds(
     json: options.Json = False,
 ) -> None:
     """Show the bounds on the widths beside their measurements, and the choice that follows."""
-    from svmgen.flow import choose_design, tabulate_bounds
-    from svmgen.flow.records import choice_record
+    from svmgen.flow import choose_design, records, tabulate_bounds
 
-    from .study_summaries import show_bounds
+    from .study_summaries import show, show_bounds
 
     settings = goal.settings(reading.scale, hardware)
     choice = choose_design(reading.load(data), settings, model=model)
-    table = tabulate_bounds(choice)
-    if json:
-        print_json(choice_record(choice, table))
-    else:
-        show_bounds(choice, table)
+    show(json, records.choice_record, show_bounds, choice, tabulate_bounds(choice))
 
 
 @with_groups
@@ -75,17 +65,14 @@ def compare(
     json: options.Json = False,
 ) -> int:
     """Show what a core loses to linearity, SGD and quantisation, against a kernel SVM."""
+    from svmgen.flow import records
     from svmgen.flow.comparing.job import PLOT_FILE, compare_models
-    from svmgen.flow.records import compare_record
 
-    from .study_summaries import show_comparison
+    from .study_summaries import show, show_comparison
 
     settings = goal.settings(reading.scale, hardware)
     comparison = compare_models(reading.load(data), output, settings, simulator=sim, model=model)
-    if json:
-        print_json(compare_record(comparison, output / PLOT_FILE))
-    else:
-        show_comparison(comparison, output / PLOT_FILE)
+    show(json, records.compare_record, show_comparison, comparison, output / PLOT_FILE)
     return 0 if comparison.verification.passed else 1
 
 
@@ -100,14 +87,10 @@ def paper(
     json: options.Json = False,
 ) -> int:
     """Redraw the paper's figures, and put its claims beside our results."""
-    from svmgen.flow import reproduce_paper
-    from svmgen.flow.records import paper_record
+    from svmgen.flow import records, reproduce_paper
 
-    from .study_summaries import show_paper
+    from .study_summaries import show, show_paper
 
     result = reproduce_paper(reading.load(data), output, scaling=reading.scale, simulator=sim, seed=seed)
-    if json:
-        print_json(paper_record(result))
-    else:
-        show_paper(result)
+    show(json, records.paper_record, show_paper, result)
     return 0 if all(each.passed for each in result.verifications) else 1

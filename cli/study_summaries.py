@@ -1,16 +1,26 @@
-"""The results of `design`, `bounds`, `compare` and `paper` as text for the terminal."""
+"""The results of `design`, `bounds`, `compare`, `paper` and `explore` as text for the terminal."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from svmgen.flow import Bounds, Choice, Comparison, DesignResult, PaperResult
+from svmgen.flow import Bounds, Choice, Comparison, DesignResult, Exploration, PaperResult
 from svmgen.flow.comparing.comparison import losses_text, partial_run_text
-from svmgen.flow.report.page import rows_around
-from svmgen.flow.report.reasons import reasons
+from svmgen.flow.design.reasons import reasons
+from svmgen.flow.design.report import rows_around
+from svmgen.flow.explore.files import PLOT, RECORD, TABLE
 from svmgen.flow.wording import hardware_options, no_count, percent, si, widths
 
 from .energy_summaries import cost
 from .summaries import show_verdict
-from .terminal import print_table, say, say_item
+from .terminal import print_json, print_table, say, say_item
+
+
+def show(as_json: bool, record: Callable[..., object], summary: Callable[..., None], *results: object) -> None:
+    """Print a job's results as their JSON record, or else as their summary."""
+    if as_json:
+        print_json(record(*results))
+    else:
+        summary(*results)
 
 
 def _show_choice(choice: Choice, bounds: Bounds) -> None:
@@ -120,3 +130,31 @@ def show_paper(result: PaperResult) -> None:
         if not run.passed:
             show_verdict(run)
     say(f"Wrote {', '.join(path.name for path in result.files)} to {result.files[0].parent}")
+
+
+def show_exploration(result: Exploration) -> None:
+    rows = [
+        (
+            result.roles(each)[0],
+            f"{widths(each.design)} {each.design.rounding} {each.design.arith}",
+            si(each.energy_j, "J"),
+            f"{result.baseline.energy_j / each.energy_j:.1f}x",
+            percent(each.validation_error),
+            f"{percent(each.test_error)} ± {100 * (each.test_spread or 0):.2f}",
+            "not run" if each.verify is None else "passed" if each.verify["passed"] else "FAILED",
+        )
+        for each in result.chosen
+    ]
+    print_table(["", "(B_X, B_F, B_W)", "Energy", "Saving", "Validation", "Test", "Verified"], rows, text_columns=2)
+    say(f"Of {result.tried:,} designs, each trained on {result.samples:,} samples, {len(result.costed)} were costed.")
+    say("Energy is for a training sample, at the best voltage.")
+    seeds = len(result.baseline.test_errors)
+    say(f"Test error is the mean and standard deviation over {seeds} seeds, from {result.seed}.")
+    if reused := result.reused_tasks:
+        say(f"An earlier run had finished {reused} of {reused + result.computed_tasks} tasks.")
+    for each in result.front:
+        if each.verify and not each.verify["passed"]:
+            found = f"{each.verify['mismatches']} mismatches and {len(each.verify['missed'])} coverage points not hit"
+            say(f"FAILED: {each.directory} has {found}. Run `svmgen verify` on it for the details.")
+    say(f"Recommended: {result.recommended.directory}")
+    say(f"Wrote {PLOT}, {TABLE}, {RECORD} and {len(result.chosen)} design folders in {result.directory}")

@@ -1,18 +1,19 @@
 """Whole jobs, as functions that return their results."""
 
 from .activity.measure import ActivityEstimate, measure_activity
-from .choosing.choice import Choice
-from .choosing.evidence import Bounds, tabulate_bounds
-from .choosing.job import choose_design
-from .choosing.settings import Settings
 from .comparing.comparison import Comparison
 from .comparing.job import compare_models
-from .design import design_core
+from .design.job import design_core
+from .design.outcome import DesignResult
 from .energy_files import write_energy
-from .explore import Exploration, ExploredDesign, Search, explore_designs
+from .explore.job import explore_designs
+from .explore.outcome import Exploration, ExploredDesign
 from .handover.package import generate_core
-from .outcome import DesignResult
 from .paper.job import PaperResult, reproduce_paper
+from .search.choice import Choice
+from .search.choosing import choose_design
+from .search.evidence import Bounds, tabulate_bounds
+from .search.settings import Search, Settings
 
 __all__ = [
     "ActivityEstimate",

@@ -14,8 +14,8 @@ from svmgen.spec.folder import MANIFEST, RESULTS, VERIFY_FOLDER, check_same_veri
 from svmgen.spec.outputs import claim
 
 from .activity.samples import SAMPLES_FILE, samples_json, training_samples
-from .choosing.choice import Choice
 from .handover.package import handover_files, legend
+from .search.choice import Choice
 
 
 def input_files(data: Dataset, *others: object) -> list[object]:

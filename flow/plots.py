@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from svmgen.energy import EnergyEstimate, TaskEnergy
 
@@ -11,6 +11,7 @@ from .wording import design_labels, si
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 
 def new_axes(x_label: str, y_label: str, title: str) -> "Axes":
@@ -24,18 +25,17 @@ def new_axes(x_label: str, y_label: str, title: str) -> "Axes":
     return axes
 
 
-def plain_log_ticks(axes: "Axes") -> None:
+def plain_log_ticks(axis: "Axis") -> None:
     from matplotlib.ticker import LogLocator, NullFormatter
 
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter(NullFormatter())
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def png(axes: "Axes") -> bytes:
-    figure = axes.get_figure(root=True)
     image = io.BytesIO()
-    if figure is not None:
+    if figure := axes.get_figure(root=True):
         figure.savefig(image, format="png", metadata={"Software": None})
     return image.getvalue()
 
@@ -62,23 +62,16 @@ def energy_plot(estimates: Sequence[EnergyEstimate], activities: Sequence[Activi
             legend = f"{_literal(label)}{model}: {si(meop.energy_j, 'J')} at {meop.vdd:.3f} V"
             axes.semilogy(vdd, [each.energy_j * 1e12 for each in curve.sweep], style, color=f"C{index}", label=legend)
             axes.plot(meop.vdd, meop.energy_j * 1e12, "o", color=f"C{index}")
-    plain_log_ticks(axes)
-    _legend_below(axes, "(B_X, B_F, B_W): least energy")
+    plain_log_ticks(axes.yaxis)
+    legend_below(axes, "(B_X, B_F, B_W): least energy")
     return png(axes)
 
 
-def _legend_below(axes: "Axes", title: str) -> None:
-    """The curves leave no corner free, so the figure grows by the legend's rows. Solid lines come first."""
+def legend_below(axes: "Axes", title: str | None = None) -> None:
+    """Put the legend under a chart that has no free corner. The figure grows by its rows. Solid lines come first."""
     lines = sorted(axes.get_legend_handles_labels()[0], key=lambda line: line.properties()["linestyle"])
     columns = 2 if len(lines) > 3 and max(len(str(line.get_label())) for line in lines) <= 50 else 1
     if figure := axes.get_figure(root=True):
         figure.set_figheight(figure.get_figheight() + 0.18 * len(lines) / columns)
-        figure.legend(
-            handles=lines,
-            title=title,
-            loc="outside lower center",
-            ncols=columns,
-            fontsize=9,
-            title_fontsize=9,
-            frameon=False,
-        )
+        style: dict[str, Any] = {"fontsize": 9, "title_fontsize": 9, "frameon": False}
+        figure.legend(handles=lines, title=title, loc="outside lower center", ncols=columns, **style)

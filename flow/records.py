@@ -7,20 +7,24 @@ from pathlib import Path
 from svmgen.sim import Verification
 from svmgen.spec.parameters import parameters
 
-from .choosing.choice import Choice
-from .choosing.evidence import Bounds
 from .comparing.comparison import Comparison
+from .design.outcome import DesignResult
+from .design.reasons import reasons
 from .energy_records import Record, energy_record
-from .outcome import DesignResult
+from .explore.outcome import Exploration, ExploredDesign
 from .paper.job import PaperResult
-from .report.reasons import reasons
+from .search.choice import Choice
+from .search.evidence import Bounds
+
+
+def _picked(holder: object, *keys: str) -> Record:
+    return {key: getattr(holder, key) for key in keys}
 
 
 def verification_record(result: Verification) -> Record:
-    plain = ("passed", "cycles", "mismatches", "simulator", "seed", "data", "scaling", "samples")
-    findings = ("learned_error", "loaded_error", "coverage", "missed", "unreachable", "compiled", "replay")
     return {
-        **{key: getattr(result, key) for key in plain + findings},
+        **_picked(result, "passed", "cycles", "mismatches", "simulator", "seed", "data", "scaling", "samples"),
+        **_picked(result, "learned_error", "loaded_error", "coverage", "missed", "unreachable", "compiled", "replay"),
         "checks": [
             {"name": check.name, "cases": check.cases, "passed": not check.mismatches} for check in result.checks
         ],
@@ -34,16 +38,13 @@ def verification_record(result: Verification) -> Record:
 def _run_record(choice: Choice) -> Record:
     data, model, imported = choice.data, choice.model, choice.imported
     return {
-        "imported": imported and {key: getattr(imported, key) for key in ("source", "factor", "error", "clipping")},
+        "imported": imported and _picked(imported, "source", "factor", "error", "clipping"),
         "caveats": choice.caveats,
         "target_mismatch": choice.target,
         "scaling": str(model.scaler.scaling),
-        "seed": model.seed,
-        "samples": model.samples,
+        **_picked(model, "seed", "samples"),
         "data": {
-            "source": data.source,
-            "label": data.label,
-            "classes": data.classes,
+            **_picked(data, "source", "label", "classes"),
             "features": data.feature_names,
             "training_rows": len(choice.split.y_train),
             "test_rows": len(choice.split.y_test),
@@ -86,10 +87,8 @@ def design_record(result: DesignResult) -> Record:
 
 
 def comparison_record(comparison: Comparison) -> Record:
-    return {
-        "models": [asdict(entry) for entry in comparison.entries],
-        **{key: getattr(comparison, key) for key in ("losses", "p_value", "wrong_tool", "verdict")},
-    }
+    models = [asdict(entry) for entry in comparison.entries]
+    return {"models": models, **_picked(comparison, "losses", "p_value", "wrong_tool", "verdict")}
 
 
 def compare_record(comparison: Comparison, plot: Path) -> Record:
@@ -105,12 +104,33 @@ def compare_record(comparison: Comparison, plot: Path) -> Record:
 
 def paper_record(result: PaperResult) -> Record:
     return {
-        "saving": result.saving,
-        "activity_saving": result.activity_saving,
+        **_picked(result, "saving", "activity_saving"),
         "claims": [asdict(claim) for claim in result.claims],
         "fig2a": asdict(result.classification),
         "fig2b": asdict(result.learning),
         "verify": [verification_record(run) for run in result.verifications],
         "energy": energy_record(result.estimates, result.activities),
         "files": [str(path) for path in result.files],
+    }
+
+
+def explored_record(explored: ExploredDesign) -> Record:
+    return {
+        **parameters(explored.design),
+        "scaling": str(explored.scaling),
+        **_picked(explored, "validation_error", "energy_j", "vdd"),
+        **_picked(explored, "test_error", "test_spread", "test_errors", "verify"),
+        "dir": explored.directory and str(explored.directory),
+    }
+
+
+def exploration_record(result: Exploration) -> Record:
+    return {
+        **_picked(result, "passed", "data", "technology", "samples", "seed", "tried", "tolerance"),
+        "caveats": list(result.caveats),
+        "recommended": explored_record(result.recommended),
+        "baseline": explored_record(result.baseline),
+        "bound": result.bound and explored_record(result.bound),
+        "front": [explored_record(each) for each in result.front],
+        "costed": [explored_record(each) for each in result.costed],
     }

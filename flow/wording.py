@@ -1,7 +1,9 @@
 """How figures are written for people."""
 
+import csv
+import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from svmgen.energy import EnergyEstimate
 from svmgen.spec import Design
@@ -27,6 +29,12 @@ def percent(share: float | None) -> str:
     return f"{100 * share:.2f}%" if share == 0 or share >= 5e-5 else "under 0.01%"
 
 
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
 def error_range(errors: tuple[float, float]) -> str:
     return "{:+.0%} to {:+.0%}".format(*errors)
 
@@ -40,7 +48,7 @@ def widths(design: Design) -> str:
 
 
 def hardware_options(design: Design) -> str:
-    """Those that set it apart from the paper's datapath, or nothing."""
+    """The options that set a design apart from the paper's datapath, or nothing."""
     core, interface = architecture_of(design), interface_of(design)
     options = {
         core.option_text: True,

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmgen.model.data.dataset import Labels, unscaled_split
+from svmgen.model.data.dataset import Labels
 from svmgen.model.golden.arrays import Floats
 
-from ..choosing.choice import Choice
-from ..choosing.folds import Folds
+from ..search.choice import Choice
+from ..search.evaluator import Evaluator
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ _Merit = tuple[float, float]
 
 
 class Baseline(NamedTuple):
-    """`vectors` is None for a linear model."""
+    """A tuned software model and its predictions for the test rows. `vectors` is None for a linear model."""
 
     settings: dict[str, Any]
     vectors: int | None
@@ -50,18 +50,17 @@ class _View(NamedTuple):
 
 
 class Baselines:
+    """Tunes and trains software models on the evaluator's folds and the choice's split."""
+
     def __init__(self, choice: Choice) -> None:
-        split, self._seed = choice.split, choice.model.seed
-        self._y, self._folds = split.y_train, Folds(split.y_train, 0, self._seed, choice.design.classes)
-        self._two_classes = choice.design.classes == 2
-        self._tuning_rows = _TUNING_ROWS
-        if not self._two_classes:
-            self._tuning_rows = int(
-                np.clip(_TUNING_WORK // choice.design.weight_count, _LEAST_TUNING_ROWS, _TUNING_ROWS)
-            )
+        self.evaluator = evaluator = Evaluator(choice.data, choice.settings)
+        self._y, self._seed, self._folds, split = evaluator.y, evaluator.seed, evaluator.folds(), choice.split
+        self._two_classes = evaluator.classes == 2
+        affordable = min(max(_TUNING_WORK // choice.design.weight_count, _LEAST_TUNING_ROWS), _TUNING_ROWS)
+        self._tuning_rows = _TUNING_ROWS if self._two_classes else affordable
         self._views = [_View(str(split.scaler.scaling), split.x_train, split.x_test)]
         if choice.settings.scaling is None:  # software need not clip its features, as the core does
-            x, _, x_test, _ = unscaled_split(choice.data, self._seed)
+            x, x_test = evaluator.x, evaluator.x_test
             mean, spread = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
             self._views.append(_View("z-scores, not clipped", (x - mean) / spread, (x_test - mean) / spread))
 
@@ -71,7 +70,7 @@ class Baselines:
         log.info("Tuning a linear SVM for comparison")
 
         def make(loss: str, c: float) -> Any:
-            return LinearSVC(loss=loss, C=c, dual=loss == "hinge", random_state=self._seed % 2**32)
+            return LinearSVC(loss=loss, C=c, dual=loss == "hinge", random_state=self._seed)
 
         def rising_costs(view: _View, loss: str) -> Iterator[tuple[_Merit, _View, str, float]]:
             merits = []
@@ -88,11 +87,11 @@ class Baselines:
         return Baseline({"scaling": view.scaling, "loss": loss, "C": c}, None, model.predict(view.x_test))
 
     def kernel(self) -> list[Baseline]:
-        """At each size that is smaller than the one SP-SVM chooses, and last at that one."""
+        """SP-SVM at each size of basis below the one that it chooses itself, and last at that one."""
         from svmgen.model.spsvm import SPSVC
 
         log.info("Tuning a kernel SVM for comparison")
-        make: Callable[..., Any] = functools.partial(SPSVC, cache_size=_CACHE_MB, random_state=self._seed % 2**32)
+        make: Callable[..., Any] = functools.partial(SPSVC, cache_size=_CACHE_MB, random_state=self._seed)
         units = [1 / (float(view.x.var(axis=0).sum()) or 1) for view in self._views]
 
         @functools.cache
@@ -113,7 +112,7 @@ class Baselines:
             return Baseline(settings, len(model.support_), model.predict(view.x_test))
 
         log.info("Training SP-SVM at several sizes")
-        work = view.x.size * (self._folds.classes - 1)
+        work = view.x.size * (self.evaluator.classes - 1)
         limit = None if self._two_classes or work <= _GROWING_WORK else BASIS_SIZES[-1]
         full = trained(limit)
         # A size counts for each pair of classes, and pairs share vectors, so it is known only after training.
@@ -127,21 +126,15 @@ class Baselines:
         return float(np.sum(margins <= 0)), float(np.maximum(0, 1 - margins).sum())
 
     def _margins(self, model: Any, view: _View) -> Iterator[Floats]:
-        rows = self._folds.rows
-        for held_out in self._folds.validation[: 1 if len(rows) > self._tuning_rows else None]:
-            fitting = np.delete(rows, held_out)
+        folds = list(zip(self._folds.fitting, self._folds.validation, strict=True))
+        for fitting, held_out in folds[: 1 if len(self._folds.rows) > self._tuning_rows else None]:
             # Each class is thinned alike, but a rare one keeps a row.
-            step = len(fitting) // (self._tuning_rows + 1) + 1
-            labels = (-1, 1) if self._two_classes else np.unique(self._y)
-            classes = [fitting[self._y[fitting] == label][::step] for label in labels]
-            if not self._two_classes:
-                classes, held_out = (
-                    [each for each in classes if len(each)],
-                    held_out[:: len(held_out) // _TUNING_ROWS + 1],
-                )
-            if len(classes) > 1 and all(map(len, classes)):
-                fitting, judged = np.concatenate(classes), rows[held_out]
-                scores = _fitted(model, view.x[fitting], self._y[fitting]).decision_function(view.x[judged])
+            step, labels = len(fitting) // (self._tuning_rows + 1) + 1, self._y[fitting]
+            classes = [fitting[labels == label][::step] for label in np.unique(labels)]
+            judged = held_out if self._two_classes else held_out[:: len(held_out) // _TUNING_ROWS + 1]
+            if len(classes) > 1:
+                thinned = np.concatenate(classes)
+                scores = _fitted(model, view.x[thinned], self._y[thinned]).decision_function(view.x[judged])
                 yield self._y[judged] * scores if self._two_classes else _leads(scores, model.classes_, self._y[judged])
 
 

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from svmgen.model.bounds import confidence_interval
-from svmgen.model.golden import FixedPointSVM, quantise_features
 from svmgen.sim import Verification
 
-from ..choosing.choice import Choice
-from ..choosing.folds import allowance
+from ..search.candidate import core_predictions
+from ..search.choice import Choice
 from ..wording import percent
 from .baselines import Baseline, Baselines
 
@@ -66,7 +65,7 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
         return Entry(kind, name, error, confidence_interval(round(error * len(y)), len(y)), cost, vectors, settings)
 
     def software(kind: str, name: str, model: Baseline) -> Entry:
-        return entry(kind, name, float(np.mean(model.predictions != y)), model.vectors, **model.settings)
+        return entry(kind, name, baselines.evaluator.error(model.predictions, y), model.vectors, **model.settings)
 
     linear, kernels = baselines.linear(), baselines.kernel()
     entries = [software("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in reversed(kernels)]
@@ -86,13 +85,11 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
     steps = np.diff([error for error in chain if error is not None]).tolist()
     losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), steps, strict=False))
 
-    core = FixedPointSVM(choice.design)
-    core.weights = choice.model.load_values
-    loaded = core.predict(quantise_features(choice.design, choice.split.x_test))
+    loaded = core_predictions(design, choice.model.load_values, choice.split.x_test)
     linear_wrong, kernel_wrong = min(linear.predictions != y, loaded != y, key=np.sum), kernels[-1].predictions != y
     wins, defeats = int(np.sum(linear_wrong & ~kernel_wrong)), int(np.sum(kernel_wrong & ~linear_wrong))
     p_value, gap = float(binom.sf(wins - 1, wins + defeats, 0.5)), (wins - defeats) / len(y)
-    wrong_tool = p_value < _SIGNIFICANCE and gap >= _WRONG_TOOL_GAP * allowance(choice.split.y_train, design.classes)
+    wrong_tool = p_value < _SIGNIFICANCE and gap >= _WRONG_TOOL_GAP * baselines.evaluator.allowance
 
     figures = f"a kernel SVM errs on {percent(best_kernel)} of the test rows, and the best linear model on "
     figures += percent(float(np.mean(linear_wrong)))
@@ -117,16 +114,9 @@ def losses_text(comparison: Comparison) -> str:
 
 
 def partial_run_text(comparison: Comparison) -> str | None:
+    """A sentence on which errors the simulation did not confirm, if it was cut short."""
     run, designed = comparison.verification, comparison.choice.model.samples
-    simulated = run.samples
+    trained = f"The simulation trained on {run.samples:,} of the {designed:,} samples"
     if run.passed and run.loaded_error is None:
-        return (
-            f"The simulation trained on {simulated:,} of the {designed:,} samples and predicted only some test rows, "
-            "so the core's errors are the golden model's alone."
-        )
-    if simulated == designed:
-        return None
-    return (
-        f"The simulation trained on {simulated:,} of the {designed:,} samples, so the learned error is the golden "
-        "model's alone."
-    )
+        return f"{trained} and predicted only some test rows, so the core's errors are the golden model's alone."
+    return None if run.samples == designed else f"{trained}, so the learned error is the golden model's alone."

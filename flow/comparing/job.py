@@ -8,10 +8,10 @@ from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec.files import PathLike
 from svmgen.spec.outputs import claim, save_results
 
-from ..choosing.job import choose_design
-from ..choosing.settings import Settings
 from ..core import claim_design_folder, input_files, write_and_verify
 from ..plots import new_axes, png
+from ..search.choosing import choose_design
+from ..search.settings import Settings
 from .comparison import Comparison, compare_with_software
 
 PLOT_FILE = "compare.png"

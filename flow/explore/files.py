@@ -1,15 +1,14 @@
 """The front as a plot, a table and JSON."""
 
-import csv
-import io
 import itertools
 
 from svmgen.spec.files import json_text
 from svmgen.spec.outputs import save_results
 
-from ..plots import new_axes, png
-from ..wording import widths
-from .outcome import Exploration, ExploredDesign, exploration_record, explored_record
+from ..plots import legend_below, new_axes, plain_log_ticks, png
+from ..records import exploration_record, explored_record
+from ..wording import csv_text, widths
+from .outcome import Exploration, ExploredDesign
 
 RECORD, TABLE, PLOT = "explore.json", "front.csv", "front.png"
 _FORMAT = {"format": "svmgen-explore", "version": 1}
@@ -25,19 +24,15 @@ def write_results(result: Exploration) -> None:
 
 
 def _table(result: Exploration) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["role", *_COLUMNS, "verified", "folder"])
+    rows = [["role", *_COLUMNS, "verified", "folder"]]
     for each in result.chosen:
         record, verified = explored_record(each), each.verify["passed"] if each.verify else ""
-        folder = each.directory and each.directory.name
-        writer.writerow([" ".join(result.roles(each)), *(record[key] for key in _COLUMNS), verified, folder])
-    return text.getvalue()
+        folder = each.directory.name if each.directory else ""
+        rows.append([" ".join(result.roles(each)), *(record[key] for key in _COLUMNS), verified, folder])
+    return csv_text(rows)
 
 
 def _plot(result: Exploration) -> bytes:
-    from matplotlib.ticker import LogLocator, NullFormatter
-
     axes = new_axes("Energy for a training sample (pJ)", "Validation error (%)", result.technology)
 
     def places(*designs: ExploredDesign) -> tuple[list[float], list[float]]:
@@ -47,9 +42,7 @@ def _plot(result: Exploration) -> bytes:
     axes.plot(energies, errors, ".", color="0.7", label="Others that were costed")
     end = errors.index(min(errors)) + 1
     axes.step(energies[:end], list(itertools.accumulate(errors[:end], min)), where="post", color="C0", linewidth=1)
-    axes.plot(
-        *places(*result.front), "o", color="C0", label="On the front, and verified" if result.passed else "On the front"
-    )
+    axes.plot(*places(*result.front), "o", color="C0", label="On the front" + ", and verified" * result.passed)
     marked = [("Recommended", result.recommended, "*", "C1"), ("By the bounds", result.bound, "D", "C2")]
     for name, each, marker, colour in [*marked, ("Baseline", result.baseline, "s", "C3")]:
         if each:
@@ -58,9 +51,6 @@ def _plot(result: Exploration) -> bytes:
     limit = 100 * (result.baseline.validation_error + result.tolerance)
     axes.axhline(limit, color="C3", linestyle=":", label=f"Baseline + {100 * result.tolerance:.2g} point")
     axes.set_xscale("log")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    if figure := axes.get_figure(root=True):
-        figure.legend(loc="outside lower center", ncols=2, fontsize=9, frameon=False)
+    plain_log_ticks(axes.xaxis)
+    legend_below(axes)
     return png(axes)

@@ -1,4 +1,4 @@
-"""What a search found, and how it stands in JSON."""
+"""What a search found."""
 
 import statistics
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from typing import Any
 
 from svmgen.model.data import Scaling
 from svmgen.spec import Design
-from svmgen.spec.parameters import parameters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,12 +32,12 @@ class ExploredDesign:
 
     @property
     def test_error(self) -> float | None:
-        """The mean over the seeds."""
+        """The mean test error over the seeds."""
         return statistics.fmean(self.test_errors) if self.test_errors else None
 
     @property
     def test_spread(self) -> float | None:
-        """The standard deviation over the seeds."""
+        """The standard deviation of the test error over the seeds."""
         return statistics.stdev(self.test_errors) if self.test_errors else None
 
 
@@ -48,10 +47,10 @@ class Exploration:
 
     Attributes:
         front: From the least energy to the least validation error.
-        recommended: The one on it with the least energy, within `tolerance` of the baseline's validation error.
+        recommended: The design with the least energy, within `tolerance` of the baseline's validation error.
         baseline: 16/16/16, ripple and truncating, with the least validation error.
         bound: What `design` chooses, or None if it finds nothing.
-        costed: All that were costed, by energy.
+        costed: All designs that were costed, by energy.
         tried: How many designs the golden model trained.
         caveats: What to know before using the recommended design.
         computed_tasks, reused_tasks: How many tasks this call ran, and how many it took from an earlier one.
@@ -80,35 +79,10 @@ class Exploration:
 
     @property
     def chosen(self) -> list[ExploredDesign]:
-        """Those with a folder, by energy."""
+        """The designs that have a folder, by energy."""
         return [each for each in self.costed if each.directory]
 
     def roles(self, design: ExploredDesign) -> list[str]:
         """Which of "recommended", "front", "bound" and "baseline" a design is."""
         holders = {"recommended": [self.recommended], "front": self.front, "bound": [self.bound]}
         return [role for role, designs in (holders | {"baseline": [self.baseline]}).items() if design in designs]
-
-
-def explored_record(explored: ExploredDesign) -> dict[str, Any]:
-    figures = ("validation_error", "energy_j", "vdd", "test_error", "test_spread", "test_errors", "verify")
-    return {
-        **parameters(explored.design),
-        "scaling": str(explored.scaling),
-        **{key: getattr(explored, key) for key in figures},
-        "dir": explored.directory and str(explored.directory),
-    }
-
-
-def exploration_record(result: Exploration) -> dict[str, Any]:
-    return {
-        **{
-            key: getattr(result, key)
-            for key in ("passed", "data", "technology", "samples", "seed", "tried", "tolerance")
-        },
-        "caveats": list(result.caveats),
-        "recommended": explored_record(result.recommended),
-        "baseline": explored_record(result.baseline),
-        "bound": result.bound and explored_record(result.bound),
-        "front": [explored_record(each) for each in result.front],
-        "costed": [explored_record(each) for each in result.costed],
-    }

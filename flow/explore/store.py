@@ -18,7 +18,7 @@ _VERSION = 1
 
 @functools.cache
 def source_digest(*packages: str) -> str:
-    """Of these parts of svmgen. Any change to them can change a result, whatever the release is called."""
+    """A digest of these parts of svmgen. Any change to them can change a result, whatever the release is called."""
     digest = hashlib.sha256()
     for package in packages:
         folder = Path(importlib.import_module(f"svmgen.{package}").__path__[0])
@@ -34,7 +34,7 @@ class Store:
         self._directory = directory
 
     def load(self, key: str) -> Any:
-        """Raises `KeyError` if the task has yet to be done."""
+        """A task's stored result. Raises `KeyError` if the task has yet to be done."""
         path = self._directory / f"{key}.json"
         if not path.exists():
             raise KeyError(key)

@@ -1,6 +1,6 @@
 """Runs tasks on the local cores or on a Dask cluster, and stores each result as it arrives.
 
-A task is a function of the problem and its own arguments alone. It returns what JSON can hold, and leaves no file.
+A task is a function of the evaluator and its own arguments alone. It returns what JSON can hold, and leaves no file.
 """
 
 import functools
@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -21,13 +22,14 @@ from svmgen.energy import Technology
 from svmgen.energy.technology import cell_tables
 from svmgen.spec import ToolError
 
-from . import learning
-from .problem import Problem
+from ..search.evaluator import Evaluator
 from .store import Store, source_digest
+from .tasks import validation_errors
 
 log = logging.getLogger(__name__)
 
-Call = Callable[[Problem], tuple[str, Any]]
+Task = Callable[..., Any]
+Call = Callable[[Evaluator], tuple[str, Any]]
 Pool = Callable[[Sequence[Call]], Iterable[tuple[str, Any]]]
 
 _LEARNING_SOURCES = ("spec", "model", "flow")
@@ -40,18 +42,21 @@ _ONE_AT_A_TIME = threading.Lock()  # a task changes its process's BLAS threads a
 class Workers:
     """`computed` and `reused` count the tasks that were run, and those that the store had."""
 
-    def __init__(self, problem: Problem, store: Store, pool: Pool) -> None:
-        self.problem, self._store, self._pool = problem, store, pool
+    def __init__(self, evaluator: Evaluator, store: Store, pool: Pool) -> None:
+        import joblib
+
+        self.evaluator, self._store, self._pool = evaluator, store, pool
+        self._inputs = repr(evaluator.settings), joblib.hash(replace(evaluator.data, files=None), "sha1")
         self.computed = self.reused = 0
 
-    def map(self, task: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
-        """The results, in the order of the arguments."""
-        # The bound's choice asks the generator what fits.
-        sources = _LEARNING_SOURCES if task in (learning.validation_errors, learning.held_out_errors) else _ALL_SOURCES
+    def map(self, task: Task, arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
+        """The task's result for each tuple of arguments, in their order."""
+        # All other tasks ask the generator, if only what fits.
+        sources = _LEARNING_SOURCES if task in (validation_errors, Evaluator.test_over_seeds) else _ALL_SOURCES
         digest, keys, results, calls = source_digest(*sources), [], {}, []
         for given in arguments:
             described = [(each, cell_tables(each)) if isinstance(each, Technology) else each for each in given]
-            hashed = hashlib.sha256(repr((self.problem.digest, digest, described)).encode())
+            hashed = hashlib.sha256(repr((self._inputs, digest, described)).encode())
             keys.append(key := f"{task.__name__}-{hashed.hexdigest()[:32]}")
             try:
                 results[key] = self._store.load(key)
@@ -66,7 +71,12 @@ class Workers:
 
 
 def _run(
-    key: str, task: Callable[..., Any], given: tuple[Any, ...], sources: Sequence[str], digest: str, problem: Problem
+    key: str,
+    task: Task,
+    given: tuple[Any, ...],
+    sources: Sequence[str],
+    digest: str,
+    evaluator: Evaluator,
 ) -> tuple[str, Any]:
     if source_digest(*sources) != digest:
         raise ToolError("A worker's svmgen differs from this one, so its results could too: install the same on all.")
@@ -75,18 +85,18 @@ def _run(
         level = logger.level
         logger.setLevel(logging.ERROR)
         try:
-            return key, task(problem, *given)
+            return key, task(evaluator, *given)
         finally:
             logger.setLevel(level)
 
 
 @contextmanager
-def local_pool(problem: Problem, jobs: int | None) -> Iterator[Pool]:
+def local_pool(evaluator: Evaluator, jobs: int | None) -> Iterator[Pool]:
     from joblib import Parallel, delayed
 
     start = {"initializer": _exit_with, "initargs": (os.getpid(),)}
     with Parallel(jobs or -1, return_as="generator_unordered", batch_size=1, max_nbytes=None, **start) as parallel:
-        yield lambda calls: parallel(delayed(call)(problem) for call in calls)
+        yield lambda calls: parallel(delayed(call)(evaluator) for call in calls)
 
 
 def _exit_with(parent: int) -> None:
@@ -101,7 +111,7 @@ def _exit_with(parent: int) -> None:
 
 
 @contextmanager
-def cluster_pool(problem: Problem, scheduler: str) -> Iterator[Pool]:
+def cluster_pool(evaluator: Evaluator, scheduler: str) -> Iterator[Pool]:
     try:
         import distributed
     except ImportError:
@@ -124,11 +134,11 @@ def cluster_pool(problem: Problem, scheduler: str) -> Iterator[Pool]:
         if not client.nthreads():
             log.warning("The scheduler at %s has no worker yet, so the search waits for one.", scheduler)
         # A task's result is made again if its worker dies, and scattered data would be lost.
-        shared = client.submit(pickle.loads, pickle.dumps(problem), pure=False)
+        shared = client.submit(pickle.loads, pickle.dumps(evaluator), pure=False)
         yield run
 
 
-def _unpack_and_call(call: bytes, problem: Problem) -> tuple[str, Any]:
+def _unpack_and_call(call: bytes, evaluator: Evaluator) -> tuple[str, Any]:
     """Packed, the arguments reach the task as they are: Dask looks into lists and tuples, and rebuilds them."""
-    result: tuple[str, Any] = pickle.loads(call)(problem)
+    result: tuple[str, Any] = pickle.loads(call)(evaluator)
     return result

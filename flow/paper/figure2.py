@@ -7,12 +7,13 @@ import numpy as np
 from svmgen.model.bounds import MismatchBound, least_bx, monotone_error_bound
 from svmgen.model.data import Split
 from svmgen.model.data.dataset import Labels
-from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, quantise_weights, real_weights, sample_order
+from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_weights, sample_order
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import Design
 
-from ..choosing.folds import Rows, train_through
 from ..plots import new_axes, plain_log_ticks, png
+from ..search.candidate import core_predictions
+from ..search.folds import loss_curves
 
 RUNS = 30
 SAMPLES = 2000
@@ -56,23 +57,15 @@ def run_figure2(split: Split, seed: int) -> tuple[Classification, Learning]:
     rows = rng.permutation(len(split.y_train))[:_MAX_ROWS]
     x, y = split.x_train[rows], split.y_train[rows]
     order = np.stack([sample_order(len(y), SAMPLES, int(rng.integers(2**31))) for _ in range(RUNS)], axis=1)
-    model = FloatSVM(x.shape[1], runs=RUNS)
-    float_loss = [float(model.loss(x, y).mean()) for _ in train_through(model, x, y, order, _CURVE_STOPS)]
+    runs = {bw: [Design(dim=x.shape[1], bx=LEARNING_BX, bf=BF, bw=bw)] * RUNS for bw in ALL_BW}
+    model, losses, errors = FloatSVM(x.shape[1], runs=RUNS), {}, {}
+    float_loss = loss_curves(model, runs[ALL_BW[0]], x, y, order, _CURVE_STOPS).mean(axis=0).tolist()
     float_error = float(np.mean(model.predict(x) != y))
-    learned = {bw: _learn(bw, x, y, order) for bw in ALL_BW}
-    losses = {bw: curve for bw, (curve, _) in learned.items()}
-    errors = {bw: error for bw, (_, error) in learned.items()}
+    for bw, designs in runs.items():
+        core = FixedPointSVM(designs)
+        losses[bw] = loss_curves(core, designs, x, y, order, _CURVE_STOPS).mean(axis=0).tolist()
+        errors[bw] = float(np.mean(core_predictions(designs, core.weights, x) != y))
     return _classify(model, x, y, float_error), Learning(_CURVE_STOPS, float_loss, float_error, losses, errors)
-
-
-def _learn(bw: int, x: Floats, y: Labels, order: Rows) -> tuple[list[float], float]:
-    design = Design(dim=x.shape[1], bx=LEARNING_BX, bf=BF, bw=bw)
-    core, judge, quantised = FixedPointSVM(design, RUNS), FloatSVM(design.dim), quantise_features(design, x)
-    curve = []
-    for _ in train_through(core, quantised, y, order, _CURVE_STOPS):
-        judge.weights = real_weights(design, core.weights)
-        curve.append(float(judge.loss(x, y).mean()))
-    return curve, float(np.mean(core.predict(quantised) != y))
 
 
 def _classify(model: FloatSVM, x: Floats, y: Labels, float_error: float) -> Classification:
@@ -80,9 +73,7 @@ def _classify(model: FloatSVM, x: Floats, y: Labels, float_error: float) -> Clas
     error, mismatch = {}, {}
     for bx in ALL_BX:
         design = Design(dim=x.shape[1], bx=bx, bf=BF, bw=BF)
-        core = FixedPointSVM(design, RUNS)
-        core.weights = quantise_weights(design, model.weights)
-        predictions = core.predict(quantise_features(design, x))
+        predictions = core_predictions([design] * RUNS, quantise_weights(design, model.weights), x)
         error[bx], mismatch[bx] = float(np.mean(predictions != y)), float(np.mean(predictions != model.predict(x)))
     mean_weights = model.weights.mean(axis=0)
     return Classification(
@@ -105,7 +96,7 @@ def classification_plot(result: Classification) -> bytes:
     if result.geometric_bx is not None:
         axes.axvline(result.geometric_bx, color="C3", linewidth=1, label="Least B_X by (8)")
     axes.set_xticks(ALL_BX)
-    plain_log_ticks(axes)
+    plain_log_ticks(axes.yaxis)
     axes.legend(fontsize=9)
     return png(axes)
 
@@ -116,6 +107,6 @@ def learning_plot(result: Learning) -> bytes:
     axes.loglog(result.samples[1:], result.float_loss[1:], color="0.2", linewidth=2.5, label="Floating point")
     for bw, curve in result.loss.items():
         axes.plot(result.samples[1:], curve[1:], label=f"B_W = {bw}")
-    plain_log_ticks(axes)
+    plain_log_ticks(axes.yaxis)
     axes.legend(fontsize=9)
     return png(axes)

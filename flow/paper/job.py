@@ -1,10 +1,9 @@
 """The paper's section 4, from this code: Fig. 2(a), 2(b) and 3, and a table of its claims."""
 
-import csv
-import io
 import logging
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, fields, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,7 @@ from ..activity.samples import SAMPLES_FILE, samples_json, training_samples
 from ..core import claim_design_folder, input_files
 from ..energy_files import energy_csv
 from ..plots import energy_plot
+from ..wording import csv_text
 from .claims import Claim, classification_claims, energy_claims, learning_claims
 from .figure2 import Classification, Learning, classification_plot, learning_plot, run_figure2
 
@@ -88,7 +88,9 @@ def _run_experiments(
     verifications = tuple(verify(folder, data, scaling=method, simulator=simulator, seed=seed) for folder in folders)
     estimates = tuple(estimate_energy(folder) for folder in folders)
     saving = estimates[-1].meop.energy_j / estimates[0].meop.energy_j
-    activities = _all_activities(verifications)
+    attempts = (activity_if_possible(run, Technology.load()) for run in verifications)
+    measured = tuple(filter(None, takewhile(bool, attempts)))
+    activities = measured if len(measured) == len(folders) else ()  # one for each core, or none
     least = [each.tasks["training"].meop.energy_j for each in activities]
     activity_saving = least[-1] / least[0] if least else None
     claims = (
@@ -99,28 +101,14 @@ def _run_experiments(
 
     for folder, *results in zip(folders, verifications, estimates, *[activities] * bool(activities), strict=True):
         check_same_verilog(folder, *(result.folder for result in results))
-    contents: tuple[str | bytes, ...] = (
-        classification_plot(classification),
-        learning_plot(learning),
-        energy_plot(estimates, activities),
-        energy_csv(estimates, activities),
-        _claims_csv(claims),
-    )
+    plots = classification_plot(classification), learning_plot(learning), energy_plot(estimates, activities)
+    tables = energy_csv(estimates, activities), csv_text([[each.name for each in fields(Claim)], *map(astuple, claims)])
+    contents: tuple[str | bytes, ...] = (*plots, *tables)
     save_results(directory, dict(zip(_FILES, contents, strict=True)))
     paths = tuple(directory / name for name in _FILES)
     return PaperResult(
         classification, learning, verifications, estimates, saving, claims, paths, activities, activity_saving
     )
-
-
-def _all_activities(verifications: tuple[Verification, ...]) -> tuple[ActivityEstimate, ...]:
-    """One for each core, or none."""
-    activities = []
-    for run in verifications:
-        if (activity := activity_if_possible(run, Technology.load())) is None:
-            return ()
-        activities.append(activity)
-    return tuple(activities)
 
 
 def _without_sample_id(data: Dataset) -> Dataset:
@@ -136,9 +124,3 @@ def _without_sample_id(data: Dataset) -> Dataset:
         columns=data.columns[1:],
         read_options=data.read_options | {"drop": [data.columns[0].name]},
     )
-
-
-def _claims_csv(claims: tuple[Claim, ...]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([[field.name for field in fields(Claim)], *map(astuple, claims)])
-    return text.getvalue()

@@ -128,7 +128,7 @@ def test_no_other_job_enters_a_folder_while_design_works(designed, refused, icar
             assert "Another svmgen run" in in_another_job(refused, *command, designed)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("svmgen.flow.design.tabulate_bounds", try_the_others)
+    monkeypatch.setattr("svmgen.flow.design.job.tabulate_bounds", try_the_others)
     with pytest.raises(KeyboardInterrupt):
         design_core(designed.parent / "two.csv", designed, Settings(samples=200), simulator=icarus)
     assert generate(DesignFolder.open(designed).design, designed)
@@ -146,8 +146,8 @@ def test_an_edit_during_design_gives_no_report(designed, icarus, monkeypatch):
         folder.verilog.write_text(folder.verilog.read_text().replace("a ^ b", "a | b"))
         return estimate_energy(folder, technology)
 
-    monkeypatch.setattr("svmgen.flow.design.estimate_energy", edit_and_cost)
-    monkeypatch.setattr("svmgen.flow.design.activity_if_possible", lambda *_: None)
+    monkeypatch.setattr("svmgen.flow.design.job.estimate_energy", edit_and_cost)
+    monkeypatch.setattr("svmgen.flow.design.job.activity_if_possible", lambda *_: None)
     with pytest.raises(InputError, match="changed while svmgen was working"):
         design_core(designed.parent / "two.csv", designed, Settings(samples=200, mismatch=0.05), simulator=icarus)
     assert not (designed / "report.html").exists()

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 from svmgen.flow import Settings, choose_design, compare_models, design_core
 from svmgen.flow.comparing.baselines import Baselines
 from svmgen.flow.comparing.comparison import compare_with_software, losses_text
-from svmgen.flow.report.page import report_html
+from svmgen.flow.design.report import report_html
 from svmgen.model.data import load_data
 
 QUICK = Settings(samples=500, mismatch=0.05)

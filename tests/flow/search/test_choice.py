@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from svmgen.flow import Settings, choose_design, tabulate_bounds
-from svmgen.flow.choosing.folds import Folds
-from svmgen.flow.choosing.tuning import tune
-from svmgen.flow.choosing.widths import WidthSearch
+from svmgen.flow.search.candidate import Candidate
+from svmgen.flow.search.evaluator import Evaluator, Validation
+from svmgen.flow.search.widths import WidthSearch
 from svmgen.model.bounds import least_bw
 from svmgen.model.data import Scaling, load_data
 from svmgen.spec import Design, InputError, TargetError
@@ -76,10 +76,10 @@ def test_widths_rise_when_the_measurement_disagrees_with_the_bound():
     # At B_F = 3 all 64 weights round to zero together, where the bound expects their errors to cancel.
     y = np.tile([1, -1], 50)
     x, weights = np.outer(y, np.full(64, 0.75)), np.append(np.full(64, 0.1), 0)
-    folds = Folds(y, 500, 0)
-    tuned = tune(x, folds, Settings(gamma=2**-3, lambda_=1, scaling=Scaling("none")))[0]
-    tuned = replace(tuned, fold_weights=np.tile(weights, (folds.count, 1)), loss=np.inf, error=1.0)
-    search = WidthSearch(Design(dim=64, bx=1, bf=32, bw=32), weights, x, folds, tuned)
+    evaluator = Evaluator(load_data((x, y), test=(x, y)), Settings(samples=500, scaling="none"))
+    tuned = Candidate(Design(dim=64, bx=1, bf=32, bw=32), *evaluator.scalers)
+    in_float = Validation(error=1.0, loss=np.inf, fold_weights=np.tile(weights, (5, 1)), peak=0.1)
+    search = WidthSearch(evaluator, tuned, in_float, weights, x)
     classifier, _ = search.choose(0.01)
     assert search.bound.cheapest(0.01) == (1, 3)
     assert search.measured(replace(classifier, bx=1, bf=3)) == 0.5

@@ -9,11 +9,10 @@ import pytest
 from sklearn.datasets import load_digits
 
 from svmgen.flow import Settings, choose_design, tabulate_bounds
-from svmgen.flow.choosing.evidence import trace_convergence
-from svmgen.flow.choosing.folds import Folds, checkpoints
 from svmgen.flow.comparing.baselines import Baselines
+from svmgen.flow.search.evidence import trace_convergence
 from svmgen.model.data import load_data
-from svmgen.model.golden import FixedPointSVM, FloatSVM
+from svmgen.model.golden import FixedPointSVM
 from svmgen.spec import InputError, TargetError
 
 QUICK = Settings(samples=1000)
@@ -48,23 +47,6 @@ def test_segment_keeps_its_accuracy_and_its_labels(public_data):
     assert max(choice.test.loaded_error, choice.test.learned_error) < 0.12
     named = choice.model.predict(public_data("segment-test.arff"))
     assert np.mean(np.array(named) != np.array(data.classes)[data.y_test]) == choice.test.loaded_error
-
-
-def test_each_candidate_is_judged_on_the_rows_that_it_did_not_see():
-    x, y = clusters(3, rows=60)
-    folds, gammas = Folds(y, 200, 0, classes=3), [0.25, 2**-7]
-    rows = x[folds.rows]
-    trial = folds.run(FloatSVM(4, np.repeat(gammas, folds.count), 2**-6, classes=3), rows)
-    for candidate, gamma in enumerate(gammas):
-        loss, wrong = [], []
-        for fold, held_out in enumerate(folds.validation):
-            order, labels = folds.order[:, fold], folds.y[held_out]
-            assert not set(order) & set(held_out)
-            for stop in checkpoints(200):
-                scores = FloatSVM(4, gamma, 2**-6, classes=3).fit(rows, folds.y, order[:stop]).score(rows[held_out])
-                loss += list(np.maximum(0, 1 - (2 * np.eye(3)[labels] - 1) * scores).sum(axis=1) / 2)
-                wrong += list(scores.argmax(axis=1) != labels)
-        assert (trial.loss[candidate], trial.error[candidate]) == pytest.approx((np.mean(loss), np.mean(wrong)))
 
 
 def test_bounds_json_can_be_checked_from_its_own_weights(svmgen, three):
@@ -149,7 +131,7 @@ def test_folding_lifts_the_limit_on_a_port():
     ],
 )
 def test_senseless_options_are_refused_before_the_search(refused, three, tmp_path, monkeypatch, options, words):
-    monkeypatch.setattr("svmgen.flow.choosing.job.tune", None)
+    monkeypatch.setattr("svmgen.flow.search.choosing.tune", None)
     assert words in refused("design", three, "-o", tmp_path / "core", *options)
     assert not (tmp_path / "core").exists()
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from svmgen.flow.choosing.widths import mismatches
+from svmgen.flow.search.candidate import mismatches
 from svmgen.model.bounds import MismatchBound, certified_rows, geometric_bound, least_bx
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
 from svmgen.spec import Design, InputError

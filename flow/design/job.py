@@ -14,16 +14,16 @@ from svmgen.spec.files import PathLike, json_text
 from svmgen.spec.folder import check_same_verilog
 from svmgen.spec.outputs import save_results
 
-from .activity.measure import activity_if_possible
-from .choosing.evidence import tabulate_bounds, trace_convergence
-from .choosing.job import choose_design
-from .choosing.settings import Settings
-from .comparing.comparison import compare_with_software
-from .core import claim_design_folder, input_files, write_and_verify
-from .energy_files import write_energy
+from ..activity.measure import activity_if_possible
+from ..comparing.comparison import compare_with_software
+from ..core import claim_design_folder, input_files, write_and_verify
+from ..energy_files import write_energy
+from ..records import design_record
+from ..search.choosing import choose_design
+from ..search.evidence import tabulate_bounds, trace_convergence
+from ..search.settings import Settings
 from .outcome import DesignResult
-from .records import design_record
-from .report.page import report_html
+from .report import report_html
 
 log = logging.getLogger(__name__)
 

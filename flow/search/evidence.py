@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmgen.model.bounds import MismatchBound, certified_rows, confidence_interval, least_bx, monotone_error_bound
-from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, real_weights, sample_order
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden import FixedPointSVM
 
+from .candidate import mismatches, with_classifier
 from .choice import Choice
-from .folds import train_through
-from .widths import mismatches, with_classifier
+from .evaluator import Evaluator
+from .folds import float_learner, loss_curves
 
 _TABLE_BITS = 16
 _CURVE_POINTS = 60
@@ -65,13 +65,10 @@ def tabulate_bounds(choice: Choice) -> Bounds:
     table = []
     for bx in all_bx:
         designs = [with_classifier(design, bx, bf) for bf in all_bf]
-        counts = zip(
-            mismatches(designs, weights, x, in_float).tolist(),
-            mismatches(designs, weights, split.x_test, test_in_float).tolist(),
-            strict=True,
-        )
+        on_training = mismatches(designs, weights, x, in_float).tolist()
+        on_test = mismatches(designs, weights, split.x_test, test_in_float).tolist()
         certified = certified_rows(designs, weights, x, in_float).mean(axis=1).tolist()
-        for bf, (on_training, on_test), sure in zip(all_bf, counts, certified, strict=True):
+        for bf, seen, unseen, sure in zip(all_bf, on_training, on_test, certified, strict=True):
             capped = bound.per_sample(bx, bf)
             table.append(
                 BoundRow(
@@ -79,11 +76,11 @@ def tabulate_bounds(choice: Choice) -> Bounds:
                     bf=bf,
                     eq9=bound.eq9(bx, bf),
                     per_sample=capped,
-                    measured=on_training / len(x),
+                    measured=seen / len(x),
                     certified=sure,
                     error_bound=monotone_error_bound(p_fl, capped + clipping),
-                    test_mismatch=on_test / test_rows,
-                    test_interval=confidence_interval(on_test, test_rows),
+                    test_mismatch=unseen / test_rows,
+                    test_interval=confidence_interval(unseen, test_rows),
                 )
             )
     return Bounds(tuple(table), {bf: least_bx(weights, x, bf, design.int_bits) for bf in all_bf})
@@ -100,24 +97,11 @@ class Convergence:
 
 def trace_convergence(choice: Choice) -> Convergence:
     """Follow the chosen core from zero, and the one that equation (11) would give."""
-    design, split, model = replace(choice.design, reset_weights=None), choice.split, choice.model
+    design, x, y = replace(choice.design, reset_weights=None), choice.split.x_train, choice.split.y_train
     designs = list({each.bw: each for each in (with_classifier(design, design.bx, design.bf), design)}.values())
-    stops = sorted({0, *np.geomspace(1, model.samples, _CURVE_POINTS).round().astype(int).tolist()})
-    order = sample_order(len(split.y_train), model.samples, model.seed)
-    rows = slice(None, None, len(split.y_train) // _CURVE_ROWS + 1)
-    judge = FloatSVM(design.dim, design.gamma, design.lambda_, classes=design.classes)
-
-    def loss(weights: Floats) -> Floats:
-        judge.weights = weights
-        return judge.loss(split.x_train[rows], split.y_train[rows])
-
-    in_float, cores = FloatSVM(design.dim, design.gamma, design.lambda_, classes=design.classes), FixedPointSVM(designs)
-    float_curve = [
-        float(loss(in_float.weights)) for _ in train_through(in_float, split.x_train, split.y_train, order, stops)
-    ]
-    curves = [
-        loss(np.array([real_weights(*pair) for pair in zip(designs, cores.weights, strict=True)]))
-        for _ in train_through(cores, quantise_features(design, split.x_train), split.y_train, order, stops)
-    ]
-    by_bw = {each.bw: curve.tolist() for each, curve in zip(designs, np.transpose(curves), strict=True)}
-    return Convergence(stops, float_curve, by_bw)
+    stops = sorted({0, *np.geomspace(1, choice.model.samples, _CURVE_POINTS).round().astype(int).tolist()})
+    order = Evaluator(choice.data, choice.settings).order(choice.model.seed)
+    stride = len(y) // _CURVE_ROWS + 1
+    [in_float] = loss_curves(float_learner([design]), [design], x, y, order, stops, stride).tolist()
+    curves = loss_curves(FixedPointSVM(designs), designs, x, y, order, stops, stride).tolist()
+    return Convergence(stops, in_float, {each.bw: curve for each, curve in zip(designs, curves, strict=True)})

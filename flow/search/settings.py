@@ -1,17 +1,19 @@
-"""What a user asks of a design."""
+"""What a user asks of a design, and of a search."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
-from svmgen.model.data import Scaling
+from svmgen.model.data import Dataset, Scaling
 from svmgen.model.golden.schedule import MAX_SAMPLES
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import MAX_BF, MAX_CLASSES, MAX_DIM, check_gamma, check_lambda, check_seed, one_of, whole_number
 from svmgen.spec.options import CoreOptions, core_options
 
 DEFAULT_MISMATCH = 0.01
+MAX_CANDIDATES = 100_000
+MAX_FRONT = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,21 +64,55 @@ class Settings(CoreOptions):
             raise InputError(f"The scaling must be minmax, standard or none, not {self.scaling!r}.")
         one_of("reset_to", self.reset_to, ("zero", "trained"))
         # Making a design refuses the rest now, and not after the search.
-        design = narrowest_design(self, self.lanes or 1, self.classes or 2)
+        design = _narrowest(self, self.lanes or 1, self.classes or 2)
         if self.frozen:
             replace(design, frozen=True, reset_weights=(0,) * design.weight_count)
 
 
-def narrowest_design(settings: Settings, dim: int, classes: int) -> Design:
-    """One with the name and the options, for the search to fill in."""
-    options = core_options(settings, frozen=False)  # until there are weights to freeze
-    return Design(
-        dim=dim, bx=1, bf=1, bw=1, gamma=settings.gamma or 0.5, classes=classes, name=settings.name, **options
-    )
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """How far `explore_designs` searches, and the choices that the user has made already.
+
+    Attributes:
+        candidates: How many designs the golden model tries, 20 to 100,000.
+        front: The most designs on the front, 1 to 6.
+        scaling, samples, seed, name: As for `Settings`.
+    """
+
+    candidates: int = 5000
+    front: int = 4
+    scaling: Scaling | str | None = None
+    samples: int | None = None
+    seed: int = 0
+    name: str = "svm_sgd"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "candidates", whole_number("candidates", self.candidates, 20, MAX_CANDIDATES))
+        object.__setattr__(self, "front", whole_number("front", self.front, 1, MAX_FRONT))
+        settings_of(self)
+
+
+def settings_of(search: Search) -> Settings:
+    return Settings(scaling=search.scaling, samples=search.samples, seed=search.seed, name=search.name)
+
+
+def narrowest_design(settings: Settings, data: Dataset) -> Design:
+    """A design for this data with the name and the options of the settings, whose widths a search fills in."""
+    if settings.classes not in (None, classes := len(data.classes)):
+        raise InputError(
+            f"--classes is {settings.classes}, but the label column {data.label!r} of {data.source} has {classes} "
+            "values: leave --classes out, or check --label."
+        )
+    return _narrowest(settings, data.dim, classes)
+
+
+def _narrowest(settings: Settings, dim: int, classes: int) -> Design:
+    options = core_options(settings, name=settings.name, frozen=False)  # until there are weights to freeze
+    return Design(dim=dim, bx=1, bf=1, bw=1, gamma=settings.gamma or 0.5, classes=classes, **options)
 
 
 def scalings(settings: Settings) -> list[Scaling]:
-    """Those to choose among."""
+    """The scalings that the settings leave to choose among."""
     if isinstance(settings.scaling, Scaling):
         return [settings.scaling]
     if settings.scaling == "none":

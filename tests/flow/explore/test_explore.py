@@ -9,31 +9,29 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from svmgen.energy import Technology
-from svmgen.flow import Search, choose_design, explore_designs, measure_activity
-from svmgen.flow.choosing.folds import Folds
-from svmgen.flow.explore import learning, workers
-from svmgen.flow.explore.goals import promising
-from svmgen.flow.explore.outcome import exploration_record
-from svmgen.flow.explore.problem import Point, Problem
+from svmgen.flow import ExploredDesign, Search, choose_design, explore_designs, measure_activity
+from svmgen.flow.explore import tasks, workers
 from svmgen.flow.explore.selection import Selection
-from svmgen.flow.explore.space import Space
 from svmgen.flow.explore.store import Store
+from svmgen.flow.records import exploration_record
+from svmgen.flow.search.candidate import Candidate
+from svmgen.flow.search.evaluator import Evaluator
+from svmgen.flow.search.settings import settings_of
 from svmgen.model.data import load_data
-from svmgen.model.golden import FixedPointSVM, quantise_features, sample_order
+from svmgen.model.golden import FixedPointSVM, quantise_features
 from svmgen.model.trained import TrainedModel
-from svmgen.spec import DesignFolder, ToolError
+from svmgen.spec import Design, DesignFolder, ToolError
+from svmgen.spec.outputs import RECORD
 
 SMALL = Search(candidates=60, front=2, samples=200, seed=3)
 FLAGS = ("--candidates", 60, "--front", 2, "--samples", 200, "--seed", 3, "--sim", "icarus")
 
 
-def blobs(classes=2, rows=150):
+def blobs(rows=150):
     rng = np.random.default_rng(0)
-    y = np.arange(rows) % classes
+    y = np.arange(rows) % 2
     return rng.normal(size=(rows, 2)) + 1.4 * np.column_stack([np.cos(2 * y), np.sin(2 * y)]), y
 
 
@@ -49,10 +47,29 @@ def found(data_file, tmp_path_factory, icarus):
     return explore_designs(data_file, tmp_path_factory.mktemp("the front"), SMALL, jobs=1, simulator=icarus)
 
 
+@pytest.fixture(scope="module")
+def on_noise(tmp_path_factory, icarus):
+    """Two searches on the same training rows, with the labels of the test rows flipped in the second."""
+    x, y = np.random.default_rng(1).normal(size=(300, 1)), np.arange(300) % 2
+    sets = (load_data((x[:240], y[:240]), test=(x[240:], labels)) for labels in (y[240:], 1 - y[240:]))
+    search = replace(SMALL, candidates=20, front=1)
+    return [
+        (data, search, explore_designs(data, tmp_path_factory.mktemp("noise"), search, jobs=1, simulator=icarus))
+        for data in sets
+    ]
+
+
 def contents(directory):
-    """Every file, but for the folder's own path."""
-    files = (path for path in directory.rglob("*") if path.is_file())
+    """Every file, but for the folder's own path. The record of digests is left out, since one covers that path."""
+    files = (path for path in directory.rglob("*") if path.is_file() and path != directory / RECORD)
     return {path.relative_to(directory): path.read_bytes().replace(bytes(directory), b"") for path in files}
+
+
+def give_head_start(found, directory):
+    """Costing takes the longest, so only two such tasks are left to do."""
+    (directory / "state").mkdir(parents=True)
+    for path in sorted(found.directory.glob("state/cost-*"))[2:]:
+        shutil.copy(path, directory / "state")
 
 
 def test_the_front_is_verified_and_nothing_costed_beats_it(found):
@@ -70,7 +87,7 @@ def test_the_front_is_verified_and_nothing_costed_beats_it(found):
 def test_the_marked_designs_are_the_baseline_and_that_of_design(found, data_file):
     wide = found.baseline.design
     assert (wide.bx, wide.bf, wide.bw, wide.arith, wide.rounding) == (16, 16, 16, "ripple", "truncate")
-    assert found.bound.design == choose_design(data_file, Problem.of(None, SMALL).settings).design
+    assert found.bound.design == choose_design(data_file, settings_of(SMALL)).design
 
 
 def test_a_folder_gives_the_same_energy_and_error_again(found, data_file):
@@ -104,6 +121,7 @@ def test_the_files_and_the_command_agree(found, data_file, svmgen):
 
 def test_an_interrupted_search_repeats_nothing_on_any_number_of_cores(found, data_file, tmp_path, monkeypatch):
     save, half = Store.save, found.computed_tasks // 2
+    give_head_start(found, tmp_path)
 
     def save_until_half_way(store, key, result):
         save(store, key, result)
@@ -122,6 +140,7 @@ def test_an_interrupted_search_repeats_nothing_on_any_number_of_cores(found, dat
 def test_a_cluster_gives_the_same_files_though_a_worker_is_killed(found, data_file, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     save, killed, output = Store.save, [], tmp_path / "out"
+    give_head_start(found, output)
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "dask"}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
@@ -147,76 +166,22 @@ def test_a_cluster_gives_the_same_files_though_a_worker_is_killed(found, data_fi
     assert ours == local
 
 
-def test_test_rows_change_no_choice(icarus, tmp_path):
-    x, y = blobs()
-    search, results = replace(SMALL, candidates=20, front=1), []
-    for name, labels in (("true", y[100:]), ("flipped", 1 - y[100:])):
-        data = load_data((x[:100], y[:100]), test=(x[100:], labels))
-        results.append(explore_designs(data, tmp_path / name, search, jobs=1, simulator=icarus))
+def test_test_rows_change_no_choice(on_noise):
+    results = [result for _, _, result in on_noise]
     true, flipped = ([(each.design, each.validation_error, each.energy_j) for each in one.costed] for one in results)
     assert true == flipped
     assert results[0].recommended.test_error == pytest.approx(1 - results[1].recommended.test_error)
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-def test_errors_in_batches_equal_those_of_single_runs(classes, monkeypatch):
-    problem = Problem.of(load_data(blobs(classes)), SMALL)
-    points = [
-        Point(2, 3, 4, 8, 3, 2, 1),
-        Point(0, 3, 3, 5, 2, 4, 0, "nearest"),
-        Point(2, 3, 4, 4, 3, 3, 1, "stochastic"),
-    ]
-    together = learning.validation_errors(problem, points, 200, range(1, 3))
-    monkeypatch.setattr(learning, "_TEST_VALUES_AT_ONCE", 7 * problem.data.x.size)
-    for point, error in zip(points, together, strict=True):
-        design, scaling, alone = problem.design(point), problem.scalings[point.scaling], []
-        split = problem.data.split(scaling, 3)
-        for folds in (Folds(split.y_train, 200, seed, classes) for seed in (4, 5)):
-            x = quantise_features(design, split.x_train[folds.rows])
-            alone.append(folds.run(FixedPointSVM(design, folds.count), x).error[0])
-        assert error == pytest.approx(np.mean(alone))
-
-        tested = learning.held_out_errors(problem, point, 200)
-        assert len(tested) == 30
-        for seed in (3, 12, 32):
-            split = problem.data.split(scaling, seed)
-            core = FixedPointSVM(design)
-            core.fit(
-                quantise_features(design, split.x_train), split.y_train, sample_order(len(split.y_train), 200, seed)
-            )
-            assert tested[seed - 3] == np.mean(core.predict(quantise_features(design, split.x_test)) != split.y_test)
-
-
-@given(st.integers(0, 2**32), st.booleans())
-def test_every_point_of_the_space_is_a_design(seed, baseline):
-    rng, problem = np.random.default_rng(seed), Problem.of(load_data(blobs()), SMALL)
-    space = Space(4, *rng.integers(1, 17, 2).tolist(), int(rng.integers(9)), baseline)
-    point = space.drawn(rng)
-    for _ in range(20):
-        assert problem.design(point).bw == point.bw <= 24
-        assert space.nearest_to(point) == point
-        point = space.near(point, rng)
-
-
-@pytest.mark.parametrize("rounding", ["truncate", "nearest"])
-@pytest.mark.parametrize(("bx", "bw"), [(2, 8), (5, 7), (4, 4)])
-def test_a_lambda_that_is_pruned_learns_as_the_one_that_is_kept(rounding, bx, bw):
-    problem = Problem.of(load_data(blobs()), SMALL)
-    kept = Space(4, 8, 8, 3).nearest_to(Point(1, bx, 3, bw, 2, 16, 1, rounding))
-    designs, split = [problem.design(each) for each in (kept, kept._replace(lambda_shift=16))], problem.data.split()
-    cores = FixedPointSVM(designs).fit(quantise_features(designs[0], split.x_train), split.y_train)
-    assert kept.lambda_shift < 16
-    assert cores.weights[0].tolist() == cores.weights[1].tolist()
-
-
 def test_the_rule_that_recommends():
-    wide, cheap, near, exact, beaten = (Point(0, bits, bits, bits, 1, 0, 0) for bits in (16, 2, 3, 5, 4))
-    errors = {wide: 0.05, cheap: 0.058, near: 0.052, exact: 0.04, beaten: 0.053}
-    costs = {point: [point.bx, 0.3] for point in errors}
-    selection = Selection(samples=1, tried=5, tolerance=0.0025, errors=errors, costs=costs, baseline=wide, bound=None)
+    errors = {16: 0.05, 2: 0.058, 3: 0.052, 5: 0.04, 4: 0.053}
+    wide, cheap, near, exact, _ = candidates = [Candidate(Design(dim=1, bx=bx, bf=4, bw=4), None) for bx in errors]
+    costed = {
+        each: ExploredDesign(design=each.design, scaling=None, validation_error=error, energy_j=bx, vdd=0.3)
+        for each, (bx, error) in zip(candidates, errors.items(), strict=True)
+    }
+    selection = Selection(tried=5, tolerance=0.0025, costed=costed, baseline=wide, bound=None)
     assert (selection.recommended, selection.front(1), selection.front(6)) == (near, [near], [cheap, near, exact])
-    assert promising(errors, 0.05, 1, 1.0) == [near]
-    assert set(promising(errors, 0.05, 9, 1.0)) == set(errors)
 
 
 def test_stored_work_serves_only_what_it_was_done_for(found, data_file, tmp_path, monkeypatch, caplog):
@@ -226,8 +191,8 @@ def test_stored_work_serves_only_what_it_was_done_for(found, data_file, tmp_path
         def pool(calls):
             return [(call.args[0], 0) for call in calls]
 
-        runner = workers.Workers(Problem.of(data, search), Store(state), pool)
-        runner.map(learning.bound_choice, [(Technology.load(technology),)])
+        runner = workers.Workers(Evaluator(data, settings_of(search)), Store(state), pool)
+        runner.map(tasks.bound_choice, [(Technology.load(technology),)])
         return bool(runner.reused)
 
     before = set(state.iterdir())
@@ -246,7 +211,7 @@ def test_stored_work_serves_only_what_it_was_done_for(found, data_file, tmp_path
 
 def test_a_worker_with_other_source_is_refused():
     with pytest.raises(ToolError, match="differs from this one"):
-        workers._run("key", learning.bound_choice, (), ["spec"], "another release", None)
+        workers._run("key", tasks.bound_choice, (), ["spec"], "another release", None)
 
 
 def test_files_of_the_users_are_kept_and_earlier_results_are_not(found, data_file, tmp_path, caplog):
@@ -261,9 +226,9 @@ def test_files_of_the_users_are_kept_and_earlier_results_are_not(found, data_fil
     assert "not of this search: of another search." in caplog.text
 
 
-def test_noise_gets_a_caveat(found, icarus, tmp_path, caplog):
-    data = np.random.default_rng(1).normal(size=(300, 1)), np.arange(300) % 2
-    result = explore_designs(data, tmp_path, replace(SMALL, candidates=20, front=1), jobs=1, simulator=icarus)
+def test_noise_gets_a_caveat(found, on_noise, caplog):
+    data, search, earlier = on_noise[0]
+    result = explore_designs(data, earlier.directory, search, jobs=1, simulator="icarus")
     [caveat] = exploration_record(result)["caveats"]
     assert "hardly better than the 50.00%" in caveat
     assert caveat in caplog.text

@@ -13,17 +13,17 @@ from svmgen.spec import Design
 from svmgen.spec.architectures import interface_of
 
 from ..activity.measure import block_rows
-from ..choosing.evidence import BoundRow, Bounds, Convergence
 from ..comparing.comparison import losses_text
 from ..comparing.job import comparison_plot
-from ..outcome import DesignResult
 from ..plots import energy_plot, new_axes, png
+from ..search.evidence import BoundRow, Bounds, Convergence
 from ..wording import error_range, hardware_options, no_count, percent, si
+from .outcome import DesignResult
 from .reasons import reasons
 
 
 def rows_around(bounds: Bounds, bx: int, bf: int) -> list[BoundRow]:
-    """The choice, and the widths that are up to three bits narrower or wider in both."""
+    """The rows of the chosen widths, and of those that are up to three bits narrower or wider in both."""
     return [row for row in bounds.table if row.bx - bx == row.bf - bf and abs(row.bx - bx) <= 3]
 
 
@@ -31,13 +31,10 @@ def report_html(result: DesignResult) -> str:
     """One page that needs no other file and runs no script. Jinja escapes all of the user's text."""
     choice, design = result.choice, result.choice.design
     templates = Environment(
-        loader=PackageLoader("svmgen.flow.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("svmgen.flow.design", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     templates.filters.update(percent=percent, si=si, count="{:,}".format)
-    charts = {
-        "comparison": comparison_plot(result.comparison),
-        "bounds": _bounds_plot(result),
-    }
+    charts = {"comparison": comparison_plot(result.comparison), "bounds": _bounds_plot(result)}
     if result.convergence:
         charts["convergence"] = _convergence_plot(result.convergence, design)
     if result.energy:

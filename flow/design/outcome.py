@@ -7,10 +7,10 @@ from svmgen.energy import EnergyEstimate
 from svmgen.sim import Verification
 from svmgen.spec import DesignFolder
 
-from .activity.measure import ActivityEstimate
-from .choosing.choice import Choice
-from .choosing.evidence import Bounds, Convergence
-from .comparing.comparison import Comparison
+from ..activity.measure import ActivityEstimate
+from ..comparing.comparison import Comparison
+from ..search.choice import Choice
+from ..search.evidence import Bounds, Convergence
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +31,10 @@ class DesignResult:
 
     @property
     def folder(self) -> DesignFolder:
-        """Where it was written."""
+        """The design folder that was written."""
         return self.verification.folder
 
     @property
     def report(self) -> Path:
-        """The HTML page."""
+        """The path of the HTML report."""
         return self.folder.path / "report.html"

@@ -3,23 +3,22 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.data import Dataset, Split
 from svmgen.model.data.dataset import Labels
-from svmgen.model.golden import FixedPointSVM, quantise_features, sample_order
 from svmgen.model.golden.arrays import float_predictions
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design
+from svmgen.spec.architectures import architecture_of
 from svmgen.spec.design import MAX_BW
 
 from ..wording import percent
-from .folds import class_shares
-from .frozen import Freezing
+from .candidate import can_be_built, core_predictions
+from .evaluator import Evaluator
+from .freezing import Freezing
 from .importing import Imported
 from .settings import Settings
-from .widths import LearningTrial, can_be_built, size_advice
+from .widths import LearningTrial
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,9 @@ class Choice:
         model: The design with its scaler and floating-point weights.
         target: The mismatch that was aimed at.
         candidates: How many scalings and rates were tried.
-        validation_loss, validation_error: Those of floating-point SGD at the chosen ones.
+        validation_loss, validation_error: The hinge loss and the error of floating-point SGD, as tuned.
         bound_widths: The cheapest (B_X, B_F) by the capped bound.
-        measured_widths: The cheapest whose measured mismatch meets the target too.
+        measured_widths: The cheapest (B_X, B_F) whose measured mismatch meets the target too.
         trials: The widths at which learning was tried.
         imported: Where the weights came from, if they were not trained here.
         freezing: How the bits of a frozen core were found. It has no trials.
@@ -79,11 +78,10 @@ class Choice:
     def caveats(self) -> list[str]:
         """What to know before using this core, from the training and validation rows."""
         design, found = self.design, []
-        rarest, two = float(class_shares(self.split.y_train, design.classes).min()), design.classes == 2
+        rarest, two = float(self._evaluator.shares.min()), design.classes == 2
         if self.imported and (doubt := self.imported.doubt(self.validation_error)):
             found.append(doubt)
-        error = max(self.validation_error, self.trial.error if design.learns else 0)
-        found += guessing_caveats(error, self.split.y_train, design.classes)
+        found += self._evaluator.caveats(max(self.validation_error, self.trial.error if design.learns else 0))
         # Of many classes each is small, so only one with under half of an even share counts as rare.
         if self.target > rarest / 4 and (two or rarest < 0.5 / design.classes):
             found.append(
@@ -93,7 +91,7 @@ class Choice:
         if design.learns and not self.trial.tracks:
             advice = "try a smaller --gamma or a larger --lambda"
             if not can_be_built(replace(design, bw=min(max(each.bw for each in self.trials) + 1, MAX_BW))):
-                advice = f"{size_advice(design)}, as a wider core is past the size limits"
+                advice = f"{architecture_of(design).size_advice}, as a wider core is past the size limits"
             found.append(
                 "No width made learning on chip track floating point, so this is the closest: load the weights, "
                 f"or {advice}."
@@ -111,33 +109,18 @@ class Choice:
     @cached_property
     def test(self) -> HeldOut:
         """The golden model's figures on the test rows. Learning starts from zero, whatever the core resets to."""
-        design, model, split = self.design, self.model, self.split
-        x, y = quantise_features(design, split.x_test), split.y_test
-        core = FixedPointSVM(design)
-        core.weights = model.load_values
-        loaded, in_float = core.predict(x), self.reference[1]
-        learned_error = None
-        if design.learns:
-            order = sample_order(len(split.y_train), model.samples, model.seed)
-            learner = FixedPointSVM(replace(design, reset_weights=None))
-            learner.fit(quantise_features(design, split.x_train), split.y_train, order)
-            learned_error = float(np.mean(learner.predict(x) != y))
-        differing = int(np.sum(loaded != in_float))
+        design, split, evaluator = self.design, self.split, self._evaluator
+        loaded, in_float = core_predictions(design, self.model.load_values, split.x_test), self.reference[1]
+        rows, differing = len(loaded), int((loaded != in_float).sum())
         return HeldOut(
-            rows=len(y),
-            float_error=float(np.mean(in_float != y)),
-            loaded_error=float(np.mean(loaded != y)),
-            learned_error=learned_error,
-            mismatch=differing / len(y),
-            mismatch_interval=confidence_interval(differing, len(y)),
+            rows=rows,
+            float_error=evaluator.error(in_float, split.y_test),
+            loaded_error=evaluator.error(loaded, split.y_test),
+            learned_error=evaluator.test(design, {evaluator.seed: split})[0] if design.learns else None,
+            mismatch=differing / rows,
+            mismatch_interval=confidence_interval(differing, rows),
         )
 
-
-def guessing_caveats(validation_error: float, y: Labels, classes: int) -> list[str]:
-    guessing = 1 - float(class_shares(y, classes).max())
-    if validation_error <= 0.9 * guessing:
-        return []
-    return [
-        f"A validation error of {percent(validation_error)} is hardly better than the {percent(guessing)} of always "
-        f"giving the {'commoner' if classes == 2 else 'commonest'} label."
-    ]
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self.data, self.settings)

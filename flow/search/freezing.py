@@ -1,11 +1,10 @@
-"""Choosing B_F and each feature's bits for a frozen core. docs/frozen.md gives the method."""
+"""The strategy for a frozen core, which chooses B_F and each feature's bits. docs/frozen.md gives the method."""
 
 import bisect
 import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from svmgen.hdl.cores.frozen.scores import Scores
 from svmgen.hdl.top import checked_census
@@ -15,7 +14,8 @@ from svmgen.spec import Design
 from svmgen.spec.design import MAX_BF, MAX_BX
 from svmgen.spec.digits import digit_count
 
-from .widths import mismatches
+from .candidate import holding
+from .widths import WidthSearch
 
 _AROUND = 3  # widths that are tried on each side of those that suit all features alike
 _BOUND_ROWS = 5000
@@ -33,12 +33,12 @@ class Freezing:
 
 
 class _Allocation:
-    """Sees only training rows. `reference` is what floating point, or an imported model, predicts for them."""
+    """Shares bits among the features, for the weights and the training rows of a search for widths."""
 
-    def __init__(self, uniform: Design, weights: Floats, x: Floats, reference: NDArray[np.int64]) -> None:
-        self._uniform, self._weights, self._x, self._reference = uniform, weights, x, reference
-        self._rows = x[:: len(x) // _BOUND_ROWS + 1]
-        self._scores = _scores(weights, self._rows)
+    def __init__(self, uniform: Design, search: WidthSearch) -> None:
+        self._uniform, self._weights = uniform, search.weights
+        self._rows = search.x[:: len(search.x) // _BOUND_ROWS + 1]
+        self._scores, self._measured = _scores(self._weights, self._rows), search.training_mismatch
         widths = range(1, min(uniform.bx + _AROUND, MAX_BX) + 1)
         rounded = (quantise_features(replace(uniform, bx=bx), self._rows) / 2.0 ** (bx - 1) for bx in widths)
         kept = itertools.chain([np.zeros_like(self._rows)], rounded)
@@ -46,7 +46,7 @@ class _Allocation:
         self._squared_errors = np.array([np.mean((each - self._rows) ** 2, axis=0) for each in kept])
 
     def designs(self, bf: int) -> list[Design]:
-        """From few bits to many. At each price, a feature takes the bits whose noise and adders cost least."""
+        """Frozen cores from few bits to many. At each price of a bit, a feature takes the bits that cost least."""
         core = replace(self._uniform, bf=bf, bw=bf)
         quantised = quantise_weights(core, self._weights)
         whole, real = np.atleast_2d(quantised), np.atleast_2d(real_weights(core, quantised))[:, :-1]
@@ -55,7 +55,7 @@ class _Allocation:
         cost = np.arange(len(noise))[:, None] * (adders + 1)  # a register is about as large as an adder
         prices = noise.max() * 2.0 ** -np.arange(0, 2 * len(noise) + 8, 1 / _STEPS)
         choices = dict.fromkeys(tuple((noise + price * cost).argmin(axis=0).tolist()) for price in prices)
-        frozen = replace(core, frozen=True, reset_weights=tuple(whole.ravel().tolist()))
+        frozen = holding(core, self._weights, frozen=True)
         return [replace(frozen, bx=max(*bits, 1), feature_bits=bits) for bits in choices]
 
     def bound(self, design: Design) -> float:
@@ -68,30 +68,24 @@ class _Allocation:
         terms = np.minimum(noise / np.maximum(2 * leads**2, np.finfo(float).eps ** 2), 0.5)
         return float(np.minimum(terms.sum(axis=1), 1.0).mean())
 
-    def measured(self, design: Design) -> float:
-        return int(mismatches([design], self._weights, self._x, self._reference)[0]) / len(self._x)
-
     def fewest_bits(self, bf: int, most_bound: float, target: float) -> Design | None:
         designs = self.designs(bf)
         first = bisect.bisect_left(designs, True, key=lambda design: self.bound(design) <= most_bound)
         within = (each for each in designs[first:] if self.bound(each) <= most_bound)
-        return next((each for each in within if self.measured(each) <= target), None)
+        return next((each for each in within if self._measured(each) <= target), None)
 
 
 def _scores(weights: Floats, x: Floats) -> Floats:
-    """A column for each class. Of two classes, the first always scores 0."""
+    """The scores, with a column for each class. Of two classes, the first always scores 0."""
     rows = np.atleast_2d(weights)
     scores = x @ rows[:, :-1].T + rows[:, -1]
     return np.asarray(np.pad(scores, ((0, 0), (1, 0))) if len(rows) == 1 else scores)
 
 
-def freeze(
-    uniform: Design, weights: Floats, x: Floats, reference: NDArray[np.int64], target: float
-) -> tuple[Design, Freezing]:
+def freeze(uniform: Design, search: WidthSearch, target: float) -> tuple[Design, Freezing]:
     """The frozen core with the fewest bits to add and latch. `uniform` meets the target with B_X for all features."""
     uniform = replace(uniform, bw=uniform.bf)
-    allocation = _Allocation(uniform, weights, x, reference)
-    plain = replace(uniform, frozen=True, reset_weights=tuple(quantise_weights(uniform, weights).ravel().tolist()))
+    allocation, plain = _Allocation(uniform, search), holding(uniform, search.weights, frozen=True)
     kept = Scores.of(plain).kept
     plain = replace(plain, feature_bits=tuple(uniform.bx * (index in kept) for index in range(uniform.dim)))
     # Measured noise includes saturation, which (9) leaves out, so even the uniform core's bound can pass the target.
@@ -101,4 +95,4 @@ def freeze(
     design = min(found, key=lambda each: (scores := Scores.of(each)).terms + sum(scores.widths))
     checked_census(design)
     terms = (Scores.of(each).terms for each in (design, plain))
-    return design, Freezing(allocation.bound(design), allocation.measured(design), *terms)
+    return design, Freezing(allocation.bound(design), search.training_mismatch(design), *terms)

@@ -2,18 +2,17 @@
 
 from svmgen.model.bounds import least_bw
 
-from ..choosing.choice import Choice
-from ..choosing.evidence import Bounds
-from ..choosing.frozen import Freezing
-from ..choosing.importing import SEEN_ROWS, Imported
+from ..search.choice import Choice
+from ..search.evidence import Bounds
+from ..search.freezing import Freezing
+from ..search.importing import SEEN_ROWS, Imported
 from ..wording import percent, power_of_two
 
 
 def reasons(choice: Choice, bounds: Bounds) -> list[str]:
     origin = [_origin(choice.imported)] if choice.imported else []
-    if choice.freezing:
-        return [*origin, _training(choice), _integer_bits(choice), _frozen(choice, choice.freezing)]
-    return [*origin, _training(choice), _integer_bits(choice), _classifier(choice, bounds), _learning(choice)]
+    widths = [_frozen(choice, choice.freezing)] if choice.freezing else [_classifier(choice, bounds), _learning(choice)]
+    return [*origin, _training(choice), _integer_bits(choice), *widths]
 
 
 def _origin(imported: Imported) -> str:

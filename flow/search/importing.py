@@ -1,11 +1,11 @@
-"""Fitting an imported model to a core: a scaler that changes few predictions, and weights that fill their range."""
+"""The strategy for an imported model: a scaler that changes few predictions, and weights that fill their range."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmgen.model.data import Dataset, Scaler, Scaling
+from svmgen.model.data import Scaler, Scaling
 from svmgen.model.data.dataset import Labels
 from svmgen.model.golden.arrays import Floats, float_predictions
 from svmgen.model.imported.foreign import ForeignModel
@@ -13,7 +13,8 @@ from svmgen.model.imported.matching import match
 from svmgen.spec import TargetError
 
 from ..wording import percent
-from .settings import Settings, scalings
+from .evaluator import Evaluator
+from .settings import scalings
 
 SEEN_ROWS = (
     "The imported model may have been trained on the test rows, so its error and the loaded core's may be too low."
@@ -42,7 +43,7 @@ class Imported:
     on_test: Labels
 
     def doubt(self, sgd_error: float) -> str | None:
-        """A warning, if it does much worse than training on the data itself."""
+        """A warning, if the imported model does much worse than training on the data itself."""
         if self.error <= sgd_error + max(0.05, min(sgd_error / 2, 0.1)):
             return None
         return (
@@ -53,17 +54,18 @@ class Imported:
 
 
 class Importer:
-    """x and y are the training rows, not scaled."""
+    """Fits a model that was trained elsewhere to the evaluator's data. `error` is its error on the training rows."""
 
-    def __init__(self, model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> None:
-        self._model, self._x = match(model, data, x, y), x
-        self._reference = self._model.predict(x)
-        self.error = float(np.mean(self._reference != y))
+    def __init__(self, model: ForeignModel, evaluator: Evaluator) -> None:
+        self._model = match(model, evaluator.data, evaluator.x, evaluator.y)
+        self._x, self._x_test, self._settings = evaluator.x, evaluator.x_test, evaluator.settings
+        self._reference = self._model.predict(self._x)
+        self.error = evaluator.error(self._reference, evaluator.y)
 
-    def scalers(self, settings: Settings, target: float) -> list[Scaler]:
-        """Those whose clipping leaves most of the target to the widths, or else the one that clips least."""
-        wide = _WIDE_SCALINGS if settings.scaling in (None, "standard") else []
-        fitted = [self._fitted(scaling) for scaling in scalings(settings) + wide]
+    def scalers(self, target: float) -> list[Scaler]:
+        """The scalers whose clipping leaves most of the target to the widths, or else the one that clips least."""
+        wide = _WIDE_SCALINGS if self._settings.scaling in (None, "standard") else []
+        fitted = [self._fitted(scaling) for scaling in scalings(self._settings) + wide]
         losses = [self._clipping(scaler) for scaler in fitted]
         if min(losses) > target:
             raise TargetError(
@@ -73,12 +75,12 @@ class Importer:
         most = max(min(losses), target * _CLIPPING_SHARE)
         return [scaler for scaler, loss in zip(fitted, losses, strict=True) if loss <= most]
 
-    def weights(self, scaler: Scaler, int_bits: int, x_test: Floats) -> tuple[Floats, Imported]:
-        """The weights on the scaled features, and their origin. x_test holds the test rows, not scaled."""
+    def weights(self, scaler: Scaler, int_bits: int) -> tuple[Floats, Imported]:
+        """The weights on the scaled features, and their origin."""
         weights, clipping = self._scaled_weights(scaler), self._clipping(scaler)
         # No positive factor changes a prediction, and a power of two changes no digit either.
         factor = 2.0 ** (int_bits - math.frexp(np.abs(weights).max())[1])
-        source, on_test = self._model.foreign.source, self._model.predict(x_test)
+        source, on_test = self._model.foreign.source, self._model.predict(self._x_test)
         return factor * weights, Imported(source, factor, self.error, clipping, self._reference, on_test)
 
     def _fitted(self, scaling: Scaling) -> Scaler:

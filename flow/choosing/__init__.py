@@ -1,1 +1,0 @@
-"""Choosing a design for a data set, and the evidence for the choice."""

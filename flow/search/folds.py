@@ -1,0 +1,74 @@
+"""The folds of cross-validation, and training that pauses to be judged."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmgen.model.data.dataset import Labels
+from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, real_weights, sample_order
+from svmgen.model.golden.arrays import Floats
+from svmgen.spec import Design
+
+Rows = NDArray[np.intp]
+Learner = FloatSVM | FixedPointSVM
+
+PARTS = 5
+_MAX_ROWS = 50_000  # more would cost time and change no choice
+_CHECKPOINTS = 16
+
+
+class Folds:
+    """Stratified fifths of the training rows. Small sets validate on all five, and large ones on two.
+
+    Attributes:
+        rows: The numbers of the training rows that take part, sorted by class.
+        fitting, validation, orders: For each fold, the rows that it trains on, those that judge it, and the row of
+            each training sample.
+    """
+
+    def __init__(self, y: Labels, samples: int, seed: int) -> None:
+        rng = np.random.default_rng([seed, 1])
+        shuffled = rng.permutation(len(y))[:_MAX_ROWS]
+        self.rows: Rows = shuffled[np.argsort(y[shuffled], kind="stable")]
+        self.count = PARTS if len(y) < 1000 else 3 if len(y) < 10_000 else 2
+        part = np.arange(len(self.rows)) % PARTS
+        self.validation = [self.rows[part == fold] for fold in range(self.count)]
+        self.fitting = [self.rows[part != fold] for fold in range(self.count)]
+        self.orders = [rows[sample_order(len(rows), samples, int(rng.integers(2**31)))] for rows in self.fitting]
+
+
+def checkpoints(samples: int) -> list[int]:
+    """Moments in the last quarter of training. SGD wanders, so it is judged on their mean and not on one."""
+    return [samples - step * samples // (4 * _CHECKPOINTS) for step in reversed(range(_CHECKPOINTS))]
+
+
+def float_learner(designs: Sequence[Design]) -> FloatSVM:
+    """SGD in floating point, with one run at each design's γ and λ."""
+    gammas, lambdas = [each.gamma for each in designs], [each.lambda_ for each in designs]
+    return FloatSVM(designs[0].dim, gammas, lambdas, classes=designs[0].classes)
+
+
+def train_through(
+    model: Learner, x: NDArray[Any], y: Labels, order: Rows, stops: Sequence[int], offsets: Rows | None = None
+) -> Iterator[int]:
+    """Train, and pause after each stop's number of samples. Each offset makes a copy of the runs, on other rows."""
+    at_once = 64 * (8 + 2**16 // len(model.weights))  # about four million row numbers
+    for done, stop in pairwise([0, *stops]):
+        for start in range(done, stop, at_once):
+            steps = order[start : min(start + at_once, stop)]
+            model.fit(x, y, steps if offsets is None else (steps[:, None] + offsets[:, None]).reshape(len(steps), -1))
+        yield stop
+
+
+def loss_curves(
+    model: Learner, designs: Sequence[Design], x: Floats, y: Labels, order: Rows, stops: Sequence[int], stride: int = 1
+) -> Floats:
+    """Train a model that has a run for each design. For each run and stop, the loss (3) on every `stride`-th row."""
+    judge, in_float, losses = float_learner(designs), isinstance(model, FloatSVM), []
+    for _ in train_through(model, x if in_float else quantise_features(designs[0], x), y, order, stops):
+        judge.weights = np.array(model.weights if in_float else list(map(real_weights, designs, model.weights)))
+        losses.append(judge.loss(x[::stride], y[::stride]))
+    return np.transpose(losses)

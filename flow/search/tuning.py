@@ -1,0 +1,64 @@
+"""The strategy that chooses the scaling, γ and λ: a grid search in floating point."""
+
+import itertools
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from svmgen.model.bounds import MismatchBound, least_bw
+from svmgen.model.data import Scaler
+from svmgen.model.golden.arrays import Floats
+from svmgen.spec import Design
+
+from .candidate import Candidate
+from .evaluator import Evaluator, Validation
+from .settings import DEFAULT_MISMATCH
+
+log = logging.getLogger(__name__)
+
+GAMMAS = [2.0**-shift for shift in range(2, 12)]
+LAMBDAS = [2.0**-shift for shift in range(2, 17, 2)]
+# Candidates this close to the best are as good, so the cheapest of them wins.
+LOSS_SLACK = 0.02
+ERROR_SLACK = 0.002
+_COSTING_ROWS = 2000
+
+
+def integer_bits(peak: float, given: int | None = None) -> int:
+    """The fewest integer bits that hold a weight of this size, unless the user has given them."""
+    return max(0, math.frexp(peak)[1]) if given is None else given
+
+
+def tune(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -> tuple[Candidate, Validation, int]:
+    """The best scaler and rates for the template, how they did in floating point, and how many were tried."""
+    given, allowance = evaluator.settings, evaluator.allowance
+    rates = itertools.product([given.gamma] if given.gamma else GAMMAS, [given.lambda_] if given.lambda_ else LAMBDAS)
+    designs = [replace(template, gamma=gamma, lambda_=lambda_) for gamma, lambda_ in rates]
+    tried: dict[Candidate, Validation] = {}
+    for scaler in scalers:
+        log.info("Trying %d pairs of gamma and lambda with the scaling %s", len(designs), scaler.scaling)
+        candidates = [Candidate(design, scaler) for design in designs]
+        tried |= zip(candidates, evaluator.validate(candidates, in_float=True), strict=True)
+
+    good = list(tried)
+    if given.int_bits is not None:
+        good = [each for each in good if integer_bits(tried[each].peak) <= given.int_bits] or good
+    most_loss = min(tried[each].loss for each in good) * (1 + LOSS_SLACK) + 1e-3 * allowance
+    good = [each for each in good if tried[each].loss <= most_loss]
+    most_error = min(tried[each].error for each in good) + ERROR_SLACK * allowance
+    good = [each for each in good if tried[each].error <= most_error]
+    rows = evaluator.folds().rows
+    x = evaluator.x[rows[:: len(rows) // _COSTING_ROWS + 1]]
+    best = min(good, key=lambda each: (_lane_cost(each, tried[each], x), tried[each].loss))
+    return best, tried[best], len(tried)
+
+
+def _lane_cost(candidate: Candidate, validation: Validation, x: Floats) -> float:
+    """Roughly the adders in a lane, only to rank candidates."""
+    int_bits = integer_bits(validation.peak)
+    bound = MismatchBound(validation.fold_weights.mean(axis=0), candidate.scaler.transform(x), int_bits)
+    if (widths := bound.cheapest(DEFAULT_MISMATCH)) is None:
+        return math.inf
+    bx, bf = widths
+    return bx * bf + 2 * least_bw(bx, candidate.design.gamma, int_bits)

@@ -1,0 +1,148 @@
+"""The strategy that chooses the widths: B_X and B_F by the bound on the mismatch, and B_W by trying to learn."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from svmgen.model.bounds import MismatchBound
+from svmgen.model.data.dataset import Labels
+from svmgen.model.golden.arrays import Floats
+from svmgen.spec import Design, TargetError
+from svmgen.spec.architectures import architecture_of
+from svmgen.spec.design import MAX_BF, MAX_BW, MAX_BX
+
+from .candidate import Candidate, can_be_built, mismatches, with_classifier
+from .evaluator import Evaluator, Validation
+
+log = logging.getLogger(__name__)
+
+# Learning on chip tracks floating point when its validation loss and error are within these.
+LOSS_RATIO = 1.05
+LOSS_FLOOR = 0.005
+ERROR_GAP = 0.005
+_AS_CLOSE = 1.02
+_WIDTHS_AT_ONCE = 6
+_EXTRA_BW = 18
+_CLASSIFIER_RAISES = 3
+
+
+@dataclass(frozen=True)
+class LearningTrial:
+    """How one set of widths learned on the validation rows."""
+
+    bx: int
+    bf: int
+    bw: int
+    loss: float
+    error: float
+    tracks: bool
+
+
+@dataclass(eq=False)
+class WidthSearch:
+    """Finds the widths for a tuned candidate, which did as `in_float` in floating point. It sees only training rows.
+
+    x holds those rows, scaled, and `weights` are the ones to load. If they were imported, `reference` holds what
+    their own model predicts for x.
+    """
+
+    evaluator: Evaluator
+    tuned: Candidate
+    in_float: Validation
+    weights: Floats
+    x: Floats
+    reference: Labels | None = None
+
+    def __post_init__(self) -> None:
+        self._template = self.tuned.design
+        self._validation_x = [self.x[rows] for rows in self.evaluator.folds().validation]
+        self._most_bx = min(self._template.stream_bits or MAX_BX, MAX_BX)
+        self.bound = MismatchBound(self.weights, self.x, self._template.int_bits)
+        self.trials: list[LearningTrial] = []
+
+    def training_mismatch(self, design: Design) -> float:
+        return int(mismatches([design], self.weights, self.x, self.reference)[0]) / len(self.x)
+
+    def measured(self, design: Design) -> float:
+        """The mismatch on the training rows, or on validation rows that the weights did not see if that is larger."""
+        if self.reference is not None:
+            return self.training_mismatch(design)
+        folds = zip(self.in_float.fold_weights, self._validation_x, strict=True)
+        unseen = sum(int(mismatches([design], weights, x)[0]) for weights, x in folds)
+        return max(self.training_mismatch(design), unseen / sum(map(len, self._validation_x)))
+
+    def classifier(self, target: float) -> Design:
+        """The cheapest design for the mismatch alone."""
+        if (design := next(self._classifiers(target, 1, 1), None)) is None:
+            raise self._out_of_reach(target)
+        return design
+
+    def choose(self, target: float) -> tuple[Design, Design]:
+        """The cheapest design for the mismatch alone, and the cheapest that also learns, or else comes closest."""
+        classifier = self.classifier(target)
+        design: Design | None = classifier
+        for _ in range(_CLASSIFIER_RAISES + 1):
+            if design is None or self._learns(design):
+                break
+            # More B_W did not help, so it is the classifier's rounding that disturbs learning.
+            design = next(self._classifiers(target, design.bx + 1, design.bf + 1), None)
+        most_loss = min(trial.loss for trial in self.trials) * _AS_CLOSE
+        best = min(self.trials, key=lambda trial: (not trial.tracks, trial.loss > most_loss))
+        return classifier, replace(self._template, bx=best.bx, bf=best.bf, bw=best.bw)
+
+    def _classifiers(self, target: float, least_bx: int, least_bf: int) -> Iterator[Design]:
+        # If the widest core misses, saturation is the cause, and a thousand others need no measuring.
+        if self.measured(with_classifier(self._template, MAX_BX, MAX_BF)) > target:
+            return
+        for bx, bf in self.bound.widths(target):
+            if least_bx <= bx <= self._most_bx and bf >= least_bf:
+                design = with_classifier(self._template, bx, bf)
+                if not can_be_built(design):
+                    return
+                if self.measured(design) <= target:
+                    yield design
+
+    def _learns(self, classifier: Design) -> bool:
+        """Try ever more B_W, until learning on chip tracks floating point. Each attempt joins `trials`."""
+        most_loss = self.in_float.loss * LOSS_RATIO + LOSS_FLOOR * self.evaluator.allowance
+        most_error = self.in_float.error + ERROR_GAP * self.evaluator.allowance
+        # Equation (11) keeps a truncated step from vanishing, and a rounded one can do with fewer bits.
+        least = classifier.bw if classifier.rounding == "truncate" else classifier.bf
+        for first in range(least, classifier.bw + _EXTRA_BW, _WIDTHS_AT_ONCE):
+            designs = [replace(classifier, bw=bw) for bw in range(first, min(first + _WIDTHS_AT_ONCE, MAX_BW + 1))]
+            # A narrower core is smaller, so the first that fits answers for the rest.
+            while designs and not can_be_built(designs[-1]):
+                designs.pop()
+            if not designs:
+                break
+            log.info(
+                "Learning at B_X = %d, B_F = %d and B_W = %d to %d", classifier.bx, classifier.bf, first, designs[-1].bw
+            )
+            validations = self.evaluator.validate([Candidate(design, self.tuned.scaler) for design in designs])
+            for design, (error, loss, *_) in zip(designs, validations, strict=True):
+                tracks = loss <= most_loss and error <= most_error
+                self.trials.append(LearningTrial(design.bx, design.bf, design.bw, loss, error, tracks))
+                if tracks:
+                    return True
+        return False
+
+    def _out_of_reach(self, target: float) -> TargetError:
+        int_bits, size_advice = self._template.int_bits, architecture_of(self._template).size_advice
+        square = (with_classifier(self._template, min(bf, self._most_bx), bf) for bf in range(MAX_BF, int_bits, -1))
+        widest = next(filter(can_be_built, square), None)
+        if widest is None:
+            return TargetError(
+                f"No core with {self._template.dim:,} features and this gamma is within the size limits: {size_advice}."
+            )
+        best = max(self.measured(widest), self.bound.per_sample(widest.bx, widest.bf))
+        advice = ""
+        if np.abs(self.weights).max() >= 2**int_bits:
+            advice = f": the weights saturate, so raise --int-bits from {int_bits}"
+        elif widest.bf < MAX_BF:
+            advice = f": a wider core is past the size limits, so {size_advice}"
+        elif widest.bx < MAX_BX:
+            advice = ": a beat holds no wider feature, so raise --bus-width"
+        can = f"{best * 1.05:.2g} can"  # raised, so that these two digits are met when given as the target
+        return TargetError(f"A mismatch of {target:.3g} cannot be met, but {can}, within {widest.bx} bits{advice}.")
