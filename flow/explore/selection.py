@@ -10,6 +10,7 @@ import numpy as np
 
 from svmgen.energy import Technology
 from svmgen.spec import Design
+from svmgen.spec.architectures import architecture_of
 
 from ..search.candidate import Candidate
 from ..search.evolution import TOLERANCE, Errors, Evolution, promising, sort_key
@@ -125,7 +126,7 @@ def _twins(selection: Selection, front_size: int) -> dict[Candidate, Candidate]:
     Carry-save is nearly always cheaper, so only the best get a ripple twin.
     """
     twins: dict[Candidate, Candidate] = {}
-    carry_save = {each for each in selection.costed if each.design.arith == "carry-save"}
+    carry_save = {each for each in selection.costed if architecture_of(each.design).techniques.compressor_tree}
     for among in (carry_save, {each for each in carry_save if each.design.rounding == "truncate"}):
         for _ in range(min(_RIPPLE_TWINS, len(among))):
             best = selection.cheapest(sorted(among - set(twins.values()) or among, key=sort_key), selection.tolerance)
