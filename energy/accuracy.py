@@ -1,6 +1,6 @@
 """How far each model was from transistor-level SPICE, on the netlists that were not used to fit it.
 
-These are the least and the greatest error in the table of docs/energy.md, rounded outward.
+These are the least and the greatest error in the table of docs/results/models.md, rounded outward.
 The slow tests hold them to SPICE.
 """
 

@@ -22,7 +22,7 @@ class SvmCore(wiring.Component):
     `load` writes `load_value` to weight `load_index` at the very next edge, and wins over an update of that weight.
     Reset wins over everything, and discards the held and the offered sample. `score` and `load_value` are signed.
 
-    With options, the ports and timing are those of docs/options.md and docs/axi.md, and a port that holds one number
+    With options, the ports and timing are those of the core reference in docs/core/, and a port that holds one number
     is signed. The kind of reset is the domain's, whatever the design says.
     """
 

@@ -1,4 +1,4 @@
-"""The parameters of the generator behind stochastic rounding. docs/rounding.md says what is done with them."""
+"""The parameters of the generator behind stochastic rounding. docs/core/rounding.md says what is done with them."""
 
 import hashlib
 from typing import NamedTuple

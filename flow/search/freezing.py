@@ -1,4 +1,4 @@
-"""The strategy for a frozen core, which chooses B_F and each feature's bits. docs/frozen.md gives the method."""
+"""The strategy for a frozen core, which chooses B_F and each feature's bits as docs/methods/widths.md describes."""
 
 import bisect
 import itertools

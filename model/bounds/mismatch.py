@@ -19,7 +19,7 @@ class MismatchBound:
     """Bounds on the mismatch p_m over rows x, for weights with the bias last.
 
     With a row of weights for each of three or more classes, they bound a change of the arg-max: (9) is applied to the
-    winner's lead over each rival, and summed over the rivals. docs/design.md derives it.
+    winner's lead over each rival, and summed over the rivals. docs/methods/widths.md derives it.
 
     Both forms take rounding errors for independent noise. A weight's error is the same on every row, so a measured
     mismatch can exceed them.

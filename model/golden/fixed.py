@@ -1,6 +1,6 @@
-"""The bit-exact model. The numbered rules are those of docs/core.md.
+"""The bit-exact model. The numbered rules are those of docs/core/datapath.md.
 
-Many classes follow docs/options.md, rounded updates docs/rounding.md, and frozen cores docs/frozen.md.
+Many classes follow that page too, rounded updates docs/core/rounding.md, and frozen cores docs/core/frozen.md.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The r of docs/rounding.md, which is added to an update before its floor."""
+"""The r of docs/core/rounding.md, which is added to an update before its floor."""
 
 from collections.abc import Sequence
 from typing import Any

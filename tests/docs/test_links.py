@@ -52,6 +52,13 @@ def test_the_readme_lists_every_page():
     assert {page.resolve() for page in PAGES[1:]} - {file for file, _ in links(PAGES[0])} == set()
 
 
+def test_every_page_that_the_source_names_exists():
+    files = [file for folder in SOURCES for kind in ("py", "jinja") for file in (ROOT / folder).rglob(f"*.{kind}")]
+    named = {page for file in files for page in re.findall(r"docs/[\w/-]+\.md", file.read_text("utf-8"))}
+    assert named
+    assert sorted(page for page in named if not (ROOT / page).is_file()) == []
+
+
 def test_the_internals_name_files_that_exist():
     text = "".join(map(prose, (ROOT / "docs/internals").glob("*.md")))
     named = re.findall(rf"`((?:{'|'.join(SOURCES)})/[\w/.]*)`", text)

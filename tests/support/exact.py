@@ -1,4 +1,4 @@
-"""The arithmetic of docs/core.md and docs/rounding.md in fractions, and strategies for designs over the whole range."""
+"""The rules of docs/core/datapath.md and docs/core/rounding.md in fractions, and strategies for all designs."""
 
 import hashlib
 import math

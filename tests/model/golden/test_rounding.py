@@ -1,4 +1,4 @@
-"""Run this file to print the table of docs/rounding.md."""
+"""Run this file to print the figures on rounding in docs/results/accuracy.md."""
 
 import copy
 import functools
