@@ -17,11 +17,13 @@ from manual import publish, table
 
 from svmgen.energy import Technology
 from svmgen.flow import Exploration, ExploredDesign, Search, explore_designs, measure_activity
-from svmgen.flow.explore import hardware, learning
+from svmgen.flow.explore import tasks
 from svmgen.flow.explore.job import STATE
-from svmgen.flow.explore.problem import Point, Problem
 from svmgen.flow.explore.store import Store
 from svmgen.flow.explore.workers import Workers, local_pool
+from svmgen.flow.search.candidate import Candidate
+from svmgen.flow.search.evaluator import Evaluator
+from svmgen.flow.search.settings import settings_of
 from svmgen.flow.wording import percent, power_of_two, si, widths
 from svmgen.model.data import Dataset, load_data
 
@@ -77,13 +79,16 @@ TABLES = {
 
 def paper_design(workers: Workers, result: Exploration) -> ExploredDesign:
     """(5, 6, 10) at γ = 2^-5 and λ = 1, with the scaling that has the least validation error."""
-    problem = workers.problem
-    points = tuple(Point(scaling, 5, 6, 10, 5, 0, 0, arith="ripple") for scaling in range(len(problem.scalings)))
-    [errors] = workers.map(learning.validation_errors, [(points, result.samples, range(1, 3))])
-    point = points[np.argmin(errors)]
-    [(energy_j, vdd)] = workers.map(hardware.cost, [(point, result.samples, Technology.load())])
-    design, scaling = problem.design(point), problem.scalings[point.scaling]
-    return ExploredDesign(design=design, scaling=scaling, validation_error=min(errors), energy_j=energy_j, vdd=vdd)
+    design = replace(result.baseline.design, bx=5, bf=6, bw=10, gamma=2**-5, lambda_=1, int_bits=0)
+    candidates = tuple(Candidate(design, scaler) for scaler in workers.evaluator.scalers)
+    [errors] = workers.map(tasks.validation_errors, [(candidates, range(1, 3))])
+    best = candidates[np.argmin(errors)]
+    [cost] = workers.map(tasks.cost, [(best, Technology.load())])
+    return ExploredDesign(design=design, scaling=best.scaler.scaling, validation_error=min(errors), **cost)
+
+
+def candidate(evaluator: Evaluator, each: ExploredDesign) -> Candidate:
+    return Candidate(each.design, each.scaling.fit(evaluator.x))
 
 
 def steps(result: Exploration) -> list[ExploredDesign]:
@@ -111,11 +116,11 @@ def gap_in_points(errors: Sequence[float], baseline: Sequence[float]) -> str:
     return f"{gaps.mean():+.2f} ± {gaps.std(ddof=1) / np.sqrt(len(gaps)):.2f}"
 
 
-def over_more_splits(data: Dataset, result: Exploration, each: ExploredDesign) -> list[float]:
+def over_more_splits(data: Dataset, each: ExploredDesign) -> list[float]:
     errors = list(each.test_errors)
     while len(errors) < MORE_SPLITS:
-        problem = Problem.of(data, Search(seed=len(errors)))
-        errors += learning.held_out_errors(problem, problem.point(each.design, each.scaling), result.samples)
+        evaluator = Evaluator(data, settings_of(Search(seed=len(errors))))
+        errors += evaluator.test_over_seeds(candidate(evaluator, each))
     return errors
 
 
@@ -123,12 +128,11 @@ def measure(name: str, folder: str) -> tuple[bool, list[list[str]]]:
     """Whether the targets are met, and a row for each table."""
     data = load_data(None if name == BUILT_IN else Path(folder, name), drop=["1"] * (name == ORIGINAL))
     result = explore_designs(data, Path("build/targets", name))
-    problem = Problem.of(data, Search())
-    with local_pool(problem, None) as pool:
-        workers = Workers(problem, Store(result.directory / STATE), pool)
+    evaluator = Evaluator(data, settings_of(Search()))
+    with local_pool(evaluator, None) as pool:
+        workers = Workers(evaluator, Store(result.directory / STATE), pool)
         others = [paper_design(workers, result), *steps(result)]
-        tasks = [(problem.point(each.design, each.scaling), result.samples) for each in others]
-        tests = workers.map(learning.held_out_errors, tasks)
+        tests = workers.map(Evaluator.test_over_seeds, [(candidate(evaluator, each),) for each in others])
     paper, *stepwise = (replace(each, test_errors=tuple(errors)) for each, errors in zip(others, tests, strict=True))
 
     best, baseline = result.recommended, result.baseline
@@ -149,7 +153,7 @@ def measure(name: str, folder: str) -> tuple[bool, list[list[str]]]:
             *(f"{saving:.1f}×" for saving in savings(best)),
             test_error(best),
             gap_in_points(best.test_errors, baseline.test_errors),
-            gap_in_points(*(over_more_splits(data, result, each) for each in (best, baseline))),
+            gap_in_points(*(over_more_splits(data, each) for each in (best, baseline))),
             "met" if meets(best) else "missed",
         ],
         [
