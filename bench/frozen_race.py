@@ -131,7 +131,7 @@ def alkaid_logic(scores, method, ternary):
 
 def check(scores, formats, scratch):
     """Icarus simulates the mapped netlist, at the ends of each score and on random features."""
-    rows, half = np.array(scores.rows), 1 << np.array(scores.widths) - 1
+    rows, half = np.array(scores.rows), 1 << (np.array(scores.widths) - 1)
     extremes = [np.where(sign * row < 0, -half, half - 1) for row in rows for sign in (1, -1)]
     x = np.vstack([*extremes, np.random.default_rng(0).integers(-half, half, (CASES, len(half)))])
     words = ["".join(f"{v % (1 << w):0{w}b}" for v, w in zip(row[::-1], scores.widths[::-1], strict=True)) for row in x]
@@ -147,7 +147,7 @@ def check(scores, formats, scratch):
         word = int(line, 2)
         for (width, signed, shift), score in zip(formats, wanted.tolist(), strict=True):
             word, bits = divmod(word, 1 << width)
-            if width and bits - (signed and bits >> width - 1) * (1 << width) != score >> shift:
+            if width and bits - (signed and bits >> (width - 1)) * (1 << width) != score >> shift:
                 sys.exit("A mapped netlist gives a wrong score.")
 
 

@@ -18,7 +18,7 @@ Bits = NDArray[np.uint8]
 PULSE_REJECTION = 0.8
 _TRUTH = np.array(
     [
-        [sum((cell.evaluate(state) >> pin & 1) << state for state in range(8)) for pin in range(MAX_OUTPUTS)]
+        [sum(((cell.evaluate(state) >> pin) & 1) << state for state in range(8)) for pin in range(MAX_OUTPUTS)]
         for cell in CELLS
     ]
 )

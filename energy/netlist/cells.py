@@ -26,7 +26,7 @@ class CellType:
 
     def evaluate(self, state: int) -> int:
         """The outputs for inputs given as one number, the first in its lowest bit."""
-        return self.logic(state & 1, state >> 1 & 1, state >> 2 & 1)
+        return self.logic(state & 1, (state >> 1) & 1, (state >> 2) & 1)
 
     @property
     def arcs(self) -> list[tuple[str, str]]:

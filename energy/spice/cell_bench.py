@@ -60,9 +60,9 @@ def output_transitions(cell: CellType) -> Stimulus:
     if cell.name == "dff":
         return _joined(_FLIP_FLOP_LOOPS[3:4])
     states = range(1 << len(cell.inputs))
-    steps = [(state, state | 1 << pin) for state in states for pin in range(len(cell.inputs))]
+    steps = [(state, state | (1 << pin)) for state in states for pin in range(len(cell.inputs))]
     moving = (
-        next((a, b) for a, b in steps if (cell.evaluate(a) ^ cell.evaluate(b)) >> output & 1)
+        next((a, b) for a, b in steps if ((cell.evaluate(a) ^ cell.evaluate(b)) >> output) & 1)
         for output in range(len(cell.outputs))
     )
     return _joined([[a, b, a] for a, b in moving])
@@ -75,7 +75,7 @@ def expected_levels(cell: CellType, states: list[int]) -> dict[str, Floats]:
         for step, (before, after) in enumerate(pairwise(states), start=1):
             outputs[step] = after & _DATA if after & ~before & _CLOCK else outputs[step - 1]
     return {
-        pin: np.array([word >> bit & 1 for word in words], float)
+        pin: np.array([(word >> bit) & 1 for word in words], float)
         for pins, words in ((cell.inputs, states), (cell.outputs, outputs))
         for bit, pin in enumerate(pins)
     }

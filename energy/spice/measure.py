@@ -45,7 +45,7 @@ def at_rest(process: Process, vdd: float) -> tuple[dict[str, float], float]:
         circuit.append(f"v{supply} {supply} 0 {vdd}")
         for state in range(1 << len(cell.inputs)):
             name = f"x{cell.name}{state}"
-            inputs = [supply if state >> bit & 1 else "0" for bit in range(len(cell.inputs))]
+            inputs = [supply if (state >> bit) & 1 else "0" for bit in range(len(cell.inputs))]
             outputs = [f"{name}_{pin}" for pin in cell.outputs]
             circuit.append(f"{name} {' '.join(inputs + outputs)} {supply} svmgen_{cell.name}")
             if cell.name == "dff":

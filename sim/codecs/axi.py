@@ -13,7 +13,7 @@ from .base import Channel, Codec, PortValues
 
 def little_endian(value: int, size: int) -> bytes:
     """The low bytes of a number in two's complement."""
-    return (value % (1 << 8 * size)).to_bytes(size, "little")
+    return (value % (1 << (8 * size))).to_bytes(size, "little")
 
 
 class AxiCodec(Codec):

@@ -44,7 +44,10 @@ def number(bits: Sequence[Bit], signed: bool = True, shift: int = 0) -> dict[Mon
     """What these bits are worth."""
     signs = [1] * (len(bits) - 1) + [-1 if signed else 1]
     return total(
-        *({frozenset([bit]): sign << shift + place} for place, (bit, sign) in enumerate(zip(bits, signs, strict=True)))
+        *(
+            {frozenset([bit]): sign << (shift + place)}
+            for place, (bit, sign) in enumerate(zip(bits, signs, strict=True))
+        )
     )
 
 
@@ -172,10 +175,10 @@ def _counter_example(
     width = len(cut.sinks[output])
 
     def text(bits: Sequence[Bit], case: int) -> str:
-        return "".join(str(values[cut.origin(bit)] >> case & 1) for bit in reversed(bits))
+        return "".join(str((values[cut.origin(bit)] >> case) & 1) for bit in reversed(bits))
 
     for case in range(cases):
-        value = sum(coefficient for high, coefficient in terms if high >> case & 1)
+        value = sum(coefficient for high, coefficient in terms if (high >> case) & 1)
         if (actual := text(cut.sinks[output], case)) != (expected := format(value % (1 << width), f"0{width}b")):
             given = {port: text(bits, case) for port, bits in cut.sources.items()}
             return CounterExample(given, {output: actual}, {output: expected})

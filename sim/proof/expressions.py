@@ -215,7 +215,7 @@ class Expressions:
             self._address(token)
         elif self._tokens.accept("["):
             width, lowest = self._select(signal, token)
-        self.reads.append(part := Part(signal, (1 << width) - 1 << lowest, token))
+        self.reads.append(part := Part(signal, ((1 << width) - 1) << lowest, token))
         signal.needed |= part.mask
         return Value(width, signal.signed, parts=(part,))
 
@@ -242,7 +242,7 @@ class Expressions:
         size, signed, base, digits = re.findall(r"(?:(\d+)'(s?)(.))?(.+)", token.text.lower().replace("_", ""))[0]
         number = int(digits, _BASES[base or "d"])
         if not size:
-            if number >> _INTEGER_BITS - 1:
+            if number >> (_INTEGER_BITS - 1):
                 raise self._tokens.refusal(token, "is 2^31 or more, and needs a size")
             return Value(_INTEGER_BITS, None, unsized=True, number=number)
         if int(size) > MOST_BITS or number >> int(size):
