@@ -13,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all verilog core sim energy lint test test-all renew docs bench race gpu proofs accuracy validate library targets frozen fashion fpga help
+.PHONY: all verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy validate library targets frozen fashion fpga help
 
 all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
 	$(BIN)/svmgen design -o "$(OUT)/design"
@@ -40,10 +40,14 @@ lint: $(READY) ## Run ruff, strict mypy and import-linter
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: $(READY) ## Run the tests
+# Hundreds of tests start another Python, which would compile the source again wherever it may not store bytecode.
+bytecode: $(READY)
+	@$(BIN)/python -m compileall -q $(PACKAGES)
+
+test: bytecode ## Run the tests
 	$(PYTEST) -m "not slow"
 
-test-all: $(READY) ## Run the slow tests too
+test-all: bytecode ## Run the slow tests too
 	$(PYTEST)
 
 renew: $(READY) ## Renew the pinned hashes of the Verilog and hand-over files, after changing them on purpose

@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from support import cores
+from support.cases import mostly_slow
 from support.cores import with_reset_weights
 from support.technologies import BY_HAND, FEMTO, rounded
 
@@ -89,14 +90,17 @@ def test_the_cases_hold_every_pair_of_options():
 
 @pytest.mark.parametrize(
     "design",
-    [
-        *(with_options(*options) for options in PAIRWISE),
-        *(
-            each
-            for each in cores.PAIRWISE
-            if each.arith == "carry-save" or (each.arith, each.rounding) == ("ripple", "stochastic")
-        ),
-    ],
+    mostly_slow(
+        [
+            *(with_options(*options) for options in PAIRWISE),
+            *(
+                each
+                for each in cores.PAIRWISE
+                if each.arith == "carry-save" or (each.arith, each.rounding) == ("ripple", "stochastic")
+            ),
+        ],
+        2,
+    ),
     ids=cores.label,
 )
 def test_every_pair_of_options_is_counted_and_runs_as_the_golden_model(design, tmp_path):

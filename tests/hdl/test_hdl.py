@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 
 import pytest
+from support.cases import mostly_slow
 from support.cores import EXTREMES, PAIRWISE, SATURATING, SMALL, label, random_design, random_options
 
 from svmgen.energy import count_netlist
@@ -14,7 +15,7 @@ from svmgen.spec import Design, InputError, tools
 SHAPES = [*EXTREMES, *SATURATING, Design(dim=1, bx=1, bf=1, bw=1, lambda_=0.5), *map(random_design, range(12))]
 
 
-@pytest.mark.parametrize("design", [*SHAPES, *PAIRWISE, *map(random_options, range(8))], ids=label)
+@pytest.mark.parametrize("design", mostly_slow([*SHAPES, *PAIRWISE, *map(random_options, range(8))], 2), ids=label)
 def test_tools_accept_the_verilog_in_silence(design, tmp_path, verilator, program):
     text = generate(design, tmp_path).verilog.read_text()
     for command in (
@@ -31,7 +32,9 @@ def test_tools_accept_the_verilog_in_silence(design, tmp_path, verilator, progra
     assert not re.search(r"^ *(input|output) [^,\n]*;|(?<![\w\]])([\w\[\]]+), \2[, ]", code, re.M)
 
 
-@pytest.mark.parametrize("name", ["margin", "lanes", "result", "weight", "a", "_", "a__b", "verilator", "N" * 64])
+@pytest.mark.parametrize(
+    "name", mostly_slow(["margin", "lanes", "result", "weight", "a", "_", "a__b", "verilator", "N" * 64], 2)
+)
 def test_any_legal_name_prefixes_every_module(name, tmp_path, verilator):
     folder = generate(replace(SMALL, name=name), tmp_path)
     top, *others = re.findall(r"^module (\w+)", folder.verilog.read_text(), re.M)

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from support.cases import mostly_slow
 from support.cores import SMALL, with_reset_weights
 from support.faults import edit_module
 
@@ -73,7 +74,7 @@ def test_the_cores_pass_without_a_fault(kind, folders, tmp_path, icarus):
     assert check(shutil.copytree(folders[kind], tmp_path / "core"), icarus).passed
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", mostly_slow(FAULTS, 3))
 def test_a_planted_fault_is_caught(name, folders, tmp_path, icarus):
     kind, *change = FAULTS[name]
     folder = DesignFolder.open(shutil.copytree(folders[kind], tmp_path / "core"))

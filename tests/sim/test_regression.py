@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.cases import mostly_slow
 from support.cores import (
     EXTREMES,
     LONGEST,
@@ -34,7 +35,7 @@ def passing(design, directory, simulator, **options):
     return result
 
 
-@pytest.mark.parametrize("design", PAPER, ids=label)
+@pytest.mark.parametrize("design", mostly_slow(PAPER, 5), ids=label)
 def test_paper_precisions_learn_as_the_golden_model_does(design, tmp_path, verilator):
     result = passing(design, tmp_path, verilator)
     split = load_data().split()
@@ -43,22 +44,25 @@ def test_paper_precisions_learn_as_the_golden_model_does(design, tmp_path, veril
     assert result.learned_error == np.mean(model.predict(quantise_features(design, split.x_test)) != split.y_test)
 
 
-@pytest.mark.parametrize("design", [*EXTREMES, WIDEST, random_design(1000), random_design(1001)], ids=label)
+@pytest.mark.parametrize(
+    "design", mostly_slow([*EXTREMES, WIDEST, random_design(1000), random_design(1001)], 11), ids=label
+)
 def test_extremes(design, tmp_path, verilator):
     passing(design, tmp_path, verilator, samples=200)
 
 
+@pytest.mark.slow
 def test_the_most_features(tmp_path, verilator):
     passing(LONGEST, tmp_path, verilator, samples=20, random_cycles=50)
 
 
-@pytest.mark.parametrize("design", SATURATING, ids=label)
+@pytest.mark.parametrize("design", mostly_slow(SATURATING, 2), ids=label)
 def test_saturation(design, tmp_path, verilator):
     coverage = passing(design, tmp_path, verilator).coverage
     assert min(coverage["saturate_high"], coverage["saturate_low"], coverage["load_hides_saturation"]) > 0
 
 
-@pytest.mark.parametrize("seed", [*range(24), *(pytest.param(each, marks=pytest.mark.slow) for each in range(24, 300))])
+@pytest.mark.parametrize("seed", mostly_slow(range(300), 40))
 def test_random_designs_in_four_states(seed, tmp_path, icarus):
     passing(random_design(seed), tmp_path, icarus, samples=50, random_cycles=400, seed=seed)
 
@@ -75,25 +79,28 @@ def test_options_pairwise(design, tmp_path, icarus):
     passing(design, tmp_path, icarus, samples=20, random_cycles=300)
 
 
-@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(each, marks=pytest.mark.slow) for each in range(4, 120))])
+@pytest.mark.parametrize("seed", mostly_slow(range(120), 60))
 def test_random_options(seed, tmp_path, icarus):
     passing(random_options(seed), tmp_path, icarus, samples=20, random_cycles=300, seed=seed)
 
 
 @pytest.mark.parametrize(
     "design",
-    [
-        Design(dim=3, bx=17, bf=20, bw=40, lambda_=0.5, lanes=2, bus="axi", bus_width=128, arith="behavioral"),
-        replace(WIDEST, dim=3, bus="axi", arith="behavioral"),
-        Design(dim=37, bx=9, bf=2, bw=3, gamma=0.5, lanes=6, bus="axi", bus_width=64, arith="behavioral"),
-    ],
+    mostly_slow(
+        [
+            Design(dim=3, bx=17, bf=20, bw=40, lambda_=0.5, lanes=2, bus="axi", bus_width=128, arith="behavioral"),
+            replace(WIDEST, dim=3, bus="axi", arith="behavioral"),
+            Design(dim=37, bx=9, bf=2, bw=3, gamma=0.5, lanes=6, bus="axi", bus_width=64, arith="behavioral"),
+        ],
+        3,
+    ),
     ids=label,
 )
 def test_wide_numbers_and_long_packets(design, tmp_path, icarus):
     passing(design, tmp_path, icarus, samples=10, random_cycles=200)
 
 
-@pytest.mark.parametrize("bus", [None, "axi"])
+@pytest.mark.parametrize("bus", mostly_slow([None, "axi"], 2))
 def test_a_folded_core_learns_the_digits_as_the_golden_model_does(bus, tmp_path, verilator):
     from sklearn.datasets import load_digits
 

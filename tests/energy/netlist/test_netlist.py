@@ -5,6 +5,7 @@ from functools import cache
 from itertools import pairwise
 
 import pytest
+from support.cases import mostly_slow
 from support.cores import EXTREMES, PAPER, SATURATING, label, random_design
 
 from svmgen.energy import count_netlist
@@ -28,7 +29,7 @@ def pins(cell, direction):
 
 
 @pytest.mark.parametrize(
-    "design", [PAPER[0], PAPER[4], *EXTREMES, *SATURATING, *map(random_design, range(16))], ids=label
+    "design", mostly_slow([PAPER[0], PAPER[4], *EXTREMES, *SATURATING, *map(random_design, range(16))], 3), ids=label
 )
 def test_counts_agree_with_a_second_reading_and_no_cell_is_wasted(design, tmp_path, program):
     folder = generate(design, tmp_path)

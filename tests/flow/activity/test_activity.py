@@ -9,10 +9,10 @@ from support.cores import EXTREMES, SATURATING, label, random_design
 from support.technologies import FEMTO, rounded
 
 from svmgen.energy import Technology
-from svmgen.energy.activity.circuit import MAX_FANOUT, prepare
+from svmgen.energy.activity.circuit import prepare
 from svmgen.energy.activity.cost import Cost
 from svmgen.energy.activity.simulation import Simulation, to_bits
-from svmgen.energy.netlist.cells import CELLS, DFF, HIGH
+from svmgen.energy.netlist.cells import CELLS, DFF, HIGH, MAX_FANOUT
 from svmgen.energy.netlist.gates import read_gates
 from svmgen.energy.technology import cell_tables
 from svmgen.flow import measure_activity

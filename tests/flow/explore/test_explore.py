@@ -137,6 +137,7 @@ def test_an_interrupted_search_repeats_nothing_on_any_number_of_cores(found, dat
     assert contents(tmp_path) == contents(found.directory)
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_files_though_a_worker_is_killed(found, data_file, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     save, killed, output = Store.save, [], tmp_path / "out"

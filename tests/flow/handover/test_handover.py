@@ -122,6 +122,7 @@ def test_the_testbench_needs_its_own_vectors(copy, folders, icarus):
 
 
 @pytest.mark.parametrize("kind", [pytest.param(kind, marks=[pytest.mark.slow] * (kind != "folded")) for kind in KINDS])
+@pytest.mark.slow
 def test_the_testbench_passes_and_fails_in_verilator(kind, copy, verilator):
     folder = copy(kind)
     status, output = documented(folder, "verilator --binary")

@@ -8,6 +8,7 @@ from svmgen.flow.paper.claims import classification_claims, learning_claims
 from svmgen.flow.paper.figure2 import Classification, Learning
 
 
+@pytest.mark.slow
 def test_the_original_file_gives_three_figures_and_the_claims(svmgen, public_data, verilator, tmp_path):
     status, output, _ = svmgen("paper", public_data("breast-cancer-wisconsin.data"), "-o", tmp_path, "--json")
     record = json.loads(output)

@@ -1,6 +1,7 @@
 """The bench can fail: each fault is planted in generated Verilog, and must be caught."""
 
 import pytest
+from support.cases import mostly_slow
 from support.faults import FAULTS
 
 from svmgen.sim import verify
@@ -14,7 +15,7 @@ def test_the_core_passes_without_a_fault(core, icarus):
     assert check(core, icarus).passed
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", mostly_slow(FAULTS, 3))
 def test_a_planted_fault_is_caught(name, core, edit, icarus):
     edit(*FAULTS[name])
     result = check(core, icarus)
