@@ -102,8 +102,8 @@ def registers(design: "Design") -> dict[str, Register]:
             ),
         ),
         "samples": ("counter", word("samples", "Results sent.")),
-        "trained": ("counter", word("trained", "Those of samples that were learned from.")),
-        "mistakes": ("counter", word("mistakes", "Those of the trained whose prediction was not their label.")),
+        "trained": ("counter", word("trained", "Results of samples that were learned from.")),
+        "mistakes": ("counter", word("mistakes", "Samples that were learned from and predicted wrongly.")),
         "dropped": ("counter", word("dropped", "Packets dropped.")),
     }
     return {
