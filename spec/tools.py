@@ -1,17 +1,21 @@
 """Finding and running the outside programs."""
 
 import contextlib
+import math
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .errors import ToolError
 from .scratch import no_room, says_no_room
+
+_WAKE_SECONDS = 0.5
 
 
 def search_path() -> str:
@@ -46,7 +50,7 @@ def run(
         ) as process,
     ):
         try:
-            output, _ = process.communicate(timeout=seconds)
+            output = _output_of(process, math.inf if seconds is None else seconds)
         except BaseException as error:
             os.killpg(group, signal.SIGKILL)
             if isinstance(error, subprocess.TimeoutExpired):
@@ -55,6 +59,17 @@ def run(
     if process.returncode and cwd and (reason := says_no_room(output)):
         raise no_room(cwd.parent, reason)
     return process.returncode, output
+
+
+def _output_of(process: "subprocess.Popen[str]", seconds: float) -> str:
+    """All that a process prints. In one long read, a signal that came just before it would wait until the end."""
+    end = time.monotonic() + seconds
+    while True:
+        try:
+            return process.communicate(timeout=min(_WAKE_SECONDS, seconds))[0]
+        except subprocess.TimeoutExpired:
+            if time.monotonic() > end:
+                raise
 
 
 @contextlib.contextmanager

@@ -67,7 +67,10 @@ def test_no_simulator_outlives_a_signal(number, core, icarus, tmp_path):
     ) as run:
         wait_until(lambda: "vvp" in working_in(scratch))
         run.send_signal(number)
-        errors = run.communicate()[1]
+        try:
+            errors = run.communicate(timeout=120)[1]
+        finally:
+            run.kill()
     wait_until(lambda: not working_in(scratch))
     assert "Traceback" not in errors
     if number != signal.SIGKILL:

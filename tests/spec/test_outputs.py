@@ -29,7 +29,7 @@ def designed(tmp_path):
 
 @pytest.fixture
 def no_search(monkeypatch):
-    for search in ("design.choose_design", "comparing.job.choose_design", "explore.job.Selector", "paper.job.verify"):
+    for search in ("design.job.choose_design", "comparing.job.choose_design", "explore.job.select", "paper.job.verify"):
         monkeypatch.setattr(f"svmgen.flow.{search}", lambda *_, **__: pytest.fail("the search began"))
 
 
