@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from svmgen.model.golden import FixedPointSVM
 from svmgen.model.trained import TrainedModel
@@ -13,6 +14,7 @@ from svmgen.spec import tools
 TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
 
 
+@pytest.mark.slow
 def test_the_tutorial_trains_and_queries_a_folded_axi_core(tmp_path, verilator, program):
     program("cc")
     cached = {"OBJCACHE": "ccache"} if tools.find("ccache") else {}

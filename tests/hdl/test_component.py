@@ -30,6 +30,7 @@ KINDS = [
     replace(THREE, bus="axi", bus_width=8, lanes=3, arith="carry-save"),
 ]
 DECISIONS = [name for name, chosen in asdict(PRESETS["carry-save"]).items() if chosen]
+ALONE_OR_NOT = list(itertools.product(DECISIONS, [True, False]))
 
 
 def packed(values, bits):
@@ -123,7 +124,11 @@ def fresh_census():
 
 
 @pytest.mark.usefixtures("fresh_census")
-@pytest.mark.parametrize(("decision", "alone", "lanes"), list(itertools.product(DECISIONS, [True, False], [None, 3])))
+@pytest.mark.parametrize(
+    ("decision", "alone", "lanes"),
+    [(*case, None) for case in ALONE_OR_NOT]
+    + [pytest.param(*case, 3, marks=pytest.mark.slow) for case in ALONE_OR_NOT],
+)
 def test_each_decision_of_carry_save_works_alone_and_can_be_left_out(decision, alone, lanes, monkeypatch):
     techniques = Techniques(**{name: (name == decision) == alone for name in DECISIONS})
     monkeypatch.setitem(PRESETS, "carry-save", techniques)

@@ -45,7 +45,7 @@ def test_paper_precisions_learn_as_the_golden_model_does(design, tmp_path, veril
 
 
 @pytest.mark.parametrize(
-    "design", mostly_slow([*EXTREMES, WIDEST, random_design(1000), random_design(1001)], 11), ids=label
+    "design", mostly_slow([*EXTREMES, WIDEST, random_design(1000), random_design(1001)], 14), ids=label
 )
 def test_extremes(design, tmp_path, verilator):
     passing(design, tmp_path, verilator, samples=200)
@@ -56,7 +56,8 @@ def test_the_most_features(tmp_path, verilator):
     passing(LONGEST, tmp_path, verilator, samples=20, random_cycles=50)
 
 
-@pytest.mark.parametrize("design", mostly_slow(SATURATING, 2), ids=label)
+@pytest.mark.parametrize("design", SATURATING, ids=label)
+@pytest.mark.slow
 def test_saturation(design, tmp_path, verilator):
     coverage = passing(design, tmp_path, verilator).coverage
     assert min(coverage["saturate_high"], coverage["saturate_low"], coverage["load_hides_saturation"]) > 0
@@ -79,7 +80,7 @@ def test_options_pairwise(design, tmp_path, icarus):
     passing(design, tmp_path, icarus, samples=20, random_cycles=300)
 
 
-@pytest.mark.parametrize("seed", mostly_slow(range(120), 60))
+@pytest.mark.parametrize("seed", mostly_slow(range(120), 120))
 def test_random_options(seed, tmp_path, icarus):
     passing(random_options(seed), tmp_path, icarus, samples=20, random_cycles=300, seed=seed)
 
@@ -100,7 +101,8 @@ def test_wide_numbers_and_long_packets(design, tmp_path, icarus):
     passing(design, tmp_path, icarus, samples=10, random_cycles=200)
 
 
-@pytest.mark.parametrize("bus", mostly_slow([None, "axi"], 2))
+@pytest.mark.parametrize("bus", [None, "axi"])
+@pytest.mark.slow
 def test_a_folded_core_learns_the_digits_as_the_golden_model_does(bus, tmp_path, verilator):
     from sklearn.datasets import load_digits
 

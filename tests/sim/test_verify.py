@@ -8,6 +8,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from support.cases import mostly_slow
 
 from svmgen.hdl import generate
 from svmgen.sim import regression, verify
@@ -30,7 +31,7 @@ def test_a_pass_gives_json_and_junit(core, svmgen, icarus):
     assert (suite.get("failures"), [case.get("name") for case in suite.iter("testcase")]) == ("0", [*cases, "coverage"])
 
 
-@pytest.mark.parametrize("simulator", ["icarus", "verilator"])
+@pytest.mark.parametrize("simulator", mostly_slow(["icarus", "verilator"], 2))
 def test_a_failure_replays_with_waves(simulator, core, edit, svmgen, request, tmp_path):
     data = tmp_path / "it's my data.csv"
     data.write_text("".join(f"{row},{row % 3},{row % 5},{row % 7},{row % 4},{row % 2}\n" for row in range(20)))

@@ -178,6 +178,7 @@ def test_quantities_are_read_as_engineers_type_them(text, unit, value):
     assert _quantity("--flag", text, unit, "") == value
 
 
+@pytest.mark.slow
 def test_a_small_multiplier_is_within_15_percent_of_spice(cards, tmp_path):
     case = multiplier(4)
     assert case not in FITTED

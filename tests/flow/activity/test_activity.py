@@ -18,7 +18,7 @@ from svmgen.energy.technology import cell_tables
 from svmgen.flow import measure_activity
 from svmgen.flow.activity.samples import random_samples, samples_json, saved_samples
 from svmgen.hdl import generate
-from svmgen.spec import InputError, tools
+from svmgen.spec import DesignFolder, InputError, tools
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def round_tables(tables):
 
 def circuit_of(core, tables, ports, body):
     core.verilog.write_text(f"module svm_sgd({ports});\n{body}\nendmodule\n")
-    return prepare(read_gates(core)[0], tables)
+    return prepare(read_gates(DesignFolder.open(core))[0], tables)
 
 
 def cost_of(circuit, clocks, inputs, pulse_rejection=0.5):
@@ -121,7 +121,7 @@ def edges_by_event_queue(circuit, delays, values, toggled):
 
 
 def test_the_kernel_counts_the_edges_that_an_event_queue_does(core, tables):
-    circuit = prepare(read_gates(core, "svm_sgd_multiplier_4x5")[0], tables)
+    circuit = prepare(read_gates(DesignFolder.open(core), "svm_sgd_multiplier_4x5")[0], tables)
     gates, rng = circuit.gates, np.random.default_rng(0)
     circuit = replace(circuit, loads=circuit.loads * rng.uniform(1, 2, circuit.loads.shape))  # so that no edges tie
     delays = (circuit.delays("delay_s", slice(None)) / tables.of("fa", "delay_s.cin_cout")).mean(axis=-1)
@@ -140,7 +140,7 @@ def test_the_kernel_counts_the_edges_that_an_event_queue_does(core, tables):
 
 
 def test_buffers_hold_every_fanout_but_the_clocks(core, tables):
-    gates = prepare(read_gates(core)[0], tables).gates
+    gates = prepare(read_gates(DesignFolder.open(core))[0], tables).gates
     fanout, [clock] = np.bincount(gates.inputs.ravel()), gates.input_ports["clk"]
     assert fanout[clock] == (gates.kinds == DFF).sum() > MAX_FANOUT
     assert np.delete(fanout, [0, HIGH, clock]).max() == MAX_FANOUT

@@ -38,6 +38,7 @@ def test_a_behavioural_core_has_no_energy_and_says_how_to_get_it(design, tmp_pat
     assert "--liberty" in page.text
 
 
+@pytest.mark.slow
 def test_three_classes_reach_the_report(design, tmp_path):
     output, record, page = design(3)
     models = {each["kind"]: each for each in record["compare"]["models"]}

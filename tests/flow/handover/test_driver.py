@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from support.cases import mostly_slow
 from support.cores import with_reset_weights
 from support.models import AWKWARD, COLUMNS, NARROW, model_for
 
@@ -156,7 +157,9 @@ class Core(Driver):
         return self.fetched(self.read_weights, self.design.weight_count, self.weight)
 
 
-@pytest.mark.parametrize("design", [NARROW, with_reset_weights(MIDDLE), WIDE], ids=["8 bits", "64 bits", "1024 bits"])
+@pytest.mark.parametrize(
+    "design", mostly_slow([NARROW, with_reset_weights(MIDDLE), WIDE], 3), ids=["8 bits", "64 bits", "1024 bits"]
+)
 def test_the_driver_takes_raw_features_to_the_golden_models_results(design, tmp_path, verilator, program):
     program("cc")
     model, rng = model_for(design), np.random.default_rng(2)

@@ -139,6 +139,7 @@ def test_senseless_options_are_refused_before_the_search(refused, three, tmp_pat
 @pytest.mark.parametrize(
     ("rounding", "words"), [("nearest", "rounded to nearest"), ("stochastic", "rounded at random")]
 )
+@pytest.mark.slow
 def test_the_summary_and_the_report_name_the_arithmetic_and_the_rounding(svmgen, icarus, tmp_path, rounding, words):
     y = np.arange(100) % 2
     np.savez(tmp_path / "rows.npz", x=np.random.default_rng(0).normal(size=(100, 2)) + 3 * y[:, None], y=y)

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.cases import mostly_slow
 from support.cores import PAPER, SMALL, WIDEST, label, random_design
 from support.faults import edit_module
 
@@ -39,17 +38,14 @@ def varied(seed):
 
 @pytest.mark.parametrize(
     "design",
-    mostly_slow(
-        [
-            *map(varied, range(12)),
-            *(pytest.param(varied(seed), marks=pytest.mark.slow) for seed in range(12, 150)),
-            replace(CARRY_SAVE, bw=4, gamma=2**-2, lambda_=2**-3, rounding="nearest"),
-            replace(CARRY_SAVE, gamma=0.5, lambda_=1, int_bits=0, rounding="nearest"),
-            replace(WIDEST, bx=4, bf=4, rounding="stochastic", arith="behavioral"),
-            replace(STOCHASTIC, dim=11, lanes=3, classes=3, arith="behavioral"),
-        ],
-        3,
-    ),
+    [
+        *map(varied, range(3)),
+        *(pytest.param(varied(seed), marks=pytest.mark.slow) for seed in range(3, 150)),
+        replace(CARRY_SAVE, bw=4, gamma=2**-2, lambda_=2**-3, rounding="nearest"),
+        replace(CARRY_SAVE, gamma=0.5, lambda_=1, int_bits=0, rounding="nearest"),
+        replace(WIDEST, bx=4, bf=4, rounding="stochastic", arith="behavioral"),
+        replace(STOCHASTIC, dim=11, lanes=3, classes=3, arith="behavioral"),
+    ],
     ids=label,
 )
 def test_cores_follow_the_golden_model(design, tmp_path, icarus):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import fpga
 import pytest
+from support.cases import mostly_slow
 from support.cores import PAPER, SMALL, random_options
 from support.faults import FAULTS, edit_module
 
@@ -186,7 +187,7 @@ def test_a_trap_is_never_proved(name, core, edit):
     assert reason in reasons(proof)
 
 
-@pytest.mark.parametrize("name", MEMORY_TRAPS)
+@pytest.mark.parametrize("name", mostly_slow(MEMORY_TRAPS, 2))
 def test_a_trap_in_a_folded_core_is_never_proved(name, folded, core, edit):
     shutil.copytree(folded, core, dirs_exist_ok=True)
     *change, reason = MEMORY_TRAPS[name]
