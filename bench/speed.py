@@ -54,11 +54,17 @@ def compile_afresh(folder: DesignFolder) -> None:
     build(folder, choose_simulator("verilator"), gather_sources(folder, waves=False)[0], folder.path / "verify")
 
 
+def count_afresh(folder: DesignFolder) -> None:
+    """Yosys's reading of a file is remembered by its bytes, so a repeat needs other ones."""
+    folder.verilog.write_text(folder.verilog.read_text() + "\n")
+    count_netlist(folder)
+
+
 def run_step(step: str, dim: int, directory: str) -> float:
     if step == "generate":
         return seconds(lambda: generate(Design(dim=dim, bx=8, bf=8, bw=16), directory), repeats=3)
     if step == "count":
-        return seconds(lambda: count_netlist(directory), repeats=3)
+        return seconds(lambda: count_afresh(DesignFolder.open(directory)), repeats=3)
     return seconds(lambda: compile_afresh(DesignFolder.open(directory)))
 
 
