@@ -8,13 +8,13 @@ from contextlib import contextmanager
 
 from amaranth.back import rtlil
 from amaranth.hdl import ClockDomain
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmgen.spec import Design, DesignFolder
 from svmgen.spec.architectures import architecture_of, interface_of
 from svmgen.spec.caveats import loses_steps
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
+from svmgen.spec.templates import templates_of
 from svmgen.spec.yosys import OUTPUT, run_yosys
 
 from .build.backends import VerilogScope
@@ -39,7 +39,7 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
         log.warning("Each step is below half a unit and rounds away, so this core cannot learn: raise --bw or --gamma.")
     modules = module_texts(design.name, checked_census(design), style_of(design))
     return wrapped(
-        _templates()
+        templates_of(__package__)
         .get_template("core.v.jinja")
         .render(
             design=design,
@@ -67,14 +67,12 @@ def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[B
     def text(block: Block) -> str:
         name = block.module_name(prefix)
         if isinstance(block, Templated):
-            return str(getattr(_templates().get_template("memories.v.jinja").module, block.macro)(name, block))
+            return str(
+                getattr(templates_of(__package__).get_template("memories.v.jinja").module, block.macro)(name, block)
+            )
         return f"module {name}({bodies[block.prototype]}"
 
     return {block: text(block) for block in blocks}
-
-
-def _templates() -> Environment:
-    return Environment(loader=PackageLoader("svmgen.hdl", "."), undefined=StrictUndefined, trim_blocks=True)
 
 
 def generate(design: Design, directory: PathLike) -> DesignFolder:

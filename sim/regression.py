@@ -155,11 +155,8 @@ def _replay(folder: DesignFolder, data: Dataset, options: list[str]) -> str:
     if data.files is None:
         return "Call verify() again with the same data and waves=True."
     program = tools.find("svmgen")
-    words = [
-        program if program and program != shutil.which("svmgen") else "svmgen",
-        "verify",
-        str(folder.path.absolute()),
-    ]
+    command = program if program and program != shutil.which("svmgen") else "svmgen"
+    words = [command, "verify", str(folder.path.absolute())]
     for role, path in data.files.items():
         words += ["--data" if role == "source" else "--test", str(Path(path).absolute())]
     for name, value in data.read_options.items():

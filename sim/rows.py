@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,20 +17,15 @@ from svmgen.spec.design import check_seed
 log = logging.getLogger(__name__)
 
 
-class Rows(NamedTuple):
-    data: Dataset
-    split: Split
-    model: TrainedModel | None
-    seed: int
-
-
-def rows_for(folder: DesignFolder, source: Any, scaling: Scaling | Method | None, seed: int | None) -> Rows:
+def rows_for(
+    folder: DesignFolder, source: Any, scaling: Scaling | Method | None, seed: int | None
+) -> tuple[Dataset, Split, TrainedModel | None, int]:
     """Unless a scaling is given, a saved model for these columns gives the scaler and the default seed."""
     data = _fitting_data(folder.design, None if source is None else load_for_folder(folder, source))
     model = saved_model(folder, data) if scaling is None else None
     seed = check_seed((model.seed if model else 0) if seed is None else seed)
     split = data.split(model.scaler if model else Scaling(scaling) if isinstance(scaling, str) else scaling, seed)
-    return Rows(data, split, model, seed)
+    return data, split, model, seed
 
 
 def _fitting_data(design: Design, source: Any) -> Dataset:

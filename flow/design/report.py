@@ -4,13 +4,13 @@ import base64
 import math
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.sim.coverage import points
 from svmgen.sim.points import POINTS
 from svmgen.spec import Design
 from svmgen.spec.architectures import interface_of
+from svmgen.spec.templates import templates_of
 
 from ..activity.measure import block_rows
 from ..comparing.comparison import losses_text
@@ -30,9 +30,7 @@ def rows_around(bounds: Bounds, bx: int, bf: int) -> list[BoundRow]:
 def report_html(result: DesignResult) -> str:
     """One page that needs no other file and runs no script. Jinja escapes all of the user's text."""
     choice, design = result.choice, result.choice.design
-    templates = Environment(
-        loader=PackageLoader("svmgen.flow.design", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
+    templates = templates_of(__package__, autoescape=True)
     templates.filters.update(percent=percent, si=si, count="{:,}".format)
     charts = {"comparison": comparison_plot(result.comparison), "bounds": _bounds_plot(result)}
     if result.convergence:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from svmgen.hdl import to_verilog
 from svmgen.model.data.numbers import MISSING
 from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json
@@ -17,6 +15,7 @@ from svmgen.spec.interfaces import AxiPorts, DirectPorts, HandshakePorts
 from svmgen.spec.packets import TRAIN_BIT, Packets
 from svmgen.spec.ports import Port
 from svmgen.spec.registers import registers, weight_window
+from svmgen.spec.templates import templates_of
 
 from ..activity.samples import Samples
 from .text import c_string, markdown_text, wrapped
@@ -114,13 +113,7 @@ def handover_files(design: Design, model: TrainedModel | None = None, samples: S
     if interface.has_registers:
         bus = {"packets": Packets(design), "registers": registers(design), "window": weight_window(design)}
         context |= {**bus, "train_bit": TRAIN_BIT, "missing": sorted(MISSING)}
-    templates = Environment(
-        loader=PackageLoader(__package__, "."),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    templates = templates_of(__package__, lstrip_blocks=True, keep_trailing_newline=True)
     templates.filters |= {"c_string": c_string, "markdown": markdown_text, "c_double": float.hex}
     texts = {"weights": weights_text(design, initial), "vectors": vectors.text}
     texts |= {role: templates.get_template(name).render(context) for role in files if (name := files[role].template)}

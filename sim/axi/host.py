@@ -79,11 +79,8 @@ class AxiHost:
         await ClockCycles(self._dut.clk, clocks)
 
     async def within_timeout(self, what: str, answer: Awaitable[T]) -> T:
-        async def wait() -> T:
-            return await answer
-
         try:
-            return await with_timeout(wait(), self._timeout * CLOCK_NS, "ns")
+            return await with_timeout(answer, self._timeout * CLOCK_NS, "ns")
         except SimTimeoutError:
             raise WrongValueError(what, "an answer", f"missing after {self._timeout:,} clocks") from None
 

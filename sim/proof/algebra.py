@@ -42,13 +42,10 @@ class _Gate(NamedTuple):
 
 def number(bits: Sequence[Bit], signed: bool = True, shift: int = 0) -> dict[Monomial, int]:
     """What these bits are worth."""
-    signs = [1] * (len(bits) - 1) + [-1 if signed else 1]
-    return total(
-        *(
-            {frozenset([bit]): sign << (shift + place)}
-            for place, (bit, sign) in enumerate(zip(bits, signs, strict=True))
-        )
-    )
+    weights = [1 << (shift + place) for place in range(len(bits))]
+    if signed:
+        weights[-1] *= -1
+    return total(*({frozenset([bit]): weight} for bit, weight in zip(bits, weights, strict=True)))
 
 
 def total(*terms: Polynomial) -> dict[Monomial, int]:
@@ -74,7 +71,7 @@ def prove_polynomial(name: str, cut: Cut, output: str, wanted: Polynomial, secon
     for monomial, coefficient in total(number(bits, signed=False), product(wanted, {frozenset(): -1})).items():
         difference.add(monomial, coefficient)
     most_terms = len(difference.terms) + 2 * len(gates) + _MOST_GROWTH
-    reason, suspects = "", []
+    reason, suspect = "", None
     for bit, gate in reversed(gates.items()):
         difference.substitute(bit, gate)
         if len(difference.terms) > most_terms:
@@ -87,8 +84,8 @@ def prove_polynomial(name: str, cut: Cut, output: str, wanted: Polynomial, secon
         if not difference.terms:
             return BlockProof(name, _METHOD, "proved", seconds=time.monotonic() - start)
         # With only the bits of a smallest term high, that term is the whole difference.
-        suspects = [min(difference.terms, key=len)]
-    if example := _counter_example(cut, output, gates, wanted, suspects):
+        suspect = min(difference.terms, key=len)
+    if example := _counter_example(cut, output, gates, wanted, suspect):
         reason = f"It gives another value for {output}."
     return BlockProof(name, _METHOD, "differs" if example else "not proved", reason, example, time.monotonic() - start)
 
@@ -155,12 +152,12 @@ def _one_bit_gate(cut: Cut, bit: Bit) -> _Gate:
 
 
 def _counter_example(
-    cut: Cut, output: str, gates: Mapping[Bit, _Gate], wanted: Polynomial, suspects: Sequence[Monomial]
+    cut: Cut, output: str, gates: Mapping[Bit, _Gate], wanted: Polynomial, suspect: Monomial | None
 ) -> CounterExample | None:
-    """Simulate the suspects, or else random inputs, to find a wrong output. Bit c of each value is for case c."""
+    """Look for a wrong output with the suspect's bits alone high, or else at random. Bit c of a value is for case c."""
     inputs, rng = list(itertools.chain(*cut.sources.values())), random.Random(0)
-    cases = len(suspects) or _RANDOM_CASES
-    values = {bit: int(bit in suspects[0]) if suspects else rng.getrandbits(cases) for bit in inputs}
+    cases = _RANDOM_CASES if suspect is None else 1
+    values = {bit: rng.getrandbits(cases) if suspect is None else int(bit in suspect) for bit in inputs}
     values |= {"0": 0, "1": (1 << cases) - 1}
 
     def all_high(bits: Iterable[Bit]) -> int:

@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from svmgen.spec.tools import process_group
@@ -29,7 +29,7 @@ class _Run:
     started: float = 0.0
     seconds: float = 0.0
     status: int | None = None
-    output: str = field(default="", repr=False)
+    output: str = ""
 
     @property
     def log(self) -> Path:

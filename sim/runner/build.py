@@ -8,8 +8,6 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from svmgen.hdl.arith.cells import FULL_ADDER
 from svmgen.hdl.build.census import census
 from svmgen.hdl.build.scope import Style
@@ -19,6 +17,7 @@ from svmgen.spec.architectures import architecture_of
 from svmgen.spec.folder import read_verilog
 from svmgen.spec.outputs import save_results
 from svmgen.spec.scratch import scratch_folder
+from svmgen.spec.templates import templates_of
 
 from . import simulators
 from .simulators import CORE_FILE, HARNESS_FILE, PROGRAM_FILE, WAVES_FILE, Simulator, Sources
@@ -40,8 +39,8 @@ def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Uni
         raise InputError(f"{folder.verilog} has no module {design.name}.")
     units = units_in(design, modules)
     top = f"{design.name}_harness"
-    templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
-    harness = templates.get_template("harness.v.jinja").render(
+    template = templates_of(__package__).get_template("harness.v.jinja")
+    harness = template.render(
         top=top, design=design, ports=[*design.inputs, *design.outputs], units=units, waves=WAVES_FILE
     )
     tile, sweeps = _repeated_tile(design), architecture_of(design).has_memories
