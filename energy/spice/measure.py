@@ -52,7 +52,7 @@ def at_rest(process: Process, vdd: float) -> tuple[dict[str, float], float]:
                 circuit.append(f".nodeset {stored_value(name, state & 1, vdd)}")
     meters = ["i(vn)", "i(vp)", *(f"i(vsupply_{cell.name})" for cell in CELLS)]
     what = f"the cells at {vdd:g} V, with --length {process.length_m:g} and --nmos-width {process.nmos_width_m:g}"
-    n_current, p_current, *currents = operating_point(process, circuit, meters, what).values()
+    n_current, p_current, *currents = operating_point(process, circuit, meters, what)
     leakage = {cell.name: -vdd * each / 2 ** len(cell.inputs) for cell, each in zip(CELLS, currents, strict=True)}
     return leakage, max(min(-n_current, -p_current), 1e-15)
 

@@ -60,8 +60,8 @@ def stepped_source(name: str, node: str, levels: Sequence[float], times: Sequenc
     return f"{name} {node} 0 pwl(" + "\n+ ".join(f"{time:.10g} {level:.6g}" for time, level in points) + ")"
 
 
-def operating_point(process: Process, circuit: list[str], signals: list[str], what: str) -> dict[str, float]:
-    return dict(zip(signals, _run(process, circuit, "op", signals, what, None)[0, 1:], strict=True))
+def operating_point(process: Process, circuit: list[str], signals: list[str], what: str) -> Floats:
+    return _run(process, circuit, "op", signals, what, None)[0, 1:]
 
 
 def transient(process: Process, circuit: list[str], signals: list[str], step: float, stop: float, what: str) -> Waves:

@@ -45,7 +45,7 @@ def has_names(columns: Sequence[Column]) -> bool:
 def match_columns(table: Table, names: Sequence[str], places: Sequence[int], by_name: bool) -> list[int | None]:
     """Where a second table has the training file's columns. None stands for a column of zeros in a sparse file."""
     keys = table.keys()
-    if table.sparse or (by_name and table.has_header):
+    if table.sparse or by_name:
         index_of = {key: index for index, key in enumerate(keys)}
         index_of |= {name: index_of[key] for name, key in closest_spellings(names, keys, keep_case=True).items()}
         if not table.sparse and (absent := [name for name in names if name not in index_of]):

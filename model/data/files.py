@@ -21,16 +21,12 @@ _LIBSVM = re.compile(
 _OPENING = 1 << 21  # the characters that show the format
 
 
-def read_table(path: Path, header: bool | None = None, decimal: str | None = None) -> Table:
-    if decimal not in (None, ".", ","):
-        raise InputError(f"The decimal mark must be . or , and not {decimal!r}.")
+def read_table(path: Path, header: bool | None) -> Table:
     name = path.name.lower().removesuffix(".gz")
     try:
-        table = _parse(str(path), read_content(path, MAX_BYTES, FEWER_ROWS), header, name)
+        return _parse(str(path), read_content(path, MAX_BYTES, FEWER_ROWS), header, name)
     except MemoryError:
         raise InputError(f"{path} does not fit in this computer's memory: {FEWER_ROWS}.") from None
-    table.decimal = table.decimal or decimal
-    return table
 
 
 def _parse(source: str, content: bytes, header: bool | None, name: str) -> Table:

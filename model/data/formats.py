@@ -9,17 +9,18 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from svmgen.spec import InputError
+from svmgen.spec.text import check_bytes
 
-from .libsvm import filled_lines, parse_rows
+from .libsvm import filled_lines, index_range, parse_rows
 from .numbers import cell_text
-from .table import Table, check_size, check_unpacked, listed, positions
+from .table import FEWER_ROWS, MAX_BYTES, Table, check_size, listed, positions
 from .workbook import read_workbook
 
 
 def read_libsvm(source: str, text: str) -> Table:
     check_size(source, text.count(":") + text.count("\n"), 1)
     matrix, labels, lines = parse_rows(source, filled_lines(text), dense=True)
-    first_index = 0 if 0 in matrix.indices else 1
+    first_index = index_range(matrix).start
     check_size(source, matrix.shape[0], matrix.shape[1] - first_index)
     names = [*map(str, range(first_index, matrix.shape[1])), "label"]
     columns = [*matrix.toarray(order="F").T[first_index:], labels]
@@ -30,7 +31,7 @@ def read_archive(source: str, content: bytes, header: bool | None) -> Table:
     """Read a zip file, which is either an NPZ file or an xlsx workbook."""
     try:
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
-        check_unpacked(source, sum(member.file_size for member in members))
+        check_bytes(source, sum(member.file_size for member in members), MAX_BYTES, FEWER_ROWS)
         if any(member.filename.startswith("xl/") for member in members):
             return read_workbook(source, content, header)
         if members and all(member.filename.endswith(".npy") for member in members):

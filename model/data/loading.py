@@ -50,7 +50,7 @@ def load_data(
         drop: Columns to leave out, likewise.
         positive: The label that is +1. By default the one that sorts last.
         header: Whether the first row holds names. Guessed if not given.
-        decimal: "." or ",", for a file whose numbers could be read either way.
+        decimal: "." or ",", for numbers in text that could be read either way.
         case: "keep" tells labels and categories such as `a` and `A` apart. By default they are folded into one.
     """
     return load_like(
@@ -79,7 +79,7 @@ def load_like(
         raise InputError(f"The case must be fold or keep, not {case!r}.")
     drop = [_plain(column) for column in (drop if isinstance(drop, Iterable) and not isinstance(drop, str) else [drop])]
     label = None if label is None else _plain(label)
-    table = to_table(source, "the data", header, decimal)
+    table = _to_table(source, "the data", header, decimal)
     if layout and header is None and has_names(layout.columns):
         table = table.headed_by([column.name for column in layout.columns])
     dropped = {table.find(column, "--drop") for column in drop}
@@ -95,29 +95,29 @@ def load_like(
         label_index, columns, classes = layout.label_position - 1, layout.columns, layout.classes
         features = [column.position - 1 for column in columns]
         tell_of_features(table, cells, features)
-        x, labels, lines = _complete_rows(table, cells, columns, features, label_index, classes, training=False)
+        x, labels, _ = _complete_rows(table, cells, columns, features, label_index, classes, training=False)
     else:
         label_index = guess_label(table, cells, kept) if given is None else given
         features = [index for index in kept if index != label_index]
         tell_of_features(table, cells, features)
         columns, known = _columns(table, cells, features), cells.vocabulary(label_index)
-        x, labels, lines = _complete_rows(table, cells, columns, features, label_index, known, training=True)
+        x, labels, rows = _complete_rows(table, cells, columns, features, label_index, known, training=True)
         guessed_no_header = header is None and not table.has_header and isinstance(source, str | os.PathLike)
-        classes = _classes(table, label_index, labels, lines, guessed_no_header)
+        classes = _classes(table, label_index, labels, rows, guessed_no_header)
         classes = classes if positive is None else _with_last(classes, positive, cells.keep_case)
     summary = "%s: %d rows and %d feature%s. The label is %s, with the values %s."
     log.info(summary, table.source, *x.shape, "s" * (x.shape[1] > 1), table.title(label_index), listed(classes))
 
     x_test, y_test, dropped_rows = None, None, len(table.lines) - len(x)
     if test is not None:
-        test_table = to_table(test, "the test data", header, decimal)
+        test_table = _to_table(test, "the test data", header, decimal)
         if header is None and table.has_header and has_names(columns):
             test_table = test_table.headed_by([table.names[index] for index in features])
         x_test, y_test = _test_rows(test_table, table, columns, label_index, classes, cells.keep_case)
         dropped_rows += len(test_table.lines) - len(x_test)
 
-    files = {role: rows for role, rows in (("source", source), ("test", test)) if rows is not None}
-    on_disk = all(isinstance(rows, str | os.PathLike) for rows in files.values())
+    files = {role: each for role, each in (("source", source), ("test", test)) if each is not None}
+    on_disk = all(isinstance(each, str | os.PathLike) for each in files.values())
     options = {"label": label, "drop": drop or None, "header": header, "decimal": decimal, "case": case}
     options["positive"] = None if positive is None else classes[-1]
     return Dataset(
@@ -143,17 +143,22 @@ def _plain(column: object) -> str | int:
     return int(column) if isinstance(column, int | np.integer) else str(column)
 
 
-def to_table(rows: Any, what: str, header: bool | None = None, decimal: str | None = None) -> Table:
+def _to_table(rows: Any, what: str, header: bool | None, decimal: str | None) -> Table:
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be . or , and not {decimal!r}.")
     if rows is None:
         from sklearn.datasets import load_breast_cancer
 
         bunch = load_breast_cancer(as_frame=True)
         return from_arrays(BUILT_IN, bunch.data, pd.Series(bunch.target_names[bunch.target], name="diagnosis"))
     if isinstance(rows, str | os.PathLike):
-        return read_table(Path(rows), header, decimal)
-    if isinstance(rows, tuple) and len(rows) == 2:
-        return from_arrays(what, *rows)
-    return from_frame(what, rows)
+        table = read_table(Path(rows), header)
+    elif isinstance(rows, tuple) and len(rows) == 2:
+        table = from_arrays(what, *rows)
+    else:
+        table = from_frame(what, rows)
+    table.decimal = table.decimal or decimal
+    return table
 
 
 def encode_new_rows(rows: Any, layout: Layout, header: bool | None, decimal: str | None, keep_case: bool) -> Floats:
@@ -161,7 +166,7 @@ def encode_new_rows(rows: Any, layout: Layout, header: bool | None, decimal: str
     columns, file_columns, label_position = layout.columns, layout.file_columns, layout.label_position
     if not isinstance(rows, str | os.PathLike | pd.DataFrame) and len(np.shape(rows)) == 1:
         rows = [rows]
-    table = to_table(rows, "the data", header, decimal)
+    table = _to_table(rows, "the data", header, decimal)
     places, names = [column.position for column in columns], [column.name for column in columns]
     if header is None and has_names(columns) and isinstance(rows, str | os.PathLike):
         table = table.headed_by(names)
@@ -183,7 +188,8 @@ def encode_new_rows(rows: Any, layout: Layout, header: bool | None, decimal: str
     x = encode(table, Cells(table, [index for index in indices if index is not None], keep_case), columns, indices)
     if np.isnan(x).any():
         row, feature = np.argwhere(np.isnan(x))[0]
-        raise InputError(f"{table.place(row, _owners(columns, indices)[feature])}: the value is missing.")
+        column_of = [index or 0 for column, index in zip(columns, indices, strict=True) for _ in column.feature_names]
+        raise InputError(f"{table.place(row, column_of[feature])}: the value is missing.")
     return x
 
 
@@ -191,11 +197,6 @@ def _indices(table: Table) -> range:
     """The indices that the features have in LIBSVM's rows."""
     first = 0 if table.names[0] == "0" else 1
     return range(first, first + len(table.names) - 1)
-
-
-def _owners(columns: Sequence[Column], indices: Sequence[int | None]) -> list[int]:
-    """The table's column behind each feature."""
-    return [index or 0 for column, index in zip(columns, indices, strict=True) for _ in column.feature_names]
 
 
 def _is_empty(table: Table, cells: Cells, index: int) -> bool:
@@ -228,32 +229,31 @@ def _complete_rows(
     classes: Sequence[str],
     training: bool,
 ) -> tuple[Floats, pd.Categorical, Labels]:
-    """Features, labels and line numbers of the rows that lack no value."""
+    """The features and labels of the rows that lack no value, and those rows' indices in the table."""
     x = encode(table, cells, columns, indices, training)
     labels = respelled(table, label_index, cells.labels(label_index), classes, cells.keep_case, training)
     missing, ends = np.isnan(x), np.cumsum([len(column.feature_names) for column in columns])
     gaps = {index: missing[:, end - 1] for index, end in zip(indices, ends, strict=True) if index is not None}
-    if not missing.any() and not labels.isna().any():
-        return x, labels, table.lines
-    complete = complete_rows(table, gaps | {label_index: labels.isna()}, label_index)
-    return x[complete], labels[complete], table.lines[complete]
+    rows = np.flatnonzero(complete_rows(table, gaps | {label_index: labels.isna()}, label_index))
+    return x if len(rows) == len(x) else x[rows], labels[rows], rows  # x may be too large to copy for nothing
 
 
 def _classes(
-    table: Table, index: int, labels: pd.Categorical, lines: Labels, guessed_no_header: bool
+    table: Table, index: int, labels: pd.Categorical, rows: Labels, guessed_no_header: bool
 ) -> tuple[str, ...]:
     classes = sorted_values(labels.remove_unused_categories().categories)
     if len(classes) == 1:
+        lines = table.lines[rows]
         raise InputError(
             f"{table.source}, {table.line_word}s {lines[0]} to {lines[-1]}, {table.title(index)}: "
             f"every label is {shown(classes[0])}, and two classes are needed, so check --label."
         )
     counts = labels.value_counts()
     lone = [name for name in classes if counts[name] == 1]
-    may_be_header = guessed_no_header and len(classes) > 2 and lone == [labels[0]] and lines[0] == table.lines[0]
+    may_be_header = guessed_no_header and len(classes) > 2 and lone == [labels[0]] and rows[0] == 0
     advice = " If this row holds the columns' names, give --header." if may_be_header else ""
     if lone and (len(classes) == 3 or may_be_header):
-        place = f"{table.source}, {table.line_word} {lines[int((labels == lone[0]).argmax())]}, {table.title(index)}"
+        place = table.place(rows[(labels == lone[0]).argmax()], index)
         if len(classes) == 3:
             raise InputError(f"{place}: {shown(lone[0])} is a third label, and no other row has it.{advice}")
         log.warning("%s: no other row has the label %s.%s", place, shown(lone[0]), advice)
@@ -285,12 +285,12 @@ def _test_rows(
     if test_label is None or (table.sparse and not training.sparse):
         raise InputError(f"{table.source} is not laid out as {training.source} is.")
     cells = Cells(table, [index for index in (*indices, test_label) if index is not None], keep_case)
-    x, labels, lines = _complete_rows(table, cells, columns, indices, test_label, classes, training=False)
+    x, labels, rows = _complete_rows(table, cells, columns, indices, test_label, classes, training=False)
     y = labels.set_categories(classes).codes.astype(np.int64)
     if (y < 0).any():
         row = int(y.argmin())
         raise InputError(
-            f"{table.source}, {table.line_word} {lines[row]}, {table.title(test_label)}: "
+            f"{table.place(rows[row], test_label)}: "
             f"the label {shown(labels[row])} is not among the training labels {listed(classes)}."
         )
     return x, y

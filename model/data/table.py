@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_DIM
-from svmgen.spec.text import check_bytes
 
 from .spelling import unwrapped
 
@@ -114,7 +113,3 @@ def check_size(source: str, rows: int, columns: int) -> None:
         raise InputError(f"{source} has {columns:,} columns, and a core takes at most {MAX_DIM:,} features.")
     if rows * columns > MAX_CELLS:
         raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells: {FEWER_ROWS}.")
-
-
-def check_unpacked(source: str, size: int) -> None:
-    check_bytes(source, size, MAX_BYTES, FEWER_ROWS)

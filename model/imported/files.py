@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.model.data.libsvm import Line, filled_lines
+from svmgen.model.data.libsvm import Line, filled_lines, index_range
 from svmgen.model.data.model_header import LARGEST_LABEL, ModelHeader, finite_numbers
 from svmgen.model.data.table import MAX_COLUMNS, shown
 from svmgen.model.golden.arrays import Floats
@@ -79,7 +79,7 @@ def _from_libsvm(path: Path, text: str) -> ForeignModel:
     machine, labels = parse_model(path, text, svm_types=("c_svc", "nu_svc"))
     if len(labels) > 2:
         raise InputError(f"{path} {ONE_AGAINST_ONE.format(len(labels))}: train with LIBLINEAR instead.")
-    first_index = 0 if 0 in machine.vectors.indices else 1
+    first_index = index_range(machine.vectors).start
     _check_size(path, len(labels), machine.vectors.shape[1] - first_index)
     weights = np.asarray(machine.coefficients @ machine.vectors)[:, first_index:]
     return _model(f"the LIBSVM model {path}", labels, weights, machine.biases, first_index, takes_index_zero=True)

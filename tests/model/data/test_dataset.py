@@ -140,3 +140,12 @@ def test_the_split_is_seeded_and_stratified():
 def test_scaling_is_fitted_on_training_rows_alone(scaling, train, test):
     split = load_data(([[0, 0.1], [4, 0.1]], [0, 1]), test=([[3, 9], [100, -9]], [0, 1])).split(scaling)
     assert (split.x_train.tolist(), split.x_test.tolist(), split.y_train.tolist()) == (train, test, [-1, 1])
+
+
+@pytest.mark.parametrize(("decimal", "values"), [(",", [1.234, 2345]), (".", [1234, 2.345])])
+def test_the_decimal_mark_holds_for_text_in_memory(decimal, values):
+    frame = pd.DataFrame({"text": ["1,234", "2.345"], "mixed": [1.234, "7"], "label": [0, 1]})
+    for source in (frame, (frame[["text", "mixed"]], frame["label"])):
+        assert load_data(source, decimal=decimal).x.T.tolist() == [values, [1.234, 7]]
+    with pytest.raises(InputError, match="decimal mark"):
+        load_data(frame, decimal="comma")
