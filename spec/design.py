@@ -16,6 +16,8 @@ MAX_BX = 32
 MAX_BF = 32
 MAX_BW = 64
 MAX_SHIFT = 24
+MAX_GAMMA_STEPS = 16
+MAX_CLASS_SHIFT = 6
 MAX_CLASSES = 128  # a packet's first byte holds the class and one flag
 BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512, 1024)
 DEFAULT_BUS_WIDTH = 32
@@ -37,8 +39,10 @@ class Design(CoreOptions):
         classes: K, 2 to 128. Two share one classifier, and more have one each.
         reset_weights: The integers W after reset, class by class with each bias last. None is all zeros.
         feature_bits: In a frozen core, how many of its top bits each feature keeps. None is all of them.
-        lanes, bus, bus_width, arith, reset, rounding, rounding_seed, frozen: The options, as `CoreOptions` gives them.
-            A frozen core is built from `reset_weights`.
+        class_weights: For each value on the port `y`, how many times the usual step a sample with that label takes.
+            Each is a power of two from 1 to 64. None is 1 for all.
+
+    The other attributes are the options of `CoreOptions`. A frozen core is built from `reset_weights`.
     """
 
     dim: int
@@ -52,6 +56,7 @@ class Design(CoreOptions):
     classes: int = option(2, since=2)
     reset_weights: tuple[int, ...] | None = option(None, since=2)
     feature_bits: tuple[int, ...] | None = option(None, since=2)
+    class_weights: tuple[int, ...] | None = option(None, since=3)
 
     def __post_init__(self) -> None:
         # Stored as plain int and float: NumPy integers would overflow in the shifts below.
@@ -74,6 +79,11 @@ class Design(CoreOptions):
         object.__setattr__(self, "rounding_seed", check_seed(self.rounding_seed, "The rounding seed"))
         if self.rounding_seed and self.rounding != "stochastic":
             raise InputError("Only stochastic rounding has a seed: add --rounding stochastic, or leave the seed out.")
+        object.__setattr__(self, "gamma_steps", whole_number("gamma_steps", self.gamma_steps, 1, MAX_GAMMA_STEPS))
+        object.__setattr__(self, "class_weights", self._checked_class_weights())
+        for switch in ("frozen", "restore"):
+            if not isinstance(getattr(self, switch), bool):
+                raise InputError(f"{switch} must be true or false, not {getattr(self, switch)!r}.")
         self._check_frozen()
         check_name(self.name, {port.name for port in interface_of(self).ports})
 
@@ -96,14 +106,24 @@ class Design(CoreOptions):
             raise InputError(f"A beat of {width} bits cannot hold a feature of {self.bx}: raise --bus-width.")
         return int(width)
 
+    def _checked_class_weights(self) -> tuple[int, ...] | None:
+        if self.class_weights is None:
+            return None
+        if not isinstance(self.class_weights, Sequence) or len(self.class_weights) != self.classes:
+            raise InputError(f"class_weights must be a list of {self.classes} numbers, one for each class.")
+        weights = tuple(map(check_class_weight, self.class_weights))
+        return weights if max(weights) > 1 else None
+
     def _check_frozen(self) -> None:
-        if not isinstance(self.frozen, bool):
-            raise InputError(f"frozen must be true or false, not {self.frozen!r}.")
         refusals = {
             "needs its weights": self.reset_weights is None,
             "has no multipliers to fold: leave out --lanes": self.lanes is not None,
             "has no weights or updates for a bus to reach: leave out --bus": self.bus is not None,
             "has no update to round: leave out --rounding": self.rounding != "truncate",
+            "has no weights that decay: leave out --decay": self.decay != "always",
+            "takes no steps: leave out --gamma-steps": self.gamma_steps > 1,
+            "takes no steps: leave out --class-weight": self.class_weights is not None,
+            "never loses its weights: leave out --restore": self.restore,
         }
         for reason, applies in refusals.items():
             if self.frozen and applies:
@@ -186,6 +206,16 @@ class Design(CoreOptions):
         return -round(math.log2(self.lambda_))
 
     @property
+    def gamma_shift_bits(self) -> int:
+        """The width of the input `gamma_shift`, or 0 if the core has one step size and so no such input."""
+        return (self.gamma_steps - 1).bit_length()
+
+    @property
+    def class_shifts(self) -> tuple[int, ...]:
+        """For each class, e, where its class weight is 2^e."""
+        return tuple(weight.bit_length() - 1 for weight in self.class_weights or (1,) * self.classes)
+
+    @property
     def classifier_bits(self) -> int:
         """How many bits of a weight reach its multiplier. The rest of B_F is zero padding."""
         return min(self.bf, self.bw)
@@ -207,15 +237,16 @@ class Design(CoreOptions):
 
     @property
     def has_clamp(self) -> bool:
-        """Whether an update can leave the range of a weight. With l ≤ I the decay holds a truncated one inside."""
-        # At l = I, a full step from the largest weight ends γλ above it, and rounding can make that a whole unit.
+        """Whether an update can leave the range of a weight. With l + e ≤ I the decay holds a truncated one in."""
+        # At l + e = I, a full step from the largest weight ends γλ above it, and rounding can make that a whole unit.
         rounds_up = self.rounding == "stochastic" or (self.rounding == "nearest" and self.gamma * self.lambda_ == 0.5)
-        return self.learns and self.lambda_shift + rounds_up > self.int_bits
+        return self.learns and self.lambda_shift + max(self.class_shifts) + rounds_up > self.int_bits
 
     @property
     def rounding_bits(self) -> int:
         """n, the most bits that the inside of an update has below a weight's last."""
-        return self.gamma_shift + max(self.lambda_shift, self.int_bits + self.learner_bx - self.bw)
+        smallest_gamma = self.gamma_shift + self.gamma_steps - 1
+        return smallest_gamma + max(self.lambda_shift, self.int_bits + self.learner_bx - self.bw)
 
     @property
     def inputs(self) -> dict[str, int]:
@@ -243,6 +274,14 @@ def whole_number(what: str, value: object, lowest: int, highest: int, reason: st
 def check_seed(seed: object, what: str = "seed") -> int:
     """Return a seed that NumPy and both simulators accept."""
     return whole_number(what, seed, 0, 2**31 - 2)
+
+
+def check_class_weight(value: object) -> int:
+    """Return a class weight as an int, if the core can apply it as a shift."""
+    allowed = [1 << shift for shift in range(MAX_CLASS_SHIFT + 1)]
+    if isinstance(value, bool) or not isinstance(value, Integral) or value not in allowed:
+        raise InputError(f"A class weight must be a power of two from 1 to {allowed[-1]}, not {value!r}.")
+    return int(value)
 
 
 def check_gamma(value: object) -> float:

@@ -9,6 +9,7 @@ from .techniques import PRESETS
 T = TypeVar("T")
 
 ROUNDINGS = ("truncate", "nearest", "stochastic")
+DECAYS = ("always", "step")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ class CoreOptions:
         rounding: How an update comes to a whole unit: "truncate", "nearest" or "stochastic".
         rounding_seed: The seed of stochastic rounding.
         frozen: The core only predicts, and its weights are built into its adders.
+        decay: "always" decays the weights on every training sample, and "step" only when they take a step.
+        gamma_steps: How many step sizes the host can choose among for a sample: γ, γ/2 and so on. From 1 to 16.
+        restore: The host can return the weights to their values after reset, with one command and no reset.
     """
 
     lanes: int | None = option(
@@ -73,6 +77,13 @@ class CoreOptions:
     )
     rounding_seed: int = option(0, since=2, metavar="N", help="The seed of stochastic rounding.")
     frozen: bool = option(False, since=2, help="Only predict, with the weights built into the adders.")
+    decay: str = option(
+        "always", since=3, choices=DECAYS, help="When the weights decay: on every training sample, or only on a step."
+    )
+    gamma_steps: int = option(
+        1, since=3, metavar="N", help="Let the host halve the step size up to N - 1 times, through gamma_shift."
+    )
+    restore: bool = option(False, since=3, help="Add a command that brings back the weights after reset.")
 
 
 def core_options(holder: CoreOptions, **changes: Any) -> dict[str, Any]:

@@ -1,19 +1,13 @@
 """Compiles kernel.c when it is first needed, and mirrors its structures."""
 
 import ctypes
-import functools
-import os
-import platform
-import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
 
 from svmgen.energy.netlist.cells import MAX_INPUTS, MAX_OUTPUTS
 from svmgen.energy.technology.register_file import Traffic
-from svmgen.spec import ToolError, tools
-from svmgen.spec.scratch import scratch_folder
+from svmgen.spec.compiler import load_c
 
 CELL = np.dtype(
     [
@@ -55,28 +49,7 @@ class RunStructure(ctypes.Structure):
     )
 
 
-def find_compiler() -> list[str]:
-    conda = f"{platform.machine()}-conda-linux-gnu-cc"
-    for command in (shlex.split(os.environ.get("CC", "")), ["cc"], ["gcc"], ["clang"], [conda]):
-        if command and tools.find(command[0]):
-            return command
-    raise ToolError("The activity model needs a C compiler: install gcc or clang, or name one in CC.")
-
-
-@functools.cache
 def library() -> ctypes.CDLL:
-    with scratch_folder() as scratch:
-        shutil.copy(Path(__file__).with_suffix(".c"), scratch)
-        command = [*find_compiler(), "-std=c99", "-O3", "-shared", "-fPIC", "-o", "kernel.so", "kernel.c"]
-        status, printed = tools.run(command, scratch)
-        if status:
-            reason = next((line for line in printed.splitlines() if "error" in line), f"exit status {status}")
-            raise ToolError(f"{command[0]} could not compile the activity model's simulator: {reason}.")
-        try:
-            loaded = ctypes.CDLL(str(scratch / "kernel.so"))
-        except OSError as error:
-            raise ToolError(
-                f"The activity model's simulator cannot be loaded, so try another TMPDIR: {error}."
-            ) from None
+    loaded = load_c(Path(__file__).with_suffix(".c"), "the activity model's simulator")
     loaded.simulate.argtypes = (ctypes.POINTER(CircuitStructure), ctypes.POINTER(RunStructure))
     return loaded

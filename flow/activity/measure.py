@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from svmgen.energy import ActivityPoint, BlockEnergy, TaskEnergy, Technology
 from svmgen.energy.activity.circuit import TimedCircuit, prepare
 from svmgen.energy.activity.cost import Cost, check_rate
-from svmgen.energy.activity.kernel import find_compiler
 from svmgen.energy.activity.simulation import Simulation
 from svmgen.energy.equations import warn_if_no_minimum
 from svmgen.energy.netlist.counts import check_structural, differing_port
@@ -23,6 +22,7 @@ from svmgen.sim import Verification
 from svmgen.sim.rows import rows_for, saved_model
 from svmgen.spec import Design, DesignFolder, InputError, SvmgenError
 from svmgen.spec.architectures import timing_of
+from svmgen.spec.compiler import find_compiler
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike
 

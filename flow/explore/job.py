@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from svmgen.energy import Technology
-from svmgen.energy.activity.kernel import find_compiler
 from svmgen.energy.technology import as_technology, cell_tables
 from svmgen.model.data import load_data
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import InputError
+from svmgen.spec.compiler import find_compiler
 from svmgen.spec.design import one_of, whole_number
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import RESULTS, save_design

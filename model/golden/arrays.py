@@ -53,6 +53,11 @@ def signs(values: ArrayLike, classes: int) -> NDArray[np.int8]:
     return np.where(class_indices(values)[..., None] == np.arange(classes), np.int8(1), np.int8(-1))
 
 
+def class_numbers(values: ArrayLike, classes: int) -> NDArray[np.int64]:
+    """Each label as a class from 0. Of two classes -1 is the first, and all labels that name no class become K."""
+    return np.asarray(np.clip(values, 0, classes), np.int64)
+
+
 def decide(scores: NDArray[Any], classes: int) -> NDArray[np.int64]:
     """The sign, with +1 on a tie. With more than two classes, the lowest class of those with the largest score."""
     return np.where(scores >= 0, 1, -1) if classes == 2 else np.asarray(scores.argmax(axis=-1), np.int64)

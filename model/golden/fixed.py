@@ -1,6 +1,6 @@
 """The bit-exact model. The numbered rules are those of docs/core/datapath.md.
 
-Many classes follow that page too, rounded updates docs/core/rounding.md, and frozen cores docs/core/frozen.md.
+Many classes follow that page too. Beside it, rounding.md, field.md and frozen.md give the options that change a result.
 """
 
 from collections.abc import Sequence
@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from svmgen.spec import Design, InputError
+from svmgen.spec.design import MAX_GAMMA_STEPS, whole_number
 
-from .arrays import Integers, decide, row_scores, signed_integers, signs, visits, with_bias
+from .arrays import Integers, class_numbers, decide, row_scores, signed_integers, signs, visits, with_bias
 from .rounding import Offsets
 
 _EXACT_IN_DOUBLES = 53  # bits of a score, within which every partial sum lies too
@@ -29,23 +30,25 @@ class Step(NamedTuple):
     """For each weight: +1 or -1 where it saturated upward or downward, else 0."""
 
 
-class _Constants(NamedTuple):
+class Constants(NamedTuple):
     """A design's rules as shifts and limits."""
 
     dropped: Any  # rule 2: low bits of W that the classifier does not see
     padding: Any  # rule 2: zeros below F
     unit_margin: Any  # rule 5
     fraction: Any  # rule 6: fraction bits that make its inside an integer
-    step_shift: Any
+    step_shift: Any  # at the largest γ, and a class weight of 1
     decay_shift: Any
+    last_gamma_step: Any
+    always_decays: Any
     lowest: Any
     highest: Any
 
     @classmethod
-    def of(cls, design: Design) -> "_Constants":
+    def of(cls, design: Design) -> "Constants":
         decay = design.gamma_shift + design.lambda_shift
         step = design.bw - design.learner_bx - design.int_bits - design.gamma_shift
-        fraction = max(decay, -step)
+        fraction = max(decay, -step) + design.gamma_steps - 1
         return cls(
             dropped=design.bw - design.classifier_bits,
             padding=design.bf - design.classifier_bits,
@@ -53,15 +56,18 @@ class _Constants(NamedTuple):
             fraction=fraction,
             step_shift=fraction + step,
             decay_shift=fraction - decay,
+            last_gamma_step=design.gamma_steps - 1,
+            always_decays=int(design.decay == "always"),
             lowest=-(1 << (design.bw - 1)),
             highest=(1 << (design.bw - 1)) - 1,
         )
 
 
-def _bits_needed(design: Design) -> int:
+def bits_needed(design: Design) -> int:
     """A signed width that holds every intermediate value."""
-    constants = _Constants.of(design)
-    update = max(design.learner_bx + 1 + constants.step_shift, design.bw + constants.decay_shift) + 1
+    constants = Constants.of(design)
+    step = design.learner_bx + 1 + constants.step_shift + max(design.class_shifts)
+    update = max(step, design.bw + constants.decay_shift) + 1
     if design.rounding != "truncate":
         update = max(update, constants.fraction + 1) + 1
     return int(max(design.score_bits + 1, update))
@@ -94,16 +100,21 @@ class FixedPointSVM:
         self._designs = designs
         self._dim, self._bx, self._classes = designs[0].learner_dim, designs[0].learner_bx, designs[0].classes
         self._run_shape = (self._dim + 1,) if self._classes == 2 else (self._classes, self._dim + 1)
-        bits = max(map(_bits_needed, designs))
+        bits = max(map(bits_needed, designs))
         self._dtype: Any = np.int32 if bits <= 32 else np.int64 if bits <= 64 else object
-        self._constants = _Constants(
-            *map(self._for_runs, _Constants._fields, zip(*map(_Constants.of, designs), strict=True))
+        self._constants = Constants(
+            *map(self._for_runs, Constants._fields, zip(*map(Constants.of, designs), strict=True))
         )
         self._weights: Integers = np.zeros(self._run_shape if runs is None else (runs, *self._run_shape), self._dtype)
         if any(each.reset_weights for each in designs):
             starts = np.array([each.reset_weights or (0,) * each.weight_count for each in designs], self._dtype)
             self._weights[...] = starts.reshape(self._run_shape if len(designs) == 1 else self._weights.shape)
         self._learns = all(each.learns for each in designs)
+        self._always_decay = all(each.decay == "always" for each in designs)
+        self._class_shifts = None
+        if any(each.class_weights for each in designs):
+            # The last column is for the labels that name no class.
+            self._class_shifts = np.array([(*each.class_shifts, 0) for each in designs], self._dtype)
         self._offsets = None
         if any(each.rounding != "truncate" for each in designs):
             shape = (len(designs),) * (len(designs) > 1) + (1,) * (self._classes > 2) + (self._dim + 1,)
@@ -114,7 +125,11 @@ class FixedPointSVM:
         if len(set(values)) == 1:
             return values[0]
         column = np.array(values, self._dtype).reshape(-1, *(1,) * len(self._run_shape))
-        return column if name in ("unit_margin", "step_shift") else np.tile(column, self._run_shape)
+        return (
+            column
+            if name in ("unit_margin", "step_shift", "last_gamma_step", "always_decays")
+            else np.tile(column, self._run_shape)
+        )
 
     @property
     def weights(self) -> NDArray[np.int64]:
@@ -153,24 +168,44 @@ class FixedPointSVM:
         """The label of each sample: +1 or -1, or the lowest class of those with the largest score."""
         return decide(self.score(x), self._classes)
 
-    def step(self, x: ArrayLike, y: ArrayLike) -> Step:
-        """Train on one sample, shared by all runs or given for each as (runs, D) and (runs,)."""
-        self._check_learns()
-        score, inside_margin, unclamped = self._advance(self._samples(x), signs(y, self._classes))
+    def step(self, x: ArrayLike, y: ArrayLike, gamma_shift: int = 0) -> Step:
+        """Train on one sample, shared by all runs or given for each as (runs, D) and (runs,).
+
+        `gamma_shift` is the core's input of that name: γ is halved so many times, but `gamma_steps` - 1 at most.
+        """
+        halvings = self._halvings(gamma_shift)
+        labels = signs(y, self._classes), class_numbers(y, self._classes)
+        score, inside_margin, unclamped = self._advance(self._samples(x), *labels, halvings)
         overflow = np.sign(unclamped - self._weights).astype(np.int8)
         return Step(score[..., 0], inside_margin[..., 0], overflow)
 
-    def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None) -> Self:
+    def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None, gamma_shift: int = 0) -> Self:
         """Go on training on rows (n, D), once through or by `order`: row numbers as (steps,) or (steps, runs)."""
-        self._check_learns()
-        rows, row_signs = self._samples(x), signs(y, self._classes)
+        halvings, rows = self._halvings(gamma_shift), self._samples(x)
+        row_signs, numbers = signs(y, self._classes), class_numbers(y, self._classes)
         for visit in visits(order, rows, y):
-            self._advance(rows.take(visit, axis=0), row_signs.take(visit, axis=0))
+            self._advance(rows.take(visit, axis=0), row_signs.take(visit, axis=0), numbers[visit], halvings)
         return self
 
-    def _check_learns(self) -> None:
+    def replay(self, x: ArrayLike, y: ArrayLike, labelled: ArrayLike) -> NDArray[np.int8]:
+        """Predict each of the rows (n, D) in turn, and then learn from it if it is `labelled`.
+
+        Returns the predictions, with the runs first.
+        """
+        halvings, rows = self._halvings(0), self._samples(x)
+        predictions = np.empty((*self._weights.shape[: -len(self._run_shape)], len(rows)), np.int8)
+        steps = zip(rows, signs(y, self._classes), class_numbers(y, self._classes), np.asarray(labelled), strict=True)
+        for place, (row, sign, number, learns) in enumerate(steps):
+            score = self._advance(row, sign, number, halvings)[0] if learns else self._score(row)
+            predictions[..., place] = decide(score[..., 0], self._classes)
+        return predictions
+
+    def _halvings(self, gamma_shift: int) -> Any:
+        """How often each run halves γ. All training starts here."""
         if not self._learns:
             raise InputError("A frozen core only predicts, so it cannot be trained.")
+        asked, last = whole_number("gamma_shift", gamma_shift, 0, MAX_GAMMA_STEPS - 1), self._constants.last_gamma_step
+        return asked and (min(asked, last) if isinstance(last, int) else np.minimum(asked, last))
 
     def _samples(self, x: ArrayLike, dtype: Any = None) -> Integers:
         """Rule 3, and zeros for the bits that a frozen core does not read."""
@@ -186,19 +221,35 @@ class FixedPointSVM:
         classifier <<= self._constants.padding
         return classifier
 
-    def _advance(self, x: Integers, y: NDArray[np.int8]) -> tuple[Integers, NDArray[np.bool_], Integers]:
-        constants = self._constants
+    def _score(self, x: Integers) -> Integers:
+        """Rule 4 for one sample of each run. The last axis has the length 1, to stand for that of the weights."""
+        x = x[..., None, :] if self._classes > 2 else x
+        return np.asarray(np.einsum("...i,...i->...", self._classifier_weights()[..., None, :], x[..., None, :]))
+
+    def _class_shift(self, number: Any) -> Any:
+        """e of each run's label, shaped as its step is."""
+        if self._class_shifts is None:
+            return 0
+        shifts = self._class_shifts[np.arange(len(self._class_shifts)), number]
+        return shifts[0] if len(shifts) == 1 else shifts.reshape(-1, *(1,) * len(self._run_shape))
+
+    def _advance(
+        self, x: Integers, y: NDArray[np.int8], number: Any, halvings: Any
+    ) -> tuple[Integers, NDArray[np.bool_], Integers]:
+        constants, score = self._constants, self._score(x)
         if self._classes > 2:
             x = x[..., None, :]
         sign = np.asarray(y)[..., None].astype(self._dtype)
-        score = np.einsum("...i,...i->...", self._classifier_weights()[..., None, :], x[..., None, :])
         inside_margin = sign * score <= constants.unit_margin  # rule 5
+
         # Rule 6. W is whole, so it can stand outside the floor.
-        change = x * ((sign * inside_margin) << constants.step_shift)
-        change -= self._weights << constants.decay_shift
+        change = x * ((sign * inside_margin) << (constants.step_shift + self._class_shift(number) - halvings))
+        change -= self._weights << (constants.decay_shift - halvings)
         if self._offsets:
             change += self._offsets.draw()
         change >>= constants.fraction
+        if not self._always_decay:
+            change *= inside_margin | (constants.always_decays == 1)
         change += self._weights
         np.maximum(change, constants.lowest, out=self._weights)
         np.minimum(self._weights, constants.highest, out=self._weights)

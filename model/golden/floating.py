@@ -5,9 +5,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.spec.design import MAX_CLASSES, MAX_DIM, whole_number
+from svmgen.spec.design import MAX_CLASSES, MAX_DIM, one_of, whole_number
+from svmgen.spec.options import DECAYS
 
-from .arrays import Floats, decide, finite, row_scores, signs, visits, with_bias
+from .arrays import Floats, class_numbers, decide, finite, row_scores, signs, visits, with_bias
 from .blocks import LEAST_DECAY, fit_in_blocks
 
 _LEAST_SHARED_WEIGHTS = 2000
@@ -17,19 +18,35 @@ class FloatSVM:
     """Equation (4) of the paper, for one run or for many independent runs at once.
 
     `gamma` and `lambda_` are numbers, or hold one for each run. The methods are shaped as those of `FixedPointSVM`.
+    `class_weights` holds a factor on the step for each class, or a row of them for each run. `decay` is as in `Design`.
 
     Attributes:
         weights: w with the bias b last, as (D + 1,) or, with three classes or more, (K, D + 1). Runs come first.
     """
 
     def __init__(
-        self, dim: int, gamma: ArrayLike = 2**-5, lambda_: ArrayLike = 1.0, runs: int | None = None, *, classes: int = 2
+        self,
+        dim: int,
+        gamma: ArrayLike = 2**-5,
+        lambda_: ArrayLike = 1.0,
+        runs: int | None = None,
+        *,
+        classes: int = 2,
+        class_weights: ArrayLike | None = None,
+        decay: str = "always",
     ) -> None:
+        one_of("decay", decay, DECAYS)
+        self._always_decays = decay == "always"
         self._dim = whole_number("dim", dim, 1, MAX_DIM)
         self._classes = whole_number("classes", classes, 2, MAX_CLASSES)
         self._gamma, self._lambda = finite("gamma", gamma), finite("lambda", lambda_)
         shape = np.broadcast_shapes(self._gamma.shape, self._lambda.shape, () if runs is None else (runs,))
         self.weights: Floats = np.zeros((*shape, dim + 1) if classes == 2 else (*shape, classes, dim + 1))
+        self._class_weights = None
+        if class_weights is not None and ((given := finite("class_weights", class_weights)) != 1).any():
+            # The last column is for the labels that name no class.
+            self._class_weights = np.ones((*shape, classes + 1))
+            self._class_weights[..., :-1] = given
 
     def score(self, x: ArrayLike) -> Floats:
         """wᵀx + b."""
@@ -50,16 +67,21 @@ class FloatSVM:
     def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None) -> Self:
         """Go on training on rows (n, D), once through or by `order`: row numbers as (steps,) or (steps, runs)."""
         rows, row_signs = self._samples(x), signs(y, self._classes).astype(np.float64)
-        steps = visits(order, rows, y)
-        gamma, decay = self._gamma, (1.0 - self._gamma * self._lambda)[..., None]
+        steps, numbers = visits(order, rows, y), class_numbers(y, self._classes)
+        rates, decay = self._gamma, (1.0 - self._gamma * self._lambda)[..., None]
+        plain = self._always_decays and self._class_weights is None
         if self._classes > 2:
-            if decay.min() >= LEAST_DECAY and self._fit_in_blocks(rows, row_signs, steps):
+            if plain and decay.min() >= LEAST_DECAY and self._fit_in_blocks(rows, row_signs, steps):
                 return self
-            rows, gamma, decay = rows[:, None], gamma[..., None], decay[..., None]
+            rows, decay = rows[:, None], decay[..., None]
+        runs = tuple(np.indices(self.weights.shape[: -1 - (self._classes > 2)]))
         for visit in steps:
             sample, sign = rows.take(visit, axis=0), row_signs.take(visit, axis=0)
-            step = gamma * sign * (sign * np.vecdot(self.weights, sample) <= 1.0)
-            self.weights *= decay
+            if self._class_weights is not None:
+                rates = self._gamma * self._class_weights[*runs, numbers[visit]]
+            inside_margin = sign * np.vecdot(self.weights, sample) <= 1.0
+            step = (rates[..., None] if self._classes > 2 else rates) * sign * inside_margin
+            self.weights *= decay if self._always_decays else np.where(inside_margin[..., None], decay, 1.0)
             self.weights += step[..., None] * sample
         return self
 

@@ -36,7 +36,7 @@ class Offsets:
     """
 
     def __init__(self, designs: Sequence[Design], shape: tuple[int, ...], dtype: Any) -> None:
-        patterns = {design: _pattern(design) for design in set(designs)}
+        patterns = {design: fixed_offsets(design) for design in set(designs)}
         self._patterns = np.array([patterns[design] for design in designs], dtype).reshape(shape)
         sources = {each: (generator(each), each.rounding_bits) for each in patterns if each.rounding == "stochastic"}
         places = {source: place for place, source in enumerate(set(sources.values()), 1)}
@@ -53,7 +53,7 @@ class Offsets:
         return np.asarray(self._patterns ^ drawn[self._places])
 
 
-def _pattern(design: Design) -> list[int]:
+def fixed_offsets(design: Design) -> list[int]:
     """What is left of each weight's r·2^n where R is 0."""
     bits, indices = design.rounding_bits, range(design.learner_dim + 1)
     if design.rounding == "stochastic":

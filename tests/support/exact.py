@@ -1,7 +1,8 @@
-"""The rules of docs/core/datapath.md and docs/core/rounding.md in fractions, and strategies for all designs."""
+"""The rules of datapath.md, rounding.md and field.md in docs/core, in fractions, and strategies for all designs."""
 
 import hashlib
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 from hypothesis import strategies as st
@@ -35,6 +36,19 @@ def designs(draw, dim=None, bx=None, roundings=("truncate",)):
     )
 
 
+@st.composite
+def field_designs(draw, classes, **given):
+    """With any of the options for the field that change a result."""
+    weights = st.lists(st.sampled_from([1, 1, 2, 8, 64]), min_size=classes, max_size=classes)
+    return replace(
+        draw(designs(roundings=("truncate", "nearest", "stochastic"), **given)),
+        classes=classes,
+        decay=draw(st.sampled_from(["always", "step"])),
+        gamma_steps=draw(st.sampled_from([1, 2, 3, 16])),
+        class_weights=draw(st.none() | weights),
+    )
+
+
 def real_score(design, weights, x):
     """wᵀx + b on the values that the integers stand for."""
     f_unit = TWO ** -(design.bf - 1 - design.int_bits)
@@ -50,7 +64,7 @@ def exact_offset(design, sample, index):
     """r for one weight and training sample, with the stream made one bit at a time."""
     if design.rounding != "stochastic":
         return Fraction(design.rounding == "nearest", 2)
-    g = design.gamma_shift
+    g = design.gamma_shift + design.gamma_steps - 1
     n = max(g + design.lambda_shift, g + design.int_bits + design.bx - design.bw)
     length, tap = (31, 13) if n <= 31 else (89, 38)
     start = 1 + int(hashlib.sha256(b"%d" % design.rounding_seed).hexdigest(), 16) % (2**length - 1)
@@ -60,16 +74,17 @@ def exact_offset(design, sample, index):
     return Fraction(sum((a[sample * n + j] ^ index >> n - 1 - j & 1) << j for j in range(n)), 2**n)
 
 
-def exact_step(design, weights, x, y, sample=0):
+def exact_step(design, weights, x, y, sample=0, class_weight=1, gamma_shift=0):
     """Equation (4) on real values, then one rounding. Returns S, the weights, and the direction of each clamp."""
     score = real_score(design, weights, x)
     unit = TWO ** -(design.bw - 1 - design.int_bits)
-    gamma, lambda_ = Fraction(design.gamma), Fraction(design.lambda_)
+    gamma, lambda_ = Fraction(design.gamma) / 2 ** min(gamma_shift, design.gamma_steps - 1), Fraction(design.lambda_)
     limit = 1 << design.bw - 1
     updated, overflow = [], []
     for index, (weight, feature) in enumerate(zip(weights, real_features(design, x), strict=True)):
-        value = (1 - gamma * lambda_) * weight * unit + (gamma * y * feature if y * score <= 1 else 0)
+        value = (1 - gamma * lambda_) * weight * unit + (class_weight * gamma * y * feature if y * score <= 1 else 0)
         whole = math.floor(value / unit + exact_offset(design, sample, index))
+        whole = weight if design.decay == "step" and y * score > 1 else whole
         updated.append(max(-limit, min(limit - 1, whole)))
         overflow.append((whole >= limit) - (whole < -limit))
     return score * TWO ** (design.bx + design.bf - 2 - design.int_bits), updated, overflow

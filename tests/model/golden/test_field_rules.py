@@ -1,0 +1,112 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.cores import SMALL
+from support.exact import exact_step, field_designs, signed
+
+from svmgen.model.golden import FixedPointSVM, FloatSVM, compiled, quantise_features, real_weights
+from svmgen.model.golden.compiled import CompiledSVM, quick_learner
+from svmgen.spec import Design, InputError, ToolError
+
+
+def vector(data, bits, length):
+    return data.draw(st.lists(signed(bits), min_size=length, max_size=length))
+
+
+def labels(classes):
+    return st.sampled_from([-1, 1]) if classes == 2 else st.integers(0, classes + 1)
+
+
+@settings(max_examples=300)
+@given(st.sampled_from([2, 2, 3]), st.integers(1, 32), st.data())
+def test_steps_of_runs_with_different_rules_equal_exact_arithmetic(classes, bx, data):
+    several = data.draw(st.lists(field_designs(classes, dim=2, bx=bx), min_size=1, max_size=2))
+    weights = [[vector(data, design.bw, 3) for _ in range(design.classifiers)] for design in several]
+    model = FixedPointSVM(several)
+    model.weights = np.reshape(weights, model.weights.shape)
+    for sample in range(3):
+        x, gamma_shift = vector(data, bx, 2), data.draw(st.integers(0, 15))
+        ys = [data.draw(labels(classes)) for _ in several]
+        overflow = model.step([x] * len(several), ys, gamma_shift).overflow
+        for run, (design, y) in enumerate(zip(several, ys, strict=True)):
+            factor = (design.class_weights or (1,) * classes)[max(y, 0)] if y < classes else 1
+            signs = [y] if classes == 2 else [1 if y == k else -1 for k in range(classes)]
+            rows = zip(weights[run], signs, strict=True)
+            weights[run] = [exact_step(design, row, x, sign, sample, factor, gamma_shift)[1] for row, sign in rows]
+            assert np.atleast_2d(model.weights[run]).tolist() == weights[run]
+            assert design.has_clamp or not overflow[run].any()
+
+
+@given(st.sampled_from([2, 2, 4]), st.integers(1, 8) | st.integers(1, 32), st.integers(1, 10), st.data())
+def test_the_compiled_twin_learns_and_predicts_as_the_golden_model_does(classes, bx, dim, data):
+    several = data.draw(st.lists(field_designs(classes, dim=dim, bx=bx), min_size=1, max_size=2))
+    golden, twin = FixedPointSVM(several), quick_learner(several)
+    rng = np.random.default_rng(data.draw(st.integers(0, 9)))
+    shape = golden.weights.shape[1:]
+    golden.weights = twin.weights = [rng.integers(-(1 << each.bw - 1), 1 << each.bw - 1, shape) for each in several]
+    x = np.array(
+        [vector(data, bx, dim) for _ in range(3)] + rng.integers(-(1 << bx - 1), 1 << bx - 1, (9, dim)).tolist()
+    )
+    y = rng.choice([-1, 1] if classes == 2 else classes + 1, len(x))
+    order, labelled = rng.integers(len(x), size=(20, len(several))), rng.random(len(x)) < 0.6
+    assert twin.fit(x, y, order).weights.tolist() == golden.fit(x, y, order).weights.tolist()
+    assert twin.replay(x, y, labelled).tolist() == golden.replay(x, y, labelled).tolist()
+    assert twin.weights.tolist() == golden.weights.tolist()
+
+
+def test_the_twin_is_compiled_for_usual_widths_and_is_the_golden_model_past_them_or_without_a_compiler(monkeypatch):
+    assert isinstance(quick_learner([SMALL]), CompiledSVM)
+    assert isinstance(quick_learner([replace(SMALL, bx=16, bf=16, bw=32, rounding="stochastic")]), CompiledSVM)
+    assert isinstance(quick_learner([replace(SMALL, bw=64)]), FixedPointSVM)
+
+    def missing(word_bits):
+        raise ToolError("There is no compiler.")
+
+    monkeypatch.setattr(compiled, "_library", missing)
+    monkeypatch.setattr(compiled, "_compiles", compiled._compiles.__wrapped__)
+    assert isinstance(quick_learner([SMALL]), FixedPointSVM)
+
+
+@pytest.mark.parametrize("order", [[2], [-1]])
+def test_the_twin_reads_no_row_that_is_not_there(order):
+    with pytest.raises(IndexError):
+        quick_learner([SMALL]).fit(np.zeros((2, 4), int), [1, -1], order)
+
+
+def test_a_replay_predicts_each_row_before_it_learns_from_it_and_skips_rows_without_a_label():
+    design, x = Design(dim=1, bx=4, bf=8, bw=8, gamma=0.5), [[4]] * 4
+    assert FixedPointSVM(design).replay(x, [-1] * 4, [False, True, False, False]).tolist() == [1, 1, -1, -1]
+
+
+@pytest.mark.parametrize("decay", ["always", "step"])
+@pytest.mark.parametrize("class_weights", [(1, 4), (2, 1, 8)])
+def test_floating_point_follows_a_wide_core_under_the_same_rules(decay, class_weights):
+    rules = {"classes": len(class_weights), "class_weights": class_weights, "decay": decay}
+    design = Design(dim=3, bx=24, bf=32, bw=48, gamma=2**-5, lambda_=2**-3, int_bits=4, **rules)
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (300, 3))
+    y = np.where(x[:, 0] > 0.3, 1, -1) if design.classes == 2 else x.argmax(axis=1)
+    core = FixedPointSVM(design).fit(quantise_features(design, x), y)
+    in_float = FloatSVM(3, [design.gamma] * 2, design.lambda_, **rules).fit(x, y)
+    assert in_float.weights == pytest.approx(np.array([real_weights(design, core.weights)] * 2), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"class_weights": (1, 3)}, "power of two"),
+        ({"class_weights": (1, 128)}, "power of two"),
+        ({"class_weights": (1, 2, 4)}, "list of 2"),
+        ({"gamma_steps": 17}, "1 to 16"),
+        ({"decay": "never"}, "always or step"),
+        ({"restore": 1}, "true or false"),
+        ({"frozen": True, "reset_weights": (0,) * 5, "decay": "step"}, "--decay"),
+        ({"frozen": True, "reset_weights": (0,) * 5, "class_weights": (1, 2)}, "--class-weight"),
+    ],
+)
+def test_rules_that_no_core_has_are_refused(options, words):
+    with pytest.raises(InputError, match=words):
+        replace(SMALL, **options)
