@@ -1,7 +1,7 @@
 """What the cocotb benches share: each plays scenarios on one kind of core, and compares it with the reference."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cocotb.clock import Clock
@@ -60,6 +60,7 @@ class PortBench(CoreBench):
         self._widths = design.inputs
         self._ports = {name: dut[name] for name in design.inputs | design.outputs}
         self._driven: PortValues = {}
+        self._matched: dict[str, tuple[str, Sequence[int]]] = {}  # by port: bits, and the numbers that they equalled
         self._half_period = Timer(CLOCK_NS // 2, "ns")
 
     async def run(self, cycles: Iterable[Cycle]) -> list[Mismatch]:
@@ -120,7 +121,11 @@ class PortBench(CoreBench):
             elif isinstance(wanted, int):
                 if (value := number(actual, signed=False)) != wanted:
                     found.append(Mismatch(self.now, name + when, int(wanted), value))
-            elif actual != bits(wanted, width := len(actual) // len(wanted)):
+            elif (actual, wanted) == self._matched.get(name):
+                continue
+            elif actual == bits(wanted, width := len(actual) // len(wanted)):
+                self._matched[name] = actual, list(wanted)
+            else:
                 for part, end in enumerate(range(len(actual), 0, -width)):
                     if (value := number(actual[end - width : end], signed=True)) != wanted[part]:
                         found.append(Mismatch(self.now, self._part_name(name, part) + when, wanted[part], value))

@@ -1,7 +1,6 @@
 """`verify`: build the bench, run it, and gather what it found."""
 
 import logging
-import pickle
 import shlex
 import shutil
 from pathlib import Path
@@ -13,22 +12,21 @@ from svmgen.model.data import Dataset, Scaling
 from svmgen.model.data.scaling import Method
 from svmgen.model.golden import quantise_features, sample_order
 from svmgen.model.golden.schedule import MAX_SAMPLES
-from svmgen.spec import Design, DesignFolder, InputError, ToolError, tools
+from svmgen.spec import Design, DesignFolder, tools
 from svmgen.spec.architectures import interface_of
 from svmgen.spec.design import whole_number
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import VERIFY_FOLDER, check_same_verilog
 from svmgen.spec.outputs import claim, lock, save_results
 from svmgen.spec.packets import Packets
-from svmgen.spec.scratch import scratch_folder
 
 from .coverage import points, unreachable
-from .results import Verification, junit_xml
+from .results import JUNIT_FILE, Verification, junit_xml
 from .rows import rows_for
 from .runner.build import BUILD_LOG, build, gather_sources
-from .runner.job import JOB_FILE, OUTCOME_FILE, Job, Outcome
-from .runner.simulators import WAVES_FILE, Simulator, Sources, choose_simulator
-from .runner.watchdog import never_settled
+from .runner.job import Job
+from .runner.launch import SIMULATION_LOG, simulate
+from .runner.simulators import WAVES_FILE, choose_simulator
 from .stimulus import Workload
 
 log = logging.getLogger(__name__)
@@ -36,8 +34,7 @@ log = logging.getLogger(__name__)
 DEFAULT_SAMPLES = 2000
 DEFAULT_RANDOM_CYCLES = 2000
 _DEFAULT_EFFORT = 500_000  # in clocks that wake the bench, for training and for the test rows
-_JUNIT_FILE, _SIMULATION_LOG = "results.xml", "simulation.log"
-RESULT_FILES = (_JUNIT_FILE, _SIMULATION_LOG, BUILD_LOG, WAVES_FILE)
+RESULT_FILES = (JUNIT_FILE, SIMULATION_LOG, BUILD_LOG, WAVES_FILE)
 
 
 def verify(
@@ -91,13 +88,11 @@ def verify(
 
     output = folder.path / VERIFY_FOLDER
     with lock(folder.path), claim(output, RESULT_FILES, inputs=(data.files or {}).values()):
-        save_results(output, {}, remove=[_JUNIT_FILE])  # a run that breaks must not leave an old pass behind
+        save_results(output, {}, remove=[JUNIT_FILE])  # a run that breaks must not leave an old pass behind
         program, compiled = build(folder, tool, sources, output)
         log.info("Simulating %s", folder.verilog)
-        outcome = _simulate(folder, tool, program, sources, Job(design, units, workload, seed, random_cycles, waves))
-    for port, width in outcome.wrong_ports.items():
-        wanted = (design.inputs | design.outputs)[port]
-        raise InputError(f"The port {port} in {folder.verilog} has {width} bits, but design.json calls for {wanted}.")
+        job = Job(design, units, workload, seed, random_cycles, waves)
+        outcome = simulate(folder, tool, program, sources, job, output)
 
     def error(scenario: str) -> float | None:
         predictions = outcome.predictions.get(scenario)
@@ -120,12 +115,12 @@ def verify(
         learned_error=error("learned"),
         loaded_error=error("loaded"),
         compiled=compiled,
-        junit=output / _JUNIT_FILE,
+        junit=output / JUNIT_FILE,
         waves=output / WAVES_FILE if waves else None,
         replay=_replay(folder, data, ["--sim", tool.name, "--seed", str(seed), *options]),
     )
     check_same_verilog(folder, DesignFolder.open(folder))
-    save_results(output, {_JUNIT_FILE: junit_xml(result)})
+    save_results(output, {JUNIT_FILE: junit_xml(result)})
     return result
 
 
@@ -134,21 +129,6 @@ def _affordable_samples(design: Design) -> int | None:
     interface, packets = interface_of(design), Packets(design)
     awake = 3 * (packets.sample_beats + packets.result_beats) if interface.has_packets else design.words
     return _DEFAULT_EFFORT // (awake + 10 + interface.timing.latency.training // 10) if interface.can_stall else None
-
-
-def _simulate(folder: DesignFolder, tool: Simulator, program: Path, sources: Sources, job: Job) -> Outcome:
-    output = folder.path / VERIFY_FOLDER
-    with scratch_folder() as scratch:
-        (scratch / JOB_FILE).write_bytes(pickle.dumps(job))
-        status, printed = tool.run(program, sources, scratch, job.seed)
-        waves = {WAVES_FILE: scratch / WAVES_FILE} if (scratch / WAVES_FILE).exists() else {}
-        save_results(output, {_SIMULATION_LOG: printed, **waves})
-        if never_settled(status, printed):
-            raise InputError(f"{folder.verilog} has a logic loop: its signals never settle, so it cannot be simulated.")
-        if not (scratch / OUTCOME_FILE).exists():
-            raise ToolError(f"The simulation stopped before the bench had finished: see {output / _SIMULATION_LOG}.")
-        outcome: Outcome = pickle.loads((scratch / OUTCOME_FILE).read_bytes())
-        return outcome
 
 
 def _replay(folder: DesignFolder, data: Dataset, options: list[str]) -> str:

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from svmgen.spec import DesignFolder
 
 CLOCK_NS = 10
+JUNIT_FILE = "results.xml"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from svmgen.model.golden.recording import Recording
 from svmgen.spec import Design
 
 from .transactions import RESET, Place, Sample, Script, places, write_all
@@ -34,10 +35,29 @@ class Workload:
             "predicted": itertools.chain([RESET], _predictions(self.x_train[np.unique(self.order)])),
         }
         if self.weights is not None:
-            weights = tuple(self.weights.ravel().tolist())
-            loads = write_all(design, () if weights == design.reset_weights else weights)
-            scripts["loaded"] = itertools.chain([RESET], loads, _predictions(self.x_test))
+            scripts["loaded"] = itertools.chain(_start_from(design, self.weights), _predictions(self.x_test))
         return scripts
+
+
+@dataclass(frozen=True)
+class ReplayWorkload:
+    """A recording, and the weights from which each of its parts starts."""
+
+    recording: Recording
+    weights: NDArray[np.int64]
+
+    def scripts(self, design: Design) -> Iterator[Script]:
+        """One for each part."""
+        x, y, labelled = self.recording.x, self.recording.y, self.recording.labelled
+        for part in self.recording.parts:
+            rows = zip(x[part], y[part], labelled[part], strict=True)
+            samples = (Sample(row.tolist(), int(label) if told else 1, bool(told)) for row, label, told in rows)
+            yield itertools.chain(_start_from(design, self.weights), samples)
+
+
+def _start_from(design: Design, weights: NDArray[np.int64]) -> Script:
+    values = tuple(weights.ravel().tolist())
+    return itertools.chain([RESET], write_all(design, () if values == design.reset_weights else values))
 
 
 def _predictions(rows: NDArray[np.int64]) -> Iterator[Sample]:

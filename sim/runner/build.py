@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+import os
 import re
 import tempfile
 from importlib.metadata import version
@@ -14,7 +15,7 @@ from svmgen.hdl.build.scope import Style
 from svmgen.hdl.learn.lanes import span
 from svmgen.spec import Design, DesignFolder, InputError, ToolError
 from svmgen.spec.architectures import architecture_of
-from svmgen.spec.folder import read_verilog
+from svmgen.spec.folder import VERIFY_FOLDER, read_verilog
 from svmgen.spec.outputs import save_results
 from svmgen.spec.scratch import scratch_folder
 from svmgen.spec.templates import templates_of
@@ -61,14 +62,16 @@ def _repeated_tile(design: Design) -> str | None:
 
 
 def build(folder: DesignFolder, simulator: Simulator, sources: Sources, output: Path) -> tuple[Path, bool]:
-    """The compiled bench, and whether it had to be compiled now."""
+    """The compiled bench, and whether it had to be compiled now. One that `verify` left serves any output folder."""
     # The text of the build recipe is part of the key, so a change to its flags cannot reuse an old build.
     recipe = (simulator, sources, version("cocotb"), Path(simulators.__file__).read_bytes())
     family = f"{simulator.name}{'-waves' * sources.waves}-"
     program = output.resolve() / "build" / (family + hashlib.sha256(repr(recipe).encode()).hexdigest()[:16])
-    if program.is_file():
-        program.chmod(0o755)  # an archive may have dropped the mode
-        return program, False
+    for built in (program, (folder.path / VERIFY_FOLDER / "build" / program.name).resolve()):
+        if built.is_file():
+            if not os.access(built, os.X_OK):
+                built.chmod(0o755)  # an archive may have dropped the mode
+            return built, False
 
     log.info("Compiling %s in %s", folder.verilog, simulator.name.title())
     has_spaces = re.search(r"\s", tempfile.gettempdir())  # which Verilator's makefiles refuse

@@ -15,7 +15,8 @@ from ..bench import CoreBench
 from ..codecs.base import bits, number
 from ..kinds import kind_of
 from ..results import CLOCK_NS, Check, Mismatch
-from .job import JOB_FILE, OUTCOME_FILE, Job, Outcome
+from ..stimulus import ReplayWorkload
+from .job import JOB_FILE, OUTCOME_FILE, REPLAY_SCENARIO, Job, Outcome
 from .units import Unit, expected_result, is_exhaustive, operand_pairs
 from .watchdog import end_if_time_stands_still
 
@@ -40,6 +41,8 @@ async def _run(dut: Any, job: Job) -> Outcome:
         return Outcome(wrong_ports={port: width for port, width in actual.items() if width != widths[port]})
 
     bench: CoreBench = pkgutil.resolve_name(f"svmgen.sim.{kind.bench}")(dut, design, job.seed)
+    if isinstance(job.workload, ReplayWorkload):
+        return await _replay(bench, job.workload)
     scenarios: dict[str, Callable[[], Awaitable[list[Mismatch]]]] = {
         "corners": partial(bench.corners, kind.corners(design)),
         "random": partial(bench.random, job.random_cycles),
@@ -57,6 +60,16 @@ async def _run(dut: Any, job: Job) -> Outcome:
     side_by_side = [cocotb.start_soon(_check_unit(dut, unit, job, bench.now)) for unit in job.units]
     outcome.checks += [await each for each in side_by_side]
     return outcome
+
+
+async def _replay(bench: CoreBench, workload: ReplayWorkload) -> Outcome:
+    mismatches: list[Mismatch] = []
+    for script in workload.scripts(bench.design):
+        if mismatches := await bench.play(script):
+            break
+    check = Check(REPLAY_SCENARIO, "predicting each row, then learning from any label", bench.now, tuple(mismatches))
+    predictions = {} if mismatches else {REPLAY_SCENARIO: bench.predictions}
+    return Outcome(cycles=bench.now, checks=[check], predictions=predictions)
 
 
 async def _check_unit(dut: Any, unit: Unit, job: Job, now: int) -> Check:

@@ -5,19 +5,20 @@ from dataclasses import dataclass, field
 from svmgen.spec import Design
 
 from ..results import Check
-from ..stimulus import Workload
+from ..stimulus import ReplayWorkload, Workload
 from .units import Unit
 
 # Both are pickles in a private scratch folder, which is the simulator's working directory.
 JOB_FILE = "job.pickle"
 OUTCOME_FILE = "outcome.pickle"
+REPLAY_SCENARIO = "replay"
 
 
 @dataclass(frozen=True)
 class Job:
     design: Design
     units: list[Unit]
-    workload: Workload
+    workload: Workload | ReplayWorkload
     seed: int
     random_cycles: int
     stop_at_failure: bool
