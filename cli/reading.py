@@ -14,9 +14,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Reading:
-    """How DATA is read and scaled."""
+    """How DATA is read, split and scaled."""
 
     test: Annotated[Path | None, Option(metavar="FILE", help="Test rows. Default: a seeded fifth of DATA.")] = None
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Whose each row is, such as a person. No split has a group on both sides."),
+    ] = None
+    ordered: Annotated[
+        bool, Option("--ordered", help="The rows are in time order: every split tests on later rows than it trains on.")
+    ] = False
     label: Annotated[str | None, Option("--label", metavar="COLUMN", help="The label, by name or position from 1.")] = (
         None
     )
@@ -36,7 +43,8 @@ class Reading:
     @property
     def given(self) -> dict[str, Any]:
         """The arguments for `load_data`."""
-        return {name: value for name, value in asdict(self).items() if name != "scale" and value is not None}
+        options = asdict(self) | {"scale": None, "ordered": self.ordered or None}
+        return {name: value for name, value in options.items() if value is not None}
 
     def load(self, data: Path | None) -> "Dataset":
         from svmgen.model.data import load_data
@@ -44,10 +52,13 @@ class Reading:
         return load_data(data, **self.given)
 
     def load_as_designed(self, data: Path | None, folder: DesignFolder) -> "Dataset | None":
-        """Read a data file with the options that the folder's `design` was given, unless there are new ones."""
+        """Read a data file with the options that the folder's `design` was given, unless there are new ones.
+
+        Those that only say how to split it are added to the folder's.
+        """
         from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder
 
         given = self.given
-        if data is not None and given.keys() <= {"test"} and (folder.path / MODEL_FILE).exists():
-            given |= TrainedModel.load(folder).read_options
+        if data is not None and given.keys() <= {"test", "group", "ordered"} and (folder.path / MODEL_FILE).exists():
+            given = TrainedModel.load(folder).read_options | given
         return load_for_folder(folder.path, data, **given) if data or given else None

@@ -1,10 +1,12 @@
 """model.json: all that a host needs to feed a designed core."""
 
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from svmgen.spec import Design, InputError
@@ -14,16 +16,20 @@ from svmgen.spec.parameters import from_parameters, newest_version, stored_param
 
 from .data import Column, Dataset, Scaler, Scaling
 from .data.layout import Layout
-from .data.loading import encode_new_rows, load_like
+from .data.loading import load_like
+from .data.new_rows import encode_new_rows, read_recording
 from .golden import FixedPointSVM, quantise_features, quantise_weights
 from .golden.arrays import Floats, finite
 from .golden.schedule import MAX_SAMPLES
+
+if TYPE_CHECKING:
+    from .online import OnlineModel
 
 __all__ = ["TrainedModel"]
 
 MODEL_FILE = "model.json"
 _FORMAT = "svmgen-model"
-_READ_OPTIONS = ("label", "drop", "positive", "header", "decimal", "case")
+_READ_OPTIONS = ("label", "drop", "positive", "header", "decimal", "case", "group", "ordered")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,9 +66,9 @@ class TrainedModel:
         """The core's `x` for a path, a frame or an array. `header` is as for `load_data`.
 
         Columns go by name, or else stand as in the training file: all, all but the label, or only those in use.
+        The column of the groups may be there or not.
         """
-        decimal, keep_case = self.read_options.get("decimal"), self.read_options.get("case") == "keep"
-        encoded = encode_new_rows(rows, _layout(self), header, decimal, keep_case)
+        encoded = encode_new_rows(rows, layout_of(self), header)
         return quantise_features(self.design, self.scaler.transform(encoded))
 
     def predict(self, rows: Any, *, header: bool | None = None) -> list[str]:
@@ -71,6 +77,12 @@ class TrainedModel:
         core.weights = self.load_values
         predicted = core.predict(self.quantise(rows, header=header))
         return [self.classes[index] for index in np.maximum(predicted, 0)]  # -1 is the first of two classes
+
+    def online(self) -> "OnlineModel":
+        """A core that starts from these weights and goes on learning, exactly as the hardware does."""
+        from .online import OnlineModel
+
+        return OnlineModel(self)
 
     @classmethod
     def load(cls, directory: PathLike) -> "TrainedModel":
@@ -92,13 +104,40 @@ class TrainedModel:
 
 
 def load_for_folder(directory: PathLike, source: Any, **options: Any) -> Dataset:
-    """Load rows as `load_data` does, but give those that fit the folder's model its label, classes and categories."""
-    has_model = source is not None and not isinstance(source, Dataset) and Path(directory, MODEL_FILE).exists()
-    return load_like(_layout(TrainedModel.load(directory)) if has_model else None, source, **options)
+    """Load rows as `load_data` does, but give those that fit the folder's model its label, classes and categories.
+
+    Without options, they are split by group or in time if the model's own data was.
+    """
+    if source is None or isinstance(source, Dataset) or not Path(directory, MODEL_FILE).exists():
+        return load_like(None, source, **options)
+    model = TrainedModel.load(directory)
+    if not options and model.read_options.keys() & {"group", "ordered"}:
+        is_table = isinstance(source, str | os.PathLike | pd.DataFrame)
+        options = model.read_options if is_table else {"ordered": "ordered" in model.read_options}
+    return load_like(layout_of(model), source, **options)
 
 
-def _layout(model: TrainedModel) -> Layout:
-    return Layout(model.columns, model.classes, model.file_columns, model.label_position)
+def load_recording(
+    model: TrainedModel,
+    source: Any,
+    *,
+    group: str | int | None = None,
+    label: str | int | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    case: str | None = None,
+) -> Dataset:
+    """All whole rows of a file or frame in their order, with the model's columns, categories and classes.
+
+    The rows may lack some classes, and the columns that the model does not use. They have groups only if `group` is
+    given. The options are those of `load_data`, and `decimal` and `case` default to the model's.
+    """
+    return read_recording(layout_of(model), source, group=group, label=label, header=header, decimal=decimal, case=case)
+
+
+def layout_of(model: TrainedModel) -> Layout:
+    """What the model knows of the file that it was trained on."""
+    return Layout(model.columns, model.classes, model.file_columns, model.label_position, model.read_options)
 
 
 def model_json(model: TrainedModel) -> str:

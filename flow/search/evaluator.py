@@ -17,6 +17,7 @@ from svmgen.spec import Design, InputError
 from ..wording import percent
 from .candidate import Candidate, core_predictions
 from .folds import PARTS, Folds, Learner, Rows, checkpoints, float_learner, train_through
+from .parts import check_parts
 from .settings import Settings, scalings
 
 TEST_SEEDS = 30
@@ -44,9 +45,11 @@ class Evaluator:
 
     def __init__(self, data: Dataset, settings: Settings) -> None:
         self.data, self.settings, self.seed, self.classes = data, settings, settings.seed, len(data.classes)
-        self.x, self.y, self.x_test, _ = unscaled_split(data, self.seed)
+        split = unscaled_split(data, self.seed)
+        self.x, self.y, self.x_test, self.groups = split.x_train, split.y_train, split.x_test, split.groups_train
         if len(self.y) < 2 * PARTS:
             raise InputError(f"{data.source} has {len(self.y)} training rows, and choosing a design needs {2 * PARTS}.")
+        check_parts(data, split)
         if (self.x == self.x[0]).all():
             raise InputError(f"{data.source} has no feature that varies, so there is nothing to learn from.")
         self.samples = settings.samples or min(max(10 * len(self.y), 10_000), 100_000)
@@ -67,7 +70,7 @@ class Evaluator:
 
     def folds(self, repeat: int = 0) -> Folds:
         """The folds of the training rows. Each repeat has its own, with their own orders."""
-        return Folds(self.y, self.samples, self.seed + repeat)
+        return Folds(self.y, self.samples, self.seed + repeat, self.groups, self.data.ordered)
 
     def order(self, seed: int) -> Rows:
         """The row of each sample, when a model trains on all training rows."""

@@ -10,34 +10,60 @@ from numpy.typing import NDArray
 from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, real_weights, sample_order
 from svmgen.model.golden.arrays import Floats
-from svmgen.spec import Design
+from svmgen.spec import Design, InputError
+
+from .parts import MAX_ROWS, group_parts, time_parts
+from .parts import PARTS as PARTS
 
 Rows = NDArray[np.intp]
 Learner = FloatSVM | FixedPointSVM
 
-PARTS = 5
-_MAX_ROWS = 50_000  # more would cost time and change no choice
 _CHECKPOINTS = 16
 
 
 class Folds:
-    """Stratified fifths of the training rows. Small sets validate on all five, and large ones on two.
+    """Fifths of the training rows. Small sets validate on all five, and large ones on two, unless `all_parts`.
+
+    The fifths are stratified by class, or made of whole `groups`. If `ordered`, they are blocks in time, the latest
+    first, and each fold fits on the rows before its block. With either, there may be fewer than five, all rows stand in
+    file order, and further parts are validated on until every class has been.
 
     Attributes:
         rows: The numbers of the training rows that take part, sorted by class.
+        count: The number of folds.
         fitting, validation, orders: For each fold, the rows that it trains on, those that judge it, and the row of
             each training sample.
+        later: For each fold, the rows that a replay may run through after training, in file order. If `ordered`,
+            those are all that follow the fitting ones, and otherwise the validation rows.
     """
 
-    def __init__(self, y: Labels, samples: int, seed: int) -> None:
+    def __init__(
+        self,
+        y: Labels,
+        samples: int,
+        seed: int,
+        groups: Labels | None = None,
+        ordered: bool = False,
+        all_parts: bool = False,
+    ) -> None:
         rng = np.random.default_rng([seed, 1])
-        shuffled = rng.permutation(len(y))[:_MAX_ROWS]
-        self.rows: Rows = shuffled[np.argsort(y[shuffled], kind="stable")]
-        self.count = PARTS if len(y) < 1000 else 3 if len(y) < 10_000 else 2
-        part = np.arange(len(self.rows)) % PARTS
-        self.validation = [self.rows[part == fold] for fold in range(self.count)]
-        self.fitting = [self.rows[part != fold] for fold in range(self.count)]
-        self.orders = [rows[sample_order(len(rows), samples, int(rng.integers(2**31)))] for rows in self.fitting]
+        count = PARTS if all_parts or len(y) < 1000 else 3 if len(y) < 10_000 else 2
+        if groups is None and not ordered:
+            rows = rng.permutation(len(y))[:MAX_ROWS]
+            rows = rows[np.argsort(y[rows], kind="stable")]
+            parts = [rows[first::PARTS] for first in range(PARTS)]
+        else:
+            rows, parts = time_parts(y, groups) if ordered or groups is None else group_parts(y, groups, rng)
+            if len(parts) < (1 if ordered else 2):
+                raise InputError("The training rows cannot be divided for validation: give more groups or more rows.")
+            while count < len(parts) and not np.isin(y[rows], y[np.concatenate(parts[:count])]).all():
+                count += 1
+        self.rows: Rows = rows[np.argsort(y[rows], kind="stable")]
+        self.validation = parts[:count]
+        self.count = len(self.validation)
+        self.fitting = [rows[rows < part[0] if ordered else ~np.isin(rows, part)] for part in self.validation]
+        self.later = [rows[rows >= part[0]] if ordered else np.sort(part) for part in self.validation]
+        self.orders = [each[sample_order(len(each), samples, int(rng.integers(2**31)))] for each in self.fitting]
 
 
 def checkpoints(samples: int) -> list[int]:

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,23 @@ from svmgen.spec.design import MAX_CLASSES, check_seed
 
 from .encoding import Column
 from .scaling import Scaler, Scaling
+from .splitting import held_out_rows
 from .table import listed
 
 log = logging.getLogger(__name__)
 
 Labels = NDArray[np.int64]
-TEST_SHARE = 0.2
+
+
+class UnscaledSplit(NamedTuple):
+    """The rows of a `Split` before they are scaled."""
+
+    x_train: Floats
+    y_train: Labels
+    x_test: Floats
+    y_test: Labels
+    groups_train: Labels | None
+    groups_test: Labels | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +37,7 @@ class Split:
     """Scaled features and their labels. The scaler was fitted on the training rows alone.
 
     Of two classes the labels are +1 and -1, and of more they are indices into the data set's `classes`.
+    The groups are indices into its `group_names`, or None if it has no groups. Each side keeps the file's order.
     """
 
     x_train: Floats
@@ -33,6 +45,8 @@ class Split:
     x_test: Floats
     y_test: Labels
     scaler: Scaler
+    groups_train: Labels | None = None
+    groups_test: Labels | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,6 +68,10 @@ class Dataset:
         files: The paths of `source` and `test`, as far as they were given. None if any rows came from memory.
         read_options: The other arguments that `load_data` was given.
         sparse: Whether the rows were in LIBSVM's format, whose indices name the columns.
+        group: The name of the column that gives each row's group, if there is one.
+        group_names: The groups as text, in the order of their first rows, with those of a test file last.
+        groups, groups_test: The index into `group_names` of each row of `x` and of `x_test`, or None.
+        ordered: Whether the rows are in time order.
     """
 
     source: str
@@ -71,6 +89,11 @@ class Dataset:
     files: dict[str, str] | None
     read_options: dict[str, Any]
     sparse: bool = False
+    group: str | None = None
+    group_names: tuple[str, ...] = ()
+    groups: Labels | None = None
+    groups_test: Labels | None = None
+    ordered: bool = False
 
     @property
     def dim(self) -> int:
@@ -83,16 +106,20 @@ class Dataset:
         return [name for column in self.columns for name in column.feature_names]
 
     def split(self, scaling: Scaling | Scaler | None = None, seed: int = 0) -> Split:
-        """Hold out the test file, or else a seeded fifth of each class, and scale both parts."""
-        x_train, y_train, x_test, y_test = unscaled_split(self, seed)
+        """Hold out the test file, or else about a fifth of the rows, and scale both parts.
+
+        That fifth is a seeded one of each class, or whole groups if there are groups, or the latest rows if `ordered`.
+        """
+        x_train, y_train, x_test, y_test, groups_train, groups_test = unscaled_split(self, seed)
         scaler = scaling if isinstance(scaling, Scaler) else (scaling or Scaling()).fit(x_train)
         if scaler.scaling.method == "none" and (clipped := float((np.abs(x_train) > 1).mean())):
             log.warning("Unscaled, %.3g%% of the values lie outside [-1, 1] and are clipped.", 100 * clipped)
-        return Split(scaler.transform(x_train), y_train, scaler.transform(x_test), y_test, scaler)
+        x_train, x_test = scaler.transform(x_train), scaler.transform(x_test)
+        return Split(x_train, y_train, x_test, y_test, scaler, groups_train, groups_test)
 
 
-def unscaled_split(data: Dataset, seed: int) -> tuple[Floats, Labels, Floats, Labels]:
-    """Training features and labels, then test features and labels."""
+def unscaled_split(data: Dataset, seed: int) -> UnscaledSplit:
+    """The training and test rows for a seed, with their labels as a core takes them."""
     rng = np.random.default_rng(check_seed(seed))
     if not 2 <= len(data.classes) <= MAX_CLASSES:
         raise InputError(
@@ -103,19 +130,11 @@ def unscaled_split(data: Dataset, seed: int) -> tuple[Floats, Labels, Floats, La
         raise InputError(f"{data.source} has {len(data.classes)} classes, and --positive is for two: leave it out.")
     y = core_labels(data.y, len(data.classes))
     if data.x_test is not None and data.y_test is not None:
-        return data.x, y, data.x_test, core_labels(data.y_test, len(data.classes))
-    held_out = np.zeros(len(y), bool)
-    for index, name in enumerate(data.classes):
-        rows = np.flatnonzero(data.y == index)
-        if len(rows) == 1:
-            hint = (
-                f": check that {data.label!r} is the label (--label), or give --test" if len(data.classes) > 2 else ""
-            )
-            if rows[0] == 0 and not data.named and data.files and "header" not in data.read_options:
-                hint = ": if the first row holds names, give --header"
-            raise InputError(f"{data.source} has only one row of the class {name!r}, so none can be held out{hint}.")
-        held_out[rng.permutation(rows)[: max(1, round(TEST_SHARE * len(rows)))]] = True
-    return data.x[~held_out], y[~held_out], data.x[held_out], y[held_out]
+        y_test = core_labels(data.y_test, len(data.classes))
+        return UnscaledSplit(data.x, y, data.x_test, y_test, data.groups, data.groups_test)
+    held_out = held_out_rows(data, rng)
+    groups = (None, None) if data.groups is None else (data.groups[~held_out], data.groups[held_out])
+    return UnscaledSplit(data.x[~held_out], y[~held_out], data.x[held_out], y[held_out], *groups)
 
 
 def core_labels(indices: Labels, classes: int) -> Labels:

@@ -78,7 +78,9 @@ def from_frame(source: str, rows: Any) -> Table:
 
 def _frame_column(column: pd.Series) -> NDArray[Any]:
     if column.dtype.kind in "iuf":
-        return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
+        values = np.asarray(column.to_numpy(np.float64, na_value=np.nan))
+        if column.dtype.kind == "f" or not (np.abs(values) >= 2**53).any():  # larger ids would run together
+            return values
     return np.array([cell_text(cell) for cell in column], object)
 
 

@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 _MOST_NAMED = 12
 
 
-def complete_rows(table: Table, gaps: Mapping[int, Mask], label: int) -> Mask:
+def complete_rows(table: Table, gaps: Mapping[int, Mask], label: int, suggest_drop: bool = True) -> Mask:
     """Which rows are whole. `gaps` marks the missing values of each column in use, with the label's among them."""
     counts = {index: int(rows.sum()) for index, rows in gaps.items()}
     worst = sorted((index for index in gaps if counts[index]), key=lambda index: -counts[index])
@@ -29,7 +29,7 @@ def complete_rows(table: Table, gaps: Mapping[int, Mask], label: int) -> Mask:
     where = ", ".join(f"{counts[index]} in {table.title(index)}" for index in worst[:_MOST_NAMED])
     where += f", and fewer in {len(worst) - _MOST_NAMED} more columns" * (len(worst) > _MOST_NAMED)
     features = [index for index in worst if index != label][: len(gaps) - 2]  # one must be left
-    cause = f"The gaps are {where}.{_remedy(table, gaps, features, lacking)}"
+    cause = f"The gaps are {where}.{_remedy(table, gaps, features, lacking) if suggest_drop else ''}"
     if not complete.any():
         raise InputError(f"{table.source}: every row lacks a value. {cause}")
     log.warning(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .cells import Cells
 from .encoding import Column, has_names
@@ -18,6 +19,13 @@ class Layout:
     classes: tuple[str, ...]
     file_columns: int
     label_position: int
+    read_options: dict[str, Any]
+
+    @property
+    def unused_positions(self) -> list[int]:
+        """Where the columns stood that are neither features nor the label: the group, and those dropped or empty."""
+        used = {self.label_position, *(column.position for column in self.columns)}
+        return [position for position in range(1, self.file_columns + 1) if position not in used]
 
     def describes(self, table: Table, cells: Cells, kept: Collection[int], label: int | None, positive: object) -> bool:
         """Whether the table has these columns and classes, and the options for it ask for nothing else."""

@@ -20,9 +20,10 @@ from .encoding import Column, encode, has_names, match_columns, respelled
 from .files import read_table
 from .formats import from_arrays, from_frame
 from .gaps import complete_rows
+from .groups import Grouping, check_apart, find_group, group_is_label, read_groups
 from .layout import Layout, find_class
 from .libsvm import warn_of_shifted_indices
-from .roles import guess_label
+from .roles import guess_label, is_the_only_label
 from .table import Table, listed, shown
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,8 @@ def load_data(
     header: bool | None = None,
     decimal: str | None = None,
     case: Literal["fold", "keep"] | None = None,
+    group: str | int | None = None,
+    ordered: bool = False,
 ) -> Dataset:
     """Load a path, a data frame, or a pair (X, y). Without any, load the breast cancer set that scikit-learn ships.
 
@@ -52,10 +55,11 @@ def load_data(
         header: Whether the first row holds names. Guessed if not given.
         decimal: "." or ",", for numbers in text that could be read either way.
         case: "keep" tells labels and categories such as `a` and `A` apart. By default they are folded into one.
+        group: The column that says whose each row is. It is no feature, and no split has a group on both sides.
+        ordered: Whether the rows are in time order, so that every split tests on later rows than it trains on.
     """
-    return load_like(
-        None, source, test=test, label=label, drop=drop, positive=positive, header=header, decimal=decimal, case=case
-    )
+    reading: dict[str, Any] = {"label": label, "drop": drop, "header": header, "decimal": decimal, "case": case}
+    return load_like(None, source, test=test, positive=positive, group=group, ordered=ordered, **reading)
 
 
 def load_like(
@@ -69,25 +73,34 @@ def load_like(
     header: bool | None = None,
     decimal: str | None = None,
     case: str | None = None,
+    group: str | int | None = None,
+    ordered: bool = False,
 ) -> Dataset:
     """Load rows as `load_data` does, but give those that fit the layout its label, classes and categories."""
     if isinstance(source, Dataset):
-        if any(option is not None for option in (test, label, drop or None, positive, header, decimal, case)):
+        if ordered or any(
+            each is not None for each in (test, label, drop or None, positive, header, decimal, case, group)
+        ):
             raise InputError("A data set that is loaded already takes no further options.")
         return source
-    if case not in (None, "fold", "keep"):
-        raise InputError(f"The case must be fold or keep, not {case!r}.")
-    drop = [_plain(column) for column in (drop if isinstance(drop, Iterable) and not isinstance(drop, str) else [drop])]
-    label = None if label is None else _plain(label)
-    table = _to_table(source, "the data", header, decimal)
+    keep_case = keeps_case(case)
+    drop = [
+        plain_column(column)
+        for column in (drop if isinstance(drop, Iterable) and not isinstance(drop, str) else [drop])
+    ]
+    label, group = (None if column is None else plain_column(column) for column in (label, group))
+    table = to_table(source, "the data", header, decimal)
     if layout and header is None and has_names(layout.columns):
         table = table.headed_by([column.name for column in layout.columns])
     dropped = {table.find(column, "--drop") for column in drop}
     given = table.label if label is None else table.find(label, "--label")
     if given is not None and given in dropped:
         raise InputError(f"{table.source}: {table.title(given)} is the label, so it cannot be dropped.")
-    kept = [index for index in range(len(table.names)) if index not in dropped]
-    cells = Cells(table, kept, case == "keep")
+    group_index = None if group is None else find_group(table, group)
+    if group_index is not None and group_index == given:
+        raise group_is_label(table, group_index)
+    kept = [index for index in range(len(table.names)) if index not in dropped and index != group_index]
+    cells = Cells(table, kept, keep_case)
     kept = [index for index in kept if index == given or not _is_empty(table, cells, index)]
     if len(kept) < 2:
         raise InputError(f"{table.source} needs a label and at least one feature, and has {len(kept)} usable column.")
@@ -95,31 +108,39 @@ def load_like(
         label_index, columns, classes = layout.label_position - 1, layout.columns, layout.classes
         features = [column.position - 1 for column in columns]
         tell_of_features(table, cells, features)
-        x, labels, _ = _complete_rows(table, cells, columns, features, label_index, classes, training=False)
+        x, labels, rows = whole_rows(table, cells, columns, features, label_index, classes, training=False)
     else:
+        if group_index is not None and given is None and is_the_only_label(table, cells, kept, group_index):
+            raise group_is_label(table, group_index, guessed=True)
         label_index = guess_label(table, cells, kept) if given is None else given
         features = [index for index in kept if index != label_index]
         tell_of_features(table, cells, features)
         columns, known = _columns(table, cells, features), cells.vocabulary(label_index)
-        x, labels, rows = _complete_rows(table, cells, columns, features, label_index, known, training=True)
+        x, labels, rows = whole_rows(table, cells, columns, features, label_index, known, training=True)
         guessed_no_header = header is None and not table.has_header and isinstance(source, str | os.PathLike)
         classes = _classes(table, label_index, labels, rows, guessed_no_header)
         classes = classes if positive is None else _with_last(classes, positive, cells.keep_case)
     summary = "%s: %d rows and %d feature%s. The label is %s, with the values %s."
     log.info(summary, table.source, *x.shape, "s" * (x.shape[1] > 1), table.title(label_index), listed(classes))
+    group_names, groups = ((), None) if group_index is None else read_groups(table, group_index, rows, keep_case)
 
-    x_test, y_test, dropped_rows = None, None, len(table.lines) - len(x)
+    x_test, y_test, groups_test, dropped_rows = None, None, None, len(table.lines) - len(x)
     if test is not None:
-        test_table = _to_table(test, "the test data", header, decimal)
+        test_table = to_table(test, "the test data", header, decimal)
         if header is None and table.has_header and has_names(columns):
             test_table = test_table.headed_by([table.names[index] for index in features])
-        x_test, y_test = _test_rows(test_table, table, columns, label_index, classes, cells.keep_case)
+        x_test, y_test, rows = _test_rows(test_table, table, columns, label_index, classes, keep_case)
         dropped_rows += len(test_table.lines) - len(x_test)
+        if group_index is not None:
+            tested = _test_groups(test_table, table, group_index, rows, keep_case)
+            check_apart(table.source, group_names, test_table.source, tested.names, keep_case)
+            group_names, groups_test = (*group_names, *tested.names), tested.indices + len(group_names)
 
     files = {role: each for role, each in (("source", source), ("test", test)) if each is not None}
     on_disk = all(isinstance(each, str | os.PathLike) for each in files.values())
     options = {"label": label, "drop": drop or None, "header": header, "decimal": decimal, "case": case}
     options["positive"] = None if positive is None else classes[-1]
+    options |= {"group": group, "ordered": bool(ordered) or None}
     return Dataset(
         source=table.source,
         x=x,
@@ -136,14 +157,28 @@ def load_like(
         files={role: os.fspath(path) for role, path in files.items()} if on_disk else None,
         read_options={name: value for name, value in options.items() if value is not None},
         sparse=table.sparse,
+        group=None if group_index is None else table.keys()[group_index],
+        group_names=group_names,
+        groups=groups,
+        groups_test=groups_test,
+        ordered=bool(ordered),
     )
 
 
-def _plain(column: object) -> str | int:
+def keeps_case(case: str | None) -> bool:
+    """Whether this value of --case tells upper from lower case."""
+    if case not in (None, "fold", "keep"):
+        raise InputError(f"The case must be fold or keep, not {case!r}.")
+    return case == "keep"
+
+
+def plain_column(column: object) -> str | int:
+    """A column's name or position, as JSON can store it."""
     return int(column) if isinstance(column, int | np.integer) else str(column)
 
 
-def _to_table(rows: Any, what: str, header: bool | None, decimal: str | None) -> Table:
+def to_table(rows: Any, what: str, header: bool | None, decimal: str | None) -> Table:
+    """Read any source that `load_data` takes. `what` names one that has no path, in messages."""
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be . or , and not {decimal!r}.")
     if rows is None:
@@ -161,39 +196,7 @@ def _to_table(rows: Any, what: str, header: bool | None, decimal: str | None) ->
     return table
 
 
-def encode_new_rows(rows: Any, layout: Layout, header: bool | None, decimal: str | None, keep_case: bool) -> Floats:
-    """Features for rows that need no label. None is dropped, so that results line up with them."""
-    columns, file_columns, label_position = layout.columns, layout.file_columns, layout.label_position
-    if not isinstance(rows, str | os.PathLike | pd.DataFrame) and len(np.shape(rows)) == 1:
-        rows = [rows]
-    table = _to_table(rows, "the data", header, decimal)
-    places, names = [column.position for column in columns], [column.name for column in columns]
-    if header is None and has_names(columns) and isinstance(rows, str | os.PathLike):
-        table = table.headed_by(names)
-    by_name = has_names(columns) and table.has_header
-    if table.sparse and names[0].isdecimal():
-        first = int(names[0]) - places[0] + 1
-        warn_of_shifted_indices(table.source, len(table.lines), _indices(table), range(first, first + file_columns - 1))
-    if not by_name and not table.sparse and len(table.names) != file_columns:
-        if len(table.names) == len(columns):
-            places = list(range(1, len(columns) + 1))
-        elif len(table.names) == file_columns - 1:
-            places = [place - (place > label_position) for place in places]
-        else:
-            raise InputError(
-                f"{table.source} has {len(table.names)} columns, and needs the {len(columns)} that the core uses, "
-                f"or the training file's {file_columns} with or without the label."
-            )
-    indices = match_columns(table, names, places, by_name)
-    x = encode(table, Cells(table, [index for index in indices if index is not None], keep_case), columns, indices)
-    if np.isnan(x).any():
-        row, feature = np.argwhere(np.isnan(x))[0]
-        column_of = [index or 0 for column, index in zip(columns, indices, strict=True) for _ in column.feature_names]
-        raise InputError(f"{table.place(row, column_of[feature])}: the value is missing.")
-    return x
-
-
-def _indices(table: Table) -> range:
+def sparse_indices(table: Table) -> range:
     """The indices that the features have in LIBSVM's rows."""
     first = 0 if table.names[0] == "0" else 1
     return range(first, first + len(table.names) - 1)
@@ -220,7 +223,7 @@ def _columns(table: Table, cells: Cells, features: Sequence[int]) -> tuple[Colum
     return columns
 
 
-def _complete_rows(
+def whole_rows(
     table: Table,
     cells: Cells,
     columns: Sequence[Column],
@@ -228,13 +231,14 @@ def _complete_rows(
     label_index: int,
     classes: Sequence[str],
     training: bool,
+    suggest_drop: bool = True,
 ) -> tuple[Floats, pd.Categorical, Labels]:
     """The features and labels of the rows that lack no value, and those rows' indices in the table."""
     x = encode(table, cells, columns, indices, training)
     labels = respelled(table, label_index, cells.labels(label_index), classes, cells.keep_case, training)
     missing, ends = np.isnan(x), np.cumsum([len(column.feature_names) for column in columns])
     gaps = {index: missing[:, end - 1] for index, end in zip(indices, ends, strict=True) if index is not None}
-    rows = np.flatnonzero(complete_rows(table, gaps | {label_index: labels.isna()}, label_index))
+    rows = np.flatnonzero(complete_rows(table, gaps | {label_index: labels.isna()}, label_index, suggest_drop))
     return x if len(rows) == len(x) else x[rows], labels[rows], rows  # x may be too large to copy for nothing
 
 
@@ -268,14 +272,14 @@ def _with_last(classes: tuple[str, ...], positive: object, keep_case: bool) -> t
 
 def _test_rows(
     table: Table, training: Table, columns: Sequence[Column], label_index: int, classes: Sequence[str], keep_case: bool
-) -> tuple[Floats, Labels]:
+) -> tuple[Floats, Labels, Labels]:
     by_name = training.has_header and table.has_header
     if not by_name and not table.sparse and len(table.names) != len(training.names):
         raise InputError(
             f"{table.source} has {len(table.names)} columns, and {training.source} has {len(training.names)}."
         )
     if table.sparse and training.sparse:
-        warn_of_shifted_indices(table.source, len(table.lines), _indices(table), _indices(training))
+        warn_of_shifted_indices(table.source, len(table.lines), sparse_indices(table), sparse_indices(training))
     keys, places = training.keys(), [column.position for column in columns]
     indices = match_columns(table, [keys[place - 1] for place in places], places, by_name)
     if training.label == label_index and table.label is not None:
@@ -285,7 +289,7 @@ def _test_rows(
     if test_label is None or (table.sparse and not training.sparse):
         raise InputError(f"{table.source} is not laid out as {training.source} is.")
     cells = Cells(table, [index for index in (*indices, test_label) if index is not None], keep_case)
-    x, labels, rows = _complete_rows(table, cells, columns, indices, test_label, classes, training=False)
+    x, labels, rows = whole_rows(table, cells, columns, indices, test_label, classes, training=False)
     y = labels.set_categories(classes).codes.astype(np.int64)
     if (y < 0).any():
         row = int(y.argmin())
@@ -293,4 +297,11 @@ def _test_rows(
             f"{table.place(rows[row], test_label)}: "
             f"the label {shown(labels[row])} is not among the training labels {listed(classes)}."
         )
-    return x, y
+    return x, y, rows
+
+
+def _test_groups(table: Table, training: Table, index: int, rows: Labels, keep_case: bool) -> Grouping:
+    [own] = match_columns(table, [training.keys()[index]], [index + 1], training.has_header and table.has_header)
+    if own is None:  # LIBSVM's rows leave out a feature that is zero
+        return Grouping(("0",), np.zeros(len(rows), np.int64))
+    return read_groups(table, own, rows, keep_case)

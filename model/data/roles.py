@@ -31,6 +31,14 @@ def guess_label(table: Table, cells: Cells, kept: Sequence[int]) -> int:
     return label
 
 
+def is_the_only_label(table: Table, cells: Cells, kept: Sequence[int], other: int) -> bool:
+    """Whether a column outside `kept` must be the label: only it is named like one, or none of `kept` could be one."""
+    if any(table.names[index].lower() in _LABEL_NAMES and cells.distinct(index) <= _MANY_TEXTS for index in kept):
+        return False
+    could_be = any(cells.distinct(index) == 2 or _holds_classes(cells, index) for index in kept)
+    return table.names[other].lower() in _LABEL_NAMES or not could_be
+
+
 def _by_values(table: Table, cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
     """The likeliest column, and any reason to doubt it."""
     last = kept[-1]

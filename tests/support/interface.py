@@ -18,7 +18,7 @@ PUBLIC_MODULES = [
     f"svmgen.{name}"
     for name in (
         *("spec", "hdl", "sim", "energy", "flow", "cli"),
-        *("model.data", "model.golden", "model.bounds", "model.spsvm", "model.trained"),
+        *("model.data", "model.golden", "model.bounds", "model.spsvm", "model.trained", "model.online"),
     )
 ]
 # The keys below these are names from the design, the data or the library, and not part of a format.

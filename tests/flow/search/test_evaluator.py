@@ -57,7 +57,7 @@ def validated_alone(evaluator, candidate, repeats, in_float):
 @pytest.mark.parametrize("in_float", [True, False])
 @pytest.mark.parametrize("most_rows", [1000, 40])
 def test_validation_together_equals_single_runs(evaluator, in_float, most_rows, monkeypatch):
-    monkeypatch.setattr("svmgen.flow.search.folds._MAX_ROWS", most_rows)
+    monkeypatch.setattr("svmgen.flow.search.folds.MAX_ROWS", most_rows)
     together = evaluator.validate(candidates(evaluator), range(1, 3), in_float)
     for candidate, found in zip(candidates(evaluator), together, strict=True):
         for figure, expected in zip(found, validated_alone(evaluator, candidate, range(1, 3), in_float), strict=True):

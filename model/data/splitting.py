@@ -1,0 +1,136 @@
+"""Which rows are held out for testing: a fifth of each class, whole groups, or the latest rows."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmgen.spec import InputError
+
+from .gaps import Mask
+from .table import shown
+
+if TYPE_CHECKING:
+    from .dataset import Dataset
+
+Indices = NDArray[np.int64]
+
+TEST_SHARE = 0.2
+_ATTEMPTS = 50
+_SLACK = 0.05  # how far the share of all rows may be from TEST_SHARE, before another draw of groups is tried
+_CLASS_SLACK = 0.12  # the same for the share of each class
+
+
+def held_out_rows(data: "Dataset", rng: np.random.Generator) -> Mask:
+    """Mark the test rows of a data set that has no test file."""
+    if data.groups is not None:
+        _check_groups(data, data.groups)
+    if data.ordered:
+        return _latest_rows(data)
+    return _fifth_of_each_class(data, rng) if data.groups is None else _whole_groups(data.y, data.groups, rng)
+
+
+def groups_by_class(y: Indices, groups: Indices) -> list[Indices]:
+    """For each label that occurs, in rising order, the groups that have a row with it."""
+    return [np.unique(groups[y == label]) for label in np.unique(y)]
+
+
+def possible_cuts(rows: int, groups: Indices | None) -> Indices:
+    """Each i at which the rows can be divided into those before row i and the rest, with no group on both sides."""
+    if groups is None:
+        return np.arange(1, rows)
+    last_row = np.zeros(groups.max() + 1, np.int64)
+    np.maximum.at(last_row, groups, np.arange(rows))
+    return np.flatnonzero(np.maximum.accumulate(last_row[groups])[:-1] == np.arange(rows - 1)) + 1
+
+
+def nearest_cut(cuts: Indices, target: float) -> int:
+    """The cut that is nearest to a row number, and the earlier of two that are as near."""
+    return int(cuts[np.abs(cuts - target).argmin()])
+
+
+def _fifth_of_each_class(data: "Dataset", rng: np.random.Generator) -> Mask:
+    held_out = np.zeros(len(data.y), bool)
+    for index, name in enumerate(data.classes):
+        rows = np.flatnonzero(data.y == index)
+        if len(rows) == 1:
+            hint = (
+                f": check that {data.label!r} is the label (--label), or give --test" if len(data.classes) > 2 else ""
+            )
+            if rows[0] == 0 and not data.named and data.files and "header" not in data.read_options:
+                hint = ": if the first row holds names, give --header"
+            raise InputError(f"{data.source} has only one row of the class {name!r}, so none can be held out{hint}.")
+        held_out[rng.permutation(rows)[: max(1, round(TEST_SHARE * len(rows)))]] = True
+    return held_out
+
+
+def _check_groups(data: "Dataset", groups: Indices) -> None:
+    if (groups == groups[0]).all():
+        raise InputError(
+            f"{data.source} has only the group {shown(data.group_names[groups[0]])}, so none can be held out: "
+            "give rows of at least three groups, or split this one's rows in time, with --ordered in place of --group."
+        )
+    for label, having in zip(np.unique(data.y), groups_by_class(data.y, groups), strict=True):
+        if len(having) == 1:
+            raise InputError(
+                f"{data.source}: only the group {shown(data.group_names[having[0]])} has the class "
+                f"{shown(data.classes[label])}, so it cannot be both learned and tested: "
+                "give rows of that class from at least three groups, or leave out --group."
+            )
+
+
+def _latest_rows(data: "Dataset") -> Mask:
+    rows = len(data.y)
+    if not len(cuts := possible_cuts(rows, data.groups)):
+        raise InputError(
+            f"{data.source}: the groups are interleaved, so no whole group is later than the rest: "
+            "give only --group to test on new groups, or only --ordered to test on later rows."
+        )
+    # The training rows need a cut of their own, for validation.
+    cut = nearest_cut(cuts[1:] if len(cuts) > 1 else cuts, (1 - TEST_SHARE) * rows)
+    if len(absent := np.setdiff1d(data.y[cut:], data.y[:cut])):
+        raise InputError(
+            f"{data.source}: --ordered trains on the first {cut:,} of {rows:,} rows, and none of them has the class "
+            f"{shown(data.classes[absent[0]])}: add earlier rows of it, or leave out --ordered if the rows are not "
+            "in time order."
+        )
+    return np.arange(rows) >= cut
+
+
+def _whole_groups(y: Indices, groups: Indices, rng: np.random.Generator) -> Mask:
+    """The first random draw that is near enough to a fifth of each class, or else the nearest of them all."""
+    sizes, having = np.bincount(groups), sorted(groups_by_class(y, groups), key=len)
+    classes = np.unique(y, return_inverse=True)[1]
+    class_sizes, draws = np.bincount(classes), []
+    for _ in range(_ATTEMPTS):
+        held_out = _draw_groups(sizes, having, rng)
+        shares = np.bincount(classes[held_out[groups]], minlength=len(class_sizes)) / class_sizes
+        faults = (
+            np.count_nonzero(shares == 0),
+            max(0.0, abs(sizes[held_out].sum() / len(y) - TEST_SHARE) - _SLACK),
+            max(0.0, np.abs(shares - TEST_SHARE).max() - _CLASS_SLACK),
+        )
+        draws.append((faults, held_out))
+        if not any(faults):
+            break
+    return np.asarray(min(draws, key=lambda draw: draw[0])[1][groups])
+
+
+def _draw_groups(sizes: Indices, having: list[Indices], rng: np.random.Generator) -> Mask:
+    """Mark random test groups. `having` lists the groups of each class, with the rarest class first."""
+    rank = rng.permutation(len(sizes))
+    testing, training = np.zeros((2, len(sizes)), bool)
+    for unsorted in having:
+        own = unsorted[np.argsort(rank[unsorted])]
+        if not testing[own].any():
+            testing[own[~training[own]][:1]] = True
+        # Two of a class's groups train where it has three, because the folds divide the training groups again.
+        lacking = max(0, min(2, len(own) - 1) - np.count_nonzero(training[own]))
+        others = own[~training[own]]
+        chosen = others[np.argsort(testing[others], kind="stable")][:lacking]
+        training[chosen], testing[chosen] = True, False
+    room = TEST_SHARE * sizes.sum() - sizes[testing].sum()
+    free = np.flatnonzero(~testing & ~training & (sizes < 2 * room))
+    free = free[np.argsort(rank[free])]
+    testing[free[: np.abs(np.cumsum([0, *sizes[free].tolist()]) - room).argmin()]] = True
+    return np.asarray(testing)
