@@ -1,7 +1,8 @@
 """From a table's columns to numeric features."""
 
 import logging
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +49,7 @@ def match_columns(table: Table, names: Sequence[str], places: Sequence[int], by_
     if table.sparse or by_name:
         index_of = {key: index for index, key in enumerate(keys)}
         index_of |= {name: index_of[key] for name, key in closest_spellings(names, keys, keep_case=True).items()}
+        index_of |= {name: index_of[key] for name, key in _in_another_case(table, names, index_of).items()}
         if not table.sparse and (absent := [name for name in names if name not in index_of]):
             lacking = f"lacks the column {shown(absent[0])}, which the training data has"
             raise InputError(f"{table.source} {lacking}: its own are {listed(keys)}.")
@@ -55,6 +57,19 @@ def match_columns(table: Table, names: Sequence[str], places: Sequence[int], by_
     if len(keys) < max(places):
         raise InputError(f"{table.source} has {len(keys)} columns, and the training data has at least {max(places)}.")
     return [place - 1 for place in places]
+
+
+def _in_another_case(table: Table, names: Sequence[str], index_of: Mapping[str, int]) -> dict[str, str]:
+    """For each name that the table lacks, its one spare column that is so named but for case, with a warning."""
+    taken = {index_of[name] for name in names if name in index_of}
+    lacking = [name for name in names if name not in index_of]
+    spare = [key for index, key in enumerate(table.keys()) if index not in taken]
+    counts = Counter(spelling_key(name, False) for name in (*lacking, *spare))
+    found = closest_spellings(lacking, spare, keep_case=False)
+    if found := {name: key for name, key in found.items() if counts[spelling_key(name, False)] == 2}:
+        message = "%s: %s stands for the training data's %s, which differs only in case."
+        log.warning(message, table.source, listed(list(found.values())), listed(list(found)))
+    return found
 
 
 def respelled(

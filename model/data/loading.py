@@ -123,6 +123,8 @@ def load_like(
     summary = "%s: %d rows and %d feature%s. The label is %s, with the values %s."
     log.info(summary, table.source, *x.shape, "s" * (x.shape[1] > 1), table.title(label_index), listed(classes))
     group_names, groups = ((), None) if group_index is None else read_groups(table, group_index, rows, keep_case)
+    if group_index is not None:
+        log.info("%s: the groups are those of %s, %d in all.", table.source, table.title(group_index), len(group_names))
 
     x_test, y_test, groups_test, dropped_rows = None, None, None, len(table.lines) - len(x)
     if test is not None:

@@ -1,5 +1,6 @@
 """New rows for a trained model, encoded with its columns, categories and classes."""
 
+import logging
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,8 @@ from .layout import Layout, find_class
 from .loading import keeps_case, plain_column, to_table, whole_rows
 from .placing import place_features, place_labelled
 from .table import Table, listed, shown
+
+log = logging.getLogger(__name__)
 
 
 def encode_new_rows(rows: Any, layout: Layout, header: bool | None) -> Floats:
@@ -82,10 +85,12 @@ def read_recording(
         table, cells, layout.columns, indices, label_index, layout.classes, training=False, suggest_drop=False
     )
     group_names, groups = ((), None) if group_index is None else read_groups(table, group_index, rows, keep_case)
+    y = _class_indices(table, label_index, labels, rows, layout)
+    log.info("%s: %d rows. The label is %s.", table.source, len(y), table.title(label_index))
     return Dataset(
         source=table.source,
         x=x,
-        y=_class_indices(table, label_index, labels, rows, layout),
+        y=y,
         classes=layout.classes,
         label=table.keys()[label_index],
         columns=layout.columns,

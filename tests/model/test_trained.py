@@ -51,6 +51,18 @@ def test_a_recording_keeps_the_models_classes_and_categories_though_it_has_one_o
     assert [recording.group_names[index] for index in recording.groups] == list(rows.who)
 
 
+def test_column_names_may_differ_in_case_where_that_leaves_no_doubt(caplog):
+    recording = load_recording(MODEL, ROWS.rename(columns=str.upper), group="who")
+    assert (recording.x.tolist(), recording.y.tolist()) == (DATA.x.tolist(), DATA.y.tolist())
+    assert "only in case" in caplog.text
+    with pytest.raises(InputError, match="lacks the column 'room'"):
+        MODEL.predict(ROWS.rename(columns={"room": "Room", "note": "ROOM"}))
+    with pytest.raises(InputError, match="lacks the column 'a'"):
+        model_of(load_data(ROWS[["a", "b", "state"]].rename(columns={"b": "A"}))).predict(
+            ROWS.rename(columns=str.upper)
+        )
+
+
 def test_a_recording_may_have_a_group_that_the_model_never_saw(tmp_path, caplog):
     model = model_of(data := load_data(ROWS[["state", "a", "b"]]))
     rows = ROWS[["state", "who", "a", "b"]]
