@@ -143,7 +143,9 @@ class Evaluator:
         """For each seed's split, the weights that the core learns from zero, whatever it resets to."""
         x = np.concatenate([quantise_features(design, split.x_train) for split in splits.values()])
         y = np.concatenate([split.y_train for split in splits.values()])
-        order = np.transpose([self.order(seed) + run * len(self.y) for run, seed in enumerate(splits)])
+        sizes = [len(split.y_train) for split in splits.values()]  # which differ where whole groups are held out
+        runs = zip(splits, sizes, np.cumsum(sizes) - sizes, strict=True)
+        order = np.transpose([sample_order(size, self.samples, seed) + first for seed, size, first in runs])
         return FixedPointSVM(replace(design, reset_weights=None), len(splits)).fit(x, y, order).weights
 
     def test(self, design: Design, splits: Mapping[int, Split]) -> list[float]:
