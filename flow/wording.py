@@ -59,6 +59,10 @@ def hardware_options(design: Design) -> str:
         "stochastic rounding": design.rounding == "stochastic",
         "asynchronous reset": design.reset == "async",
         "reset to the trained weights": design.reset_weights and design.learns,
+        "decay only on a step": design.decay == "step",
+        f"class weights {':'.join(map(str, design.class_weights or ()))}": design.class_weights,
+        f"{design.gamma_steps} step sizes": design.gamma_steps > 1,
+        "a command to restore the weights": design.restore,
     }
     return ", ".join(text for text, given in options.items() if given and text)
 

@@ -4,6 +4,7 @@ The samples are worked out for the learner, so the core must hand it the feature
 """
 
 import itertools
+from dataclasses import replace
 
 from svmgen.spec import Design
 from svmgen.spec.architectures import architecture_of, interface_of
@@ -97,12 +98,17 @@ def _extreme_operands(design: Design) -> Script:
         yield IDLE
 
 
+def lane_places(design: Design) -> list[Place]:
+    """A weight of each lane that has a feature and, of a memory, also the last."""
+    core, dim = architecture_of(design), design.learner_dim
+    lanes = [divmod(lane, dim) for lane in range(core.multipliers)]
+    return [*lanes, (design.classifiers - 1, dim - 1)] if core.has_memories else lanes
+
+
 def _weight_limits(design: Design) -> Script:
     """Push each lane's weight outward from a limit, alone, so that one lane's clamp or flag cannot hide another's."""
-    (lowest, highest), core = signed_range(design.bw), architecture_of(design)
-    last_row, dim = design.classifiers - 1, design.learner_dim
-    lanes = [divmod(lane, dim) for lane in range(core.multipliers)]
-    for place in [*lanes, (last_row, dim - 1)] if core.has_memories else lanes:
+    (lowest, highest), last_row, dim = signed_range(design.bw), design.classifiers - 1, design.learner_dim
+    for place in lane_places(design):
         yield from (*push_outward(design, place, lowest, 1), IDLE)
     for limit, y in ((lowest, -1), (highest, 1), (highest, -1), (lowest, 1)):
         yield from (*push_outward(design, (last_row, 0), limit, y), IDLE, Sample([0] * dim), IDLE, IDLE)
@@ -112,11 +118,15 @@ def _weight_limits(design: Design) -> Script:
 
 def push_outward(design: Design, place: Place, limit: int, y: int, train: bool = True) -> Script:
     """From reset, put one weight at a limit, and run a sample that steps that weight and the bias alone."""
+    return step_from(design, place, limit, Sample([], label_for(design, place[0], y), train))
+
+
+def step_from(design: Design, place: Place, weight: int, like: Sample) -> Script:
+    """The same from any weight, with a sample that is like this one in all but its features."""
     # A feature of -1 makes the lane cancel a bias of equal weight. The score is 0, so the sample steps.
     (row, lane), bias = place, design.learner_dim
     x = [0] * design.learner_dim
     x[lane] = signed_range(design.learner_bx)[0]
     others = [other for other in range(design.classifiers) if other != row and design.reset_weights]
     calm = [Write((other, index), 0) for other in others for index in (lane, bias)]
-    pushing = Cycle(Sample(x, label_for(design, row, y), train), Write(place, limit))
-    return [RESET, *calm, Write((row, bias), limit), pushing]
+    return [RESET, *calm, Write((row, bias), weight), Cycle(replace(like, x=x), Write(place, weight))]

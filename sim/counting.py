@@ -4,7 +4,7 @@ from collections import Counter
 
 from svmgen.spec import Design
 
-from .reference import Reference, Result
+from .reference import Reference, Result, label_bits
 from .stimulus import signed_range
 from .transactions import Sample, WeightAccess
 
@@ -23,6 +23,11 @@ class CountingReference(Reference):
         self.hits["load_class_out_of_range"] += row >= self.design.classifiers
         self.hits["load_bias"] += index == self.design.learner_dim and self.exists(access.place)
 
+    def restore(self) -> None:
+        before = self.weights
+        super().restore()
+        self.hits["restore_changes_all_bits"] += bool((before == ~self.weights).all())
+
     def run(self, sample: Sample) -> Result:
         design, hits, lowest = self.design, self.hits, signed_range(self.design.bx)[0]
         if max(sample.x) == lowest:
@@ -32,6 +37,7 @@ class CountingReference(Reference):
             hits["tie_for_best"] += result.scores.count(max(result.scores)) > 1
             hits["last_class_wins"] += result.y_hat == design.classes - 1
             hits["label_out_of_range"] += sample.train and sample.y >= design.classes
+        steps = 0
         for row, score in enumerate(result.scores):
             sign = sample.y if design.classes == 2 else 1 if sample.y == row else -1
             hits["score_zero"] += score == 0
@@ -40,11 +46,28 @@ class CountingReference(Reference):
             if not sample.train:
                 hits["predict_only"] += excess <= 0
                 continue
+            steps += excess <= 0
             if excess in _MARGIN_POINTS:
                 hits[f"margin_{_MARGIN_POINTS[excess]}_one_{'positive' if sign > 0 else 'negative'}"] += 1
             if excess <= 0 and sign < 0:
                 hits["most_negative_feature_negated"] += lowest in sample.x
+        if sample.train:
+            self._count_steps(sample, steps)
         return result
+
+    def _count_steps(self, sample: Sample, steps: int) -> None:
+        """The points of the options for the field, for a training sample on which so many classifiers step."""
+        design, hits = self.design, self.hits
+        if design.decay == "step":
+            hits["weights_kept"] += steps < design.classifiers
+            hits["some_classifiers_step"] += 0 < steps < design.classifiers
+        if steps and design.class_weights and (label := label_bits(design, sample.y)) < design.classes:
+            hits["largest_class_weight"] += design.class_weights[label] == max(design.class_weights)
+            hits["smallest_class_weight"] += design.class_weights[label] == min(design.class_weights)
+        if steps and design.gamma_steps > 1:
+            hits["largest_gamma"] += sample.gamma_shift == 0
+            hits["smallest_gamma"] += sample.gamma_shift == design.gamma_steps - 1
+            hits["gamma_shift_out_of_range"] += sample.gamma_shift >= design.gamma_steps
 
     def count_clamps(self, result: Result) -> bool:
         """Whether the update was clamped. It is a step of its own, since a write can still override the update."""

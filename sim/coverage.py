@@ -6,29 +6,35 @@ from svmgen.spec import Design
 from svmgen.spec.design import MAX_CLASSES
 
 from .kinds import kind_of
-from .points import MANY_CLASS_POINTS
+from .points import points_of_other_options
 
 
 def points(design: Design) -> list[str]:
     """The names of the coverage points that belong to this design."""
-    names = [name for name in kind_of(design).points if design.classes > 2 or name not in MANY_CLASS_POINTS]
+    others = points_of_other_options(design)
+    names = [name for name in kind_of(design).points if name not in others]
     # With stochastic rounding some clamps happen only by chance, which no directed sample can force.
     sure, possible = (_clamps(design, luck) for luck in (False, True))
     return [name for name in names if sure.get(name) == possible.get(name)]
 
 
 def _clamps(design: Design, luck: bool) -> dict[str, bool]:
-    """Whether a full step outward from a limit is clamped, with the rounding at its most or its least helpful."""
+    """Whether the largest step outward from a limit is clamped, with the rounding at its most or its least helpful."""
     half_range = 1 << (design.bw - 1)
     step = Fraction(half_range, 1 << (design.int_bits + design.gamma_shift))
     decay = Fraction(1, 1 << (design.gamma_shift + design.lambda_shift))
     least = most = Fraction(design.rounding == "nearest", 2)
     if design.rounding == "stochastic":
         most = 1 - Fraction(1, 1 << design.rounding_bits)
-    low = step - half_range * decay > (least if luck else most)
-    high = step - (half_range - 1) * decay + (most if luck else least) >= 1
-    # The directed case of a hidden clamp is a downward one.
-    return {"saturate_high": high, "saturate_low": low, "load_hides_saturation": low or (luck and high)}
+    weights = design.class_weights or (1, 1)
+    low, own_low = (
+        c * step - half_range * decay > (least if luck else most) for c in (max(weights), weights[design.classes == 2])
+    )
+    high = max(weights) * step - (half_range - 1) * decay + (most if luck else least) >= 1
+    # The directed case of a hidden clamp is a downward one, with the first classifier's own label. A step as large as
+    # the largest weight can clamp others as well.
+    hidden = low or high if luck else own_low and weights[design.classes == 2] * step < half_range
+    return {"saturate_high": high, "saturate_low": low, "load_hides_saturation": hidden}
 
 
 def unreachable(design: Design) -> set[str]:
@@ -45,6 +51,11 @@ def unreachable(design: Design) -> set[str]:
         "load_out_of_range": design.learner_dim + 1 == 1 << design.index_bits,
         "label_out_of_range": design.classes == 1 << design.class_bits,
         "load_class_out_of_range": design.classes == 1 << design.class_bits,
+        # With one such product besides, no score is beyond ±1.
+        **dict.fromkeys(
+            ["weights_kept", "some_classifiers_step"], bits == design.learner_bx == design.learner_dim == 1
+        ),
+        "gamma_shift_out_of_range": design.gamma_steps == 1 << design.gamma_shift_bits,
         "request_between_words": design.words == 1,
         "packet_bad_label": design.classes == MAX_CLASSES,
     }

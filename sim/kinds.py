@@ -10,7 +10,7 @@ from svmgen.spec.interfaces import AxiPorts
 from .codecs.axi import AxiCodec
 from .codecs.base import Codec
 from .codecs.plain import DirectCodec, HandshakeCodec
-from .corners import arithmetic_corners
+from .field_corners import learning_corners
 from .frozen.corners import frozen_corners
 from .parallel.corners import parallel_corners
 from .points import AXI_POINTS, FOLDED_POINTS, FROZEN_POINTS, PARALLEL_POINTS
@@ -42,8 +42,8 @@ class CoreKind(NamedTuple):
 _KINDS: dict[type, CoreKind] = {
     Parallel: CoreKind(DirectCodec, "parallel.bench:ParallelBench", parallel_corners, _LEARNING, PARALLEL_POINTS),
     Frozen: CoreKind(DirectCodec, "frozen.bench:FrozenBench", frozen_corners, _PREDICTING, FROZEN_POINTS),
-    Folded: CoreKind(HandshakeCodec, "folded.bench:FoldedBench", arithmetic_corners, _LEARNING, FOLDED_POINTS),
-    AxiPorts: CoreKind(AxiCodec, "axi.bench:AxiBench", arithmetic_corners, _LEARNING, AXI_POINTS),
+    Folded: CoreKind(HandshakeCodec, "folded.bench:FoldedBench", learning_corners, _LEARNING, FOLDED_POINTS),
+    AxiPorts: CoreKind(AxiCodec, "axi.bench:AxiBench", learning_corners, _LEARNING, AXI_POINTS),
 }
 
 

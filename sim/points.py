@@ -1,5 +1,7 @@
 """The named coverage points, and those of each kind of core."""
 
+from svmgen.spec import Design
+
 _ARITHMETIC = {
     "most_negative_operands": "Every feature and every feature's weight is at its most negative value.",
     "most_negative_feature_negated": "A step with y = -1 negates the most negative feature.",
@@ -56,10 +58,46 @@ _FROZEN = {
     "consecutive_samples": "A sample directly follows a sample.",
     "reset_between_samples": "Reset meets a registered and an offered sample.",
 }
-POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS | _FROZEN
-MANY_CLASS_POINTS = (*_CLASSES, *_CLASSES_NO_BUS)
+_DECAY = {
+    "weights_kept": "A training sample is outside the margin of a classifier.",
+    "some_classifiers_step": "On one sample, some classifiers step and others do not.",
+}
+_CLASS_WEIGHTS = {
+    "largest_class_weight": "A step has the largest class weight.",
+    "smallest_class_weight": "A step has the smallest class weight.",
+}
+_GAMMA = {
+    "largest_gamma": "A step has a `gamma_shift` of 0.",
+    "smallest_gamma": "A step has a `gamma_shift` of N - 1.",
+    "gamma_shift_out_of_range": "A step has a `gamma_shift` of N or more.",
+}
+_GAMMA_BUS = {"gamma_shift_written_in_packet": "`gamma_shift` is written while a packet hangs half-way."}
+_RESTORE = {"restore_changes_all_bits": "A restore changes every bit of every weight."}
+_RESTORE_NO_BUS = {"restore_with_sample": "A restore and a sample, or its last word, pass at the same edge."}
+_RESTORE_PARALLEL = {
+    "restore_meets_update": "A restore overrides an update.",
+    "restore_meets_load": "A restore overrides a load.",
+}
+_RESTORE_HANDSHAKES = {"restore_while_result_waits": "The weights are restored while a result waits."}
+_FIELD = _DECAY | _CLASS_WEIGHTS | _GAMMA | _RESTORE
 
-PARALLEL_POINTS = (*_ARITHMETIC, *_NO_BUS, *_PARALLEL, *MANY_CLASS_POINTS)
-FOLDED_POINTS = (*_ARITHMETIC, *_NO_BUS, *_HANDSHAKES, *_FOLDED, *MANY_CLASS_POINTS)
-AXI_POINTS = (*_ARITHMETIC, *_HANDSHAKES, *_BUS, *_CLASSES)
+POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS | _FROZEN
+POINTS |= _FIELD | _GAMMA_BUS | _RESTORE_NO_BUS | _RESTORE_PARALLEL | _RESTORE_HANDSHAKES
+
+_PLAIN = (*_CLASSES, *_CLASSES_NO_BUS, *_FIELD, *_RESTORE_NO_BUS)
+PARALLEL_POINTS = (*_ARITHMETIC, *_NO_BUS, *_PARALLEL, *_PLAIN, *_RESTORE_PARALLEL)
+FOLDED_POINTS = (*_ARITHMETIC, *_NO_BUS, *_HANDSHAKES, *_FOLDED, *_PLAIN, *_RESTORE_HANDSHAKES)
+AXI_POINTS = (*_ARITHMETIC, *_HANDSHAKES, *_BUS, *_CLASSES, *_FIELD, *_GAMMA_BUS, *_RESTORE_HANDSHAKES)
 FROZEN_POINTS = (*_FROZEN, "gap")
+
+
+def points_of_other_options(design: Design) -> set[str]:
+    """The points that belong to options which this design does not have."""
+    options = [
+        (design.classes > 2, [*_CLASSES, *_CLASSES_NO_BUS, "some_classifiers_step"]),
+        (design.decay == "step", [*_DECAY]),
+        (design.class_weights is not None, [*_CLASS_WEIGHTS]),
+        (design.gamma_steps > 1, [*_GAMMA, *_GAMMA_BUS]),
+        (design.restore, [*_RESTORE, *_RESTORE_NO_BUS, *_RESTORE_PARALLEL, *_RESTORE_HANDSHAKES]),
+    ]
+    return {name for has_it, names in options if not has_it for name in names}

@@ -37,7 +37,10 @@ class Reference:
     def reset(self) -> None:
         self._model = FixedPointSVM(self.design)
         self.weights: Weights = self._model.weights.reshape(self._shape).copy()
-        self._written = False
+        self._first, self._written = self.weights.copy(), False
+
+    def restore(self) -> None:
+        self.weights, self._written = self._first.copy(), True
 
     def exists(self, place: Place) -> bool:
         return place[0] < self._shape[0] and place[1] < self._shape[1]
@@ -55,7 +58,7 @@ class Reference:
             self._model.weights = self.weights if self.design.classes > 2 else self.weights[0]
             self._written = False
         if learned := sample.train and self._learns:
-            score, _, overflow = self._model.step(sample.x, sample.y)
+            score, _, overflow = self._model.step(sample.x, sample.y, sample.gamma_shift)
             self.weights = self._model.weights.reshape(self._shape).copy()
         else:
             score, overflow = self._model.score(sample.x), np.zeros(self._shape, np.int8)

@@ -94,6 +94,13 @@ class Dice(random.Random):
             return self.choice((-1, 1))
         return self.getrandbits(self._design.class_bits) if beyond else self.randrange(self._design.classes)
 
+    def gamma_shift(self) -> int:
+        """Any that the port can carry."""
+        return self.getrandbits(self._design.gamma_shift_bits)
+
+    def restoring(self, chance: float) -> bool:
+        return self._design.restore and self.random() < chance
+
     def place(self) -> Place:
         """Any that the ports can name, whether or not a weight is there."""
         row = self.getrandbits(self._design.class_bits) if self._design.classes > 2 else 0

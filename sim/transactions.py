@@ -1,4 +1,4 @@
-"""What a host can ask of any core: reset it, write or read a weight, or run a sample."""
+"""What a host can ask of any core: reset it, write, read or restore weights, or run a sample."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,10 @@ Place = tuple[int, int]  # a weight's classifier and index
 
 class Reset:
     """Returns the weights and the flags to their first values."""
+
+
+class Restore:
+    """Returns the weights alone to their first values."""
 
 
 @dataclass(slots=True)
@@ -33,6 +37,7 @@ class Sample:
     x: Sequence[int]
     y: int = 1
     train: bool = True
+    gamma_shift: int = 0
 
 
 @dataclass(slots=True)
@@ -44,6 +49,7 @@ class Cycle:
         take_result: The host is ready for a result, where that has a handshake.
         clocks: The inputs are held for so many edges, and nothing may pass at any but the last.
         noise: What stands on the ports of a sample and of an access while these are not offered. By default zeros.
+        restore: Where accesses have a handshake, it turns `access` into a restore, and without one it is noise.
     """
 
     sample: Sample | None = None
@@ -52,19 +58,20 @@ class Cycle:
     take_result: bool = False
     clocks: int = 1
     noise: tuple[Sample, WeightAccess] = (Sample([0], 0, False), Read((0, 0)))
+    restore: bool = False
 
 
-Transaction = Reset | WeightAccess | Sample
+Transaction = Reset | Restore | WeightAccess | Sample
 Script = Iterable[Transaction | Cycle]
 
-RESET, IDLE = Reset(), Cycle()
+RESET, RESTORE, IDLE = Reset(), Restore(), Cycle()
 
 
 def in_cycles(script: Script) -> Iterator[Cycle]:
     """The script with a clock for each transaction that stands alone."""
     for step in script:
-        if isinstance(step, Reset):
-            yield Cycle(reset=True)
+        if isinstance(step, Reset | Restore):
+            yield Cycle(reset=isinstance(step, Reset), restore=isinstance(step, Restore))
         else:
             yield step if isinstance(step, Cycle) else Cycle(step) if isinstance(step, Sample) else Cycle(access=step)
 
@@ -72,7 +79,9 @@ def in_cycles(script: Script) -> Iterator[Cycle]:
 def in_order(script: Script) -> Iterator[Transaction]:
     """The script's transactions one after another, with those of one clock in the order in which they take effect."""
     for cycle in in_cycles(script):
-        yield from filter(None, (RESET if cycle.reset else None, cycle.access, cycle.sample))
+        yield from filter(
+            None, (RESET if cycle.reset else None, cycle.access, RESTORE if cycle.restore else None, cycle.sample)
+        )
 
 
 def places(design: Design) -> list[Place]:

@@ -42,6 +42,8 @@ class Architecture:
     def techniques(self) -> Techniques:
         """The techniques of its `arith` preset that apply. An asynchronous reset must reach each register itself."""
         preset = PRESETS[self.design.arith]
+        if self.design.decay == "step":  # without a step nothing changes, so the margin only enables the write
+            preset = replace(preset, speculative_update=True)
         return preset if self.design.reset == "sync" else replace(preset, reset_by_load=False, unreset_features=False)
 
     @property
@@ -81,7 +83,7 @@ class Folded(Architecture):
         sweep = self.sweep_clocks
         latency = Clocks(sweep + 2, 2 * sweep + 2)
         interval = Clocks(*(self.design.words + clocks + 1 for clocks in latency))
-        return Timing(latency, interval, startup=sweep + 1, weight_access=4, working=2 * sweep)
+        return Timing(latency, interval, startup=sweep + 1, weight_access=4, restore=sweep + 2, working=2 * sweep)
 
     @property
     def multipliers(self) -> int:

@@ -8,6 +8,8 @@ from .registers import address_bits
 if TYPE_CHECKING:
     from .design import Design
 
+_RESTORES = "returns all weights to their values after reset"
+
 
 @dataclass(frozen=True)
 class Port:
@@ -33,7 +35,11 @@ def clock_ports(design: "Design") -> list[Port]:
 def sample_ports(design: "Design", handshake: bool) -> list[Port]:
     """The ports that take a sample. With a handshake it comes in words, and the core says when it takes one."""
     label = "The label: 1 for +1, and 0 for -1." if design.classes == 2 else "The label, as a class from 0."
-    training = [_in("y", design.class_bits, label), _in("train", 1, "1 learns from the sample, and 0 only predicts.")]
+    training = [
+        _in("y", design.class_bits, label),
+        _in("train", 1, "1 learns from the sample, and 0 only predicts."),
+        _in("gamma_shift", design.gamma_shift_bits, "How many times the step size is halved for this sample."),
+    ]
     if handshake:
         return [
             _in("in_valid", 1, "A word of features stands on x."),
@@ -77,6 +83,7 @@ def weight_ports(design: "Design", handshake: bool) -> list[Port]:
             _in("weight_valid", 1, "Asks to read or write one weight."),
             _out("weight_ready", 1, "The core takes the request at this edge."),
             _in("weight_write", 1, "1 writes, and 0 reads."),
+            _in("weight_restore", int(design.restore), f"1 makes the request one that {_RESTORES}."),
             *place,
             _out("read_valid", 1, "High for one clock for each read."),
             _out("read_value", design.bw, "The weight that was read."),
@@ -85,6 +92,7 @@ def weight_ports(design: "Design", handshake: bool) -> list[Port]:
     return [
         _in("load", 1, "Writes one weight at this edge."),
         *place,
+        _in("restore", int(design.restore), f"At this edge, {_RESTORES}."),
         _out("weights", design.weight_count * design.bw, f"Weight 0 lowest, and the bias highest.{order}"),
     ]
 

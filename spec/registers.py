@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from .design import Design
 
-Access = Literal["constant", "read", "read-write", "write-one-to-clear", "counter"]
+Access = Literal["constant", "read", "read-write", "write-one-to-clear", "counter", "command"]
 
 MAGIC = int.from_bytes(b"SVMG")
 _REGISTER_ADDRESS_BITS = 6
@@ -30,7 +30,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Register:
-    """32 bits at a byte offset. Any write clears a counter, and bits outside the fields read as zero."""
+    """32 bits at a byte offset. Any write clears a counter. A command, and bits outside the fields, read as zero."""
 
     name: str
     offset: int
@@ -105,10 +105,20 @@ def registers(design: "Design") -> dict[str, Register]:
         "trained": ("counter", word("trained", "Results of samples that were learned from.")),
         "mistakes": ("counter", word("mistakes", "Samples that were learned from and predicted wrongly.")),
         "dropped": ("counter", word("dropped", "Packets dropped.")),
+        "gamma_shift": (
+            "read-write",
+            packed(design.gamma_shift_bits, ("halvings", "How many times the step size is halved for new packets.", 0)),
+        ),
+        "restore": (
+            "command",
+            packed(int(design.restore), ("weights", "Writing 1 returns all weights to their values after reset.", 0)),
+        ),
     }
+    # A register of an option has the same offset in every core, and is missing from those without the option.
     return {
         name: Register(name, 4 * place, access, tuple(fields))
         for place, (name, (access, fields)) in enumerate(described.items())
+        if fields[0].width
     }
 
 
@@ -117,7 +127,9 @@ def identity(design: "Design") -> int:
     sizes = (design.dim, design.bx, design.bf, design.bw, design.gamma_shift, design.lambda_shift, design.int_bits)
     options = (design.classes, design.lanes or 0, design.stream_bits, *(design.reset_weights or ()))
     rounding = () if design.rounding == "truncate" else (design.rounding, design.rounding_seed)
-    return zlib.crc32(" ".join(map(str, sizes + options + rounding)).encode())
+    field = (design.decay, design.gamma_steps, design.class_weights, design.restore)
+    in_field = () if field == ("always", 1, None, False) else field
+    return zlib.crc32(" ".join(map(str, sizes + options + rounding + in_field)).encode())
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Timing:
         interval: Clocks from one sample to the next, in an unbroken stream.
         startup: Edges after reset before the core is ready.
         weight_access: The clocks that one read or write of a weight takes.
+        restore: The clocks that it takes to restore all weights, in a core that can.
         working: The clocks of a training sample on which the adders get new operands.
     """
 
@@ -30,4 +31,5 @@ class Timing:
     interval: Clocks = _ONE_CLOCK
     startup: int = 0
     weight_access: int = 1
+    restore: int = 1
     working: int = 1

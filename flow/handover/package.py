@@ -113,6 +113,8 @@ def handover_files(design: Design, model: TrainedModel | None = None, samples: S
     if interface.has_registers:
         bus = {"packets": Packets(design), "registers": registers(design), "window": weight_window(design)}
         context |= {**bus, "train_bit": TRAIN_BIT, "missing": sorted(MISSING)}
+        # The command would return a core that resets to zero to that, and not to its model's weights.
+        context["restores_by_command"] = design.restore and (design.reset_weights is not None or not any(initial))
     templates = templates_of(__package__, lstrip_blocks=True, keep_trailing_newline=True)
     templates.filters |= {"c_string": c_string, "markdown": markdown_text, "c_double": float.hex}
     texts = {"weights": weights_text(design, initial), "vectors": vectors.text}

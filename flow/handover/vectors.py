@@ -1,8 +1,9 @@
 """What the plain testbench does to a core, and what the golden model says must come out."""
 
+import itertools
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from svmgen.sim.reference import Reference, label_bits
 from svmgen.sim.stimulus import signed_range
-from svmgen.sim.transactions import RESET, Reset, Sample, Write, write_all
+from svmgen.sim.transactions import RESET, RESTORE, Reset, Restore, Sample, Write, write_all
 from svmgen.spec import Design
 
 from ..activity.samples import Samples
@@ -21,7 +22,7 @@ _SEAL_BITS = 32
 # Samples in each part. A large core gets fewer, so that it still simulates in minutes.
 _FEWEST, _MOST, _PRODUCTS = 12, 100, 100_000
 
-_Part = Sequence[Reset | Write | Sample]  # after each, the testbench compares the flag and all weights
+_Part = Sequence[Reset | Restore | Write | Sample]  # after each, the testbench compares the flag and all weights
 
 
 class Opcode(IntEnum):
@@ -29,6 +30,8 @@ class Opcode(IntEnum):
     LOAD = 2
     COMPARE = 3
     SAMPLE = 4
+    GAMMA_SHIFT = 5
+    RESTORE = 6
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Vectors:
     word_bits: int
     samples: int
     seal: int
-    opcodes = Opcode
+    opcodes: tuple[Opcode, ...]
 
 
 def make_vectors(design: Design, initial: Sequence[int], data: Samples | None) -> Vectors:
@@ -55,12 +58,20 @@ def make_vectors(design: Design, initial: Sequence[int], data: Samples | None) -
         f"//   {Opcode.COMPARE} saturated weights                       compare the flag and all weights",
         f"//   {Opcode.SAMPLE} train label features prediction scores  run a sample, and compare its result",
     ]
+    opcodes = [Opcode.RESET, Opcode.LOAD, Opcode.COMPARE, Opcode.SAMPLE]
+    if design.gamma_steps > 1:
+        opcodes.append(Opcode.GAMMA_SHIFT)
+        header.append(f"//   {Opcode.GAMMA_SHIFT} gamma_shift                             set it, until a reset")
+    if design.restore:
+        opcodes.append(Opcode.RESTORE)
+        header.append(f"//   {Opcode.RESTORE}                                         restore the weights")
     return Vectors(
         text="\n".join([*header, f"{seal:x}", body, f"{seal:x}\n"]),
         words=2 + sum(map(len, lines)),
         word_bits=max(_SEAL_BITS, design.bw, design.score_bits),
         samples=sum(line[0] == str(Opcode.SAMPLE) for line in lines),
         seal=seal,
+        opcodes=tuple(opcodes),
     )
 
 
@@ -86,6 +97,11 @@ def _parts(design: Design, initial: Sequence[int], data: Samples | None) -> Iter
     weights[:, [0, -1]] = signed_range(design.bw)[0]
     samples[0] = Sample([signed_range(design.bx)[0]] + [0] * (design.dim - 1))
     yield [*write_all(design, weights.ravel().tolist()), *samples]
+    if design.gamma_steps > 1:
+        shifts = itertools.cycle(reversed(range(1 << design.gamma_shift_bits)))
+        yield [replace(each, gamma_shift=shift) for each, shift in zip(random_samples(), shifts, strict=False)]
+    if design.restore:
+        yield from ([RESTORE], samples[:_FEWEST])
     yield [RESET]
 
 
@@ -98,16 +114,23 @@ def _with_extremes(rng: np.random.Generator, bits: int, shape: tuple[int, ...]) 
 def _lines(design: Design, parts: Iterable[_Part]) -> Iterator[tuple[Opcode, list[str]]]:
     """Take each transaction in the reference, and write it down with its answer."""
     reference, saturated, last_place = Reference(design), False, (design.classifiers - 1, design.learner_dim)
+    gamma_shift = 0
     for part in parts:
         for step in part:
             if isinstance(step, Reset):
-                reference, saturated = Reference(design), False
+                reference, saturated, gamma_shift = Reference(design), False, 0
                 yield Opcode.RESET, []
+            elif isinstance(step, Restore):
+                reference.restore()
+                yield Opcode.RESTORE, []
             elif isinstance(step, Write):
                 reference.write(step)
                 if step.place == last_place:  # one line holds the writes of all weights
                     yield Opcode.LOAD, hex_words(reference.weights.ravel().tolist(), design.bw)
             else:
+                if step.gamma_shift != gamma_shift:
+                    gamma_shift = step.gamma_shift
+                    yield Opcode.GAMMA_SHIFT, [f"{gamma_shift:x}"]
                 result = reference.run(step)
                 saturated |= bool(result.overflow.any())
                 label, y_hat = hex_words([label_bits(design, step.y), result.y_hat], design.class_bits)

@@ -15,10 +15,16 @@ _OPERATORS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
     "*": ("$mul", operator.mul),
     "/": ("$div", operator.floordiv),
     "%": ("$mod", operator.mod),
+    ">>>": ("$sshr", operator.rshift),
     "==": ("$eq", operator.eq),
     "<=": ("$le", operator.le),
     ">": ("$gt", operator.gt),
 }
+
+
+def _signs(symbol: str, signed: bool) -> tuple[bool, bool]:
+    """Whether each operand is signed. The distance of a shift never is."""
+    return signed, signed and symbol != ">>>"
 
 
 class ModuleScope(Scope):
@@ -43,16 +49,19 @@ class ModuleScope(Scope):
 class ComponentScope(ModuleScope):
     """Parts become submodules, which Amaranth can simulate and a user's design can hold."""
 
-    def _add_flip_flop(self, register: Value, value: Value, enable: Value | None, reset: Const | None) -> None:
+    def _add_flip_flop(
+        self, register: Value, value: Value, enable: Value | None, reset: Const | None, when: Value
+    ) -> None:
         # An Amaranth design may never assert its reset, and relies on power-on values.
         state = Signal.like(register, init=0 if reset is None else reset.value, name_suffix="_state")
         self.module.d.sync += state.eq(value if enable is None else Mux(enable, value, state))
-        with self.module.If(self["rst"]):
+        with self.module.If(when):
             self.module.d.sync += state.eq(state.init)
         self.assign(register, state)
 
     def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None:
-        operands = (each.as_signed() if signed else each.as_unsigned() for each in (a, b))
+        sides = zip((a, b), _signs(symbol, signed), strict=True)
+        operands = (each.as_signed() if is_signed else each.as_unsigned() for each, is_signed in sides)
         self.assign(result, _OPERATORS[symbol][1](*operands))
 
     def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets) -> None:
@@ -69,7 +78,9 @@ class VerilogScope(ModuleScope):
         self._prefix = prefix
         super().__init__(block, style)
 
-    def _add_flip_flop(self, register: Value, value: Value, enable: Value | None, reset: Const | None) -> None:
+    def _add_flip_flop(
+        self, register: Value, value: Value, enable: Value | None, reset: Const | None, when: Value
+    ) -> None:
         # Yosys writes its own cells as `if (reset) … else if (enable) …`, from which tools make clock gates.
         cell = "dff" if enable is None else "dffe"
         pins = {"p_WIDTH": len(register), "p_CLK_POLARITY": 1, "i_CLK": ClockSignal(), "i_D": value, "o_Q": register}
@@ -77,12 +88,12 @@ class VerilogScope(ModuleScope):
             pins |= {"p_EN_POLARITY": 1, "i_EN": enable}
         if reset is not None:
             cell, pin = (f"a{cell}", "ARST") if self.style.asynchronous else (f"s{cell}", "SRST")
-            pins |= {f"p_{pin}_POLARITY": int(pin == "SRST"), f"p_{pin}_VALUE": reset, f"i_{pin}": self["rst"]}
+            pins |= {f"p_{pin}_POLARITY": int(pin == "SRST"), f"p_{pin}_VALUE": reset, f"i_{pin}": when}
         self.module.submodules += Instance(f"${cell}", **pins)
 
     def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None:
         sizes = {"p_A_WIDTH": len(a), "p_B_WIDTH": len(b), "p_Y_WIDTH": len(result)}
-        signs = {"p_A_SIGNED": int(signed), "p_B_SIGNED": int(signed)}
+        signs = dict(zip(("p_A_SIGNED", "p_B_SIGNED"), map(int, _signs(symbol, signed)), strict=True))
         self.module.submodules += Instance(_OPERATORS[symbol][0], **sizes, **signs, i_A=a, i_B=b, o_Y=result)
 
     def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets) -> None:

@@ -85,10 +85,22 @@ class Scope:
         """A new net that `flip_flop` drives."""
         return self.flip_flop(self.signal(name, len(value)), value, enable, reset)
 
-    def flip_flop(self, register: Value, value: Value, enable: Value | None = None, reset: int | None = 0) -> Value:
-        """Make register take value at each enabled edge, and `reset` under reset, unless that is None."""
-        if width := len(register):
-            self._add_flip_flop(register, value, enable, None if reset is None else Const(reset % (1 << width), width))
+    def flip_flop(
+        self, register: Value, value: Value, enable: Value | None = None, reset: int | None = 0, clear: Value = NOTHING
+    ) -> Value:
+        """Make register take value at each enabled edge, and `reset` under reset, unless that is None.
+
+        At an edge where `clear` is high, it takes `reset` too.
+        """
+        if not (width := len(register)):
+            return register
+        first, when = None if reset is None else Const(reset % (1 << width), width), self["rst"]
+        if first is not None and len(clear):
+            if self.style.asynchronous:  # its reset may not pass through logic, which can glitch
+                value, enable = Mux(clear, first, value), None if enable is None else enable | clear
+            else:
+                when = when | clear
+        self._add_flip_flop(register, value, enable, first, when)
         return register
 
     def compute(self, name: str, a: Value, symbol: str, b: Value, width: int = 1, signed: bool = False) -> Value:
@@ -146,7 +158,9 @@ class Scope:
 
     def _add_assignment(self, signal: Value, value: Value) -> None: ...
 
-    def _add_flip_flop(self, register: Value, value: Value, enable: Value | None, reset: Const | None) -> None: ...
+    def _add_flip_flop(
+        self, register: Value, value: Value, enable: Value | None, reset: Const | None, when: Value
+    ) -> None: ...
 
     def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None: ...
 

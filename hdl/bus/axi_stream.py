@@ -40,7 +40,7 @@ class Receiver(Block):
         members = {
             "rst": In(1),
             "s_axis": Out(bundle(sample_stream_ports(design.stream_bits))),
-            "control": In(_flags("enable", "learn")),
+            "control": In(Signature({"enable": Out(1), "learn": Out(1), "halvings": Out(design.gamma_shift_bits)})),
             "sample": In(bundle(sample_ports(design, handshake=True))),
             "in_last": In(int(design.words > 1)),
             "started": Out(1),
@@ -79,6 +79,7 @@ class Receiver(Block):
         scope.drive("dropped", short | scope["too_long"] | scope["bad_label"])
         scope.flip_flop(scope["y"], data[: design.class_bits], header)
         scope.flip_flop(scope["train"], train, header)
+        scope.flip_flop(scope["gamma_shift"], scope["halvings"], header)
         phases, closing = {"BODY": filling, "COMPLETE": complete, "SKIP": skipping}, passing & last
         if scope.style.released:
             released.packet_flags(scope, phases, header, ending, closing)

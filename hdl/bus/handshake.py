@@ -18,7 +18,10 @@ def with_handshakes(core: Core) -> Block:
 
 @dataclass(frozen=True)
 class Handshake(Block):
-    """Gives handshakes to a core that has direct ports. It must be asked only for weights that exist."""
+    """Gives handshakes to a core that has direct ports. It must be asked only for weights that exist.
+
+    A request to restore must have `weight_write` high.
+    """
 
     core: Core
 
@@ -37,9 +40,10 @@ class Handshake(Block):
         core = scope.place(
             "core",
             self.core,
-            sample={"in_valid": taking, "x": scope["x"], "y": scope["y"], "train": scope["train"]},
+            sample={"in_valid": taking, **{port: scope[port] for port in ("x", "y", "train", "gamma_shift")}},
             result={"out_valid": scope.signal("finished"), "y_hat": scope["y_hat"], "score": scope["score"]},
             access={"load": load, "load_class": row, "load_index": index, "load_value": scope["weight_value"]},
+            restore=requested & scope["weight_restore"],
             status=scope.bundle("status"),
         )
 

@@ -10,12 +10,12 @@ from amaranth.lib.wiring import In, Member, Out, Signature
 
 from svmgen.spec import Design
 from svmgen.spec.ports import weight_ports
-from svmgen.spec.registers import Register, registers, weight_window
+from svmgen.spec.registers import Field, Register, registers, weight_window
 
 from ..arith.counting import Offset
 from ..build.block import bundle
 from ..build.logic import any_of, below, pieces, resized, select
-from ..build.scope import LOW, Scope
+from ..build.scope import LOW, NOTHING, Scope
 
 _WORD = 32
 
@@ -41,41 +41,47 @@ class RegisterAnswer(NamedTuple):
 def core_side(design: Design) -> dict[str, Member]:
     """The core's weight port, an input for each field that it moves, and an output for each that the host sets."""
 
-    def fields(*kinds: str) -> Signature:
-        chosen = [register for register in registers(design).values() if register.access in kinds]
-        return Signature({field.name: Out(1) for register in chosen for field in register.fields})
+    def fields(*kinds: str) -> list[Field]:
+        return [field for each in registers(design).values() if each.access in kinds for field in each.fields]
 
     return {
         "access": In(bundle(weight_ports(design, handshake=True))),
-        "events": In(fields("read", "write-one-to-clear", "counter")),
-        "control": Out(fields("read-write")),
+        "events": In(Signature({field.name: Out(1) for field in fields("read", "write-one-to-clear", "counter")})),
+        "control": Out(Signature({field.name: Out(field.width) for field in fields("read-write")})),
     }
 
 
 def serve(scope: Scope, design: Design, access: RegisterAccess) -> RegisterAnswer:
     """Carry out an access. Its `write` must be the port `weight_write`."""
     allowed = scope.wire("allowed", ~access.write | access.whole)
-    is_register, register_value = _registers(scope, design, access)
-    is_weight, asking, weight_value = _weights(scope, design, access._replace(acting=access.acting & allowed))
+    is_register, register_value, restoring = _registers(scope, design, access)
+    permitted = access._replace(acting=access.acting & allowed)
+    is_weight, asking, weight_value = _weights(scope, design, permitted, restoring)
     error = scope.wire("error", ~(allowed & (is_register | is_weight)))
     written = scope["weight_valid"] & scope["weight_ready"] & access.write
     done = scope.wire("done", access.acting & ~asking | written | scope["read_valid"])
     return RegisterAnswer(done, error, scope.wire("value", Mux(error, 0, Mux(is_weight, weight_value, register_value))))
 
 
-def _registers(scope: Scope, design: Design, access: RegisterAccess) -> tuple[Value, Value]:
-    """Whether the access is to a register that allows it, and that register's value."""
+def _registers(scope: Scope, design: Design, access: RegisterAccess) -> tuple[Value, Value, Value]:
+    """Whether the access is to a register that allows it, that register's value, and whether it starts a restore."""
     described, address = list(registers(design).values()), access.address
     writing = scope.wire("writing", access.acting & access.write & access.whole)
     named = {each: scope.equals(f"at_{each.name}", address, each.offset // 4) for each in described if each.writable}
     values = {each.offset: _register(scope, each, access.data, writing & named.get(each, LOW)) for each in described}
-    exists = Mux(access.write, any_of(list(named.values())), below(address, len(described)))
+    after_gap = [named[each] for place, each in enumerate(described) if each.offset != 4 * place]
+    readable = any_of([below(address, len(described) - len(after_gap)), *after_gap])
+    exists = Mux(access.write, any_of(list(named.values())), readable)
+    restoring = NOTHING
+    if command := registers(design).get("restore"):
+        asked = access.data[command["weights"].lowest]
+        restoring = scope.wire("restoring", writing & scope.drive("weight_restore", named[command]) & asked)
     offset = scope.wire("offset", Cat(Const(0, 2), address))
-    return scope.wire("is_register", exists), scope.case("register_value", offset, values, Const(0, _WORD))
+    return scope.wire("is_register", exists), scope.case("register_value", offset, values, Const(0, _WORD)), restoring
 
 
 def _register(scope: Scope, register: Register, data: Value, written: Value) -> Value:
-    if register.access == "constant":
+    if register.access in ("constant", "command"):
         return Const(register.value, _WORD)
     if register.writable:
         written = scope.wire(f"{register.name}_written", written)
@@ -85,18 +91,18 @@ def _register(scope: Scope, register: Register, data: Value, written: Value) -> 
         return scope.flip_flop(count, Mux(written, resized(event, _WORD), more), event | written)
     bits = [LOW] * _WORD
     for field in register.fields:
-        net, bit = scope[field.name], data[field.lowest]
+        net, given = scope[field.name], data[field.lowest : field.lowest + field.width]
         if register.access == "read-write":
-            scope.flip_flop(net, bit, written, field.value)
+            scope.flip_flop(net, given, written, field.value)
         elif register.access == "write-one-to-clear":
             flag = scope.signal(f"{field.name}_flag")
-            net = scope.flip_flop(flag, net | flag & ~(written & bit))
-        bits[field.lowest] = net
+            net = scope.flip_flop(flag, net | flag & ~(written & given))
+        bits[field.lowest : field.lowest + field.width] = list(net)
     return Cat(bits)
 
 
-def _weights(scope: Scope, design: Design, access: RegisterAccess) -> tuple[Value, Value, Value]:
-    """Whether the address names a weight, whether the core is asked for it now, and the word that it gives."""
+def _weights(scope: Scope, design: Design, access: RegisterAccess, restoring: Value) -> tuple[Value, Value, Value]:
+    """Whether the address names a weight, whether the core gets a request now, and the word that it gives."""
     address, data, wide = access.address, access.data, int(weight_window(design).stride > 4)
     half, index, row = address[:wide], address[wide : wide + design.index_bits], address[wide + design.index_bits : -1]
     exists = address[-1] & below(index, design.learner_dim + 1) & below(row, design.classifiers)
@@ -109,6 +115,8 @@ def _weights(scope: Scope, design: Design, access: RegisterAccess) -> tuple[Valu
     if wide:
         asking = scope.wire("asking", acting & (half | ~access.write))
         value = Cat(scope.register("low_word", data, acting & ~asking), data)
+    if len(restoring):
+        asking = scope.wire("requesting", asking | restoring)
     scope.drive("weight_value", value[: design.bw])
     scope.ignore(data)
     scope.flip_flop(scope["weight_valid"], asking | scope["weight_valid"] & ~scope["weight_ready"])

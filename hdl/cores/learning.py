@@ -12,6 +12,7 @@ from ..build.logic import pieces
 from ..build.scope import LOW, NOTHING, Nets, Scope
 from ..learn.margin import Margin
 from ..learn.random_bits import RandomSource, noise_bits
+from ..learn.step_size import limited_gamma_shift, weighting_of
 from .core import Core
 
 
@@ -85,6 +86,19 @@ class LearningCore(Core):
             "stepping": stepping,
             "subtracting": scope.wire(f"{name}subtracting", subtracting),
         }
+
+    def step_size(self, scope: Scope, taking: Value, negative: Value, label: Value | None = None) -> Nets:
+        """The inputs that tell lanes how far to step, for the sample that was taken when `taking` was last high.
+
+        `negative` is that of two classes. `label` is a register of the label, if the core has one.
+        """
+        design, weighting = self.design, negative
+        if design.classes > 2 and label is not None:
+            weighting = scope.wire("weighting", weighting_of(scope, design, label))
+        elif design.classes > 2:
+            weighting = scope.register("weighting", weighting_of(scope, design, scope["y"]), taking)
+        gamma_shift = scope.register("sample_gamma_shift", limited_gamma_shift(scope, design), taking)
+        return {"weighting": weighting, "gamma_shift": gamma_shift}
 
     def drive_score(self, scope: Scope, results: list[Value]) -> None:
         scope.drive("score", Cat(Cat(Const(0, self.padding), result) for result in results))

@@ -24,7 +24,7 @@ class ParallelCore(LearningCore):
         if not spans[0].registers_features:
             features = scope.register("features", features, in_valid, None if techniques.unreset_features else 0)
         if techniques.reset_by_load:
-            load_value = masked(scope, "load_or_zero", load_value, ~scope["rst"])
+            load_value = masked(scope, "load_or_zero", load_value, ~any_of([scope["rst"], scope["restore"]]))
         lane_inputs = {
             "in_valid": in_valid,
             "x": self.isolated(scope, "learned_features", features, learning, shared=True),
@@ -32,6 +32,7 @@ class ParallelCore(LearningCore):
             "noise": noise,
             "load_index": scope["load_index"],
             "load_value": load_value,
+            "restore": scope["restore"],
         }
         labelled = will_learn if techniques.isolate_operands else in_valid
 
@@ -43,6 +44,8 @@ class ParallelCore(LearningCore):
                 load = scope.wire(f"{name}load", load & scope.equals(f"{name}chosen", scope["load_class"], row))
                 y, weights = scope.equals(f"{name}y", y, row), scope.signal(f"{name}weights", lanes.outputs["weights"])
             negative = scope.register(f"{name}negative", scope.wire(f"{name}y_n", ~y), labelled)
+            if row == 0:
+                lane_inputs |= self.step_size(scope, labelled, negative)
             connections = lane_inputs | {"load": load, "weights": weights}
             rows.append(self._classifier(scope, name, lanes, connections, features, negative))
 

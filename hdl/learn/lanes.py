@@ -23,6 +23,7 @@ from ..build.logic import count_bits
 from ..build.scope import Nets, Scope, Style
 from . import storage
 from .random_bits import for_index, noise_bits
+from .step_size import step_size_inputs
 from .update import Update
 
 
@@ -98,10 +99,12 @@ class Span(Block):
             "x": In(self.features * design.learner_bx),
             **({"negative": In(1)} if self.features else {}),
             "learning": In(own),
-            "stepping": In(1),
+            "stepping": In(int(self.stores or design.decay == "always")),
             "subtracting": In(int(not speculative)),
             "negative": In(int(speculative or self.features > 0)),
             "noise": In(noise_bits(design) * (1 if self.stores else self.count)),
+            **step_size_inputs(design),
+            "restore": In(own * design.restore),
             "load": In(own),
             "load_index": In(own * count_bits(self.count)),
             "load_value": In(own * design.bw),
@@ -114,7 +117,7 @@ class Span(Block):
 
 
 def _step_control(scope: Scope) -> Nets:
-    return {port: scope[port] for port in ("negative", "stepping", "subtracting")}
+    return {port: scope[port] for port in ("negative", "stepping", "subtracting", "weighting", "gamma_shift")}
 
 
 class Lane(Span):
@@ -161,7 +164,7 @@ class Lane(Span):
         update = scope.place("update", Update(self.design, self.bias), **operands, **_step_control(scope))
         stepped = update["result"]
         if self.design.has_clamp:
-            stepped, overflow = storage.clamped(scope, stepped)
+            stepped, overflow = storage.clamped(scope, stepped, self.design.bw)
             scope.drive("overflow", overflow & scope.wire("load_n", ~scope["load"]) if self.stores else overflow)
         return stepped, update["decayed"] if self.techniques.speculative_update else None
 
@@ -197,7 +200,7 @@ class Tile(Span):
     def build(self, scope: Scope) -> None:
         low_half, high_half = (half.in_style(scope.style) for half in self.halves)
         design, split = self.design, low_half.count
-        both = _step_control(scope) | {port: scope[port] for port in ("in_valid", "learning", "load_value")}
+        both = _step_control(scope) | {port: scope[port] for port in ("in_valid", "learning", "load_value", "restore")}
         low_nets, high_nets = dict(both), dict(both)
         divided = {"x": design.learner_bx} | (
             {} if self.stores else {"weights": design.bw, "noise": noise_bits(design)}

@@ -2,30 +2,31 @@
 
 from amaranth.hdl import Cat, Mux, Value
 
+from ..build.logic import any_of
 from ..build.scope import Scope
 
 
-def clamped(scope: Scope, wide: Value) -> tuple[Value, Value]:
-    """A value with one bit too many, brought to the nearest that fits, and whether that changed it."""
+def clamped(scope: Scope, wide: Value, width: int) -> tuple[Value, Value]:
+    """A value with too many bits, brought to the nearest that fits the width, and whether that changed it."""
     limit = sign = wide[-1]
-    out_of_range = scope.wire("out_of_range", sign ^ wide[-2])
-    if len(wide) > 2:
-        limit = Cat(scope.wire("non_negative", ~sign).replicate(len(wide) - 2), sign)
-    return scope.wire("clamped", Mux(out_of_range, limit, wide[:-1])), out_of_range
+    out_of_range = scope.wire("out_of_range", any_of([sign ^ bit for bit in wide[width - 1 : -1]]))
+    if width > 1:
+        limit = Cat(scope.wire("non_negative", ~sign).replicate(width - 1), sign)
+    return scope.wire("clamped", Mux(out_of_range, limit, wide[:width])), out_of_range
 
 
 def keep_in_register(scope: Scope, stepped: Value, unstepped: Value | None, reset: int | None) -> None:
-    """Hold the lane's `weights` in a register. A load wins over an update.
+    """Hold the lane's `weights` in a register. A restore wins over a load, and that over an update.
 
     Args:
         stepped: The updated weight. If the update is speculative, it is the one for a sample inside the margin.
         unstepped: Of a speculative update, the weight for a sample outside the margin. It has no bits if that is the
             old weight. The margin chooses last, so that its glitches reach little.
-        reset: The weight after reset, or None if reset is a load.
+        reset: The weight after reset, or None if reset is a load, and so is a restore.
     """
-    load, learning, load_value = scope["load"], scope["learning"], scope["load_value"]
+    load, learning, load_value, restore = (scope[port] for port in ("load", "learning", "load_value", "restore"))
     if reset is None:
-        load = scope.wire("loading", load | scope["rst"])
+        load = scope.wire("loading", load | scope["rst"] | restore if len(restore) else load | scope["rst"])
     written = Mux(load, load_value, stepped)
     if unstepped is not None and len(unstepped):
         otherwise = scope.wire("unstepped", Mux(load, load_value, unstepped))
@@ -33,11 +34,15 @@ def keep_in_register(scope: Scope, stepped: Value, unstepped: Value | None, rese
     elif unstepped is not None:
         scope.ignore(learning)
         learning = scope["stepping"]
-    scope.flip_flop(scope["weights"], scope.wire("written", written), scope.wire("writing", load | learning), reset)
+    written, writing = scope.wire("written", written), scope.wire("writing", load | learning)
+    scope.flip_flop(scope["weights"], written, writing, reset, clear=restore)
 
 
 def return_to_memory(scope: Scope, stepped: Value, unstepped: Value | None) -> None:
-    """Give the new weight as `updated`, for a memory outside the lane. The arguments are `keep_in_register`'s."""
-    if unstepped is not None:
+    """Give the new weight as `updated`, for a memory outside the lane. The arguments are `keep_in_register`'s.
+
+    A lane has no `stepping` if its memory is written only on a step.
+    """
+    if unstepped is not None and len(scope["stepping"]):
         stepped = Mux(scope["stepping"], stepped, unstepped if len(unstepped) else scope["weights"])
     scope.drive("updated", stepped)

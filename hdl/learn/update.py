@@ -11,19 +11,22 @@ from svmgen.spec.architectures import architecture_of
 
 from ..arith.adders import add, ripple
 from ..arith.circuit import ONE, ZERO, Arithmetic, Bit, Circuit
+from ..arith.shifting import shifted_down, shifted_up
 from ..arith.words import Format, Word
-from ..build.logic import resized
+from ..build.logic import resized, select
 from ..build.scope import HIGH, Scope
 from .margin import flipped
 from .random_bits import noise_bits
+from .step_size import step_size_inputs, weighting_shifts
 
 
 @dataclass(frozen=True)
 class Update(Arithmetic):
-    """floor(W·(1 - γλ) + u·y·γ·x + r) in units of the weight, with one bit more where that can overflow.
+    """floor(W·(1 - γλ) + u·y·c·γ·x + r) in units of the weight, with more bits where that can overflow.
 
     `stepping` is u, `negative` is y = -1, and `subtracting` is both at once. Other combinations have no meaning.
     A speculative update does without u: `result` is the weight for u = 1, and `decayed` the one for u = 0.
+    `weighting` picks the class weight c, and γ is halved `gamma_shift` times.
     """
 
     design: Design
@@ -41,9 +44,9 @@ class Update(Arithmetic):
 
     @property
     def signature(self) -> Signature:
-        """The ports, of which `decayed` has no bits where rounding always undoes the decay."""
+        """The ports, of which `decayed` has no bits where a weight that takes no step never changes."""
         design, plain = self.design, int(not self.speculative)
-        decays = self.speculative and self._change_range(0) != (0, 0)
+        decays = self.speculative and design.decay == "always" and self._change_range(0) != (0, 0)
         members = {
             "weight": In(design.bw),
             "feature": In(0 if self.bias else design.learner_bx),
@@ -51,8 +54,15 @@ class Update(Arithmetic):
             "stepping": In(plain),
             "subtracting": In(plain),
             "noise": In(noise_bits(design)),
+            **step_size_inputs(design),
         }
-        return Signature({**members, "result": Out(design.bw + design.has_clamp), "decayed": Out(design.bw * decays)})
+        return Signature({**members, "result": Out(design.bw + self._guard_bits), "decayed": Out(design.bw * decays)})
+
+    @property
+    def _guard_bits(self) -> int:
+        """One holds any step up to the size of the largest weight, and each doubling beyond that needs another."""
+        design = self.design
+        return design.has_clamp + max(max(design.class_shifts) - design.gamma_shift - design.int_bits, 0)
 
     @property
     def decay(self) -> int:
@@ -60,12 +70,21 @@ class Update(Arithmetic):
 
     @property
     def column(self) -> int:
-        """Where the step's last bit stands, above the weight's."""
+        """Where the step's last bit stands above the weight's, with the smallest class weight and γ not halved."""
         design = self.design
-        return design.bw - 1 - design.int_bits - design.gamma_shift - (0 if self.bias else design.learner_bx - 1)
+        one = design.bw - 1 - design.int_bits - design.gamma_shift + min(weighting_shifts(design))
+        return one - (0 if self.bias else design.learner_bx - 1)
+
+    @property
+    def _distances(self) -> list[int]:
+        """For each value of `weighting`, how far above `column` the step stands."""
+        shifts = weighting_shifts(self.design)
+        return [shift - min(shifts) for shift in shifts]
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
-        if self.design.rounding == "truncate" and not self.speculative:
+        if self.design.gamma_steps > 1:
+            return self._with_halvings(circuit)
+        if self.design.rounding == "truncate" and (self.design.decay == "step" or not self.speculative):
             return {"result": self._step_first(circuit), "decayed": []}
         below, above, widths = max(-self.column, 0), max(self.column, 0), self.outputs
         base = self._decayed(circuit, below)
@@ -75,15 +94,40 @@ class Update(Arithmetic):
         return {"result": stepped.take(widths["result"]), "decayed": base.shifted(-below).take(widths["decayed"])}
 
     def _step(self, circuit: Circuit) -> tuple[Word, Bit]:
-        """±x in its own units, and the unit that its negation still owes."""
+        """±c·x in its own units, and the unit that its negation still owes."""
         inputs = circuit.inputs
         [stepping], [subtracting] = inputs["stepping"] or [ONE], inputs["subtracting"] or inputs["negative"]
         if self.bias:
-            return Word([stepping, subtracting]), ZERO
-        bits = flipped(circuit, inputs["feature"], *inputs["negative"])
+            return self._weighted(circuit, [stepping, subtracting]), ZERO
+        bits = flipped(circuit, self._weighted(circuit, inputs["feature"]).bits, *inputs["negative"])
         if not self.speculative:
             bits = [circuit.gate("and", f"step_{index}", bit, stepping) for index, bit in enumerate(bits)]
         return Word(bits), subtracting
+
+    def _weighted(self, circuit: Circuit, bits: Sequence[Bit]) -> Word:
+        return shifted_up(circuit, "weighted", Word(bits), circuit.inputs["weighting"], self._distances)
+
+    def _with_halvings(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        """Step and decay meet at the full γ, so that one shifter halves them both."""
+        fraction = max(self.decay, -self.column)
+        decay = add(circuit, "negate", ~Word(circuit.inputs["weight"]), Word([ZERO]), ONE).shifted(
+            fraction - self.decay
+        )
+        (step, owed), above = self._step(circuit), self.column + fraction
+        change = Word(decay.take(above) + add(circuit, "change", decay.shifted(-above), step, owed).bits)
+        changes = {"result": change, "decayed": decay}
+        return {port: self._applied(circuit, port, each, fraction) for port, each in changes.items()}
+
+    def _applied(self, circuit: Circuit, port: str, change: Word, fraction: int) -> list[Bit]:
+        """floor(W + change·2^-gamma_shift + r), for a change with so many bits below the weight's last."""
+        noise, width = circuit.inputs["noise"], self.outputs[port]
+        # r has no bits below these, so the lower ones of the change cannot reach the floor.
+        offset = noise or [ONE] * (self.design.rounding == "nearest")
+        kept = change.shifted(len(offset) - fraction)
+        halved = shifted_down(circuit, f"{port}_halved", kept, circuit.inputs["gamma_shift"])
+        _, carry = ripple(circuit, f"{port}_round", halved.take(len(offset)), offset, ZERO)
+        weight, whole = Word(circuit.inputs["weight"]), halved.shifted(-len(offset))
+        return add(circuit, f"{port}_apply", weight, whole, carry, width).take(width) if width else []
 
     def _step_first(self, circuit: Circuit) -> list[Bit]:
         """The paper's order: the small terms meet first, in units of γλ, where the decay is just -W = ~W + 1."""
@@ -124,24 +168,42 @@ class Update(Arithmetic):
         return lowest, highest
 
     def behave(self, scope: Scope) -> None:
-        fraction = self.design.rounding_bits
-        width = fraction + self.outputs["result"]
+        fraction, gamma_shift = self.design.rounding_bits, scope["gamma_shift"]
+        end = fraction + self.outputs["result"]
+        width = end + bool(len(gamma_shift))  # what is shifted needs its true sign
 
         def exact(value: Value, shift: int) -> Value:
             return resized(Cat(Const(0, fraction + shift), value), width, signed=True)
 
-        kept = scope.compute("kept", exact(scope["weight"], 0), "-", exact(scope["weight"], -self.decay), width)
-        if self.design.rounding != "truncate":
+        def halved(name: str, term: Value) -> Value:
+            return scope.compute(name, term, ">>>", gamma_shift, width, signed=True)
+
+        def with_offset(value: Value) -> Value:
+            if self.design.rounding == "truncate":
+                return value
             offset = scope["noise"] if len(scope["noise"]) else Cat(Const(0, fraction - 1), HIGH)
-            kept = scope.compute("offset", kept, "+", resized(offset, width), width)
-        step = exact(Const(1, 2) if self.bias else scope["feature"], self.column)
-        if not self.speculative:
-            step = scope.wire("step", Mux(scope["stepping"], step, 0))
-        raised, lowered = (
-            scope.compute("raised", kept, "+", step, width),
-            scope.compute("lowered", kept, "-", step, width),
-        )
-        total = scope.wire("total", Mux(scope["negative" if self.speculative else "subtracting"], lowered, raised))
-        scope.drive("result", total[fraction:])
+            return scope.compute("offset", value, "+", resized(offset, width), width)
+
+        def with_step(value: Value) -> Value:
+            feature = Const(1, 2) if self.bias else scope["feature"]
+            steps = [exact(feature, self.column + distance) for distance in self._distances]
+            step = select(scope, "weighted", scope["weighting"], steps)
+            if not self.speculative:
+                step = scope.wire("step", Mux(scope["stepping"], step, 0))
+            raised = scope.compute("raised", value, "+", step, width)
+            lowered = scope.compute("lowered", value, "-", step, width)
+            return scope.wire("total", Mux(scope["negative" if self.speculative else "subtracting"], lowered, raised))
+
+        weight, decay = exact(scope["weight"], 0), exact(scope["weight"], -self.decay)
+        if len(gamma_shift):
+            start, change = with_offset(weight), scope.compute("negated", Const(0, width), "-", decay, width)
+            total = kept = scope.compute("stepped", start, "+", halved("halved", with_step(change)), width)
+            if len(scope["decayed"]):
+                kept = scope.compute("kept", start, "+", halved("halved_decay", change), width)
+                scope.ignore(kept)
+        else:
+            kept = with_offset(scope.compute("kept", weight, "-", decay, width))
+            total = with_step(kept)
+        scope.drive("result", total[fraction:end])
         scope.drive("decayed", kept[fraction : fraction + self.design.bw])
-        scope.ignore(total[:fraction], scope["negative"])
+        scope.ignore(total[:fraction], total[end:], scope["negative"])

@@ -7,7 +7,7 @@ from cocotb.triggers import select
 
 from ..corners import touched_places
 from ..results import CLOCK_NS, Mismatch
-from ..transactions import Reset, Sample, Script, Write, in_order
+from ..transactions import Reset, Restore, Sample, Script, Write, in_order, places
 from .host import WrongValueError
 from .scenarios import control_corners, random_bursts
 from .session import Session
@@ -39,7 +39,13 @@ class AxiBench(Session):
                 await self.reset()
             elif isinstance(step, Write):
                 await self.write_weight(step)
+            elif isinstance(step, Restore):
+                await self.set_register("restore", 1)
+                if read_back:
+                    await self.check_weights(places(self.design))
             elif isinstance(step, Sample):
+                if step.gamma_shift != self.state["halvings"]:
+                    await self.set_register("gamma_shift", step.gamma_shift)
                 self.send(step)
                 await self.drain()
                 if read_back:

@@ -10,7 +10,9 @@ from cocotbext.axi import AxiResp
 
 from svmgen.spec.packets import TRAIN_BIT
 
+from ..corners import label_for
 from ..results import CLOCK_NS
+from ..stimulus import signed_range
 from ..transactions import Sample, Write
 from .host import expect
 from .session import Session
@@ -19,7 +21,9 @@ _ALL = 0xFFFF_FFFF
 
 
 async def control_corners(session: Session) -> None:
-    for corner in (_speed, _bad_packets, _refusals, _control_bits, _stalled_streams, _write_while_training, _resets):
+    corners = (_speed, _bad_packets, _refusals, _control_bits, _stalled_streams, _write_while_training, _resets)
+    of_options = {"gamma_shift": _gamma_register, "restore": _restore_command}
+    for corner in (*corners, *(each for register, each in of_options.items() if register in session.registers)):
         await session.reset()
         await session.check_registers()
         await corner(session)
@@ -76,8 +80,9 @@ async def _refusals(session: Session) -> None:
     design, window = session.design, session.codec.window
     session.send_random()
     await session.drain()
-    end = 4 * len(session.registers)
-    nowhere = {end, window.base - 4, *(1 << bit for bit in range(6, window.base.bit_length() - 1))}
+    offsets = {register.offset for register in session.registers.values()}
+    gaps = set(range(0, max(offsets) + 8, 4)) - offsets
+    nowhere = {*gaps, window.base - 4, *(1 << bit for bit in range(6, window.base.bit_length() - 1))}
     if design.learner_dim + 1 < 1 << design.index_bits:
         nowhere |= {window.address(0, design.learner_dim + 1), window.address(0, (1 << design.index_bits) - 1)}
     rows = range(design.classifiers, window.base // window.class_stride)
@@ -130,6 +135,46 @@ async def _stalled_streams(session: Session) -> None:
     host.sink.pause = False
 
 
+async def _gamma_register(session: Session) -> None:
+    """A packet keeps the value that stood in the register at its first beat, and predictions do not clear it."""
+    host, design = session.host, session.design
+    for first, second in ((0, _ALL), (_ALL, 0)):
+        for index in (0, design.learner_dim):
+            await session.write_weight(Write((0, index), signed_range(design.bw)[0]))
+        await session.set_register("gamma_shift", first)
+        session.send_random(train=False)
+        await session.drain()
+        session.send(Sample([signed_range(design.bx)[0]] + [0] * (design.dim - 1), label_for(design, 0, -1)))
+        await host.within_timeout("s_axis_tvalid", host.source.bus.tvalid.rising_edge)
+        host.source.pause = True
+        await host.wait(3)
+        await session.set_register("gamma_shift", second)
+        session.hits["gamma_shift_written_in_packet"] += 1
+        host.source.pause = False
+        await session.drain()
+        await session.check_weights([(0, 0), (0, design.learner_dim)])
+        await session.check_registers("gamma_shift")
+
+
+async def _restore_command(session: Session) -> None:
+    """Only a whole write of the field's bit restores, and a result that waits stays as it is."""
+    host, command = session.host, session.registers["restore"]
+    host.sink.pause = True
+    session.send_random()
+    await host.within_timeout("m_axis_tvalid", host.sink.bus.tvalid.rising_edge)
+    first = session.design.reset_weights or (0,)
+    await session.write_weight(Write((0, 0), ~first[0]))
+    await session.set_register("restore", _ALL ^ command["weights"].mask)
+    await session.write(command.offset, _ALL, AxiResp.SLVERR, size=2)
+    await session.set_register("control", _ALL)
+    await session.check_registers("restore")
+    await session.check_weights([(0, 0)])
+    await session.set_register("restore", _ALL)
+    session.hits["restore_while_result_waits"] += 1
+    host.sink.pause = False
+    session.send_random()
+
+
 async def _write_while_training(session: Session, attempts: int = 6) -> None:
     """Write a weight amid samples whose scores do not depend on it. It may land between any two of them."""
     design, dice = session.design, session.dice
@@ -142,7 +187,7 @@ async def _write_while_training(session: Session, attempts: int = 6) -> None:
             x[place[1]] = 0
             session.send(Sample(x, y))
             for outcome in outcomes:
-                outcome.run(Sample(x, y, bool(session.state["learn"])))
+                outcome.run(session.as_controlled(Sample(x, y)))
             outcomes.append(copy.deepcopy(session.reference))
             outcomes[-1].write(write)
         await session.host.wait(dice.randint(1, 2 * session.timing.interval.training))
@@ -193,6 +238,10 @@ async def random_bursts(session: Session, bursts: int) -> None:
         await session.check_weights(dice.some_places()[:8])
         await session.set_register(dice.choice(("flags", "samples", "mistakes")), dice.getrandbits(32))
         await session.set_register("control", ((dice.random() < 0.85) << 1) | 1)
+        if "gamma_shift" in session.registers:
+            await session.set_register("gamma_shift", dice.getrandbits(32))
+        if dice.restoring(0.3):
+            await session.set_register("restore", 1)
         if dice.random() < 0.1:
             await session.reset()
     await session.check_all()

@@ -56,6 +56,9 @@ class Session(CoreBench):
             given = (value & field.mask) >> field.lowest
             if register.access == "read-write":
                 self.state[field.name] = given
+            elif register.access == "command":
+                if given:
+                    self.reference.restore()
             elif register.access == "counter" or given:
                 self.hits["flag_cleared"] += register.access != "counter" and self.state[field.name]
                 self.state[field.name] = 0
@@ -82,9 +85,13 @@ class Session(CoreBench):
         """A packet with noise in every bit that the core must ignore."""
         return self.codec.packet(sample, label, self.dice.randbytes(self.codec.packets.sample_bytes))
 
+    def as_controlled(self, sample: Sample) -> Sample:
+        """The sample as the registers make the core take it."""
+        return replace(sample, train=sample.train and bool(self.state["learn"]), gamma_shift=self.state["halvings"])
+
     def send(self, sample: Sample) -> None:
         """Queue a good sample."""
-        result = self.reference.run(replace(sample, train=sample.train and bool(self.state["learn"])))
+        result = self.reference.run(self.as_controlled(sample))
         label = label_bits(self.design, sample.y) if result.learned else self.dice.getrandbits(TRAIN_BIT)
         self.host.source.send_nowait(AxiStreamFrame(self.packet(sample, label)))
         self._due.append(result)

@@ -1,6 +1,7 @@
 """The codecs of a core's own ports, without and with handshakes."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import ClassVar
 
 from ..reference import Result, Weights, label_bits
@@ -15,13 +16,14 @@ class PlainCodec(Codec):
         """The sample in the parts that the core takes at one edge, with zeros in the lanes past its last feature."""
         size = self.design.word_features
         padded = [*sample.x, *[0] * (-len(sample.x) % size)]
-        return [Sample(padded[start : start + size], sample.y, sample.train) for start in range(0, len(padded), size)]
+        return [replace(sample, x=padded[start : start + size]) for start in range(0, len(padded), size)]
 
     def inputs(self, cycle: Cycle) -> PortValues:
         """All inputs but the clock, before one rising edge."""
         word = self._word(cycle.sample or cycle.noise[0], cycle.sample is not None)
         access = self._access(cycle.access or cycle.noise[1], cycle.access is not None)
-        return {**self.reset(cycle.reset), **word, **access, "out_ready": cycle.take_result}
+        restore = dict.fromkeys(("restore", "weight_restore"), cycle.restore)
+        return {**self.reset(cycle.reset), **word, **access, **restore, "out_ready": cycle.take_result}
 
     def requests(self, transaction: Sample | WeightAccess) -> list[PortValues]:
         if isinstance(transaction, Sample):
@@ -32,7 +34,8 @@ class PlainCodec(Codec):
         return [{"out_valid": 1, "score": result.scores, "y_hat": result.y_hat}]
 
     def _word(self, word: Sample, offered: bool) -> PortValues:
-        return {"in_valid": offered, "x": word.x, "y": label_bits(self.design, word.y), "train": word.train}
+        rate = {"gamma_shift": word.gamma_shift} if self.design.gamma_steps > 1 else {}
+        return {"in_valid": offered, "x": word.x, "y": label_bits(self.design, word.y), "train": word.train, **rate}
 
     @abstractmethod
     def _access(self, access: WeightAccess, offered: bool) -> PortValues: ...

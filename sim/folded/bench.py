@@ -8,7 +8,7 @@ from ..bench import PortBench
 from ..corners import touched_places
 from ..results import Mismatch
 from ..stimulus import signed_range
-from ..transactions import IDLE, Cycle, Place, Read, Sample, Script, WeightAccess, Write, in_order, places
+from ..transactions import IDLE, Cycle, Place, Read, Restore, Sample, Script, WeightAccess, Write, in_order, places
 from .scoreboard import FoldedScoreboard
 
 _RESET, _TAKE_RESULT = Cycle(reset=True), Cycle(take_result=True)
@@ -36,6 +36,10 @@ class FoldedBench(PortBench):
                 yield from self._offer(*map(Cycle, self._words(step)), _TAKE_RESULT)
                 if read_back:
                     yield from self._read(touched_places(self.design, step))
+            elif isinstance(step, Restore):
+                yield from self._offer(self._restore())
+                if read_back:
+                    yield from self._read(places(self.design))
             else:
                 yield from self._offer(Cycle(access=step)) if isinstance(step, WeightAccess) else [_RESET]
 
@@ -55,6 +59,27 @@ class FoldedBench(PortBench):
         beyond = [*itertools.product(rows, (0, bias)), *itertools.product([0], range(bias + 1, 1 << design.index_bits))]
         yield from self._cycles(Write(place, -1) for place in beyond)
         yield from self._read([*beyond, *places(design)])
+        if design.restore:
+            yield from self._restores()
+
+    def _restores(self) -> Iterator[Cycle]:
+        """A sample's last word at each point of a restore, another restore while its result waits, and a reset."""
+        clocks = self.timing.restore
+        for lead in sorted({0, 1, 2, clocks // 2, clocks - 2, clocks - 1, clocks}):
+            *words, last = self._any_words()
+            yield from self._offer(*map(Cycle, words), replace(self._restore(), sample=None if lead else last))
+            if lead:
+                yield from (*[IDLE] * (lead - 1), Cycle(last))
+            yield from self._offer(self._restore())
+            yield from self._cycles(map(Read, self.dice.some_places()[:8]))
+            yield from self._offer(_TAKE_RESULT, *map(Cycle, self._any_words()), _TAKE_RESULT)
+        yield from self._offer(self._restore())
+        yield _RESET
+        yield from self._read(places(self.design))
+
+    def _restore(self) -> Cycle:
+        """With noise on the ports of the access that it replaces."""
+        return Cycle(access=self.dice.choice((Write, Read))(self.dice.place(), self.dice.weight()), restore=True)
 
     def _request_before_last_word(self, kind: type[WeightAccess], place: Place, lead: int) -> Iterator[Cycle]:
         *words, last = self._any_words()
@@ -76,10 +101,13 @@ class FoldedBench(PortBench):
                 requests, small = dice.choice((0.0, 0.1, 0.6)), dice.random() < 0.5
             reset = cycle > cycles // 4 and dice.random() < 0.005 / design.words
             clocks, offered = 1 if reset else dice.randint(1, self.scoreboard.quiet_clocks), dice.random() < offers
-            word = Sample(dice.features(design.word_features), dice.label(beyond=True), dice.random() < 0.8)
+            word = Sample(
+                dice.features(design.word_features), dice.label(beyond=True), dice.random() < 0.8, dice.gamma_shift()
+            )
             taking, asking = dice.random() < takes, dice.random() < requests
             access = (Write if dice.random() < 0.5 else Read)(dice.place(), dice.weight(small))
-            yield Cycle(word if offered else None, access if asking else None, reset, taking, clocks, (word, access))
+            offered_now = word if offered else None, access if asking else None
+            yield Cycle(*offered_now, reset, taking, clocks, (word, access), dice.restoring(0.1))
 
     def _offer(self, *cycles: Cycle) -> Iterator[Cycle]:
         """Hold each cycle's inputs until its access passes or, without one, its word or the result."""
@@ -99,10 +127,10 @@ class FoldedBench(PortBench):
         yield from [IDLE] * (self.timing.weight_access - 1)
 
     def _any_words(self) -> list[Sample]:
-        return self._words(Sample(self.dice.features(), self.dice.label()))
+        return self._words(Sample(self.dice.features(), self.dice.label(), True, self.dice.gamma_shift()))
 
     def _words(self, sample: Sample) -> list[Sample]:
-        """The sample's words, with noise in the spare lanes, and in y and train before the last word."""
+        """The sample's words, with noise in the spare lanes, and in all but x before the last word."""
         spare = self.dice.features(-self.design.dim % self.design.word_features)
-        *early, last = self.scoreboard.codec.words(Sample([*sample.x, *spare], sample.y, sample.train))
-        return [*(Sample(word.x, self.dice.label(), not sample.train) for word in early), last]
+        *early, last = self.scoreboard.codec.words(replace(sample, x=[*sample.x, *spare]))
+        return [*(Sample(word.x, self.dice.label(), not sample.train, self.dice.gamma_shift()) for word in early), last]

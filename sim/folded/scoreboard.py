@@ -1,5 +1,7 @@
 """The timing of a folded core's handshakes."""
 
+from dataclasses import replace
+
 from ..codecs.plain import HandshakeCodec
 from ..reference import Result
 from ..scoreboard import Expected, Scoreboard
@@ -50,7 +52,14 @@ class FoldedScoreboard(Scoreboard):
         self.hits["input_stalled"] += bool(cycle.sample and not word)
         self.hits["result_stalled"] += bool(self.result)
         self._now += 1
-        if access:
+        if access and cycle.restore:
+            self.hits["restore_while_result_waits"] += bool(self.result)
+            self.hits["restore_with_sample"] += (
+                word is not None and len(self._features) + len(word.x) >= self.design.dim
+            )
+            self._access_ends, self._answer = self._now + self.timing.restore - 1, {}
+            self.reference.restore()
+        elif access:
             self.hits["request_while_result_waits"] += bool(self.result)
             self.hits["request_between_words"] += bool(self._features and not word)
             self._access_ends = self._now + self.timing.weight_access - 1
@@ -67,7 +76,7 @@ class FoldedScoreboard(Scoreboard):
         self._features += word.x
         if len(self._features) >= self.design.dim:
             self.hits["request_with_last_word"] += with_access
-            self._under_way = self.reference.run(Sample(self._features[: self.design.dim], word.y, word.train))
+            self._under_way = self.reference.run(replace(word, x=self._features[: self.design.dim]))
             self._clamping = self.reference.count_clamps(self._under_way)
             self._work_ends = max(self._now, self._access_ends) + self.timing.latency[word.train]
             self._features = []

@@ -26,6 +26,9 @@ class ParallelBench(PortBench):
                 sample_rate, write_rate = dice.choice((0.3, 0.8, 1.0)), dice.choice((0.0, 0.1, 0.6))
                 small_x, small_weights = dice.random() < 0.3, dice.random() < 0.5
             reset, offered = cycle > cycles // 4 and dice.random() < 0.005, dice.random() < sample_rate
-            sample = Sample(dice.features(small=small_x), dice.label(beyond=True), dice.random() < 0.8)
+            sample = Sample(
+                dice.features(small=small_x), dice.label(beyond=True), dice.random() < 0.8, dice.gamma_shift()
+            )
             writing, write = dice.random() < write_rate, Write(dice.place(), dice.weight(small_weights))
-            yield Cycle(sample if offered else None, write if writing else None, reset, noise=(sample, write))
+            offers = sample if offered else None, write if writing else None
+            yield Cycle(*offers, reset, noise=(sample, write), restore=dice.restoring(0.03))

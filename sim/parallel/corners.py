@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from svmgen.spec import Design
 
-from ..corners import arithmetic_corners, label_for, push_outward
+from ..corners import label_for, push_outward
+from ..field_corners import learning_corners
 from ..stimulus import signed_range
 from ..transactions import IDLE, RESET, Cycle, Sample, Script, Write
 
@@ -22,5 +23,9 @@ def parallel_corners(design: Design) -> Script:
     yield from (IDLE, IDLE)
     yield from (Write((0, index), -1) for index in range(bias + 1, 1 << design.index_bits))
     yield from (Write((row, index), -1) for row in range(design.classes, 1 << design.class_bits) for index in (0, bias))
-    yield from arithmetic_corners(design)
+    if design.restore:
+        load, restore = Write((0, bias), -1), Cycle(restore=True)
+        yield from (training, Cycle(training, load, restore=True), IDLE, Cycle(access=load, restore=True), IDLE)
+        yield from (*push_outward(design, (0, 0), lowest, 1), restore, IDLE)  # its clamp still sets the flag
+    yield from learning_corners(design)
     yield from (*push_outward(design, (0, 0), lowest, 1), Write((0, 0), 0))

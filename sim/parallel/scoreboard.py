@@ -34,6 +34,11 @@ class ParallelScoreboard(Scoreboard):
         self.result = self.reference.run(due) if due else None
         if cycle.access:
             self._write(cycle.access, with_sample=cycle.sample is not None)
+        if cycle.restore:
+            self.hits["restore_meets_update"] += bool(self.result and self.result.learned)
+            self.hits["restore_meets_load"] += cycle.access is not None
+            self.hits["restore_with_sample"] += cycle.sample is not None
+            self.reference.restore()
         if self.result:
             self.saturated |= self.reference.count_clamps(self.result)
 

@@ -58,6 +58,10 @@ def label(value):
             f"-{name}_{getattr(value, name)}" for name in OPTIONS if getattr(value, name) != getattr(plain, name)
         ]
         trained = "-trained" * bool(value.reset_weights)
+        options += [
+            f"-{name}_{getattr(value, name)}" for name in FIELD_OPTIONS if getattr(value, name) != getattr(plain, name)
+        ]
+        options += ["-weights_" + "_".join(map(str, value.class_weights))] if value.class_weights else []
         return f"d{value.dim}-{value.bx}-{value.bf}-{value.bw}-{shifts}{''.join(options)}{trained}"
     return None
 
@@ -94,19 +98,60 @@ OPTIONS = {
 }
 
 
-def _pairwise():
-    """Few designs, in which each value of each option meets each value of every other."""
-    factors = OPTIONS | {"trained": [False, True]}
+FIELD_OPTIONS = {"decay": ["always", "step"], "gamma_steps": [1, 3, 4], "restore": [False, True]}
+
+
+def _pairwise(factors):
+    """Few choices, in which each value of each factor meets each value of every other."""
     choices = [dict(zip(factors, values, strict=True)) for values in itertools.product(*factors.values())]
     pairs = [set(itertools.combinations(choice.items(), 2)) for choice in choices]
     missing = set().union(*pairs)
     while missing:
         best = max(range(len(choices)), key=lambda index: len(pairs[index] & missing))
         missing -= pairs[best]
-        *options, (_, trained) = choices[best].items()
-        bus = "axi" if choices[best]["bus_width"] else None
-        design = Design(dim=5, bx=3, bf=4, bw=6, gamma=2**-2, lambda_=2**-2, int_bits=1, bus=bus, **dict(options))
-        yield with_reset_weights(design) if trained else design
+        yield choices[best]
 
 
-PAIRWISE = list(_pairwise())
+def _design(trained, **options):
+    bus = "axi" if options["bus_width"] else None
+    design = Design(dim=5, bx=3, bf=4, bw=6, gamma=2**-2, lambda_=2**-2, int_bits=1, bus=bus, **options)
+    return with_reset_weights(design) if trained else design
+
+
+PAIRWISE = [_design(**choice) for choice in _pairwise(OPTIONS | {"trained": [False, True]})]
+
+
+def _in_field(row):
+    classes, lanes, bus_width, arith, rounding, reset, trained, decay, gamma_steps, restore, weights = row
+    core = {"classes": classes, "lanes": lanes, "bus_width": bus_width, "arith": arith, "rounding": rounding}
+    field = {"decay": decay, "gamma_steps": gamma_steps, "restore": restore, "class_weights": weights}
+    return _design(trained, reset=reset, **core, **field)
+
+
+# Each option for the field meets each kind of core, arithmetic, rounding and reset. With a class weight of 16, a
+# step is twice the largest weight.
+FIELD = [
+    _in_field(row)
+    for row in [
+        (2, None, None, "ripple", "truncate", "sync", True, "step", 3, True, (1, 16)),
+        (3, 2, 8, "carry-save", "stochastic", "async", True, "step", 4, True, (4, 1, 2)),
+        (3, 2, None, "behavioral", "nearest", "sync", False, "always", 3, True, (2, 2, 16)),
+        (2, None, 64, "carry-save", "nearest", "sync", False, "always", 2, True, (4, 2)),
+        (3, None, None, "carry-save", "truncate", "sync", True, "always", 1, True, (1, 8, 1)),
+        (2, 5, None, "ripple", "stochastic", "sync", False, "step", 1, True, (2, 1)),
+        (4, None, None, "behavioral", "stochastic", "async", True, "step", 4, True, None),
+        (2, 1, 8, "ripple", "truncate", "sync", False, "always", 1, True, None),
+        (2, None, None, "ripple", "nearest", "async", False, "step", 1, False, (4, 4)),
+        (2, 2, None, "carry-save", "truncate", "async", False, "always", 5, False, None),
+        (2, None, 8, "ripple", "stochastic", "sync", True, "always", 3, False, (1, 2)),
+        (2, 2, None, "behavioral", "truncate", "sync", False, "step", 1, False, (1, 64)),
+    ]
+]
+
+
+def random_field_options(seed):
+    """A small design with any options, and with one or more of those for the field."""
+    rng, design = random.Random(f"field {seed}"), random_options(seed)
+    weights = [rng.choice([1, 1, 2, 4, 64]) for _ in range(design.classes)]
+    field = {"decay": "step", "gamma_steps": rng.choice([2, 3, 4, 7, 16]), "restore": True, "class_weights": weights}
+    return replace(design, **dict(rng.sample(list(field.items()), rng.randint(1, 4))))

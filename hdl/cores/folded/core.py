@@ -57,16 +57,20 @@ class FoldedCore(LearningCore):
     def build(self, scope: Scope) -> None:
         design, idle = self.design, scope.signal("idle")
         request = {port: net for port, net in scope.bundle("access").items() if port.startswith("weight_")}
-        access = scope.place("access", Access(design), idle=idle, **request)
+        sweep_ending = scope.signal("sweep_ending", int(design.restore))
+        access = scope.place("access", Access(design), idle=idle, sweep_ending=sweep_ending, **request)
         handshakes = ["in_valid", "in_ready", "train", "out_valid", "out_ready"]
         ports = {port: scope[port] for port in handshakes + ["in_abort", "in_last"] * self.can_abort}
+        ports |= {"restoring": access["restoring"], "ending": sweep_ending}
         sequencer = Sequencer(design, self.can_abort)
         sweep = scope.place("sweep", sequencer, **ports, idle=idle, accessing=access["accessing"])
-        label = scope.register("label", scope["y"], sweep["taking"] & sweep["in_last"])
+        taken = sweep["taking"] & sweep["in_last"]
+        label = scope.register("label", scope["y"], taken)
 
         stepping, updating = scope.signal("stepping"), sweep["updating"]
         negative = self._negative(scope, "negative", label, sweep["data_row"])
         step = self.step_control(scope, "", stepping, self.isolated(scope, "learned_negative", negative, updating))
+        step |= self.step_size(scope, taken, step["negative"], label)
         word, bias = scope.signal("word", self.memories["weights"].width), scope.signal("bias", design.bw)
         features = self._features(scope, sweep)
         noise, bias_noise = self._noise(scope, sweep)
@@ -92,8 +96,9 @@ class FoldedCore(LearningCore):
         scope.flip_flop(accumulator, total, sweep["scoring"])
         scope.assign(stepping, self._judge(scope, sweep, accumulator, label))
 
-        self._keep_weights(scope, sweep, access, word, lanes["updated"])
-        self._keep_biases(scope, sweep, access, bias, bias_lane["updated"])
+        storing = scope.wire("storing_step", updating & stepping) if design.decay == "step" else updating
+        self._keep_weights(scope, sweep | {"storing": storing}, access, word, lanes["updated"])
+        self._keep_biases(scope, sweep | {"storing": storing}, access, bias, bias_lane["updated"])
         weight = select(scope, "chosen_weight", access["lane"], pieces(word, design.bw))
         found = Mux(access["is_weight"], weight, Mux(access["is_bias"], bias, Const(0, design.bw)))
         scope.flip_flop(scope["read_value"], scope.wire("found", found), access["reading"])
@@ -151,14 +156,14 @@ class FoldedCore(LearningCore):
             for lane, old in enumerate(pieces(word, self.design.bw))
         )
         nets = self._ports(scope, "weights", sweep, access, updated, patched)
-        nets["write"] = sweep["clearing"] | sweep["updating"] | access["writing"] & access["is_weight"]
+        nets["write"] = sweep["clearing"] | sweep["storing"] | access["writing"] & access["is_weight"]
         nets["read"] = sweep["fetching"] | access["fetching"] & access["is_weight"]
         self._memory(scope, "weights", nets, word)
 
     def _keep_biases(self, scope: Scope, sweep: Nets, access: Nets, bias: Value, updated: Value) -> None:
         nets = self._ports(scope, "biases", sweep, access, updated, access["value"])
         # With the row's last word, when the sweep has gone on to read the next row.
-        nets["write"] = (sweep["clearing"] | sweep["updating"]) & sweep["last"] | access["writing"] & access["is_bias"]
+        nets["write"] = (sweep["clearing"] | sweep["storing"]) & sweep["last"] | access["writing"] & access["is_bias"]
         nets["read"] = sweep["fetching"] | access["fetching"] & access["is_bias"]
         self._memory(scope, "biases", nets, bias)
 

@@ -21,6 +21,8 @@ class Sequencer(Block):
 
     `fetching` reads the memories at `word`, `row` and `address`. Then `clearing`, `scoring` or `updating` works on
     that data. After a row's last word, `judging` finds its score in the accumulator.
+
+    `restoring` runs the sweep that follows reset once more, and must fall after the clock in which `ending` is high.
     """
 
     design: Design
@@ -34,11 +36,18 @@ class Sequencer(Block):
         design, abort = self.design, In(int(self.can_abort))
         word, row, address = map(count_bits, (design.words, design.classifiers, Folded(design).sweep_clocks))
         inputs = {"in_valid": In(1), "in_abort": abort, "train": In(1), "out_ready": In(1), "accessing": In(1)}
+        inputs |= {"restoring": In(int(design.restore))}
         outputs = {
             **{"in_ready": 1, "out_valid": 1, "idle": 1, "taking": 1, "in_word": word, "in_last": 1},
             **{"fetching": 1, "word": word, "row": row, "address": address},
             **{"clearing": 1, "scoring": 1, "updating": 1, "first": 1, "last": 1},
-            **{"data_row": row, "data_address": address, "judging": 1, "judged_row": row},
+            **{
+                "data_row": row,
+                "data_address": address,
+                "judging": 1,
+                "judged_row": row,
+                "ending": int(design.restore),
+            },
         }
         return Signature({"rst": In(1), **inputs, **{name: Out(width) for name, width in outputs.items()}})
 
@@ -54,7 +63,14 @@ class Sequencer(Block):
         word, last_word = counter(scope, "word_count", design.words, sweeping)
         row, _ = counter(scope, "row_count", design.classifiers, sweeping & last_word)
         address, ending = counter(scope, "address_count", Folded(design).sweep_clocks, sweeping)
-        counts = {"in_word": in_word, "in_last": in_last, "word": word, "row": row, "address": address}
+        counts = {
+            "in_word": in_word,
+            "in_last": in_last,
+            "word": word,
+            "row": row,
+            "address": address,
+            "ending": ending,
+        }
         for port, value in counts.items():
             scope.drive(port, value)
 
@@ -82,13 +98,17 @@ class Sequencer(Block):
             "RESULT": {"READY": scope["out_ready"]},
         }
         handshakes = {"READY": scope["in_ready"], "RESULT": scope["out_valid"]}
-        scope.state_machine(moves, handshakes | {job.upper(): flag for job, flag in fetch.items()})
+        flags = {job.upper(): flag for job, flag in fetch.items()}
+        if design.restore:
+            flags["CLEAR"] = scope.signal("starting")
+            scope.assign(fetch["clear"], flags["CLEAR"] | scope["restoring"])
+        scope.state_machine(moves, handshakes | flags)
         scope.drive("idle", scope["in_ready"] | scope["out_valid"])
 
 
 @dataclass(frozen=True)
 class Access(Block):
-    """A request is registered, located, fetched and finished, in one clock each."""
+    """A request is registered, located, fetched and finished, in one clock each. One to restore lasts for a sweep."""
 
     design: Design
 
@@ -104,7 +124,9 @@ class Access(Block):
         design, row = self.design, self.locator.inputs["row"]
         request = {"weight_valid": 1, "weight_write": 1, "weight_class": row, "weight_index": design.index_bits}
         inputs = {"rst": 1, "idle": 1, **request, "weight_value": design.bw}
+        inputs |= dict.fromkeys(["weight_restore", "sweep_ending"], int(design.restore))
         steps = {"weight_ready": 1, "accessing": 1, "fetching": 1, "writing": 1, "reading": 1}
+        steps |= {"restoring": int(design.restore)}
         outputs = {**steps, "row": row, **self.locator.outputs, "is_weight": 1, "is_bias": 1, "value": design.bw}
         return Signature({name: In(bits) for name, bits in inputs.items()} | {k: Out(v) for k, v in outputs.items()})
 
@@ -124,7 +146,11 @@ class Access(Block):
         scope.flip_flop(scope["is_bias"], has_row & scope.equals("at_bias", index, self.design.learner_dim), locating)
 
         steps = {"LOCATE": locating, "FETCH": scope["fetching"], "WRITE": scope["writing"], "READ": scope["reading"]}
-        scope.drive("accessing", requested | locating | scope["fetching"])
+        accessing = requested | locating | scope["fetching"]
+        if self.design.restore:
+            steps |= {"RESTORE": scope["restoring"], "RESTORE_LAST": scope.signal("restoring_last")}
+            accessing |= scope["restoring"]
+        scope.drive("accessing", accessing)
         scope.drive("weight_ready", scope["idle"] & ~any_of(list(steps.values())))
         if scope.style.released:
             released.access_flags(scope, steps, requested, write)
@@ -136,4 +162,7 @@ class Access(Block):
             "WRITE": {"IDLE": HIGH},
             "READ": {"IDLE": HIGH},
         }
+        if self.design.restore:
+            moves["IDLE"] = {"RESTORE": requested & scope["weight_restore"], **moves["IDLE"]}
+            moves |= {"RESTORE": {"RESTORE_LAST": scope["sweep_ending"]}, "RESTORE_LAST": {"IDLE": HIGH}}
         scope.state_machine(moves, steps)

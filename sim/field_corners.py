@@ -1,0 +1,71 @@
+"""Directed stimulus for the options of docs/core/field.md."""
+
+import itertools
+
+from svmgen.spec import Design
+
+from .corners import arithmetic_corners, label_for, lane_places, step_from
+from .stimulus import signed_range
+from .transactions import IDLE, RESET, RESTORE, Sample, Script, Write, places, write_all
+
+
+def learning_corners(design: Design) -> Script:
+    """Those of the arithmetic, and those of each option that the core has."""
+    yield from arithmetic_corners(design)
+    if design.decay == "step":
+        yield from _outside_the_margin(design)
+    if design.class_weights:
+        yield from _class_weights(design)
+    if design.gamma_steps > 1:
+        yield from _halvings(design)
+    if design.restore:
+        yield from _restores(design)
+
+
+def _labels(design: Design) -> list[int]:
+    return [-1, 1] if design.classes == 2 else list(range(design.classes))
+
+
+def _heaviest_label(design: Design) -> int:
+    return _labels(design)[design.class_shifts.index(max(design.class_shifts))]
+
+
+def _outside_the_margin(design: Design) -> Script:
+    """Each classifier in turn has large weights, which any decay would change, while the others step from zero."""
+    (lowest, highest), (low_x, high_x), dim = signed_range(design.bw), signed_range(design.bx), design.learner_dim
+    cases = [(lowest, highest, low_x, 1), (lowest, lowest, high_x, -1), (highest, highest, high_x, 1)]
+    for row, (weight, bias, feature, y) in itertools.product(range(design.classifiers), cases):
+        yield RESET
+        yield from (Write((row, index), weight if index < dim else bias) for index in range(dim + 1))
+        if design.reset_weights and design.classes > 2 and row == 0:
+            yield from (Write((1, index), 0) for index in range(dim + 1))
+        yield from (Sample([feature] * dim, label_for(design, row, y)), IDLE)
+
+
+def _class_weights(design: Design) -> Script:
+    """A step with each label, and the largest step outward from the limits of each lane."""
+    limits, label = signed_range(design.bw), _heaviest_label(design)
+    for each in _labels(design):
+        yield from (*step_from(design, (0, 0), 0, Sample([], each)), IDLE)
+    for place in lane_places(design):
+        lowers_the_lane = label == label_for(design, place[0], 1)
+        yield from (*step_from(design, place, limits[not lowers_the_lane], Sample([], label)), IDLE)
+    for limit in limits:
+        yield from (*step_from(design, (0, 0), limit, Sample([], label)), IDLE)
+
+
+def _halvings(design: Design) -> Script:
+    """Each value of `gamma_shift`, on weights whose decay has one bit, all bits, and every other bit."""
+    (lowest, highest), last = signed_range(design.bw), (design.classifiers - 1, design.learner_dim - 1)
+    for gamma_shift in range(1 << design.gamma_shift_bits):
+        for weight, y in ((lowest, 1), (highest, -1), (highest // 3, 1)):
+            like = Sample([], label_for(design, last[0], y), gamma_shift=gamma_shift)
+            yield from (*step_from(design, last, weight, like), IDLE)
+
+
+def _restores(design: Design) -> Script:
+    """Every bit of every weight is changed and restored, and the core then learns on with its flag and random bits."""
+    training = Sample([signed_range(design.bx)[0]] * design.dim, _heaviest_label(design))
+    yield from (*step_from(design, (0, 0), signed_range(design.bw)[0], training), IDLE)
+    yield from write_all(design, [~weight for weight in design.reset_weights or [0] * len(places(design))])
+    yield from (RESTORE, IDLE, training, IDLE, RESTORE, RESTORE, training, IDLE)
