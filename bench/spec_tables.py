@@ -22,13 +22,22 @@ FORMULAS = {
     "B_B": lambda design: design.stream_bits,
     "B_B/8": lambda design: design.stream_bits // 8,
     "B_A": address_bits,
+    "ceil(log2 steps)": lambda design: design.gamma_shift_bits,
+}
+# Learning cores are described with the options that add ports and registers.
+LEARNING = [size | {"gamma_steps": steps, "restore": True} for size, steps in zip(SIZES, (2, 4), strict=True)]
+ONLY_WITH = {
+    "load_class": "many classes",
+    "weight_class": "many classes",
+    "gamma_shift": "[`--gamma-steps`](field.md#choosing-the-step-size)",
+    **dict.fromkeys(["restore", "weight_restore"], "[`--restore`](field.md#restoring-the-weights)"),
 }
 KINDS = {
-    "parallel-ports": lambda size: Design(**size),
-    "folded-ports": lambda size: Design(**size, lanes=size["dim"] // 10),
-    "frozen-ports": lambda size: Design(**size, frozen=True, reset_weights=(0,) * Design(**size).weight_count),
+    "parallel-ports": (LEARNING, lambda size: Design(**size)),
+    "folded-ports": (LEARNING, lambda size: Design(**size, lanes=size["dim"] // 10)),
+    "frozen-ports": (SIZES, lambda size: Design(**size, frozen=True, reset_weights=(0,) * Design(**size).weight_count)),
 }
-ON_AXI = [Design(**size, bus="axi", bus_width=width) for size, width in zip(SIZES, (64, 256), strict=True)]
+ON_AXI = [Design(**size, bus="axi", bus_width=width) for size, width in zip(LEARNING, (64, 256), strict=True)]
 
 
 def width_formula(port, designs):
@@ -41,15 +50,19 @@ def width_formula(port, designs):
     raise LookupError(f"No formula gives the width of {port}: add one to FORMULAS.")
 
 
-def port_table(make):
+def only_with(name):
+    return f" Only with {ONLY_WITH[name]}." if name in ONLY_WITH else ""
+
+
+def port_table(sizes, make):
     """All ports but the clock and the reset, with the meanings that they have in a core of two classes."""
-    designs, binary = [make(size) for size in SIZES], make(SIZES[0] | {"classes": 2})
+    designs, binary = [make(size) for size in sizes], make(sizes[0] | {"classes": 2})
     rows = [
         (
             f"`{port.name}`",
             "in" if port.is_input else "out",
             width_formula(port.name, designs),
-            port.meaning.replace(str(binary.dim), "D") + " Only with many classes." * (not port.width),
+            port.meaning.replace(str(binary.dim), "D") + only_with(port.name),
         )
         for bundle in interface_of(binary).bundles.values()
         for port in bundle
@@ -76,9 +89,11 @@ def register_table(designs):
 
     def described(register, field):
         bits = f"{field.lowest + field.width - 1}:" * (field.width > 1) + str(field.lowest)
+        bits = bits if field.width == other[register.name][field.name].width else "ceil(log2 steps) - 1:0"
         named = f"`{field.name}`[{bits}]: " * (field.name != register.name)
         fixed = field.value and field.value == other[register.name][field.name].value
-        return named + field.meaning + f" Resets to {field.value:{'#x' if field.width > 1 else 'd'}}." * bool(fixed)
+        first = f" Resets to {field.value:{'#x' if field.width > 1 else 'd'}}." * bool(fixed)
+        return named + field.meaning + first + only_with(register.name)
 
     rows = [
         (f"0x{each.offset:02X}", f"`{name}`", each.access, "<br>".join(described(each, field) for field in each.fields))
@@ -89,7 +104,7 @@ def register_table(designs):
 
 def tables():
     """The text for each place."""
-    plain = {place: port_table(make) for place, make in KINDS.items()}
+    plain = {place: port_table(*kind) for place, kind in KINDS.items()}
     return plain | {"axi-ports": bus_port_table(ON_AXI), "axi-registers": register_table(ON_AXI)}
 
 
