@@ -100,7 +100,8 @@ def test_the_cases_hold_every_pair_of_options():
             ),
         ],
         2,
-    ),
+    )
+    + mostly_slow([each for each in cores.FIELD if each.arith != "behavioral"], 9),
     ids=cores.label,
 )
 def test_every_pair_of_options_is_counted_and_runs_as_the_golden_model(design, tmp_path):
@@ -339,6 +340,16 @@ def test_a_behavioural_core_is_costed_by_a_library(options, tmp_path, core, gscl
     library = behavioural["library"]
     assert (library["full_adder"], "DFFSR" in library["cells"]) == (None, design.reset == "async")
     assert library["sample_time_s"] / library["critical_path_s"] == pytest.approx(timing_of(design).interval.training)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", cores.FIELD[:3], ids=cores.label)
+def test_the_options_for_the_field_are_mapped_and_add_area(design, gscl, tmp_path):
+    plain = replace(design, decay="always", gamma_steps=1, restore=False, class_weights=None)
+    with_them, without = (
+        map_to_library(generate(each, tmp_path / cores.label(each)), gscl) for each in (design, plain)
+    )
+    assert with_them.area > without.area
 
 
 def test_a_large_memory_is_left_out_of_the_library_figures(folded, gscl, monkeypatch, svmgen):

@@ -135,6 +135,27 @@ def test_each_decision_of_carry_save_works_alone_and_can_be_left_out(decision, a
     check_scores(replace(SMALL, arith="carry-save", lanes=lanes), samples=15)
 
 
+@pytest.mark.parametrize("arith", ["ripple", "behavioral"])
+def test_the_component_has_the_options_for_the_field(arith):
+    design = replace(
+        with_reset_weights(SMALL), arith=arith, decay="step", gamma_steps=3, class_weights=(4, 1), restore=True
+    )
+    core, model, rng = SvmCore(design), FixedPointSVM(design), np.random.default_rng(0)
+
+    async def bench(context):
+        for sample in range(20):
+            x, y = rng.integers(-8, 8, 4), int(rng.integers(2))
+            context.set(core.gamma_shift, sample % 4)
+            await through_direct_ports(context, core, design, x, y, 1)
+            model.step(x, 2 * y - 1, sample % 4)
+            assert context.get(core.weights) == packed(model.weights, 8)
+        context.set(core.restore, 1)
+        await context.tick()
+        assert context.get(core.weights) == packed(design.reset_weights, 8) != packed(model.weights, 8)
+
+    simulate(core, bench)
+
+
 def test_the_component_learns_and_resets_inside_a_users_design():
     core, clear, top = SvmCore(SMALL), Signal(), Module()
     top.submodules.svm = ResetInserter(clear)(core)

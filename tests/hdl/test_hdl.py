@@ -6,7 +6,17 @@ from dataclasses import replace
 
 import pytest
 from support.cases import mostly_slow
-from support.cores import EXTREMES, PAIRWISE, SATURATING, SMALL, label, random_design, random_options
+from support.cores import (
+    EXTREMES,
+    FIELD,
+    PAIRWISE,
+    SATURATING,
+    SMALL,
+    label,
+    random_design,
+    random_field_options,
+    random_options,
+)
 
 from svmgen.energy import count_netlist
 from svmgen.hdl import generate, to_verilog
@@ -15,7 +25,14 @@ from svmgen.spec import Design, InputError, tools
 SHAPES = [*EXTREMES, *SATURATING, Design(dim=1, bx=1, bf=1, bw=1, lambda_=0.5), *map(random_design, range(12))]
 
 
-@pytest.mark.parametrize("design", mostly_slow([*SHAPES, *PAIRWISE, *map(random_options, range(8))], 2), ids=label)
+@pytest.mark.parametrize(
+    "design",
+    [
+        *mostly_slow([*SHAPES, *PAIRWISE, *map(random_options, range(8))], 2),
+        *mostly_slow([*FIELD, *map(random_field_options, range(16))], 14),
+    ],
+    ids=label,
+)
 def test_tools_accept_the_verilog_in_silence(design, tmp_path, verilator, program):
     text = generate(design, tmp_path).verilog.read_text()
     for command in (

@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.cores import with_reset_weights
-from support.exact import designs, exact_step
+from support.exact import designs, exact_step, field_designs
 
 from svmgen.sim.counting import CountingReference
 from svmgen.sim.coverage import points, unreachable
@@ -47,6 +47,13 @@ def test_corners_hit_the_points_of_many_classes(design, classes, trained):
 @given(designs(), st.sampled_from(["nearest", "stochastic"]))
 def test_corners_hit_the_points_of_each_rounding(design, rounding):
     design = replace(design, rounding=rounding)
+    assert corner_hits(design) & set(points(design)) == set(points(design)) - unreachable(design)
+
+
+@settings(max_examples=40)
+@given(field_designs(2) | field_designs(3, dim=2, bx=2), st.booleans(), st.booleans())
+def test_corners_hit_the_points_of_the_options_for_the_field(design, restore, trained):
+    design = replace(with_reset_weights(design) if trained else design, restore=restore)
     assert corner_hits(design) & set(points(design)) == set(points(design)) - unreachable(design)
 
 

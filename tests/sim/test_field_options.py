@@ -1,11 +1,35 @@
 """Cores with the options for the field: they verify and prove, and a fault in each option does neither."""
 
+import shutil
+
 import pytest
 from support.cases import mostly_slow
 from support.cores import FIELD, label, random_field_options
+from support.faults import edit_module
 
 from svmgen.hdl import generate
 from svmgen.sim import prove, verify
+from svmgen.spec import DesignFolder
+
+DESIGNS = {"parallel": FIELD[0], "axi": FIELD[1], "folded": FIELD[2]}
+# By name: the design, the module, the text to replace, and what replaces it.
+FAULTS = {
+    "steps outside the margin": ("parallel", "lane_feature_at_0", "load | stepping", "load | learning"),
+    "memory is written without a step": ("axi", "core", "sweep_updating & inside_margin", "sweep_updating"),
+    "class weight misses a bit": ("parallel", "update_feature", "weighting ? feature[2] : feature[0]", "feature[0]"),
+    "the wrong label is weighted": ("axi", "core", "label2 = label == 2'h2", "label2 = label == 2'h1"),
+    "label 3 has a class weight": ("folded", "", "label1 = label == 2'h1", "label1 = label[0]"),
+    "large step escapes the clamp": ("parallel", "lane_bias_at_5", "update_result[7] ^ update_result[6]", "1'h0"),
+    "gamma_shift has no limit": ("parallel", "", "? gamma_shift : 2'h2", "? gamma_shift : 2'h3"),
+    "gamma_shift of the first word": ("folded", "", "sweep_in_last) sample_gamma", "~sweep_in_last) sample_gamma"),
+    "gamma_shift of the last beat": ("axi", "bus_receiver", "(header) gamma_shift", "(ending) gamma_shift"),
+    "restore misses the bias": ("parallel", "lane_bias_at_5", "rst | restore", "rst"),
+    "load wins over restore": ("parallel", "lane_bias_at_5", "rst | restore", "rst | (restore & ~load)"),
+    "restore clears the flag": ("parallel", "", "if (rst) saturated", "if (rst | restore) saturated"),
+    "sample overtakes a restore": ("folded", "control_access", "fetching) | restoring", "fetching)"),
+    "restore needs no request": ("folded", "control_access", "(requested & weight_restore)", "(idle & weight_restore)"),
+    "writing 0 restores": ("axi", "bus_registers", "weight_restore) & data[0]", "weight_restore)"),
+}
 
 
 def check(folder, simulator):
@@ -13,9 +37,7 @@ def check(folder, simulator):
 
 
 @pytest.mark.parametrize(
-    "design",
-    [*mostly_slow(FIELD[:3], 1), *mostly_slow([*FIELD[3:], *map(random_field_options, range(24))], 100)],
-    ids=label,
+    "design", [*FIELD[:2], *mostly_slow([*FIELD[2:], *map(random_field_options, range(16))], 100)], ids=label
 )
 def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     program("yosys")
@@ -24,3 +46,18 @@ def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     assert [str(mismatch) for each in result.checks for mismatch in each.mismatches] == []
     assert result.missed == ()
     assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    return {name: generate(design, tmp_path_factory.mktemp("core")) for name, design in DESIGNS.items()}
+
+
+@pytest.mark.parametrize("name", mostly_slow(FAULTS, 8))
+def test_a_planted_fault_is_caught_and_not_proved(name, folders, tmp_path, icarus, program):
+    program("yosys")
+    kind, *change = FAULTS[name]
+    folder = DesignFolder.open(shutil.copytree(folders[kind], tmp_path / "core"))
+    edit_module(folder, *change)
+    assert {each.name for each in check(folder, icarus).checks if each.mismatches} & {"corners", "random"}
+    assert "differs" in {block.status for block in prove(folder).blocks}

@@ -125,10 +125,21 @@ def test_failing_callbacks_and_a_wrong_core_are_reported(alone):
             driver.read_weights(device, pointer(np.zeros(99, np.int32))),
             driver.read_counters(device, pointer(np.zeros(4, np.uint32))),
             driver.clear_counters(device),
+            driver.restore_weights(device),
             driver.set_control(device, 1, 1),
         ]
-        assert calls == [BUS_ERROR if answer else OK] * 7
+        assert calls == [BUS_ERROR if answer else OK] * 8
     assert driver.unpack(bytes([3] + [0] * 15), None) == BUS_ERROR
+
+
+def test_a_core_that_can_restore_its_trained_weights_needs_one_write(alone):
+    design, writes = replace(with_reset_weights(NARROW), restore=True, gamma_steps=4), []
+    driver = alone(design, None)
+    kind = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_uint32)
+    write = kind(lambda context, *access: writes.append(access) or 0)
+    device = (ctypes.c_void_p * 64)(None, None, ctypes.cast(write, ctypes.c_void_p))
+    calls = [driver.restore_weights(device), driver.set_gamma_shift(device, 3), driver.set_gamma_shift(device, 4)]
+    assert (calls, writes) == ([OK, OK, BAD_ARGUMENT], [(0x34, 1), (0x30, 3)])
 
 
 class Core(Driver):
@@ -158,7 +169,11 @@ class Core(Driver):
 
 
 @pytest.mark.parametrize(
-    "design", mostly_slow([NARROW, with_reset_weights(MIDDLE), WIDE], 3), ids=["8 bits", "64 bits", "1024 bits"]
+    "design",
+    mostly_slow(
+        [replace(NARROW, restore=True), replace(with_reset_weights(MIDDLE), restore=True, gamma_steps=3), WIDE], 3
+    ),
+    ids=["8 bits", "64 bits", "1024 bits"],
 )
 def test_the_driver_takes_raw_features_to_the_golden_models_results(design, tmp_path, verilator, program):
     program("cc")
@@ -183,9 +198,13 @@ def test_the_driver_takes_raw_features_to_the_golden_models_results(design, tmp_
     for step, (row, expected) in enumerate(zip(raw, model.quantise(table), strict=True)):
         x, label, train = core.converted(core.scale, row), int(rng.integers(design.classes)), step % 3 > 0
         predicted, scores = max(golden.predict(expected), 0), np.ravel(golden.score(expected)).tolist()
+        halvings = step // 7 % design.gamma_steps
+        if design.gamma_steps > 1:
+            assert core.set_gamma_shift(device, halvings) == OK
+            assert core.set_gamma_shift(device, design.gamma_steps) == BAD_ARGUMENT
         if train:
             assert core.train(device, pointer(x), label, pointer(core.result)) == OK
-            saturated |= golden.step(expected, label if design.classes > 2 else 2 * label - 1).overflow.any()
+            saturated |= golden.step(expected, label if design.classes > 2 else 2 * label - 1, halvings).overflow.any()
             mistakes += predicted != label
         else:
             assert core.predict(device, pointer(x), pointer(core.result)) == OK
@@ -210,6 +229,9 @@ def test_the_driver_takes_raw_features_to_the_golden_models_results(design, tmp_
 
     assert core.write_weights(device, pointer(extremes)) == OK
     assert core.weights() == extremes.tolist()
+    assert core.restore_weights(device) == OK
+    assert core.weights() == np.ravel(design.reset_weights or model.load_values).tolist()
+    assert core.fetched(core.read_counters, 4, np.uint32) == [301, 200, mistakes, 0]
     assert core.clear_counters(device) == core.clear_flags(device, 1) == OK
     assert core.fetched(core.read_counters, 4, np.uint32) + core.fetched(core.read_flags, 1, np.uint32) == [0] * 5
     assert core.set_control(device, 0, 1) == OK

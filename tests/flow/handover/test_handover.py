@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.cores import SMALL, WIDEST, random_options, with_reset_weights
+from support.cases import mostly_slow
+from support.cores import FIELD, SMALL, WIDEST, random_options, with_reset_weights
 from support.models import AWKWARD, NARROW, model_for
 
 from svmgen.flow import generate_core
@@ -60,6 +61,21 @@ def test_the_testbench_passes_in_icarus_and_suits_verilator(design, tmp_path, ic
     assert ("saturate_low" in set(points(design)) - unreachable(design)) <= clamps <= design.has_clamp
     status, output = shell(folder, f"verilator --lint-only --timing --top-module {design.name}_tb *.v")
     assert status == 0, output
+
+
+@pytest.mark.parametrize("design", [*FIELD[:2], *mostly_slow(FIELD[2:], 100)], ids=range(len(FIELD)))
+def test_the_testbench_uses_the_options_for_the_field(design, tmp_path, icarus, verilator):
+    folder = generate_core(design, tmp_path)
+    status, output = documented(folder, "iverilog")
+    assert (status, output.split()[0]) == (0, "PASSED:"), output
+    assert shell(folder, "verilator --lint-only --timing --top-module svm_sgd_tb *.v")[0] == 0
+    testbench = tmp_path / "svm_sgd_tb.v"
+    whole = testbench.read_text()
+    omissions = {r"gamma_shift = vectors\[at\+1\];": design.gamma_steps > 1, r"  restore_weights;": design.restore}
+    for step in filter(omissions.get, omissions):
+        plant(testbench, step, "")
+        assert "FAILED" in documented(folder, "iverilog")[1]
+        testbench.write_text(whole)
 
 
 def stuck(port, value):
