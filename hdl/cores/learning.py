@@ -94,7 +94,7 @@ class LearningCore(Core):
         """
         design, weighting = self.design, negative
         if design.classes > 2 and label is not None:
-            weighting = scope.wire("weighting", weighting_of(scope, design, label))
+            weighting = weighting_of(scope, design, label)
         elif design.classes > 2:
             weighting = scope.register("weighting", weighting_of(scope, design, scope["y"]), taking)
         gamma_shift = scope.register("sample_gamma_shift", limited_gamma_shift(scope, design), taking)

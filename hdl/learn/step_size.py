@@ -30,7 +30,8 @@ def weighting_of(scope: Scope, design: Design, label: Value) -> Value:
     codes = {number: code for number, shift in enumerate(_by_label(design)) if (code := shifts.index(shift))}
     matches = {number: scope.equals(f"weighted_label{number}", label, number) for number in codes}
     places = range(count_bits(len(shifts)))
-    return Cat(any_of([matches[number] for number, code in codes.items() if (code >> bit) & 1]) for bit in places)
+    terms = ([matches[number] for number, code in codes.items() if (code >> bit) & 1] for bit in places)
+    return Cat(scope.wire(f"weighting_bit{bit}", any_of(each)) for bit, each in enumerate(terms))
 
 
 def limited_gamma_shift(scope: Scope, design: Design) -> Value:
