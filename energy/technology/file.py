@@ -22,7 +22,10 @@ log = logging.getLogger(__name__)
 
 FORMAT = "svmgen-technology"
 VERSION = 1
-SHIPPED = {name: Path(__file__).with_name(f"freepdk45_{name}.toml") for name in ("nominal", "slow", "fast")}
+SHIPPED = {
+    name: Path(__file__).with_name(f"freepdk45_{name.replace('-', '_')}.toml")
+    for name in ("nominal", "slow", "fast", "low-leakage")
+}
 _MAX_BYTES = 2**24
 _REQUIRED = ("name", "source", "alpha", "beta", "c_fa_f", "s_v_per_decade", "vdd_v", "i_on_a")
 _RECORDS = ("fit_errors", "failing_cells", "made")
@@ -72,7 +75,7 @@ class Technology:
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Technology":
-        """Read a technology file. "nominal", the default, "slow" and "fast" name the shipped 45 nm corners."""
+        """Read a technology file, or a shipped one of 45 nm: "nominal" (the default), "slow", "fast", "low-leakage"."""
         file = SHIPPED["nominal"] if path is None else Path(path)
         if str(file) in SHIPPED and not file.is_file():
             file = SHIPPED[str(file)]
