@@ -1,7 +1,6 @@
 """The commands on energy. Each imports its tools when it runs, which keeps the others quick."""
 
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -24,17 +23,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_POWERS = dict(zip([*"afpnum", "", *"kMG"], range(-18, 12, 3), strict=True)) | {"µ": -6, "μ": -6, "K": 3}
-
-
-def _quantity(flag: str, text: str, unit: str, example: str) -> float:
-    """A number with an SI prefix and its unit, both optional. The unit is taken first, so 2m is two metres."""
-    number = r"([-+]?(?:\d+\.?\d*|\.\d+))(?:[eE]([-+]?\d{1,3}))?"
-    units = f"{unit}|{unit.lower()}" if unit != "F" else unit  # a lone f is femto
-    if found := re.fullmatch(rf"\s*{number}\s*([{''.join(_POWERS)}]??)(?:{units})?\s*", text):
-        return float(f"{found[1]}e{int(found[2] or 0) + _POWERS[found[3]]}")
-    raise InputError(f"{flag} must be a number such as {example}, not {text!r}.")
-
 
 @options.with_groups
 def energy(
@@ -49,6 +37,10 @@ def energy(
     ] = None,
     rate: Annotated[
         str | None, Option(metavar="HZ", help="Also give its energy at this many samples a second.")
+    ] = None,
+    vdd: Annotated[str | None, Option(metavar="V", help="Cost at this voltage, in place of the best one.")] = None,
+    labels: Annotated[
+        str | None, Option(metavar="SHARE", help="The share of samples that the core learns from. Default: 1.")
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Default: as designed, or 0.")] = None,
     *,
@@ -79,20 +71,22 @@ def energy(
     from .energy_summaries import show_activity, show_energy, show_libraries
 
     given: dict[str, Any] = {"samples": samples, "seed": seed, "scaling": reading.scale}
-    given["sample_rate"] = None if rate is None else _quantity("--rate", rate, "Hz", "100, 44.1k or 2MHz")
+    given["sample_rate"] = None if rate is None else options.quantity("--rate", rate, "Hz", "100, 44.1k or 2MHz")
+    given["labels"] = options.share(labels)
+    supply = None if vdd is None else options.quantity("--vdd", vdd, "V", "0.6 or 600mV")
     given = {name: value for name, value in given.items() if value is not None}
     if reading.given and data is None:
         raise InputError(f"--{next(iter(reading.given))} says how DATA is read, so it needs --data.")
     if dont_use and not liberty:
         raise InputError("--dont-use names cells of a library, so it needs --liberty.")
     technology, folders = Technology.load(tech), list(map(DesignFolder.open, directories))
-    estimates = _estimates(folders, technology, mapping=bool(liberty))
+    estimates = _estimates(folders, technology, supply, mapping=bool(liberty))
     output, inputs = output or directories[0], [data, reading.test, tech, *(liberty or [])]
     with claim(output, ENERGY_FILES, inputs=inputs) if estimates else nullcontext():
         libraries = map_all(folders, liberty, dont_use or []) if liberty else []
         simulated = [each.folder for each in estimates if activity or data or given]
         activities = [
-            measure_activity(folder, rows, technology=technology, **given)
+            measure_activity(folder, rows, technology=technology, vdd=supply, **given)
             for folder, rows in zip(simulated, _data_for(simulated, data, reading), strict=True)
         ]
         for folder in folders:
@@ -101,14 +95,16 @@ def energy(
     if json:
         print_json(energy_record(estimates, activities, libraries, technology))
         return
-    show_energy(estimates)
     show_activity(estimates, activities)
+    show_energy(estimates)
     show_libraries(libraries)
     if files:
         say(f"Wrote {files[0]} and {files[1]}")
 
 
-def _estimates(folders: list[DesignFolder], technology: "Technology", mapping: bool) -> "list[EnergyEstimate]":
+def _estimates(
+    folders: list[DesignFolder], technology: "Technology", vdd: float | None, mapping: bool
+) -> "list[EnergyEstimate]":
     """Where a library will cost a core, it need not have counts."""
     from svmgen.energy import estimate_energy
     from svmgen.energy.netlist.lowering import NoCountError
@@ -116,7 +112,7 @@ def _estimates(folders: list[DesignFolder], technology: "Technology", mapping: b
     estimates = []
     for folder in folders:
         try:
-            estimates.append(estimate_energy(folder, technology))
+            estimates.append(estimate_energy(folder, technology, vdd=vdd))
         except NoCountError as error:
             if not mapping:
                 raise
@@ -171,16 +167,16 @@ def characterize(
 
     if vdd and max_vdd:
         raise InputError("Give --vdd or --max-vdd, and not both.")
-    voltages = [_quantity("--vdd", each, "V", "0.3 or 300mV") for each in vdd] if vdd else None
+    voltages = [options.quantity("--vdd", each, "V", "0.3 or 300mV") for each in vdd] if vdd else None
     if max_vdd:
-        voltages = default_voltages(_quantity("--max-vdd", max_vdd, "V", "1.8"))
+        voltages = default_voltages(options.quantity("--max-vdd", max_vdd, "V", "1.8"))
     sizes = {"length": length, "nmos_width": nmos_width, "pmos_width": pmos_width}
     metres: dict[str, Any] = {
-        f"{key}_m": _quantity(f"--{key.replace('_', '-')}", text, "m", "50n or 0.18um")
+        f"{key}_m": options.quantity(f"--{key.replace('_', '-')}", text, "m", "50n or 0.18um")
         for key, text in sizes.items()
         if text is not None
     }
-    wire = _quantity("--wire-load", wire_load, "F", "0.3f")
+    wire = options.quantity("--wire-load", wire_load, "F", "0.3f")
     process = Process(
         cards=cards, section=section, nmos=nmos, pmos=pmos, wire_load_f=wire, temperature_c=temperature, **metres
     )

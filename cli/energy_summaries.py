@@ -9,6 +9,7 @@ from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, Techn
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.energy.library.mapping import library_name
 from svmgen.energy.technology import cell_tables
+from svmgen.flow.activity.budget import budget_rows, variation_note
 from svmgen.flow.activity.measure import ActivityEstimate, block_rows
 from svmgen.flow.wording import design_labels, error_range, si, widths
 
@@ -40,10 +41,11 @@ def show_energy(estimates: Sequence[EnergyEstimate]) -> None:
     ]
     print_table(["Vdd", *labels], rows[:: 5 * (len(rows) // (5 * _SWEEP_ROWS) + 1)])
     minima = [
-        (label, *cost(estimate), si(estimate.meop.frequency_hz, "Hz"))
+        (label, *cost(estimate), si((estimate.at_vdd or estimate.meop).frequency_hz, "Hz"))
         for label, estimate in zip(labels, estimates, strict=True)
     ]
-    print_table(["(B_X, B_F, B_W)", "N_FA", "L_FA", "Least energy", "at Vdd", "Clock"], minima)
+    energy = "Energy" if estimates[0].at_vdd else "Least energy"
+    print_table(["(B_X, B_F, B_W)", "N_FA", "L_FA", energy, "at Vdd", "Clock"], minima)
     for label, estimate in zip(labels, estimates, strict=True):
         if estimate.clocks_per_sample > 1:
             say(
@@ -61,8 +63,8 @@ def show_energy(estimates: Sequence[EnergyEstimate]) -> None:
 
 
 def cost(estimate: EnergyEstimate) -> tuple[str, int, str, str]:
-    netlist, meop = estimate.netlist, estimate.meop
-    return f"{netlist.equivalent_adders:,.1f}", netlist.l_fa, si(meop.energy_j, "J"), f"{meop.vdd:.3f} V"
+    netlist, point = estimate.netlist, estimate.at_vdd or estimate.meop
+    return f"{netlist.equivalent_adders:,.1f}", netlist.l_fa, si(point.energy_j, "J"), f"{point.vdd:.3f} V"
 
 
 def _show_netlist(estimate: EnergyEstimate) -> None:
@@ -89,14 +91,22 @@ def show_activity(estimates: Sequence[EnergyEstimate], activities: Sequence[Acti
     for label, estimate, activity in zip(design_labels(estimates), estimates, activities, strict=True):
         scaled = "" if activity.scaling == "none" else f", scaled {activity.scaling}"
         run = f"{activity.samples:,} samples, {activity.data}{scaled}, seed {activity.seed}"
-        say(f"Activity of {label} at its least energy: {run}")
-        tasks = activity.tasks
+        if budget := activity.budget:
+            title, header, cells = budget_rows(budget)
+            say(f"{title}: {label} by the activity model, {activity.technology.name}")
+            print_table(header, cells)
+            if note := variation_note(budget):
+                say(f"{note}\n")
+        tasks, asked = activity.tasks, activity.prediction.at_vdd
+        say(f"Activity of {label} at {f'{asked.vdd:g} V' if asked else 'its least energy'}: {run}")
         header = ["Block", *(part for name in tasks for part in (f"{name.title()}:\nswitching", "glitch", "leakage"))]
         print_table(header, [(name, *(si(part, "J") for part in parts)) for name, parts in block_rows(activity)])
-        rows.append((label, "equation (6)", *_point(estimate.meop, estimate.clocks_per_sample)))
-        points = [(name, task.meop, task) for name, task in tasks.items()]
+        points = [
+            (name, task.at_vdd or task.meop, task) for name, task in tasks.items() if not (asked and task.at_rate)
+        ]
         points += [(f"{name} at --rate", task.at_rate, task) for name, task in tasks.items() if task.at_rate]
         rows += [(label, name, *_point(point, task.clocks_per_sample)) for name, point, task in points]
+        rows.append((label, "equation (6)", *_point(estimate.at_vdd or estimate.meop, estimate.clocks_per_sample)))
     header = ["(B_X, B_F, B_W)", "Model", "Energy", "Leakage", "at Vdd", "Clock", "Clocks", "Power"]
     print_table(header, rows, text_columns=2)
     say(

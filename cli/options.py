@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
+from svmgen.spec import InputError
 from svmgen.spec.design import check_gamma, check_lambda
 from svmgen.spec.options import CoreOptions, declared_options
 
@@ -25,13 +27,17 @@ Seed = Annotated[int, Option(metavar="N", help="The seed of everything random.")
 Sim = Annotated[Literal["verilator", "icarus"] | None, Option(help="Default: Verilator if it is usable.")]
 Tech = Annotated[
     Path | None,
-    Option(metavar="FILE", help="A technology file, or a 45 nm corner: nominal (the default), slow or fast."),
+    Option(
+        metavar="FILE", help="A technology file, or one of 45 nm: nominal (the default), slow, fast or low-leakage."
+    ),
 ]
 Model = Annotated[
     Path | None,
     Option("--model", metavar="FILE", help="Take the weights from a LIBLINEAR or linear LIBSVM model of DATA."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+_POWERS = dict(zip([*"afpnum", "", *"kMG"], range(-18, 12, 3), strict=True)) | {"µ": -6, "μ": -6, "K": 3}
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class Goal:
         gamma = None if self.gamma is None else check_gamma(self.gamma)
         lambda_ = None if self.lambda_ is None else check_lambda(self.lambda_)
         given: dict[str, Any] = asdict(self) | {"gamma": gamma, "lambda_": lambda_}
-        given |= {"mismatch": _share(self.mismatch), "error": _share(self.error)}
+        given |= {"mismatch": share(self.mismatch), "error": share(self.error)}
         given |= {field: value for field, value in asdict(hardware).items() if value is not None}
         return Settings(**given, scaling=scale, name=name)
 
@@ -71,12 +77,21 @@ class Hardware(CoreOptions):
     )
 
 
-def _share(text: str | None) -> float | str | None:
+def share(text: str | None) -> float | str | None:
     """A share from text such as 0.01 or 1%. Other text is passed on, for `Settings` to refuse."""
     try:
         return None if text is None else float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         return text
+
+
+def quantity(flag: str, text: str, unit: str, example: str) -> float:
+    """A number with an SI prefix and its unit, both optional. The unit is taken first, so 2m is two metres."""
+    number = r"([-+]?(?:\d+\.?\d*|\.\d+))(?:[eE]([-+]?\d{1,3}))?"
+    units = f"{unit}|{unit.lower()}" if unit != "F" else unit  # a lone f is femto
+    if found := re.fullmatch(rf"\s*{number}\s*([{''.join(_POWERS)}]??)(?:{units})?\s*", text):
+        return float(f"{found[1]}e{int(found[2] or 0) + _POWERS[found[3]]}")
+    raise InputError(f"{flag} must be a number such as {example}, not {text!r}.")
 
 
 def _flags(group: Any) -> dict[str, inspect.Parameter]:

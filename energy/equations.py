@@ -12,6 +12,7 @@ from svmgen.spec.files import PathLike
 
 from .netlist.counts import NetlistStatistics, count_netlist
 from .technology.file import Technology, as_technology, cell_tables, has_cell_tables
+from .technology.ranges import check_vdd
 from .technology.register_file import MEMORY_METHOD, RegisterFile, Traffic
 from .technology.tables import CellTables, Floats
 
@@ -48,6 +49,7 @@ class EnergyEstimate:
         clocks_per_sample: The clocks of a training sample in an unbroken stream. The core leaks on all of them.
         working_clocks: The clocks of a sample on which the adders switch.
         memory: The memories' part of `meop`, or None if the core has none.
+        at_vdd: At the voltage that was asked for, if any.
     """
 
     folder: DesignFolder
@@ -58,6 +60,7 @@ class EnergyEstimate:
     clocks_per_sample: int = 1
     working_clocks: int = 1
     memory: MemoryEnergy | None = None
+    at_vdd: OperatingPoint | None = None
 
 
 def operating_point(n_fa: float, l_fa: int, technology: Technology, vdd: float) -> OperatingPoint:
@@ -73,16 +76,21 @@ def voltage_grid(lowest: float, highest: float, steps_per_volt: int) -> list[flo
     return [lowest, *(vdd for vdd in grid if lowest < vdd < highest), highest]
 
 
-def estimate_energy(directory: PathLike, technology: Technology | PathLike | None = None) -> EnergyEstimate:
-    """Count the Verilog in a design folder, and sweep Vdd over the range of the technology's table."""
+def estimate_energy(
+    directory: PathLike, technology: Technology | PathLike | None = None, *, vdd: float | None = None
+) -> EnergyEstimate:
+    """Count the Verilog in a design folder, and sweep Vdd over the technology's table. `vdd` is for `at_vdd`."""
     folder = DesignFolder.open(directory)
     technology = as_technology(technology)
     netlist = count_netlist(folder)
     sample = _TrainingSample(folder, netlist, technology)
+    at_vdd = None if vdd is None else sample.point(check_vdd(vdd, sample.voltages, technology.name))
     meop = min(sample.sweep(1000), key=lambda point: point.energy_j)
-    warn_if_no_minimum(f"{folder.path}, by equation (6)", meop, sample.voltages)
+    if at_vdd is None:
+        warn_if_no_minimum(f"{folder.path}, by equation (6)", meop, sample.voltages)
     memory = sample.memory(meop) if netlist.memories else None
-    return EnergyEstimate(folder, netlist, technology, sample.sweep(100), meop, sample.clocks, sample.working, memory)
+    clocks = sample.clocks, sample.working
+    return EnergyEstimate(folder, netlist, technology, sample.sweep(100), meop, *clocks, memory, at_vdd)
 
 
 class _TrainingSample:
@@ -122,9 +130,9 @@ class _TrainingSample:
         return MemoryEnergy(MEMORY_METHOD, capacitance * point.vdd**2, math.exp(log_leakage) * duration)
 
     def sweep(self, steps_per_volt: int) -> tuple[OperatingPoint, ...]:
-        return tuple(map(self._point, voltage_grid(*self.voltages, steps_per_volt)))
+        return tuple(map(self.point, voltage_grid(*self.voltages, steps_per_volt)))
 
-    def _point(self, vdd: float) -> OperatingPoint:
+    def point(self, vdd: float) -> OperatingPoint:
         clock = operating_point(self._netlist.equivalent_adders, self._netlist.l_fa, self._technology, vdd)
         memory = self.memory(clock)
         dynamic = self.working * clock.dynamic_j + (memory.dynamic_j or 0)

@@ -7,22 +7,25 @@ from typing import Any
 from svmgen.energy import EnergyEstimate, LibraryEstimate, NetlistStatistics, Technology
 from svmgen.spec.folder import folder_record
 
+from .activity.budget import budget_record
 from .activity.measure import TASKS, ActivityEstimate
 
 Record = dict[str, Any]
 
-_PER_SAMPLE = ("clocks_per_sample", "working_clocks", "memory", "meop")
+_PER_SAMPLE = ("clocks_per_sample", "working_clocks", "memory", "meop", "at_vdd")
 _NOT_COUNTED: Record = dict.fromkeys([*(each.name for each in fields(NetlistStatistics)), *_PER_SAMPLE]) | {"sweep": []}
 
 
 def _estimate_record(estimate: EnergyEstimate) -> Record:
     figures = {key: getattr(estimate, key) for key in _PER_SAMPLE}
     figures |= {"memory": estimate.memory and asdict(estimate.memory), "meop": asdict(estimate.meop)}
+    figures["at_vdd"] = estimate.at_vdd and asdict(estimate.at_vdd)
     return asdict(estimate.netlist) | figures | {"sweep": [asdict(point) for point in estimate.sweep]}
 
 
 def _activity_record(activity: ActivityEstimate) -> Record:
     run = {key: getattr(activity, key) for key in ("data", "scaling", "seed", "samples")}
+    run["budget"] = activity.budget and budget_record(activity.budget)
     return run | dict.fromkeys(TASKS) | {name: asdict(task) for name, task in activity.tasks.items()}
 
 

@@ -1,13 +1,15 @@
 """From toggles to energy, by block and against Vdd."""
 
+from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmgen.energy.equations import OperatingPoint, voltage_grid
 from svmgen.energy.netlist.cells import CELLS, DFF, Indices
 from svmgen.energy.technology.tables import Floats
-from svmgen.spec import TargetError
 from svmgen.spec.roles import in_report_order
 
 from .circuit import CLOCK_PIN, TimedCircuit
@@ -42,8 +44,11 @@ class TaskEnergy:
     Attributes:
         sweep, meop: In 10 mV steps and at the minimum, with the clock as fast as the voltage allows.
         blocks: The parts of `meop`.
-        at_rate: With the clock that the rate asked for needs, at the best voltage that is fast enough.
+        at_rate: With the clock that the rate asked for needs, at the voltage asked for or else at the best one that is
+            fast enough. None without a rate, or if this task alone could not keep it up.
         clocks_per_sample: As simulated, in an unbroken stream.
+        at_vdd: At the voltage asked for, if any. It has the clock of `at_rate`, or without that the fastest.
+        blocks_at_vdd: The parts of `at_vdd`.
     """
 
     sweep: tuple[ActivityPoint, ...]
@@ -51,6 +56,29 @@ class TaskEnergy:
     blocks: tuple[BlockEnergy, ...]
     at_rate: ActivityPoint | None
     clocks_per_sample: float = 1.0
+    at_vdd: ActivityPoint | None = None
+    blocks_at_vdd: tuple[BlockEnergy, ...] = ()
+
+
+class Speed:
+    """The shortest clock period at any voltage within the tables. `voltages` lists those in millivolt steps."""
+
+    def __init__(self, circuit: TimedCircuit, period: Floats) -> None:
+        from scipy.interpolate import PchipInterpolator
+
+        vdd = circuit.tables.vdd_v
+        self.voltages = np.array(voltage_grid(vdd[0], vdd[-1], 1000))
+        self._log_period = PchipInterpolator(vdd, np.log(period))
+
+    def period(self, vdd: float | Floats) -> Floats:
+        return np.asarray(np.exp(self._log_period(vdd)))
+
+    def fast_enough(self, clock_hz: float, vdd: float | None = None) -> NDArray[np.bool_]:
+        """For this voltage or else each of `voltages`, whether it allows the clock, give or take a rounding."""
+        return np.asarray(self.period(vdd or self.voltages) * clock_hz <= 1 + 1e-9)
+
+    def reaches(self, clock_hz: float, vdd: float | None = None) -> bool:
+        return bool(self.fast_enough(clock_hz, vdd).any())
 
 
 class Cost:
@@ -87,13 +115,21 @@ class Cost:
 
         self._range = tables.vdd_v[0], tables.vdd_v[-1]
         # Each is interpolated where it is nearly straight.
-        self._capacitance = PchipInterpolator(vdd, np.array([named[name][:2] for name in order]) / vdd**2, axis=-1)
+        capacitance = np.array([named[name][:2] for name in order]) / vdd**2
+        self._capacitance: Callable[[float | Floats], Floats] = PchipInterpolator(vdd, capacitance, axis=-1)
         power = np.array([named[name][2] for name in order])
         self._leakage_shares = PchipInterpolator(vdd, power / power.sum(axis=0), axis=-1)
-        self._log_leakage, self._log_period = (PchipInterpolator(vdd, np.log(each)) for each in (power.sum(0), period))
+        self._log_leakage, self.speed = PchipInterpolator(vdd, np.log(power.sum(0))), Speed(circuit, period)
+
+    def mixed(self, other: "Cost", share: float) -> "Cost":
+        """The cost of a mean sample, if this share of them is of this run and the rest of another of its circuit."""
+        mix = copy(self)
+        mix.clocks_per_sample = share * self.clocks_per_sample + (1 - share) * other.clocks_per_sample
+        mix._capacitance = lambda vdd: share * self._capacitance(vdd) + (1 - share) * other._capacitance(vdd)
+        return mix
 
     def point(self, vdd: float, rate: float | None = None) -> ActivityPoint:
-        frequency = rate * self.clocks_per_sample if rate else float(np.exp(-self._log_period(vdd)))
+        frequency = rate * self.clocks_per_sample if rate else 1 / float(self.speed.period(vdd))
         switching, glitch = (self._capacitance(vdd).sum(axis=0) * vdd**2).tolist()
         leakage = float(np.exp(self._log_leakage(vdd))) / frequency * self.clocks_per_sample
         dynamic = switching + glitch
@@ -106,24 +142,17 @@ class Cost:
 
     def least(self, rate: float | None = None) -> ActivityPoint:
         """The point of least energy, to the millivolt. With a rate, among the voltages that are fast enough."""
-        vdd = np.array(voltage_grid(*self._range, 1000))
-        duration = np.exp(self._log_period(vdd)) * self.clocks_per_sample
+        vdd = self.speed.voltages
+        duration = self.speed.period(vdd) * self.clocks_per_sample
         dynamic = self._capacitance(vdd).sum(axis=(0, 1)) * vdd**2
         energy = dynamic + np.exp(self._log_leakage(vdd)) * (1 / rate if rate else duration)
         if rate:
-            energy[duration > max(1 / rate, duration.min())] = np.inf
+            energy[~self.speed.fast_enough(rate * self.clocks_per_sample)] = np.inf
         return self.point(float(vdd[energy.argmin()]), rate)
 
-    def task_energy(self, rate: float | None) -> TaskEnergy:
+    def task_energy(self, rate: float | None, vdd: float | None = None) -> TaskEnergy:
         meop, sweep = self.least(), tuple(map(self.point, voltage_grid(*self._range, 100)))
-        return TaskEnergy(sweep, meop, self.blocks(meop), self.least(rate) if rate else None, self.clocks_per_sample)
-
-
-def check_rate(circuit: TimedCircuit, period: Floats, rate: float | None, clocks: float = 1) -> None:
-    """Refuse a sample rate that no voltage reaches, if a training sample takes so many clocks."""
-    if rate is not None and rate * clocks * period.min() > 1 - 1e-9:
-        each = f", with {clocks:,.7g} clocks for each training sample" * (clocks > 1)
-        raise TargetError(
-            f"{circuit.gates.verilog} cannot take {rate:.4g} samples a second: its most is "
-            f"{1 / period.min() / clocks:.3g}, at {circuit.tables.vdd_v[period.argmin()]:g} V{each}."
-        )
+        rate = rate if rate and self.speed.reaches(rate * self.clocks_per_sample, vdd) else None
+        at_vdd = self.point(vdd, rate) if vdd else None
+        at_rate, parts = (at_vdd or self.least(rate)) if rate else None, self.blocks(at_vdd) if at_vdd else ()
+        return TaskEnergy(sweep, meop, self.blocks(meop), at_rate, self.clocks_per_sample, at_vdd, parts)

@@ -96,6 +96,11 @@ def subcircuits(process: Process) -> list[str]:
     return lines
 
 
+def transistor_count(cell: str) -> int:
+    networks = (network for stage in STAGES[cell] for network in (stage.down, stage.up or _dual(stage.down)))
+    return sum(1 for network in networks for _ in _transistors(network, "", "", count()))
+
+
 def stored_value(instance: str, bit: int, vdd: float) -> str:
     """For `.nodeset` or `.ic`: a flip-flop with this bit in both latches, and not balanced between two."""
     levels = {"master": bit, "master_n": 1 - bit, "slave": bit, "slave_n": 1 - bit}

@@ -1,5 +1,6 @@
 """The range of each physical quantity that a user gives."""
 
+from collections.abc import Sequence
 from numbers import Real
 
 from svmgen.spec import InputError
@@ -26,6 +27,7 @@ _RANGES = {
     "setup_s": (1e-15, 0.1, " seconds"),
     "drive_ohm": (1.0, 1e15, " ohms"),
     "sample_rate_hz": (1e-9, 1e12, " hertz"),
+    "share": (0.0, 1.0, ""),
 }
 
 
@@ -34,3 +36,13 @@ def in_range(quantity: str, value: object, name: str = "") -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or value < lowest or not value <= highest:
         raise InputError(f"{name or quantity} must be a number from {lowest:g} to {highest:g}{unit}, not {value!r}.")
     return float(value)
+
+
+def check_vdd(vdd: object, voltages: Sequence[float], technology: str) -> float:
+    """A supply voltage within the rising `voltages` of a technology's tables."""
+    if isinstance(vdd, bool) or not isinstance(vdd, Real) or not voltages[0] <= float(vdd) <= voltages[-1]:
+        raise InputError(
+            f"The technology {technology!r} has figures from {voltages[0]:g} V to {voltages[-1]:g} V, "
+            f"so the supply voltage must lie in that range, and cannot be {vdd!r}."
+        )
+    return float(vdd)

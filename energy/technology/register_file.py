@@ -42,15 +42,18 @@ class RegisterFile:
     def _levels(self) -> int:
         return (self.words - 1).bit_length()
 
-    def leakage_w(self) -> Floats:
+    @property
+    def cells(self) -> dict[str, int]:
         words, width = self.words, self.width
-        cells = {
+        return {
             "dff": words * width,
             "and": words * width + 2 * 2 * (words - 1),
             "or": (words - 1) * width,
             "buf": width * sum(_buffers(words)) + 2 * words * sum(_buffers(width)),
         }
-        return np.asarray(sum(count * self.tables.of(cell, "leakage_w") for cell, count in cells.items()))
+
+    def leakage_w(self) -> Floats:
+        return np.asarray(sum(count * self.tables.of(cell, "leakage_w") for cell, count in self.cells.items()))
 
     def dynamic_j(self, traffic: Traffic) -> Floats:
         """A word's line rises and falls with each access, and so does the path of each 1 that is read."""

@@ -6,18 +6,31 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from svmgen.energy.activity.circuit import TimedCircuit, prepare
 from svmgen.energy.activity.simulation import Bits, HandshakeError, Simulation, Toggles, to_bits
+from svmgen.energy.netlist.counts import check_structural, differing_port
+from svmgen.energy.netlist.gates import read_gates
+from svmgen.energy.technology import Technology, cell_tables
 from svmgen.sim.codecs.base import Channel, PortValues
 from svmgen.sim.kinds import kind_of
 from svmgen.sim.reference import Reference
 from svmgen.sim.transactions import Read, Sample, WeightAccess, places, write_all
-from svmgen.spec import DesignFolder, TargetError
+from svmgen.spec import DesignFolder, InputError, TargetError
 from svmgen.spec.architectures import timing_of
 
 from .samples import Samples
 
 _CHUNK = 100  # transactions in one call of the simulation
 _HANDSHAKE_TIMEOUT = 16  # clocks that any one handshake may take, beyond the arithmetic
+
+
+def timed_circuit(folder: DesignFolder, technology: Technology) -> TimedCircuit:
+    """The folder's Verilog made ready to simulate, if it has the ports that the bench drives."""
+    check_structural(folder)
+    gates, _ = read_gates(folder)
+    if port := differing_port(gates, folder.design):
+        raise InputError(f"The port {port} in {folder.verilog} is not as design.json says, so no sample can be run.")
+    return prepare(gates, cell_tables(technology))
 
 
 class ActivityBench:

@@ -7,14 +7,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from svmgen.energy import ActivityPoint, BlockEnergy, TaskEnergy, Technology
-from svmgen.energy.activity.circuit import TimedCircuit, prepare
-from svmgen.energy.activity.cost import Cost, check_rate
+from svmgen.energy.activity.cost import Cost, Speed
 from svmgen.energy.activity.simulation import Simulation
 from svmgen.energy.equations import warn_if_no_minimum
-from svmgen.energy.netlist.counts import check_structural, differing_port
-from svmgen.energy.netlist.gates import read_gates
+from svmgen.energy.netlist.counts import check_structural
 from svmgen.energy.technology import as_technology, cell_tables
-from svmgen.energy.technology.ranges import in_range
 from svmgen.model.data import Scaling
 from svmgen.model.data.scaling import Method
 from svmgen.model.trained import TrainedModel
@@ -26,7 +23,8 @@ from svmgen.spec.compiler import find_compiler
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.files import PathLike
 
-from .bench import ActivityBench
+from .bench import ActivityBench, timed_circuit
+from .budget import Budget, Duty, budget_of, check_speed
 from .samples import DEFAULT_SAMPLES, Samples, random_samples, saved_samples, training_samples
 
 log = logging.getLogger(__name__)
@@ -50,6 +48,7 @@ class ActivityEstimate:
     scaling: str
     seed: int
     samples: int
+    budget: Budget | None = None  # `measure_activity` always gives one
 
     @property
     def tasks(self) -> dict[str, TaskEnergy]:
@@ -66,6 +65,8 @@ def measure_activity(
     samples: int | None = None,
     sample_rate: float | None = None,
     seed: int | None = None,
+    vdd: float | None = None,
+    labels: float = 1.0,
 ) -> ActivityEstimate:
     """Simulate a folder's Verilog with its cells' delays, first training and then predicting, and cost the toggles.
 
@@ -76,19 +77,22 @@ def measure_activity(
         technology: It must have the cells' tables.
         scaling, seed: As for `verify`.
         samples: How many to run for each of the two tasks. By default 1,000, or fewer if each takes many clocks.
-        sample_rate: In samples a second, for `at_rate`.
+        sample_rate: In samples a second, for `at_rate` and `budget`.
+        vdd: A supply voltage in place of the best one, for `at_vdd`, `at_rate` and `budget`.
+        labels: The share of samples that are learned from, for `budget`.
 
     Raises `TargetError` if the core is too slow for that rate, or does not do what the golden model does.
     """
     folder, technology = DesignFolder.open(directory), as_technology(technology)
     check_structural(folder)
     tables, count = cell_tables(technology), _sample_count(folder.design, samples)
-    rate = None if sample_rate is None else in_range("sample_rate_hz", sample_rate, "The sample rate")
+    duty = Duty(vdd, sample_rate, labels)
+    duty.check(technology)
     find_compiler()
     rows, model = _workload(folder, data, scaling, count, None if seed is None else check_seed(seed))
-    circuit = _circuit(folder, technology)
+    circuit = timed_circuit(folder, technology)
     period = circuit.clock_period()
-    check_rate(circuit, period, rate, timing_of(folder.design).interval.training)
+    check_speed(folder, Speed(circuit, period), duty)
 
     log.info("Simulating %s with its cells' delays", folder.verilog)
     bench = ActivityBench(folder, Simulation(circuit))
@@ -96,19 +100,19 @@ def measure_activity(
         bench.load(model.load_values)
     modes = (True, False) if folder.design.learns else (False,)
     costs = [Cost(circuit, period, bench.run(rows, count, train), count) for train in modes]
-    check_rate(circuit, period, rate, costs[0].clocks_per_sample)  # an edited core can take more
-    *trained, prediction = (cost.task_energy(rate) for cost in costs)
+    budget = budget_of(folder, circuit, technology, costs, duty)
+    *trained, prediction = (cost.task_energy(duty.rate, duty.vdd) for cost in costs)
     training = trained[0] if trained else None
-    warn_if_no_minimum(f"{folder.path}, by the activity model", (training or prediction).meop, tables.vdd_v)
-    return ActivityEstimate(folder, technology, training, prediction, rows.data, rows.scaling, rows.seed, count)
+    if duty.vdd is None:
+        warn_if_no_minimum(f"{folder.path}, by the activity model", (training or prediction).meop, tables.vdd_v)
+    return ActivityEstimate(folder, technology, training, prediction, rows.data, rows.scaling, rows.seed, count, budget)
 
 
 def least_energy(
     folder: DesignFolder, samples: Samples, technology: Technology, *, train: bool, weights: ArrayLike | None = None
 ) -> ActivityPoint:
     """One task's minimum over all these samples, with no sweep and no files. Without weights, it starts from reset."""
-    check_structural(folder)
-    circuit, count = _circuit(folder, technology), len(samples.y)
+    circuit, count = timed_circuit(folder, technology), len(samples.y)
     bench = ActivityBench(folder, Simulation(circuit))
     if weights is not None:
         bench.load(weights)
@@ -126,11 +130,14 @@ def activity_if_possible(run: Verification, technology: Technology) -> ActivityE
 
 
 def block_rows(activity: ActivityEstimate) -> list[tuple[str, list[float]]]:
-    """Each block and then the total: switching, glitch and leakage energy for each task in turn."""
+    """Each block and then the total: switching, glitch and leakage energy for each task in turn.
+
+    They are at the voltage that was asked for, or else at each task's least energy.
+    """
     tasks = activity.tasks.values()
     rows: list[tuple[str, tuple[BlockEnergy | ActivityPoint, ...]]]
-    rows = [(pair[0].name, pair) for pair in zip(*(task.blocks for task in tasks), strict=True)]
-    rows.append(("total", tuple(task.meop for task in tasks)))
+    rows = [(pair[0].name, pair) for pair in zip(*(task.blocks_at_vdd or task.blocks for task in tasks), strict=True)]
+    rows.append(("total", tuple(task.at_vdd or task.meop for task in tasks)))
     return [
         (name, [part for each in pair for part in (each.switching_j, each.glitch_j, each.leakage_j)])
         for name, pair in rows
@@ -143,13 +150,6 @@ def _sample_count(design: Design, asked: int | None) -> int:
         return min(DEFAULT_SAMPLES, max(_FEWEST_SAMPLES, _DEFAULT_CLOCKS // clocks))
     most = min(MAX_SAMPLES, MAX_CLOCKS // clocks)
     return whole_number("samples", asked, 1, most, f", since each takes {clocks:,} clocks" * (most < MAX_SAMPLES))
-
-
-def _circuit(folder: DesignFolder, technology: Technology) -> TimedCircuit:
-    gates, _ = read_gates(folder)
-    if port := differing_port(gates, folder.design):
-        raise InputError(f"The port {port} in {folder.verilog} is not as design.json says, so no sample can be run.")
-    return prepare(gates, cell_tables(technology))
 
 
 def _workload(

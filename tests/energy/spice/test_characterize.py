@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from spice_cases import FITTED, JUDGED, VOLTAGES, Trial, multiplier
 
-from svmgen.cli.energy import _quantity
+from svmgen.cli.options import quantity
 from svmgen.energy import Process, Technology
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.energy.netlist.cells import CELLS, FA, INV
@@ -175,7 +175,7 @@ def test_without_ngspice_it_says_so(cards, tmp_path, refused, monkeypatch):
     ],
 )
 def test_quantities_are_read_as_engineers_type_them(text, unit, value):
-    assert _quantity("--flag", text, unit, "") == value
+    assert quantity("--flag", text, unit, "") == value
 
 
 @pytest.mark.slow
