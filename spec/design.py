@@ -38,7 +38,8 @@ class Design(CoreOptions):
         name: The name of the top module.
         classes: K, 2 to 128. Two share one classifier, and more have one each.
         reset_weights: The integers W after reset, class by class with each bias last. None is all zeros.
-        feature_bits: In a frozen core, how many of its top bits each feature keeps. None is all of them.
+        feature_bits: How many of its top bits the core reads of each feature. None is all of them. A core that learns
+            has no weight for a feature with 0 bits: that weight is always zero, whatever is given for it.
         class_weights: For each value on the port `y`, how many times the usual step a sample with that label takes.
             Each is a power of two from 1 to 64. None is 1 for all.
 
@@ -85,6 +86,7 @@ class Design(CoreOptions):
             if not isinstance(getattr(self, switch), bool):
                 raise InputError(f"{switch} must be true or false, not {getattr(self, switch)!r}.")
         self._check_frozen()
+        self._check_feature_bits()
         check_name(self.name, {port.name for port in interface_of(self).ports})
 
     def __repr__(self) -> str:
@@ -128,14 +130,21 @@ class Design(CoreOptions):
         for reason, applies in refusals.items():
             if self.frozen and applies:
                 raise InputError(f"A frozen core {reason}.")
+
+    def _check_feature_bits(self) -> None:
         if self.feature_bits is None:
             return
-        if not self.frozen:
-            raise InputError("Only a frozen core can give each feature its own bits.")
         if not isinstance(self.feature_bits, Sequence) or len(self.feature_bits) != self.dim:
             raise InputError(f"feature_bits must be a list of {self.dim:,} numbers, one for each feature.")
         bits = tuple(whole_number("A feature's bits", value, 0, self.bx) for value in self.feature_bits)
         object.__setattr__(self, "feature_bits", bits)
+        if self.frozen:
+            return
+        if not any(bits):
+            raise InputError("A core that learns must read at least one feature, and feature_bits are all 0.")
+        if self.reset_weights is not None:
+            kept = zip(self.reset_weights, self.has_weight * self.classifiers, strict=True)
+            object.__setattr__(self, "reset_weights", tuple(weight * exists for weight, exists in kept))
 
     def _checked_weights(self, weights: object) -> tuple[int, ...]:
         values = weights.ravel().tolist() if hasattr(weights, "ravel") else weights
@@ -169,6 +178,12 @@ class Design(CoreOptions):
     def weight_count(self) -> int:
         """All weights, with the biases."""
         return self.classifiers * (self.learner_dim + 1)
+
+    @property
+    def has_weight(self) -> tuple[bool, ...]:
+        """For each place in a classifier, bias last, whether a weight stands there. A dropped feature's is zero."""
+        bits = None if self.frozen else self.feature_bits
+        return (*map(bool, bits or (1,) * self.learner_dim), True)
 
     @property
     def class_bits(self) -> int:

@@ -56,6 +56,7 @@ class CompiledSVM:
     @weights.setter
     def weights(self, values: ArrayLike) -> None:
         self._weights[..., : self._dim + 1] = values
+        self._weights *= np.expand_dims(self._masks != 0, tuple(range(1, self._weights.ndim - 1)))
 
     def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None) -> Self:
         self._advance(x, y, order)

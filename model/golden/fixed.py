@@ -146,6 +146,8 @@ class FixedPointSVM:
         if ((weights < self._constants.lowest) | (weights > self._constants.highest)).any():
             raise InputError("Weights must fit in each design's bw bits.")
         self._weights[...] = weights
+        if self._designs[0].feature_bits is not None:
+            self._weights[..., ~np.array(self._designs[0].has_weight)] = 0
 
     def score(self, x: ArrayLike) -> Integers:
         """S (rule 4) for one sample (D,) or for rows (n, D). In the result, runs come first and classes last."""
@@ -208,7 +210,7 @@ class FixedPointSVM:
         return asked and (min(asked, last) if isinstance(last, int) else np.minimum(asked, last))
 
     def _samples(self, x: ArrayLike, dtype: Any = None) -> Integers:
-        """Rule 3, and zeros for the bits that a frozen core does not read."""
+        """Rule 3, and zeros for the bits that the core does not read."""
         features = signed_integers("Features", x, self._bx)
         samples = with_bias(features, self._dim, 1 << (self._bx - 1), dtype or self._dtype)
         if (kept := self._designs[0].feature_bits) is not None:

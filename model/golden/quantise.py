@@ -19,8 +19,11 @@ def quantise(values: ArrayLike, bits: int, int_bits: int = 0) -> NDArray[np.int6
 
 
 def quantise_features(design: Design, x: ArrayLike) -> NDArray[np.int64]:
-    """The integers X for features that are scaled to [-1, 1], each rounded to its `feature_bits` if there are any."""
-    if design.feature_bits is None:
+    """The integers X for features that are scaled to [-1, 1].
+
+    For a frozen core each is rounded to its `feature_bits`. A core that learns gets all bits, and drops the low ones.
+    """
+    if design.feature_bits is None or design.learns:
         return quantise(x, design.bx)
     values, kept = finite("Values to quantise", x), np.array(design.feature_bits)
     if values.shape[-1:] != kept.shape:
@@ -33,7 +36,8 @@ def quantise_features(design: Design, x: ArrayLike) -> NDArray[np.int64]:
 
 def quantise_weights(design: Design, weights: ArrayLike) -> NDArray[np.int64]:
     """The integers W to load for real weights, rounded so that the classifier's truncation adds no error."""
-    return quantise(weights, design.classifier_bits, design.int_bits) << (design.bw - design.classifier_bits)
+    stored = quantise(weights, design.classifier_bits, design.int_bits) << (design.bw - design.classifier_bits)
+    return stored if design.feature_bits is None else stored * np.array(design.has_weight)
 
 
 def real_weights(design: Design, weights: ArrayLike) -> Floats:
