@@ -40,7 +40,9 @@ def adder(bits):
 
 def multiplier(bits):
     design = Design(dim=1, bx=bits, bf=bits, bw=bits)
-    return Case(f"{bits} × {bits} multiplier", design, span(design, 1, bias=False).multiplier.module_name(design.name))
+    return Case(
+        f"{bits} × {bits} multiplier", design, span(design, 1, bias=False).multiplier(bits).module_name(design.name)
+    )
 
 
 # It has a clamp, through which the update's glitches reach the registers as they do in real designs.

@@ -63,6 +63,7 @@ def hardware_options(design: Design) -> str:
         f"class weights {':'.join(map(str, design.class_weights or ()))}": design.class_weights,
         f"{design.gamma_steps} step sizes": design.gamma_steps > 1,
         "a command to restore the weights": design.restore,
+        "gated clocks": design.clock_gate,
     }
     return ", ".join(text for text, given in options.items() if given and text)
 

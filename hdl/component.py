@@ -23,7 +23,8 @@ class SvmCore(wiring.Component):
     Reset wins over everything, and discards the held and the offered sample. `score` and `load_value` are signed.
 
     With options, the ports and timing are those of the core reference in docs/core/, and a port that holds one number
-    is signed. The kind of reset is the domain's, whatever the design says.
+    is signed. The kind of reset is the domain's, whatever the design says. Clock gates are enables here, so that
+    all registers stay in that domain, and `scan_enable` acts on them as it does on the gates.
     """
 
     def __init__(self, design: Design) -> None:

@@ -18,10 +18,9 @@ from svmgen.spec.templates import templates_of
 from svmgen.spec.yosys import OUTPUT, run_yosys
 
 from .build.backends import VerilogScope
-from .build.block import Block
+from .build.block import Block, Templated
 from .build.scope import Style
 from .build.tidy import tidy, wrapped
-from .cores.folded.memory import Templated
 from .top import checked_census, style_of
 
 log = logging.getLogger(__name__)
@@ -68,7 +67,7 @@ def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[B
         name = block.module_name(prefix)
         if isinstance(block, Templated):
             return str(
-                getattr(templates_of(__package__).get_template("memories.v.jinja").module, block.macro)(name, block)
+                getattr(templates_of(__package__).get_template("cells.v.jinja").module, block.macro)(name, block)
             )
         return f"module {name}({bodies[block.prototype]}"
 

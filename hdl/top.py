@@ -10,6 +10,7 @@ from svmgen.spec.interfaces import AxiPorts, Interface
 from .arith.cells import FULL_ADDER, HALF_ADDER
 from .build.block import Block
 from .build.census import census
+from .build.clock_gate import CLOCK_GATE
 from .build.scope import Style
 from .bus.axi import AxiCore
 from .cores.core import Core
@@ -54,6 +55,11 @@ def checked_census(design: Design, style: Style | None = None) -> Counter[Block]
             _check(design, what, sum(ports.values()), MAX_SIDE_BITS)
     _check(design, "it would have {:,} adder cells", blocks[FULL_ADDER] + blocks[HALF_ADDER], MAX_ADDER_CELLS)
     return blocks
+
+
+def has_clock_gates(design: Design) -> bool:
+    """Whether gates are asked for, and some register is wide enough for one."""
+    return design.clock_gate and CLOCK_GATE in checked_census(design)
 
 
 def _check(design: Design, what: str, size: int, limit: int) -> None:

@@ -40,6 +40,10 @@ class CoreBench(ABC):
         return await self.play(script)
 
     @abstractmethod
+    async def move_clock(self, level: int) -> None:
+        """Return a little after the clock has come to this level."""
+
+    @abstractmethod
     async def random(self, cycles: int) -> list[Mismatch]:
         """Play about so many clocks of random traffic."""
 
@@ -88,6 +92,10 @@ class PortBench(CoreBench):
                 shown = scoreboard.result
                 self.predictions.append(int(self._ports["y_hat"].value))
         return []
+
+    async def move_clock(self, level: int) -> None:
+        self._ports["clk"].value = level
+        await self._half_period
 
     async def _sleep(self, clocks: int) -> list[Mismatch]:
         """Let the simulator run the clock through a long sweep, in which no handshake may move."""

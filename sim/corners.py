@@ -1,6 +1,6 @@
 """Directed stimulus for the arithmetic of any learning core. It means the same however many clocks each step takes.
 
-The samples are worked out for the learner, so the core must hand it the features of its ports unchanged.
+The samples are worked out for the learner, so the core must hand it the features of its ports, or their top bits.
 """
 
 import itertools
@@ -20,6 +20,19 @@ def arithmetic_corners(design: Design) -> Script:
         yield from _winners(design)
     yield from _extreme_operands(design)
     yield from _weight_limits(design)
+    if design.feature_bits:
+        yield from _own_bits(design)
+
+
+def read_features(design: Design) -> list[int]:
+    """The features that the core reads, with those of the most bits first."""
+    bits = design.read_bits
+    return sorted((index for index in range(design.learner_dim) if bits[index]), key=lambda index: -bits[index])
+
+
+def first_place(design: Design, row: int = 0) -> Place:
+    """The weight that stands for all in a corner about one."""
+    return row, read_features(design)[0]
 
 
 def label_for(design: Design, row: int, y: int) -> int:
@@ -36,7 +49,7 @@ def touched_places(design: Design, sample: Sample) -> list[Place]:
 
 def _scores(design: Design, row: int) -> Script:
     """Scores at and around 0 and ±1: one unit off, and each power of two off, so every bit of the comparison counts."""
-    one = 1 << (design.learner_bx + design.classifier_bits - 2 - design.int_bits)
+    one = 1 << (max(design.read_bits) + design.classifier_bits - 2 - design.int_bits)
     # All classifiers have the same comparison, so one of them is enough for its higher bits.
     bits = one.bit_length() if row == design.classifiers - 1 else 1
     offsets = [0, *(sign << bit for bit in range(bits) for sign in (1, -1))]
@@ -52,10 +65,12 @@ def _scores(design: Design, row: int) -> Script:
 
 def operands_for(design: Design, total: int) -> tuple[dict[int, int], list[int]] | None:
     """Classifier weights by index, and features, whose score is this many units. None if three lanes cannot do it."""
-    low_x, high_x = signed_range(design.learner_bx)
+    lanes, bits = read_features(design)[:2], design.read_bits
+    low_x, high_x = signed_range(widest := bits[lanes[0]])
+    high_x -= high_x % (1 << (widest - bits[lanes[-1]]))
     low_f, high_f = signed_range(design.classifier_bits)
     bias_x = -low_x
-    second_lanes = [(0, 0), (low_f, low_x), (low_f, high_x), (high_f, low_x)] if design.learner_dim > 1 else [(0, 0)]
+    second_lanes = [(0, 0), (low_f, low_x), (low_f, high_x), (high_f, low_x)] if len(lanes) > 1 else [(0, 0)]
     for f1, x1 in second_lanes:
         for f0 in (-1, 1, -3, -2):
             rest = total - f1 * x1
@@ -64,8 +79,9 @@ def operands_for(design: Design, total: int) -> tuple[dict[int, int], list[int]]
             for x0 in (residue, residue - bias_x):
                 bias, left_over = divmod(rest - f0 * x0, bias_x)
                 if not left_over and low_f <= f0 <= high_f and low_f <= bias <= high_f:
-                    weights = {0: f0, 1: f1} | {design.learner_dim: bias}
-                    return weights, [x0, x1, *[0] * design.learner_dim][: design.learner_dim]
+                    weights, x = (dict(zip(lanes, pair, strict=False)) for pair in ((f0, f1), (x0, x1)))
+                    features = [x.get(index, 0) << (design.learner_bx - widest) for index in range(design.learner_dim)]
+                    return weights | {design.learner_dim: bias}, features
     return None
 
 
@@ -100,9 +116,25 @@ def _extreme_operands(design: Design) -> Script:
 
 def lane_places(design: Design) -> list[Place]:
     """A weight of each lane that has a feature and, of a memory, also the last."""
-    core, dim = architecture_of(design), design.learner_dim
-    lanes = [divmod(lane, dim) for lane in range(core.multipliers)]
-    return [*lanes, (design.classifiers - 1, dim - 1)] if core.has_memories else lanes
+    core, kept = architecture_of(design), sorted(read_features(design))
+    if not core.has_memories:
+        return list(itertools.product(range(design.classifiers), kept))
+    firsts = {index % core.multipliers: index for index in reversed(kept)}
+    return [*((0, index) for index in sorted(firsts.values())), (design.classifiers - 1, kept[-1])]
+
+
+def _own_bits(design: Design) -> Script:
+    """The bits at which each feature is cut off, and then all unread bits, with a weight written everywhere."""
+    dim, lowest = design.learner_dim, signed_range(design.learner_bx)[0]
+    yield RESET
+    yield from (Write(place, -1) for place in itertools.product(range(design.classifiers), range(dim)))
+    for index, bits in enumerate(design.read_bits):
+        # The lowest bit that is read, and the highest that is not.
+        for place in {design.learner_bx - bits, design.learner_bx - bits - 1} - {-1, design.learner_bx}:
+            value = lowest if place == design.learner_bx - 1 else 1 << place
+            yield Sample([value * (other == index) for other in range(dim)], train=False)
+    unread = [(1 << (design.learner_bx - bits)) - 1 if bits else -1 for bits in design.read_bits]
+    yield from (Sample(unread, label_for(design, 0, 1)), Sample(unread, label_for(design, 0, -1)), IDLE)
 
 
 def _weight_limits(design: Design) -> Script:
@@ -111,9 +143,9 @@ def _weight_limits(design: Design) -> Script:
     for place in lane_places(design):
         yield from (*push_outward(design, place, lowest, 1), IDLE)
     for limit, y in ((lowest, -1), (highest, 1), (highest, -1), (lowest, 1)):
-        yield from (*push_outward(design, (last_row, 0), limit, y), IDLE, Sample([0] * dim), IDLE, IDLE)
+        yield from (*push_outward(design, first_place(design, last_row), limit, y), IDLE, Sample([0] * dim), IDLE, IDLE)
     # At the limit, but not training: the flag must stay low.
-    yield from (*push_outward(design, (0, 0), lowest, 1, train=False), IDLE, IDLE)
+    yield from (*push_outward(design, first_place(design), lowest, 1, train=False), IDLE, IDLE)
 
 
 def push_outward(design: Design, place: Place, limit: int, y: int, train: bool = True) -> Script:

@@ -15,24 +15,30 @@ class CountingReference(Reference):
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         self.hits: Counter[str] = Counter()
+        self._kept = [index for index, bits in enumerate(design.read_bits) if bits]
+        self._unit = 1 << (design.bf - design.classifier_bits + design.learner_bx - max(design.read_bits))
 
     def write(self, access: WeightAccess) -> None:
         super().write(access)
         row, index = access.place
         self.hits["load_out_of_range"] += index > self.design.learner_dim
         self.hits["load_class_out_of_range"] += row >= self.design.classifiers
+        self.hits["load_dropped_feature"] += bool(access.value) and self._has_weight[index : index + 1] == (False,)
         self.hits["load_bias"] += index == self.design.learner_dim and self.exists(access.place)
 
     def restore(self) -> None:
         before = self.weights
         super().restore()
-        self.hits["restore_changes_all_bits"] += bool((before == ~self.weights).all())
+        self.hits["restore_changes_all_bits"] += bool((before == ~self.weights)[:, [*self._kept, -1]].all())
 
     def run(self, sample: Sample) -> Result:
         design, hits, lowest = self.design, self.hits, signed_range(self.design.bx)[0]
         if max(sample.x) == lowest:
-            hits["most_negative_operands"] += bool((self.weights[:, :-1] == signed_range(design.bw)[0]).all())
-        result, unit = super().run(sample), 1 << (design.bf - design.classifier_bits)
+            hits["most_negative_operands"] += bool((self.weights[:, self._kept] == signed_range(design.bw)[0]).all())
+        result, unit = super().run(sample), self._unit
+        if design.feature_bits and sample.train:
+            unread = zip(sample.x, design.feature_bits, strict=True)
+            hits["unread_bits_set"] += all(~x % (1 << (design.bx - bits)) == 0 for x, bits in unread)
         if design.classes > 2:
             hits["tie_for_best"] += result.scores.count(max(result.scores)) > 1
             hits["last_class_wins"] += result.y_hat == design.classes - 1
@@ -50,7 +56,7 @@ class CountingReference(Reference):
             if excess in _MARGIN_POINTS:
                 hits[f"margin_{_MARGIN_POINTS[excess]}_one_{'positive' if sign > 0 else 'negative'}"] += 1
             if excess <= 0 and sign < 0:
-                hits["most_negative_feature_negated"] += lowest in sample.x
+                hits["most_negative_feature_negated"] += any(sample.x[index] == lowest for index in self._kept)
         if sample.train:
             self._count_steps(sample, steps)
         return result

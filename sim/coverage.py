@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+from svmgen.hdl.top import has_clock_gates
 from svmgen.spec import Design
 from svmgen.spec.design import MAX_CLASSES
 
@@ -39,23 +40,22 @@ def _clamps(design: Design, luck: bool) -> dict[str, bool]:
 
 def unreachable(design: Design) -> set[str]:
     """The points that no stimulus can hit in this design."""
-    bits = design.classifier_bits
+    bits, features, x_bits = design.classifier_bits, sum(design.has_weight) - 1, max(design.read_bits)
     impossible = {
         # With one feature and no integer bits, such short weights give no score just above 1.
         "margin_above_one_positive": (
-            design.learner_dim == 1 and design.int_bits == 0 and (bits == 1 or (bits == 2 and design.learner_bx > 1))
+            features == 1 and design.int_bits == 0 and (bits == 1 or (bits == 2 and x_bits > 1))
         ),
         # One-bit products are never negative, and the bias stops at -1.
-        "margin_above_one_negative": bits == 1 and design.learner_bx == 1,
+        "margin_above_one_negative": bits == 1 and x_bits == 1,
         **{name: not happens for name, happens in _clamps(design, luck=True).items()},
         "load_out_of_range": design.learner_dim + 1 == 1 << design.index_bits,
         "label_out_of_range": design.classes == 1 << design.class_bits,
         "load_class_out_of_range": design.classes == 1 << design.class_bits,
         # With one such product besides, no score is beyond ±1.
-        **dict.fromkeys(
-            ["weights_kept", "some_classifiers_step"], bits == design.learner_bx == design.learner_dim == 1
-        ),
+        **dict.fromkeys(["weights_kept", "some_classifiers_step"], bits == x_bits == features == 1),
         "gamma_shift_out_of_range": design.gamma_steps == 1 << design.gamma_shift_bits,
+        **dict.fromkeys(["scan_opens_gates", "enable_moves_in_pulse"], not has_clock_gates(design)),
         "request_between_words": design.words == 1,
         "packet_bad_label": design.classes == MAX_CLASSES,
     }

@@ -4,7 +4,7 @@ import itertools
 
 from svmgen.spec import Design
 
-from .corners import arithmetic_corners, label_for, lane_places, step_from
+from .corners import arithmetic_corners, first_place, label_for, lane_places, step_from
 from .stimulus import signed_range
 from .transactions import IDLE, RESET, RESTORE, Sample, Script, Write, places, write_all
 
@@ -46,17 +46,17 @@ def _class_weights(design: Design) -> Script:
     """A step with each label, and the largest step outward from the limits of each lane."""
     limits, label = signed_range(design.bw), _heaviest_label(design)
     for each in _labels(design):
-        yield from (*step_from(design, (0, 0), 0, Sample([], each)), IDLE)
+        yield from (*step_from(design, first_place(design), 0, Sample([], each)), IDLE)
     for place in lane_places(design):
         lowers_the_lane = label == label_for(design, place[0], 1)
         yield from (*step_from(design, place, limits[not lowers_the_lane], Sample([], label)), IDLE)
     for limit in limits:
-        yield from (*step_from(design, (0, 0), limit, Sample([], label)), IDLE)
+        yield from (*step_from(design, first_place(design), limit, Sample([], label)), IDLE)
 
 
 def _halvings(design: Design) -> Script:
     """Each value of `gamma_shift`, on weights whose decay has one bit, all bits, and every other bit."""
-    (lowest, highest), last = signed_range(design.bw), (design.classifiers - 1, design.learner_dim - 1)
+    (lowest, highest), last = signed_range(design.bw), lane_places(design)[-1]
     for gamma_shift in range(1 << design.gamma_shift_bits):
         for weight, y in ((lowest, 1), (highest, -1), (highest // 3, 1)):
             like = Sample([], label_for(design, last[0], y), gamma_shift=gamma_shift)
@@ -66,6 +66,6 @@ def _halvings(design: Design) -> Script:
 def _restores(design: Design) -> Script:
     """Every bit of every weight is changed and restored, and the core then learns on with its flag and random bits."""
     training = Sample([signed_range(design.bx)[0]] * design.dim, _heaviest_label(design))
-    yield from (*step_from(design, (0, 0), signed_range(design.bw)[0], training), IDLE)
+    yield from (*step_from(design, first_place(design), signed_range(design.bw)[0], training), IDLE)
     yield from write_all(design, [~weight for weight in design.reset_weights or [0] * len(places(design))])
     yield from (RESTORE, IDLE, training, IDLE, RESTORE, RESTORE, training, IDLE)

@@ -79,7 +79,15 @@ _RESTORE_PARALLEL = {
     "restore_meets_load": "A restore overrides a load.",
 }
 _RESTORE_HANDSHAKES = {"restore_while_result_waits": "The weights are restored while a result waits."}
-_FIELD = _DECAY | _CLASS_WEIGHTS | _GAMMA | _RESTORE
+_FEATURE_BITS = {
+    "unread_bits_set": "In a training sample, every bit that the core does not read is high.",
+    "load_dropped_feature": "A value other than zero is written to a dropped feature's weight.",
+}
+_CLOCK_GATES = {
+    "scan_opens_gates": "With `scan_enable` high in an idle core, every gated clock pulses.",
+    "enable_moves_in_pulse": "A clock gate's enable changes while the clock is high.",
+}
+_FIELD = _DECAY | _CLASS_WEIGHTS | _GAMMA | _RESTORE | _FEATURE_BITS | _CLOCK_GATES
 
 POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS | _FROZEN
 POINTS |= _FIELD | _GAMMA_BUS | _RESTORE_NO_BUS | _RESTORE_PARALLEL | _RESTORE_HANDSHAKES
@@ -88,7 +96,7 @@ _PLAIN = (*_CLASSES, *_CLASSES_NO_BUS, *_FIELD, *_RESTORE_NO_BUS)
 PARALLEL_POINTS = (*_ARITHMETIC, *_NO_BUS, *_PARALLEL, *_PLAIN, *_RESTORE_PARALLEL)
 FOLDED_POINTS = (*_ARITHMETIC, *_NO_BUS, *_HANDSHAKES, *_FOLDED, *_PLAIN, *_RESTORE_HANDSHAKES)
 AXI_POINTS = (*_ARITHMETIC, *_HANDSHAKES, *_BUS, *_CLASSES, *_FIELD, *_GAMMA_BUS, *_RESTORE_HANDSHAKES)
-FROZEN_POINTS = (*_FROZEN, "gap")
+FROZEN_POINTS = (*_FROZEN, "gap", *_CLOCK_GATES)
 
 
 def points_of_other_options(design: Design) -> set[str]:
@@ -99,5 +107,8 @@ def points_of_other_options(design: Design) -> set[str]:
         (design.class_weights is not None, [*_CLASS_WEIGHTS]),
         (design.gamma_steps > 1, [*_GAMMA, *_GAMMA_BUS]),
         (design.restore, [*_RESTORE, *_RESTORE_NO_BUS, *_RESTORE_PARALLEL, *_RESTORE_HANDSHAKES]),
+        (min(design.read_bits) < design.learner_bx, ["unread_bits_set"]),
+        (not all(design.has_weight), ["load_dropped_feature"]),
+        (design.clock_gate, [*_CLOCK_GATES]),
     ]
     return {name for has_it, names in options if not has_it for name in names}

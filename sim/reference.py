@@ -32,6 +32,7 @@ class Reference:
     def __init__(self, design: Design) -> None:
         self.design, self._learns = design, design.learns
         self._shape = (design.classifiers, design.learner_dim + 1)
+        self._has_weight = design.has_weight
         self.reset()
 
     def reset(self) -> None:
@@ -43,7 +44,8 @@ class Reference:
         self.weights, self._written = self._first.copy(), True
 
     def exists(self, place: Place) -> bool:
-        return place[0] < self._shape[0] and place[1] < self._shape[1]
+        """Whether a weight stands there. A dropped feature has none."""
+        return place[0] < self._shape[0] and place[1] < self._shape[1] and self._has_weight[place[1]]
 
     def read(self, place: Place) -> int:
         return int(self.weights[place]) if self.exists(place) else 0

@@ -91,7 +91,7 @@ def verify(
         save_results(output, {}, remove=[JUNIT_FILE])  # a run that breaks must not leave an old pass behind
         program, compiled = build(folder, tool, sources, output)
         log.info("Simulating %s", folder.verilog)
-        job = Job(design, units, workload, seed, random_cycles, waves)
+        job = Job(design, units, workload, seed, random_cycles, waves, sources.clock_gates)
         outcome = simulate(folder, tool, program, sources, job, output)
 
     def error(scenario: str) -> float | None:

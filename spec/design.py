@@ -82,7 +82,7 @@ class Design(CoreOptions):
             raise InputError("Only stochastic rounding has a seed: add --rounding stochastic, or leave the seed out.")
         object.__setattr__(self, "gamma_steps", whole_number("gamma_steps", self.gamma_steps, 1, MAX_GAMMA_STEPS))
         object.__setattr__(self, "class_weights", self._checked_class_weights())
-        for switch in ("frozen", "restore"):
+        for switch in ("frozen", "restore", "clock_gate"):
             if not isinstance(getattr(self, switch), bool):
                 raise InputError(f"{switch} must be true or false, not {getattr(self, switch)!r}.")
         self._check_frozen()
@@ -182,8 +182,12 @@ class Design(CoreOptions):
     @property
     def has_weight(self) -> tuple[bool, ...]:
         """For each place in a classifier, bias last, whether a weight stands there. A dropped feature's is zero."""
-        bits = None if self.frozen else self.feature_bits
-        return (*map(bool, bits or (1,) * self.learner_dim), True)
+        return (*(self.frozen or bits > 0 for bits in self.read_bits), True)
+
+    @property
+    def read_bits(self) -> tuple[int, ...]:
+        """For each feature that the weights multiply, how many of its top bits the core reads."""
+        return self.feature_bits or (self.learner_bx,) * self.learner_dim
 
     @property
     def class_bits(self) -> int:

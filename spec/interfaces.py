@@ -33,7 +33,7 @@ class Interface(ABC):
     @property
     @abstractmethod
     def bundles(self) -> dict[str, list[Port]]:
-        """All ports but the clock and the reset. One of no bits does not stand in the Verilog."""
+        """All ports but the clock, the reset and `scan_enable`. One of no bits does not stand in the Verilog."""
 
     @property
     def ports(self) -> list[Port]:

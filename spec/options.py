@@ -56,6 +56,7 @@ class CoreOptions:
         decay: "always" decays the weights on every training sample, and "step" only when they take a step.
         gamma_steps: How many step sizes the host can choose among for a sample: γ, γ/2 and so on. From 1 to 16.
         restore: The host can return the weights to their values after reset, with one command and no reset.
+        clock_gate: Registers that hold their values get no clock, through one gate cell that a user can replace.
     """
 
     lanes: int | None = option(
@@ -84,6 +85,7 @@ class CoreOptions:
         1, since=3, metavar="N", help="Let the host halve the step size up to N - 1 times, through gamma_shift."
     )
     restore: bool = option(False, since=3, help="Add a command that brings back the weights after reset.")
+    clock_gate: bool = option(False, since=3, help="Stop the clock of registers that rest. It adds scan_enable.")
 
 
 def core_options(holder: CoreOptions, **changes: Any) -> dict[str, Any]:

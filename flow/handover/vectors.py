@@ -9,6 +9,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from svmgen.sim.corners import first_place
 from svmgen.sim.reference import Reference, label_bits
 from svmgen.sim.stimulus import signed_range
 from svmgen.sim.transactions import RESET, RESTORE, Reset, Restore, Sample, Write, write_all
@@ -94,8 +95,9 @@ def _parts(design: Design, initial: Sequence[int], data: Samples | None) -> Iter
     samples = [Sample(each.x, each.y, train) for each, train in drawn]
     # The first sample scores 0 and pushes a weight down from its lowest value, so a core with a clamp uses it,
     # unless rounding undoes the step.
-    weights[:, [0, -1]] = signed_range(design.bw)[0]
-    samples[0] = Sample([signed_range(design.bx)[0]] + [0] * (design.dim - 1))
+    pushed = first_place(design)[1]
+    weights[:, [pushed, -1]] = signed_range(design.bw)[0]
+    samples[0] = Sample([signed_range(design.bx)[0] * (index == pushed) for index in range(design.dim)])
     yield [*write_all(design, weights.ravel().tolist()), *samples]
     if design.gamma_steps > 1:
         shifts = itertools.cycle(reversed(range(1 << design.gamma_shift_bits)))

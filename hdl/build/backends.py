@@ -2,12 +2,14 @@
 
 import operator
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
-from amaranth.hdl import ClockSignal, Const, Instance, Module, Mux, Signal, Value
+from amaranth.hdl import ClockSignal, Instance, Module, Mux, Signal, Value
 
 from .block import Block
-from .scope import Nets, Scope, Style
+from .clock_gate import CLOCK_GATE
+from .scope import HIGH, FlipFlop, Nets, Scope, Style
 
 _OPERATORS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
     "+": ("$add", operator.add),
@@ -25,6 +27,10 @@ _OPERATORS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
 def _signs(symbol: str, signed: bool) -> tuple[bool, bool]:
     """Whether each operand is signed. The distance of a shift never is."""
     return signed, signed and symbol != ">>>"
+
+
+def _or_own(clock: Value | None) -> Value:
+    return ClockSignal() if clock is None else clock
 
 
 class ModuleScope(Scope):
@@ -47,25 +53,36 @@ class ModuleScope(Scope):
 
 
 class ComponentScope(ModuleScope):
-    """Parts become submodules, which Amaranth can simulate and a user's design can hold."""
+    """Parts become submodules, which Amaranth can simulate and a user's design can hold.
 
-    def _add_flip_flop(
-        self, register: Value, value: Value, enable: Value | None, reset: Const | None, when: Value
-    ) -> None:
+    All registers stay in the user's clock domain, so a gated clock is a net that is high before each of its pulses.
+    """
+
+    def __init__(self, block: Block, style: Style, clock: Value = HIGH) -> None:
+        self._clock = clock
+        super().__init__(block, style)
+
+    def _add_flip_flop(self, flip_flop: FlipFlop, clock: Value | None) -> None:
+        register, value, enable, reset, when = flip_flop
         # An Amaranth design may never assert its reset, and relies on power-on values.
         state = Signal.like(register, init=0 if reset is None else reset.value, name_suffix="_state")
-        self.module.d.sync += state.eq(value if enable is None else Mux(enable, value, state))
-        with self.module.If(when):
-            self.module.d.sync += state.eq(state.init)
+        clock = self._clock if clock is None else clock
+        with nullcontext() if clock is HIGH else self.module.If(clock):
+            self.module.d.sync += state.eq(value if enable is None else Mux(enable, value, state))
+            with self.module.If(when):
+                self.module.d.sync += state.eq(state.init)
         self.assign(register, state)
+
+    def _add_clock_gate(self, name: str, inputs: Nets, clock: Value) -> None:
+        self.assign(clock, self._clock & (inputs["enable"] | inputs["scan_enable"]))
 
     def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None:
         sides = zip((a, b), _signs(symbol, signed), strict=True)
         operands = (each.as_signed() if is_signed else each.as_unsigned() for each, is_signed in sides)
         self.assign(result, _OPERATORS[symbol][1](*operands))
 
-    def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets) -> None:
-        inner = ComponentScope(block, self.style)
+    def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets, clock: Value | None) -> None:
+        inner = ComponentScope(block, self.style, self._clock if clock is None else clock)
         self.module.submodules[name] = inner.module
         self.module.d.comb += [inner[port].eq(net) for port, net in inputs.items()]
         self.module.d.comb += [net.eq(inner[port]) for port, net in outputs.items()]
@@ -78,12 +95,11 @@ class VerilogScope(ModuleScope):
         self._prefix = prefix
         super().__init__(block, style)
 
-    def _add_flip_flop(
-        self, register: Value, value: Value, enable: Value | None, reset: Const | None, when: Value
-    ) -> None:
+    def _add_flip_flop(self, flip_flop: FlipFlop, clock: Value | None) -> None:
+        register, value, enable, reset, when = flip_flop
         # Yosys writes its own cells as `if (reset) … else if (enable) …`, from which tools make clock gates.
         cell = "dff" if enable is None else "dffe"
-        pins = {"p_WIDTH": len(register), "p_CLK_POLARITY": 1, "i_CLK": ClockSignal(), "i_D": value, "o_Q": register}
+        pins = {"p_WIDTH": len(register), "p_CLK_POLARITY": 1, "i_CLK": _or_own(clock), "i_D": value, "o_Q": register}
         if enable is not None:
             pins |= {"p_EN_POLARITY": 1, "i_EN": enable}
         if reset is not None:
@@ -96,10 +112,13 @@ class VerilogScope(ModuleScope):
         signs = dict(zip(("p_A_SIGNED", "p_B_SIGNED"), map(int, _signs(symbol, signed)), strict=True))
         self.module.submodules += Instance(_OPERATORS[symbol][0], **sizes, **signs, i_A=a, i_B=b, o_Y=result)
 
-    def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets) -> None:
+    def _add_clock_gate(self, name: str, inputs: Nets, clock: Value) -> None:
+        self._add_part(name, CLOCK_GATE, inputs, {"gated_clk": clock}, None)
+
+    def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets, clock: Value | None) -> None:
         self.module.submodules[name] = Instance(
             block.module_name(self._prefix),
-            *([("i", "clk", ClockSignal())] if block.clocked else []),
+            *([("i", "clk", _or_own(clock))] if block.clocked else []),
             *[("i", self.style.port_name(port), net) for port, net in inputs.items()],
             *[("o", port, net) for port, net in outputs.items()],
         )

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from amaranth.lib.wiring import In, Member, Out, Signature
 
+from svmgen.spec import Design
 from svmgen.spec.interfaces import Interface
 from svmgen.spec.ports import Port
 
@@ -19,9 +20,15 @@ def bundle(ports: Iterable[Port]) -> Signature:
     return Signature({port.name: (In if port.is_input else Out)(port.width) for port in ports})
 
 
+def register_inputs(design: Design) -> dict[str, Member]:
+    """What a block with registers takes beside the clock. With `scan_enable`, its enables become clock gates."""
+    return {"rst": In(1), "scan_enable": In(int(design.clock_gate))}
+
+
 def top_signature(interface: Interface) -> Signature:
     """The reset, and the bundles of an interface."""
-    return Signature({"rst": In(1), **{name: Out(bundle(ports)) for name, ports in interface.bundles.items()}})
+    bundles = {name: Out(bundle(ports)) for name, ports in interface.bundles.items()}
+    return Signature(register_inputs(interface.core.design) | bundles)
 
 
 def leaves(signature: Signature) -> Iterator[tuple[str, Member]]:
@@ -81,3 +88,9 @@ class Block(ABC):
 
     def module_name(self, prefix: str) -> str:
         return f"{prefix}_{self.suffix}" if self.suffix else prefix
+
+
+class Templated(Block):
+    """A block whose Verilog is the macro of this name in cells.v.jinja. `build` serves the component."""
+
+    macro: ClassVar[str]

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import lru_cache, singledispatch
 
-from .block import Block
+from .block import Block, Templated
 from .scope import Scope, Style
 
 
@@ -11,6 +11,11 @@ from .scope import Scope, Style
 def parts(block: Block, style: Style) -> list[Block]:
     """The blocks that this one places, with repeats. A kind of block that knows them sooner registers its own way."""
     return Scope(block, style).parts
+
+
+@parts.register
+def _no_parts(block: Templated, style: Style) -> list[Block]:
+    return []
 
 
 @lru_cache(maxsize=4096)

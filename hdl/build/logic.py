@@ -1,6 +1,7 @@
 """Selecting and decoding with plain gates."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from amaranth.hdl import Cat, Const, Mux, Value
 
@@ -18,6 +19,10 @@ def count_bits(count: int) -> int:
 
 def pieces(value: Value, width: int) -> list[Value]:
     return [value[start : start + width] for start in range(0, len(value), width)]
+
+
+def split(value: Value, widths: Sequence[int]) -> list[Value]:
+    return [value[end - width : end] for end, width in zip(accumulate(widths), widths, strict=True)]
 
 
 def resized(value: Value, width: int, signed: bool = False) -> Value:

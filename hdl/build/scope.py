@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from amaranth.hdl import Cat, Const, Mux, Signal, Value
 from amaranth.lib.wiring import Signature
 
 from .block import Block, leaves
+from .clock_gate import CLOCK_GATE, FEWEST_GATED_BITS
 
 Nets = dict[str, Value]
 
@@ -33,6 +35,16 @@ class Style:
         return "rst_n" if port == "rst" and self.asynchronous else port
 
 
+class FlipFlop(NamedTuple):
+    """A register that takes `value` at an enabled edge, and `reset`, if it has one, under `when`."""
+
+    register: Value
+    value: Value
+    enable: Value | None
+    reset: Const | None
+    when: Value
+
+
 class Scope:
     """What a block is described in. Operations get named wires, and a value of no bits needs no hardware.
 
@@ -44,15 +56,24 @@ class Scope:
         self.parts: list[Block] = []
         self.states: list[str] = []
         self._ignored: list[Value] = []
+        self._enabled: dict[tuple[int, int], list[FlipFlop]] = {}  # those that may share a gate
         widths = block.inputs | block.outputs
         self.ports = {port: self.signal(style.port_name(port), width) for port, width in widths.items()}
         (block.behave if style.behavioral else block.build)(self)
+        for sharing in self._enabled.values():
+            self._gate_if_it_pays(sharing)
+        if self.gates_clocks and not any(part.inputs.get("scan_enable") for part in self.parts):
+            self.ignore(self["scan_enable"])
         if len(unused := Cat(self._ignored)):
             # Lint tools accept a wire that nothing reads if its name says so.
             self.wire("unused", unused)
 
     def __getitem__(self, port: str) -> Value:
         return self.ports[port]
+
+    @property
+    def gates_clocks(self) -> bool:
+        return bool(self.block.inputs.get("scan_enable"))
 
     def bundle(self, name: str) -> Nets:
         """The ports of one of this block's bundles."""
@@ -90,7 +111,8 @@ class Scope:
     ) -> Value:
         """Make register take value at each enabled edge, and `reset` under reset, unless that is None.
 
-        At an edge where `clear` is high, it takes `reset` too.
+        At an edge where `clear` is high, it takes `reset` too. In a block that gates its clocks, the registers that
+        are given the very same `enable` share one gate.
         """
         if not (width := len(register)):
             return register
@@ -100,8 +122,29 @@ class Scope:
                 value, enable = Mux(clear, first, value), None if enable is None else enable | clear
             else:
                 when = when | clear
-        self._add_flip_flop(register, value, enable, first, when)
+        flip_flop = FlipFlop(register, value, enable, first, when)
+        if self.gates_clocks and enable is not None:
+            self._enabled.setdefault((id(enable), id(when)), []).append(flip_flop)
+        else:
+            self._add_flip_flop(flip_flop, None)
         return register
+
+    def gated_clock(self, name: str, enable: Value) -> Value:
+        """A clock that has only those pulses of this block's before which `enable` is high."""
+        self.parts.append(CLOCK_GATE)
+        nets = {"enable": enable, "scan_enable": self["scan_enable"]}
+        self._add_clock_gate(f"{name}_gate", nets, clock := self.signal(f"{name}_gated_clk"))
+        return clock
+
+    def _gate_if_it_pays(self, sharing: list[FlipFlop]) -> None:
+        first, clock = sharing[0], None
+        if first.enable is not None and sum(len(each.register) for each in sharing) >= FEWEST_GATED_BITS:
+            # A synchronous reset needs an edge.
+            resets = not self.style.asynchronous and any(each.reset is not None for each in sharing)
+            name = getattr(first.register, "name")  # noqa: B009
+            clock = self.gated_clock(name, first.enable | first.when if resets else first.enable)
+        for each in sharing:
+            self._add_flip_flop(each if clock is None else each._replace(enable=None), clock)
 
     def compute(self, name: str, a: Value, symbol: str, b: Value, width: int = 1, signed: bool = False) -> Value:
         """A word-level operator at exactly these widths. Amaranth's own trims operands, which lint tools question."""
@@ -136,13 +179,16 @@ class Scope:
         for name, flag in flags.items():
             self._add_operator(flag, state, "==", codes[name], False)
 
-    def place(self, name: str, block: Block, /, **connections: Value | Mapping[str, Value]) -> Nets:
+    def place(
+        self, name: str, block: Block, clock: Value | None = None, /, **connections: Value | Mapping[str, Value]
+    ) -> Nets:
         """Add a part, and return its outputs.
 
-        Each keyword connects a port to a net, or a bundle to a mapping of nets. `rst` is connected already. Any other
-        input with bits must be given, and an output that is not gets a new wire.
+        Each keyword connects a port to a net, or a bundle to a mapping of nets. `rst` and `scan_enable` are connected
+        already. Any other input with bits must be given, and an output that is not gets a new wire. `clock` is one
+        from `gated_clock`, in place of this block's own.
         """
-        nets = {"rst": self.ports["rst"]} if "rst" in block.inputs else {}
+        nets = {port: self.ports[port] for port in ("rst", "scan_enable") if block.inputs.get(port)}
         for port, connected in connections.items():
             nets |= connected if isinstance(connected, Mapping) else {port: connected}
         if strangers := nets.keys() - block.inputs.keys() - block.outputs.keys():
@@ -153,17 +199,17 @@ class Scope:
             for port, width in block.outputs.items()
         }
         self.parts.append(block)
-        self._add_part(name, block, inputs, {port: net for port, net in outputs.items() if block.outputs[port]})
+        self._add_part(name, block, inputs, {port: net for port, net in outputs.items() if block.outputs[port]}, clock)
         return outputs
 
     def _add_assignment(self, signal: Value, value: Value) -> None: ...
 
-    def _add_flip_flop(
-        self, register: Value, value: Value, enable: Value | None, reset: Const | None, when: Value
-    ) -> None: ...
+    def _add_flip_flop(self, flip_flop: FlipFlop, clock: Value | None) -> None: ...
+
+    def _add_clock_gate(self, name: str, inputs: Nets, clock: Value) -> None: ...
 
     def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None: ...
 
     def _add_case(self, result: Value, subject: Value, arms: Mapping[int, Value], default: Value) -> None: ...
 
-    def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets) -> None: ...
+    def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets, clock: Value | None) -> None: ...

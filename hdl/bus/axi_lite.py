@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Mux
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import Out, Signature
 
 from svmgen.spec import Design
 from svmgen.spec.ports import axi_lite_ports
 
-from ..build.block import Block, bundle
+from ..build.block import Block, bundle, register_inputs
 from ..build.scope import LOW, Scope
 from .registers import RegisterAccess, core_side, serve
 
@@ -22,7 +22,10 @@ class AxiLiteRegisters(Block):
 
     @property
     def signature(self) -> Signature:
-        return Signature({"rst": In(1), "s_axil": Out(bundle(axi_lite_ports(self.design))), **core_side(self.design)})
+        design = self.design
+        return Signature(
+            {**register_inputs(design), "s_axil": Out(bundle(axi_lite_ports(design))), **core_side(design)}
+        )
 
     def build(self, scope: Scope) -> None:
         bus = {name.removeprefix("s_axil_"): net for name, net in scope.bundle("s_axil").items()}
@@ -47,8 +50,10 @@ class AxiLiteRegisters(Block):
         )
         done, error, value = serve(scope, self.design, access)
         scope.flip_flop(occupied, may_write | may_read | occupied & ~done)
+        answers = {}
         for channel, turn in (("b", write), ("r", ~write)):
             answering, valid = scope.wire(f"{channel}_answering", done & turn), bus[f"{channel}valid"]
+            answers[channel] = answering
             scope.flip_flop(valid, answering | valid & ~bus[f"{channel}ready"])
             scope.assign(bus[f"{channel}resp"], Cat(LOW, scope.register(f"{channel}_error", error, answering)))
-        scope.flip_flop(bus["rdata"], value, done & ~write)
+        scope.flip_flop(bus["rdata"], value, answers["r"] if scope.gates_clocks else done & ~write)

@@ -12,9 +12,10 @@ from svmgen.spec.ports import result_ports, result_stream_ports, sample_ports, s
 
 from .. import released
 from ..arith.counting import Offset, counter
-from ..build.block import Block, bundle
+from ..build.block import Block, bundle, register_inputs
 from ..build.logic import below, count_bits, pieces, resized, select
 from ..build.scope import Scope
+from ..learn.features import top_bits_of, with_low_zeros
 
 
 def _flags(*names: str) -> Signature:
@@ -38,7 +39,7 @@ class Receiver(Block):
     def signature(self) -> Signature:
         design = self.design
         members = {
-            "rst": In(1),
+            **register_inputs(design),
             "s_axis": Out(bundle(sample_stream_ports(design.stream_bits))),
             "control": In(Signature({"enable": Out(1), "learn": Out(1), "halvings": Out(design.gamma_shift_bits)})),
             "sample": In(bundle(sample_ports(design, handshake=True))),
@@ -107,10 +108,13 @@ class Receiver(Block):
 
     def _collect(self, scope: Scope, features: Value, body: Value, beat: Value) -> None:
         """Gather a sample that is a single word, by writing each beat to its place in it."""
-        parts = []
-        for index, part in enumerate(pieces(scope["x"], len(features))):
-            turn = body & scope.equals(f"at_beat{index}", beat, index)
-            parts.append(scope.register(f"part{index}", features[: len(part)], turn))
+        design, size, parts = self.design, self.packets.beat_features, []
+        for index, start in enumerate(range(0, design.dim, size)):
+            widths = design.read_bits[start : start + size]
+            part = top_bits_of(scope, features[: len(widths) * design.bx], design.bx, widths)
+            if len(part):
+                part = scope.register(f"part{index}", part, body & scope.equals(f"at_beat{index}", beat, index))
+            parts.append(with_low_zeros(part, design.bx, widths))
         scope.drive("x", Cat(parts))
 
     def _regroup(self, scope: Scope, features: Value, body: Value, complete: Value) -> Value:
@@ -149,7 +153,8 @@ class Sender(Block):
     def signature(self) -> Signature:
         design = self.design
         members = {
-            **{"rst": In(1), "started": In(1), "y": In(design.class_bits), "train": In(1)},
+            **register_inputs(design),
+            **{"started": In(1), "y": In(design.class_bits), "train": In(1)},
             "result": In(bundle(result_ports(design, handshake=False))),
             "m_axis": Out(bundle(result_stream_ports(design.stream_bits))),
             **{"out_ready": Out(1), "working": Out(1), "counts": Out(_flags("samples", "trained", "mistakes"))},

@@ -6,9 +6,9 @@ from amaranth.hdl import Cat, Const, Value
 
 from svmgen.spec.techniques import Techniques
 
-from ..arith.dot import MAX_PARTIAL_PRODUCTS, Dot, Partials
+from ..arith.dot import MAX_PARTIAL_PRODUCTS, Dot
 from ..arith.words import Format
-from ..build.logic import pieces
+from ..build.logic import pieces, resized
 from ..build.scope import LOW, NOTHING, Nets, Scope
 from ..learn.margin import Margin
 from ..learn.random_bits import RandomSource, noise_bits
@@ -21,15 +21,26 @@ class LearningCore(Core):
     def techniques(self) -> Techniques:
         return self.architecture.techniques
 
-    @property
-    def padding(self) -> int:
-        """Low score bits that are always zero, when B_W < B_F. They get no hardware."""
-        return self.design.bf - self.design.classifier_bits
+    @cached_property
+    def lane_bits(self) -> tuple[int, ...]:
+        """For each lane of a classifier, the top bits of a feature that it takes. With none, it is not built."""
+        return self.design.read_bits
 
     @property
+    def x_bits(self) -> int:
+        """The most bits that a lane takes."""
+        return max(self.lane_bits)
+
+    @property
+    def padding(self) -> int:
+        """Low score bits that are always zero, when B_W < B_F or no feature is read whole. They get no hardware."""
+        return self.design.bf - self.design.classifier_bits + self.design.learner_bx - self.x_bits
+
+    @cached_property
     def total_bits(self) -> int:
-        """The bits of a score that have hardware."""
-        return self.design.score_bits - self.padding
+        """The bits of a score that have hardware. Those above repeat its sign."""
+        features = sum(self.design.has_weight) - 1
+        return self.x_bits + self.design.classifier_bits - 1 + features.bit_length()
 
     @property
     def margin(self) -> Margin:
@@ -40,17 +51,16 @@ class LearningCore(Core):
     def start(self) -> Format:
         """What the products are added to: the bias, or the sum so far."""
         design = self.design
-        bias = Format(design.classifier_bits, shift=design.learner_bx - 1)
+        bias = Format(design.classifier_bits, shift=self.x_bits - 1)
         return Format(self.total_bits) if design.words > 1 else bias
 
     @property
     def dot(self) -> Dot:
-        design = self.design
-        partials = Partials(design.learner_bx, design.classifier_bits)
-        return Dot(design.word_features, partials, self.start, self.total_bits)
+        widths = tuple(filter(None, self.lane_bits))
+        return Dot(widths, self.x_bits, self.design.classifier_bits, self.start, self.total_bits)
 
     def sizes(self) -> list[tuple[str, int, int]]:
-        products = self.design.word_features * self.design.learner_bx * self.design.classifier_bits
+        products = sum(self.lane_bits) * self.design.classifier_bits
         limit = ("its tree would add {:,} partial products", products, MAX_PARTIAL_PRODUCTS)
         return [limit] if self.techniques.compressor_tree else []
 
@@ -101,7 +111,8 @@ class LearningCore(Core):
         return {"weighting": weighting, "gamma_shift": gamma_shift}
 
     def drive_score(self, scope: Scope, results: list[Value]) -> None:
-        scope.drive("score", Cat(Cat(Const(0, self.padding), result) for result in results))
+        padded = (Cat(Const(0, self.padding), result) for result in results)
+        scope.drive("score", Cat(resized(each, self.design.score_bits, signed=True) for each in padded))
 
     def drive_saturated(self, scope: Scope, saturating: Value | None) -> None:
         if saturating is None:

@@ -4,9 +4,13 @@ from amaranth.hdl import Cat, Value
 
 from ..arith.argmax import Argmax
 from ..build.logic import any_of
-from ..build.scope import Nets, Scope
+from ..build.scope import NOTHING, Nets, Scope
+from ..learn.features import top_bits_of, with_low_zeros
 from ..learn.lanes import Span, classifier_span
+from ..learn.update import Update
 from .learning import LearningCore, masked
+
+_FEWEST_GATED_LANES = 3  # whose gates' clock pins outweigh one more gate before them
 
 
 class ParallelCore(LearningCore):
@@ -20,7 +24,8 @@ class ParallelCore(LearningCore):
         sample_valid = scope.register("sample_valid", in_valid)
         will_learn = scope.wire("will_learn", in_valid & scope["train"])
         learning = scope.register("learning", will_learn)
-        noise, features, load_value = self.noise(scope, learning), scope["x"], scope["load_value"]
+        noise, load_value = self.noise(scope, learning), scope["load_value"]
+        features = top_bits_of(scope, scope["x"], design.learner_bx, self.lane_bits)
         if not spans[0].registers_features:
             features = scope.register("features", features, in_valid, None if techniques.unreset_features else 0)
         if techniques.reset_by_load:
@@ -39,6 +44,8 @@ class ParallelCore(LearningCore):
         rows = []
         for row, lanes in enumerate(spans):
             name, load, y, weights = "", scope["load"], scope["y"], scope["weights"]
+            if not all(design.has_weight):
+                weights = scope.signal("kept_weights", lanes.outputs["weights"])
             if design.classes > 2:
                 name = f"class{row}_"
                 load = scope.wire(f"{name}load", load & scope.equals(f"{name}chosen", scope["load_class"], row))
@@ -49,10 +56,12 @@ class ParallelCore(LearningCore):
             connections = lane_inputs | {"load": load, "weights": weights}
             rows.append(self._classifier(scope, name, lanes, connections, features, negative))
 
+        if design.classes > 2 or not all(design.has_weight):
+            kept = [design.bw * exists for exists in design.has_weight]
+            scope.drive("weights", Cat(with_low_zeros(row["weights"], design.bw, kept) for row in rows))
         if design.classes == 2:
             names, prediction = ["result"], scope.wire("non_negative", ~rows[0]["total"][-1])
         else:
-            scope.drive("weights", Cat(row["weights"] for row in rows))
             names, argmax = [f"class{row}_result" for row in range(len(rows))], Argmax(len(rows), self.total_bits)
             prediction = scope.place("argmax", argmax, totals=Cat(row["total"] for row in rows))["winner"]
         results = [scope.register(name, row["total"], sample_valid) for name, row in zip(names, rows, strict=True)]
@@ -67,9 +76,27 @@ class ParallelCore(LearningCore):
         gated = self.techniques.isolate_operands or self.techniques.speculative_update
         inside = scope.signal(f"{name}inside_margin" if gated else f"{name}stepping")
         stepping = masked(scope, f"{name}stepping", inside, nets["learning"]) if gated else inside
-        outputs = scope.place(f"{name}lanes", lanes, **nets, **self.step_control(scope, name, stepping, negative))
+        nets, clock = nets | self.step_control(scope, name, stepping, negative), None
+        if scope.gates_clocks and lanes.lanes >= _FEWEST_GATED_LANES:
+            clock = self._clock_of_lanes(scope, name, nets)
+        outputs = scope.place(f"{name}lanes", lanes, clock, **nets)
         if self.techniques.compressor_tree:
             seen, bits = self.top_bits(outputs["weights"]), self.design.classifier_bits
             outputs |= scope.place(f"{name}dot", self.dot, x=features, f=seen[:-bits], start=seen[-bits:])
         scope.place(f"{name}margin", self.margin, total=outputs["total"], negative=negative, at_most_one=inside)
         return outputs | {"overflow": self.taken_overflow(outputs["overflow"], stepping)}
+
+    def _clock_of_lanes(self, scope: Scope, name: str, nets: Nets) -> Value:
+        """A clock that pulses only when some weight of a classifier is written. It changes `nets` to suit.
+
+        Each weight's own gate then only keeps it from the load of another, so the margin's glitches do not reach it.
+        """
+        update = Update(self.design, bias=True)
+        port = "stepping" if update.speculative and not update.outputs["decayed"] else "learning"
+        resetting = NOTHING if scope.style.asynchronous else scope["rst"]
+        others, writing = (
+            scope.wire(f"{name}overwriting", any_of([nets["load"], resetting, nets["restore"]])),
+            nets[port],
+        )
+        nets[port] = scope.wire(f"{name}updating_all", writing | ~nets["load"])
+        return scope.gated_clock(f"{name}lanes", writing | others)

@@ -9,7 +9,7 @@ from svmgen.spec import Design
 from svmgen.spec.noise import generator
 
 from ..arith.counting import Offset
-from ..build.block import Block
+from ..build.block import Block, register_inputs
 from ..build.scope import Scope
 
 
@@ -31,7 +31,7 @@ class RandomSource(Block):
 
     @property
     def signature(self) -> Signature:
-        return Signature({"rst": In(1), "advance": In(1), "noise": Out(self.design.rounding_bits)})
+        return Signature({**register_inputs(self.design), "advance": In(1), "noise": Out(self.design.rounding_bits)})
 
     def build(self, scope: Scope) -> None:
         length, tap, start = generator(self.design)
@@ -54,7 +54,7 @@ class RandomLanes(Block):
     def signature(self) -> Signature:
         return Signature(
             {
-                "rst": In(1),
+                **register_inputs(self.design),
                 "noise": In(self.design.rounding_bits),
                 "updating": In(1),
                 "last": In(1),

@@ -31,12 +31,17 @@ class Update(Arithmetic):
 
     design: Design
     bias: bool
+    unread: int = 0  # the low bits of the feature that are taken as zero, and have no wires
 
     summary = "Weight update: the weight, less its decay, plus the step, rounded once."
 
     @property
     def suffix(self) -> str:
-        return "update_bias" if self.bias else "update_feature"
+        return "update_bias" if self.bias else "update_feature" + f"_{self.feature_bits}bit" * bool(self.unread)
+
+    @property
+    def feature_bits(self) -> int:
+        return 0 if self.bias else self.design.learner_bx - self.unread
 
     @property
     def speculative(self) -> bool:
@@ -49,7 +54,7 @@ class Update(Arithmetic):
         decays = self.speculative and design.decay == "always" and self._change_range(0) != (0, 0)
         members = {
             "weight": In(design.bw),
-            "feature": In(0 if self.bias else design.learner_bx),
+            "feature": In(self.feature_bits),
             "negative": In(int(self.speculative or not self.bias)),
             "stepping": In(plain),
             "subtracting": In(plain),
@@ -73,7 +78,7 @@ class Update(Arithmetic):
         """Where the step's last bit stands above the weight's, with the smallest class weight and γ not halved."""
         design = self.design
         one = design.bw - 1 - design.int_bits - design.gamma_shift + min(weighting_shifts(design))
-        return one - (0 if self.bias else design.learner_bx - 1)
+        return one - (0 if self.bias else self.feature_bits - 1)
 
     @property
     def _distances(self) -> list[int]:

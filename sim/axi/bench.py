@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 
 from cocotb.simtime import get_sim_time
-from cocotb.triggers import select
+from cocotb.triggers import FallingEdge, RisingEdge, Timer, select
 
 from ..corners import touched_places
 from ..results import CLOCK_NS, Mismatch
@@ -32,6 +32,10 @@ class AxiBench(Session):
 
     async def play(self, script: Script) -> list[Mismatch]:
         return await self._run(self._play(script, read_back=False))
+
+    async def move_clock(self, level: int) -> None:
+        await (RisingEdge if level else FallingEdge)(self.host.source.clock)
+        await Timer(1, "ns")
 
     async def _play(self, script: Script, read_back: bool) -> None:
         for step in in_order(script):

@@ -39,6 +39,8 @@ class AxiHost:
         self._dut, self._design, self._rng, self._hits = dut, design, rng, hits
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         dut[design.reset_port].value = design.reset == "sync"
+        if design.clock_gate:
+            dut.scan_enable.value = 0
         self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), dut.clk)
         self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), dut.clk)
         self.lite = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), dut.clk)

@@ -23,7 +23,8 @@ class PlainCodec(Codec):
         word = self._word(cycle.sample or cycle.noise[0], cycle.sample is not None)
         access = self._access(cycle.access or cycle.noise[1], cycle.access is not None)
         restore = dict.fromkeys(("restore", "weight_restore"), cycle.restore)
-        return {**self.reset(cycle.reset), **word, **access, **restore, "out_ready": cycle.take_result}
+        scan = {"scan_enable": 0} if self.design.clock_gate else {}
+        return {**self.reset(cycle.reset), **scan, **word, **access, **restore, "out_ready": cycle.take_result}
 
     def requests(self, transaction: Sample | WeightAccess) -> list[PortValues]:
         if isinstance(transaction, Sample):

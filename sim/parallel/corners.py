@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from svmgen.spec import Design
 
-from ..corners import label_for, push_outward
+from ..corners import first_place, label_for, push_outward
 from ..field_corners import learning_corners
 from ..stimulus import signed_range
 from ..transactions import IDLE, RESET, Cycle, Sample, Script, Write
@@ -13,7 +13,7 @@ from ..transactions import IDLE, RESET, Cycle, Sample, Script, Write
 def parallel_corners(design: Design) -> Script:
     (lowest, highest), bias = signed_range(design.bw), design.learner_dim
     training = Sample([signed_range(design.bx)[0]] * design.dim, label_for(design, 0, -1))
-    for place in ((row, index) for row in range(design.classifiers) for index in (0, bias)):
+    for place in ((row, index) for row in range(design.classifiers) for index in (first_place(design)[1], bias)):
         for value in (lowest, highest):
             yield from (RESET, training, Write(place, value), IDLE)
         yield from (Cycle(training, Write(place, highest)), IDLE, IDLE)
@@ -26,6 +26,10 @@ def parallel_corners(design: Design) -> Script:
     if design.restore:
         load, restore = Write((0, bias), -1), Cycle(restore=True)
         yield from (training, Cycle(training, load, restore=True), IDLE, Cycle(access=load, restore=True), IDLE)
-        yield from (*push_outward(design, (0, 0), lowest, 1), restore, IDLE)  # its clamp still sets the flag
+        yield from (
+            *push_outward(design, first_place(design), lowest, 1),
+            restore,
+            IDLE,
+        )  # its clamp still sets the flag
     yield from learning_corners(design)
-    yield from (*push_outward(design, (0, 0), lowest, 1), Write((0, 0), 0))
+    yield from (*push_outward(design, first_place(design), lowest, 1), Write(first_place(design), 0))

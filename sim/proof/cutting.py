@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from svmgen.spec.netlist import Cell, Module, Net, Netlist
 
-from .netlist import BUFFER, MEMORY_READ, MEMORY_WRITE, REGISTERS
+from .netlist import BUFFER, LATCH, MEMORY_READ, MEMORY_WRITE, REGISTERS
 from .results import UnprovableError
+from .signals import GATED_CLOCK
 
 Bit = tuple[str, Net] | str  # a net under the path of its instance, or a constant
 
@@ -21,6 +22,7 @@ _LOGIC = {
 _DIVISIONS = ("$div", "$mod")
 _INVERTS = {"$not": True, "$logic_not": True, "$reduce_or": False}
 _EDGE_PINS = {"clk": True, "rst_n": False}  # and whether the rising edge counts
+LATCH_STATE, LATCH_GATE, _LATCH_DATA = "latch", "latch's enable", "latch's data"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,7 @@ class Cut:
         self.kinds["The list of ports"] = ", ".join(module.ports)
         wired = {bits[0]: port for port, bits in self.sources.items() if len(bits) == 1}
         self._flatten("", module)
+        wired |= {bits[0]: pin for pin, bits in self.sources.items() if pin.endswith(f".{GATED_CLOCK}") and bits}
         self._gather_registers()
         for subject, events in self._events.items():
             lists = {" with a reset ".join(self._event(subject, event, wired) for event in each) for each in events}
@@ -99,6 +102,10 @@ class Cut:
                 self.gates |= dict.fromkeys(outputs["Y"], Gate(cell.type, cell.parameters, inputs, outputs["Y"]))
             elif cell.type in REGISTERS:
                 self._cut_register(path, cell, inputs)
+            elif cell.type == LATCH and not path and LATCH_STATE not in self.sources:  # only a clock gate has one
+                self.kinds["The latch"] = f"open while its enable is {int(cell.flag('EN_POLARITY'))}"
+                self.sources[LATCH_STATE], self.enables[_LATCH_DATA] = outputs["Q"], inputs["EN"]
+                self.sinks |= {LATCH_GATE: inputs["EN"], _LATCH_DATA: inputs["D"]}
             elif cell.type in (MEMORY_READ, MEMORY_WRITE):
                 self._cut_memory(path, cell)
             elif cell.type not in self._netlist:
@@ -156,7 +163,8 @@ class Cut:
             rising, bit = rising ^ _INVERTS[gate.type], self.origin(gate.inputs["A"][0])
         # Any other logic can glitch, even where its function is right.
         if bit not in wired:
-            raise UnprovableError(f"{subject} has a clock or an asynchronous reset that is not straight from a port.")
+            fault = "has a clock or an asynchronous reset that is not straight from a port or a clock gate"
+            raise UnprovableError(f"{subject} {fault}.")
         return f"on {'posedge' if rising else 'negedge'} {wired[bit]}"
 
 

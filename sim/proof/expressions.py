@@ -9,7 +9,7 @@ import re
 from typing import NamedTuple
 
 from .results import UnprovableError
-from .signals import CLOCK, Part, Signal, Signals
+from .signals import Part, Signal, Signals
 from .tokens import Token, Tokens
 
 MOST_BITS = 1 << 20
@@ -275,8 +275,8 @@ class Expressions:
 def refuse_clock(tokens: Tokens, reads: list[Part]) -> None:
     """Logic that reads the clock races with the registers, even if its function does not depend on the clock."""
     for part in reads:
-        if part.signal.name == CLOCK:
-            raise tokens.refusal(part.token, "is used as data, and not as an edge or at a port of that name")
+        if part.signal.only_clocks:
+            raise tokens.refusal(part.token, "is used as data, and not as an edge or at a clock's port")
 
 
 def _carrying(value: Value) -> Value:

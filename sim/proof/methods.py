@@ -1,20 +1,23 @@
 """One method for each kind of block. A new kind registers its own with `plan`."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
+from itertools import chain, islice
 
 from svmgen.hdl.arith.circuit import Arithmetic
 from svmgen.hdl.arith.dot import Dot
 from svmgen.hdl.arith.multiplier import Multiplier
 from svmgen.hdl.build.block import Block
+from svmgen.hdl.build.clock_gate import ClockGate
 from svmgen.hdl.cores.frozen.scores import Scores
 from svmgen.spec.netlist import Netlist
 
 from .algebra import Polynomial, number, product, total
-from .cutting import Cut
+from .cutting import LATCH_GATE, LATCH_STATE, Bit, Cut
 from .miter import Miter, check_kinds
+from .results import UnprovableError
 
 # A solver is slow on a product of two unknowns, and quick once one of them is nearly a constant.
 _FREE_BITS = 3
@@ -74,6 +77,29 @@ def _arithmetic(block: Arithmetic, name: str, sides: Sides) -> Plan:
 
 
 @plan.register
+def _clock_gate(block: ClockGate, name: str, sides: Sides) -> Plan:
+    """Equal logic is not enough for a clock: what reaches it by two paths, or past the latch, can make it glitch."""
+    cut = sides.flattened(name)
+    [clock], [state] = cut.sources["clk"], cut.sources[LATCH_STATE]
+    for sink, allowed in (("gated_clk", [clock, state]), (LATCH_GATE, [clock])):
+        ends = list(islice(_path_starts(cut, cut.sinks[sink][0]), len(allowed) + 1))
+        if len(set(ends)) < len(ends) or not set(ends) <= set(allowed):
+            raise UnprovableError(
+                f"Its {sink} can glitch: it may read only clk{' and the latch' * (state in allowed)}, by one path."
+            )
+    return Plan("glue", sides.miter(name))
+
+
+def _path_starts(cut: Cut, bit: Bit) -> Iterator[Bit]:
+    """The source at the start of each path to this bit."""
+    if gate := cut.gates.get(bit := cut.origin(bit)):
+        for read in chain(*gate.inputs.values()):
+            yield from _path_starts(cut, read)
+    elif not isinstance(bit, str):
+        yield bit
+
+
+@plan.register
 def _multiplier(block: Multiplier, name: str, sides: Sides) -> Plan | Identity:
     miter = sides.miter(name)
     port = min(block.inputs, key=block.inputs.__getitem__)
@@ -91,8 +117,11 @@ def _multiplier(block: Multiplier, name: str, sides: Sides) -> Plan | Identity:
 @plan.register
 def _dot(block: Dot, name: str, sides: Sides) -> Identity:
     cut = sides.flattened(name)
-    x, f, a, b = cut.sources["x"], cut.sources["f"], block.partials.a, block.partials.b
-    products = (product(number(x[i * a : (i + 1) * a]), number(f[i * b : (i + 1) * b])) for i in range(block.count))
+    x, f = iter(cut.sources["x"]), iter(cut.sources["f"])
+    products = (
+        product(number([*islice(x, bits)], shift=block.x_bits - bits), number([*islice(f, block.f_bits)]))
+        for bits in block.widths
+    )
     return Identity(cut, {"total": total(number(cut.sources["start"], shift=block.start.shift), *products)})
 
 

@@ -9,6 +9,7 @@ from .results import UnprovableError
 
 BUFFER = "$_BUF_"
 REGISTERS = ("$dff", "$adff")
+LATCH = "$dlatch"
 MEMORY_READ, MEMORY_WRITE = "$memrd", "$memwr_v2"
 
 _READING_SECONDS = 600

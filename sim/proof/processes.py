@@ -85,7 +85,11 @@ class _Process:
         """A block without a clock must compute the same however often, and in whatever order, it is run."""
         tokens, writes = self._tokens, self._statement()
         # A block whose inputs a simulator can fold into constants never runs.
-        if not self._selects_by_signal:
+        is_latch = self._signals.in_clock_gate
+        # Logic in a block could pass the clock on late, and so race with the registers on other clocks.
+        if is_latch and (writes.always or self._overwrites):
+            raise tokens.refusal(head, "is no latch, and the clock gate's other logic must stand in `assign`")
+        if not self._selects_by_signal and not is_latch:
             raise tokens.refusal(head, "has no clock, and no `case` on a signal outside all conditions")
         for signal, _, token in self._expressions.reads:
             if signal in self.targets or signal.kind == "memory":
@@ -93,7 +97,7 @@ class _Process:
             if listed is not None and signal not in listed:
                 raise tokens.refusal(head, f"has no clock, and does not list {signal.name}, which it reads")
         for signal, token in self.targets.items():
-            if writes.always.get(signal) != writes.sometimes[signal]:
+            if writes.always.get(signal) != writes.sometimes[signal] and not is_latch:
                 raise tokens.refusal(token, "is not assigned on every path through its block, which makes a latch")
         # Each run would pulse its outputs, and two such blocks can wake each other for ever with no loop in the logic.
         if self._overwrites and len(self.targets) > 1:
@@ -166,7 +170,9 @@ class _Process:
                 raise tokens.refusal(token, "stands twice on the left of one assignment")
             _add(masks, {signal: mask})
             self.targets.setdefault(signal, token)
-        if (tokens.expect("<=", "=").text == "<=") != self._clocked:
+        # A clock gate's latch is never open at the edge on which it is read, so either kind of assignment serves.
+        may_latch = self._signals.in_clock_gate and not self._clocked
+        if (tokens.expect("<=", "=").text == "<=") != self._clocked and not may_latch:
             reason = "is blocking, and its block has a clock"
             reason = reason if self._clocked else "is non-blocking, and its block has no clock"
             raise tokens.refusal(tokens.since(first), reason)

@@ -7,6 +7,7 @@ from numbers import Real
 from pathlib import Path
 
 from svmgen.hdl.build.block import Block
+from svmgen.hdl.build.clock_gate import CLOCK_GATE
 from svmgen.hdl.emit import module_texts
 from svmgen.hdl.top import checked_census, style_of
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
@@ -63,7 +64,8 @@ def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]
     design = folder.design
     style = replace(style_of(design), behavioral=True, released=verilog_style(folder) == 1)
     census = checked_census(design, style)
-    text, pulses = plain_verilog(read_content(folder.verilog, _MOST_BYTES))
+    gate = CLOCK_GATE.module_name(design.name) if design.clock_gate else ""
+    text, pulses = plain_verilog(read_content(folder.verilog, _MOST_BYTES), gate)
     ours = read_netlist(text, design.name, scratch, "file")
     faults = wiring_faults(ours, pulses)
     twin = read_netlist("\n".join(module_texts(design.name, census, style).values()), design.name, scratch, "twin")

@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 from .tokens import Token, Tokens
 
-CLOCK = "clk"
+CLOCK, GATED_CLOCK = "clk", "gated_clk"
 # Pairs of a signal that wakes a block without a clock, and a signal that this block assigns twice on one path. Each run
 # pulses the second, so a simulator has a path between the two even where the logic, as Yosys reads it, has none.
 Pulses = list[tuple[str, str]]
+
+
+def is_clock(name: str) -> bool:
+    return name == CLOCK or name.endswith(GATED_CLOCK)
 
 
 @dataclass(eq=False)
@@ -22,6 +26,7 @@ class Signal:
         number: The value of a localparam.
         driven: A mask of the bits that have a driver.
         needed: A mask of the bits that are read or are outputs, and so must have one.
+        only_clocks: It may be an edge or stand at a clock's port, and may not be read as data.
     """
 
     name: str
@@ -32,6 +37,7 @@ class Signal:
     number: int | None = None
     driven: int = 0
     needed: int = 0
+    only_clocks: bool = False
 
     @property
     def bits(self) -> int:
@@ -49,13 +55,14 @@ class Part(NamedTuple):
 class Signals:
     """The names of one module. Each is declared once and before its first use, so there are no implicit nets."""
 
-    def __init__(self, tokens: Tokens) -> None:
-        self._tokens = tokens
+    def __init__(self, tokens: Tokens, in_clock_gate: bool) -> None:
+        self._tokens, self.in_clock_gate = tokens, in_clock_gate
         self.by_name: dict[str, Signal] = {}
         self.pulses: Pulses = []
         self._places: dict[str, Token] = {}
 
     def declare(self, token: Token, signal: Signal) -> None:
+        signal.only_clocks = is_clock(signal.name) and not self.in_clock_gate
         earlier = self.by_name.setdefault(signal.name, signal)
         self._places.setdefault(signal.name, token)
         if earlier is not signal:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .expressions import Expressions, Value, refuse_clock
 from .processes import read_process
-from .signals import CLOCK, Part, Pulses, Signal, Signals, drive_wire
+from .signals import Part, Pulses, Signal, Signals, drive_wire, is_clock
 from .tokens import Token, Tokens, without_comments
 
 _DIRECTIONS = ("input", "output")
@@ -21,8 +21,11 @@ class _Connection(NamedTuple):
     reads: list[Part]
 
 
-def plain_verilog(content: bytes) -> tuple[str, dict[str, Pulses]]:
-    """The file without its comments, on the same lines, and each module's pulses. Raises `UnprovableError`."""
+def plain_verilog(content: bytes, clock_gate: str = "") -> tuple[str, dict[str, Pulses]]:
+    """The file without its comments, on the same lines, and each module's pulses. Raises `UnprovableError`.
+
+    The module named `clock_gate` alone may have a latch, and may read the clock as data.
+    """
     text = without_comments(content)
     tokens = Tokens(text)
     modules: dict[str, _Module] = {}
@@ -33,7 +36,7 @@ def plain_verilog(content: bytes) -> tuple[str, dict[str, Pulses]]:
         tokens.expect("module")
         if (name := tokens.name()).text in modules:
             raise tokens.refusal(name, "is the name of an earlier module")
-        modules[name.text] = _Module(tokens)
+        modules[name.text] = _Module(tokens, name.text == clock_gate)
         try:
             modules[name.text].read()
         except RecursionError:
@@ -46,8 +49,8 @@ def plain_verilog(content: bytes) -> tuple[str, dict[str, Pulses]]:
 class _Module:
     """Reads a module from after its name."""
 
-    def __init__(self, tokens: Tokens) -> None:
-        self._tokens, self.signals = tokens, Signals(tokens)
+    def __init__(self, tokens: Tokens, is_clock_gate: bool) -> None:
+        self._tokens, self.signals = tokens, Signals(tokens, is_clock_gate)
         self._expressions = Expressions(tokens, self.signals)
         self._ports: dict[str, Token] = {}
         self._instances: list[tuple[Token, list[_Connection]]] = []
@@ -93,6 +96,8 @@ class _Module:
     def _item(self) -> None:
         tokens = self._tokens
         if tokens.next.kind == "name":
+            if self.signals.in_clock_gate:
+                raise tokens.refusal(tokens.next, "is an instance in the clock gate, which must hold its own latch")
             self._instance()
         elif tokens.accept("assign"):
             tokens.separated(self._assignment)
@@ -194,8 +199,10 @@ def _connect(tokens: Tokens, module: Token, connections: list[_Connection], wait
         is_signed_signal = value.signed and value.parts
         if (value.signed or any(part.signal.signed for part in reads)) and not is_signed_signal:
             raise tokens.refusal(token, "connects a signed expression, which Yosys may not read: give it a wire")
-        if port.name != CLOCK:
+        if not is_clock(port.name):
             refuse_clock(tokens, reads)
+        elif port.direction == "output" and not all(is_clock(part.signal.name) for part in reads):
+            raise tokens.refusal(token, "gives a clock to a wire whose name does not end in gated_clk")
         if port.direction == "output":
             if not value.parts:
                 raise tokens.refusal(token, "connects an output to something other than wires")

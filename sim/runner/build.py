@@ -10,6 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from svmgen.hdl.arith.cells import FULL_ADDER
+from svmgen.hdl.arith.multiplier import Multiplier
+from svmgen.hdl.arith.words import Format
 from svmgen.hdl.build.census import census
 from svmgen.hdl.build.scope import Style
 from svmgen.hdl.learn.lanes import span
@@ -22,7 +24,7 @@ from svmgen.spec.templates import templates_of
 
 from . import simulators
 from .simulators import CORE_FILE, HARNESS_FILE, PROGRAM_FILE, WAVES_FILE, Simulator, Sources
-from .units import Unit, modules_in, units_in
+from .units import Unit, clock_gates_in, modules_in, units_in
 
 log = logging.getLogger(__name__)
 
@@ -35,17 +37,17 @@ BUILD_LOG = "build.log"
 def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Unit]]:
     design = folder.design
     core = read_verilog(folder)
-    modules = modules_in(core.decode(errors="replace"))
+    modules = modules_in(text := core.decode(errors="replace"))
     if design.name not in modules:
         raise InputError(f"{folder.verilog} has no module {design.name}.")
-    units = units_in(design, modules)
+    units, gates = units_in(design, modules), clock_gates_in(design, text)
     top = f"{design.name}_harness"
     template = templates_of(__package__).get_template("harness.v.jinja")
     harness = template.render(
-        top=top, design=design, ports=[*design.inputs, *design.outputs], units=units, waves=WAVES_FILE
+        top=top, design=design, ports=[*design.inputs, *design.outputs], units=units, gates=gates, waves=WAVES_FILE
     )
     tile, sweeps = _repeated_tile(design), architecture_of(design).has_memories
-    return Sources(core, harness, top, tile if tile in modules else None, sweeps, waves), units
+    return Sources(core, harness, top, tile if tile in modules else None, sweeps, waves, tuple(gates)), units
 
 
 def _repeated_tile(design: Design) -> str | None:
@@ -56,6 +58,8 @@ def _repeated_tile(design: Design) -> str | None:
     count = core.multipliers
     if lane_adders * count <= FLAT_ADDERS:
         return None
+    if design.clock_gate and not core.has_memories:  # a gated clock must not cross into a module that is built apart
+        return Multiplier(Format(design.learner_bx), Format(design.classifier_bits)).module_name(design.name)
     # The tile costs lanes · lane_adders, and the tree above it about a dozen adders for each of count / lanes tiles.
     lanes = min(math.isqrt(12 * count // lane_adders) or 1, design.word_features)
     return span(design, 1 << (lanes.bit_length() - 1), bias=False).module_name(design.name)

@@ -16,6 +16,7 @@ from ..codecs.base import bits, number
 from ..kinds import kind_of
 from ..results import CLOCK_NS, Check, Mismatch
 from ..stimulus import ReplayWorkload
+from .clock_gates import check_cell, check_scan
 from .job import JOB_FILE, OUTCOME_FILE, REPLAY_SCENARIO, Job, Outcome
 from .units import Unit, expected_result, is_exhaustive, operand_pairs
 from .watchdog import end_if_time_stands_still
@@ -57,6 +58,8 @@ async def _run(dut: Any, job: Job) -> Outcome:
             outcome.predictions[name] = predictions
         elif job.stop_at_failure or not bench.survives_mismatch:
             return outcome
+    if job.clock_gates:
+        outcome.checks += [await check_scan(dut, bench, job.clock_gates), await check_cell(dut, bench)]
     side_by_side = [cocotb.start_soon(_check_unit(dut, unit, job, bench.now)) for unit in job.units]
     outcome.checks += [await each for each in side_by_side]
     return outcome

@@ -22,6 +22,7 @@ class Job:
     seed: int
     random_cycles: int
     stop_at_failure: bool
+    clock_gates: tuple[str, ...] = ()
 
 
 @dataclass

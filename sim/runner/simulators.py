@@ -36,6 +36,7 @@ class Sources:
     repeated_module: str | None  # worth compiling once, apart from the rest
     sweeps: bool  # most of its clocks pass without Python
     waves: bool
+    clock_gates: tuple[str, ...] = ()  # by their hierarchical names
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import re
 from svmgen.hdl.arith.adders import Adder
 from svmgen.hdl.arith.multiplier import Multiplier
 from svmgen.hdl.arith.words import Format
+from svmgen.hdl.build.clock_gate import CLOCK_GATE
 from svmgen.hdl.top import checked_census
 from svmgen.spec import Design
 
@@ -15,9 +16,29 @@ Unit = Adder | Multiplier
 EXHAUSTIVE_BITS = 12
 
 
+def _code(verilog: str) -> str:
+    return re.sub(r"//[^\n]*|/\*.*?\*/", "", verilog, flags=re.S)
+
+
 def modules_in(verilog: str) -> set[str]:
-    code = re.sub(r"//[^\n]*|/\*.*?\*/", "", verilog, flags=re.S)
-    return set(re.findall(r"\bmodule\s+(\w+)", code))
+    return set(re.findall(r"\bmodule\s+(\w+)", _code(verilog)))
+
+
+def clock_gates_in(design: Design, verilog: str) -> list[str]:
+    """The hierarchical name of each clock gate in the file as it is, below its top module."""
+    if not design.clock_gate:
+        return []
+    bodies = dict(re.findall(r"\bmodule\s+(\w+)(.*?)\bendmodule\b", _code(verilog), re.S))
+    found = {CLOCK_GATE.module_name(design.name): [""]}
+
+    def below(module: str) -> list[str]:
+        if module not in found:
+            found[module] = []  # for one that holds itself
+            instances = re.findall(r"(?<=;)\s*(\w+)\s+(\w+)\s*\(", bodies.get(module, ""))
+            found[module] = [f".{name}{path}" for inner, name in instances for path in below(inner)]
+        return found[module]
+
+    return [path.removeprefix(".") for path in below(design.name)]
 
 
 def units_in(design: Design, modules: set[str]) -> list[Unit]:

@@ -62,6 +62,8 @@ def label(value):
             f"-{name}_{getattr(value, name)}" for name in FIELD_OPTIONS if getattr(value, name) != getattr(plain, name)
         ]
         options += ["-weights_" + "_".join(map(str, value.class_weights))] if value.class_weights else []
+        options += ["-gated"] * value.clock_gate
+        options += ["-bits_" + "_".join(map(str, value.feature_bits))] if value.learns and value.feature_bits else []
         return f"d{value.dim}-{value.bx}-{value.bf}-{value.bw}-{shifts}{''.join(options)}{trained}"
     return None
 
@@ -155,3 +157,43 @@ def random_field_options(seed):
     weights = [rng.choice([1, 1, 2, 4, 64]) for _ in range(design.classes)]
     field = {"decay": "step", "gamma_steps": rng.choice([2, 3, 4, 7, 16]), "restore": True, "class_weights": weights}
     return replace(design, **dict(rng.sample(list(field.items()), rng.randint(1, 4))))
+
+
+def _saving(row):
+    classes, lanes, bus_width, arith, rounding, reset, trained, decay, restore, clock_gate, feature_bits = row
+    core = {"classes": classes, "lanes": lanes, "bus_width": bus_width, "arith": arith, "rounding": rounding}
+    power = {"decay": decay, "restore": restore, "clock_gate": clock_gate, "feature_bits": feature_bits}
+    return _design(trained, reset=reset, **core, **power)
+
+
+# Clock gates and features with their own bits each meet each kind of core, arithmetic, rounding and reset.
+SAVING = [
+    _saving(row)
+    for row in [
+        (2, None, None, "carry-save", "nearest", "sync", False, "step", False, True, (0, 2, 3, 0, 1)),
+        (3, 2, 8, "ripple", "stochastic", "async", True, "step", True, True, (2, 0, 1, 0, 2)),
+        (2, None, None, "ripple", "truncate", "sync", True, "always", True, True, None),
+        (3, None, None, "carry-save", "stochastic", "async", True, "always", True, True, (0, 0, 2, 1, 0)),
+        (2, None, 8, "ripple", "stochastic", "sync", False, "always", False, False, (1, 0, 0, 3, 2)),
+        (2, 2, None, "carry-save", "nearest", "sync", False, "always", False, True, (3, 1, 0, 2, 1)),
+        (3, None, 64, "behavioral", "nearest", "sync", False, "step", True, True, (2, 2, 1, 0, 0)),
+        (2, 5, None, "behavioral", "truncate", "sync", True, "step", False, False, (1, 3, 0, 2, 2)),
+        (3, None, None, "carry-save", "truncate", "sync", True, "step", True, True, None),
+        (2, None, None, "carry-save", "nearest", "sync", False, "always", True, True, (3, 1, 2, 2, 0)),
+        (2, 1, 64, "carry-save", "truncate", "sync", False, "step", False, True, None),
+    ]
+]
+GATED_FROZEN = replace(with_reset_weights(SMALL), frozen=True, clock_gate=True)
+
+
+def with_feature_bits(design, seed):
+    rng = random.Random(f"bits {seed}")
+    bits = [rng.choice([0, rng.randint(1, design.bx)]) for _ in range(design.dim)]
+    bits[rng.randrange(design.dim)] = rng.randint(1, design.bx)
+    return replace(design, feature_bits=bits)
+
+
+def random_saving_options(seed):
+    """A small design with any options, and with clock gates, features of their own bits, or both."""
+    design = replace(random_field_options(seed) if seed % 2 else random_options(seed), clock_gate=seed % 3 > 0)
+    return design if seed % 3 == 1 else with_feature_bits(design, seed)

@@ -1,7 +1,9 @@
 """The folded core: P lanes that sweep over weights in a memory."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 
 from amaranth.hdl import Cat, Const, Mux, Value
 from amaranth.lib.wiring import In, Out, Signature
@@ -11,6 +13,7 @@ from ...arith.argmax import Greater
 from ...arith.words import Format
 from ...build.logic import any_of, pieces, resized, select
 from ...build.scope import NOTHING, Nets, Scope
+from ...learn.features import top_bits_of
 from ...learn.lanes import span
 from ...learn.random_bits import RandomLanes, for_index, noise_bits
 from ..learning import LearningCore
@@ -33,10 +36,16 @@ class FoldedCore(LearningCore):
         return self.inside_bus and self.design.words > 1
 
     @cached_property
+    def lane_bits(self) -> tuple[int, ...]:
+        """A lane takes as many bits as the widest feature that passes through it."""
+        bits, size = self.design.read_bits, self.design.word_features
+        return tuple(max(1, *bits[lane::size]) for lane in range(size))
+
+    @cached_property
     def memories(self) -> dict[str, Ram]:
         design = self.design
         shapes = {
-            "features": (design.words, design.word_features * design.bx),
+            "features": (design.words, sum(self.lane_bits)),
             "weights": (design.classifiers * design.words, design.word_features * design.bw),
             "biases": (design.classifiers, design.bw),
         }
@@ -76,14 +85,14 @@ class FoldedCore(LearningCore):
         noise, bias_noise = self._noise(scope, sweep)
         x = self.isolated(scope, "learned_x", features, updating, shared=True)
         weights = self.isolated(scope, "learned_weights", word, updating, shared=True)
-        tile = span(design, design.word_features, bias=False)
+        tile = span(design, design.word_features, bias=False, bits=self.lane_bits)
         lanes = scope.place("lanes", tile, x=x, weights=weights, noise=noise, **step)
         bias_lane = scope.place("bias_lane", span(design, 1, bias=True), weights=bias, noise=bias_noise, **step)
 
         start = self.top_bits(bias) if self.techniques.compressor_tree else bias_lane["total"]
         accumulator = scope.signal("accumulator", self.total_bits)
         if design.words > 1:
-            aligned = resized(Cat(Const(0, design.learner_bx - 1), start), self.total_bits, signed=True)
+            aligned = resized(Cat(Const(0, self.x_bits - 1), start), self.total_bits, signed=True)
             start = scope.wire("so_far", Mux(sweep["first"], aligned, accumulator))
         else:
             scope.ignore(sweep["first"])
@@ -91,7 +100,7 @@ class FoldedCore(LearningCore):
             scored = self.isolated(scope, "scored_features", features, sweep["scoring"])
             total = scope.place("dot", self.dot, x=scored, f=self.top_bits(word), start=start)["total"]
         else:
-            adder = Adder(tile.total, self.start, Format(self.total_bits))
+            adder = Adder(replace(tile.total, shift=0), self.start, Format(self.total_bits))
             total = scope.place("adder", adder, a=lanes["total"], b=start)["result"]
         scope.flip_flop(accumulator, total, sweep["scoring"])
         scope.assign(stepping, self._judge(scope, sweep, accumulator, label))
@@ -141,14 +150,27 @@ class FoldedCore(LearningCore):
         return select(scope, "inside_margin", sweep["data_row"], steps)
 
     def _features(self, scope: Scope, sweep: Nets) -> Value:
-        design, x = self.design, scope["x"]
+        design, x = self.design, top_bits_of(scope, scope["x"], self.design.bx, self.lane_bits)
         # Lanes past the last feature get zeros, which also keeps their weights at zero.
         used = (design.dim - (design.words - 1) * design.word_features) * design.bx
-        if used < len(x):
+        if design.feature_bits:
+            x = self._own_bits(scope, x, sweep["in_word"])
+        elif used < len(x):
             x = Cat(x[:used], scope.wire("spare_lanes", Mux(sweep["in_last"], 0, x[used:])))
         nets = {"write": sweep["taking"], "write_address": sweep["in_word"], "write_data": x}
         nets |= {"read": sweep["fetching"], "read_address": sweep["word"]}
         return self._memory(scope, "features", nets, scope.signal("features", len(x)))
+
+    def _own_bits(self, scope: Scope, x: Value, word: Value) -> Value:
+        """A word with zeros in the bits that its features do not have, and in the lanes past the last one."""
+        size, ends, masks = self.design.word_features, list(accumulate(self.lane_bits)), {}
+        for index in range(self.design.words):
+            widths = self.design.read_bits[index * size : (index + 1) * size]
+            ones = sum(((1 << bits) - 1) << (end - bits) for bits, end in zip(widths, ends, strict=False))
+            masks[index] = Const(ones, len(x))
+        last = masks.pop(self.design.words - 1)
+        masks = {index: mask for index, mask in masks.items() if mask.value != last.value}
+        return scope.wire("read_features", x & (scope.case("read_bits", word, masks, last) if masks else last))
 
     def _keep_weights(self, scope: Scope, sweep: Nets, access: Nets, word: Value, updated: Value) -> None:
         patched = Cat(

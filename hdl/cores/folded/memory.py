@@ -1,29 +1,16 @@
 """The memories of a folded core. Their Verilog comes from a template, since Amaranth's has power-on values."""
 
 from dataclasses import dataclass
-from typing import ClassVar, cast
+from typing import cast
 
 from amaranth.hdl import Array, Const
 from amaranth.lib import memory
 from amaranth.lib.wiring import In, Out, Signature
 
 from ...build.backends import ComponentScope
-from ...build.block import Block
-from ...build.census import parts
+from ...build.block import Templated
 from ...build.logic import count_bits
-from ...build.scope import Scope, Style
-
-
-@dataclass(frozen=True)
-class Templated(Block):
-    """A block whose Verilog is the macro of this name in memories.v.jinja. `build` serves the component."""
-
-    macro: ClassVar[str]
-
-
-@parts.register
-def _no_parts(block: Templated, style: Style) -> list[Block]:
-    return []
+from ...build.scope import Scope
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from svmgen.spec.architectures import Folded
 
 from ... import released
 from ...arith.counting import counter
-from ...build.block import Block
+from ...build.block import Block, register_inputs
 from ...build.logic import any_of, below, count_bits
-from ...build.scope import HIGH, NOTHING, Scope
+from ...build.scope import HIGH, LOW, NOTHING, Scope
 from .locator import Locator
 
 
@@ -49,7 +49,7 @@ class Sequencer(Block):
                 "ending": int(design.restore),
             },
         }
-        return Signature({"rst": In(1), **inputs, **{name: Out(width) for name, width in outputs.items()}})
+        return Signature(register_inputs(design) | inputs | {name: Out(width) for name, width in outputs.items()})
 
     def build(self, scope: Scope) -> None:
         design, abort = self.design, scope["in_abort"] if self.can_abort else None
@@ -123,12 +123,15 @@ class Access(Block):
     def signature(self) -> Signature:
         design, row = self.design, self.locator.inputs["row"]
         request = {"weight_valid": 1, "weight_write": 1, "weight_class": row, "weight_index": design.index_bits}
-        inputs = {"rst": 1, "idle": 1, **request, "weight_value": design.bw}
+        inputs = {"idle": 1, **request, "weight_value": design.bw}
         inputs |= dict.fromkeys(["weight_restore", "sweep_ending"], int(design.restore))
         steps = {"weight_ready": 1, "accessing": 1, "fetching": 1, "writing": 1, "reading": 1}
         steps |= {"restoring": int(design.restore)}
         outputs = {**steps, "row": row, **self.locator.outputs, "is_weight": 1, "is_bias": 1, "value": design.bw}
-        return Signature({name: In(bits) for name, bits in inputs.items()} | {k: Out(v) for k, v in outputs.items()})
+        members = {name: In(bits) for name, bits in inputs.items()} | {
+            name: Out(bits) for name, bits in outputs.items()
+        }
+        return Signature(register_inputs(design) | members)
 
     def build(self, scope: Scope) -> None:
         requested = scope.wire("requested", scope["weight_valid"] & scope["weight_ready"])
@@ -142,7 +145,10 @@ class Access(Block):
         for port in ("address", "lane"):
             scope.flip_flop(scope[port], found.get(port, NOTHING), locating)
         has_row = scope.wire("has_row", below(row, self.design.classifiers))
-        scope.flip_flop(scope["is_weight"], has_row & below(index, self.design.learner_dim), locating)
+        is_weight = has_row & below(index, self.design.learner_dim)
+        if dropped := [place for place, exists in enumerate(self.design.has_weight) if not exists]:
+            is_weight &= scope.case("kept", index, dict.fromkeys(dropped, LOW), HIGH)
+        scope.flip_flop(scope["is_weight"], is_weight, locating)
         scope.flip_flop(scope["is_bias"], has_row & scope.equals("at_bias", index, self.design.learner_dim), locating)
 
         steps = {"LOCATE": locating, "FETCH": scope["fetching"], "WRITE": scope["writing"], "READ": scope["reading"]}
