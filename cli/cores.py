@@ -55,13 +55,12 @@ def generate(
         **core_options(hardware, frozen=False),  # until it has its weights
     )
     from svmgen.flow import generate_core
-    from svmgen.flow.handover.weights import with_weights_from
+    from svmgen.flow.handover.weights import with_feature_bits_of, with_weights_from
     from svmgen.model.trained import MODEL_FILE
 
     design, model = (design, None) if weights is None else with_weights_from(weights, design)
-    if hardware.frozen:
-        own_bits = model.design.feature_bits if model and model.design.bx == design.bx else None
-        design = replace(design, frozen=True, feature_bits=own_bits)
+    design = replace(design, frozen=hardware.frozen)
+    design = with_feature_bits_of(model, design) if model else design
     with claim(output, inputs=[weights], alone=True):
         folder = generate_core(design, output, model)
     files = companion_names(folder) + [MODEL_FILE] * (model is not None)

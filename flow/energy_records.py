@@ -30,7 +30,7 @@ def _activity_record(activity: ActivityEstimate) -> Record:
 
 
 def _library_record(library: LibraryEstimate) -> Record:
-    figures = ("area", "critical_path_s", "leakage_w", "full_adder", "half_adder", "cells")
+    figures = ("area", "critical_path_s", "leakage_w", "full_adder", "half_adder", "clock_gate", "cells")
     more = ("sample_time_s", "memory_bits_mapped", "memory_bits_left_out", "cells_left_out")
     files = {"file": str(library.library), "files": list(map(str, library.files))}
     return {**files, **{key: getattr(library, key) for key in figures + more}}

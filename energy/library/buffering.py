@@ -1,5 +1,7 @@
 """Buffers for the crowded nets of a mapped module. ABC adds none toward the adder cells, which it does not see."""
 
+from collections.abc import Collection, Mapping
+
 import numpy as np
 
 from svmgen.energy.netlist.buffers import buffer_trees
@@ -9,11 +11,15 @@ from svmgen.spec.netlist import Cell, Module, nets_on
 from .syntax import Group
 
 
-def with_buffers(module: Module, buffer: Group) -> list[Cell]:
-    """A module's cells and as many of this buffer as leave no net but the clock with more than MAX_FANOUT pins."""
+def with_buffers(module: Module, buffer: Group, clock_pins: Mapping[str, Collection[str]]) -> list[Cell]:
+    """A module's cells and as many of this buffer as leave no net but a clock with more than MAX_FANOUT pins.
+
+    `clock_pins` names those of each type of cell.
+    """
+    clocks = [net for cell in module.cells for pin in clock_pins[cell.type] for net in cell.inputs.get(pin, [])]
     pins = np.array([net for cell in module.cells for net in nets_on(cell.inputs) if isinstance(net, int)], np.int64)
     free = 1 + max(nets_of(nets_on(module.wires)))
-    pins, sources = buffer_trees(pins, free, nets_of(module.inputs.get("clk", [])), evenly=False)
+    pins, sources = buffer_trees(pins, free, nets_of({*module.inputs.get("clk", []), *clocks}), evenly=False)
     moved, cells = iter(pins.tolist()), []
     for cell in module.cells:
         inputs = {pin: [next(moved) if isinstance(n, int) else n for n in nets] for pin, nets in cell.inputs.items()}

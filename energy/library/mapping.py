@@ -19,6 +19,7 @@ from svmgen.spec.roles import ROLES, role_of
 from svmgen.spec.scratch import scratch_folder
 
 from .buffering import with_buffers
+from .clock_gates import LibraryGate, clock_pins, find_clock_gate
 from .functions import LibraryAdder, find_adders, find_buffers
 from .leakage import total_leakage
 from .liberty import LibraryCell, read_cells
@@ -34,7 +35,7 @@ read_liberty -lib -ignore_miss_dir cells.lib
 read_verilog core.v
 hierarchy -check -top {top}
 {black_boxes}
-techmap -map adders.v
+techmap -map rules.v
 synth -flatten -noabc -top {top}
 {into_ports}
 dfflibmap -liberty cells.lib
@@ -48,16 +49,31 @@ read_liberty -lib -ignore_miss_dir cells.lib
 read_json mapped.json
 write_verilog -noattr -noexpr -nohex -nodec mapped.v
 """
-# With a period of zero, the worst slack is the shortest period with its sign changed.
 _ANALYSIS = """
 foreach library {{ {libraries} }} {{ read_liberty $library }}
 read_verilog mapped.v
 link_design {top}
 set_cmd_units -time ns
-create_clock -name clk -period 0 [get_ports clk]
-foreach port [all_inputs] {{ if {{[get_full_name $port] ne "clk"}} {{ set_input_delay 0 -clock clk $port }} }}
-set_output_delay 0 -clock clk [all_outputs]
-report_worst_slack -digits 6
+proc clock_at {{period}} {{
+  create_clock -name clk -period $period [get_ports clk]
+  foreach port [all_inputs] {{ if {{[get_full_name $port] ne "clk"}} {{ set_input_delay 0 -clock clk $port }} }}
+  set_output_delay 0 -clock clk [all_outputs]
+}}
+{search}
+"""
+# With a period of zero, the worst slack is the shortest period with its sign changed.
+_AT_ZERO = "clock_at 0; report_worst_slack -digits 6"
+# A latch opens half-way through the clock and lets late data pass, so the slack is no straight line in the period.
+_BISECTION = """
+proc fails_at {period} { clock_at $period; return [expr {[sta::worst_slack_cmd max] < -1e-15}] }
+set short 0.0
+set long 1.0
+while {$long < 1e9 && [fails_at $long]} { set short $long; set long [expr {2 * $long}] }
+for {set step 0} {$step < 16} {incr step} {
+  set middle [expr {($short + $long) / 2}]
+  if {[fails_at $middle]} { set short $middle } else { set long $middle }
+}
+if {$short > 0 && $long < 1e9} { puts [format "worst slack -%.6f" $long] }
 """
 
 
@@ -76,6 +92,7 @@ class LibraryEstimate:
         memory_bits_left_out: The bits of the memories that are too large to map, whose pins are timed as ports.
         cells_left_out: The library's cells that synthesis was not offered, each with the reason: "pattern",
             "dont_use", "power_management", "delay", "probe", "pad" or "no_area".
+        clock_gate: The integrated clock gate that stands for ours, or None where there is none or it is a latch.
     """
 
     folder: DesignFolder
@@ -90,6 +107,7 @@ class LibraryEstimate:
     memory_bits_left_out: int = 0
     files: tuple[Path, ...] = ()
     cells_left_out: Mapping[str, str] = field(default_factory=dict)
+    clock_gate: str | None = None
 
     @property
     def sample_time_s(self) -> float:
@@ -114,6 +132,7 @@ class _Library:
         self._require("flip-flop", [cell for cell in every if cell.group.of_kind("ff")])
         self.buffer = min(find_buffers(self.cells.values()), key=lambda cell: cell.area)
         self.adders = find_adders(self.cells.values())
+        self.gate = find_clock_gate(self.cells.values())
 
     def _require(self, kind: str, found: list[LibraryCell]) -> None:
         if not found:
@@ -167,6 +186,14 @@ def _memory_bits(folder: DesignFolder) -> dict[str, int]:
 
 def _map(folder: DesignFolder, library: _Library) -> LibraryEstimate:
     top, memories, adders = folder.design.name, _memory_bits(folder), library.adders
+    gate = library.gate if folder.design.clock_gate else None
+    if folder.design.clock_gate and gate is None:
+        raise InputError(
+            f"{library.name} has no integrated clock gate or plain latch that may be used, as --clock-gate needs."
+        )
+    rules = [_adder_rule(top, kind, adder) for kind, adder in adders.items()] + (
+        [_gate_rule(top, gate)] if gate else []
+    )
     large = {name: bits for name, bits in memories.items() if bits > MOST_MAPPED_BITS}
     black_boxes = "\n".join(f"blackbox {name}" for name in large)
     into_ports = "\n".join(f"expose -evert -sep _ t:{name}" for name in large)
@@ -176,7 +203,7 @@ def _map(folder: DesignFolder, library: _Library) -> LibraryEstimate:
         sources: dict[str, str | bytes] = {
             "cells.lib": merged_library(list(library.cells.values())),
             "core.v": read_verilog(folder),
-            "adders.v": "".join(_adder_rule(top, kind, adder) for kind, adder in adders.items()),
+            "rules.v": "".join(rules),
             "synthesis.ys": synthesis,
             "writing.ys": _WRITING,
         }
@@ -186,7 +213,8 @@ def _map(folder: DesignFolder, library: _Library) -> LibraryEstimate:
         module = parse_netlist((scratch / "mapped.json").read_bytes())[top]
         if unmapped := [cell.type for cell in module.cells if cell.type not in library.cells]:
             raise InputError(f"{library.name} has no cell for the {unmapped[0]} in {folder.verilog}.")
-        buffered = with_buffers(module, library.buffer.group)
+        clocks = {name: clock_pins(library.cells[name]) for name in {cell.type for cell in module.cells}}
+        buffered = with_buffers(module, library.buffer.group, clocks)
         cells = Counter(cell.type for cell in buffered)
         write_files(scratch, {"mapped.json": netlist_json(top, module.inputs, module.outputs, buffered)})
         _run_yosys("writing.ys", scratch, refusal)
@@ -206,12 +234,17 @@ def _map(folder: DesignFolder, library: _Library) -> LibraryEstimate:
         memory_bits_left_out=sum(large.values()),
         files=library.files,
         cells_left_out=library.left_out,
+        clock_gate=gate.cell.name if gate and gate.integrated and gate.cell.name in cells else None,
     )
 
 
 def _shortest_period(top: str, cells: Sequence[LibraryCell], scratch: Path, refusal: str) -> float:
     libraries = {f"part{index}.lib": text for index, text in enumerate(separate_libraries(cells))}
-    write_files(scratch, {**libraries, "analysis.tcl": _ANALYSIS.format(top=top, libraries=" ".join(libraries))})
+    has_latches = any(
+        cell.group.of_kind("latch") and not cell.group.get("clock_gating_integrated_cell") for cell in cells
+    )
+    analysis = _ANALYSIS.format(top=top, libraries=" ".join(libraries), search=_BISECTION if has_latches else _AT_ZERO)
+    write_files(scratch, {**libraries, "analysis.tcl": analysis})
     printed = tools.run(["sta", "-no_init", "-no_splash", "-exit", "analysis.tcl"], scratch)[1]
     slack = re.search(r"^worst slack (?:max )?-(\d+\.\d+)$", printed, re.M)
     if not slack or re.search(r"^Error|black box", printed, re.M):  # its exit status is 0 regardless
@@ -234,17 +267,24 @@ def _run_yosys(script: str, scratch: Path, refusal: str) -> None:
 def _adder_rule(top: str, kind: str, adder: LibraryAdder) -> str:
     """Yosys's rule that puts the library's cell in place of ours. Its names are escaped identifiers."""
     ours = next(cell for cell in CELLS if cell.name == kind)
-
-    def escaped(name: str) -> str:
-        return "\\" + "".join(name.split()) + " "
-
-    pins = [f".{escaped(theirs)}({pin})" for pin, theirs in zip(ours.inputs, adder.inputs, strict=True)]
+    pins = [f".{_escaped(theirs)}({pin})" for pin, theirs in zip(ours.inputs, adder.inputs, strict=True)]
     wires = ""
     for pin, (theirs, inverted) in zip(ours.outputs, adder.outputs, strict=True):
-        pins.append(f".{escaped(theirs)}({pin}_cell)")
+        pins.append(f".{_escaped(theirs)}({pin}_cell)")
         wires += f"  wire {pin}_cell;\n  assign {pin} = {'~' * inverted}{pin}_cell;\n"
     ports = f"input {', '.join(ours.inputs)}, output {', '.join(ours.outputs)}"
-    return f"module {top}_{kind}({ports});\n{wires}  {escaped(adder.name)} adder({', '.join(pins)});\nendmodule\n"
+    return f"module {top}_{kind}({ports});\n{wires}  {_escaped(adder.name)} adder({', '.join(pins)});\nendmodule\n"
+
+
+def _gate_rule(top: str, gate: LibraryGate) -> str:
+    pins = ", ".join(f".{_escaped(pin)}({net})" for pin, net in gate.pins.items())
+    output = "" if gate.integrated else "  wire passing;\n  assign gated_clk = clk & passing;\n"
+    ports = "input clk, enable, scan_enable, output gated_clk"
+    return f"module {top}_clock_gate({ports});\n{output}  {_escaped(gate.cell.name)} gate({pins});\nendmodule\n"
+
+
+def _escaped(name: str) -> str:
+    return "\\" + "".join(name.split()) + " "
 
 
 def _reason(printed: str) -> str:

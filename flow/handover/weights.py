@@ -1,5 +1,6 @@
 """The file of initial weights, which `$readmemh` and `generate --weights` both read."""
 
+import logging
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,6 +12,8 @@ from svmgen.model.golden import quantise_weights
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, InputError
 from svmgen.spec.text import read_text
+
+log = logging.getLogger(__name__)
 
 _VERSION = 1
 _MOST_BYTES = 32 << 20
@@ -41,6 +44,25 @@ def with_weights_from(path: Path, design: Design) -> tuple[Design, TrainedModel 
         return replace(design, reset_weights=_parse(path, text, design)), None
     model = TrainedModel.load(path)
     return replace(design, reset_weights=model_weights(design, model, str(path))), model
+
+
+def with_feature_bits_of(model: TrainedModel, design: Design) -> Design:
+    """The design, reading the same bits of each feature as the model's core, as far as that can be carried over."""
+    made_for, bits = model.design, model.design.feature_bits
+    if bits is None:
+        return design
+    if made_for.bx != design.bx:
+        log.warning("The model's feature bits are for --bx %d, so this core reads every feature whole.", made_for.bx)
+        return design
+    if design.learns and not made_for.learns:
+        log.warning("The model's feature bits are for a frozen core, so this core reads every feature whole.")
+        return design
+    if made_for.learns and not design.learns and set(bits) - {0, design.bx}:
+        log.warning(
+            "The model's core cuts each feature down to its own bits, and a frozen core's host rounds it to them, "
+            "so some predictions may differ."
+        )
+    return replace(design, feature_bits=bits)
 
 
 def model_weights(design: Design, model: TrainedModel, source: str = "The model") -> tuple[int, ...]:
