@@ -1,7 +1,10 @@
 """Netlists from the generator, run in SPICE and in both energy models on the same inputs."""
 
+import hashlib
+import inspect
+import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +16,14 @@ from svmgen.energy.activity.simulation import PULSE_REJECTION, Simulation
 from svmgen.energy.equations import operating_point
 from svmgen.energy.netlist.counts import statistics
 from svmgen.energy.netlist.gates import read_gates
-from svmgen.energy.spice.reference import simulate_transistors
+from svmgen.energy.spice import reference
+from svmgen.energy.spice.memory_cells import with_memory_cells
+from svmgen.energy.spice.transistors import subcircuits
 from svmgen.energy.technology import cell_tables
 from svmgen.hdl import generate
 from svmgen.hdl.learn.lanes import span
 from svmgen.spec import Design
+from svmgen.spec.architectures import timing_of
 
 TECH = Path(os.environ.get("SVMGEN_TECH", ""))
 CARDS = ("nom/NMOS_VTG.inc", "nom/PMOS_VTG.inc")
@@ -47,6 +53,7 @@ def multiplier(bits):
 
 # It has a clamp, through which the update's glitches reach the registers as they do in real designs.
 _CORE = Design(dim=1, bx=2, bf=3, bw=7, gamma=2**-3, lambda_=2**-3, int_bits=1)
+_SMALL = Design(dim=1, bx=2, bf=2, bw=4, gamma=2**-1, lambda_=2**-1)
 FITTED = (adder(6), multiplier(3), multiplier(6))
 JUDGED = (
     adder(12),
@@ -54,6 +61,7 @@ JUDGED = (
     multiplier(7),
     Case("Core, training", _CORE, clocks=15),
     Case("Core, predicting", _CORE, train=0, clocks=15),
+    Case("Folded core", replace(_SMALL, dim=2, lanes=1), clocks=22),
 )
 
 
@@ -65,13 +73,17 @@ class Trial:
         self.technology = Technology.load()
         gates, hierarchy = read_gates(generate(case.design, directory), case.module)
         self.counts, self.circuit = statistics(gates, hierarchy), prepare(gates, cell_tables(self.technology))
+        self.transistors = prepare(with_memory_cells(gates), self.circuit.tables)
+        self.timing = timing_of(case.design)
         rng = np.random.default_rng(0)
         ports = {name: len(nets) for name, nets in gates.input_ports.items() if name in ("a", "b", "x", "y")}
         self.inputs = {name: rng.integers(2, size=(clocks, bits), dtype=np.uint8) for name, bits in ports.items()}
         if case.module is None:
             # The first three samples always train, so that there are weights to predict with.
             self.inputs["train"] = np.array([[clock < 3 or case.train] for clock in range(clocks)], np.uint8)
-            self.inputs["in_valid"] = np.ones((clocks, 1), np.uint8)
+            self.inputs["in_valid"] = self.inputs["out_ready"] = np.ones((clocks, 1), np.uint8)
+            if case.design.lanes:
+                self.inputs["rst"] = np.array([[clock == 0] for clock in range(clocks)], np.uint8)
 
     def activity(self, vdd, pulse_rejection=PULSE_REJECTION):
         """The energy, and the settled outputs of each clock after the first."""
@@ -82,11 +94,29 @@ class Trial:
         return Cost(self.circuit, self.circuit.clock_period(), simulation.take_toggles()).point(vdd).energy_j, outputs
 
     def equation(self, vdd):
-        return operating_point(self.counts.equivalent_adders, self.counts.l_fa, self.technology, vdd).energy_j
+        """For a mean clock. Memories are left out, since the random inputs make no whole number of samples."""
+        point = operating_point(self.counts.equivalent_adders, self.counts.l_fa, self.technology, vdd)
+        return point.dynamic_j * self.timing.working / self.timing.interval.training + point.leakage_j
 
-    def spice(self, vdd):
-        """The energy. The transistors must give the model's outputs within the model's clock period."""
-        reference = simulate_transistors(Process(cards=[TECH / card for card in CARDS]), self.circuit, self.inputs, vdd)
+    def spice(self, vdd, kept=None):
+        """The energy. The transistors must give the model's outputs within the model's clock period.
+
+        A finished run is stored in the folder `kept`, under a hash of the cards, the circuit and its bench.
+        """
+        process = Process(cards=[TECH / card for card in CARDS])
+        period = self.circuit.clock_period()[self.circuit.tables.vdd_v.index(vdd)]
+        gates = self.transistors.gates
+        given = [process.digests, subcircuits(process), inspect.getsource(reference), vdd, f"{period:.9g}"]
+        given += [each.tolist() for each in (gates.kinds, gates.inputs, gates.outputs, *self.inputs.values())]
+        file = kept and kept / f"{hashlib.sha256(json.dumps(given).encode()).hexdigest()}.json"
+        if file and file.exists():
+            energy, outputs = json.loads(file.read_text())
+        else:
+            result = reference.simulate_transistors(process, self.transistors, self.inputs, vdd, period)
+            energy, outputs = result.energy_j, {port: bits.tolist() for port, bits in result.outputs.items()}
+            if file:
+                kept.mkdir(parents=True, exist_ok=True)
+                file.write_text(json.dumps([energy, outputs]))
         for port, bits in self.activity(vdd)[1].items():
-            np.testing.assert_array_equal(reference.outputs[port][1:], bits, err_msg=port)
-        return reference.energy_j
+            np.testing.assert_array_equal(outputs[port][1:], bits, err_msg=port)
+        return energy

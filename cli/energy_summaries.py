@@ -76,6 +76,8 @@ def _show_netlist(estimate: EnergyEstimate) -> None:
     print_table(header, [*map(astuple, netlist.blocks), (*total, on_path)])
     if netlist.control:
         print_table(["Counted apart", *header[1:]], map(astuple, netlist.control))
+    if netlist.n_clock_gates:
+        say(f"Clock gates: {netlist.n_clock_gates:,}. Equation (6) has no clock, so it leaves them out.\n")
     if netlist.memories:
         rows = [(each.instance, each.words, each.width, each.words * each.width) for each in netlist.memories]
         print_table(["Memory", "Words", "Width", "Bits"], rows)

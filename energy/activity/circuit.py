@@ -6,27 +6,32 @@ from itertools import pairwise
 import numpy as np
 
 from svmgen.energy.netlist.buffers import buffer_trees
-from svmgen.energy.netlist.cells import BUF, DFF, HIGH, LOW, MAX_INPUTS, MAX_OUTPUTS
+from svmgen.energy.netlist.cells import BUF, DFF, HIGH, LOW, MAX_INPUTS
 from svmgen.energy.netlist.gates import Gates
+from svmgen.energy.netlist.lowering import CLOCK_GATE
 from svmgen.energy.technology.register_file import RegisterFile
 from svmgen.energy.technology.tables import CellTables, Floats
-from svmgen.spec import InputError
+
+from .clocking import CLOCK_PIN, ClockNetwork, clock_nets, with_clock_network, with_joined_enables
 
 BUFFER_BLOCK = "fan-out buffers"
-CLOCK_PIN = 1
 # A delay is measured at one load and extended in a straight line, which overshoots toward no load.
 _LEAST_SHARE_OF_DELAY = 0.3
 
 
 @dataclass(frozen=True)
 class TimedCircuit:
-    """A netlist with loads and delays. Each of `levels` is a group of cells that only earlier groups feed."""
+    """A netlist with loads and delays. Each of `levels` is a group of cells that only earlier groups feed.
+
+    The clock's own cells are in no level, and come after all that are.
+    """
 
     gates: Gates
     levels: list[slice]
     tables: CellTables
     loads: Floats
     """The capacitance on each cell's outputs, (cell, output, voltage)."""
+    clocks: ClockNetwork
 
     def delays(self, key: str, cells: slice) -> Floats:
         """These cells' delays at their loads, as (cell, input, output, voltage), from the table named `key`."""
@@ -45,37 +50,47 @@ class TimedCircuit:
         return [RegisterFile(memory.words, memory.width, self.tables) for memory in self.gates.memories]
 
     def clock_period(self) -> Floats:
-        """At each voltage, the longest path of worst delays, with a flip-flop's setup time where it ends in one."""
+        """At each voltage, the longest path of worst delays, with a flip-flop's setup time where it ends in one.
+
+        All flip-flops are taken to get their edge at once. A clock gate gets it earlier, and so must its enable.
+        """
         gates = self.gates
         arrival = np.zeros((gates.nets, len(self.tables.vdd_v)))
         for name, nets in gates.input_ports.items():
             arrival[nets] = 0 if name == "clk" else self.input_delay
-        for level in self.levels:
-            delays = self.delays("worst_delay_s", level)
-            through = (arrival[gates.inputs[level]][:, :, None] + delays) * (delays > 0)
-            arrival[gates.outputs[level]] = through.max(axis=1)
-            arrival[LOW] = 0
+        self._propagate(arrival, self.levels, "worst_delay_s")
         ends = [arrival[nets] for nets in gates.output_ports.values()]
+        enables, _, gate_clocks = gates.inputs[self.clocks.latches].T
+        if enables.size:
+            at_flip_flops, at_nets = self.clock_latency("worst_delay_s")
+            latched = arrival[enables] + self.delays("worst_delay_s", self.clocks.latches)[:, 0, 0]
+            ends.append(latched + at_flip_flops.max(axis=0, initial=0) - at_nets[gate_clocks])
         for memory, cells in zip(gates.memories, self.register_files, strict=True):
             arrival[memory.read_data] = arrival[memory.read_inputs].max(axis=0) + cells.read_delay_s()
             ends.append(arrival[memory.write_inputs] + cells.setup_s())
         stored = arrival[gates.inputs[gates.kinds == DFF, 0]] + self.tables.of("dff", "setup_s")
         return np.asarray(np.concatenate([stored, *ends]).max(0))
 
+    def clock_latency(self, key: str) -> tuple[Floats, Floats]:
+        """The delay from clk to each flip-flop and to each net of the clock, at each voltage."""
+        arrival = np.zeros((self.gates.nets, len(self.tables.vdd_v)))
+        self._propagate(arrival, self.clocks.stages, key)
+        return arrival[self.gates.inputs[self.gates.kinds == DFF, CLOCK_PIN]], arrival
+
+    def _propagate(self, arrival: Floats, groups: list[slice], key: str) -> None:
+        for cells in groups:
+            delays = self.delays(key, cells)
+            through = (arrival[self.gates.inputs[cells]][:, :, None] + delays) * (delays > 0)
+            arrival[self.gates.outputs[cells]] = through.max(axis=1)
+            arrival[LOW] = 0
+
 
 def prepare(gates: Gates, tables: CellTables) -> TimedCircuit:
-    """Add buffers, put the cells in order, and find the load on each output."""
-    clocks = gates.inputs[gates.kinds >= DFF, CLOCK_PIN]
-    if (gates.kinds > DFF).any() or not np.isin(clocks, gates.input_ports.get("clk", [])).all():
-        raise InputError(
-            f"{gates.verilog} has a flip-flop that follows more or other than the rising edge of clk, "
-            "and the activity model has no such cell."
-        )
-    gates = _buffered(_renumbered(gates))
-    levels = [cells for cells, _, _ in gates.levels()]
-    order = np.concatenate(levels)
-    ordered = {name: getattr(gates, name)[order] for name in ("kinds", "blocks", "inputs", "outputs")}
-    gates = _renumbered(replace(gates, **ordered))
+    """Add buffers, put the cells in order, build the clock's cells, and find the load on each output."""
+    gates = _buffered(_renumbered(with_joined_enables(gates)))
+    is_logic = gates.kinds != CLOCK_GATE
+    levels = [cells[is_logic[cells]] for cells, _, _ in gates.levels()]
+    gates, clocks = with_clock_network(_renumbered(gates.selected(np.concatenate([*levels, *np.nonzero(~is_logic)]))))
 
     pin_loads = tables.pin_loads
     on_nets = [
@@ -83,7 +98,7 @@ def prepare(gates: Gates, tables: CellTables) -> TimedCircuit:
         for step in range(len(tables.vdd_v))
     ]
     cuts = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, levels)]).tolist())]
-    return TimedCircuit(gates, cuts, tables, np.stack(on_nets, axis=1, dtype=float)[gates.outputs])
+    return TimedCircuit(gates, cuts, tables, np.stack(on_nets, axis=1, dtype=float)[gates.outputs], clocks)
 
 
 def _renumbered(gates: Gates) -> Gates:
@@ -96,17 +111,7 @@ def _renumbered(gates: Gates) -> Gates:
 
 
 def _buffered(gates: Gates) -> Gates:
-    """Give each net but the clock a tree of buffers, so that none drives more than MAX_FANOUT pins."""
-    pins, sources = buffer_trees(gates.inputs.ravel(), gates.nets, [*gates.input_ports.get("clk", [])], evenly=True)
-    count = len(sources)
-    inputs, outputs = np.full((count, MAX_INPUTS), LOW), np.full((count, MAX_OUTPUTS), LOW)
-    inputs[:, 0], outputs[:, 0] = sources, gates.nets + np.arange(count)
-    return replace(
-        gates,
-        nets=gates.nets + count,
-        kinds=np.concatenate([gates.kinds, np.full(count, BUF)]),
-        blocks=np.concatenate([gates.blocks, np.full(count, len(gates.block_titles))]),
-        block_titles=(*gates.block_titles, BUFFER_BLOCK),
-        inputs=np.concatenate([pins.reshape(-1, MAX_INPUTS), inputs]),
-        outputs=np.concatenate([gates.outputs, outputs]),
-    )
+    """Give each net but the clocks a tree of buffers, so that none drives more than MAX_FANOUT pins."""
+    pins, sources = buffer_trees(gates.inputs.ravel(), gates.nets, clock_nets(gates), evenly=True)
+    rewired = replace(gates, inputs=pins.reshape(-1, MAX_INPUTS))
+    return rewired.with_cells(BUFFER_BLOCK, BUF, [sources], gates.nets + np.arange(len(sources)))

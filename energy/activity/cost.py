@@ -12,7 +12,8 @@ from svmgen.energy.netlist.cells import CELLS, DFF, Indices
 from svmgen.energy.technology.tables import Floats
 from svmgen.spec.roles import in_report_order
 
-from .circuit import CLOCK_PIN, TimedCircuit
+from .circuit import TimedCircuit
+from .clocking import CLOCK_PIN
 from .simulation import Toggles
 
 CLOCK_BLOCK = "clock pins"
@@ -94,24 +95,26 @@ class Cost:
         per_toggle = np.concatenate(
             [tables.by_input("toggle_j") + tables.pin_loads * vdd**2 / 2, tables.by_output("toggle_j")], axis=1
         )
-        group, groups = gates.blocks * len(CELLS) + gates.kinds, len(gates.block_titles) * len(CELLS)
+        titles = [*gates.block_titles, CLOCK_BLOCK]
+        group, groups = gates.blocks * len(CELLS) + gates.kinds, len(titles) * len(CELLS)
+        pins = [(nets, group) for nets in (*gates.inputs.T, *gates.outputs.T)]
+        pins[CLOCK_PIN] = gates.inputs[:, CLOCK_PIN], np.where(gates.kinds == DFF, groups - len(CELLS) + DFF, group)
 
         def by_block(on_nets: Indices) -> Floats:
-            pins = np.concatenate([gates.inputs, gates.outputs], axis=1)
-            counts = np.stack([np.bincount(group, on_nets[nets], groups) for nets in pins.T], axis=1)
+            counts = np.stack([np.bincount(owners, on_nets[nets], groups) for nets, owners in pins], axis=1)
             return np.tensordot(counts.reshape(-1, *per_toggle.shape[:2]), per_toggle) / count
 
         cells = np.bincount(group, minlength=groups).reshape(-1, len(CELLS))
         leakage = cells @ np.array([tables.of(cell.name, "leakage_w") for cell in CELLS])
         parts = np.stack([by_block(toggles.changes), by_block(toggles.edges - toggles.changes), leakage], axis=1)
-        clock = np.zeros_like(parts[:1])
-        clock[0, 0] = 2 * cells[:, DFF].sum() * per_toggle[DFF, CLOCK_PIN] * self.clocks_per_sample
-        named = dict(zip([*gates.block_titles, CLOCK_BLOCK], np.concatenate([parts, clock]), strict=True))
+        named = dict(zip(titles, parts, strict=True))
         named[MEMORY_BLOCK] = np.zeros_like(parts[0])
         for memory, traffic in zip(circuit.register_files, toggles.traffic, strict=True):
             named[MEMORY_BLOCK][0] += memory.dynamic_j(traffic) / count
             named[MEMORY_BLOCK][2] += memory.leakage_w()
-        order = self._names = [name for name in in_report_order(named) if named[name].any()]
+        # Every run of a circuit has the same blocks, even one in which no clock pin moves.
+        present = [name for name in named if named[name].any() or (name == CLOCK_BLOCK and cells[:, DFF].any())]
+        order = self._names = in_report_order(present)
 
         self._range = tables.vdd_v[0], tables.vdd_v[-1]
         # Each is interpolated where it is nearly straight.

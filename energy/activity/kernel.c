@@ -95,13 +95,19 @@ static int evaluate(const Cell *cell, Net *nets, Pool *pool) {
     return 1;
 }
 
+/* clk, or the output of a gate on an earlier clock. clk is its own parent, and its enable is always high. */
+typedef struct {
+    int64_t parent, enable;
+    int64_t rises, pulses; /* at this edge, and over all so far */
+} Clock;
+
 /* The order of `nets` is that of Memory in memories.py, and the order of `traffic` that of Traffic. */
 enum { READS, WRITES, ONES_READ, LINE_CHANGES, STORED_CHANGES, TRAFFIC };
 
 typedef struct {
     const int32_t *nets;
     uint8_t *bits; /* a byte for each, and after the last word the one that was written last */
-    int64_t words, width, address_bits, traffic[TRAFFIC];
+    int64_t words, width, address_bits, write_clock, read_clock, traffic[TRAFFIC];
 } Memory;
 
 static int64_t number(const Net *nets, const int32_t *bits, int64_t count) {
@@ -111,10 +117,10 @@ static int64_t number(const Net *nets, const int32_t *bits, int64_t count) {
 }
 
 /* At an edge, before the read register takes its input. A word that does not exist reads as zero. */
-static void serve(Memory *memory, Net *nets) {
+static void serve(Memory *memory, const Clock *clocks, Net *nets) {
     int64_t width = memory->width, bits = memory->address_bits, *traffic = memory->traffic;
     const int32_t *addresses = memory->nets + 2, *write_data = addresses + 2 * bits, *read_data = write_data + width;
-    if (settled(nets + memory->nets[1])) {
+    if (clocks[memory->read_clock].rises && settled(nets + memory->nets[1])) {
         int64_t word = number(nets, addresses + bits, bits);
         traffic[READS]++;
         for (int64_t i = 0; i < width; i++) {
@@ -127,7 +133,7 @@ static void serve(Memory *memory, Net *nets) {
         }
     }
     int64_t word = number(nets, addresses, bits);
-    if (settled(nets + memory->nets[0]) && word < memory->words) {
+    if (clocks[memory->write_clock].rises && settled(nets + memory->nets[0]) && word < memory->words) {
         uint8_t *stored = memory->bits + word * width, *lines = memory->bits + memory->words * width;
         traffic[WRITES]++;
         for (int64_t i = 0; i < width; i++) {
@@ -140,12 +146,13 @@ static void serve(Memory *memory, Net *nets) {
 }
 
 typedef struct {
-    const Cell *flip_flops, *cells;
+    const Cell *flip_flops, *cells; /* a flip-flop's second input is the number of its clock */
     const int32_t *input_nets, *output_nets;
     Memory *memories;
+    Clock *clocks;
     Net *nets;
     uint8_t *stored;
-    int64_t flip_flop_count, cell_count, input_count, output_count, memory_count;
+    int64_t flip_flop_count, cell_count, input_count, output_count, memory_count, clock_count;
     double input_delay;
 } Circuit;
 
@@ -163,9 +170,15 @@ static int step(const Circuit *circuit, const uint8_t *inputs, Pool *pool) {
     Net *nets = circuit->nets;
     pool->times[0] = INFINITY;
     pool->used = 1;
-    for (int64_t i = 0; i < circuit->memory_count; i++) serve(circuit->memories + i, nets);
-    for (int64_t i = 0; i < circuit->flip_flop_count; i++)
-        circuit->stored[i] = settled(nets + circuit->flip_flops[i].inputs[0]);
+    for (Clock *clock = circuit->clocks; clock < circuit->clocks + circuit->clock_count; clock++) {
+        clock->rises = circuit->clocks[clock->parent].rises && settled(nets + clock->enable);
+        clock->pulses += clock->rises;
+    }
+    for (int64_t i = 0; i < circuit->memory_count; i++) serve(circuit->memories + i, circuit->clocks, nets);
+    for (int64_t i = 0; i < circuit->flip_flop_count; i++) {
+        const int32_t *pins = circuit->flip_flops[i].inputs;
+        if (circuit->clocks[pins[1]].rises) circuit->stored[i] = settled(nets + pins[0]);
+    }
     for (int64_t i = 0; i < circuit->flip_flop_count; i++)
         drive(nets + circuit->flip_flops[i].outputs[0], pool, circuit->stored[i], circuit->flip_flops[i].delay[0][1]);
     for (int64_t i = 0; i < circuit->input_count; i++)

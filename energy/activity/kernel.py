@@ -21,10 +21,11 @@ CELL = np.dtype(
 NET = np.dtype(
     [("toggles", np.int64), ("changes", np.int64), ("first", np.int64), ("count", np.int32), ("value", np.int32)]
 )
+CLOCK = np.dtype([(name, np.int64) for name in ("parent", "enable", "rises", "pulses")])
 MEMORY = np.dtype(
     [
         *((name, np.uintp) for name in ("nets", "bits")),
-        *((name, np.int64) for name in ("words", "width", "address_bits")),
+        *((name, np.int64) for name in ("words", "width", "address_bits", "write_clock", "read_clock")),
         ("traffic", np.int64, len(Traffic._fields)),
     ]
 )
@@ -36,8 +37,8 @@ def _all(kind: type, names: str) -> list[tuple[str, type]]:
 
 class CircuitStructure(ctypes.Structure):
     _fields_ = (
-        *_all(ctypes.c_void_p, "flip_flops cells input_nets output_nets memories nets stored"),
-        *_all(ctypes.c_int64, "flip_flop_count cell_count input_count output_count memory_count"),
+        *_all(ctypes.c_void_p, "flip_flops cells input_nets output_nets memories clocks nets stored"),
+        *_all(ctypes.c_int64, "flip_flop_count cell_count input_count output_count memory_count clock_count"),
         ("input_delay", ctypes.c_double),
     )
 

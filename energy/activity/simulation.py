@@ -11,6 +11,7 @@ from svmgen.energy.technology.register_file import Traffic
 
 from . import kernel
 from .circuit import TimedCircuit
+from .clocking import CLOCK_PIN
 
 Bits = NDArray[np.uint8]
 
@@ -53,8 +54,9 @@ class Simulation:
         # In units of the carry's delay, averaged over the voltages.
         weights = 1 / circuit.tables.of("fa", "delay_s.cin_cout") / len(circuit.tables.vdd_v)
         delays = np.concatenate([circuit.delays("delay_s", level) @ weights for level in circuit.levels])
-        cells = np.zeros(len(gates.kinds), kernel.CELL)
-        cells["inputs"], cells["outputs"], cells["truth"] = gates.inputs, gates.outputs, _TRUTH[gates.kinds]
+        logic, clock_of = gates.selected(np.arange(len(delays))), circuit.clocks.clock_of
+        cells = np.zeros(len(delays), kernel.CELL)
+        cells["inputs"], cells["outputs"], cells["truth"] = logic.inputs, logic.outputs, _TRUTH[logic.kinds]
         cells["delay"] = delays.transpose(0, 2, 1)
         cells["shortest_pulse"] = pulse_rejection * delays.sum(axis=1) / np.maximum((delays > 0).sum(axis=1), 1)
 
@@ -63,16 +65,22 @@ class Simulation:
         self._nets = np.zeros(gates.nets, kernel.NET)
         self._nets["value"][HIGH] = 1
         self._clocks = 0
-        flip_flops = cells[gates.kinds == DFF]
+        flip_flops = cells[logic.kinds == DFF]
+        flip_flops["inputs"][:, CLOCK_PIN] = clock_of[flip_flops["inputs"][:, CLOCK_PIN]]
+        self._enables, self._latched, gate_clocks = gates.inputs[circuit.clocks.latches].T
+        self._clock_of, self._sources = clock_of, np.zeros(1 + len(gate_clocks), kernel.CLOCK)
+        self._sources["parent"][1:], self._sources["enable"] = clock_of[gate_clocks], [HIGH, *self._enables]
+        self._sources["rises"][0] = 1
         port_nets = [np.concatenate(list(ports.values())).astype(np.int32) for ports in (self._inputs, self._outputs)]
         self._contents = [
             (each.nets.astype(np.int32), np.zeros((each.words + 1, each.width), np.uint8)) for each in gates.memories
         ]
         self._memories = np.zeros(len(gates.memories), kernel.MEMORY)
         for place, (each, (nets, bits)) in enumerate(zip(gates.memories, self._contents, strict=True)):
-            self._memories[place] = nets.ctypes.data, bits.ctypes.data, each.words, each.width, each.address_bits, 0
+            sizes = each.words, each.width, each.address_bits
+            self._memories[place] = nets.ctypes.data, bits.ctypes.data, *sizes, *clock_of[each.clocks], 0
         # The structure points into these arrays, so they must live as long as it does.
-        self._listed = flip_flops, cells[gates.kinds != DFF], *port_nets, self._memories
+        self._listed = flip_flops, cells[logic.kinds != DFF], *port_nets, self._memories, self._sources
         self._stored = np.zeros(len(flip_flops), np.uint8)
         pointers = (array.ctypes.data for array in (*self._listed, self._nets, self._stored))
         self._structure = kernel.CircuitStructure(*pointers, *map(len, self._listed), circuit.input_delay @ weights)
@@ -115,5 +123,10 @@ class Simulation:
         """The toggles since the last call, after which the counts start again from zero."""
         traffic = tuple(Traffic(*counts) for counts in self._memories["traffic"].tolist())
         toggles = Toggles(self._clocks, self._nets["toggles"].copy(), self._nets["changes"].copy(), traffic)
+        on_clock = self._clock_of >= 0
+        for counts in (toggles.edges, toggles.changes):
+            counts[on_clock] = 2 * self._sources["pulses"][self._clock_of[on_clock]]
+            counts[self._latched] = counts[self._enables]  # as if a latch were always open, which errs on the high side
+        self._sources["pulses"] = 0
         self._clocks = self._nets["toggles"] = self._nets["changes"] = self._memories["traffic"] = 0
         return toggles

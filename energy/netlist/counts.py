@@ -13,7 +13,7 @@ from svmgen.spec.roles import in_report_order
 from .cells import FA, HA
 from .flatten import FlatModule
 from .gates import Gates, read_gates
-from .lowering import NoCountError
+from .lowering import CLOCK_GATE, NoCountError
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,8 @@ class NetlistStatistics:
     """Full adders, half adders, flip-flops and other one-bit gates, and the most adder cells on one path.
 
     The four counts are the sums over `blocks`, which is the datapath. `control` and `memories` stand apart from them.
-    `l_fa` is of the whole core, since a path through `control` sets the clock as any other does.
+    `l_fa` is of the whole core, since a path through `control` sets the clock as any other does. So is
+    `n_clock_gates`, which is in no other count.
     """
 
     n_fa: int
@@ -64,6 +65,7 @@ class NetlistStatistics:
     critical_path: tuple[PathCell, ...]
     control: tuple[BlockStatistics, ...] = ()
     memories: tuple[MemoryStatistics, ...] = ()
+    n_clock_gates: int = 0
 
     @property
     def equivalent_adders(self) -> float:
@@ -110,4 +112,5 @@ def statistics(gates: Gates, flat: FlatModule) -> NetlistStatistics:
         (control if roles[title].is_control else datapath).append(BlockStatistics(title, *counts))
     n_fa, n_ha, n_ff, n_gates = (sum(flat.counts[roles[each.name], kind] for each in datapath) for kind in kinds)
     memories = tuple(MemoryStatistics(memory.name, memory.words, memory.width) for memory in gates.memories)
-    return NetlistStatistics(n_fa, n_ha, n_ff, n_gates, len(path), tuple(datapath), path, tuple(control), memories)
+    apart = tuple(control), memories, int((gates.kinds == CLOCK_GATE).sum())
+    return NetlistStatistics(n_fa, n_ha, n_ff, n_gates, len(path), tuple(datapath), path, *apart)

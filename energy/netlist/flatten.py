@@ -12,7 +12,7 @@ from svmgen.spec.roles import ROLES, Role, role_of
 
 from .cells import CELLS, FA, HA, HIGH, Indices
 from .leftovers import without_leftovers
-from .lowering import CellList, nets_of
+from .lowering import CLOCK_GATE, CLOCK_GATE_INPUTS, CellList, nets_of
 from .memories import Memory, take_memory
 from .rom import take_rom
 
@@ -103,6 +103,8 @@ class Flattener:
             elif cell.type in self._adders:
                 adders[len(own.rows)] = cell.name
                 _add_adder(cell, self._modules[cell.type], self._adders[cell.type], own)
+            elif cell.type == f"{self._design.name}_clock_gate":
+                _add_clock_gate(cell, own)
             else:
                 instances.append(cell)
         rows, wires = np.array(own.rows, np.int64).reshape(-1, 6), np.array(own.wires, np.int64).reshape(-1, 2)
@@ -119,6 +121,14 @@ class Flattener:
             if not wire.startswith("$") and undriven.intersection(nets):
                 what = f"nothing drives {wire} in {module.name}"
                 raise InputError(f"In {self._verilog}, {what}, so its paths cannot be followed.")
+
+
+def _add_clock_gate(cell: Cell, own: CellList) -> None:
+    """Its body is not read, so a user's own gate may stand there. An open output gets a net of its own."""
+    inputs, output = ([nets_of(cell.inputs.get(port, [])) for port in CLOCK_GATE_INPUTS], cell.outputs.get("gated_clk"))
+    if any(len(nets) != 1 for nets in inputs) or len(output or []) > 1 or cell.outputs.keys() - {"gated_clk"}:
+        raise own.refusal(cell.line, f"an instance of {cell.type} without clk, enable, scan_enable and gated_clk")
+    own.add(CLOCK_GATE, [net for [net] in inputs], nets_of(output) if output else [own.new_net()])
 
 
 def _add_adder(cell: Cell, module: Module, kind: int, own: CellList) -> None:

@@ -1,7 +1,7 @@
 """A module of the Verilog on disk, as one flat list of one-bit cells."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from svmgen.spec.folder import read_verilog
 from svmgen.spec.netlist import Netlist, parse_netlist
 from svmgen.spec.yosys import OUTPUT, YosysError, run_yosys
 
-from .cells import DFF, HIGH, MAX_INPUTS, Indices
+from .cells import DFF, HIGH, LOW, MAX_INPUTS, MAX_OUTPUTS, Indices
 from .flatten import FlatModule, Flattener
 from .lowering import nets_of
 from .memories import Memory
@@ -44,6 +44,25 @@ class Gates:
             input_ports={name: number[nets] for name, nets in self.input_ports.items()},
             output_ports={name: number[nets] for name, nets in self.output_ports.items()},
             memories=tuple(memory.moved(number.take) for memory in self.memories),
+        )
+
+    def selected(self, cells: Indices) -> "Gates":
+        """Only these cells, in this order."""
+        return replace(self, **{name: getattr(self, name)[cells] for name in ("kinds", "blocks", "inputs", "outputs")})
+
+    def with_cells(self, title: str, kind: int, inputs: Sequence[Indices], output: Indices) -> "Gates":
+        """With more cells of one kind, in the block of this title, given the nets on each of their pins."""
+        count, titles = len(output), tuple(dict.fromkeys([*self.block_titles, title]))
+        pins = np.full((count, MAX_INPUTS + MAX_OUTPUTS), LOW)
+        pins[:, : len(inputs)], pins[:, MAX_INPUTS] = np.transpose(inputs), output
+        return replace(
+            self,
+            nets=max(self.nets, int(output.max(initial=0)) + 1),
+            kinds=np.concatenate([self.kinds, np.full(count, kind)]),
+            blocks=np.concatenate([self.blocks, np.full(count, titles.index(title))]),
+            block_titles=titles,
+            inputs=np.concatenate([self.inputs, pins[:, :MAX_INPUTS]]),
+            outputs=np.concatenate([self.outputs, pins[:, MAX_INPUTS:]]),
         )
 
     def levels(self) -> Iterator[tuple[Indices, Indices, Indices]]:

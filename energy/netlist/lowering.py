@@ -12,6 +12,9 @@ from .cells import AND, DFF, HIGH, INV, LOW, MAX_INPUTS, MAX_OUTPUTS, MUX, OR, X
 
 # Counted like any flip-flop, but no cell of ours: it has a falling clock, or an asynchronous load or set and reset.
 OTHER_DFF = DFF + 1
+# An instance of NAME_clock_gate, with these inputs. Paths end at it, as they do at a flip-flop.
+CLOCK_GATE = DFF + 2
+CLOCK_GATE_INPUTS = ("enable", "clk", "scan_enable")
 _FLIP_FLOPS = {"$dff", "$adff", "$aldff", "$dffsr"}
 _BITWISE = {"$and": AND, "$or": OR, "$xor": XOR, "$xnor": XOR}
 _REDUCING = {"$reduce_and": AND, "$reduce_or": OR, "$reduce_bool": OR, "$logic_not": OR}
@@ -61,10 +64,10 @@ class CellList:
         self.add(kind, inputs, [output := self.new_net()])
         return output
 
-    def _tree(self, kind: int, nets: Sequence[int]) -> int:
+    def tree(self, kind: int, nets: Sequence[int]) -> int:
         if len(nets) == 1:
             return nets[0]
-        return self.gate(kind, self._tree(kind, nets[: len(nets) // 2]), self._tree(kind, nets[len(nets) // 2 :]))
+        return self.gate(kind, self.tree(kind, nets[: len(nets) // 2]), self.tree(kind, nets[len(nets) // 2 :]))
 
     def lower(self, cell: Cell) -> None:
         """Add and count one of Yosys's own cells."""
@@ -115,13 +118,13 @@ class CellList:
         varying = [[net for net in pins[pin] if net > HIGH] for pin in "AB" if pin in pins]
         gates = max(sum(map(len, varying)) - 1, int(kind == "$logic_not"))
         if kind in _REDUCING:
-            return [self._tree(_REDUCING[kind], pins["A"])], gates
+            return [self.tree(_REDUCING[kind], pins["A"])], gates
         if kind in _LOGICAL:
-            return [self.gate(_LOGICAL[kind], self._tree(OR, pins["A"]), self._tree(OR, pins["B"]))], gates
+            return [self.gate(_LOGICAL[kind], self.tree(OR, pins["A"]), self.tree(OR, pins["B"]))], gates
         if kind in ("$eq", "$ne") and (self.may_compare or not all(varying)):
             width = max(len(pins["A"]), len(pins["B"]))
             pairs = zip(extended("A", width), extended("B", width), strict=True)
-            return [self._tree(OR, [self._differing(*sorted(pair)) for pair in pairs])], gates
+            return [self.tree(OR, [self._differing(*sorted(pair)) for pair in pairs])], gates
         if "latch" in kind or kind.startswith("$mem"):
             raise self.refusal(cell.line, "a latch" if "latch" in kind else "a memory")
         raise self.refusal(cell.line, f"word-level arithmetic ({kind[1:]}) outside the adder cells", NoCountError)
@@ -129,10 +132,10 @@ class CellList:
     def _case(self, matches: list[int], words: list[int], default: list[int]) -> list[int]:
         """A `case` as synthesis builds it. At most one label matches, so each bit is an OR over the labels."""
         if any(default):
-            matches, words = [*matches, self.gate(INV, self._tree(OR, matches))], words + default
+            matches, words = [*matches, self.gate(INV, self.tree(OR, matches))], words + default
         bits = (zip(matches, words[place :: len(default)], strict=True) for place in range(len(default)))
         terms = ([match if net == HIGH else self.gate(AND, match, net) for match, net in bit if net] for bit in bits)
-        return [self._tree(OR, each or [LOW]) for each in terms]
+        return [self.tree(OR, each or [LOW]) for each in terms]
 
     def _differing(self, lower: int, net: int) -> int:
         return self.gate(XOR, lower, net) if lower > HIGH else self.gate(INV, net) if lower else net

@@ -11,20 +11,21 @@ from .cells import BUF, DFF, HIGH, LOW, Indices
 from .lowering import CellList, nets_of
 
 _MOST_ADDRESS_BITS = 32
-_OTHER_KIND = "a memory without exactly one write port and one read port, both of whole words and at one rising clock"
+_OTHER_KIND = "a memory without exactly one write port and one read port, both of whole words and at rising edges"
 
 
 @dataclass(frozen=True)
 class Memory:
     """A memory. `nets` holds its two enables, two addresses and two words of data, with the write port's first.
 
-    A buffer drives each input, and the data that is read goes to a register.
+    A buffer drives each input, and the data that is read goes to a register. `clocks` has the two ports' clocks.
     """
 
     name: str
     words: int
     width: int
     nets: Indices
+    clocks: Indices
 
     @property
     def address_bits(self) -> int:
@@ -44,7 +45,8 @@ class Memory:
         return self.nets[-self.width :]
 
     def moved(self, new_nets: Callable[[Indices], Indices], inside: str = "") -> "Memory":
-        return replace(self, name=".".join(filter(None, (inside, self.name))), nets=new_nets(self.nets))
+        name = ".".join(filter(None, (inside, self.name)))
+        return replace(self, name=name, nets=new_nets(self.nets), clocks=new_nets(self.clocks))
 
 
 def take_memory(module: Module, cells: list[Cell], own: CellList) -> Memory:
@@ -76,8 +78,8 @@ def take_memory(module: Module, cells: list[Cell], own: CellList) -> Memory:
     write = list({*nets_of(choice.inputs["S"] if choice else enables)})
     addresses = [defined(port.inputs["ADDR"]) for port in (writer, reader)]
     bits, clock = max(map(len, addresses)), register.inputs["CLK"]
-    one_edge = writer.flag("CLK_POLARITY") and register.flag("CLK_POLARITY") and writer.inputs["CLK"] == clock
-    if others or first_address or len(write) > 1 or bits > _MOST_ADDRESS_BITS or not one_edge:
+    rising = writer.flag("CLK_POLARITY") and register.flag("CLK_POLARITY")
+    if others or first_address or len(write) > 1 or bits > _MOST_ADDRESS_BITS or not rising:
         raise own.refusal(module.line, _OTHER_KIND)
 
     inputs = [*write, *read, *(net for each in addresses for net in [*each, *[LOW] * (bits - len(each))])]
@@ -86,4 +88,4 @@ def take_memory(module: Module, cells: list[Cell], own: CellList) -> Memory:
         nets.append(own.new_net())
         own.add(DFF, [nets[-1], *nets_of(clock)], [output])
     own.counts["ff"] += width
-    return Memory("", words, width, np.array(nets))
+    return Memory("", words, width, np.array(nets), np.array(nets_of(writer.inputs["CLK"] + clock)))

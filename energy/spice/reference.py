@@ -13,7 +13,7 @@ from svmgen.energy.technology.tables import Floats
 
 from .ngspice import stepped_source, transient
 from .process import Process
-from .transistors import stored_value
+from .transistors import STAGES, stored_value
 
 # For each input net: the times at which it may change, the first being 0, and its level from each of them on.
 Schedules = dict[int, tuple[Floats, Floats]]
@@ -28,17 +28,22 @@ class TransistorRun:
 
 
 def simulate_transistors(
-    process: Process, circuit: TimedCircuit, inputs: Mapping[str, Bits], vdd: float
+    process: Process, circuit: TimedCircuit, inputs: Mapping[str, Bits], vdd: float, period: float
 ) -> TransistorRun:
-    """Run at one of the tables' voltages and at the model's clock period, with a row of inputs for each clock.
+    """Run at one of the tables' voltages and at this clock period, with a row of inputs for each clock.
 
     The energy is the supply's, plus what the drivers of the inputs and the clock pass on to the circuit.
+    The clock comes early by its tree's delay, so that the inputs keep their place against the flip-flops' edge.
     """
     gates, step = circuit.gates, circuit.tables.vdd_v.index(vdd)
     clocks, edge = len(next(iter(inputs.values()))), circuit.tables.of("inv", "delay_s.a_y")[step]
-    starts = circuit.clock_period()[step] * np.arange(clocks + 1)
-    schedules = _schedules(gates, inputs, starts, circuit.input_delay[step])
+    starts: Floats = period * np.arange(clocks + 1.0, dtype=np.float64)
+    latency = circuit.clock_latency("delay_s")[0][:, step]
+    schedules = _schedules(gates, inputs, starts, circuit.input_delay[step], latency.mean() if latency.size else 0)
     deck = [f"vbench bench 0 {vdd}", "vsupply bench supply 0", *_cells(process, gates, vdd)]
+    # Left to start from 0 V, the clock's cells would give a pulse.
+    for cell in range(circuit.clocks.latches.stop, len(gates.kinds)):
+        deck.append(f".ic v(x{cell}.{STAGES[CELLS[gates.kinds[cell]].name][0].output})={vdd}")
     for net, (times, levels) in schedules.items():
         deck.append(stepped_source(f"vsource{net}", f"source{net}", list(vdd * (1 - levels)), list(times), edge))
         copies = np.count_nonzero(gates.inputs == net) // 3 + 1  # which gives the edges of an ordinary cell
@@ -75,11 +80,13 @@ def _cells(process: Process, gates: Gates, vdd: float) -> Iterator[str]:
             yield f"c{net} n{net} 0 {process.wire_load_f * pins}"
 
 
-def _schedules(gates: Gates, inputs: Mapping[str, Bits], starts: Floats, input_delay: float) -> Schedules:
+def _schedules(
+    gates: Gates, inputs: Mapping[str, Bits], starts: Floats, input_delay: float, latency: float
+) -> Schedules:
     schedules: Schedules = {}
     for name, nets in gates.input_ports.items():
         if name == "clk":
-            times = np.arange(2, 2 * len(starts) - 2) * starts[1] / 2
+            times = np.arange(2, 2 * len(starts) - 2) * starts[1] / 2 - latency
             rows = np.arange(len(times) + 1.0)[:, None] % 2
         else:
             times = starts[1:-1] + input_delay

@@ -42,7 +42,8 @@ class ActivityBench:
         self._widths = design.inputs | design.outputs
         # So many samples fill the pipeline before toggles count.
         self._lead = 1 + -(-self._timing.latency.training // self._timing.interval.training)
-        simulation.run(1, self._codec.reset(True))
+        # The model's flip-flops take even an asynchronous reset at an edge, so that edge must pass every clock gate.
+        simulation.run(1, self._codec.reset(True) | {"scan_enable": design.reset == "async"})
 
     def load(self, weights: ArrayLike) -> None:
         writes = list(write_all(self._folder.design, np.ravel(weights).tolist()))

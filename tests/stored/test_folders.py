@@ -1,6 +1,7 @@
 """What a release stored still verifies, proves, costs and predicts, with the figures that the release gave."""
 
 import json
+import math
 import zipfile
 
 import pytest
@@ -8,6 +9,7 @@ from support.interface import STORED
 from support.pins import unpack
 
 from svmgen.energy import Technology, estimate_energy
+from svmgen.energy.activity import clocking
 from svmgen.flow import generate_core, measure_activity
 from svmgen.model.trained import TrainedModel
 from svmgen.sim import prove, verify
@@ -41,13 +43,18 @@ def test_it_proves(stored, program):
     assert prove(stored[0]).proved
 
 
-def test_it_costs(stored):
+def test_it_costs(stored, monkeypatch):
     folder, _, expected = stored
     if "counts" not in expected:
         with pytest.raises(InputError, match="behavioural"):
             estimate_energy(folder)
         return
-    estimate, activity = estimate_energy(folder), measure_activity(folder, samples=20)
+    # The releases charged no clock tree. Their figures are today's, less that block.
+    today = measure_activity(folder, samples=20, vdd=0.3).prediction
+    monkeypatch.setattr(clocking, "MAX_FANOUT", math.inf)
+    estimate, activity = estimate_energy(folder), measure_activity(folder, samples=20, vdd=0.3)
+    tree = [each.switching_j + each.leakage_j for each in today.blocks_at_vdd if each.name == clocking.TREE_BLOCK]
+    assert today.at_vdd.energy_j - sum(tree) == pytest.approx(activity.prediction.at_vdd.energy_j, rel=1e-9, abs=0)
     assert {key: getattr(estimate.netlist, key) for key in expected["counts"]} == expected["counts"]
     energies = [estimate.meop.energy_j, activity.prediction.meop.energy_j]
     assert energies == pytest.approx(expected["energy_j"], rel=1e-6, abs=0)

@@ -139,11 +139,10 @@ def test_the_kernel_counts_the_edges_that_an_event_queue_does(core, tables):
     assert glitches > 100
 
 
-def test_buffers_hold_every_fanout_but_the_clocks(core, tables):
+def test_buffers_hold_every_fanout(core, tables):
     gates = prepare(read_gates(DesignFolder.open(core))[0], tables).gates
-    fanout, [clock] = np.bincount(gates.inputs.ravel()), gates.input_ports["clk"]
-    assert fanout[clock] == (gates.kinds == DFF).sum() > MAX_FANOUT
-    assert np.delete(fanout, [0, HIGH, clock]).max() == MAX_FANOUT
+    assert (gates.kinds == DFF).sum() > MAX_FANOUT
+    assert np.bincount(gates.inputs.ravel())[HIGH + 1 :].max() == MAX_FANOUT
 
 
 @pytest.mark.parametrize("design", [*EXTREMES[::2], *SATURATING[:2], *map(random_design, range(4))], ids=label)
