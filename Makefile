@@ -13,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy validate field-costs library targets frozen fashion fpga help
+.PHONY: all field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy validate field-costs library targets frozen fashion fpga help
 
 all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
 	$(BIN)/svmgen design -o "$(OUT)/design"
@@ -85,6 +85,9 @@ library: $(READY) ## Compare N_FA and L_FA with area and delay in the cell libra
 
 targets: $(READY) ## Search five data sets, and judge the results against the energy targets
 	$(BIN)/python bench/targets.py
+
+field: $(READY) ## Design cores that adapt for five data sets, and judge them against the targets for the field
+	$(BIN)/python bench/field.py
 
 frozen: $(READY) ## Race frozen cores against alkaid, in the cell library in SVMGEN_TECH
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"

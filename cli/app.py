@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from . import cores, energy, explore, proofs, studies
+from . import adapt, cores, energy, explore, proofs, studies
 from .running import Command, new_app, run
 
 app = new_app()
@@ -15,6 +15,7 @@ for command in (
     studies.bounds,
     studies.compare,
     explore.explore,
+    adapt.adapt,
     cores.generate,
     cores.verify,
     proofs.prove,

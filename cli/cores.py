@@ -54,6 +54,7 @@ def generate(
         classes=2 if hardware.classes is None else hardware.classes,
         **core_options(hardware, frozen=False),  # until it has its weights
     )
+    design = replace(design, class_weights=_port_weights(hardware.class_weights, design.classes))
     from svmgen.flow import generate_core
     from svmgen.flow.handover.weights import with_feature_bits_of, with_weights_from
     from svmgen.model.trained import MODEL_FILE
@@ -69,6 +70,20 @@ def generate(
     else:
         say(f"Wrote {folder.verilog} and {folder.path / 'design.json'}")
         say(f"Beside them: {', '.join(files)}")
+
+
+def _port_weights(given: dict[str, int] | str | None, classes: int) -> tuple[int, ...] | None:
+    """Without data, a label is the value on the port y."""
+    if isinstance(given, str):
+        raise InputError(
+            "--class-weight balanced needs data: use `svmgen design`, or give LABEL=N with the value on y."
+        )
+    values = list(map(str, range(classes)))
+    if unknown := [label for label in given or {} if label not in values]:
+        raise InputError(
+            f"In generate, --class-weight takes the value on y, from 0 to {classes - 1}, not {unknown[0]!r}."
+        )
+    return tuple(given.get(each, 1) for each in values) if given else None
 
 
 @options.with_groups

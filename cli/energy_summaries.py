@@ -9,7 +9,7 @@ from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, Techn
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.energy.library.mapping import library_name
 from svmgen.energy.technology import cell_tables
-from svmgen.flow.activity.budget import budget_rows, variation_note
+from svmgen.flow.activity.budget import Budget, budget_rows, variation_note
 from svmgen.flow.activity.measure import ActivityEstimate, block_rows
 from svmgen.flow.wording import design_labels, error_range, si, widths
 
@@ -86,6 +86,15 @@ def _show_netlist(estimate: EnergyEstimate) -> None:
     print_table(["Critical path", "From", "To", "Cells"], [(owner, on[0], on[-1], len(on)) for owner, on in parts], 3)
 
 
+def show_budget(budget: Budget | None, source: str = "") -> None:
+    if budget:
+        title, header, cells = budget_rows(budget)
+        say(title + source)
+        print_table(header, cells)
+        if note := variation_note(budget):
+            say(f"{note}\n")
+
+
 def show_activity(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate]) -> None:
     if not activities:
         return
@@ -93,12 +102,7 @@ def show_activity(estimates: Sequence[EnergyEstimate], activities: Sequence[Acti
     for label, estimate, activity in zip(design_labels(estimates), estimates, activities, strict=True):
         scaled = "" if activity.scaling == "none" else f", scaled {activity.scaling}"
         run = f"{activity.samples:,} samples, {activity.data}{scaled}, seed {activity.seed}"
-        if budget := activity.budget:
-            title, header, cells = budget_rows(budget)
-            say(f"{title}: {label} by the activity model, {activity.technology.name}")
-            print_table(header, cells)
-            if note := variation_note(budget):
-                say(f"{note}\n")
+        show_budget(activity.budget, f": {label} by the activity model, {activity.technology.name}")
         tasks, asked = activity.tasks, activity.prediction.at_vdd
         say(f"Activity of {label} at {f'{asked.vdd:g} V' if asked else 'its least energy'}: {run}")
         header = ["Block", *(part for name in tasks for part in (f"{name.title()}:\nswitching", "glitch", "leakage"))]

@@ -4,15 +4,15 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
 from svmgen.spec import InputError
-from svmgen.spec.design import check_gamma, check_lambda
-from svmgen.spec.options import CoreOptions, declared_options
+from svmgen.spec.design import check_class_weight, check_gamma, check_lambda
+from svmgen.spec.options import CoreOptions, declared_options, left_open
 
 if TYPE_CHECKING:
     from svmgen.flow import Settings
@@ -38,12 +38,26 @@ Model = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 _POWERS = dict(zip([*"afpnum", "", *"kMG"], range(-18, 12, 3), strict=True)) | {"µ": -6, "μ": -6, "K": 3}
+LanesOrAuto = Annotated[
+    str | None, Option(metavar="P|auto", help="Fold the core onto P multipliers. auto tries folding too.")
+]
+Labels = Annotated[str, Option(metavar="SHARE", help="The share of samples that come with a label in the field.")]
 
 
 @dataclass(frozen=True)
 class Goal:
     """The target, and choices that the user makes in place of the search."""
 
+    metric: Annotated[
+        Literal["error", "balanced"], Option(help="What choices minimise. balanced is the mean of the classes' errors.")
+    ] = "error"
+    min_sensitivity: Annotated[
+        str | None, Option(metavar="SHARE", help="Find this share of the positive class, with the fewest false alarms.")
+    ] = None
+    adapt: Annotated[
+        bool, Option("--adapt", help="Choose for a core that starts from trained weights and goes on learning.")
+    ] = False
+    labels: Labels = "1"
     mismatch: Annotated[
         str | None, Option(metavar="SHARE", help="Predictions that may differ from floating point. Default: 0.01.")
     ] = None
@@ -54,15 +68,22 @@ class Goal:
     samples: Annotated[int | None, Option(metavar="N", help="Training samples. Default: by the size of DATA.")] = None
     seed: Seed = 0
 
-    def settings(self, scale: str | None, hardware: "Hardware", name: str = "svm_sgd") -> "Settings":
+    def settings(self, scale: str | None, hardware: "Hardware", **others: Any) -> "Settings":
         from svmgen.flow import Settings
 
+        return Settings(**self.keywords(hardware), scaling=scale, **others)
+
+    def keywords(self, hardware: "Hardware") -> dict[str, Any]:
+        """These options and the core's, as `Settings` takes them."""
         gamma = None if self.gamma is None else check_gamma(self.gamma)
         lambda_ = None if self.lambda_ is None else check_lambda(self.lambda_)
         given: dict[str, Any] = asdict(self) | {"gamma": gamma, "lambda_": lambda_}
-        given |= {"mismatch": share(self.mismatch), "error": share(self.error)}
+        given |= {key: share(given[key]) for key in ("mismatch", "error", "min_sensitivity", "labels")}
         given |= {field: value for field, value in asdict(hardware).items() if value is not None}
-        return Settings(**given, scaling=scale, name=name)
+        if (self.adapt or hardware.restore) and hardware.reset_to == "zero":
+            flag = "--adapt" if self.adapt else "--restore"
+            raise InputError(f"{flag} needs the trained weights in the core, so it cannot go with --reset-to zero.")
+        return given | {"class_weight": hardware.class_weights}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +96,65 @@ class Hardware(CoreOptions):
     reset_to: Annotated[Literal["zero", "trained"] | None, Option(help="The weights after reset. Default: zero.")] = (
         None
     )
+    decay: str = left_open("decay", "auto is always, unless --adapt chooses.")
+    class_weight: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LABEL=N", help="That label takes N times the step: 1, 2, 4 up to 64. Repeat it, or give balanced."
+        ),
+    ] = None
+
+    @property
+    def class_weights(self) -> dict[str, int] | str | None:
+        """The weight of each label that is named, or "balanced"."""
+        if not self.class_weight or set(self.class_weight) == {"balanced"}:
+            return "balanced" if self.class_weight else None
+        weights: dict[str, int] = {}
+        for text in self.class_weight:
+            if not (found := re.fullmatch(r"(.+)=\s*([-+]?[0-9]{1,9})(?:\.0*)?\s*", text, re.S)):
+                raise InputError(f"--class-weight takes LABEL=N, as in alarm=8, or balanced alone, and not {text!r}.")
+            label, weight = found[1].strip(), check_class_weight(int(found[2]))
+            if weights.setdefault(label, weight) != weight:
+                raise InputError(f"--class-weight gives the label {label!r} two weights: keep one.")
+        return weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchedHardware(Hardware):
+    """The options of a core, of which a search chooses those that are not given."""
+
+    lanes: LanesOrAuto = None  # type: ignore[assignment]
+    arith: str = left_open("arith", "auto tries the first two.")
+    rounding: str = left_open("rounding", "auto tries all.")
+    decay: str = left_open("decay", "auto tries both.")
+
+
+@dataclass(frozen=True)
+class Operation:
+    """Where the core will run."""
+
+    vdd: Annotated[str | None, Option(metavar="VOLTS", help="The supply. Default: the one of least energy.")] = None
+    rate: Annotated[str | None, Option(metavar="HZ", help="Samples a second. Default: as many as it can take.")] = None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return {
+            "vdd": None if self.vdd is None else quantity("--vdd", self.vdd, "V", "0.6 or 600mV"),
+            "rate": None if self.rate is None else quantity("--rate", self.rate, "Hz", "100, 44.1k or 2MHz"),
+        }
+
+
+def as_flags(*groups: Any) -> list[str]:
+    """The words that give these groups of options their values again."""
+    words = []
+    for group in groups:
+        for each in fields(group):
+            flag, value = f"--{each.name.rstrip('_').replace('_', '-')}", getattr(group, each.name)
+            if value != each.default and isinstance(value, bool):
+                words.append(flag if value else f"--no-{flag[2:]}")
+            elif value != each.default:
+                words += [word for one in (value if isinstance(value, list) else [value]) for word in (flag, str(one))]
+    return words
 
 
 def share(text: str | None) -> float | str | None:

@@ -1,10 +1,13 @@
 """The commands that start from data. Each imports its tools when it runs, which keeps the others quick."""
 
+import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from . import options
 from .options import with_groups
 from .reading import Reading
+from .terminal import say
 
 
 @with_groups
@@ -15,20 +18,30 @@ def design(
     goal: options.Goal,
     reading: Reading,
     hardware: options.Hardware,
+    operation: options.Operation,
     model: options.Model = None,
     name: options.Name = "svm_sgd",
     sim: options.Sim = None,
     tech: options.Tech = None,
     json: options.Json = False,
 ) -> int:
-    """Choose, generate, verify and cost the smallest core for a data set."""
+    """Choose, generate, verify and cost a core by the paper's method, which finds the fewest bits."""
     from svmgen.flow import design_core, records
 
     from .study_summaries import show, show_design
 
-    settings = goal.settings(reading.scale, hardware, name)
+    settings = goal.settings(reading.scale, hardware, name=name, **operation.keywords)
     result = design_core(reading.load(data), output, settings, simulator=sim, technology=tech, model=model)
     show(json, records.design_record, show_design, result)
+    if not json:
+        others = {"--model": model, "--name": name != "svm_sgd" and name, "--sim": sim, "--tech": tech}
+        # Behavioural arithmetic cannot be searched.
+        flags = options.as_flags(
+            goal, reading, replace(hardware, arith="ripple") if result.energy is None else hardware, operation
+        )
+        flags += [word for flag, value in others.items() if value for word in (flag, str(value))]
+        command = ["svmgen", "explore", *([str(data)] if data else []), *flags, "-o", str(output / "explore")]
+        say(f"For a core that takes far less energy, search with: {shlex.join(command)}")
     return 0 if result.verification.passed else 1
 
 

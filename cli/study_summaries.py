@@ -1,18 +1,22 @@
-"""The results of `design`, `bounds`, `compare`, `paper` and `explore` as text for the terminal."""
+"""The results of `design`, `bounds`, `compare` and `paper` as text for the terminal."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from svmgen.flow import Bounds, Choice, Comparison, DesignResult, Exploration, PaperResult
-from svmgen.flow.comparing.comparison import losses_text, partial_run_text
+from svmgen.flow import Bounds, Choice, Comparison, DesignResult, PaperResult
+from svmgen.flow.adapt.presenting import tables, verdict
+from svmgen.flow.comparing.comparison import losses_text, models_table, partial_run_text
 from svmgen.flow.design.reasons import reasons
 from svmgen.flow.design.report import rows_around
-from svmgen.flow.explore.files import PLOT, RECORD, TABLE
+from svmgen.flow.search.recommendation import Recommendation
+from svmgen.flow.tables import held_out_tables
 from svmgen.flow.wording import hardware_options, no_count, percent, si, widths
 
-from .energy_summaries import cost
-from .summaries import show_verdict
+from .energy_summaries import cost, show_budget
+from .summaries import show_tables, show_verdict
 from .terminal import print_json, print_table, say, say_item
+
+_SHOWN_GROUPS = 5
 
 
 def show(as_json: bool, record: Callable[..., object], summary: Callable[..., None], *results: object) -> None:
@@ -36,11 +40,28 @@ def _show_choice(choice: Choice, bounds: Bounds) -> None:
     in_float = "by the imported model" if choice.imported else "in floating point"
     say_item(
         f"Error: {percent(test.float_error)} {in_float}, {percent(test.loaded_error)} "
-        + (f"loaded, {percent(test.learned_error)} learned on chip" if design.learns else "frozen")
+        + (
+            f"loaded, {percent(test.learned_error)} learned on chip{' from zero' * choice.settings.adapt}"
+            if design.learns
+            else "frozen"
+        )
     )
     say_item(f"Mismatch: {percent(test.mismatch)} (95% interval: {percent(low)} to {percent(high)})")
     if low > choice.target:
         say_item("That is above the target: the test rows are unlike the training rows.")
+    say()
+    show_held_out(choice)
+
+
+def show_held_out(found: Recommendation) -> None:
+    """The confusion matrices, the worst groups and, for a core that adapts, its replay of the test rows."""
+    if unused := ", ".join(found.unused_columns):
+        say_item(f"The core does not read these columns, so their sensors need not be built: {unused}.")
+        say()
+    show_tables(held_out_tables(found, _SHOWN_GROUPS))
+    if found.adaptation:
+        show_tables(tables(found.adaptation)[:1])
+        say_item(verdict(found.adaptation))
 
 
 def show_design(result: DesignResult) -> None:
@@ -50,16 +71,19 @@ def show_design(result: DesignResult) -> None:
     say_item(result.comparison.verdict)
     say()
     show_verdict(result.verification)
-    if result.energy:
-        say("N_FA = {}, L_FA = {}, least energy {} a sample at {} by equation (6)".format(*cost(result.energy)))
-    else:
-        say(no_count(result.choice.design))
     if result.activity:
         minima = {
             name.replace("training", "training sample"): task.meop for name, task in result.activity.tasks.items()
         }
         parts = (f"{si(point.energy_j, 'J')} a {name} at {point.vdd:.3f} V" for name, point in minima.items())
-        say(f"By the activity model, {', and '.join(parts)}")
+        say(f"By the activity model, the least energy is {', and '.join(parts)}")
+    if result.energy:
+        say("N_FA = {}, L_FA = {}, least energy {} a sample at {} by equation (6)".format(*cost(result.energy)))
+    else:
+        say(no_count(result.choice.design))
+    if result.activity:
+        say()
+        show_budget(result.activity.budget)
     say(f"Wrote {result.folder.verilog} and {result.report}")
 
 
@@ -87,11 +111,8 @@ def show_comparison(comparison: Comparison, plot: Path) -> None:
     counts = f"{len(choice.split.y_train):,} training rows, {choice.test.rows:,} test rows"
     say(f"{choice.data.source}: {counts}, seed {model.seed}")
     say(f"The core has {widths(choice.design)} bits, scaled {model.scaler.scaling}, after {model.samples:,} samples\n")
-    rows = [
-        (each.name, percent(each.test_error), " to ".join(map(percent, each.interval)), each.multiplications)
-        for each in comparison.entries
-    ]
-    print_table(["Model", "Test error", "95% interval", "Multiplications"], rows)
+    print_table(*models_table(comparison)[1:])
+    show_held_out(choice)
     say_item(losses_text(comparison))
     say_item(comparison.verdict)
     say()
@@ -130,31 +151,3 @@ def show_paper(result: PaperResult) -> None:
         if not run.passed:
             show_verdict(run)
     say(f"Wrote {', '.join(path.name for path in result.files)} to {result.files[0].parent}")
-
-
-def show_exploration(result: Exploration) -> None:
-    rows = [
-        (
-            result.roles(each)[0],
-            f"{widths(each.design)} {each.design.rounding} {each.design.arith}",
-            si(each.energy_j, "J"),
-            f"{result.baseline.energy_j / each.energy_j:.1f}x",
-            percent(each.validation_error),
-            f"{percent(each.test_error)} ± {100 * (each.test_spread or 0):.2f}",
-            "not run" if each.verify is None else "passed" if each.verify["passed"] else "FAILED",
-        )
-        for each in result.chosen
-    ]
-    print_table(["", "(B_X, B_F, B_W)", "Energy", "Saving", "Validation", "Test", "Verified"], rows, text_columns=2)
-    say(f"Of {result.tried:,} designs, each trained on {result.samples:,} samples, {len(result.costed)} were costed.")
-    say("Energy is for a training sample, at the best voltage.")
-    seeds = len(result.baseline.test_errors)
-    say(f"Test error is the mean and standard deviation over {seeds} seeds, from {result.seed}.")
-    if reused := result.reused_tasks:
-        say(f"An earlier run had finished {reused} of {reused + result.computed_tasks} tasks.")
-    for each in result.front:
-        if each.verify and not each.verify["passed"]:
-            found = f"{each.verify['mismatches']} mismatches and {len(each.verify['missed'])} coverage points not hit"
-            say(f"FAILED: {each.directory} has {found}. Run `svmgen verify` on it for the details.")
-    say(f"Recommended: {result.recommended.directory}")
-    say(f"Wrote {PLOT}, {TABLE}, {RECORD} and {len(result.chosen)} design folders in {result.directory}")

@@ -1,11 +1,23 @@
-"""The results of `verify` as text for the terminal."""
+"""Tables, and the results of `verify`, as text for the terminal."""
 
+from collections.abc import Iterable
+
+from svmgen.flow.tables import TextTable
 from svmgen.flow.wording import percent
 from svmgen.sim import Verification
 
 from .terminal import print_table, say
 
 _SHOWN_MISMATCHES = 4
+_MOST_COLUMNS = 15
+
+
+def show_tables(tables: Iterable[TextTable]) -> None:
+    for title, header, rows in tables:
+        if len(header) > _MOST_COLUMNS:  # a confusion matrix of many classes, which the JSON has whole
+            header, rows = [header[0], *header[-2:]], [[row[0], *row[-2:]] for row in rows]
+        say(title)
+        print_table(header, rows)
 
 
 def show_verification(result: Verification) -> None:

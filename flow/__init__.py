@@ -1,6 +1,8 @@
 """Whole jobs, as functions that return their results."""
 
 from .activity.measure import ActivityEstimate, measure_activity
+from .adapt.job import adapt_core
+from .adapt.outcome import AdaptResult
 from .comparing.comparison import Comparison
 from .comparing.job import compare_models
 from .design.job import design_core
@@ -17,6 +19,7 @@ from .search.settings import Search, Settings
 
 __all__ = [
     "ActivityEstimate",
+    "AdaptResult",
     "Bounds",
     "Choice",
     "Comparison",
@@ -26,6 +29,7 @@ __all__ = [
     "PaperResult",
     "Search",
     "Settings",
+    "adapt_core",
     "choose_design",
     "compare_models",
     "design_core",

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from svmgen.energy import EnergyEstimate, Technology, estimate_energy
+from svmgen.energy.netlist.lowering import NoCountError
 from svmgen.hdl import to_verilog
-from svmgen.model.data import Dataset, Split
-from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json
+from svmgen.model.data import Dataset
+from svmgen.model.trained import MODEL_FILE, model_json
 from svmgen.sim import Verification, verify
 from svmgen.sim.regression import RESULT_FILES
 from svmgen.spec import DesignFolder
@@ -13,9 +15,14 @@ from svmgen.spec.files import PathLike
 from svmgen.spec.folder import MANIFEST, RESULTS, VERIFY_FOLDER, check_same_verilog, save_design
 from svmgen.spec.outputs import claim
 
+from .activity.budget import Budget, Duty
+from .activity.measure import ActivityEstimate, activity_if_possible
 from .activity.samples import SAMPLES_FILE, samples_json, training_samples
 from .handover.package import handover_files, legend
-from .search.choice import Choice
+from .search.recommendation import Recommendation
+from .tables import held_out_tables
+
+_DATASHEET_GROUPS = 10
 
 
 def input_files(data: Dataset, *others: object) -> list[object]:
@@ -33,15 +40,28 @@ def claim_design_folder(directory: PathLike, inputs: Iterable[object] = ()) -> I
         yield
 
 
-def write_and_verify(choice: Choice, directory: PathLike, simulator: str) -> Verification:
-    folder = write_core(choice.model, choice.data, choice.split, directory)
+def write_and_verify(choice: Recommendation, directory: PathLike, simulator: str) -> Verification:
+    folder = write_core(choice, directory)
     verification = verify(folder, choice.data, simulator=simulator)
     check_same_verilog(folder, verification.folder)
     return verification
 
 
-def write_core(model: TrainedModel, data: Dataset, split: Split, directory: PathLike) -> DesignFolder:
+def measure_energy(
+    run: Verification, technology: Technology, duty: Duty
+) -> tuple[EnergyEstimate | None, ActivityEstimate | None]:
+    """By equation (6) and by the activity model, as far as each can cost this core."""
+    try:
+        return estimate_energy(run.folder, technology, vdd=duty.vdd), activity_if_possible(run, technology, duty)
+    except NoCountError:  # behavioural arithmetic, or frozen weights that need no adder
+        return None, None
+
+
+def write_core(choice: Recommendation, directory: PathLike, budget: Budget | None = None) -> DesignFolder:
+    """The Verilog, its model and its hand-over files. With a budget, the datasheet gives area, clock and power."""
+    model, data, split = choice.model, choice.data, choice.split
     verilog = to_verilog(model.design, {"label": data.label, **legend(model)})
     samples = training_samples(model.design, split, data.source, model.seed)
     extras = {MODEL_FILE: model_json(model), SAMPLES_FILE: samples_json(model.design, samples)}
-    return save_design(directory, model.design, verilog, extras, RESULTS, handover_files(model.design, model, samples))
+    companions = handover_files(model.design, model, samples, held_out_tables(choice, _DATASHEET_GROUPS), budget)
+    return save_design(directory, model.design, verilog, extras, RESULTS, companions)

@@ -50,6 +50,10 @@ def write_energy(
         raise InputError("The activities must be of the same designs as the estimates, in their order.")
     for estimate, activity in zip(estimates, activities, strict=False):
         check_same_verilog(estimate.folder, activity.folder)
-    table, plot = ENERGY_FILES
-    save_results(directory, {table: energy_csv(estimates, activities), plot: energy_plot(estimates, activities)})
+    save_results(directory, energy_files(estimates, activities))
     return [Path(directory, name) for name in ENERGY_FILES]
+
+
+def energy_files(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate]) -> dict[str, bytes]:
+    table, plot = ENERGY_FILES
+    return {table: energy_csv(estimates, activities).encode(), plot: energy_plot(estimates, activities)}

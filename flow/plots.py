@@ -14,15 +14,17 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 
-def new_axes(x_label: str, y_label: str, title: str) -> "Axes":
+def new_axes(x_label: str, y_label: str, title: str, panels: int = 1) -> "Axes":
+    """The first of so many charts, which stand side by side in a new figure."""
     from matplotlib.figure import Figure
 
-    axes = Figure(figsize=(7.2, 4.2), dpi=130, layout="constrained").add_subplot()
-    axes.set(xlabel=x_label, ylabel=y_label)
-    axes.set_title(_literal(title), loc="left", fontsize=11)
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
+    figure = Figure(figsize=(6.0 + 1.2 * panels, 4.2), dpi=130, layout="constrained")
+    for axes in figure.subplots(1, panels, squeeze=False).flat:
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.axes[0].set(xlabel=x_label, ylabel=y_label)
+    figure.axes[0].set_title(literal(title), loc="left", fontsize=11)
+    return figure.axes[0]
 
 
 def plain_log_ticks(axis: "Axis") -> None:
@@ -40,7 +42,7 @@ def png(axes: "Axes") -> bytes:
     return image.getvalue()
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Keep a user's dollar signs from starting a formula."""
     return text.replace("$", r"\$")
 
@@ -59,7 +61,7 @@ def energy_plot(estimates: Sequence[EnergyEstimate], activities: Sequence[Activi
             curves.append((", equation (6)", "--", estimate))
         for model, style, curve in curves:
             meop, vdd = curve.meop, [point.vdd for point in curve.sweep]
-            legend = f"{_literal(label)}{model}: {si(meop.energy_j, 'J')} at {meop.vdd:.3f} V"
+            legend = f"{literal(label)}{model}: {si(meop.energy_j, 'J')} at {meop.vdd:.3f} V"
             axes.semilogy(vdd, [each.energy_j * 1e12 for each in curve.sweep], style, color=f"C{index}", label=legend)
             axes.plot(meop.vdd, meop.energy_j * 1e12, "o", color=f"C{index}")
     plain_log_ticks(axes.yaxis)

@@ -7,18 +7,76 @@ from pathlib import Path
 from svmgen.sim import Verification
 from svmgen.spec.parameters import parameters
 
+from .activity.budget import budget_record
+from .adapt.outcome import AdaptResult
+from .adapt.presenting import helps, verdict
+from .adapt.replay import Adaptation, Contest
 from .comparing.comparison import Comparison
 from .design.outcome import DesignResult
 from .design.reasons import reasons
 from .energy_records import Record, energy_record
 from .explore.outcome import Exploration, ExploredDesign
+from .explore.presenting import features_read
 from .paper.job import PaperResult
 from .search.choice import Choice
 from .search.evidence import Bounds
+from .search.forgetting import RUN_ROWS
+from .search.recommendation import GroupTest, HeldOut, Recommendation
+from .tally import Tally
 
 
 def _picked(holder: object, *keys: str) -> Record:
     return {key: getattr(holder, key) for key in keys}
+
+
+def _finite(value: float) -> float | None:
+    """JSON has no NaN, and no infinity, which is what (9) gives for a row on the boundary."""
+    return value if math.isfinite(value) else None
+
+
+def tally_record(tally: Tally | None, prefix: str = "") -> Record:
+    """Sensitivity and specificity are null with more than two classes, and everything is without a tally."""
+    record = {key: tally and getattr(tally, key) for key in ("error", "balanced_error", "recall", "confusion")}
+    record["specificity"], record["sensitivity"] = tally.recall if tally and len(tally.recall) == 2 else (None, None)
+    return {prefix + key: value for key, value in record.items()}
+
+
+def held_out_record(test: HeldOut) -> Record:
+    def both(holder: HeldOut | GroupTest) -> Record:
+        return (
+            {"rows": sum(holder.loaded.rows)}
+            | tally_record(holder.loaded, "loaded_")
+            | tally_record(holder.learned, "learned_")
+        )
+
+    groups = [{"name": each.name, **both(each)} for each in test.groups]
+    figures = _picked(test, "float_error", "mismatch", "mismatch_interval")
+    return both(test) | figures | {"groups": groups, "worst_group": next(iter(groups), None)}
+
+
+def adaptation_record(found: Adaptation) -> Record:
+    def contest(each: Contest) -> Record:
+        return {"rows": sum(each.frozen.rows)} | {name: tally_record(tally) for name, tally in each._asdict().items()}
+
+    groups, before = [{"name": name, **contest(each)} for name, each in found.groups.items()], found.overall.frozen
+    return {
+        **_picked(found, "classes", "labels"),
+        **contest(found.overall),
+        "over_time": list(map(contest, found.over_time)),
+        "groups": groups,
+        "worst_group": next(iter(groups), None),
+        "forgetting": [
+            {"class": name, "rows": RUN_ROWS, "recall_before": before.recall, "recall_after": after.recall}
+            for name, after in found.forgetting.items()
+        ],
+        "helps": helps(found),
+        "verdict": verdict(found),
+    }
+
+
+def adapt_record(result: AdaptResult) -> Record:
+    run = {"data": result.verification.data, "verify": verification_record(result.verification)}
+    return adaptation_record(result.adaptation) | run | {"plot": str(result.plot)}
 
 
 def verification_record(result: Verification) -> Record:
@@ -35,16 +93,27 @@ def verification_record(result: Verification) -> Record:
     }
 
 
-def _run_record(choice: Choice) -> Record:
+def _held_out(choice: Recommendation) -> Record:
+    return {
+        "metric": choice.evaluator.metric.key,
+        "test": held_out_record(choice.test),
+        "adapt": choice.adaptation and adaptation_record(choice.adaptation),
+        "shifted": choice.has_shifted,
+        "unused_columns": choice.unused_columns,
+    }
+
+
+def _run_record(choice: Recommendation) -> Record:
     data, model, imported = choice.data, choice.model, choice.imported
     return {
         "imported": imported and _picked(imported, "source", "factor", "error", "clipping"),
         "caveats": choice.caveats,
-        "target_mismatch": choice.target,
+        **_held_out(choice),
+        "target_mismatch": choice.target if isinstance(choice, Choice) else None,
         "scaling": str(model.scaler.scaling),
         **_picked(model, "seed", "samples"),
         "data": {
-            **_picked(data, "source", "label", "classes"),
+            **_picked(data, "source", "label", "classes", "group", "ordered"),
             "features": data.feature_names,
             "training_rows": len(choice.split.y_train),
             "test_rows": len(choice.split.y_test),
@@ -60,18 +129,17 @@ def choice_record(choice: Choice, bounds: Bounds) -> Record:
         "choice": {**parameters(choice.design), "reasons": reasons(choice, bounds)},
         **_run_record(choice),
         "validation": {
-            "loss": choice.validation_loss,
+            "loss": _finite(choice.validation_loss),
             "error": choice.validation_error,
-            "trials": [asdict(trial) for trial in choice.trials],
+            "recall": [_finite(1 - each) for each in choice.class_errors],
+            "trials": [asdict(trial) | {"loss": _finite(trial.loss)} for trial in choice.trials],
         },
         "freezing": choice.freezing and asdict(choice.freezing),
-        "test": asdict(choice.test),
         "weights": model.weights[..., :-1].tolist(),
         "bias": model.weights[..., -1].tolist(),
         "int_bits": choice.design.int_bits,
         "geometric": [{"bf": bf, "bx": bx} for bf, bx in bounds.geometric.items()],
-        # JSON has no infinity, which is what (9) gives for a row on the boundary.
-        "table": [{**asdict(row), "eq9": row.eq9 if math.isfinite(row.eq9) else None} for row in bounds.table],
+        "table": [asdict(row) | {"eq9": _finite(row.eq9)} for row in bounds.table],
     }
 
 
@@ -118,7 +186,10 @@ def explored_record(explored: ExploredDesign) -> Record:
     return {
         **parameters(explored.design),
         "scaling": str(explored.scaling),
-        **_picked(explored, "validation_error", "energy_j", "vdd"),
+        **_picked(explored, "validation_error", "luck", "energy_j", "vdd", "power_w"),
+        "features": features_read(explored.design),
+        "area_ge": explored.budget and explored.budget.area_ge,
+        "budget": explored.budget and budget_record(explored.budget),
         **_picked(explored, "test_error", "test_spread", "test_errors", "verify"),
         "dir": explored.directory and str(explored.directory),
     }
@@ -133,4 +204,7 @@ def exploration_record(result: Exploration) -> Record:
         "bound": result.bound and explored_record(result.bound),
         "front": [explored_record(each) for each in result.front],
         "costed": [explored_record(each) for each in result.costed],
+        "compare": result.compare,
+        "report": str(result.report),
+        **(_held_out(result.choice) if result.choice else {}),
     }

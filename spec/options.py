@@ -1,6 +1,6 @@
 """The options of a core, each declared once. Its default, its flag and its key in stored files all follow from that."""
 
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from .interfaces import BUSES
@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 ROUNDINGS = ("truncate", "nearest", "stochastic")
 DECAYS = ("always", "step")
+AUTO = "auto"  # in place of an option's value, it leaves the choice to a search
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,14 @@ class CoreOptions:
     clock_gate: bool = option(False, since=3, help="Stop the clock of registers that rest. It adds scan_enable.")
 
 
+def left_open(name: str, meaning: str) -> Any:
+    """An option of `CoreOptions` again, for a holder in which it is `AUTO` by default. `meaning` joins its help."""
+    [declared] = [facts for each, facts in declared_options(CoreOptions).items() if each.name == name]
+    opened = replace(declared, choices=(AUTO, *declared.choices), help=f"{declared.help} {meaning}")
+    return field(default=AUTO, metadata={"option": opened})
+
+
 def core_options(holder: CoreOptions, **changes: Any) -> dict[str, Any]:
-    """The values of the shared options, as keywords for another holder of them."""
-    return {each.name: getattr(holder, each.name) for each in fields(CoreOptions)} | changes
+    """The values of the shared options, as keywords for another holder of them. One left open has its default."""
+    values = {each: getattr(holder, each.name) for each in fields(CoreOptions)}
+    return {each.name: each.default if value == AUTO else value for each, value in values.items()} | changes

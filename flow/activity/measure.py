@@ -4,8 +4,6 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from svmgen.energy import ActivityPoint, BlockEnergy, TaskEnergy, Technology
 from svmgen.energy.activity.cost import Cost, Speed
 from svmgen.energy.activity.simulation import Simulation
@@ -108,25 +106,17 @@ def measure_activity(
     return ActivityEstimate(folder, technology, training, prediction, rows.data, rows.scaling, rows.seed, count, budget)
 
 
-def least_energy(
-    folder: DesignFolder, samples: Samples, technology: Technology, *, train: bool, weights: ArrayLike | None = None
-) -> ActivityPoint:
-    """One task's minimum over all these samples, with no sweep and no files. Without weights, it starts from reset."""
-    circuit, count = timed_circuit(folder, technology), len(samples.y)
-    bench = ActivityBench(folder, Simulation(circuit))
-    if weights is not None:
-        bench.load(weights)
-    return Cost(circuit, circuit.clock_period(), bench.run(samples, count, train), count).least()
-
-
-def activity_if_possible(run: Verification, technology: Technology) -> ActivityEstimate | None:
+def activity_if_possible(
+    run: Verification, technology: Technology, duty: Duty | None = None
+) -> ActivityEstimate | None:
     """For jobs that are of use without it. A core that failed its verification has none."""
     try:
         cell_tables(technology), find_compiler()
     except SvmgenError as error:
         log.warning("Energy is by equation (6) alone. %s", error)
         return None
-    return measure_activity(run.folder, technology=technology) if run.passed else None
+    where = {"vdd": duty.vdd, "sample_rate": duty.rate, "labels": duty.labels} if duty else {}
+    return measure_activity(run.folder, technology=technology, **where) if run.passed else None  # type: ignore[arg-type]
 
 
 def block_rows(activity: ActivityEstimate) -> list[tuple[str, list[float]]]:

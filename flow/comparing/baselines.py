@@ -12,8 +12,7 @@ import numpy as np
 from svmgen.model.data.dataset import Labels
 from svmgen.model.golden.arrays import Floats
 
-from ..search.choice import Choice
-from ..search.evaluator import Evaluator
+from ..search.recommendation import Recommendation
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +40,7 @@ class Baseline(NamedTuple):
     settings: dict[str, Any]
     vectors: int | None
     predictions: Labels
+    validation_error: float  # at the size that was tuned
 
 
 class _View(NamedTuple):
@@ -52,8 +52,9 @@ class _View(NamedTuple):
 class Baselines:
     """Tunes and trains software models on the evaluator's folds and the choice's split."""
 
-    def __init__(self, choice: Choice) -> None:
-        self.evaluator = evaluator = Evaluator(choice.data, choice.settings)
+    def __init__(self, choice: Recommendation) -> None:
+        self.evaluator = evaluator = choice.evaluator.factory
+        self._class_weight = None if evaluator.metric.is_plain else "balanced"
         self._y, self._seed, self._folds, split = evaluator.y, evaluator.seed, evaluator.folds(), choice.split
         self._two_classes = evaluator.classes == 2
         affordable = min(max(_TUNING_WORK // choice.design.weight_count, _LEAST_TUNING_ROWS), _TUNING_ROWS)
@@ -70,7 +71,9 @@ class Baselines:
         log.info("Tuning a linear SVM for comparison")
 
         def make(loss: str, c: float) -> Any:
-            return LinearSVC(loss=loss, C=c, dual=loss == "hinge", random_state=self._seed)
+            return LinearSVC(
+                loss=loss, C=c, dual=loss == "hinge", class_weight=self._class_weight, random_state=self._seed
+            )
 
         def rising_costs(view: _View, loss: str) -> Iterator[tuple[_Merit, _View, str, float]]:
             merits = []
@@ -82,16 +85,18 @@ class Baselines:
                     return
 
         tried = (each for view in self._views for loss in _LINEAR_COSTS for each in rising_costs(view, loss))
-        _, view, loss, c = min(tried, key=lambda each: each[0])
+        merit, view, loss, c = min(tried, key=lambda each: each[0])
         model = _fitted(make(loss, c), view.x, self._y)
-        return Baseline({"scaling": view.scaling, "loss": loss, "C": c}, None, model.predict(view.x_test))
+        return Baseline({"scaling": view.scaling, "loss": loss, "C": c}, None, model.predict(view.x_test), merit[0])
 
     def kernel(self) -> list[Baseline]:
         """SP-SVM at each size of basis below the one that it chooses itself, and last at that one."""
         from svmgen.model.spsvm import SPSVC
 
         log.info("Tuning a kernel SVM for comparison")
-        make: Callable[..., Any] = functools.partial(SPSVC, cache_size=_CACHE_MB, random_state=self._seed)
+        make: Callable[..., Any] = functools.partial(
+            SPSVC, cache_size=_CACHE_MB, class_weight=self._class_weight, random_state=self._seed
+        )
         units = [1 / (float(view.x.var(axis=0).sum()) or 1) for view in self._views]
 
         @functools.cache
@@ -109,7 +114,7 @@ class Baselines:
         def trained(size: int | None) -> Baseline:
             model = _fitted(make(C=c, gamma=gamma, n_basis=size), view.x, self._y)
             settings = {"scaling": view.scaling, "C": c, "gamma": gamma}
-            return Baseline(settings, len(model.support_), model.predict(view.x_test))
+            return Baseline(settings, len(model.support_), model.predict(view.x_test), merit(index, factor, c)[0])
 
         log.info("Training SP-SVM at several sizes")
         work = view.x.size * (self.evaluator.classes - 1)
@@ -121,12 +126,15 @@ class Baselines:
         return [*itertools.takewhile(lambda each: (each.vectors or 0) < most, smaller), full]
 
     def _validated(self, model: Any, view: _View) -> _Merit:
-        """The rows that are wrong, and the hinge loss to break a tie."""
-        margins = np.concatenate(list(self._margins(model, view)) or [np.zeros(0)])
-        return float(np.sum(margins <= 0)), float(np.maximum(0, 1 - margins).sum())
+        """The share of rows that are wrong, as the metric counts them, and the hinge loss to break a tie."""
+        margins, y = np.concatenate(list(self._margins(model, view)) or [np.zeros((2, 0))], axis=1)
+        counts = self.evaluator.metric.row_weights(y.astype(int), self.evaluator.classes) / max(len(y), 1)
+        return round(float(counts @ (margins <= 0)), 12), float(counts @ np.maximum(0, 1 - margins))
 
     def _margins(self, model: Any, view: _View) -> Iterator[Floats]:
+        """For each fold, the margins of its validation rows, and below them their labels."""
         folds = list(zip(self._folds.fitting, self._folds.validation, strict=True))
+        folds = folds[::-1] if self.evaluator.data.ordered else folds  # so that the one with most rows comes first
         for fitting, held_out in folds[: 1 if len(self._folds.rows) > self._tuning_rows else None]:
             # Each class is thinned alike, but a rare one keeps a row.
             step, labels = len(fitting) // (self._tuning_rows + 1) + 1, self._y[fitting]
@@ -135,7 +143,8 @@ class Baselines:
             if len(classes) > 1:
                 thinned = np.concatenate(classes)
                 scores = _fitted(model, view.x[thinned], self._y[thinned]).decision_function(view.x[judged])
-                yield self._y[judged] * scores if self._two_classes else _leads(scores, model.classes_, self._y[judged])
+                y = self._y[judged]
+                yield np.array([y * scores if self._two_classes else _leads(scores, model.classes_, y), y])
 
 
 def _leads(scores: Floats, known: Labels, y: Labels) -> Floats:

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from svmgen.model.bounds import confidence_interval
+from svmgen.model.golden.arrays import Floats
 from svmgen.sim import Verification
 
 from ..search.candidate import core_predictions
-from ..search.choice import Choice
+from ..search.recommendation import Recommendation
+from ..tables import TextTable
+from ..tally import Tally
 from ..wording import percent
 from .baselines import Baseline, Baselines
 
@@ -22,7 +25,7 @@ class Entry:
     """One model. `interval` is the test error's 95% interval, and `multiplications` are those of one prediction.
 
     `kind` is "spsvm", "linear", "sgd" or else "imported", "golden_loaded", "rtl_loaded", "golden_learned" or
-    "rtl_learned".
+    "rtl_learned". The simulation counts only errors, so those two have no `balanced_error` and no `recall`.
     """
 
     kind: str
@@ -32,6 +35,8 @@ class Entry:
     multiplications: int
     vectors: int | None
     settings: dict[str, Any]
+    balanced_error: float | None = None
+    recall: list[float | None] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +45,12 @@ class Comparison:
 
     Attributes:
         losses: The test error that each step adds: "linearity", "sgd", "quantisation" and, unless frozen,
-            "learning_on_chip".
+            "learning_on_chip". With another metric than the error, it is the balanced error.
         p_value: Of the one-sided sign test that SP-SVM beats the better of the linear SVM and the loaded core.
         wrong_tool: Whether it does so beyond chance, and by much.
     """
 
-    choice: Choice
+    choice: Recommendation
     verification: Verification
     entries: tuple[Entry, ...]
     losses: dict[str, float]
@@ -54,47 +59,66 @@ class Comparison:
     verdict: str
 
 
-def compare_with_software(choice: Choice, run: Verification) -> Comparison:
-    from scipy.stats import binom
-
+def compare_with_software(choice: Recommendation, run: Verification) -> Comparison:
     baselines, y, test, design = Baselines(choice), choice.split.y_test, choice.test, choice.design
+    metric = choice.evaluator.metric.overall
 
-    def entry(kind: str, name: str, error: float, vectors: int | None = None, **settings: Any) -> Entry:
+    def entry(kind: str, name: str, found: Tally | float, vectors: int | None = None, **settings: Any) -> Entry:
         # A vector takes D for its distance and one for its coefficient against each other class.
         cost = design.classifiers * design.dim if vectors is None else vectors * (design.dim + design.classes - 1)
-        return Entry(kind, name, error, confidence_interval(round(error * len(y)), len(y)), cost, vectors, settings)
+        error, *by_class = (found.error, found.balanced_error, found.recall) if isinstance(found, Tally) else (found,)
+        interval = confidence_interval(round(error * len(y)), len(y))
+        return Entry(kind, name, error, interval, cost, vectors, settings, *by_class)  # type: ignore[arg-type]
 
-    def software(kind: str, name: str, model: Baseline) -> Entry:
-        return entry(kind, name, baselines.evaluator.error(model.predictions, y), model.vectors, **model.settings)
+    def tally(model: Baseline) -> Tally:
+        return Tally.of(model.predictions, y, design.classes)
+
+    def figure(found: Tally) -> float:
+        return float(metric.figure(found.wrong, found.rows))
 
     linear, kernels = baselines.linear(), baselines.kernel()
-    entries = [software("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in reversed(kernels)]
+    software = [("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in reversed(kernels)]
+    software.append(("linear", "Best linear SVM", linear))
+    entries = [entry(kind, name, tally(model), model.vectors, **model.settings) for kind, name, model in software]
     in_float = ("imported", "Imported model") if choice.imported else ("sgd", "Floating-point SGD")
-    entries += [software("linear", "Best linear SVM", linear), entry(*in_float, test.float_error)]
-    best_kernel, best_linear = entries[0].test_error, entries[-2].test_error
+    entries.append(entry(*in_float, test.in_float))
     for how, golden, simulated in (
-        ("loaded", test.loaded_error, run.loaded_error),
-        ("learned", test.learned_error, run.learned_error if run.samples == choice.model.samples else None),
+        ("loaded", test.loaded, run.loaded_error),
+        ("learned", test.learned, run.learned_error if run.samples == choice.model.samples else None),
     ):
         state = how if design.learns else "frozen"
         if golden is not None:
             entries.append(entry(f"golden_{how}", f"Golden model, {state}", golden))
         if simulated is not None:
             entries.append(entry(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {state}", simulated))
-    chain = (best_kernel, best_linear, test.float_error, test.loaded_error, test.learned_error)
-    steps = np.diff([error for error in chain if error is not None]).tolist()
+    kernel = tally(kernels[-1])
+    chain = filter(None, (kernel, tally(linear), test.in_float, test.loaded, test.learned))
+    steps = np.diff(list(map(figure, chain))).tolist()
     losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), steps, strict=False))
 
     loaded = core_predictions(design, choice.model.load_values, choice.split.x_test)
-    linear_wrong, kernel_wrong = min(linear.predictions != y, loaded != y, key=np.sum), kernels[-1].predictions != y
-    wins, defeats = int(np.sum(linear_wrong & ~kernel_wrong)), int(np.sum(kernel_wrong & ~linear_wrong))
-    p_value, gap = float(binom.sf(wins - 1, wins + defeats, 0.5)), (wins - defeats) / len(y)
-    wrong_tool = p_value < _SIGNIFICANCE and gap >= _WRONG_TOOL_GAP * baselines.evaluator.allowance
+    best_linear, its = min((tally(linear), linear.predictions), (test.loaded, loaded), key=lambda each: figure(each[0]))
+    gains = metric.row_weights(y, design.classes) * ((its != y).astype(int) - (kernels[-1].predictions != y))
+    p_value, gap = _sign_test(gains), figure(best_linear) - figure(kernel)
+    large = _WRONG_TOOL_GAP * choice.evaluator.allowance - 1e-12
+    # After a shift, the gap must show on validation rows too, and the kernel must have come through the shift.
+    before = linear.validation_error
+    explains = not choice.has_shifted or (before - kernels[-1].validation_error >= large and figure(kernel) <= before)
+    by_much = gap >= large
+    wrong_tool = bool(p_value < _SIGNIFICANCE and by_much and explains and not choice.loses_to_guessing(kernel))
 
-    figures = f"a kernel SVM errs on {percent(best_kernel)} of the test rows, and the best linear model on "
-    figures += percent(float(np.mean(linear_wrong)))
+    if metric.is_plain:
+        figures = "a kernel SVM errs on {} of the test rows, and the best linear model on {}"
+    else:
+        figures = "a kernel SVM has a balanced error of {} on the test rows, and the best linear model of {}"
+    figures = figures.format(percent(figure(kernel)), percent(figure(best_linear)))
     if wrong_tool:
         verdict = f"A linear core is the wrong tool for this data: {figures}. No number of bits closes that gap."
+    elif choice.has_shifted:
+        verdict = f"The data has shifted, so this says little about kernels: {figures}. See `svmgen adapt`."
+    elif choice.loses_to_guessing(test.loaded):
+        guess, how = metric.guess(test.loaded.rows)
+        verdict = f"The core does no better than the {percent(guess)} of {how}: {figures}."
     elif p_value < _SIGNIFICANCE:
         verdict = f"A linear core gives up a little on this data: {figures}."
     elif gap > 0:
@@ -104,13 +128,44 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
     return Comparison(choice, run, tuple(entries), losses, p_value, wrong_tool, verdict)
 
 
+def _sign_test(gains: Floats) -> float:
+    """The chance of so much gain if each row's sign were a coin's. Rows of unequal weight take the normal curve."""
+    from scipy.stats import binom, norm
+
+    decided = gains[gains != 0]
+    if len(np.unique(np.abs(decided))) > 1:
+        return float(norm.sf(decided.sum() / np.linalg.norm(decided)))
+    return float(binom.sf(np.sum(decided > 0) - 1, len(decided), 0.5))
+
+
 def losses_text(comparison: Comparison) -> str:
     linearity, sgd, quantisation, *learning = (f"{100 * loss:+.2f}" for loss in comparison.losses.values())
     trainer = "the imported model" if comparison.choice.imported else "SGD"
-    parts = [f"{linearity} by linearity", f"{sgd} by {trainer}", f"{quantisation} by quantisation"]
+    first = "by linearity and the shift" if comparison.choice.has_shifted else "by linearity"
+    parts = [f"{linearity} {first}", f"{sgd} by {trainer}", f"{quantisation} by quantisation"]
     parts += [f"{loss} by learning on chip instead of loading" for loss in learning]
-    text = f"Points of test error added: {', '.join(parts[:-1])}, and {parts[-1]}."
+    text = (
+        f"Points of test {comparison.choice.evaluator.metric.overall} added: {', '.join(parts[:-1])}, and {parts[-1]}."
+    )
     return " ".join(filter(None, [text, partial_run_text(comparison)]))
+
+
+def models_table(comparison: Comparison) -> TextTable:
+    """Each model's test error, and its balanced error where that is what counts."""
+    balanced = not comparison.choice.evaluator.metric.is_plain
+    rows = [
+        [
+            each.name,
+            percent(each.test_error),
+            " to ".join(map(percent, each.interval)),
+            *[percent(each.balanced_error)] * balanced,
+            each.multiplications,
+        ]
+        for each in comparison.entries
+    ]
+    return TextTable(
+        "", ["Model", "Test error", "95% interval", *["Balanced error"] * balanced, "Multiplications"], rows
+    )
 
 
 def partial_run_text(comparison: Comparison) -> str | None:

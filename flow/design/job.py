@@ -1,11 +1,9 @@
 """The whole job: choose, generate, verify, compare, cost and report."""
 
 import logging
-from contextlib import suppress
 from typing import Any
 
-from svmgen.energy import Technology, estimate_energy
-from svmgen.energy.netlist.lowering import NoCountError
+from svmgen.energy import Technology
 from svmgen.energy.technology import as_technology
 from svmgen.model.data import load_data
 from svmgen.sim.runner.simulators import choose_simulator
@@ -14,14 +12,13 @@ from svmgen.spec.files import PathLike, json_text
 from svmgen.spec.folder import check_same_verilog
 from svmgen.spec.outputs import save_results
 
-from ..activity.measure import activity_if_possible
 from ..comparing.comparison import compare_with_software
-from ..core import claim_design_folder, input_files, write_and_verify
+from ..core import claim_design_folder, input_files, measure_energy, write_and_verify, write_core
 from ..energy_files import write_energy
 from ..records import design_record
 from ..search.choosing import choose_design
 from ..search.evidence import tabulate_bounds, trace_convergence
-from ..search.settings import Settings
+from ..search.settings import Settings, duty_of
 from .outcome import DesignResult
 from .report import report_html
 
@@ -46,16 +43,19 @@ def design_core(
     """
     # Whatever can be refused is refused before the search, not after it.
     process, simulator, data = as_technology(technology), choose_simulator(simulator).name, load_data(data)
+    duty = duty_of(settings or Settings())
+    duty.check(process)
     with claim_design_folder(directory, input_files(data, model, technology)):
         choice = choose_design(data, settings, model=model)
+        from_zero = choice.design.learns and not choice.settings.adapt
         log.info("Measuring the bounds and the convergence")
-        bounds, convergence = tabulate_bounds(choice), trace_convergence(choice) if choice.design.learns else None
+        bounds, convergence = tabulate_bounds(choice), trace_convergence(choice) if from_zero else None
         verification = write_and_verify(choice, directory, simulator)
         folder, comparison = verification.folder, compare_with_software(choice, verification)
-        energy, activity = None, None
-        with suppress(NoCountError):  # behavioural arithmetic, or frozen weights that need no adder
-            energy, activity = estimate_energy(folder, process), activity_if_possible(verification, process)
+        energy, activity = measure_energy(verification, process, duty)
         check_same_verilog(folder, DesignFolder.open(folder), *(each.folder for each in (energy, activity) if each))
+        if activity:
+            write_core(choice, directory, activity.budget)
         log.info("Writing the report")
         result = DesignResult(choice, bounds, convergence, verification, energy, comparison, activity)
         if energy:

@@ -23,7 +23,7 @@ class DesignResult:
 
     choice: Choice
     bounds: Bounds
-    convergence: Convergence | None  # None for a frozen core
+    convergence: Convergence | None  # None for a core that is frozen, or chosen for adapting
     verification: Verification
     energy: EnergyEstimate | None
     comparison: Comparison

@@ -12,7 +12,8 @@ from ..wording import percent, power_of_two
 def reasons(choice: Choice, bounds: Bounds) -> list[str]:
     origin = [_origin(choice.imported)] if choice.imported else []
     widths = [_frozen(choice, choice.freezing)] if choice.freezing else [_classifier(choice, bounds), _learning(choice)]
-    return [*origin, _training(choice), _integer_bits(choice), *widths]
+    training = _adapting(choice) if choice.settings.adapt else _training(choice)
+    return [*origin, training, *_sensitivity(choice), _integer_bits(choice), *widths]
 
 
 def _origin(imported: Imported) -> str:
@@ -32,8 +33,25 @@ def _training(choice: Choice) -> str:
     return (
         f"Scaling {choice.model.scaler.scaling}, gamma = {power_of_two(design.gamma)}, "
         f"lambda = {power_of_two(design.lambda_)}: {how}. "
-        f"{trainer} the validation error is {percent(choice.validation_error)}."
+        f"{trainer} the validation {choice.evaluator.metric} is {percent(choice.validation_error)}."
     )
+
+
+def _adapting(choice: Choice) -> str:
+    design, guarded = choice.design, " Rules that forget a rare class were marked down."
+    return (
+        f"Scaling {choice.model.scaler.scaling}, gamma = {power_of_two(design.gamma)}, "
+        f"lambda = {power_of_two(design.lambda_)}, decay {design.decay}: the best of {choice.candidates:,} rules, in "
+        f"replays of training rows that the first weights had not seen. With wide numbers their "
+        f"{choice.evaluator.metric} is {percent(choice.validation_error)}."
+    ) + guarded * bool(choice.evaluator.replayer.guards_recall)
+
+
+def _sensitivity(choice: Choice) -> list[str]:
+    if (wanted := choice.settings.min_sensitivity) is None or choice.imported:
+        return []
+    text = f"The trained bias is set to find {percent(wanted)} of {choice.data.classes[1]!r} on validation rows"
+    return [text + ", and the class weights keep that while the core learns" * choice.design.learns + "."]
 
 
 def _integer_bits(choice: Choice) -> str:
@@ -76,6 +94,9 @@ def _learning(choice: Choice) -> str:
     design, last = choice.design, choice.trial
     first = next(trial for trial in choice.trials if (trial.bx, trial.bf) == (design.bx, design.bf))
     start = "equation (11)" if first.bw == least_bw(design.bx, design.gamma, design.int_bits) else "the least possible"
+    if choice.settings.adapt:
+        how = "the first width that adapts as well as wide numbers" if last.tracks else "where adapting comes closest"
+        return f"B_W = {design.bw}: {how}, at {percent(last.error)} against {percent(choice.validation_error)}."
     versus = f"against {choice.validation_loss:.3f} in floating point"
     if not last.tracks:
         return f"B_W = {design.bw}: where learning comes closest, with a validation loss of {last.loss:.3f} {versus}."

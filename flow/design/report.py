@@ -1,23 +1,12 @@
-"""The HTML report and its charts."""
+"""The report of `design`, with the charts of its bounds and its convergence."""
 
-import base64
 import math
 
-import numpy as np
-
-from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
-from svmgen.sim.coverage import points
-from svmgen.sim.points import POINTS
 from svmgen.spec import Design
-from svmgen.spec.architectures import interface_of
-from svmgen.spec.templates import templates_of
 
-from ..activity.measure import block_rows
-from ..comparing.comparison import losses_text
-from ..comparing.job import comparison_plot
-from ..plots import energy_plot, new_axes, png
+from ..plots import new_axes, png
+from ..report.page import page_html
 from ..search.evidence import BoundRow, Bounds, Convergence
-from ..wording import error_range, hardware_options, no_count, percent, si
 from .outcome import DesignResult
 from .reasons import reasons
 
@@ -28,32 +17,12 @@ def rows_around(bounds: Bounds, bx: int, bf: int) -> list[BoundRow]:
 
 
 def report_html(result: DesignResult) -> str:
-    """One page that needs no other file and runs no script. Jinja escapes all of the user's text."""
-    choice, design = result.choice, result.choice.design
-    templates = templates_of(__package__, autoescape=True)
-    templates.filters.update(percent=percent, si=si, count="{:,}".format)
-    charts = {"comparison": comparison_plot(result.comparison), "bounds": _bounds_plot(result)}
+    design, charts = result.choice.design, {"bounds": _bounds_plot(result)}
     if result.convergence:
         charts["convergence"] = _convergence_plot(result.convergence, design)
-    if result.energy:
-        charts["energy"] = energy_plot([result.energy], [result.activity] if result.activity else [])
-    by_class = (np.atleast_2d(each).T.tolist() for each in (choice.model.weights, choice.model.load_values))
-    return templates.get_template("report.html.jinja").render(
-        result=result,
-        choice=choice,
-        design=design,
-        interface=interface_of(design),
-        reasons=reasons(choice, result.bounds),
-        bound_rows=rows_around(result.bounds, design.bx, design.bf),
-        losses=losses_text(result.comparison),
-        points={name: POINTS[name] for name in points(design)},
-        block_rows=block_rows(result.activity) if result.activity else [],
-        equation_errors=error_range(EQUATION_ERRORS),
-        activity_errors=error_range(ACTIVITY_ERRORS),
-        weights=zip([*choice.data.feature_names, "(bias)"], *by_class, strict=True),
-        options=hardware_options(design),
-        no_count=no_count(design),
-        charts={name: base64.b64encode(image).decode() for name, image in charts.items()},
+    around = rows_around(result.bounds, design.bx, design.bf)
+    return page_html(
+        "design.html.jinja", result, charts, reasons=reasons(result.choice, result.bounds), bound_rows=around
     )
 
 

@@ -1,5 +1,7 @@
 """The whole search: select, and only then test, verify and write."""
 
+import base64
+import hashlib
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -8,23 +10,28 @@ from typing import Any
 from svmgen.energy import Technology
 from svmgen.energy.technology import as_technology, cell_tables
 from svmgen.model.data import load_data
+from svmgen.model.imported import read_imported
+from svmgen.model.imported.foreign import ForeignModel
 from svmgen.sim.runner.simulators import choose_simulator
-from svmgen.spec import InputError
+from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.compiler import find_compiler
 from svmgen.spec.design import one_of, whole_number
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import RESULTS, save_design
-from svmgen.spec.outputs import claim
+from svmgen.spec.outputs import claim, save_results
 
 from ..core import input_files
-from ..search.candidate import Candidate, can_be_built
-from ..search.evaluator import TEST_SEEDS, Evaluator
-from ..search.settings import Search, narrowest_design, settings_of
-from ..search.space import BASELINE_BITS, genes
+from ..search.candidate import Candidate
+from ..search.choosing import choose
+from ..search.evaluator import Evaluator
+from ..search.settings import Search, duty_of, settings_of
+from ..search.space import Genes
 from . import tasks
 from .files import PLOT, RECORD, TABLE, write_results
-from .outcome import Exploration
-from .selection import select
+from .finishing import finished
+from .outcome import RECOMMENDED, Exploration, ExploredDesign
+from .selection import Selection, select
+from .shortlist import baseline_template
 from .store import Store
 from .workers import Workers, cluster_pool, local_pool
 
@@ -43,18 +50,22 @@ def explore_designs(
     jobs: int | None = None,
     simulator: str | None = None,
     technology: Technology | PathLike | None = None,
+    model: Any = None,
 ) -> Exploration:
     """Find the front of energy against validation error, and write it as a plot, a table and design folders.
+
+    The recommended core goes to the subfolder `recommended`, with its report.
 
     Args:
         data: A `Dataset`, or anything that `load_data` takes.
         directory: Finished work is kept there, so the same call goes on where an interrupted one stopped.
         scheduler: The address of a Dask scheduler, to run on its workers. The results are the same.
         jobs: Without one, how many processes to run here. By default one for each core.
-        simulator, technology: As for `design_core`. The technology must have the cells' tables.
+        simulator, technology, model: As for `design_core`. The technology must have the cells' tables.
     """
     search, process, path = search or Search(), as_technology(technology), Path(directory)
     cell_tables(process)
+    duty_of(search).check(process)
     if scheduler is None:
         jobs = None if jobs is None else whole_number("jobs", jobs, 1, _MAX_JOBS)
         simulator = choose_simulator(simulator).name
@@ -63,61 +74,92 @@ def explore_designs(
         raise InputError("--jobs counts local processes, so it cannot go with --scheduler.")
     one_of("The simulator", simulator, (None, "verilator", "icarus"))
     evaluator = Evaluator(data := load_data(data), settings_of(search))
-    # With l > I the baseline has a clamp, and so is at its largest.
-    template, bits = narrowest_design(evaluator.settings, data), BASELINE_BITS
-    if not can_be_built(replace(template, bx=bits, bf=bits, bw=bits, lambda_=0.5)):
-        raise InputError(
-            f"The search is among parallel cores, and with {data.dim:,} features and {len(data.classes)} classes its "
-            "16-bit baseline is past the size limits: use `svmgen design --lanes`."
-        )
+    baseline_template(evaluator, search)
+    foreign = None if model is None else read_imported(model)
 
-    with claim(path, (RECORD, TABLE, PLOT), inputs=input_files(data, technology), alone=True):
+    with claim(path, (RECORD, TABLE, PLOT), inputs=input_files(data, technology, model), alone=True):
         with local_pool(evaluator, jobs) if scheduler is None else cluster_pool(evaluator, scheduler) as pool:
             workers = Workers(evaluator, Store(path / STATE), pool)
-            result = _explore(workers, search, process, path, simulator or "verilator")
+            selection = select(workers, search, process, find_bound(workers, search, foreign))
+            result = _finish(workers, selection, search, process, path, simulator or "verilator")
         write_results(result)
     for caveat in result.caveats:
         log.warning(caveat)
-    ours = {each.directory for each in result.chosen}
+    ours = {path / name for name in (RECOMMENDED, "baseline", *["bound"] * bool(result.bound))}
+    ours |= {each.directory for each in result.chosen if each.directory}
     if stale := sorted(each.parent.name for each in path.glob("*/design.json") if each.parent not in ours):
         log.warning("In %s, these folders are not of this search: %s.", path, ", ".join(stale))
     return result
 
 
-def _explore(workers: Workers, search: Search, technology: Technology, path: Path, simulator: str) -> Exploration:
-    evaluator, selection = workers.evaluator, select(workers, search, technology)
-    front, marked = selection.front(search.front), {selection.bound: "bound", selection.baseline: "baseline"}
-    chosen = list(dict.fromkeys(filter(None, [*front[::-1], selection.baseline, selection.bound])))
-    log.info("Measuring the test error of the chosen designs over %d seeds", TEST_SEEDS)
-    tests = workers.map(Evaluator.test_over_seeds, [(each,) for each in chosen])
-    log.info("Writing their folders, and verifying the %d on the front", len(front))
-    builds = workers.map(tasks.build, [(each, simulator if each in front else None) for each in chosen])
-    designs = dict(selection.costed)
-    for each, errors, built in zip(chosen, tests, builds, strict=True):
-        folder = path / (marked.get(each) or _folder_name(each))
-        save_design(folder, each.design, built["verilog"], built["extras"], RESULTS, built["companions"])
-        designs[each] = replace(designs[each], test_errors=tuple(errors), directory=folder, verify=built["verify"])
-    return Exploration(
-        directory=path,
-        data=evaluator.data.source,
-        technology=technology.name,
-        samples=evaluator.samples,
-        seed=evaluator.seed,
-        front=tuple(designs[each] for each in front),
-        recommended=designs[selection.recommended],
-        tolerance=selection.tolerance,
-        baseline=designs[selection.baseline],
-        bound=designs[selection.bound] if selection.bound else None,
-        costed=tuple(sorted(designs.values(), key=lambda each: each.energy_j)),
-        tried=selection.tried,
-        caveats=tuple(evaluator.caveats(designs[selection.recommended].validation_error)),
-        computed_tasks=workers.computed,
-        reused_tasks=workers.reused,
+def find_bound(workers: Workers, search: Search, foreign: ForeignModel | None = None) -> Candidate | None:
+    """What `design` chooses. It keeps its trained weights only where the search must use them."""
+    workers.progress.step("Choosing a design by the bounds", 0.05)
+    if foreign:  # a fitted estimator need not be able to travel to a worker
+        choice = choose(workers.evaluator, foreign)
+        return Candidate(choice.design, choice.model.scaler, choice.start)
+    [found] = workers.map(tasks.bound_choice, [()])
+    needs_weights = search.frozen or search.adapt or search.mismatch is not None
+    if "missed" not in found:
+        bound = tasks.bound_candidate(workers.evaluator, found)
+        return bound if needs_weights else bound._replace(start=None).changed(reset_weights=None)
+    if needs_weights or search.error is not None or search.min_sensitivity is not None:
+        raise TargetError(found["missed"])
+    return None
+
+
+def _finish(
+    workers: Workers, selection: Selection, search: Search, technology: Technology, path: Path, simulator: str
+) -> Exploration:
+    evaluator, front, recommended = workers.evaluator, selection.front(search.front), selection.cheapest()
+    marked = [(recommended, RECOMMENDED), (selection.baseline, "baseline"), (selection.bound, "bound")]
+    chosen = list(dict.fromkeys(filter(None, [recommended, *front[::-1], selection.baseline, selection.bound])))
+    workers.progress.step(f"Testing {len(chosen)} designs, and verifying the {len(front)} on the front", 0.35)
+    tests = zip(chosen, workers.map(tasks.tested, [(each,) for each in chosen], 0.05), strict=True)
+    designs = selection.costed | {
+        each: replace(selection.costed[each], test_errors=tuple(errors)) for each, errors in tests
+    }
+
+    def exploration(designs: dict[Candidate, ExploredDesign], directory: Path) -> Exploration:
+        return Exploration(
+            directory=directory,
+            data=evaluator.data.source,
+            technology=technology.name,
+            samples=evaluator.samples,
+            seed=evaluator.seed,
+            front=tuple(designs[each] for each in front),
+            recommended=designs[recommended],
+            tolerance=selection.tolerance,
+            baseline=designs[selection.baseline],
+            bound=designs[selection.bound] if selection.bound else None,
+            costed=tuple(sorted(designs.values(), key=lambda each: each.energy_j)),
+            tried=selection.tried,
+            metric=str(evaluator.metric),
+            caveats=(),
+            computed_tasks=0,
+            reused_tasks=0,
+        )
+
+    reported = {recommended: exploration(designs, Path())}
+    orders = [
+        (each, designs[each].budget, simulator if each in front else None, technology, reported.get(each))
+        for each in chosen
+    ]
+    builds = workers.map(tasks.build, orders, 0.95)
+    for each, built in zip(chosen, builds, strict=True):
+        design, names = Design(**built["design"]), [name for one, name in marked if one == each] or [_folder_name(each)]
+        for name in names:
+            save_design(path / name, design, built["verilog"], built["extras"], RESULTS, built["companions"])
+        save_results(path / names[0], {name: base64.b64decode(text) for name, text in built["results"].items()})
+        designs[each] = replace(designs[each], design=design, directory=path / names[0], verify=built["verify"])
+    choice = finished(evaluator, recommended)
+    result = replace(
+        exploration(designs, path), choice=choice, caveats=tuple(choice.caveats), compare=builds[0]["compare"]
     )
+    return replace(result, computed_tasks=workers.computed, reused_tasks=workers.reused)
 
 
 def _folder_name(candidate: Candidate) -> str:
-    """A name that holds all that sets a candidate apart."""
-    design, scaling = candidate.design, candidate.scaler.scaling
-    scaled = f"z{scaling.divisor:g}" if scaling.method == "standard" else scaling.method
-    return "{}-{}-{}-g{}-l{}-i{}-{}-{}-{}".format(*genes(design), design.rounding, design.arith, scaled)
+    """The widths and the learning, and a digest of all else that sets a candidate apart."""
+    digest = hashlib.sha256(repr(candidate).encode()).hexdigest()[:6]
+    return "{1}-{2}-{3}-g{4}-l{5}-i{6}-{7}-".format(*Genes.of(candidate.design, 0)) + digest

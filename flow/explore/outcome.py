@@ -1,12 +1,17 @@
 """What a search found."""
 
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from svmgen.model.data import Scaling
 from svmgen.spec import Design
+
+from ..activity.budget import Budget
+from ..search.recommendation import Recommendation
+
+RECOMMENDED, REPORT = "recommended", "report.html"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,9 +19,14 @@ class ExploredDesign:
     """A design that was costed. Only those that were chosen have test errors and a folder.
 
     Attributes:
-        validation_error: The mean over fresh folds.
-        energy_j, vdd: The activity model's least energy for a training sample, and its voltage.
-        test_errors: After learning on chip, for each of thirty seeds. The first is the search's own.
+        validation_error: The search's metric, as the mean over fresh folds.
+        luck: How much of its nearness to the baseline is put down to luck with the validation labels.
+        energy_j, vdd: The activity model's energy for a sample at the search's operating point, and its voltage. By
+            default that is a training sample at its least.
+        budget: Its area and highest clock too.
+        fast_enough: False only for a baseline that misses the rate, and is costed at its own pace.
+        test_errors: On rows that the search never saw, after learning on chip in each of thirty orders. A core that
+            is frozen or adapts has one.
         verify: For a design on the front, the `passed`, `cycles`, `mismatches`, `missed`, `simulator` and
             `learned_error` of its `Verification`.
     """
@@ -26,19 +36,27 @@ class ExploredDesign:
     validation_error: float
     energy_j: float
     vdd: float
+    luck: float = 0.0
+    budget: Budget | None = None
+    fast_enough: bool = True
     test_errors: tuple[float, ...] = ()
     directory: Path | None = None
     verify: dict[str, Any] | None = None
 
     @property
+    def power_w(self) -> float | None:
+        """The power at the search's rate, if it had one."""
+        return self.budget.draw.power_w if self.budget and self.budget.duty.rate else None
+
+    @property
     def test_error(self) -> float | None:
-        """The mean test error over the seeds."""
+        """The mean test error over the orders."""
         return statistics.fmean(self.test_errors) if self.test_errors else None
 
     @property
     def test_spread(self) -> float | None:
-        """The standard deviation of the test error over the seeds."""
-        return statistics.stdev(self.test_errors) if self.test_errors else None
+        """The standard deviation of the test error over the orders."""
+        return statistics.stdev(self.test_errors) if len(self.test_errors) > 1 else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,12 +65,16 @@ class Exploration:
 
     Attributes:
         front: From the least energy to the least validation error.
-        recommended: The design with the least energy, within `tolerance` of the baseline's validation error.
+        recommended: The design with the least energy, whose validation error and luck are within `tolerance` of
+            the baseline's error.
         baseline: 16/16/16, ripple and truncating, with the least validation error.
         bound: What `design` chooses, or None if it finds nothing.
         costed: All designs that were costed, by energy.
         tried: How many designs the golden model trained.
         caveats: What to know before using the recommended design.
+        metric: What `validation_error` measures.
+        choice: The recommended design with its weights, and its figures on the test rows by class and by group.
+        compare: It beside software, as `svmgen compare --json` gives that.
         computed_tasks, reused_tasks: How many tasks this call ran, and how many it took from an earlier one.
     """
 
@@ -71,6 +93,14 @@ class Exploration:
     caveats: tuple[str, ...]
     computed_tasks: int
     reused_tasks: int
+    metric: str = "error"
+    choice: Recommendation | None = field(default=None, compare=False)
+    compare: dict[str, Any] | None = None
+
+    @property
+    def report(self) -> Path:
+        """The path of the recommended design's HTML report."""
+        return self.directory / RECOMMENDED / REPORT
 
     @property
     def passed(self) -> bool:
@@ -79,8 +109,8 @@ class Exploration:
 
     @property
     def chosen(self) -> list[ExploredDesign]:
-        """The designs that have a folder, by energy."""
-        return [each for each in self.costed if each.directory]
+        """The designs that were tested and given a folder, by energy."""
+        return [each for each in self.costed if each.test_errors]
 
     def roles(self, design: ExploredDesign) -> list[str]:
         """Which of "recommended", "front", "bound" and "baseline" a design is."""

@@ -1,23 +1,26 @@
-"""From thousands of candidates to a short front. Nothing here sees a test row."""
+"""Costs the shortlist from its netlists, and picks the front. Nothing here sees a test row."""
 
-import itertools
 import logging
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from svmgen.energy import Technology
-from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of
+from svmgen.spec import TargetError
+from svmgen.spec.options import AUTO
 
+from ..activity.budget import Budget, Draw, Duty
 from ..search.candidate import Candidate
-from ..search.evolution import TOLERANCE, Errors, Evolution, promising, sort_key
-from ..search.settings import Search, narrowest_design
-from ..search.space import BASELINE_BITS, Space, genes
+from ..search.evolution import TOLERANCE, promising
+from ..search.rough import RoughEnergy
+from ..search.screening import Screened
+from ..search.settings import Search, duty_of
+from ..search.teacher import Teacher
+from ..wording import si
 from . import tasks
 from .outcome import ExploredDesign
+from .screener import Screener
+from .shortlist import frozen_cores, learning_cores
 from .workers import Workers
 
 log = logging.getLogger(__name__)
@@ -25,12 +28,10 @@ log = logging.getLogger(__name__)
 Costed = dict[Candidate, ExploredDesign]
 
 # The front holds the cheapest within each of these, as far as it has room. The second gives the most accurate.
-_FRONT_GAPS = (TOLERANCE, -math.inf, 0.01, 0.02, 0.0, 0.005)
-_SHORTLIST = 15  # one candidate in so many is validated again
-_COSTED = 125  # one candidate in so many is costed
-_BASELINE = 8  # for so many candidates the baseline gets one, since its space is thousands of times smaller
-_RIPPLE_TWINS = 2
-_WEIGHTS_AT_ONCE = 30_000  # these stay in a processor's cache
+_FRONT_GAPS = (0.0, -math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
+_COSTED = 250  # one candidate in so many is costed
+_MOSTLY = 0.7
+_FEW_LANES = 32
 
 
 @dataclass(frozen=True)
@@ -39,97 +40,117 @@ class Selection:
 
     tried: int
     tolerance: float
+    allowance: float
     costed: Costed
     baseline: Candidate
     bound: Candidate | None
 
-    def cheapest(self, among: Iterable[Candidate], gap: float) -> Candidate:
-        """The cheapest candidate within a gap of the baseline's error, or else the most accurate."""
-        limit = self.costed[self.baseline].validation_error + gap
+    def cheapest(self, beyond: float = 0.0) -> Candidate:
+        """The cheapest candidate whose error and luck are within the tolerance, or else the most accurate."""
+        limit = self.costed[self.baseline].validation_error + self.tolerance + beyond * self.allowance
 
         def rank(candidate: Candidate) -> tuple[float, ...]:
             found = self.costed[candidate]
-            return max(found.validation_error, limit), found.energy_j, found.vdd, found.validation_error
+            return max(found.validation_error + found.luck, limit), found.energy_j, found.vdd, found.validation_error
 
-        return min(among, key=rank)
-
-    @property
-    def recommended(self) -> Candidate:
-        return self.cheapest(self.costed, self.tolerance)
+        return min((each for each, found in self.costed.items() if found.fast_enough), key=rank)
 
     def front(self, size: int) -> list[Candidate]:
-        picks = (self.cheapest(self.costed, gap * self.tolerance / TOLERANCE) for gap in _FRONT_GAPS)
-        return sorted(list(dict.fromkeys(picks))[:size], key=lambda each: self.costed[each].energy_j)
+        picks = dict.fromkeys(map(self.cheapest, _FRONT_GAPS))
+        return sorted(list(picks)[:size], key=lambda each: self.costed[each].energy_j)
 
 
-def select(workers: Workers, search: Search, technology: Technology) -> Selection:
-    """Evolve the baseline and then all others, validate the best again, and cost the best of those."""
-    evaluator, count, allowance = workers.evaluator, search.candidates, workers.evaluator.allowance
-    log.info("Choosing a design by the bounds")
-    [chosen] = workers.map(tasks.bound_choice, [()])
-    marked = [Candidate(Design(**chosen[0]), evaluator.scalers[chosen[1]])] if chosen else []
-    # The bound's widths keep the predictions of floating point, so more than one further bit cannot pay.
-    bx, bf, *_, int_bits = genes(marked[0].design) if marked else (BASELINE_BITS, BASELINE_BITS, 3)
-    sizes = min(bx + 1, BASELINE_BITS), min(bf + 1, BASELINE_BITS), min(int_bits + 2, BASELINE_BITS // 2)
-    space = Space(narrowest_design(evaluator.settings, evaluator.data), evaluator.scalers, *sizes)
-    evolution = Evolution(lambda each: _validate(workers, each), np.random.default_rng([search.seed, 2]), allowance)
+def select(workers: Workers, search: Search, technology: Technology, bound: Candidate | None) -> Selection:
+    """Screen many candidates, cost the best, and then cost the front again in the other forms of the same bits."""
+    evaluator, coster = workers.evaluator, _Coster(workers, technology, duty_of(search))
+    teacher = None if search.adapt else Teacher(evaluator)
+    # The bound's design shows whether the user's rate leaves anything but leakage to save.
+    probed = coster.budgets([bound], 0).get(bound) if bound and search.rate else None
+    rough = RoughEnergy(search.labels, bool(probed and probed.draw.leakage_j > _MOSTLY * probed.draw.energy_j))
+    screener = Screener(workers, teacher.chances() if teacher else None, rough)
+    if bound and not bound.design.learns:
+        baseline, errors, reference, tried = frozen_cores(screener, evaluator, search, bound)
+    else:
+        baseline, errors, reference, tried = learning_cores(screener, evaluator, search, bound, teacher)
 
-    log.info("Tuning the 16-bit baseline")
-    wide = evolution.run(replace(space, baseline=True), marked, count // _BASELINE, None)
-    wide_errors = _validate(workers, sorted(wide, key=wide.__getitem__)[: len(wide) // _SHORTLIST + 1], afresh=True)
-    baseline = min(wide_errors, key=wide_errors.__getitem__)
-
-    log.info("Trying %s designs in the golden model", f"{count:,}")
-    starts = [each.changed(rounding=rounding) for each in (*marked, baseline) for rounding in ("truncate", "nearest")]
-    screened = evolution.run(space, starts, count, wide[baseline])
-    shortlist = promising(screened, wide[baseline], count // _SHORTLIST + 1, allowance)
-    log.info("Judging the best %d again, on fresh folds and orders", len(shortlist))
-    errors = _validate(workers, [*shortlist, *marked], afresh=True)
-
-    affordable = max(count // _COSTED + 1, 2 * search.front)
-    survivors = promising({each: errors[each] for each in shortlist}, wide_errors[baseline], affordable, allowance)
-    log.info("Costing the best %d from their netlists, with the baseline and their ripple twins", len(survivors))
-    errors |= wide_errors
-    costed = _cost(workers, {each: errors[each] for each in (baseline, *marked, *survivors)}, technology)
-    selection = Selection(len(wide) + len(screened), TOLERANCE * allowance, costed, baseline, next(iter(marked), None))
-    twins = {twin: errors[each] for twin, each in _twins(selection, search.front).items() if twin not in costed}
-    return replace(selection, costed=costed | _cost(workers, twins, technology))
-
-
-def _validate(workers: Workers, candidates: Sequence[Candidate], afresh: bool = False) -> Errors:
-    """The errors on the usual folds, or afresh on several other sets of folds. Those with one B_X train together."""
-    folds, batches = workers.evaluator.folds().count, list[Sequence[Candidate]]()
-    repeats = range(1, 1 + folds) if afresh else range(1)
-    for bx in sorted({each.design.bx for each in candidates}, reverse=True):
-        alike = [each for each in candidates if each.design.bx == bx]
-        weights = len(alike) * folds * len(repeats) * alike[0].design.weight_count
-        count = min(len(alike), weights // _WEIGHTS_AT_ONCE + 1)
-        batches += [alike[first::count] for first in range(count)]
-    results = workers.map(tasks.validation_errors, [(batch, repeats) for batch in batches])
-    found = dict(zip(itertools.chain(*batches), itertools.chain(*results), strict=True))
-    return {each: found[each] for each in candidates}
+    affordable = max(search.candidates // _COSTED + 1, 2 * search.front)
+    best = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
+    workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.25)
+    found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
+    found |= {_first_form(each, search): screener.found[each] for each in best}
+    costed = coster.designs(found, found[baseline], 0.7, always=baseline)
+    if baseline not in costed:
+        raise TargetError(
+            "The search's 16-bit baseline is past the size limits or needs no adder: use `svmgen design`."
+        )
+    tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - found[baseline].error
+    if not any(each.fast_enough for each in costed.values()):
+        where = "at any voltage" if search.vdd is None else f"at {search.vdd:g} V"
+        raise TargetError(
+            f"No design takes {search.rate:.4g} samples a second {where}, but the fastest takes "
+            f"{0.995 * coster.highest_rate:.3g}: lower --rate{', or raise --vdd' * (search.vdd is not None)}."
+        )
+    selection = Selection(tried, tolerance, evaluator.allowance, costed, baseline, bound if bound in costed else None)
+    front = [each for each in selection.front(search.front) if each != baseline]
+    forms = {form: found[each] for each in front for form in _other_forms(each, search, each == selection.cheapest())}
+    more = coster.designs({each: forms[each] for each in forms if each not in costed}, found[baseline], 0.3)
+    return replace(selection, costed=costed | more)
 
 
-def _cost(workers: Workers, errors: Errors, technology: Technology) -> Costed:
-    """The figures of those candidates that are within the size limits."""
-    costs = workers.map(tasks.cost, [(each, technology) for each in errors])
-    return {
-        each: ExploredDesign(design=each.design, scaling=each.scaler.scaling, validation_error=error, **cost)
-        for (each, error), cost in zip(errors.items(), costs, strict=True)
-        if cost
-    }
+def _first_form(candidate: Candidate, search: Search) -> Candidate:
+    return candidate
 
 
-def _twins(selection: Selection, front_size: int) -> dict[Candidate, Candidate]:
-    """Candidates in the other arithmetic, each with its original, whose bits it shares.
+def _other_forms(candidate: Candidate, search: Search, recommended: bool) -> Iterator[Candidate]:
+    """Designs that give the same bits. Ripple adders seldom win, and so only the recommended design tries them."""
+    design = candidate.design
+    if search.arith == AUTO and design.learns and (recommended or design.arith == "ripple"):
+        yield candidate.changed(arith="carry-save" if design.arith == "ripple" else "ripple")
+    if search.lanes == AUTO and design.learns:
+        counts = [1 << shift for shift in range(0, min(design.dim, _FEW_LANES).bit_length(), 1 if recommended else 2)]
+        yield from (candidate.changed(lanes=lanes) for lanes in [None, *counts])
 
-    Carry-save is nearly always cheaper, so only the best get a ripple twin.
-    """
-    twins: dict[Candidate, Candidate] = {}
-    carry_save = {each for each in selection.costed if architecture_of(each.design).techniques.compressor_tree}
-    for among in (carry_save, {each for each in carry_save if each.design.rounding == "truncate"}):
-        for _ in range(min(_RIPPLE_TWINS, len(among))):
-            best = selection.cheapest(sorted(among - set(twins.values()) or among, key=sort_key), selection.tolerance)
-            twins[best.changed(arith="ripple")] = best
-    ripple = (each for each in selection.front(front_size) if each not in carry_save)
-    return twins | {each.changed(arith="carry-save"): each for each in ripple}
+
+class _Coster:
+    """`highest_rate` is the most samples a second among the designs that were too slow."""
+
+    def __init__(self, workers: Workers, technology: Technology, duty: Duty) -> None:
+        self._workers, self._technology, self._duty, self.highest_rate = workers, technology, duty, 0.0
+
+    def budgets(
+        self, candidates: Iterable[Candidate], part: float, duty: Duty | None = None
+    ) -> dict[Candidate, Budget]:
+        """Those of the candidates that are within the size limits, and fast enough."""
+        asked, duty, budgets = list(candidates), duty or self._duty, {}
+        results = self._workers.map(tasks.cost, [(each, self._technology, duty) for each in asked], part)
+        for each, result in zip(asked, results, strict=True):
+            if result and (found := result.get("budget")):
+                draws = {key: found[key] and Draw(**found[key]) for key in ("draw", "at_highest")}
+                budgets[each] = Budget(**found | draws | {"duty": duty})
+            elif result:
+                self.highest_rate = max(self.highest_rate, result["highest_rate_hz"])
+        return budgets
+
+    def designs(
+        self, found: dict[Candidate, Screened], baseline: Screened, part: float, always: Candidate | None = None
+    ) -> Costed:
+        budgets = self.budgets(found, part)
+        if always and always not in budgets and self._duty.rate:
+            log.warning(
+                "The baseline cannot take %s samples a second, so it is costed at its own pace.",
+                si(self._duty.rate, "").strip(),
+            )
+            budgets |= self.budgets([always], 0, replace(self._duty, rate=None))
+        return {
+            each: ExploredDesign(
+                design=each.design,
+                scaling=each.scaler.scaling,
+                validation_error=found[each].error,
+                luck=max(found[each].expected - baseline.expected - (found[each].error - baseline.error), 0.0),
+                energy_j=budget.draw.energy_j,
+                vdd=budget.draw.vdd,
+                budget=budget,
+                fast_enough=budget.duty == self._duty,
+            )
+            for each, budget in budgets.items()
+        }

@@ -1,76 +1,132 @@
 """The tasks that workers run. Those that make Verilog do so in a temporary folder, and return all that they find."""
 
+import base64
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
 
 from svmgen.energy import Technology
+from svmgen.energy.netlist.lowering import NoCountError
 from svmgen.hdl import generate
-from svmgen.model.data import Split
-from svmgen.model.golden import real_weights
-from svmgen.model.trained import MODEL_FILE, TrainedModel
-from svmgen.sim import verify
-from svmgen.spec import TargetError
+from svmgen.model.trained import MODEL_FILE
+from svmgen.sim import Verification, verify
+from svmgen.spec import Design, TargetError
 from svmgen.spec.folder import companion_names
 from svmgen.spec.scratch import scratch_folder
 
-from ..activity.measure import least_energy
+from ..activity.budget import Budget, Duty, TooSlowError, measure_budget
 from ..activity.samples import SAMPLES_FILE, training_samples
-from ..core import write_core
-from ..search.candidate import Candidate, can_be_built
-from ..search.choosing import choose_design
+from ..comparing.comparison import compare_with_software
+from ..core import measure_energy, write_core
+from ..energy_files import energy_files
+from ..records import comparison_record
+from ..search.candidate import Candidate, Pretrained, can_be_built
+from ..search.choosing import choose
 from ..search.evaluator import Evaluator
+from ..search.recommendation import Recommendation
+from ..search.screening import screen
+from ..search.teacher import Chances
+from .finishing import finished, held_out_errors, loaded_model
+from .outcome import RECOMMENDED, REPORT, Exploration
+from .report import Studied, report_html
 
 
-def bound_choice(evaluator: Evaluator) -> list[Any] | None:
-    """The fields of the design that `design` chooses, and its place among the scalers. None if it finds none."""
+def bound_choice(evaluator: Evaluator) -> dict[str, Any]:
+    """What `design` chooses, for `bound_candidate`, or else why it finds nothing."""
     try:
-        model = choose_design(evaluator.data, evaluator.settings).model
-    except TargetError:
-        return None
-    return [asdict(model.design), [each.scaling for each in evaluator.scalers].index(model.scaler.scaling)]
+        choice = choose(evaluator)
+    except TargetError as error:
+        return {"missed": str(error)}
+    scaler, start = (
+        [each.scaling for each in evaluator.scalers].index(choice.model.scaler.scaling),
+        cast(Pretrained, choice.start),
+    )
+    arrays = start.weights, start.fold_weights, np.nan_to_num(start.class_errors, nan=-1)
+    return {"design": asdict(choice.design), "scaler": scaler, "start": [each.tolist() for each in arrays]}
 
 
-def validation_errors(evaluator: Evaluator, candidates: Sequence[Candidate], repeats: range) -> list[float]:
-    return [each.error for each in evaluator.validate(candidates, repeats, with_loss=False)]
+def bound_candidate(evaluator: Evaluator, found: dict[str, Any]) -> Candidate:
+    weights, fold_weights, class_errors = map(np.array, found["start"])
+    start = Pretrained(weights, fold_weights, np.where(class_errors < 0, np.nan, class_errors))
+    return Candidate(Design(**found["design"]), evaluator.scalers[found["scaler"]], start)
 
 
-def cost(evaluator: Evaluator, candidate: Candidate, technology: Technology) -> dict[str, float] | None:
-    """A training sample's least energy and its voltage, as `energy --activity` gives them for the design's folder."""
+def screened(
+    evaluator: Evaluator, candidates: Sequence[Candidate], repeats: range, chances: Chances | None
+) -> list[list[float]]:
+    return list(map(list, screen(evaluator, candidates, repeats, chances)))
+
+
+def cost(evaluator: Evaluator, candidate: Candidate, technology: Technology, duty: Duty) -> dict[str, Any] | None:
+    """The `budget` that `energy --activity` gives for the design's folder, or else the `highest_rate_hz`."""
     if not can_be_built(candidate.design):
         return None
-    model, split = _learned(evaluator, candidate)
+    split = evaluator.split(candidate.scaler)
+    model = loaded_model(evaluator, candidate, split)
     rows = training_samples(model.design, split, evaluator.data.source, model.seed)
     with scratch_folder() as scratch:
-        least = least_energy(generate(model.design, scratch), rows, technology, train=True, weights=model.load_values)
-    return {"energy_j": least.energy_j, "vdd": least.vdd}
+        folder, weights = generate(model.design, scratch), model.load_values if model.design.learns else None
+        try:
+            return {"budget": asdict(measure_budget(folder, rows, technology, duty, weights))}
+        except TooSlowError as error:
+            return {"highest_rate_hz": error.highest_rate_hz}
+        except NoCountError:  # frozen weights that need no adder
+            return None
 
 
-def build(evaluator: Evaluator, candidate: Candidate, simulator: str | None) -> dict[str, Any]:
-    """The text of a design folder's files and, with a simulator, what verifying them found."""
-    model, split = _learned(evaluator, candidate)
+def tested(evaluator: Evaluator, candidate: Candidate) -> list[float]:
+    return held_out_errors(evaluator, candidate)
+
+
+def build(
+    evaluator: Evaluator,
+    candidate: Candidate,
+    budget: Budget,
+    simulator: str | None,
+    technology: Technology,
+    search: Exploration | None,
+) -> dict[str, Any]:
+    """A design folder's files and, with a simulator, what verifying them found. With the search, its report too."""
+    choice = finished(evaluator, candidate)
     with scratch_folder() as scratch:
-        folder = write_core(model, evaluator.data, split, scratch)
+        folder = write_core(choice, scratch, budget)
 
         def texts(*names: str) -> dict[str, str]:
             return {name: (folder.path / name).read_bytes().decode() for name in names}
 
         built: dict[str, Any] = {
+            "design": asdict(choice.design),
             "verilog": folder.verilog.read_bytes().decode(),
             "extras": texts(MODEL_FILE, SAMPLES_FILE),
             "companions": texts(*companion_names(folder)),
             "verify": None,
+            "results": {},
         }
-        if simulator:
-            run = verify(folder, evaluator.data, simulator=simulator)
-            kept = ("passed", "cycles", "mismatches", "simulator", "learned_error")
-            built["verify"] = {key: getattr(run, key) for key in kept} | {"missed": list(run.missed)}
-            built["verify"]["verilog_sha256"] = run.folder.verilog_sha256
+        if not simulator:
+            return built
+        run = verify(folder, evaluator.data, simulator=simulator)
+        built["verify"] = _verified(run)
+        if search:
+            built |= _reported(choice, run, technology, budget.duty, search)
     return built
 
 
-def _learned(evaluator: Evaluator, candidate: Candidate) -> tuple[TrainedModel, Split]:
-    """The weights are those that the core learns, cut to what its classifier sees, so loading them loses nothing."""
-    design, split = candidate.design, evaluator.split(candidate.scaler)
-    [stored], unseen = evaluator.learn(design, {evaluator.seed: split}), design.bw - design.classifier_bits
-    return evaluator.trained_model(candidate, real_weights(design, (stored >> unseen) << unseen)), split
+def _reported(
+    choice: Recommendation, run: Verification, technology: Technology, duty: Duty, search: Exploration
+) -> dict[str, Any]:
+    """The report and the energy sweep, which must not name the temporary folder."""
+    comparison, (energy, activity) = compare_with_software(choice, run), measure_energy(run, technology, duty)
+    studied = Studied(replace(run, replay=f"svmgen verify {RECOMMENDED} --waves"), comparison, energy, activity)
+    files, named = {REPORT: report_html(studied, search).encode()}, replace(run.folder, path=Path(RECOMMENDED))
+    if energy and activity:
+        files |= energy_files([replace(energy, folder=named)], [replace(activity, folder=named)])
+    results = {name: base64.b64encode(content).decode() for name, content in files.items()}
+    return {"results": results, "compare": comparison_record(comparison)}
+
+
+def _verified(run: Verification) -> dict[str, Any]:
+    kept = {key: getattr(run, key) for key in ("passed", "cycles", "mismatches", "simulator", "learned_error")}
+    return kept | {"missed": list(run.missed), "verilog_sha256": run.folder.verilog_sha256}

@@ -5,6 +5,7 @@ A task is a function of the evaluator and its own arguments alone. It returns wh
 
 import functools
 import hashlib
+import json
 import logging
 import os
 import pickle
@@ -22,9 +23,12 @@ from svmgen.energy import Technology
 from svmgen.energy.technology import cell_tables
 from svmgen.spec import ToolError
 
+from ..records import exploration_record
 from ..search.evaluator import Evaluator
+from .outcome import Exploration
+from .progress import Progress
 from .store import Store, source_digest
-from .tasks import validation_errors
+from .tasks import screened
 
 log = logging.getLogger(__name__)
 
@@ -48,14 +52,15 @@ class Workers:
         self.evaluator, self._store, self._pool = evaluator, store, pool
         self._inputs = repr(evaluator.settings), joblib.hash(replace(evaluator.data, files=None), "sha1")
         self.computed = self.reused = 0
+        self.progress = Progress()
 
-    def map(self, task: Task, arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
-        """The task's result for each tuple of arguments, in their order."""
+    def map(self, task: Task, arguments: Iterable[tuple[Any, ...]], part: float = 1.0) -> list[Any]:
+        """The task's result for each tuple of arguments, in their order. They are this part of the present step."""
         # All other tasks ask the generator, if only what fits.
-        sources = _LEARNING_SOURCES if task in (validation_errors, Evaluator.test_over_seeds) else _ALL_SOURCES
+        sources = _LEARNING_SOURCES if task is screened else _ALL_SOURCES
         digest, keys, results, calls = source_digest(*sources), [], {}, []
         for given in arguments:
-            described = [(each, cell_tables(each)) if isinstance(each, Technology) else each for each in given]
+            described = list(map(_described, given))
             hashed = hashlib.sha256(repr((self._inputs, digest, described)).encode())
             keys.append(key := f"{task.__name__}-{hashed.hexdigest()[:32]}")
             try:
@@ -67,7 +72,15 @@ class Workers:
             self._store.save(key, result)
             results[key] = result
             self.computed += 1
+            self.progress.advance(part / len(calls))
         return [results[key] for key in keys]
+
+
+def _described(argument: object) -> object:
+    """What stands for an argument in a task's key: its text must show all that it holds."""
+    if isinstance(argument, Exploration):
+        return exploration_record(argument)
+    return (argument, cell_tables(argument)) if isinstance(argument, Technology) else argument
 
 
 def _run(
@@ -85,7 +98,7 @@ def _run(
         level = logger.level
         logger.setLevel(logging.ERROR)
         try:
-            return key, task(evaluator, *given)
+            return key, json.loads(json.dumps(task(evaluator, *given)))  # just as the store will give it back
         finally:
             logger.setLevel(level)
 

@@ -1,7 +1,7 @@
 """The whole design folder: the Verilog, and the files that go with it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from svmgen.hdl import to_verilog
@@ -17,7 +17,9 @@ from svmgen.spec.ports import Port
 from svmgen.spec.registers import registers, weight_window
 from svmgen.spec.templates import templates_of
 
+from ..activity.budget import Budget, budget_rows, variation_note
 from ..activity.samples import Samples
+from ..tables import TextTable
 from .text import c_string, markdown_text, wrapped
 from .vectors import make_vectors
 from .weights import model_weights, weights_text
@@ -83,8 +85,14 @@ def _by_channel(ports: list[Port]) -> list[Port]:
     return [port for group in channels.values() for port in sorted(group, key=lambda port: "ready" in port.name)]
 
 
-def handover_files(design: Design, model: TrainedModel | None = None, samples: Samples | None = None) -> dict[str, str]:
-    """The text of each file, by its name. With `samples`, the testbench runs on the user's data too."""
+def handover_files(
+    design: Design,
+    model: TrainedModel | None = None,
+    samples: Samples | None = None,
+    accuracy: Sequence[TextTable] = (),
+    budget: Budget | None = None,
+) -> dict[str, str]:
+    """The text of each file, by its name. The testbench runs `samples` too, and the datasheet shows the rest."""
     interface = interface_of(design)
     files, timing = _FILES | _DRIVER_FILES if interface.has_registers else _FILES, interface.timing
     names = {role: design.name + file.ending for role, file in files.items()}
@@ -100,6 +108,9 @@ def handover_files(design: Design, model: TrainedModel | None = None, samples: S
         "noise": noise,
         "name": design.name,
         "model": model,
+        "accuracy": accuracy,
+        "power": budget and TextTable(*budget_rows(budget)),
+        "variation": budget and variation_note(budget),
         "features": _feature_names(model) if model else [],
         "files": names,
         "purposes": {names[role]: file.purpose for role, file in files.items()},

@@ -1,8 +1,9 @@
 """The candidate that every strategy proposes, and what can be asked of a design without training it."""
 
+import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,19 +17,50 @@ from svmgen.model.golden.arrays import Floats, Integers, float_predictions, row_
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import MAX_BW
 
+if TYPE_CHECKING:
+    from .importing import Imported
+
+
+@dataclass(frozen=True, eq=False)
+class Pretrained:
+    """Real weights that were trained beforehand: on all training rows, and on those of each fold."""
+
+    weights: Floats
+    fold_weights: Floats
+    class_errors: Floats  # on validation rows
+    imported: "Imported | None" = None
+
+    def __repr__(self) -> str:
+        return f"Pretrained({hashlib.sha256(self.weights.tobytes() + self.fold_weights.tobytes()).hexdigest()[:16]})"
+
+    def times(self, factor: float) -> "Pretrained":
+        """Weights that predict the same, with larger scores. Fewer samples then fall inside the margin."""
+        return replace(self, weights=factor * self.weights, fold_weights=factor * self.fold_weights)
+
 
 class Candidate(NamedTuple):
-    """A design, and the scaling of its features as fitted to the training rows."""
+    """A design, the scaling of its features as fitted to the training rows, and any weights to load into it."""
 
     design: Design
     scaler: Scaler
+    start: Pretrained | None = None
 
     def __repr__(self) -> str:
-        return f"Candidate({self.design!r}, {self.scaler.scaling!r})"
+        return f"Candidate({self.design!r}, {self.scaler.scaling!r}, {self.start!r})"
 
     def changed(self, **changes: Any) -> "Candidate":
-        """The same scaler, with these fields of the design replaced."""
-        return Candidate(replace(self.design, **changes), self.scaler)
+        """The same candidate, with these fields of the design replaced."""
+        return self._replace(design=replace(self.design, **changes))
+
+
+class Validation(NamedTuple):
+    """How a candidate did on validation rows, over the folds and their checkpoints."""
+
+    error: float  # the metric's figure
+    loss: float  # the hinge loss, or NaN if it was not asked for
+    fold_weights: Floats  # as the learner stores them, with the folds first
+    peak: float  # the largest weight at any checkpoint
+    class_errors: Floats  # NaN for a class without validation rows
 
 
 def with_classifier(design: Design, bx: int, bf: int) -> Design:
@@ -63,10 +95,9 @@ def core_predictions(design: Design | Sequence[Design], stored: Integers, x: Flo
 
 def mismatches(
     designs: Sequence[Design], weights: Floats, x: Floats, reference: Labels | None = None
-) -> NDArray[np.int64]:
-    """For each design, on how many rows the loaded core differs from the weights in floating point, or `reference`."""
+) -> NDArray[np.bool_]:
+    """For each design and row, whether the loaded core differs from the weights in floating point, or `reference`."""
     stored = np.array([quantise_weights(design, weights) for design in designs])
     reference = float_predictions(weights, x) if reference is None else reference
     parts = row_slices(len(x), x.shape[1] + len(designs) * designs[0].classifiers)
-    counts = [(core_predictions(designs, stored, x[part]) != reference[part]).sum(axis=1) for part in parts]
-    return np.asarray(np.sum(counts, axis=0))
+    return np.concatenate([core_predictions(designs, stored, x[part]) != reference[part] for part in parts], axis=1)

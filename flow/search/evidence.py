@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmgen.model.bounds import MismatchBound, certified_rows, confidence_interval, least_bx, monotone_error_bound
-from svmgen.model.golden import FixedPointSVM
+from svmgen.model.golden.compiled import quick_learner
 
 from .candidate import mismatches, with_classifier
 from .choice import Choice
@@ -65,8 +65,8 @@ def tabulate_bounds(choice: Choice) -> Bounds:
     table = []
     for bx in all_bx:
         designs = [with_classifier(design, bx, bf) for bf in all_bf]
-        on_training = mismatches(designs, weights, x, in_float).tolist()
-        on_test = mismatches(designs, weights, split.x_test, test_in_float).tolist()
+        on_training = mismatches(designs, weights, x, in_float).sum(axis=1).tolist()
+        on_test = mismatches(designs, weights, split.x_test, test_in_float).sum(axis=1).tolist()
         certified = certified_rows(designs, weights, x, in_float).mean(axis=1).tolist()
         for bf, seen, unseen, sure in zip(all_bf, on_training, on_test, certified, strict=True):
             capped = bound.per_sample(bx, bf)
@@ -103,5 +103,5 @@ def trace_convergence(choice: Choice) -> Convergence:
     order = Evaluator(choice.data, choice.settings).order(choice.model.seed)
     stride = len(y) // _CURVE_ROWS + 1
     [in_float] = loss_curves(float_learner([design]), [design], x, y, order, stops, stride).tolist()
-    curves = loss_curves(FixedPointSVM(designs), designs, x, y, order, stops, stride).tolist()
+    curves = loss_curves(quick_learner(designs), designs, x, y, order, stops, stride).tolist()
     return Convergence(stops, in_float, {each.bw: curve for each, curve in zip(designs, curves, strict=True)})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .candidate import Candidate
-from .space import Space, genes, rough_energy
+from .space import Genes, Space
 
 Errors = dict[Candidate, float]
 
@@ -31,37 +31,37 @@ _GOALS = (
     _Goal(TOLERANCE),
     _Goal(TOLERANCE, 0.003),
     _Goal(0.0),
-    _Goal(TOLERANCE, rounding="truncate"),
+    _Goal(TOLERANCE, 0.001),
     _Goal(-1.0),
     _Goal(0.01),
     _Goal(0.0, 0.002),
-    _Goal(TOLERANCE, rounding="nearest"),
+    _Goal(TOLERANCE, rounding="truncate"),
     _Goal(-1.0, 0.002),
     _Goal(0.02),
-    _Goal(0.0, 0.003, "nearest"),
+    _Goal(0.0, 0.003),
     _Goal(TOLERANCE, rounding="stochastic"),
 )
 
 
 class Evolution(NamedTuple):
-    """`validate` gives the validation errors of a generation, and `allowance` is the evaluator's."""
+    """`validate` gives a generation's errors, and `energy` then guesses for each. `allowance` is the evaluator's."""
 
     validate: Callable[[Sequence[Candidate]], Errors]
+    energy: Callable[[Candidate], float]
     rng: np.random.Generator
     allowance: float
 
-    def run(self, space: Space, starts: Sequence[Candidate], count: int, reference: float | None) -> Errors:
+    def run(self, space: Space, starts: Sequence[Genes], count: int, reference: float | None) -> Errors:
         """Try so many candidates, a quarter of them at random. Without the baseline's error, energy does not count."""
         errors: Errors = {}
-        inside = (space.nearest_to(scaler, genes(design), design.rounding) for design, scaler in starts)
         drawn = (space.drawn(self.rng) for _ in range(count))
-        generation = _new(itertools.chain(inside, drawn), errors, max(count // 4, len(starts)))
+        generation = _new(itertools.chain(map(space.nearest_to, starts), drawn), errors, max(count // 4, len(starts)))
         for left in reversed(range(_GENERATIONS + 1)):
             errors |= self.validate(generation)
             wanted = left and -(-(count - len(errors)) // left)
             parents = sorted(errors, key=errors.__getitem__)[: wanted // _CHILDREN + 1]
             if reference is not None:
-                parents = promising(errors, reference, len(parents), self.allowance)
+                parents = promising(errors, self.energy, reference, len(parents), self.allowance)
             children = (space.near(parent, self.rng) for _ in range(10 * _CHILDREN) for parent in parents)
             generation = _new(children, errors, wanted)
         return errors
@@ -80,15 +80,19 @@ def _new(candidates: Iterable[Candidate], known: Errors, count: int) -> list[Can
 def sort_key(candidate: Candidate) -> tuple[Any, ...]:
     """A fixed order of candidates, which breaks ties. The scaling and the three widths come first."""
     design, scaling = candidate.design, candidate.scaler.scaling
-    return (scaling.method, scaling.divisor), *genes(design), design.rounding
+    return (scaling.method, scaling.divisor), *Genes.of(design, 0)[1:], design.feature_bits or ()
 
 
-def promising(errors: Errors, reference: float, count: int, allowance: float) -> list[Candidate]:
+def promising(
+    errors: Errors, energy: Callable[[Candidate], float], reference: float, count: int, allowance: float
+) -> list[Candidate]:
     """Each goal in turn takes the best candidate that is left. `reference` is the baseline's error."""
     # Candidates of one size with the very same error nearly always learn the very same weights.
     backwards = sorted(errors, key=sort_key, reverse=True)
-    distinct = {(sort_key(each)[:4], errors[each]): each for each in backwards}
-    rated = [(each, math.log2(rough_energy(each.design)), error - reference) for (_, error), each in distinct.items()]
+    distinct = {
+        (*sort_key(each)[:4], each.design.decay, each.design.feature_bits, errors[each]): each for each in backwards
+    }
+    rated = [(each, math.log2(energy(each)), errors[each] - reference) for each in distinct.values()]
 
     def ranked(goal: _Goal) -> list[Candidate]:
         eligible = (row for row in rated if goal.rounding in (None, row[0].design.rounding))

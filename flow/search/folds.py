@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, real_weights, sample_order
 from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.compiled import CompiledSVM
 from svmgen.spec import Design, InputError
 
 from .parts import MAX_ROWS, group_parts, time_parts
 from .parts import PARTS as PARTS
 
 Rows = NDArray[np.intp]
-Learner = FloatSVM | FixedPointSVM
+Learner = FloatSVM | FixedPointSVM | CompiledSVM
 
 _CHECKPOINTS = 16
 
@@ -72,20 +73,20 @@ def checkpoints(samples: int) -> list[int]:
 
 
 def float_learner(designs: Sequence[Design]) -> FloatSVM:
-    """SGD in floating point, with one run at each design's γ and λ."""
+    """SGD in floating point, with one run at each design's γ, λ and class weights. They share one rule of decay."""
     gammas, lambdas = [each.gamma for each in designs], [each.lambda_ for each in designs]
-    return FloatSVM(designs[0].dim, gammas, lambdas, classes=designs[0].classes)
+    first, class_weights = designs[0], 2.0 ** np.array([each.class_shifts for each in designs])
+    return FloatSVM(first.dim, gammas, lambdas, classes=first.classes, class_weights=class_weights, decay=first.decay)
 
 
 def train_through(
-    model: Learner, x: NDArray[Any], y: Labels, order: Rows, stops: Sequence[int], offsets: Rows | None = None
+    model: Learner, x: NDArray[Any], y: Labels, order: Rows, stops: Sequence[int], copies: int = 1
 ) -> Iterator[int]:
-    """Train, and pause after each stop's number of samples. Each offset makes a copy of the runs, on other rows."""
+    """Train, and pause after each stop's number of samples. The runs take the order's columns so many times over."""
     at_once = 64 * (8 + 2**16 // len(model.weights))  # about four million row numbers
     for done, stop in pairwise([0, *stops]):
         for start in range(done, stop, at_once):
-            steps = order[start : min(start + at_once, stop)]
-            model.fit(x, y, steps if offsets is None else (steps[:, None] + offsets[:, None]).reshape(len(steps), -1))
+            model.fit(x, y, np.tile(order[start : min(start + at_once, stop)], copies))
         yield stop
 
 

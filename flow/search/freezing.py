@@ -32,13 +32,12 @@ class Freezing:
     uniform_terms: int
 
 
-class _Allocation:
-    """Shares bits among the features, for the weights and the training rows of a search for widths."""
+class Allocation:
+    """Shares bits among the features, for these weights and scaled training rows."""
 
-    def __init__(self, uniform: Design, search: WidthSearch) -> None:
-        self._uniform, self._weights = uniform, search.weights
-        self._rows = search.x[:: len(search.x) // _BOUND_ROWS + 1]
-        self._scores, self._measured = _scores(self._weights, self._rows), search.training_mismatch
+    def __init__(self, uniform: Design, weights: Floats, x: Floats) -> None:
+        self._uniform, self._weights, self._rows = uniform, weights, x[:: len(x) // _BOUND_ROWS + 1]
+        self._scores = _scores(self._weights, self._rows)
         widths = range(1, min(uniform.bx + _AROUND, MAX_BX) + 1)
         rounded = (quantise_features(replace(uniform, bx=bx), self._rows) / 2.0 ** (bx - 1) for bx in widths)
         kept = itertools.chain([np.zeros_like(self._rows)], rounded)
@@ -68,11 +67,12 @@ class _Allocation:
         terms = np.minimum(noise / np.maximum(2 * leads**2, np.finfo(float).eps ** 2), 0.5)
         return float(np.minimum(terms.sum(axis=1), 1.0).mean())
 
-    def fewest_bits(self, bf: int, most_bound: float, target: float) -> Design | None:
+    def fewest_bits(self, bf: int, most_bound: float, search: WidthSearch, target: float) -> Design | None:
         designs = self.designs(bf)
         first = bisect.bisect_left(designs, True, key=lambda design: self.bound(design) <= most_bound)
         within = (each for each in designs[first:] if self.bound(each) <= most_bound)
-        return next((each for each in within if self._measured(each) <= target), None)
+        close = (each for each in within if search.training_mismatch(each) <= target)
+        return next(filter(search.keeps_sensitivity, close), None)
 
 
 def _scores(weights: Floats, x: Floats) -> Floats:
@@ -85,13 +85,13 @@ def _scores(weights: Floats, x: Floats) -> Floats:
 def freeze(uniform: Design, search: WidthSearch, target: float) -> tuple[Design, Freezing]:
     """The frozen core with the fewest bits to add and latch. `uniform` meets the target with B_X for all features."""
     uniform = replace(uniform, bw=uniform.bf)
-    allocation, plain = _Allocation(uniform, search), holding(uniform, search.weights, frozen=True)
+    allocation, plain = Allocation(uniform, search.weights, search.x), holding(uniform, search.weights, frozen=True)
     kept = Scores.of(plain).kept
     plain = replace(plain, feature_bits=tuple(uniform.bx * (index in kept) for index in range(uniform.dim)))
     # Measured noise includes saturation, which (9) leaves out, so even the uniform core's bound can pass the target.
     most_bound = max(target, allocation.bound(plain))
     widths = range(max(uniform.bf - _AROUND, uniform.int_bits + 1), min(uniform.bf + _AROUND, MAX_BF) + 1)
-    found = [plain, *filter(None, (allocation.fewest_bits(bf, most_bound, target) for bf in widths))]
+    found = [plain, *filter(None, (allocation.fewest_bits(bf, most_bound, search, target) for bf in widths))]
     design = min(found, key=lambda each: (scores := Scores.of(each)).terms + sum(scores.widths))
     checked_census(design)
     terms = (Scores.of(each).terms for each in (design, plain))

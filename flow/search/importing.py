@@ -12,6 +12,7 @@ from svmgen.model.imported.foreign import ForeignModel
 from svmgen.model.imported.matching import match
 from svmgen.spec import TargetError
 
+from ..tally import Tally
 from ..wording import percent
 from .evaluator import Evaluator
 from .settings import scalings
@@ -54,13 +55,19 @@ class Imported:
 
 
 class Importer:
-    """Fits a model that was trained elsewhere to the evaluator's data. `error` is its error on the training rows."""
+    """Fits a model that was trained elsewhere to the evaluator's data. `error` is its figure on the training rows."""
 
     def __init__(self, model: ForeignModel, evaluator: Evaluator) -> None:
         self._model = match(model, evaluator.data, evaluator.x, evaluator.y)
         self._x, self._x_test, self._settings = evaluator.x, evaluator.x_test, evaluator.settings
         self._reference = self._model.predict(self._x)
-        self.error = evaluator.error(self._reference, evaluator.y)
+        self.tally = Tally.of(self._reference, evaluator.y, evaluator.classes)
+        self.error = evaluator.figure(self.tally)
+        if self.error > 1:
+            raise TargetError(
+                f"The imported model has a sensitivity of {percent(self.tally.recall[1])} on the training rows, and "
+                "svmgen does not move its threshold: lower --min-sensitivity, or leave --model out."
+            )
 
     def scalers(self, target: float) -> list[Scaler]:
         """The scalers whose clipping leaves most of the target to the widths, or else the one that clips least."""
@@ -81,7 +88,7 @@ class Importer:
         # No positive factor changes a prediction, and a power of two changes no digit either.
         factor = 2.0 ** (int_bits - math.frexp(np.abs(weights).max())[1])
         source, on_test = self._model.foreign.source, self._model.predict(self._x_test)
-        return factor * weights, Imported(source, factor, self.error, clipping, self._reference, on_test)
+        return factor * weights, Imported(source, factor, self.tally.error, clipping, self._reference, on_test)
 
     def _fitted(self, scaling: Scaling) -> Scaler:
         """Where the model clips a feature, the core must clip there or sooner."""

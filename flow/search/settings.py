@@ -1,15 +1,28 @@
 """What a user asks of a design, and of a search."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
 from svmgen.model.data import Dataset, Scaling
 from svmgen.model.golden.schedule import MAX_SAMPLES
 from svmgen.spec import Design, InputError
-from svmgen.spec.design import MAX_BF, MAX_CLASSES, MAX_DIM, check_gamma, check_lambda, check_seed, one_of, whole_number
-from svmgen.spec.options import CoreOptions, core_options
+from svmgen.spec.design import (
+    MAX_BF,
+    MAX_CLASSES,
+    MAX_DIM,
+    check_class_weight,
+    check_gamma,
+    check_lambda,
+    check_seed,
+    one_of,
+    whole_number,
+)
+from svmgen.spec.options import AUTO, CoreOptions, core_options
+
+from ..activity.budget import Duty
+from .metric import METRICS
 
 DEFAULT_MISMATCH = 0.01
 MAX_CANDIDATES = 100_000
@@ -26,8 +39,17 @@ class Settings(CoreOptions):
         scaling: A `Scaling`, or only its method: "standard" still has its divisor chosen.
         samples: How many samples training gets. By default ten passes, kept within 10,000 to 100,000.
         classes: How many the data must have. By default any number will do.
-        lanes, bus, bus_width, arith, reset, rounding, rounding_seed, frozen: As for `Design`.
-        reset_to: "zero", or "trained" for the weights that would else be loaded.
+        reset_to: "zero", or "trained" for the weights that would else be loaded. `adapt` and `restore` imply that.
+        metric: What choices minimise: "error", or "balanced" for the mean of the classes' errors.
+        min_sensitivity: Of two classes, the share of +1 that a design must find. Choices then minimise false alarms.
+        class_weight: A weight for some labels, or "balanced". By default it follows from the metric.
+        adapt: Choose for a core that starts from trained weights, which it resets to, and goes on learning in order.
+        labels: The share of samples that come with a label in the field.
+        vdd, rate: The supply voltage and the samples a second at which the core is costed. By default the voltage
+            of least energy, and as many as that allows.
+        decay: As for `Design`. "auto" is "always", unless `adapt` chooses it.
+
+    The other attributes are the options of `Design`.
     """
 
     mismatch: float | None = None
@@ -41,6 +63,14 @@ class Settings(CoreOptions):
     name: str = "svm_sgd"
     classes: int | None = None
     reset_to: str = "zero"
+    metric: str = "error"
+    min_sensitivity: float | None = None
+    class_weight: Mapping[str, int] | str | None = None
+    adapt: bool = False
+    labels: float = 1.0
+    vdd: float | None = None
+    rate: float | None = None
+    decay: str = AUTO
 
     def __post_init__(self) -> None:
         for field in ("mismatch", "error"):
@@ -55,6 +85,9 @@ class Settings(CoreOptions):
             "samples": lambda value: whole_number("samples", value, 100, MAX_SAMPLES),
             "seed": check_seed,
             "classes": lambda value: whole_number("classes", value, 2, MAX_CLASSES),
+            "min_sensitivity": lambda value: check_share("min_sensitivity", value),
+            "labels": lambda value: check_share("labels", value),
+            "class_weight": _checked_class_weight,
             "lanes": lambda value: whole_number("lanes", value, 1, MAX_DIM),
         }
         for field, check in checks.items():
@@ -63,6 +96,12 @@ class Settings(CoreOptions):
         if not scalings(self):
             raise InputError(f"The scaling must be minmax, standard or none, not {self.scaling!r}.")
         one_of("reset_to", self.reset_to, ("zero", "trained"))
+        duty_of(self)
+        one_of("metric", self.metric, METRICS)
+        if self.adapt and self.frozen:
+            raise InputError("A frozen core cannot adapt: give --adapt or --frozen, and not both.")
+        if self.adapt or self.restore:
+            object.__setattr__(self, "reset_to", "trained")
         # Making a design refuses the rest now, and not after the search.
         design = _narrowest(self, self.lanes or 1, self.classes or 2)
         if self.frozen:
@@ -70,30 +109,64 @@ class Settings(CoreOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Search:
-    """How far `explore_designs` searches, and the choices that the user has made already.
+class Search(Settings):
+    """How far `explore_designs` searches, and the choices that the user has made already, as for `Settings`.
 
     Attributes:
         candidates: How many designs the golden model tries, 20 to 100,000.
         front: The most designs on the front, 1 to 6.
-        scaling, samples, seed, name: As for `Settings`.
+        arith, rounding, decay: Each is searched if it is "auto".
+        lanes: As for `Design`, or "auto" to try the parallel core and folded ones.
+        clock_gate: None tries both.
+        keep_features: A core that learns reads every bit of every feature. `adapt` implies it.
+        mismatch: If it is given, a core that learns keeps the scaling, B_X, B_F and weights that `design` chooses.
+        error: The validation error to stay within, in place of the baseline's.
     """
 
     candidates: int = 5000
     front: int = 4
-    scaling: Scaling | str | None = None
-    samples: int | None = None
-    seed: int = 0
-    name: str = "svm_sgd"
+    arith: str = AUTO
+    rounding: str = AUTO
+    lanes: int | str | None = None  # type: ignore[assignment]
+    keep_features: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "candidates", whole_number("candidates", self.candidates, 20, MAX_CANDIDATES))
         object.__setattr__(self, "front", whole_number("front", self.front, 1, MAX_FRONT))
-        settings_of(self)
+        if self.arith == "behavioral":
+            raise InputError(
+                "Behavioural arithmetic has no cells whose energy could be searched: leave --arith out, and give the "
+                "recommended model.json to `svmgen generate --arith behavioral --weights`."
+            )
+        checked = settings_of(self)
+        for name in ("gamma", "lambda_", "int_bits", "labels", "reset_to"):
+            object.__setattr__(self, name, getattr(checked, name))
+        duty_of(self)
+
+
+def duty_of(settings: Settings) -> Duty:
+    return Duty(settings.vdd, settings.rate, settings.labels)
+
+
+def check_share(what: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
+        raise InputError(f"{what} must be a share above 0 and up to 1, such as 0.9 for 90%, not {value!r}.")
+    return float(value)
+
+
+def _checked_class_weight(given: object) -> dict[str, int] | str:
+    if isinstance(given, Mapping):
+        return {str(label): check_class_weight(weight) for label, weight in given.items()}
+    if given != "balanced":
+        raise InputError(f'class_weight must be "balanced", or give some labels a weight each, not {given!r}.')
+    return "balanced"
 
 
 def settings_of(search: Search) -> Settings:
-    return Settings(scaling=search.scaling, samples=search.samples, seed=search.seed, name=search.name)
+    """What `design` would be given for the same job, without the operating point, which changes no learning."""
+    given = {each.name: getattr(search, each.name) for each in fields(Settings)}
+    settled = core_options(search, decay=search.decay, vdd=None, rate=None)
+    return Settings(**given | settled)
 
 
 def narrowest_design(settings: Settings, data: Dataset) -> Design:
@@ -102,6 +175,10 @@ def narrowest_design(settings: Settings, data: Dataset) -> Design:
         raise InputError(
             f"--classes is {settings.classes}, but the label column {data.label!r} of {data.source} has {classes} "
             "values: leave --classes out, or check --label."
+        )
+    if settings.min_sensitivity is not None and classes > 2:
+        raise InputError(
+            f"--min-sensitivity is for two classes, and {data.source} has {classes}: use --metric balanced."
         )
     return _narrowest(settings, data.dim, classes)
 

@@ -1,105 +1,161 @@
-"""The candidates that the evolutionary search may try, and a guess at their energy."""
+"""The candidates that the evolutionary search may try."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmgen.model.data import Scaler
 from svmgen.spec import Design
+from svmgen.spec.design import MAX_BW
+from svmgen.spec.options import DECAYS
 
-from .candidate import Candidate
+from .candidate import Candidate, Pretrained
+from .teacher import FeatureOrder
 
 BASELINE_BITS = 16
 _MOST_BW = 24
 _MOST_GAMMA_SHIFT = 12
 _MOST_LAMBDA_SHIFT = 16
-_ROUNDINGS = ("nearest", "nearest", "truncate", "stochastic")
+_ROUNDINGS = ("nearest", "nearest", "nearest", "truncate", "stochastic")
+_SLACKS = (0.0, 0.5, 1.0, 2.0)  # for `FeatureOrder.bits`
+_THINNING = 0.88  # each step keeps this share of the features
 _MOVE_SHARE = 0.3
 
-_replaced = lru_cache(maxsize=10_000)(replace)  # a search comes upon a design many times, and each is checked when made
+
+class Genes(NamedTuple):
+    """What the search varies. `scaler` and `taper` are indices, and `thinning` counts steps of dropping features."""
+
+    scaler: int
+    bx: int
+    bf: int
+    bw: int
+    gamma_shift: int
+    lambda_shift: int
+    int_bits: int
+    rounding: str
+    decay: str
+    thinning: int = 0
+    taper: int = 0
+
+    @classmethod
+    def of(cls, design: Design, scaler: int) -> "Genes":
+        """Those of a design that reads all of its features."""
+        return cls(scaler, *(getattr(design, name) for name in cls._fields[1:-2]))
 
 
-def genes(design: Design) -> tuple[int, int, int, int, int, int]:
-    """The numbers that the search varies: B_X, B_F, B_W, the shifts of γ and λ, and the integer bits."""
-    return design.bx, design.bf, design.bw, design.gamma_shift, design.lambda_shift, design.int_bits
-
-
-def rough_energy(design: Design) -> float:
-    """One weight's share of a carry-save core in fJ, to about 11%, from a fit to the activity model on 70 designs.
-
-    It only ranks candidates before they are costed.
-    """
-    bx, bf, bw, gamma_shift, lambda_shift, int_bits = genes(design)
-    energy = 0.27 * bx * bf + 0.95 * bx + 0.89 * bw + 0.13 * bw * (lambda_shift > int_bits)
-    if design.rounding != "nearest" or bw >= gamma_shift + lambda_shift:
-        energy += 0.39 * bw
-    if design.rounding == "stochastic":
-        energy += 1.27 + 0.43 * design.rounding_bits
-    return energy
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Space:
-    """The template's carry-save variants up to these sizes, or of a `baseline`, its 16/16/16 truncating ripple ones."""
+    """The template's variants up to these sizes.
+
+    Attributes:
+        fixed: Genes that have one value only.
+        features: For each scaler, how its features rank. Without them, every candidate reads all.
+        start: The weights that every candidate carries.
+    """
 
     template: Design
     scalers: Sequence[Scaler]
     most_bx: int
     most_bf: int
     most_int_bits: int
-    baseline: bool = False
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    features: Sequence[FeatureOrder] = ()
+    start: Pretrained | None = None
+
+    @cached_property
+    def _kept(self) -> list[int]:
+        """How many features are left after each step of thinning."""
+        counts = [self.template.dim]
+        while self.features and counts[-1] > 1:
+            counts.append(min(round(counts[-1] * _THINNING), counts[-1] - 1))
+        return counts
+
+    @cached_property
+    def _candidates(self) -> dict[Genes, Candidate]:
+        return {}  # a search comes upon a design many times, and each is checked when it is made
+
+    @cached_property
+    def _genes(self) -> dict[Candidate, Genes]:
+        return {}
+
+    def genes(self, candidate: Candidate) -> Genes:
+        """Those of a candidate that this space gave."""
+        return self._genes[candidate]
 
     def drawn(self, rng: np.random.Generator) -> Candidate:
         """A random candidate, whose B_W is up to four bits above the least that can learn."""
-
-        def between(lowest: int, highest: int) -> int:
-            return int(rng.integers(lowest, highest + 1))
-
-        scaler = self.scalers[between(0, len(self.scalers) - 1)]
-        widths = between(1, self.most_bx), between(1, self.most_bf), 1
-        shifts = between(1, _MOST_GAMMA_SHIFT - 3), between(0, _MOST_LAMBDA_SHIFT - 4)
-        least = self.nearest_to(scaler, (*widths, *shifts, between(0, self.most_int_bits)), _any_rounding(rng)).design
-        return self.nearest_to(scaler, np.add(genes(least), (0, 0, between(0, 4), 0, 0, 0)).tolist(), least.rounding)
+        lowest = (0, 1, 1, 0, 1, 0, 0, 0, 0)
+        sizes = (self.most_bx, self.most_bf, 4, _MOST_GAMMA_SHIFT - 3, _MOST_LAMBDA_SHIFT - 4, self.most_int_bits)
+        highest = (len(self.scalers) - 1, *sizes, len(self._kept) * 2 // 3, len(_SLACKS) - 1)
+        scaler, bx, bf, extra, *rates, thinning, taper = rng.integers(lowest, highest, endpoint=True).tolist()
+        words = _any(_ROUNDINGS, rng), _any(DECAYS, rng)
+        least = self._allowed(Genes._make([scaler, bx, bf, 1, *rates, *words, thinning, taper]))
+        return self.nearest_to(least._replace(bw=least.bw + extra))
 
     def near(self, parent: Candidate, rng: np.random.Generator) -> Candidate:
         """A mutation of the parent. B_W mostly follows γ and I, so that a step keeps its size in units."""
-        steps = (rng.choice([-1, 1], 7) * (rng.random(7) < _MOVE_SHARE)).tolist()
-        rescale, bx, bf, bw, gamma_shift, lambda_shift, int_bits = steps
-        bw += (rng.random() < 0.7) * (gamma_shift + int_bits)
-        scaler = self.scalers[int(rng.integers(len(self.scalers)))] if rescale else parent.scaler
-        moves = bx, bf, bw, gamma_shift, lambda_shift * rng.integers(1, 4), int_bits
-        rounding = _any_rounding(rng) if rng.random() < 0.15 else parent.design.rounding
-        return self.nearest_to(scaler, np.add(genes(parent.design), moves).tolist(), rounding)
+        old, chance = self._genes[parent], rng.random(13).tolist()
+        steps = [(each < _MOVE_SHARE / 2) - (each > 1 - _MOVE_SHARE / 2) for each in chance[:9]]
+        rescale, bx, bf, bw, gamma_shift, lambda_shift, int_bits, thinning, taper = steps
+        far = 1 + int(3 * chance[9])
+        new = Genes(
+            int(rng.integers(len(self.scalers))) if rescale else old.scaler,
+            old.bx + bx,
+            old.bf + bf,
+            old.bw + bw + (chance[10] < 0.7) * (gamma_shift + int_bits),
+            old.gamma_shift + gamma_shift,
+            old.lambda_shift + lambda_shift * far,
+            old.int_bits + int_bits,
+            _any(_ROUNDINGS, rng) if chance[11] < 0.15 else old.rounding,
+            _any(DECAYS, rng) if chance[12] < 0.2 else old.decay,
+            old.thinning + thinning * (1 + (far == 3)),
+            old.taper + taper,
+        )
+        return self.nearest_to(new)
 
-    def nearest_to(self, scaler: Scaler, wanted: Sequence[int], rounding: str) -> Candidate:
+    def nearest_to(self, wanted: Genes) -> Candidate:
         """The candidate in this space whose genes are nearest to those wanted."""
-        bx, bf, bw, gamma_shift, lambda_shift, int_bits = wanted
-        gamma_shift = _within(gamma_shift, 1, _MOST_GAMMA_SHIFT)
-        lambda_shift = _within(lambda_shift, 0, _MOST_LAMBDA_SHIFT)
-        int_bits = _within(int_bits, 0, self.most_int_bits)
-        if self.baseline:
-            bx, bf, bw, rounding = BASELINE_BITS, BASELINE_BITS, BASELINE_BITS, "truncate"
-        else:
-            bx, bf = _within(bx, 1, self.most_bx), _within(bf, 1, self.most_bf)
-            int_bits = min(int_bits, bf - 1)
-            step_bits = gamma_shift + int_bits
-            # Truncation needs about equation (11). To nearest, a step below half a unit is lost. B_F > B_W only pads.
-            least_bw = {"truncate": step_bits + max(bx - 2, 1), "nearest": step_bits, "stochastic": 1}[rounding]
-            bw = _within(bw, max(least_bw, bf), _MOST_BW)
-            if rounding != "stochastic":
-                # Of a decay below the last bit of the step and of r only the sign counts, so smaller λ learn alike.
-                lambda_shift = min(lambda_shift, max(bw + (rounding == "nearest"), step_bits + bx) - gamma_shift)
-        learning = {"gamma": 2.0**-gamma_shift, "lambda_": 2.0**-lambda_shift, "rounding": rounding}
-        arith = "ripple" if self.baseline else "carry-save"
-        design = _replaced(self.template, bx=bx, bf=bf, bw=bw, int_bits=int_bits, arith=arith, **learning)
-        return Candidate(design, scaler)
+        genes = self._allowed(wanted)
+        if genes not in self._candidates:
+            changes: dict[str, Any] = {
+                name: getattr(genes, name) for name in ("bx", "bf", "bw", "int_bits", "rounding", "decay")
+            }
+            changes |= {"gamma": 2.0**-genes.gamma_shift, "lambda_": 2.0**-genes.lambda_shift}
+            if self.features:
+                bits = self.features[genes.scaler].bits(self._kept[genes.thinning], genes.bx, _SLACKS[genes.taper])
+                changes["feature_bits"] = None if set(bits) == {genes.bx} else bits
+            self._candidates[genes] = Candidate(
+                replace(self.template, **changes), self.scalers[genes.scaler], self.start
+            )
+            self._genes.setdefault(self._candidates[genes], genes)
+        return self._candidates[genes]
+
+    def _allowed(self, wanted: Genes) -> Genes:
+        fixed = self.fixed
+
+        def within(name: str, lowest: int, highest: int) -> int:
+            return int(fixed.get(name, max(min(getattr(wanted, name), highest), lowest)))
+
+        rounding, gamma_shift = fixed.get("rounding", wanted.rounding), within("gamma_shift", 1, _MOST_GAMMA_SHIFT)
+        bx, bf = within("bx", 1, self.most_bx), within("bf", fixed.get("int_bits", 0) + 1, self.most_bf)
+        int_bits = min(within("int_bits", 0, self.most_int_bits), bf - 1)
+        step_bits = gamma_shift + int_bits
+        # Truncation needs about equation (11). To nearest, a step below half a unit is lost. B_F > B_W only pads.
+        least_bw = {"truncate": step_bits + max(bx - 2, 1), "nearest": step_bits, "stochastic": 1}[rounding]
+        bw, most_lambda_shift = within("bw", min(max(least_bw, bf), MAX_BW), _MOST_BW), _MOST_LAMBDA_SHIFT
+        if rounding != "stochastic":
+            # Of a decay below the last bit of the step and of r only the sign counts, so smaller λ learn alike.
+            most_lambda_shift = min(most_lambda_shift, max(bw + (rounding == "nearest"), step_bits + bx) - gamma_shift)
+        learning = gamma_shift, within("lambda_shift", 0, most_lambda_shift), int_bits
+        features = (
+            within("thinning", 0, len(self._kept) - 1),
+            within("taper", 0, (len(_SLACKS) - 1) * bool(self.features)),
+        )
+        return Genes(wanted.scaler, bx, bf, bw, *learning, rounding, fixed.get("decay", wanted.decay), *features)
 
 
-def _any_rounding(rng: np.random.Generator) -> str:
-    return _ROUNDINGS[rng.integers(len(_ROUNDINGS))]
-
-
-def _within(value: int, lowest: int, highest: int) -> int:
-    return min(max(value, lowest), highest)
+def _any(values: Sequence[str], rng: np.random.Generator) -> str:
+    return values[int(rng.integers(len(values)))]

@@ -5,14 +5,15 @@ import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from svmgen.model.bounds import MismatchBound, least_bw
 from svmgen.model.data import Scaler
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import Design
 
-from .candidate import Candidate
-from .evaluator import Evaluator, Validation
+from .candidate import Candidate, Validation
+from .evaluator import Evaluator
 from .settings import DEFAULT_MISMATCH
 
 log = logging.getLogger(__name__)
@@ -25,13 +26,21 @@ ERROR_SLACK = 0.002
 _COSTING_ROWS = 2000
 
 
+class Tuned(NamedTuple):
+    """The best candidate, how it did before its widths were narrowed, and how many were tried."""
+
+    candidate: Candidate
+    validation: Validation
+    tried: int
+
+
 def integer_bits(peak: float, given: int | None = None) -> int:
     """The fewest integer bits that hold a weight of this size, unless the user has given them."""
     return max(0, math.frexp(peak)[1]) if given is None else given
 
 
-def tune(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -> tuple[Candidate, Validation, int]:
-    """The best scaler and rates for the template, how they did in floating point, and how many were tried."""
+def tune(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -> Tuned:
+    """The best scaler and rates for the template, in floating point."""
     given, allowance = evaluator.settings, evaluator.allowance
     rates = itertools.product([given.gamma] if given.gamma else GAMMAS, [given.lambda_] if given.lambda_ else LAMBDAS)
     designs = [replace(template, gamma=gamma, lambda_=lambda_) for gamma, lambda_ in rates]
@@ -51,7 +60,7 @@ def tune(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -> t
     rows = evaluator.folds().rows
     x = evaluator.x[rows[:: len(rows) // _COSTING_ROWS + 1]]
     best = min(good, key=lambda each: (_lane_cost(each, tried[each], x), tried[each].loss))
-    return best, tried[best], len(tried)
+    return Tuned(best, tried[best], len(tried))
 
 
 def _lane_cost(candidate: Candidate, validation: Validation, x: Floats) -> float:

@@ -1,20 +1,24 @@
 """The strategy that chooses the widths: B_X and B_F by the bound on the mismatch, and B_W by trying to learn."""
 
 import logging
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmgen.model.bounds import MismatchBound
 from svmgen.model.data.dataset import Labels
+from svmgen.model.golden import quantise_weights
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import Design, TargetError
 from svmgen.spec.architectures import architecture_of
 from svmgen.spec.design import MAX_BF, MAX_BW, MAX_BX
 
-from .candidate import Candidate, can_be_built, mismatches, with_classifier
-from .evaluator import Evaluator, Validation
+from .candidate import Candidate, Validation, can_be_built, core_predictions, mismatches, with_classifier
+from .evaluator import Evaluator
+from .metric import class_sizes, sums_by_class
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +34,7 @@ _CLASSIFIER_RAISES = 3
 
 @dataclass(frozen=True)
 class LearningTrial:
-    """How one set of widths learned on the validation rows."""
+    """How one set of widths learned on the validation rows. A replay has no `loss`, and leaves it NaN."""
 
     bx: int
     bf: int
@@ -41,37 +45,54 @@ class LearningTrial:
 
 
 @dataclass(eq=False)
-class WidthSearch:
-    """Finds the widths for a tuned candidate, which did as `in_float` in floating point. It sees only training rows.
+class LoadedCore:
+    """Real weights, and how well a core holds them on the training rows, which x holds scaled.
 
-    x holds those rows, scaled, and `weights` are the ones to load. If they were imported, `reference` holds what
-    their own model predicts for x.
+    If they were imported, `reference` is what their own model predicts for x.
     """
 
     evaluator: Evaluator
-    tuned: Candidate
-    in_float: Validation
     weights: Floats
     x: Floats
-    reference: Labels | None = None
+    reference: Labels | None
+
+    def training_mismatch(self, design: Design) -> float:
+        return self._share(mismatches([design], self.weights, self.x, self.reference)[0], self.evaluator.y)
+
+    def keeps_sensitivity(self, design: Design) -> bool:
+        """Whether the loaded core finds the share of +1 that was asked for, among the training rows."""
+        if (wanted := self.evaluator.metric.min_sensitivity) is None:
+            return True
+        found = core_predictions(design, quantise_weights(design, self.weights), self.x[self.evaluator.y > 0]) > 0
+        return bool(found.mean() >= wanted - 1e-12)
+
+    def _share(self, differs: NDArray[np.bool_], y: Labels) -> float:
+        classes = self.evaluator.classes
+        return float(self.evaluator.metric.share(sums_by_class(differs, y, classes), class_sizes(y, classes)))
+
+
+@dataclass(eq=False)
+class WidthSearch(LoadedCore):
+    """Finds the widths for a tuned candidate, which did as `in_float` in floating point. It sees only training rows."""
+
+    tuned: Candidate
+    in_float: Validation
 
     def __post_init__(self) -> None:
         self._template = self.tuned.design
-        self._validation_x = [self.x[rows] for rows in self.evaluator.folds().validation]
+        self._held_out = self.evaluator.folds().validation
         self._most_bx = min(self._template.stream_bits or MAX_BX, MAX_BX)
         self.bound = MismatchBound(self.weights, self.x, self._template.int_bits)
         self.trials: list[LearningTrial] = []
-
-    def training_mismatch(self, design: Design) -> float:
-        return int(mismatches([design], self.weights, self.x, self.reference)[0]) / len(self.x)
 
     def measured(self, design: Design) -> float:
         """The mismatch on the training rows, or on validation rows that the weights did not see if that is larger."""
         if self.reference is not None:
             return self.training_mismatch(design)
-        folds = zip(self.in_float.fold_weights, self._validation_x, strict=True)
-        unseen = sum(int(mismatches([design], weights, x)[0]) for weights, x in folds)
-        return max(self.training_mismatch(design), unseen / sum(map(len, self._validation_x)))
+        folds = zip(self.in_float.fold_weights, self._held_out, strict=True)
+        differs = np.concatenate([mismatches([design], weights, self.x[rows])[0] for weights, rows in folds])
+        unseen = self._share(differs, self.evaluator.y[np.concatenate(self._held_out)])
+        return max(self.training_mismatch(design), unseen)
 
     def classifier(self, target: float) -> Design:
         """The cheapest design for the mismatch alone."""
@@ -88,8 +109,9 @@ class WidthSearch:
                 break
             # More B_W did not help, so it is the classifier's rounding that disturbs learning.
             design = next(self._classifiers(target, design.bx + 1, design.bf + 1), None)
-        most_loss = min(trial.loss for trial in self.trials) * _AS_CLOSE
-        best = min(self.trials, key=lambda trial: (not trial.tracks, trial.loss > most_loss))
+        distances = {trial: trial.error if math.isnan(trial.loss) else trial.loss for trial in self.trials}
+        farthest = min(distances.values()) * _AS_CLOSE
+        best = min(self.trials, key=lambda trial: (not trial.tracks, trial.error > 1, distances[trial] > farthest))
         return classifier, replace(self._template, bx=best.bx, bf=best.bf, bw=best.bw)
 
     def _classifiers(self, target: float, least_bx: int, least_bf: int) -> Iterator[Design]:
@@ -101,7 +123,7 @@ class WidthSearch:
                 design = with_classifier(self._template, bx, bf)
                 if not can_be_built(design):
                     return
-                if self.measured(design) <= target:
+                if self.measured(design) <= target and self.keeps_sensitivity(design):
                     yield design
 
     def _learns(self, classifier: Design) -> bool:
@@ -120,9 +142,9 @@ class WidthSearch:
             log.info(
                 "Learning at B_X = %d, B_F = %d and B_W = %d to %d", classifier.bx, classifier.bf, first, designs[-1].bw
             )
-            validations = self.evaluator.validate([Candidate(design, self.tuned.scaler) for design in designs])
+            validations = self.evaluator.validate([self.tuned._replace(design=design) for design in designs])
             for design, (error, loss, *_) in zip(designs, validations, strict=True):
-                tracks = loss <= most_loss and error <= most_error
+                tracks = not loss > most_loss and error <= most_error
                 self.trials.append(LearningTrial(design.bx, design.bf, design.bw, loss, error, tracks))
                 if tracks:
                     return True

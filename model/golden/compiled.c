@@ -19,6 +19,7 @@ typedef struct {
     const int64_t *order;  /* the row of each step */
     const uint8_t *learns; /* by step, or null if all do */
     int8_t *predictions;   /* by run and step, or null */
+    int64_t *stepped;      /* by run: counts the steps that its classifiers take */
     int64_t runs, classes, places, steps, order_step_stride, order_run_stride;
 } Job;
 
@@ -60,6 +61,7 @@ void advance(const Job *job)
         Rule rule = job->rules[run];
         const WORD *masks = job->masks + run * places, *offsets = job->offsets + run * places;
         const int64_t margin = rule.unit_margin >> rule.padding; /* F's padding is left out of the score */
+        int64_t stepped = 0;
         for (int64_t step = 0; step < job->steps; step++) {
             const int64_t row = job->order[step * job->order_step_stride + run * job->order_run_stride];
             const int64_t label = job->labels[row], learns = !job->learns || job->learns[step];
@@ -72,6 +74,7 @@ void advance(const Job *job)
                 const int sign = label == (classifiers == 1 ? 1 : k) ? 1 : -1, inside = sign * sum <= margin;
                 if (k == 0 || sum > best)
                     best = sum, winner = k;
+                stepped += learns && inside;
                 if (learns && (inside || rule.always_decays))
                     update(w, x, masks, offsets, places, &rule, inside * sign * size, drawn);
             }
@@ -79,5 +82,6 @@ void advance(const Job *job)
                 job->predictions[run * job->steps + step] = (int8_t)(classifiers > 1 ? winner : best >= 0 ? 1 : -1);
         }
         job->rules[run] = rule;
+        job->stepped[run] += stepped;
     }
 }

@@ -22,7 +22,7 @@ from .rounding import fixed_offsets
 log = logging.getLogger(__name__)
 
 _VECTOR = 8
-_ARRAYS = "rules weights offsets masks shifts rows labels order learns predictions"
+_ARRAYS = "rules weights offsets masks shifts rows labels order learns predictions stepped"
 _SIZES = "runs classes places steps order_step_stride order_run_stride"
 
 
@@ -34,7 +34,11 @@ class JobStructure(ctypes.Structure):
 
 
 class CompiledSVM:
-    """One run for each design. `weights`, `fit` and `replay` are those of a `FixedPointSVM`, bit for bit."""
+    """One run for each design. `weights`, `fit`, `predict` and `replay` are those of a `FixedPointSVM`, bit for bit.
+
+    Attributes:
+        stepped: For each run, how many steps its classifiers have taken.
+    """
 
     def __init__(self, designs: Sequence[Design], word_bits: int) -> None:
         first, self._library, self._word = designs[0], _library(word_bits), np.dtype(f"int{word_bits}")
@@ -44,6 +48,7 @@ class CompiledSVM:
         rules, offsets, masks, shifts = zip(*map(_tables, designs), strict=True)
         self._rules, self._shifts = np.array(rules, np.int64), np.array(shifts, np.int64)
         self._offsets, self._masks = self._padded(offsets), self._padded(masks)
+        self.stepped = np.zeros(len(designs), np.int64)
         self._weights = np.zeros((*self._shape[:-1], self._places), self._word)
         for run, design in enumerate(designs):
             if design.reset_weights:
@@ -61,6 +66,9 @@ class CompiledSVM:
     def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None) -> Self:
         self._advance(x, y, order)
         return self
+
+    def predict(self, x: NDArray[Any]) -> NDArray[np.int8]:
+        return self.replay(x, np.zeros(len(x), np.int64), False)
 
     def replay(self, x: ArrayLike, y: ArrayLike, labelled: ArrayLike) -> NDArray[np.int8]:
         learns = np.ascontiguousarray(np.broadcast_to(labelled, np.shape(y)), np.uint8)
@@ -81,7 +89,13 @@ class CompiledSVM:
         steps = np.broadcast_to(given if given.ndim == 2 else given[:, None], (len(given), self._shape[0]))
         if len(labels) != len(rows) or (given.size and not 0 <= given.min() <= given.max() < len(rows)):
             raise IndexError("The order or the labels do not fit the rows.")  # C would read past them
-        arrays = {"rows": rows, "labels": np.ascontiguousarray(labels), "order": steps, **replayed}
+        arrays = {
+            "rows": rows,
+            "labels": np.ascontiguousarray(labels),
+            "order": steps,
+            "stepped": self.stepped,
+            **replayed,
+        }
         arrays |= {name: getattr(self, f"_{name}") for name in ("rules", "weights", "offsets", "masks", "shifts")}
         sizes = (self._shape[0], self._classes, self._places, len(steps), *(each // 8 for each in steps.strides))
         fields = {name: array.ctypes.data for name, array in arrays.items()}

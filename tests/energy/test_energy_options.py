@@ -24,7 +24,7 @@ from svmgen.energy.technology import cell_tables
 from svmgen.energy.technology.register_file import RegisterFile, Traffic
 from svmgen.flow import measure_activity
 from svmgen.flow.activity.bench import ActivityBench
-from svmgen.flow.activity.measure import least_energy
+from svmgen.flow.activity.budget import Duty, measure_budget
 from svmgen.flow.activity.samples import random_samples, samples_json, saved_samples
 from svmgen.hdl import generate
 from svmgen.spec import Design, DesignFolder, InputError, TargetError
@@ -119,18 +119,16 @@ def test_every_pair_of_options_is_counted_and_runs_as_the_golden_model(design, t
         assert parts / task.meop.energy_j == pytest.approx(1)
 
     samples, technology = random_samples(design, 0, 8), estimate.technology
-    assert least_energy(folder, samples, technology, train=True) == activity.training.meop
-    loaded = least_energy(folder, samples, technology, train=True, weights=other_weights(design))
-    assert loaded != activity.training.meop
+    assert measure_budget(folder, samples, technology, Duty()).draw.energy_j == activity.training.meop.energy_j
+    loaded = measure_budget(folder, samples, technology, Duty(), other_weights(design)).draw
+    assert loaded.energy_j != activity.training.meop.energy_j
 
 
 def test_wide_numbers_pass_through_the_bus(tmp_path):
     design = with_options(3, 1, 32, "sync", False, Design(dim=2, bx=17, bf=17, bw=40))
     samples = random_samples(design, 0, 3)
-    point = least_energy(
-        generate(design, tmp_path), samples, Technology.load(), train=True, weights=other_weights(design)
-    )
-    assert point.glitch_j > 0
+    draw = measure_budget(generate(design, tmp_path), samples, Technology.load(), Duty(), other_weights(design)).draw
+    assert draw.energy_j > draw.leakage_j > 0
 
 
 def test_all_cells_and_bits_agree_with_full_yosys(tmp_path, program):

@@ -95,6 +95,19 @@ def test_the_table_is_printed(tmp_path, svmgen, icarus):
         assert words in " ".join(output.split())
 
 
+def test_a_shift_is_not_blamed_on_linearity(rings):
+    (x, y), run = RINGS, rings.verification
+    straight = clouds(800)[0][:, :2] + 2 * (np.arange(800) % 2)[:, None], np.arange(800) % 2
+    moved = straight[0][600:] + np.where(straight[1][600:, None], [5, -14], 0), straight[1][600:]
+    shifted = compare_with_software(
+        choose_design(load_data((straight[0][:600], straight[1][:600]), test=moved), QUICK), run
+    )
+    assert (shifted.choice.has_shifted, shifted.wrong_tool, "svmgen adapt" in shifted.verdict) == (True, False, True)
+    mostly_one = np.flatnonzero((y == 0) | (np.arange(500) < 40))
+    noise = choose_design((np.random.default_rng(0).normal(size=x[mostly_one].shape), y[mostly_one]), QUICK)
+    assert "no better than" in compare_with_software(noise, run).verdict
+
+
 def test_test_rows_change_no_setting():
     (x, y), settings = RINGS, []
     for test in ((x[400:], y[400:]), (3 * x[400:], 1 - y[400:])):

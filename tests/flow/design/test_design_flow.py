@@ -57,6 +57,14 @@ def test_the_simulated_core_has_the_reported_errors(result):
     assert (run.seed, run.samples) == (3, 1000)
 
 
+def test_the_datasheet_gives_accuracy_area_clock_and_power(result):
+    sheet, draw = (result.folder.path / "svm_sgd_datasheet.md").read_text(), result.activity.budget.draw
+    figures = si(draw.power_w, "W"), si(draw.highest_clock_hz, "Hz"), f"{result.activity.budget.area_ge:,.0f}"
+    for text in (*figures, f"{100 * result.choice.test.loaded.recall[1]:.2f}% sensitivity"):
+        assert text in sheet.replace("\\", "")
+    assert "<img" not in sheet.replace("\\<", "")
+
+
 def test_a_file_of_the_users_is_kept(result):
     assert (result.folder.path / "report.html.1.bak").read_text() == "mine"
 
@@ -130,8 +138,9 @@ def test_the_report_is_self_contained_and_names_stay_text(result, program):
         page.goto(result.report.as_uri())
         assert [url for url in requests if not url.startswith("data:")] == [result.report.as_uri()]
         assert (messages, page.title(), page.locator("script").count()) == ([], "svm_sgd: svmgen report", 0)
-        assert page.locator("h2").all_text_contents()[:7] == [
+        assert page.locator("h2").all_text_contents()[:8] == [
             "The choice and why",
+            "Accuracy by class",
             "Software against hardware",
             "Bounds against measurement",
             "Convergence",
@@ -140,7 +149,7 @@ def test_the_report_is_self_contained_and_names_stay_text(result, program):
             "Energy against Vdd",
         ]
         assert page.locator("#weights bdi").all_text_contents() == [*NAMES[:3], "kind=a&b", "kind=c", "(bias)"]
-        minima = result.energy.meop, result.activity.training.meop, result.activity.prediction.meop
+        minima = result.activity.training.meop, result.activity.prediction.meop, result.energy.meop
         energies = page.locator("#energy tr").nth(1).locator("td").all_text_contents()
         assert energies[1:] == [si(point.energy_j, "J") for point in minima]
         assert "Error against SPICE" in page.locator("#energy").text_content()
@@ -193,7 +202,7 @@ def test_an_unknown_category_gets_a_warning(result, data_file, caplog):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 3}, "upgrade svmgen"),
+        ({"version": 99}, "upgrade svmgen"),
         ({"version": 2}, 'lacks "design"'),
         ({"weights": [0.5]}, "weights must hold 6 numbers"),
         ({"load_values": [0] * 6}, "load_values"),

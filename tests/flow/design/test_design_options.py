@@ -57,6 +57,8 @@ def test_all_options_reach_the_core(design, tmp_path):
     core, model = DesignFolder.open(tmp_path).design, TrainedModel.load(tmp_path)
     assert (core.classes, core.lanes, core.bus_width, core.reset) == (3, 2, 16, "async")
     assert core == model.design
+    assert "svmgen explore" in output
+    assert "--lanes 2 --bus axi --bus-width 16 --reset async --reset-to trained --sim icarus -o" in output
     assert list(core.reset_weights) == model.load_values.ravel().tolist()
     for text in (output, page.text):
         assert "folded onto 2 lanes, AXI with 16-bit streams" in text

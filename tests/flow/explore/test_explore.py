@@ -9,6 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
+from sklearn.svm import LinearSVC
+from support.people import wearers
 
 from svmgen.energy import Technology
 from svmgen.flow import ExploredDesign, Search, choose_design, explore_designs, measure_activity
@@ -19,10 +22,11 @@ from svmgen.flow.records import exploration_record
 from svmgen.flow.search.candidate import Candidate
 from svmgen.flow.search.evaluator import Evaluator
 from svmgen.flow.search.settings import settings_of
+from svmgen.flow.wording import si
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features
 from svmgen.model.trained import TrainedModel
-from svmgen.spec import Design, DesignFolder, ToolError
+from svmgen.spec import Design, DesignFolder, TargetError, ToolError
 from svmgen.spec.outputs import RECORD
 
 SMALL = Search(candidates=60, front=2, samples=200, seed=3)
@@ -78,9 +82,9 @@ def test_the_front_is_verified_and_nothing_costed_beats_it(found):
     for each in found.front:
         assert (each.verify["mismatches"], each.verify["learned_error"]) == (0, each.test_errors[0])
         cheaper = [other for other in found.costed if other.energy_j < each.energy_j]
-        assert all(other.validation_error > each.validation_error for other in cheaper)
+        assert all(other.validation_error + other.luck > each.validation_error + each.luck for other in cheaper)
     limit = found.baseline.validation_error + found.tolerance
-    assert found.recommended == next(each for each in found.costed if each.validation_error <= limit)
+    assert found.recommended == next(each for each in found.costed if each.validation_error + each.luck <= limit)
     assert {each.design.arith for each in found.costed if each.design.bx < 16} == {"ripple", "carry-save"}
 
 
@@ -167,6 +171,61 @@ def test_a_cluster_gives_the_same_files_though_a_worker_is_killed(found, data_fi
     assert ours == local
 
 
+def test_the_recommended_core_has_its_report_with_the_front(found):
+    page, folder = BeautifulSoup(found.report.read_text(), "html.parser"), found.recommended.directory
+    assert (found.report.parent, len(page.select("#front tr"))) == (folder, len(found.chosen) + 1)
+    assert si(found.recommended.energy_j, "J") in page.select_one("#power").text
+    assert DesignFolder.open(folder).verilog_sha256 in page.text
+    assert si(found.recommended.energy_j, "J") in (folder / "svm_sgd_datasheet.md").read_text()
+
+
+def explored(data, folder, icarus, **options):
+    return explore_designs(data, folder, replace(SMALL, candidates=20, front=1, **options), jobs=1, simulator=icarus)
+
+
+def test_a_frozen_core_is_searched_at_the_users_rate_and_voltage(data_file, tmp_path, icarus):
+    result = explored(data_file, tmp_path, icarus, frozen=True, rate=10, vdd=0.6, min_sensitivity=0.8)
+    best, record = result.recommended, exploration_record(result)
+    assert (result.passed, best.design.frozen, best.vdd) == (True, True, 0.6)
+    again = measure_activity(best.directory, vdd=0.6, sample_rate=10).prediction.at_rate
+    assert record["recommended"]["power_w"] == pytest.approx(10 * again.energy_j)
+    assert record["recommended"]["power_w"] < record["baseline"]["power_w"] / 3
+    assert best.test_errors == (record["test"]["loaded_error"],)
+    with pytest.raises(TargetError, match=r"the fastest takes \d"):
+        explored(data_file, tmp_path, icarus, frozen=True, rate=1e9, vdd=0.3, min_sensitivity=0.8)
+
+
+@pytest.mark.slow
+def test_a_core_that_adapts_on_a_bus_may_fold(tmp_path, icarus):
+    options = {
+        "adapt": True,
+        "bus": "axi",
+        "bus_width": 8,
+        "lanes": "auto",
+        "rate": 10,
+        "labels": 0.5,
+        "scaling": "minmax",
+    }
+    result = explored(load_data(wearers(10, spread=1.5), group="who"), tmp_path, icarus, **options)
+    design = result.recommended.design
+    assert (result.passed, design.bus_width, design.feature_bits) == (True, 8, None)
+    assert list(design.reset_weights) == TrainedModel.load(result.recommended.directory).load_values.tolist()
+    assert {each.design.lanes for each in result.costed} == {None, 1, 2}
+    assert result.recommended.test_error == exploration_record(result)["adapt"]["adapting"]["error"]
+    assert "Adapting in the field" in result.report.read_text()
+
+
+@pytest.mark.slow
+def test_an_imported_model_keeps_its_predictions(tmp_path, icarus):
+    x, y = blobs()
+    model = LinearSVC().fit(x, y)
+    result = explore_designs(
+        (x, y), tmp_path, replace(SMALL, candidates=20, front=1), jobs=1, simulator=icarus, model=model
+    )
+    predicted = TrainedModel.load(result.recommended.directory).predict(x)
+    assert np.mean(np.array(predicted, int) != model.predict(x)) <= 0.02
+
+
 def test_test_rows_change_no_choice(on_noise):
     results = [result for _, _, result in on_noise]
     true, flipped = ([(each.design, each.validation_error, each.energy_j) for each in one.costed] for one in results)
@@ -181,8 +240,10 @@ def test_the_rule_that_recommends():
         each: ExploredDesign(design=each.design, scaling=None, validation_error=error, energy_j=bx, vdd=0.3)
         for each, (bx, error) in zip(candidates, errors.items(), strict=True)
     }
-    selection = Selection(tried=5, tolerance=0.0025, costed=costed, baseline=wide, bound=None)
-    assert (selection.recommended, selection.front(1), selection.front(6)) == (near, [near], [cheap, near, exact])
+    selection = Selection(tried=5, tolerance=0.0025, allowance=1, costed=costed, baseline=wide, bound=None)
+    assert (selection.cheapest(), selection.front(1), selection.front(6)) == (near, [near], [cheap, near, exact])
+    costed[near] = replace(costed[near], luck=0.001)
+    assert selection.cheapest() == exact
 
 
 def test_stored_work_serves_only_what_it_was_done_for(found, data_file, tmp_path, monkeypatch, caplog):
@@ -233,7 +294,7 @@ def test_noise_gets_a_caveat(found, on_noise, caplog):
     [caveat] = exploration_record(result)["caveats"]
     assert "hardly better than the 50.00%" in caveat
     assert caveat in caplog.text
-    assert found.caveats == ()
+    assert [each for each in found.caveats if "too few" not in each] == []
 
 
 def test_a_failed_verification_is_exit_status_1(found, data_file, tmp_path, svmgen):
@@ -253,6 +314,9 @@ def test_a_failed_verification_is_exit_status_1(found, data_file, tmp_path, svmg
     [
         (["--candidates", 5], "candidates must be"),
         (["--front", 7], "front must be"),
+        (["--vdd", 3], "1.1"),
+        (["--lanes", "many"], "lanes must be"),
+        (["--arith", "behavioral"], "svmgen generate"),
         (["--jobs", 0], "jobs must be"),
         (["--samples", 1], "samples must be"),
         (["--name", "module"], "module"),

@@ -78,8 +78,8 @@ def test_widths_rise_when_the_measurement_disagrees_with_the_bound():
     x, weights = np.outer(y, np.full(64, 0.75)), np.append(np.full(64, 0.1), 0)
     evaluator = Evaluator(load_data((x, y), test=(x, y)), Settings(samples=500, scaling="none"))
     tuned = Candidate(Design(dim=64, bx=1, bf=32, bw=32), *evaluator.scalers)
-    in_float = Validation(error=1.0, loss=np.inf, fold_weights=np.tile(weights, (5, 1)), peak=0.1)
-    search = WidthSearch(evaluator, tuned, in_float, weights, x)
+    in_float = Validation(error=1.0, loss=np.inf, fold_weights=np.tile(weights, (5, 1)), peak=0.1, class_errors=None)
+    search = WidthSearch(evaluator, weights, x, None, tuned, in_float)
     classifier, _ = search.choose(0.01)
     assert search.bound.cheapest(0.01) == (1, 3)
     assert search.measured(replace(classifier, bx=1, bf=3)) == 0.5

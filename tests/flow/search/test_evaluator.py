@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 from svmgen.flow import Settings
+from svmgen.flow.explore.finishing import held_out_errors
 from svmgen.flow.search.candidate import Candidate
 from svmgen.flow.search.evaluator import Evaluator
 from svmgen.flow.search.folds import checkpoints
+from svmgen.flow.search.screening import screen
+from svmgen.flow.search.teacher import Chances
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, sample_order
 from svmgen.spec import Design
@@ -28,16 +31,17 @@ def evaluator(request):
 
 
 def candidates(evaluator):
-    design, scalers = Design(dim=2, bx=3, bf=4, bw=8, classes=evaluator.classes), evaluator.scalers
-    return [
-        Candidate(replace(design, gamma=2**-3, lambda_=2**-2, int_bits=1), scalers[2]),
-        Candidate(replace(design, bf=3, bw=5, gamma=2**-2, lambda_=2**-4, rounding="nearest"), scalers[0]),
-        Candidate(replace(design, bw=4, gamma=2**-3, lambda_=2**-3, int_bits=1, rounding="stochastic"), scalers[2]),
+    design = Design(dim=2, bx=3, bf=4, bw=8, classes=evaluator.classes)
+    designs = [
+        replace(design, gamma=2**-3, lambda_=2**-2, int_bits=1),
+        replace(design, bf=3, bw=5, gamma=2**-2, lambda_=2**-4, rounding="nearest"),
+        replace(design, bw=4, gamma=2**-3, lambda_=2**-3, int_bits=1, rounding="stochastic"),
     ]
+    return [Candidate(each, evaluator.scalers[2]) for each in designs]
 
 
 def validated_alone(evaluator, candidate, repeats, in_float):
-    (design, scaler), y, classes = candidate, evaluator.y, evaluator.classes
+    (design, scaler, _), y, classes = candidate, evaluator.y, evaluator.classes
     x = scaler.transform(evaluator.x) if in_float else quantise_features(design, scaler.transform(evaluator.x))
     wrong, loss, weights = [], [], []
     for folds in map(evaluator.folds, repeats):
@@ -58,16 +62,20 @@ def validated_alone(evaluator, candidate, repeats, in_float):
 @pytest.mark.parametrize("most_rows", [1000, 40])
 def test_validation_together_equals_single_runs(evaluator, in_float, most_rows, monkeypatch):
     monkeypatch.setattr("svmgen.flow.search.folds.MAX_ROWS", most_rows)
-    together = evaluator.validate(candidates(evaluator), range(1, 3), in_float)
+    together = evaluator.validate(candidates(evaluator), in_float)
     for candidate, found in zip(candidates(evaluator), together, strict=True):
-        for figure, expected in zip(found, validated_alone(evaluator, candidate, range(1, 3), in_float), strict=True):
+        for figure, expected in zip(found[:4], validated_alone(evaluator, candidate, [0], in_float), strict=True):
             assert figure == pytest.approx(expected)
 
 
-def test_leaving_out_the_loss_changes_no_error(evaluator):
-    full, quick = (evaluator.validate(candidates(evaluator), with_loss=each) for each in (True, False))
-    assert [each.error for each in full] == [each.error for each in quick]
-    assert np.isnan([each.loss for each in quick]).all()
+def test_screening_equals_single_runs_and_counts_chances_in_place_of_labels(evaluator):
+    even = Chances(np.full((len(evaluator.y), evaluator.classes), 0.25))
+    for candidate, found in zip(
+        candidates(evaluator), screen(evaluator, candidates(evaluator), range(1, 3), even), strict=True
+    ):
+        assert found.error == pytest.approx(validated_alone(evaluator, candidate, range(1, 3), False)[0])
+        assert found.expected == pytest.approx(1 - 1 / evaluator.classes)
+        assert 0.1 < found.stepping < 1
 
 
 def test_a_fold_is_judged_on_rows_that_it_did_not_see_with_each_class_in_its_share(evaluator):
@@ -79,26 +87,29 @@ def test_a_fold_is_judged_on_rows_that_it_did_not_see_with_each_class_in_its_sha
     assert set(evaluator.folds(1).validation[0]) != set(folds.validation[0])
 
 
-def test_each_seed_is_tested_on_its_own_split_after_learning_from_zero(evaluator, monkeypatch):
-    monkeypatch.setattr("svmgen.flow.search.evaluator._TEST_VALUES_AT_ONCE", 7 * evaluator.data.x.size)
+def test_every_order_is_tested_on_the_rows_that_were_set_aside(evaluator):
     for candidate in candidates(evaluator):
-        design = candidate.design
-        tested = evaluator.test_over_seeds(candidate.changed(reset_weights=(3,) * design.weight_count))
+        design, split = candidate.design, evaluator.data.split(candidate.scaler.scaling, 3)
+        tested = held_out_errors(evaluator, candidate.changed(reset_weights=(3,) * design.weight_count))
         assert len(tested) == 30
         for seed in (3, 12, 32):
-            split, core = evaluator.data.split(candidate.scaler.scaling, seed), FixedPointSVM(design)
-            core.fit(quantise_features(design, split.x_train), split.y_train, sample_order(72, 100, seed))
+            core = FixedPointSVM(design).fit(
+                quantise_features(design, split.x_train), split.y_train, sample_order(72, 100, seed)
+            )
             assert tested[seed - 3] == np.mean(core.predict(quantise_features(design, split.x_test)) != split.y_test)
 
 
-def test_one_metric_serves_validation_and_test(evaluator, monkeypatch):
-    def errors():
-        candidate = candidates(evaluator)[0]
-        return [evaluator.validate([candidate])[0].error, *evaluator.test_over_seeds(candidate)]
-
-    plain, mistakes = errors(), evaluator.mistakes
-    monkeypatch.setattr(evaluator, "mistakes", lambda predictions, y: 2 * mistakes(predictions, y))
-    assert errors() == [2 * error for error in plain] != plain
+def test_the_balanced_metric_serves_validation_and_screening():
+    x, y = blobs(2, 200)
+    kept = (y == 0) | (np.arange(200) < 60)
+    evaluator = Evaluator(load_data((x[kept], y[kept])), replace(SETTINGS, metric="balanced"))
+    validated, screened = (
+        evaluator.validate(candidates(evaluator)),
+        screen(evaluator, candidates(evaluator), range(1), None),
+    )
+    for one, other in zip(validated, screened, strict=True):
+        assert one.error == pytest.approx(one.class_errors.mean()) == other.error
+        assert one.error != pytest.approx(one.class_errors @ evaluator.shares)
 
 
 def test_it_travels_without_what_it_can_work_out_again():

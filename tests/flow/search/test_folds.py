@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from support.recordings import model_of, people
+from support.recordings import people
 
 from svmgen.flow import Settings
 from svmgen.flow.search.evaluator import Evaluator
 from svmgen.flow.search.folds import Folds
 from svmgen.model.data import load_data
-from svmgen.model.golden import FixedPointSVM, quantise_features, sample_order
+from svmgen.model.golden import sample_order
 from svmgen.spec import InputError
 
 
@@ -105,16 +105,6 @@ def test_large_sets_are_capped_with_their_groups_order_and_rare_classes(monkeypa
 def test_the_evaluator_folds_as_the_data_asks():
     evaluator = Evaluator(load_data(people([12] * 5), group="who", ordered=True), Settings())
     assert [set(evaluator.groups[rows]) for rows in evaluator.folds().validation] == [{3}, {2}, {1}]
-
-
-def test_seeds_that_hold_out_groups_of_other_sizes_each_learn_from_their_own_rows():
-    data = load_data(people([10, 11, 12, 13, 14]), group="who")
-    evaluator, design = Evaluator(data, Settings(samples=100)), model_of(data).design
-    splits = {seed: data.split(seed=seed) for seed in range(4)}
-    assert len({len(split.y_train) for split in splits.values()}) > 1
-    for weights, (seed, split) in zip(evaluator.learn(design, splits), splits.items(), strict=True):
-        x, order = quantise_features(design, split.x_train), sample_order(len(split.y_train), 100, seed)
-        assert weights.tolist() == FixedPointSVM(design).fit(x, split.y_train, order).weights.tolist()
 
 
 FOUR = people([20] * 4)

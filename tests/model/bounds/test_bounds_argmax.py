@@ -49,7 +49,7 @@ def test_over_many_models_the_bit_exact_core_stays_within_the_bound(bx, bf):
     measured = bound = 0
     for _ in range(60):
         weights, x = rng.uniform(-0.75, 0.75, (6, 13)), rng.uniform(-0.75, 0.75, (300, 12))
-        measured += mismatches([design], weights, x)[0] / len(x)
+        measured += mismatches([design], weights, x)[0].mean()
         bound += MismatchBound(weights, x).per_sample(bx, bf)
     assert bound / 5 < measured < bound
 

@@ -1,0 +1,29 @@
+"""The results of `explore` as text for the terminal."""
+
+from svmgen.flow import Exploration
+from svmgen.flow.explore.files import PLOT, RECORD, TABLE
+from svmgen.flow.explore.presenting import front_table, headlines
+
+from .energy_summaries import show_budget
+from .study_summaries import show_held_out
+from .terminal import print_table, say, say_item
+
+
+def show_exploration(result: Exploration) -> None:
+    widths = "Widths are the bits of a feature, of a weight in the score, and of a stored weight."
+    say(f"Of {result.tried:,} designs, {len(result.costed)} were costed. {widths}")
+    if reused := result.reused_tasks:
+        say(f"An earlier run had finished {reused} of {reused + result.computed_tasks} tasks.")
+    print_table(*front_table(result)[1:])
+    if result.choice:
+        show_held_out(result.choice)
+    show_budget(result.recommended.budget)
+    for each in result.front:
+        if each.verify and not each.verify["passed"]:
+            found = f"{each.verify['mismatches']} mismatches and {len(each.verify['missed'])} coverage points not hit"
+            say(f"FAILED: {each.directory} has {found}. Run `svmgen verify` on it for the details.")
+    say(f"Recommended: {result.recommended.directory}")
+    for name, text in headlines(result).items():
+        say_item(f"{name}: {text}.")
+    say(f"Open {result.report}. The Verilog and its datasheet are beside it.")
+    say(f"The front is in {result.directory}, as {PLOT}, {TABLE} and {RECORD}.")

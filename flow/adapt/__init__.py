@@ -1,0 +1,1 @@
+"""The `adapt` job: a recording, replayed from a core's trained weights."""

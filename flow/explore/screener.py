@@ -1,0 +1,51 @@
+"""Has the workers screen candidates, and remembers what they found."""
+
+import itertools
+from collections.abc import Sequence
+
+from ..search.candidate import Candidate
+from ..search.evolution import Errors
+from ..search.rough import RoughEnergy
+from ..search.screening import Screened
+from ..search.teacher import Chances
+from . import tasks
+from .workers import Workers
+
+_WORK_AT_ONCE = 2e9  # a task's weights times its samples, which take a second or two
+
+
+class Screener:
+    """`found` has each candidate's latest figures, and `planned` is how many the present step will screen."""
+
+    def __init__(self, workers: Workers, chances: Chances | None, rough: RoughEnergy) -> None:
+        self._workers, self._chances, self._rough = workers, chances, rough
+        self._energies: dict[Candidate, float] = {}
+        self.found: dict[Candidate, Screened] = {}
+        self.planned = 1
+
+    def step(self, title: str, share: float, planned: int) -> None:
+        self._workers.progress.step(title, share)
+        self.planned = max(planned, 1)
+
+    def errors(self, candidates: Sequence[Candidate], afresh: bool = False) -> Errors:
+        """The expected errors on the usual folds, or afresh on several other sets of folds."""
+        evaluator = self._workers.evaluator
+        folds, alike = evaluator.folds().count, dict[object, list[Candidate]]()
+        repeats = range(1, 1 + folds) if afresh else range(1)
+        for each in candidates:
+            alike.setdefault((each.scaler, each.design.learns and each.design.bx), []).append(each)
+        batches = []
+        for group in alike.values():
+            work = len(group) * folds * len(repeats) * (group[0].design.weight_count + 16) * evaluator.samples
+            count = min(len(group), int(work // _WORK_AT_ONCE) + 1)
+            batches += [group[first::count] for first in range(count)]
+        arguments = [(batch, repeats, self._chances) for batch in batches]
+        results = self._workers.map(tasks.screened, arguments, len(candidates) / self.planned)
+        self.found |= zip(itertools.chain(*batches), map(Screened._make, itertools.chain(*results)), strict=True)
+        return {each: self.found[each].expected for each in candidates}
+
+    def energy(self, candidate: Candidate) -> float:
+        """The rough energy of a candidate that has been screened."""
+        if candidate not in self._energies:
+            self._energies[candidate] = self._rough.of(candidate.design, self.found[candidate].stepping)
+        return self._energies[candidate]

@@ -1,0 +1,159 @@
+"""From thousands of candidates to the few that are worth costing, with the baseline. Nothing here sees a test row."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmgen.spec import Design, InputError
+from svmgen.spec.options import AUTO
+
+from ..search.candidate import Candidate, can_be_built, holding
+from ..search.evaluator import Evaluator
+from ..search.evolution import TOLERANCE, Errors, Evolution, promising
+from ..search.freezing import Allocation
+from ..search.settings import DEFAULT_MISMATCH, Search, narrowest_design
+from ..search.space import BASELINE_BITS, Genes, Space
+from ..search.teacher import Teacher
+from ..search.widths import LoadedCore
+from .screener import Screener
+
+_SHORTLIST = 15  # one candidate in so many is validated again
+_BASELINE = 8  # for so many candidates the baseline gets one, since its space is thousands of times smaller
+_FORCED_LANES = 8
+_WIDE = {"bx": BASELINE_BITS, "bf": BASELINE_BITS, "bw": BASELINE_BITS}
+
+
+class Shortlist(NamedTuple):
+    """The candidates' expected errors, and the error that the recommendation may exceed by the usual tolerance."""
+
+    baseline: Candidate
+    errors: Errors
+    reference: float
+    tried: int
+
+
+def baseline_template(evaluator: Evaluator, search: Search) -> Design:
+    """The paper's datapath at 16 bits, with the user's ports. It is folded only if it must be."""
+    given = replace(narrowest_design(evaluator.settings, evaluator.data), class_weights=evaluator.class_weights)
+    plain: dict[str, Any] = {"arith": "ripple", "rounding": "truncate", "rounding_seed": 0, **_WIDE}
+    # With l > I it has a clamp, and so is at its largest.
+    template = replace(given, lambda_=0.5, bus_width=given.bus_width and max(given.bus_width, BASELINE_BITS), **plain)
+    if search.lanes == AUTO and not can_be_built(template):
+        template = replace(template, lanes=min(template.dim, _FORCED_LANES))
+    if not evaluator.settings.frozen and not can_be_built(template):
+        raise InputError(
+            f"With {template.dim:,} features and {template.classes} classes, the search's 16-bit baseline is past the "
+            "size limits: give --lanes, with a small number or auto."
+        )
+    return template
+
+
+def learning_cores(
+    screener: Screener, evaluator: Evaluator, search: Search, bound: Candidate | None, teacher: Teacher | None
+) -> Shortlist:
+    """Evolve the baseline and then all others, and judge the best of those again."""
+    count, allowance = search.candidates, evaluator.allowance
+    wide_space, space = _spaces(evaluator, search, bound, teacher)
+    evolution = Evolution(screener.errors, screener.energy, np.random.default_rng([search.seed, 2]), allowance)
+    starts = [Genes.of(bound.design, space.scalers.index(bound.scaler))] if bound else []
+
+    screener.step("Tuning the 16-bit baseline", 0.04, count // _BASELINE)
+    wide = evolution.run(wide_space, starts, count // _BASELINE, None)
+    again = screener.errors(sorted(wide, key=wide.__getitem__)[: len(wide) // _SHORTLIST + 1], afresh=True)
+    baseline = min(again, key=again.__getitem__)
+    reference = _reference(screener, evaluator, baseline)
+
+    screener.step(f"Trying {count:,} designs in the golden model", 0.25, count)
+    starts = [
+        each._replace(rounding=rounding)
+        for each in (*starts, wide_space.genes(baseline))
+        for rounding in ("truncate", "nearest")
+    ]
+    first_reference = reference + wide[baseline] - again[baseline]
+    tried = evolution.run(space, starts, count, first_reference)
+    best = promising(tried, screener.energy, first_reference, count // _SHORTLIST + 1, allowance)
+    screener.step(f"Judging the best {len(best)} again, on fresh folds and orders", 0.06, len(best))
+    screener.errors([*best, *filter(None, [bound, baseline])], afresh=True)
+    return Shortlist(
+        baseline, {each: screener.found[each].expected for each in best}, reference, len(wide) + len(tried)
+    )
+
+
+def _reference(screener: Screener, evaluator: Evaluator, baseline: Candidate) -> float:
+    found, target = screener.found[baseline], evaluator.settings.error
+    return found.expected + (0 if target is None else target - found.error - TOLERANCE * evaluator.allowance)
+
+
+def _spaces(
+    evaluator: Evaluator, search: Search, bound: Candidate | None, teacher: Teacher | None
+) -> tuple[Space, Space]:
+    """That of the baseline, and that of the candidates."""
+    wide = baseline_template(evaluator, search)
+    template = replace(
+        narrowest_design(evaluator.settings, evaluator.data),
+        lanes=wide.lanes,
+        arith="carry-save" if search.arith == AUTO else search.arith,
+    )
+    given = {
+        "gamma_shift": search.gamma and round(-np.log2(search.gamma)),
+        "lambda_shift": search.lambda_ and round(-np.log2(search.lambda_)),
+        "int_bits": search.int_bits,
+    }
+    fixed: dict[str, Any] = {
+        name: value for name, value in (given | {"decay": search.decay}).items() if value not in (None, AUTO)
+    }
+    own: dict[str, Any] = {} if search.rounding == AUTO else {"rounding": search.rounding}
+    scalers, start, sizes, class_weights = (
+        evaluator.scalers,
+        None,
+        (BASELINE_BITS, BASELINE_BITS, 5),
+        evaluator.class_weights,
+    )
+    if bound:
+        design, class_weights = bound.design, bound.design.class_weights
+        # The bound's widths keep the predictions of floating point, so more than one further bit cannot pay.
+        sizes = (
+            min(design.bx + 1, BASELINE_BITS),
+            min(design.bf + 1, BASELINE_BITS),
+            min(design.int_bits + 2, BASELINE_BITS // 2),
+        )
+    if bound and bound.start:
+        # Weights that were trained beforehand suit one scaling and range. Adapting has had a search of its own.
+        scalers, start, genes = [bound.scaler], bound.start, Genes.of(bound.design, 0)._asdict()
+        kept = ("int_bits", "gamma_shift", "lambda_shift", "decay") if search.adapt else ("int_bits",)
+        fixed |= {name: genes[name] for name in kept}
+        if not search.adapt or search.mismatch is not None or search.min_sensitivity is not None:
+            own |= {"bx": genes["bx"], "bf": genes["bf"]}
+    features = (
+        [teacher.features(each) for each in scalers]
+        if teacher and not (start or search.keep_features) and hasattr(template, "has_weight")
+        else []
+    )
+    most_bx = min(sizes[0], template.stream_bits or sizes[0])
+    as_released = {"decay": "always"} | fixed | _WIDE | {"rounding": "truncate"}
+    return (
+        Space(replace(wide, class_weights=class_weights), scalers, *sizes, as_released, start=start),
+        Space(
+            replace(template, class_weights=class_weights), scalers, most_bx, *sizes[1:], fixed | own, features, start
+        ),
+    )
+
+
+def frozen_cores(screener: Screener, evaluator: Evaluator, search: Search, bound: Candidate) -> Shortlist:
+    """The bound's weights at every width, with the bits shared among the features at every price."""
+    design, scaler, start = bound
+    assert start
+    x = scaler.transform(evaluator.x)
+    loaded = LoadedCore(evaluator, start.weights, x, start.imported.on_training if start.imported else None)
+    uniform = replace(design, feature_bits=None, reset_weights=(0,) * design.weight_count)
+    wide = replace(uniform, int_bits=min(design.int_bits, BASELINE_BITS - 1), **_WIDE)  # type: ignore[arg-type]
+    baseline, allocation = bound._replace(design=holding(wide, start.weights)), Allocation(uniform, start.weights, x)
+    designs = [each for bf in range(design.int_bits + 1, min(design.bf + 2, 32) + 1) for each in allocation.designs(bf)]
+    designs = list(filter(loaded.keeps_sensitivity, designs[:: len(designs) // search.candidates + 1]))
+    if search.mismatch is not None or start.imported:
+        most = DEFAULT_MISMATCH if search.mismatch is None else search.mismatch
+        designs = [each for each in designs if loaded.training_mismatch(each) <= most]
+    screener.step(f"Trying {len(designs):,} frozen designs in the golden model", 0.35, len(designs))
+    errors = screener.errors(list(dict.fromkeys([baseline, bound, *(bound._replace(design=each) for each in designs)])))
+    return Shortlist(baseline, errors, _reference(screener, evaluator, baseline), len(errors))

@@ -1,0 +1,74 @@
+"""Tables of results, which the terminal, the report and the datasheet each draw in their own way."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from svmgen.model.bounds import confidence_interval
+
+from .tally import Tally
+from .wording import percent
+
+if TYPE_CHECKING:
+    from .search.recommendation import Recommendation
+
+_NAMED_COLUMNS = 8  # of more classes, the columns of a confusion matrix have numbers
+
+
+class TextTable(NamedTuple):
+    """The first column is text, and the rest are figures. Any cell may hold a user's text."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+def share(value: float | None) -> str:
+    return "no rows" if value is None else percent(value)
+
+
+def recall_names(classes: Sequence[str]) -> list[tuple[int, str]]:
+    """Each class's number and what its recall is called, in the order in which they are shown."""
+    if len(classes) == 2:
+        return [(1, f"Sensitivity ({classes[1]})"), (0, f"Specificity ({classes[0]})")]
+    return [(index, f"Recall of {name}") for index, name in enumerate(classes)]
+
+
+def confusion_table(title: str, tally: Tally, classes: Sequence[str]) -> TextTable:
+    """The true classes by what was predicted for them, each with its recall."""
+    named = len(classes) <= _NAMED_COLUMNS
+    kinds = [" specificity", " sensitivity"] if len(classes) == 2 else [""] * len(classes)
+    rows = []
+    for index, (name, counts, recall) in enumerate(zip(classes, tally.confusion, tally.recall, strict=True)):
+        interval = " to ".join(map(percent, confidence_interval(counts[index], sum(counts)))) if any(counts) else ""
+        rows.append([name if named else f"{index}: {name}", *counts, share(recall) + kinds[index], interval])
+    predicted = [f"Called {name}" if named else str(index) for index, name in enumerate(classes)]
+    return TextTable(title, ["True class", *predicted, "Recall", "95% interval"], rows)
+
+
+def held_out_tables(found: "Recommendation", most_groups: int | None = None) -> list[TextTable]:
+    """The test rows' confusion matrices, and their groups."""
+    test, classes = found.test, found.data.classes
+    held = "loaded" if test.learned else "built in"
+    result = [confusion_table(f"Test rows, with the trained weights {held}", test.loaded, classes)]
+    if found.adaptation:
+        result.append(confusion_table("Test rows, while the core adapts", found.adaptation.overall.adapting, classes))
+    elif test.learned == test.loaded:
+        result = [result[0]._replace(title="Test rows, with the trained weights loaded or learned on chip alike")]
+    elif test.learned:
+        result.append(confusion_table("Test rows, after learning on chip from zero", test.learned, classes))
+    if shown := test.groups[:most_groups]:
+        recalls = recall_names(classes) if len(classes) == 2 else []
+        rows = [
+            [
+                name,
+                sum(each.rows),
+                percent(each.error),
+                percent(each.balanced_error),
+                *(share(each.recall[at]) for at, _ in recalls),
+            ]
+            for name, each, _ in shown
+        ]
+        some = f", for {len(shown)} of {len(test.groups):,} groups" * (len(shown) < len(test.groups))
+        header = ["Group", "Rows", "Error", "Balanced error", *(name for _, name in recalls)]
+        result.append(TextTable(f"The trained weights by group{some}, with the worst first", header, rows))
+    return result
