@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import json
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +53,11 @@ def multiplier(bits):
 
 # It has a clamp, through which the update's glitches reach the registers as they do in real designs.
 _CORE = Design(dim=1, bx=2, bf=3, bw=7, gamma=2**-3, lambda_=2**-3, int_bits=1)
-_SMALL = Design(dim=1, bx=2, bf=2, bw=4, gamma=2**-1, lambda_=2**-1)
+# Its weights step on some samples and rest on others.
+_GATED = Design(
+    dim=1, bx=2, bf=3, bw=5, gamma=2**-1, lambda_=2**-2, int_bits=2, arith="carry-save", decay="step", clock_gate=True
+)
+_FOLDED = Design(dim=2, bx=2, bf=2, bw=4, gamma=2**-1, lambda_=2**-1, lanes=1)
 FITTED = (adder(6), multiplier(3), multiplier(6))
 JUDGED = (
     adder(12),
@@ -61,7 +65,8 @@ JUDGED = (
     multiplier(7),
     Case("Core, training", _CORE, clocks=15),
     Case("Core, predicting", _CORE, train=0, clocks=15),
-    Case("Folded core", replace(_SMALL, dim=2, lanes=1), clocks=22),
+    Case("Gated carry-save core", _GATED, clocks=15),
+    Case("Folded core", _FOLDED, clocks=22),
 )
 
 

@@ -1,6 +1,7 @@
 """A netlist made ready to simulate: buffered, in order, with the load and the delays of each cell."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -36,9 +37,14 @@ class TimedCircuit:
     def delays(self, key: str, cells: slice) -> Floats:
         """These cells' delays at their loads, as (cell, input, output, voltage), from the table named `key`."""
         kinds = self.gates.kinds[cells]
-        measured = self.tables.by_arc(key)[kinds]
-        extra = self.tables.by_output("drive_ohm")[kinds] * (self.loads[cells] - self.tables.by_output("load_f")[kinds])
+        measured, drive, load = (self._arrays[name][kinds] for name in (key, "drive_ohm", "load_f"))
+        extra = drive * (self.loads[cells] - load)
         return np.where(measured > 0, np.maximum(measured + extra[:, None], _LEAST_SHARE_OF_DELAY * measured), 0)
+
+    @cached_property
+    def _arrays(self) -> dict[str, Floats]:
+        delays = {key: self.tables.by_arc(key) for key in ("delay_s", "worst_delay_s")}
+        return delays | {key: self.tables.by_output(key) for key in ("drive_ohm", "load_f")}
 
     @property
     def input_delay(self) -> Floats:

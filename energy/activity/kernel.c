@@ -53,12 +53,13 @@ static void drive(Net *net, Pool *pool, int value, float time) {
     keep(net, pool, net->value != value);
 }
 
-static int evaluate(const Cell *cell, Net *nets, Pool *pool) {
+/* `outputs` is a constant at each call, so that the compiler makes a quicker copy for cells that have only one. */
+static inline int evaluate(const Cell *cell, const int outputs, Net *nets, Pool *pool) {
     const Net *a = nets + cell->inputs[0], *b = nets + cell->inputs[1], *c = nets + cell->inputs[2];
     int32_t events = a->count + b->count + c->count;
     int state = a->value | b->value << 1 | c->value << 2;
     if (!events) {
-        for (int output = 0; output < OUTPUTS && cell->outputs[output]; output++) {
+        for (int output = 0; output < outputs && cell->outputs[output]; output++) {
             Net *net = nets + cell->outputs[output];
             net->value = cell->truth[output] >> state & 1;
             net->first = net->count = 0;
@@ -77,7 +78,7 @@ static int evaluate(const Cell *cell, Net *nets, Pool *pool) {
         float time = *next[pin]++;
         int before = state;
         state ^= 1 << pin;
-        for (int output = 0; output < OUTPUTS; output++) {
+        for (int output = 0; output < outputs; output++) {
             /* Without branches, since none here could be predicted. The entry before a list is always readable. */
             int moves = (cell->truth[output] >> before ^ cell->truth[output] >> state) & 1;
             float *end = edges[output] + counts[output], edge = time + cell->delay[output][pin];
@@ -86,7 +87,7 @@ static int evaluate(const Cell *cell, Net *nets, Pool *pool) {
             counts[output] += moves * (1 - 2 * too_short);
         }
     }
-    for (int output = 0; output < OUTPUTS && cell->outputs[output]; output++) {
+    for (int output = 0; output < outputs && cell->outputs[output]; output++) {
         Net *net = nets + cell->outputs[output];
         net->value = cell->truth[output] >> start & 1;
         for (int32_t edge = 0; output && edge < counts[output]; edge++) pool->times[pool->used + edge] = edges[output][edge];
@@ -183,8 +184,8 @@ static int step(const Circuit *circuit, const uint8_t *inputs, Pool *pool) {
         drive(nets + circuit->flip_flops[i].outputs[0], pool, circuit->stored[i], circuit->flip_flops[i].delay[0][1]);
     for (int64_t i = 0; i < circuit->input_count; i++)
         drive(nets + circuit->input_nets[i], pool, inputs[i], circuit->input_delay);
-    for (int64_t i = 0; i < circuit->cell_count; i++)
-        if (!evaluate(circuit->cells + i, nets, pool)) return 0;
+    for (const Cell *cell = circuit->cells; cell < circuit->cells + circuit->cell_count; cell++)
+        if (!(cell->outputs[1] ? evaluate(cell, OUTPUTS, nets, pool) : evaluate(cell, 1, nets, pool))) return 0;
     return 1;
 }
 

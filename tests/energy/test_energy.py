@@ -130,6 +130,13 @@ def test_the_shipped_corners_stand_in_order():
         assert delay[0] > delay[1] > delay[2]
 
 
+def test_the_low_leakage_technology_leaks_less_and_is_slower():
+    low, nominal = (cell_tables(Technology.load(name)) for name in ("low-leakage", "nominal"))
+    for key, least, most in (("leakage_w", 0, 0.1), ("delay_s.cin_cout", 2, 100)):
+        ratio = low.of("fa", key)[low.vdd_v.index(0.6)] / nominal.of("fa", key)[nominal.vdd_v.index(0.6)]
+        assert least < ratio < most
+
+
 def test_a_number_too_large_for_a_double_is_refused():
     with pytest.raises(InputError, match="alpha must be"):
         replace(Technology.load(), alpha=10**400)

@@ -193,6 +193,6 @@ def test_both_models_are_as_close_to_spice_as_stated(case, vdd, cards, tmp_path)
     trial = Trial(case, tmp_path)
     measured = trial.spice(vdd)
     activity, equation = trial.activity(vdd)[0] / measured - 1, trial.equation(vdd) / measured - 1
-    assert abs(activity) <= 0.15
+    assert abs(activity) <= 0.10
     assert ACTIVITY_ERRORS[0] <= activity <= ACTIVITY_ERRORS[1]
     assert EQUATION_ERRORS[0] <= equation <= EQUATION_ERRORS[1]
