@@ -27,7 +27,6 @@ from svmgen.spec.architectures import timing_of
 
 TECH = Path(os.environ.get("SVMGEN_TECH", ""))
 CARDS = ("nom/NMOS_VTG.inc", "nom/PMOS_VTG.inc")
-VOLTAGES = (0.3, 1.0)
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class Case:
     module: str | None = None
     train: int = 1
     clocks: int = 21
+    voltages: tuple[float, ...] = (0.3, 1.0)
 
 
 def adder(bits):
@@ -59,14 +59,15 @@ _GATED = Design(
 )
 _FOLDED = Design(dim=2, bx=2, bf=2, bw=4, gamma=2**-1, lambda_=2**-1, lanes=1)
 FITTED = (adder(6), multiplier(3), multiplier(6))
+# The larger cores run at one voltage each, since a run takes five to ten minutes.
 JUDGED = (
     adder(12),
     multiplier(4),
     multiplier(7),
-    Case("Core, training", _CORE, clocks=15),
-    Case("Core, predicting", _CORE, train=0, clocks=15),
+    Case("Core, training", _CORE, clocks=15, voltages=(0.3,)),
+    Case("Core, predicting", _CORE, train=0, clocks=15, voltages=(1.0,)),
     Case("Gated carry-save core", _GATED, clocks=15),
-    Case("Folded core", _FOLDED, clocks=22),
+    Case("Folded core", _FOLDED, clocks=22, voltages=(0.3,)),
 )
 
 

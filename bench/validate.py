@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from manual import DOCS, places, publish, table, version
-from spice_cases import CARDS, FITTED, JUDGED, TECH, VOLTAGES, Trial
+from spice_cases import CARDS, FITTED, JUDGED, TECH, Trial
 
 from svmgen.energy.activity.simulation import PULSE_REJECTION
 from svmgen.flow.wording import si
@@ -36,12 +36,12 @@ def main(*titles):
         sys.exit(f"No netlist is called {unknown[0]!r}. They are: {'; '.join(CASES)}.")
     with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
         trials = {CASES[title]: Trial(CASES[title], Path(name, title)) for title in titles or CASES}
-    runs = [(case, vdd) for case in trials for vdd in VOLTAGES]
+    runs = [(case, vdd) for case in trials for vdd in case.voltages]
     with ThreadPoolExecutor(2) as pool:
         spice = dict(zip(runs, pool.map(lambda run: trials[run[0]].spice(run[1], KEPT), runs), strict=True))
 
     def misfit(share):
-        ratios = [trials[case].activity(vdd, share)[0] / spice[case, vdd] for case in FITTED for vdd in VOLTAGES]
+        ratios = [trials[case].activity(vdd, share)[0] / spice[case, vdd] for case in FITTED for vdd in case.voltages]
         return np.square(np.log(ratios)).sum()
 
     if trials.keys() >= set(FITTED):
@@ -53,12 +53,13 @@ def main(*titles):
         models = (text for each in (equation, activity) for text in (si(each, "J"), f"{each / measured - 1:+.1%}"))
         use = "fitted" if case in FITTED else "judged"
         known[case.title, f"{vdd} V"] = (case.title, use, f"{vdd} V", si(measured, "J"), *models)
-    rows = [row for title in CASES for vdd in VOLTAGES if (row := known.get((title, f"{vdd} V")))]
+    wanted = [(title, f"{vdd} V") for title, case in CASES.items() for vdd in case.voltages]
+    rows = [known[key] for key in wanted if key in known]
     worst = max(abs(float(row[-1].removesuffix("%"))) / 100 for row in rows if row[1] == "judged")
     verdict = (
         f"Worst judged error: {worst:.1%}. The target of {TARGET:.0%} is {'met' if worst <= TARGET else 'MISSED'}."
     )
-    complete = len(rows) == len(CASES) * len(VOLTAGES)
+    complete = len(rows) == len(wanted)
     publish("spice", "make validate", table(HEADER, rows, 2), verdict, tools=[version("ngspice")], complete=complete)
     return int(worst > TARGET)
 

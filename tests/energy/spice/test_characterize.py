@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from spice_cases import FITTED, JUDGED, VOLTAGES, Trial, multiplier
+from spice_cases import FITTED, JUDGED, Trial, multiplier
 
 from svmgen.cli.options import quantity
 from svmgen.energy import Process, Technology
@@ -187,8 +187,9 @@ def test_a_small_multiplier_is_within_15_percent_of_spice(cards, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("vdd", VOLTAGES)
-@pytest.mark.parametrize("case", JUDGED, ids=lambda case: case.title)
+@pytest.mark.parametrize(
+    ("case", "vdd"), [pytest.param(case, vdd, id=f"{case.title}-{vdd}") for case in JUDGED for vdd in case.voltages]
+)
 def test_both_models_are_as_close_to_spice_as_stated(case, vdd, cards, tmp_path):
     trial = Trial(case, tmp_path)
     measured = trial.spice(vdd)

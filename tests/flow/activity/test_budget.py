@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.cases import mostly_slow
 from support.cores import with_reset_weights
 from support.technologies import BY_HAND
 
@@ -147,3 +148,28 @@ def test_equation_6_needs_no_cell_tables_for_a_voltage(core, tmp_path, svmgen):
     (tmp_path / "mine.toml").write_text(BY_HAND)
     output = svmgen("energy", core, "--tech", tmp_path / "mine.toml", "--vdd", 0.25, "--json")[1]
     assert json.loads(output)["designs"][0]["at_vdd"]["vdd"] == 0.25
+
+
+@pytest.mark.parametrize(
+    "options",
+    mostly_slow(
+        [
+            {"reset": "async", "arith": "carry-save", "decay": "step"},
+            {"reset": "async", "lanes": 2, "classes": 3},
+            {"lanes": 1, "bus": "axi", "rounding": "stochastic"},
+            {"bus": "axi", "classes": 3, "restore": True},
+        ],
+        4,
+    ),
+    ids=str,
+)
+def test_a_gated_core_runs_as_the_golden_model_and_saves_on_its_clock_pins(tmp_path, options):
+    design = with_reset_weights(replace(TINY, dim=3, **options))
+    gated, plain = (
+        measure_activity(generate(replace(design, clock_gate=each), tmp_path), samples=10, vdd=0.6)
+        for each in (True, False)
+    )
+    for task in ("training", "prediction"):
+        ours, theirs = ({b.name: b.switching_j for b in getattr(each, task).blocks_at_vdd} for each in (gated, plain))
+        assert ours["clock pins"] < theirs["clock pins"]
+        assert min(ours["clock gates"], theirs["clock tree"]) > 0 == theirs.get("clock gates", 0)
