@@ -18,6 +18,7 @@ from .simulation import Toggles
 
 CLOCK_BLOCK = "clock pins"
 MEMORY_BLOCK = "memory arrays"
+GATING_BLOCK = "memory gating"
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,16 @@ class Speed:
         return bool(self.fast_enough(clock_hz, vdd).any())
 
 
+def memory_gating(circuit: TimedCircuit, toggles: Toggles) -> Floats:
+    """A run's switching energy, glitch energy and leakage power in the memories' gating, at each voltage."""
+    parts, edges = np.zeros((3, len(circuit.tables.vdd_v))), toggles.edges
+    for memory, cells, traffic in zip(circuit.gates.memories, circuit.register_files, toggles.traffic, strict=True):
+        reading = edges[memory.read_inputs[0]], edges[memory.read_data].sum()
+        parts[0] += cells.gating_j(edges[memory.clocks[0]], traffic.writes, *reading)
+        parts[2] += cells.gating_leakage_w()
+    return parts
+
+
 class Cost:
     """One run's energy for each sample at any voltage within the tables. By default a sample is one clock."""
 
@@ -112,6 +123,7 @@ class Cost:
         for memory, traffic in zip(circuit.register_files, toggles.traffic, strict=True):
             named[MEMORY_BLOCK][0] += memory.dynamic_j(traffic) / count
             named[MEMORY_BLOCK][2] += memory.leakage_w()
+        named[GATING_BLOCK] = memory_gating(circuit, toggles) / [[count], [count], [1]]
         # Every run of a circuit has the same blocks, even one in which no clock pin moves.
         present = [name for name in named if named[name].any() or (name == CLOCK_BLOCK and cells[:, DFF].any())]
         order = self._names = in_report_order(present)

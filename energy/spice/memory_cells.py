@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmgen.energy.activity.cost import MEMORY_BLOCK
 from svmgen.energy.netlist.cells import AND, DFF, INV, LOW, MAX_INPUTS, MUX, OR
 from svmgen.energy.netlist.gates import Gates
 from svmgen.energy.netlist.lowering import CLOCK_GATE, CellList
@@ -19,7 +18,7 @@ def with_memory_cells(gates: Gates) -> Gates:
     built, rows = replace(gates, memories=()), np.array(cells.rows, np.int64).reshape(-1, 6)
     for kind in np.unique(rows[:, 0]).tolist():
         pins = rows[rows[:, 0] == kind, 1:].T
-        built = built.with_cells(MEMORY_BLOCK, kind, list(pins[:MAX_INPUTS]), pins[MAX_INPUTS])
+        built = built.with_cells("memory cells", kind, list(pins[:MAX_INPUTS]), pins[MAX_INPUTS])
     return built
 
 

@@ -2,6 +2,9 @@
 
 Each bit is a flip-flop, with an AND gate that selects it and an OR gate in its column's tree. Each port has a tree of
 AND gates to decode its address, and only the word that is written gets a clock.
+
+Its gating is costed apart, since equation (6) has no clock. Each word has a clock gate, and MAX_FANOUT gates share
+another above them, until one buffer can drive all that are left. A multiplexer holds each bit of the read register.
 """
 
 from dataclasses import dataclass
@@ -66,6 +69,35 @@ class RegisterFile:
             tables.of("dff", "toggle_j.q") + self._pin("and", "a"),
         )
         return np.asarray(np.dot(traffic, each))
+
+    @property
+    def _gates(self) -> list[int]:
+        """The number of clock gates on each level, from the words up."""
+        return [self.words, *_buffers(self.words)]
+
+    @property
+    def gating_cells(self) -> dict[str, int]:
+        gates = sum(self._gates)
+        return {"or": gates, "mux": gates + self.width, "and": gates, "buf": 1}
+
+    def gating_leakage_w(self) -> Floats:
+        return np.asarray(sum(count * self.tables.of(cell, "leakage_w") for cell, count in self.gating_cells.items()))
+
+    def gating_j(self, clock_edges: float, writes: float, read_edges: float, changes_read: float) -> Floats:
+        """The top gates see every edge of the clock, and a write opens one gate on each level and shuts it again.
+
+        The multiplexers follow the edges of the read enable, and the bits that change from one read to the next.
+        """
+        levels, clock_pins = len(self._gates), self._pin("mux", "s") + self._pin("and", "b")
+        through_mux = self._through("mux") + self._pin("mux", "b")
+        opening = self._through("or") + through_mux + self._through("and")
+        each = (
+            self._through("buf") + self._gates[-1] * clock_pins,
+            2 * (levels * opening + (levels - 1) * MAX_FANOUT * clock_pins),
+            self.width * self._pin("mux", "s"),
+            through_mux,
+        )
+        return np.asarray(np.dot([clock_edges, writes, read_edges, changes_read], each))
 
     def read_delay_s(self) -> Floats:
         """The delay from the read address to the read register's input."""

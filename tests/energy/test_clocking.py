@@ -12,6 +12,7 @@ from svmgen.energy.netlist.cells import AND, DFF, MAX_FANOUT
 from svmgen.energy.netlist.gates import read_gates
 from svmgen.energy.spice.memory_cells import with_memory_cells
 from svmgen.energy.technology import cell_tables
+from svmgen.energy.technology.register_file import RegisterFile
 from svmgen.hdl import generate
 from svmgen.spec import Design, DesignFolder, InputError
 
@@ -112,6 +113,20 @@ def test_a_memory_rests_behind_a_gate_and_its_cells_do_what_it_does(read):
     [traffic] = whole.take_toggles().traffic
     assert traffic[:2] == tuple((inputs["a"] & inputs[port])[:-1].sum() for port in ("read", "write"))
     assert settled.any(axis=0).all()
+
+
+def test_a_memorys_gating_by_hand():
+    # 16 words have 16 gates under 2. A gate's two clock pins take 3 fJ, and its three cells 9 fJ to open or shut.
+    memory = RegisterFile(16, 3, TABLES)
+    each = [memory.gating_j(*row)[0] / FEMTO for row in np.eye(4)]
+    assert each == pytest.approx([2.5 + 2 * 3, 2 * (2 * 9 + 8 * 3), 3 * 1.5, 4])
+    assert memory.gating_leakage_w()[0] * 1e9 == pytest.approx(18 * 3 + 3 + 1)
+
+
+def test_an_idle_memory_costs_its_gates_clock_pins_unless_its_own_clock_is_stopped(read):
+    body = gate("gated", "clk", "a") + "svm_sgd_memory_test m(gated, write, read, to, from, d, y);"
+    circuit = prepare(read("a, write, read, input [1:0] to, from, d, output [1:0] y", body), TABLES)
+    assert [switching(circuit, 4, {"a": level})["memory gating"] for level in (0, 1)] == [0, 2 * (2.5 + 3 * 3)]
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,13 @@ import json
 import math
 import zipfile
 
+import numpy as np
 import pytest
 from support.interface import STORED
 from support.pins import unpack
 
 from svmgen.energy import Technology, estimate_energy
-from svmgen.energy.activity import clocking
+from svmgen.energy.activity import clocking, cost
 from svmgen.flow import generate_core, measure_activity
 from svmgen.model.trained import TrainedModel
 from svmgen.sim import prove, verify
@@ -49,12 +50,14 @@ def test_it_costs(stored, monkeypatch):
         with pytest.raises(InputError, match="behavioural"):
             estimate_energy(folder)
         return
-    # The releases charged no clock tree. Their figures are today's, less that block.
+    # The releases charged no clock tree and no memory gating. Their figures are today's, less those blocks.
     today = measure_activity(folder, samples=20, vdd=0.3).prediction
     monkeypatch.setattr(clocking, "MAX_FANOUT", math.inf)
+    monkeypatch.setattr(cost, "memory_gating", lambda circuit, _: np.zeros((3, len(circuit.tables.vdd_v))))
     estimate, activity = estimate_energy(folder), measure_activity(folder, samples=20, vdd=0.3)
-    tree = [each.switching_j + each.leakage_j for each in today.blocks_at_vdd if each.name == clocking.TREE_BLOCK]
-    assert today.at_vdd.energy_j - sum(tree) == pytest.approx(activity.prediction.at_vdd.energy_j, rel=1e-9, abs=0)
+    added = [each for each in today.blocks_at_vdd if each.name in (clocking.TREE_BLOCK, cost.GATING_BLOCK)]
+    as_released = today.at_vdd.energy_j - sum(each.switching_j + each.leakage_j for each in added)
+    assert as_released == pytest.approx(activity.prediction.at_vdd.energy_j, rel=1e-9, abs=0)
     assert {key: getattr(estimate.netlist, key) for key in expected["counts"]} == expected["counts"]
     energies = [estimate.meop.energy_j, activity.prediction.meop.energy_j]
     assert energies == pytest.approx(expected["energy_j"], rel=1e-6, abs=0)

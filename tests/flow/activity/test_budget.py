@@ -129,8 +129,9 @@ def test_area_is_a_quarter_of_the_transistors(folded, tmp_path):
     assert gate_equivalents(prepare(read_gates(DesignFolder.open(tmp_path))[0], tables)) == (26 + 6 + 2) / 4
     memory = prepare(read_gates(folded, "svm_sgd_memory_weights")[0], tables)
     without = replace(memory, gates=replace(memory.gates, memories=()))
-    # Two words of six bits: 12 flip-flops, 12 + 4 AND gates and 6 OR gates.
-    assert gate_equivalents(memory) - gate_equivalents(without) == (12 * 26 + 22 * 6) / 4
+    # Two words of six bits: 12 flip-flops, 12 + 4 AND gates and 6 OR gates. Then two clock gates,
+    # their buffer and 6 multiplexers.
+    assert gate_equivalents(memory) - gate_equivalents(without) == (12 * 26 + 22 * 6 + 2 * 24 + 4 + 6 * 12) / 4
 
 
 def test_the_command_costs_both_models_at_a_voltage(folded, tmp_path, svmgen):
