@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from .interfaces import BUSES, DirectPorts, HandshakePorts, Interface
-from .techniques import PRESETS, Techniques
+from .techniques import GATED_PRESETS, PRESETS, Techniques
 from .timing import Clocks, Timing
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Architecture:
     @property
     def techniques(self) -> Techniques:
         """The techniques of its `arith` preset that apply. An asynchronous reset must reach each register itself."""
-        preset = PRESETS[self.design.arith]
+        preset = (GATED_PRESETS if self.design.clock_gate else PRESETS)[self.design.arith]
         if self.design.decay == "step":  # without a step nothing changes, so the margin only enables the write
             preset = replace(preset, speculative_update=True)
         return preset if self.design.reset == "sync" else replace(preset, reset_by_load=False, unreset_features=False)

@@ -1,6 +1,6 @@
-"""The decisions that `--arith` makes about a datapath. None of them changes a bit at the ports."""
+"""The decisions that `--arith` and `--clock-gate` make about a datapath. None of them changes a bit at the ports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +16,10 @@ class Techniques:
         speculative_update: Each lane computes its weight with and without the step, and the margin, which comes late
             and glitches, only chooses between the two.
         coarse_margin: The margin comparison adds only the whole part of the score.
+        compact_update: A lane that changes its weight only on a step adds just the step's own bits. The bits above
+            them count up or down through gates, which rest unless a carry or a borrow reaches them.
+        decoded_margin: The margin comparison has no adder: gates decode it from the score, and the sign chooses last.
+        masked_results: The result registers have no reset. Their outputs are held at zero until the first result.
     """
 
     operators: bool = False
@@ -25,6 +29,9 @@ class Techniques:
     unreset_features: bool = False
     speculative_update: bool = False
     coarse_margin: bool = False
+    compact_update: bool = False
+    decoded_margin: bool = False
+    masked_results: bool = False
 
 
 PRESETS = {
@@ -38,4 +45,8 @@ PRESETS = {
         coarse_margin=True,
     ),
     "behavioral": Techniques(operators=True),
+}
+# What a preset gains with `--clock-gate`.
+GATED_PRESETS = PRESETS | {
+    "carry-save": replace(PRESETS["carry-save"], compact_update=True, decoded_margin=True, masked_results=True)
 }

@@ -61,6 +61,18 @@ class Circuit:
     def gate(self, kind: Literal["and", "or", "xor"], name: str, a: Bit, b: Bit) -> Bit:
         return Bit(self._node(kind, name, a, b))
 
+    def joined(self, kind: Literal["and", "or", "xor"], name: str, *bits: Bit) -> Bit:
+        """A tree of gates over any number of bits, which may be constants."""
+        neutral = ONE if kind == "and" else ZERO
+        variables = [bit for bit in bits if bit.node is not None]
+        if kind != "xor" and ~neutral in bits:
+            return ~neutral
+        for index in range(len(variables) - 1):
+            last = len(variables) == 2
+            variables = [*variables[2:], self.gate(kind, name if last else f"{name}_part{index}", *variables[:2])]
+        result = variables[0] if variables else neutral
+        return ~result if kind == "xor" and bits.count(ONE) % 2 else result
+
     def choose(self, name: str, select: Bit, high: Bit, low: Bit) -> Bit:
         return high if high == low else Bit(self._node("mux", name, select, high, low))
 

@@ -25,10 +25,10 @@ def shifted_up(circuit: Circuit, name: str, word: Word, index: Sequence[Bit], di
 def _either(circuit: Circuit, name: str, select: Bit, high: Word, low: Word) -> Word:
     width = max(len(high.bits), len(low.bits))
     pairs = enumerate(zip(high.take(width), low.take(width), strict=True))
-    return Word(_chosen(circuit, f"{name}_bit{column}", select, *pair) for column, pair in pairs)
+    return Word(chosen(circuit, f"{name}_bit{column}", select, *pair) for column, pair in pairs)
 
 
-def _chosen(circuit: Circuit, name: str, select: Bit, high: Bit, low: Bit) -> Bit:
+def chosen(circuit: Circuit, name: str, select: Bit, high: Bit, low: Bit) -> Bit:
     """A multiplexer, or what is left of one that has a constant input."""
     if high.node is None and low.node is not None:
         select, high, low = ~select, low, high

@@ -59,16 +59,31 @@ class ParallelCore(LearningCore):
         if design.classes > 2 or not all(design.has_weight):
             kept = [design.bw * exists for exists in design.has_weight]
             scope.drive("weights", Cat(with_low_zeros(row["weights"], design.bw, kept) for row in rows))
-        if design.classes == 2:
-            names, prediction = ["result"], scope.wire("non_negative", ~rows[0]["total"][-1])
-        else:
-            names, argmax = [f"class{row}_result" for row in range(len(rows))], Argmax(len(rows), self.total_bits)
-            prediction = scope.place("argmax", argmax, totals=Cat(row["total"] for row in rows))["winner"]
-        results = [scope.register(name, row["total"], sample_valid) for name, row in zip(names, rows, strict=True)]
-        self.drive_score(scope, results)
-        scope.flip_flop(scope["y_hat"], prediction, sample_valid)
+        totals = [row["total"] for row in rows]
+        (self._masked_results if techniques.masked_results else self._results)(scope, totals, sample_valid)
         scope.flip_flop(scope["out_valid"], sample_valid)
         self.drive_saturated(scope, any_of([row["overflow"] for row in rows]) & learning if design.has_clamp else None)
+
+    def _prediction(self, scope: Scope, totals: list[Value]) -> Value:
+        if len(totals) == 1:
+            return scope.wire("non_negative", ~totals[0][-1])
+        return scope.place("argmax", Argmax(len(totals), self.total_bits), totals=Cat(totals))["winner"]
+
+    def _result_names(self) -> list[str]:
+        return ["result"] if self.design.classes == 2 else [f"class{row}_result" for row in range(self.design.classes)]
+
+    def _results(self, scope: Scope, totals: list[Value], taking: Value) -> None:
+        prediction, named = self._prediction(scope, totals), zip(self._result_names(), totals, strict=True)
+        self.drive_score(scope, [scope.register(name, total, taking) for name, total in named])
+        scope.flip_flop(scope["y_hat"], prediction, taking)
+
+    def _masked_results(self, scope: Scope, totals: list[Value], taking: Value) -> None:
+        """The totals glitch, so they meet no reset logic. The arg-max follows the registers, which do not glitch."""
+        has_result, named = scope.signal("has_result"), zip(self._result_names(), totals, strict=True)
+        scope.flip_flop(has_result, has_result | taking)
+        held = {name: scope.register(name, total, taking, reset=None) for name, total in named}
+        self.drive_score(scope, [masked(scope, f"shown_{name}", result, has_result) for name, result in held.items()])
+        scope.drive("y_hat", masked(scope, "prediction", self._prediction(scope, [*held.values()]), has_result))
 
     def _classifier(self, scope: Scope, name: str, lanes: Span, nets: Nets, features: Value, negative: Value) -> Nets:
         """One row of weights with its margin comparison. Returns its total, its weights and its overflow."""
@@ -91,8 +106,7 @@ class ParallelCore(LearningCore):
 
         Each weight's own gate then only keeps it from the load of another, so the margin's glitches do not reach it.
         """
-        update = Update(self.design, bias=True)
-        port = "stepping" if update.speculative and not update.outputs["decayed"] else "learning"
+        port = "stepping" if Update(self.design, bias=True).needs_step else "learning"
         resetting = NOTHING if scope.style.asynchronous else scope["rst"]
         others, writing = (
             scope.wire(f"{name}overwriting", any_of([nets["load"], resetting, nets["restore"]])),

@@ -24,6 +24,7 @@ from ..build.block import Block, register_inputs
 from ..build.logic import count_bits
 from ..build.scope import Nets, Scope, Style
 from . import storage
+from .compact_update import CompactUpdate
 from .random_bits import for_index, noise_bits
 from .step_size import step_size_inputs
 from .update import Update
@@ -153,6 +154,10 @@ class Lane(Span):
         return self.design.learner_bx - self.bits[0] if self.bits else 0
 
     @property
+    def update(self) -> Update:
+        return Update(self.design, self.bias, self.unread)
+
+    @property
     def prototype(self) -> Span:
         """Lanes with the same weight are written once, under a name that gives that weight."""
         return replace(self, first=None)
@@ -170,12 +175,23 @@ class Lane(Span):
             feature = scope.register("feature", feature, scope["in_valid"], reset)
         if self.scores:
             self._score(scope, feature)
-        stepped, unstepped = self._update(scope, feature)
-        if self.stores:
-            reset = self.resets[0] if any(self.resets) else None if self.techniques.reset_by_load else 0
-            storage.keep_in_register(scope, stepped, unstepped, reset)
+        reset = self.resets[0] if any(self.resets) else None if self.techniques.reset_by_load else 0
+        if not self.stores:
+            storage.return_to_memory(scope, *self._update(scope, feature))
+        elif self.techniques.compact_update and self.update.needs_step and self.design.gamma_steps == 1:
+            self._keep_compactly(scope, feature, reset)
         else:
-            storage.return_to_memory(scope, stepped, unstepped)
+            storage.keep_in_register(scope, *self._update(scope, feature), reset)
+
+    def _keep_compactly(self, scope: Scope, feature: Value, reset: int | None) -> None:
+        load, block = storage.loading(scope, reset), CompactUpdate(self.design, self.bias, self.unread)
+        operands = {"weight": scope["weights"], "feature": feature, "noise": scope["noise"]}
+        update = scope.place("update", block, **operands, **_step_control(scope), load=load, load_value=scope["load_value"])
+        writing = scope.wire("writing", load | scope["stepping"])
+        scope.flip_flop(scope["weights"], update["written"], writing, reset, clear=scope["restore"])
+        scope.ignore(scope["learning"])
+        if self.design.has_clamp:
+            scope.drive("overflow", update["overflow"] & ~scope["load"])
 
     def _score(self, scope: Scope, feature: Value) -> None:
         total = scope["weights"][-self.design.classifier_bits :]
@@ -186,7 +202,7 @@ class Lane(Span):
     def _update(self, scope: Scope, feature: Value) -> tuple[Value, Value | None]:
         """The new weight and, if the update is speculative, the one without the step."""
         operands = {"weight": scope["weights"], "feature": feature, "noise": scope["noise"]}
-        update = scope.place("update", Update(self.design, self.bias, self.unread), **operands, **_step_control(scope))
+        update = scope.place("update", self.update, **operands, **_step_control(scope))
         stepped = update["result"]
         if self.design.has_clamp:
             stepped, overflow = storage.clamped(scope, stepped, self.design.bw)

@@ -7,7 +7,8 @@ from amaranth.hdl import Const, Mux
 from amaranth.lib.wiring import In, Out, Signature
 
 from ..arith.adders import add
-from ..arith.circuit import Arithmetic, Bit, Circuit
+from ..arith.circuit import ZERO, Arithmetic, Bit, Circuit
+from ..arith.shifting import chosen
 from ..arith.words import Word
 from ..build.logic import resized
 from ..build.scope import Scope
@@ -45,6 +46,19 @@ class Margin(Arithmetic):
         up_to_one = scope.compute("up_to_one", total, "<=", Const(self.one, width), signed=True)
         from_minus_one = scope.compute("from_minus_one", Const(-self.one, width), "<=", total, signed=True)
         scope.drive("at_most_one", Mux(scope["negative"], from_minus_one, up_to_one))
+
+
+class DecodedMargin(Margin):
+    """The same from gates alone. Few of them move with a sample, and the sign, which settles last, passes only one."""
+
+    def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        [negative], (*bits, sign) = circuit.inputs["negative"], circuit.inputs["total"]
+        fraction, whole = bits[: self.one.bit_length() - 1], bits[self.one.bit_length() - 1 :]
+        just_above = circuit.joined("and", "just_above", *whole[:1] or [ZERO], circuit.joined("or", "fraction", *fraction))
+        above_one = circuit.joined("or", "above_one", just_above, *whole[1:])
+        if_positive = circuit.joined("or", "if_positive", negative, ~above_one)
+        if_negative = circuit.joined("or", "if_negative", ~negative, circuit.joined("and", "from_minus_one", *whole))
+        return {"at_most_one": [chosen(circuit, "inside_margin", sign, if_negative, if_positive)]}
 
 
 def flipped(circuit: Circuit, bits: Sequence[Bit], negative: Bit) -> list[Bit]:

@@ -15,6 +15,14 @@ def clamped(scope: Scope, wide: Value, width: int) -> tuple[Value, Value]:
     return scope.wire("clamped", Mux(out_of_range, limit, wide[:width])), out_of_range
 
 
+def loading(scope: Scope, reset: int | None) -> Value:
+    """Whether the lane takes `load_value`. Without a `reset` value of its own, it does so to reset and to restore."""
+    load, restore = scope["load"], scope["restore"]
+    if reset is not None:
+        return load
+    return scope.wire("loading", load | scope["rst"] | restore if len(restore) else load | scope["rst"])
+
+
 def keep_in_register(scope: Scope, stepped: Value, unstepped: Value | None, reset: int | None) -> None:
     """Hold the lane's `weights` in a register. A restore wins over a load, and that over an update.
 
@@ -24,9 +32,7 @@ def keep_in_register(scope: Scope, stepped: Value, unstepped: Value | None, rese
             old weight. The margin chooses last, so that its glitches reach little.
         reset: The weight after reset, or None if reset is a load, and so is a restore.
     """
-    load, learning, load_value, restore = (scope[port] for port in ("load", "learning", "load_value", "restore"))
-    if reset is None:
-        load = scope.wire("loading", load | scope["rst"] | restore if len(restore) else load | scope["rst"])
+    load, learning, load_value, restore = loading(scope, reset), scope["learning"], scope["load_value"], scope["restore"]
     written = Mux(load, load_value, stepped)
     if unstepped is not None and len(unstepped):
         otherwise = scope.wire("unstepped", Mux(load, load_value, unstepped))

@@ -48,10 +48,15 @@ class Update(Arithmetic):
         return architecture_of(self.design).techniques.speculative_update
 
     @property
+    def needs_step(self) -> bool:
+        """Whether it is speculative, and a weight that takes no step never changes."""
+        return self.speculative and (self.design.decay == "step" or self._change_range(0) == (0, 0))
+
+    @property
     def signature(self) -> Signature:
         """The ports, of which `decayed` has no bits where a weight that takes no step never changes."""
         design, plain = self.design, int(not self.speculative)
-        decays = self.speculative and design.decay == "always" and self._change_range(0) != (0, 0)
+        decays = self.speculative and not self.needs_step
         members = {
             "weight": In(design.bw),
             "feature": In(self.feature_bits),
@@ -150,13 +155,17 @@ class Update(Arithmetic):
 
     def _decayed(self, circuit: Circuit, below: int) -> Word:
         """W·(1 - γλ) + r, cut off so many bits below the weight's last. It does not move with the sample."""
+        weight = Word(circuit.inputs["weight"]).shifted(below)
+        return add(circuit, "decay", weight, self._offset_less_decay(circuit, below), width=self.design.bw + below)
+
+    def _offset_less_decay(self, circuit: Circuit, below: int) -> Word:
+        """r - W·γλ, cut off so many bits below the weight's last."""
         weight, fraction = Word(circuit.inputs["weight"]), self.design.rounding_bits
         noise = circuit.inputs["noise"]
         offset = Word([*noise, ZERO]) if noise else Word.constant(self._offsets[0])
         change = add(circuit, "change", (~weight).shifted(fraction - self.decay, fill=ONE), offset, ONE)
         held = Format.holding(*self._change_range(below))
-        change = held.word(change.shifted(below - fraction).take(held.width))
-        return add(circuit, "decay", weight.shifted(below), change, width=self.design.bw + below)
+        return held.word(change.shifted(below - fraction).take(held.width))
 
     @property
     def _offsets(self) -> tuple[int, int]:
@@ -173,8 +182,13 @@ class Update(Arithmetic):
         return lowest, highest
 
     def behave(self, scope: Scope) -> None:
+        for port, value in zip(("result", "decayed"), self._behaviour(scope), strict=True):
+            scope.drive(port, value)
+
+    def _behaviour(self, scope: Scope) -> tuple[Value, Value]:
+        """The weight with the step, before any clamp, and the one without it."""
         fraction, gamma_shift = self.design.rounding_bits, scope["gamma_shift"]
-        end = fraction + self.outputs["result"]
+        end = fraction + self.design.bw + self._guard_bits
         width = end + bool(len(gamma_shift))  # what is shifted needs its true sign
 
         def exact(value: Value, shift: int) -> Value:
@@ -209,6 +223,5 @@ class Update(Arithmetic):
         else:
             kept = with_offset(scope.compute("kept", weight, "-", decay, width))
             total = with_step(kept)
-        scope.drive("result", total[fraction:end])
-        scope.drive("decayed", kept[fraction : fraction + self.design.bw])
         scope.ignore(total[:fraction], total[end:], scope["negative"])
+        return total[fraction:end], kept[fraction : fraction + self.design.bw]

@@ -1,0 +1,96 @@
+"""An update for a weight that changes only on a step, in which a sample moves few cells."""
+
+from collections.abc import Sequence
+
+from amaranth.hdl import Mux
+from amaranth.lib.wiring import In, Out, Signature
+
+from ..arith.adders import add, ripple
+from ..arith.circuit import ONE, ZERO, Bit, Circuit
+from ..arith.shifting import chosen
+from ..arith.words import Format, Word
+from ..build.scope import Scope
+from .storage import clamped
+from .update import Update
+
+
+class CompactUpdate(Update):
+    """`written` is `load_value` under `load`, and else the clamped weight for u = 1. `overflow` says if it is clamped.
+
+    A step is much smaller than a weight. So only the weight's low bits have adder cells and a clamp, and its high bits
+    are a counter that stops at its ends.
+    """
+
+    summary = "Weight update: the step and the decay meet first, and the weight's high bits only count up or down."
+
+    @property
+    def signature(self) -> Signature:
+        design, inputs = self.design, {name: each for name, each in super().signature.members.items() if each.flow == In}
+        outputs = {"written": Out(design.bw), "overflow": Out(int(design.has_clamp))}
+        return Signature({**inputs, "load": In(1), "load_value": In(design.bw), **outputs})
+
+    def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        weight, [load] = circuit.inputs["weight"], circuit.inputs["load"]
+        change, carry = self._change(circuit)
+        apply = self._with_counter if len(change.bits) < len(weight) else self._with_adder
+        low, high, overflow, limit = apply(circuit, change, carry)
+        # The sums glitch, so they pass one multiplexer only, and the choice between a load and a limit rests.
+        overriding, written = circuit.joined("or", "overriding", load, overflow), []
+        for index, (bit, loaded) in enumerate(zip([*low, *high], circuit.inputs["load_value"], strict=True)):
+            if index < len(low) and overflow != ZERO:
+                other = chosen(circuit, f"loaded_or_limit_{index}", load, loaded, limit[index])
+                written.append(chosen(circuit, f"written_{index}", overriding, other, bit))
+            else:
+                written.append(chosen(circuit, f"written_{index}", load, loaded, bit))
+        return {"written": written, "overflow": [overflow] * self.design.has_clamp}
+
+    def _change(self, circuit: Circuit) -> tuple[Word, Bit]:
+        """Two terms whose sum is floor(y·c·γ·x + r - W·γλ)."""
+        below, (step, owed) = max(-self.column, 0), self._step(circuit)
+        step, rest = step.shifted(max(self.column, 0), fill=owed), self._offset_less_decay(circuit, below)
+        _, carry = ripple(circuit, "round", step.take(below), rest.take(below), owed)
+        step, rest = step.shifted(-below), rest.shifted(-below)
+        return (step, carry) if rest.bits == [ZERO] else (add(circuit, "change", step, rest, carry), ZERO)
+
+    def _offset_less_decay(self, circuit: Circuit, below: int) -> Word:
+        if self.design.rounding == "stochastic":
+            return super()._offset_less_decay(circuit, below)
+        # -W = ~W + 1, and that one passes the bits that are cut off only if they are all zero.
+        weight, half = Word(circuit.inputs["weight"]), self.design.rounding == "nearest"
+        kept = max(below, half)
+        cut_off = circuit.joined("or", "cut_off", *weight.bits[: max(self.decay - kept, 0)])
+        offset = Word.constant((half << kept) >> 1)
+        change = add(circuit, "decay", (~weight).shifted(kept - self.decay, fill=ONE), offset, ~cut_off)
+        held = Format.holding(*self._change_range(below))
+        return held.word(change.shifted(below - kept).take(held.width))
+
+    def _with_counter(self, circuit: Circuit, change: Word, carry: Bit) -> tuple[list[Bit], list[Bit], Bit, list[Bit]]:
+        """The new low bits, the new high bits, whether the low ones must take the limit, and that limit."""
+        weight, split = circuit.inputs["weight"], len(change.bits) - 1
+        low, carry = ripple(circuit, "apply", weight[:split], change.take(split), carry)
+        first, *upper = weight[split:]
+        counting = circuit.joined("xor", "counting", carry, change.sign)
+        low.append(circuit.joined("xor", f"counted_{split}", first, counting))
+        # A count passes a run of ones upward, and of zeros downward. Which bits are in the run follows from W alone.
+        passing = circuit.joined("and", "passing", counting, circuit.joined("xor", "wrapping", first, change.sign))
+        in_run = [circuit.gate("xor", f"in_run_{split + 1 + at}", bit, ~first) for at, bit in enumerate(upper)]
+        at_limit = circuit.joined("and", "at_limit", *in_run[:-1], ~in_run[-1]) if self.design.has_clamp else ZERO
+        overflow, high = circuit.joined("and", "out_of_range", passing, at_limit), []
+        for index, (bit, reached) in enumerate(zip(upper, [~at_limit, *in_run], strict=False), start=split + 1):
+            passing = circuit.joined("and", f"reaching_{index}", passing, reached)
+            high.append(circuit.joined("xor", f"counted_{index}", bit, passing))
+        return low, high, overflow, [first] * len(low)
+
+    def _with_adder(self, circuit: Circuit, change: Word, carry: Bit) -> tuple[list[Bit], list[Bit], Bit, list[Bit]]:
+        """The same for a step that is as wide as the weight, so that all bits are low ones."""
+        width, wide = self.design.bw, self.design.bw + self._guard_bits
+        *bits, sign = total = add(circuit, "apply", Word(circuit.inputs["weight"]), change, carry, wide).take(wide)
+        beyond = [circuit.joined("xor", f"beyond_{at}", sign, bit) for at, bit in enumerate(bits[width - 1 :])]
+        return total[:width], [], circuit.joined("or", "out_of_range", *beyond), [*[~sign] * (width - 1), sign]
+
+    def behave(self, scope: Scope) -> None:
+        stepped, _ = self._behaviour(scope)
+        if self.design.has_clamp:
+            stepped, overflow = clamped(scope, stepped, self.design.bw)
+            scope.drive("overflow", overflow)
+        scope.drive("written", Mux(scope["load"], scope["load_value"], stepped))
