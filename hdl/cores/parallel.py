@@ -78,12 +78,16 @@ class ParallelCore(LearningCore):
         scope.flip_flop(scope["y_hat"], prediction, taking)
 
     def _masked_results(self, scope: Scope, totals: list[Value], taking: Value) -> None:
-        """The totals glitch, so they meet no reset logic. The arg-max follows the registers, which do not glitch."""
+        """The totals glitch, so they meet no reset logic. Of two classes, the prediction needs no register."""
         has_result, named = scope.signal("has_result"), zip(self._result_names(), totals, strict=True)
         scope.flip_flop(has_result, has_result | taking)
         held = {name: scope.register(name, total, taking, reset=None) for name, total in named}
         self.drive_score(scope, [masked(scope, f"shown_{name}", result, has_result) for name, result in held.items()])
-        scope.drive("y_hat", masked(scope, "prediction", self._prediction(scope, [*held.values()]), has_result))
+        if len(totals) == 1:
+            prediction = self._prediction(scope, [*held.values()])
+        else:
+            prediction = scope.register("winner", self._prediction(scope, totals), taking, reset=None)
+        scope.drive("y_hat", masked(scope, "prediction", prediction, has_result))
 
     def _classifier(self, scope: Scope, name: str, lanes: Span, nets: Nets, features: Value, negative: Value) -> Nets:
         """One row of weights with its margin comparison. Returns its total, its weights and its overflow."""

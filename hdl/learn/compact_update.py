@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from amaranth.hdl import Mux
 from amaranth.lib.wiring import In, Out, Signature
 
-from ..arith.adders import add, ripple
+from ..arith.adders import add
 from ..arith.circuit import ONE, ZERO, Bit, Circuit
 from ..arith.shifting import chosen
 from ..arith.words import Format, Word
@@ -48,9 +48,22 @@ class CompactUpdate(Update):
         """Two terms whose sum is floor(y·c·γ·x + r - W·γλ)."""
         below, (step, owed) = max(-self.column, 0), self._step(circuit)
         step, rest = step.shifted(max(self.column, 0), fill=owed), self._offset_less_decay(circuit, below)
-        _, carry = ripple(circuit, "round", step.take(below), rest.take(below), owed)
+        _, carry = self._ripple(circuit, "round", rest.take(below), step.take(below), owed)
         step, rest = step.shifted(-below), rest.shifted(-below)
         return (step, carry) if rest.bits == [ZERO] else (add(circuit, "change", step, rest, carry), ZERO)
+
+    def _ripple(self, circuit: Circuit, name: str, a: Sequence[Bit], b: Sequence[Bit], carry: Bit) -> tuple[list[Bit], Bit]:
+        """A carry chain that needs no adder cell where the feature's last bit meets the one that negating it adds."""
+        sums, [negative] = list[Bit](), circuit.inputs["negative"]
+        for column, (bit, stepped) in enumerate(zip(a, b, strict=True)):
+            node = stepped.node
+            if carry == negative and node and node.kind == "xor" and node.operands[1] == negative:
+                total = circuit.joined("xor", f"{name}_sum{column}", bit, node.operands[0])
+                carry = chosen(circuit, f"{name}_carry{column}", node.operands[0], bit, negative)
+            else:
+                total, carry = circuit.add_bits(f"{name}_bit{column}", bit, stepped, carry)
+            sums.append(total)
+        return sums, carry
 
     def _offset_less_decay(self, circuit: Circuit, below: int) -> Word:
         if self.design.rounding == "stochastic":
@@ -67,7 +80,7 @@ class CompactUpdate(Update):
     def _with_counter(self, circuit: Circuit, change: Word, carry: Bit) -> tuple[list[Bit], list[Bit], Bit, list[Bit]]:
         """The new low bits, the new high bits, whether the low ones must take the limit, and that limit."""
         weight, split = circuit.inputs["weight"], len(change.bits) - 1
-        low, carry = ripple(circuit, "apply", weight[:split], change.take(split), carry)
+        low, carry = self._ripple(circuit, "apply", weight[:split], change.take(split), carry)
         first, *upper = weight[split:]
         counting = circuit.joined("xor", "counting", carry, change.sign)
         low.append(circuit.joined("xor", f"counted_{split}", first, counting))

@@ -7,7 +7,7 @@ from amaranth.hdl import Const, Mux
 from amaranth.lib.wiring import In, Out, Signature
 
 from ..arith.adders import add
-from ..arith.circuit import ZERO, Arithmetic, Bit, Circuit
+from ..arith.circuit import ONE, ZERO, Arithmetic, Bit, Circuit
 from ..arith.shifting import chosen
 from ..arith.words import Word
 from ..build.logic import resized
@@ -54,10 +54,14 @@ class DecodedMargin(Margin):
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         [negative], (*bits, sign) = circuit.inputs["negative"], circuit.inputs["total"]
         fraction, whole = bits[: self.one.bit_length() - 1], bits[self.one.bit_length() - 1 :]
-        just_above = circuit.joined("and", "just_above", *whole[:1] or [ZERO], circuit.joined("or", "fraction", *fraction))
-        above_one = circuit.joined("or", "above_one", just_above, *whole[1:])
+        units = whole[0] if whole else ZERO
+        above_one = circuit.joined("and", "just_above", units, circuit.joined("or", "fraction", *fraction))
+        from_minus_one = whole[0] if whole else ONE
+        for index, bit in enumerate(whole[1:], start=1):  # in the order in which they settle
+            above_one = circuit.joined("or", f"above_one_{index}", above_one, bit)
+            from_minus_one = circuit.joined("and", f"from_minus_one_{index}", from_minus_one, bit)
         if_positive = circuit.joined("or", "if_positive", negative, ~above_one)
-        if_negative = circuit.joined("or", "if_negative", ~negative, circuit.joined("and", "from_minus_one", *whole))
+        if_negative = circuit.joined("or", "if_negative", ~negative, from_minus_one)
         return {"at_most_one": [chosen(circuit, "inside_margin", sign, if_negative, if_positive)]}
 
 
