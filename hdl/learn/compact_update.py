@@ -1,6 +1,7 @@
 """An update for a weight that changes only on a step, in which a sample moves few cells."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from amaranth.hdl import Mux
 from amaranth.lib.wiring import In, Out, Signature
@@ -12,6 +13,15 @@ from ..arith.words import Format, Word
 from ..build.scope import Scope
 from .storage import clamped
 from .update import Update
+
+
+class _Sum(NamedTuple):
+    """A new weight's bits. Under `overflow` the low ones must give way to `limit`, and the high ones are right."""
+
+    low: list[Bit]
+    high: list[Bit]
+    overflow: Bit
+    limit: list[Bit]
 
 
 class CompactUpdate(Update):
@@ -30,10 +40,9 @@ class CompactUpdate(Update):
         return Signature({**inputs, "load": In(1), "load_value": In(design.bw), **outputs})
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
-        weight, [load] = circuit.inputs["weight"], circuit.inputs["load"]
-        change, carry = self._change(circuit)
+        (weight, change, carry), [load] = self._terms(circuit), circuit.inputs["load"]
         apply = self._with_counter if len(change.bits) < len(weight) else self._with_adder
-        low, high, overflow, limit = apply(circuit, change, carry)
+        low, high, overflow, limit = apply(circuit, weight, change, carry)
         # The sums glitch, so they pass one multiplexer only, and the choice between a load and a limit rests.
         overriding, written = circuit.joined("or", "overriding", load, overflow), []
         for index, (bit, loaded) in enumerate(zip([*low, *high], circuit.inputs["load_value"], strict=True)):
@@ -44,13 +53,19 @@ class CompactUpdate(Update):
                 written.append(chosen(circuit, f"written_{index}", load, loaded, bit))
         return {"written": written, "overflow": [overflow] * self.design.has_clamp}
 
-    def _change(self, circuit: Circuit) -> tuple[Word, Bit]:
-        """Two terms whose sum is floor(y·c·γ·x + r - W·γλ)."""
+    def _terms(self, circuit: Circuit) -> tuple[list[Bit], Word, Bit]:
+        """A weight, a short change and a carry, whose sum is floor(W + y·c·γ·x + r - W·γλ)."""
         below, (step, owed) = max(-self.column, 0), self._step(circuit)
         step, rest = step.shifted(max(self.column, 0), fill=owed), self._offset_less_decay(circuit, below)
         _, carry = self._ripple(circuit, "round", rest.take(below), step.take(below), owed)
         step, rest = step.shifted(-below), rest.shifted(-below)
-        return (step, carry) if rest.bits == [ZERO] else (add(circuit, "change", step, rest, carry), ZERO)
+        weight = circuit.inputs["weight"]
+        if rest.bits == [ZERO]:
+            return weight, step, carry
+        if self.design.rounding == "nearest" and len(weight) == self.decay > 1:
+            # Only the most negative weight decays by a whole unit, and its last bit is zero.
+            return [circuit.joined("or", "decayed_0", weight[0], rest.bits[0]), *weight[1:]], step, carry
+        return weight, add(circuit, "change", step, rest, carry), ZERO
 
     def _ripple(self, circuit: Circuit, name: str, a: Sequence[Bit], b: Sequence[Bit], carry: Bit) -> tuple[list[Bit], Bit]:
         """A carry chain that needs no adder cell where the feature's last bit meets the one that negating it adds."""
@@ -77,9 +92,8 @@ class CompactUpdate(Update):
         held = Format.holding(*self._change_range(below))
         return held.word(change.shifted(below - kept).take(held.width))
 
-    def _with_counter(self, circuit: Circuit, change: Word, carry: Bit) -> tuple[list[Bit], list[Bit], Bit, list[Bit]]:
-        """The new low bits, the new high bits, whether the low ones must take the limit, and that limit."""
-        weight, split = circuit.inputs["weight"], len(change.bits) - 1
+    def _with_counter(self, circuit: Circuit, weight: list[Bit], change: Word, carry: Bit) -> _Sum:
+        split = len(change.bits) - 1
         low, carry = self._ripple(circuit, "apply", weight[:split], change.take(split), carry)
         first, *upper = weight[split:]
         counting = circuit.joined("xor", "counting", carry, change.sign)
@@ -92,14 +106,14 @@ class CompactUpdate(Update):
         for index, (bit, reached) in enumerate(zip(upper, [~at_limit, *in_run], strict=False), start=split + 1):
             passing = circuit.joined("and", f"reaching_{index}", passing, reached)
             high.append(circuit.joined("xor", f"counted_{index}", bit, passing))
-        return low, high, overflow, [first] * len(low)
+        return _Sum(low, high, overflow, [first] * len(low))
 
-    def _with_adder(self, circuit: Circuit, change: Word, carry: Bit) -> tuple[list[Bit], list[Bit], Bit, list[Bit]]:
+    def _with_adder(self, circuit: Circuit, weight: list[Bit], change: Word, carry: Bit) -> _Sum:
         """The same for a step that is as wide as the weight, so that all bits are low ones."""
         width, wide = self.design.bw, self.design.bw + self._guard_bits
-        *bits, sign = total = add(circuit, "apply", Word(circuit.inputs["weight"]), change, carry, wide).take(wide)
+        *bits, sign = total = add(circuit, "apply", Word(weight), change, carry, wide).take(wide)
         beyond = [circuit.joined("xor", f"beyond_{at}", sign, bit) for at, bit in enumerate(bits[width - 1 :])]
-        return total[:width], [], circuit.joined("or", "out_of_range", *beyond), [*[~sign] * (width - 1), sign]
+        return _Sum(total[:width], [], circuit.joined("or", "out_of_range", *beyond), [*[~sign] * (width - 1), sign])
 
     def behave(self, scope: Scope) -> None:
         stepped, _ = self._behaviour(scope)
