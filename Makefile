@@ -13,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy validate field-costs library targets frozen fashion fpga help
+.PHONY: all field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy validate field-costs gate-costs library targets frozen fashion fpga help
 
 all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
 	$(BIN)/svmgen design -o "$(OUT)/design"
@@ -79,6 +79,9 @@ validate: $(READY) ## Judge both energy models against SPICE, on the cards in SV
 
 field-costs: $(READY) ## Cost each option for the field in one small core
 	$(BIN)/python bench/field_costs.py
+
+gate-costs: $(READY) ## Cost clock gates and fewer features in one small core, by block
+	$(BIN)/python bench/gate_costs.py
 
 library: $(READY) ## Compare N_FA and L_FA with area and delay in the cell library in SVMGEN_TECH
 	$(BIN)/python bench/library.py

@@ -45,7 +45,9 @@ class LearningCore(Core):
     @property
     def margin(self) -> Margin:
         one = 1 << (self.design.score_fraction_bits - self.padding)
-        return (DecodedMargin if self.techniques.decoded_margin else Margin)(self.total_bits, one, self.techniques.coarse_margin)
+        return (DecodedMargin if self.techniques.decoded_margin else Margin)(
+            self.total_bits, one, self.techniques.coarse_margin
+        )
 
     @property
     def start(self) -> Format:

@@ -35,7 +35,10 @@ class CompactUpdate(Update):
 
     @property
     def signature(self) -> Signature:
-        design, inputs = self.design, {name: each for name, each in super().signature.members.items() if each.flow == In}
+        design, inputs = (
+            self.design,
+            {name: each for name, each in super().signature.members.items() if each.flow == In},
+        )
         outputs = {"written": Out(design.bw), "overflow": Out(int(design.has_clamp))}
         return Signature({**inputs, "load": In(1), "load_value": In(design.bw), **outputs})
 
@@ -67,7 +70,9 @@ class CompactUpdate(Update):
             return [circuit.joined("or", "decayed_0", weight[0], rest.bits[0]), *weight[1:]], step, carry
         return weight, add(circuit, "change", step, rest, carry), ZERO
 
-    def _ripple(self, circuit: Circuit, name: str, a: Sequence[Bit], b: Sequence[Bit], carry: Bit) -> tuple[list[Bit], Bit]:
+    def _ripple(
+        self, circuit: Circuit, name: str, a: Sequence[Bit], b: Sequence[Bit], carry: Bit
+    ) -> tuple[list[Bit], Bit]:
         """A carry chain that needs no adder cell where the feature's last bit meets the one that negating it adds."""
         sums, [negative] = list[Bit](), circuit.inputs["negative"]
         for column, (bit, stepped) in enumerate(zip(a, b, strict=True)):

@@ -186,7 +186,9 @@ class Lane(Span):
     def _keep_compactly(self, scope: Scope, feature: Value, reset: int | None) -> None:
         load, block = storage.loading(scope, reset), CompactUpdate(self.design, self.bias, self.unread)
         operands = {"weight": scope["weights"], "feature": feature, "noise": scope["noise"]}
-        update = scope.place("update", block, **operands, **_step_control(scope), load=load, load_value=scope["load_value"])
+        update = scope.place(
+            "update", block, **operands, **_step_control(scope), load=load, load_value=scope["load_value"]
+        )
         writing = scope.wire("writing", load | scope["stepping"])
         scope.flip_flop(scope["weights"], update["written"], writing, reset, clear=scope["restore"])
         scope.ignore(scope["learning"])

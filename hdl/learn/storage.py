@@ -32,7 +32,12 @@ def keep_in_register(scope: Scope, stepped: Value, unstepped: Value | None, rese
             old weight. The margin chooses last, so that its glitches reach little.
         reset: The weight after reset, or None if reset is a load, and so is a restore.
     """
-    load, learning, load_value, restore = loading(scope, reset), scope["learning"], scope["load_value"], scope["restore"]
+    load, learning, load_value, restore = (
+        loading(scope, reset),
+        scope["learning"],
+        scope["load_value"],
+        scope["restore"],
+    )
     written = Mux(load, load_value, stepped)
     if unstepped is not None and len(unstepped):
         otherwise = scope.wire("unstepped", Mux(load, load_value, unstepped))

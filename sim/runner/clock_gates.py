@@ -17,8 +17,10 @@ async def check_scan(dut: Any, bench: CoreBench, gates: Sequence[str]) -> Check:
     name, description = "scan_enable", "every gated clock follows clk"
     await bench.move_clock(0)
     dut.scan_enable.value = 1
-    await Timer(1, "ns")
     for clock, level in itertools.product(range(_SCAN_CLOCKS), (1, 0)):
+        if clock and level and "load" in bench.design.inputs:  # a weight's own gate shuts only while another is loaded
+            dut.load.value, dut.load_index.value = 1, bench.design.learner_dim * (clock % 2)
+        await Timer(1, "ns")
         await bench.move_clock(level)
         for gate, actual in zip(gates, str(dut.gated_clocks.value), strict=False):
             if actual != str(level):

@@ -1,6 +1,7 @@
 """Every kind of core as an `SvmCore`, in Amaranth's own simulator, against the golden model."""
 
 import itertools
+import random
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 from amaranth.back import rtlil
 from amaranth.hdl import Module, ResetInserter, Signal
 from amaranth.sim import Simulator
-from support.cores import SMALL, label, with_reset_weights
+from support.cases import mostly_slow
+from support.cores import GATED_FROZEN, SAVING, SMALL, label, with_reset_weights
 
 from svmgen.hdl import SvmCore
 from svmgen.hdl.build import census
@@ -28,6 +30,7 @@ KINDS = [
     replace(SMALL, lanes=2, rounding="stochastic"),
     replace(SMALL, bus="axi"),
     replace(THREE, bus="axi", bus_width=8, lanes=3, arith="carry-save"),
+    replace(SMALL, arith="carry-save", decay="step", clock_gate=True, feature_bits=(2, 0, 3, 1)),
 ]
 DECISIONS = [name for name, chosen in asdict(PRESETS["carry-save"]).items() if chosen]
 ALONE_OR_NOT = list(itertools.product(DECISIONS, [True, False]))
@@ -191,3 +194,43 @@ def test_the_ports_follow_the_input_and_the_weights_the_learner():
     assert (design.inputs["x"], design.inputs["load_index"]) == (2 * 3, 3)
     assert (design.outputs["weights"], design.outputs["score"]) == (8 * 5, 6 + 4 - 1 + 3)
     assert FixedPointSVM(design).weights.shape == (8,)
+
+
+@pytest.mark.parametrize(
+    "design", mostly_slow([*(each for each in SAVING if each.clock_gate), GATED_FROZEN], 6), ids=label
+)
+def test_gates_change_no_output_on_any_clock(design):
+    """Even the outputs that count only with `out_valid`, under noise on every input."""
+    gated, plain, top = SvmCore(design), SvmCore(replace(design, clock_gate=False)), Module()
+    top.submodules += [gated, plain]
+    inputs, rng, seen = list(replace(design, clock_gate=False).inputs.items())[2:], random.Random(0), set()
+
+    async def bench(context):
+        for _ in range(150):
+            for port, width in inputs:
+                value = -1 if port.endswith(("keep", "strb")) else rng.getrandbits(width)
+                for core in (gated, plain):
+                    context.set(getattr(core, port), value)
+            await context.tick()
+            ours, theirs = ([context.get(getattr(core, port)) for port in design.outputs] for core in (gated, plain))
+            assert ours == theirs
+            seen.add(tuple(ours))
+
+    simulate(top, bench)
+    assert len(seen) > 10
+
+
+def test_scan_enable_clocks_the_registers_that_would_rest():
+    core = SvmCore(GATED_FROZEN)
+
+    async def bench(context):
+        scores = []
+        for scanning, x in itertools.product((0, 1), (0x1234, 0x7777)):
+            context.set(core.scan_enable, scanning)
+            context.set(core.x, x)
+            await context.tick().repeat(2)
+            scores.append(context.get(core.score))
+        assert scores[0] == scores[1]
+        assert scores[2] != scores[3]
+
+    simulate(core, bench)

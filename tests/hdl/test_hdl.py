@@ -11,11 +11,13 @@ from support.cores import (
     FIELD,
     PAIRWISE,
     SATURATING,
+    SAVING,
     SMALL,
     label,
     random_design,
     random_field_options,
     random_options,
+    random_saving_options,
 )
 
 from svmgen.energy import count_netlist
@@ -30,6 +32,7 @@ SHAPES = [*EXTREMES, *SATURATING, Design(dim=1, bx=1, bf=1, bw=1, lambda_=0.5), 
     [
         *mostly_slow([*SHAPES, *PAIRWISE, *map(random_options, range(8))], 2),
         *mostly_slow([*FIELD, *map(random_field_options, range(16))], 14),
+        *mostly_slow([*SAVING, *map(random_saving_options, range(18))], 15),
     ],
     ids=label,
 )
@@ -44,7 +47,7 @@ def test_tools_accept_the_verilog_in_silence(design, tmp_path, verilator, progra
     code = re.sub(r"//.*|/\*.*?\*/|always @\*", "", text)
     assert bool(re.search(r"[-+*/>%]|<(?!=)", code)) == (design.arith == "behavioral")
     assert not re.search(r"\$(?!signed)|\\|\binitial\b|\breg [^;]*=|\b_\d+_\b", code)
-    assert text.count("lint_off") == 1
+    assert text.count("lint_off") == 1 + ("module svm_sgd_clock_gate" in text)
     assert max(map(len, text.splitlines())) <= 120
     assert not re.search(r"^ *(input|output) [^,\n]*;|(?<![\w\]])([\w\[\]]+), \2[, ]", code, re.M)
 
@@ -123,3 +126,11 @@ def test_inputs_at_the_limit_are_generated():
     with pytest.raises(InputError, match="65,534 bits"):
         to_verilog(Design(dim=2047, bx=32, bf=1, bw=12))
     assert "[65503:0] x" in to_verilog(Design(dim=2047, bx=32, bf=1, bw=11))
+
+
+@pytest.mark.parametrize("arith", ["ripple", "carry-save"])
+def test_unread_bits_and_dropped_features_cost_no_adder_or_flip_flop(arith, tmp_path):
+    narrow = replace(SMALL, dim=3, bx=2, arith=arith)
+    designs = {"narrow": narrow, "wide": replace(narrow, dim=7, bx=5, feature_bits=(2, 2, 0, 0, 2, 0, 0))}
+    counts = [count_netlist(generate(design, tmp_path / name)) for name, design in designs.items()]
+    assert len({(each.n_fa, each.n_ha, each.n_ff) for each in counts}) == 1

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.cores import with_reset_weights
+from support.cores import with_feature_bits, with_reset_weights
 from support.exact import designs, exact_step, field_designs
 
 from svmgen.sim.counting import CountingReference
@@ -54,6 +54,13 @@ def test_corners_hit_the_points_of_each_rounding(design, rounding):
 @given(field_designs(2) | field_designs(3, dim=2, bx=2), st.booleans(), st.booleans())
 def test_corners_hit_the_points_of_the_options_for_the_field(design, restore, trained):
     design = replace(with_reset_weights(design) if trained else design, restore=restore)
+    assert corner_hits(design) & set(points(design)) == set(points(design)) - unreachable(design)
+
+
+@settings(max_examples=60)
+@given(designs() | field_designs(2) | field_designs(3, dim=3, bx=3), st.integers(0, 999), st.booleans())
+def test_corners_hit_the_points_of_features_with_their_own_bits(design, seed, restore):
+    design = with_feature_bits(replace(design, restore=restore), seed)
     assert corner_hits(design) & set(points(design)) == set(points(design)) - unreachable(design)
 
 

@@ -8,7 +8,7 @@ from svmgen.flow import generate_core
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design
 
-from .cores import FIELD, PAIRWISE, label, with_reset_weights
+from .cores import FIELD, PAIRWISE, SAVING, label, with_reset_weights
 from .interface import STORED
 
 HASHES = STORED / "hashes.json"
@@ -21,6 +21,7 @@ PINNED = {
         Design(dim=2, bx=9, bf=12, bw=40, bus="axi", lanes=1, rounding="stochastic", rounding_seed=7),
         *PAIRWISE,
         *FIELD[:3],
+        *SAVING[:2],
     ]
 } | {
     "frozen": _FROZEN,

@@ -59,10 +59,10 @@ def test_the_smallest_adder_is_found_by_its_function(tmp_path):
 
 def test_a_crowded_net_gets_a_tree_that_still_reaches_every_pin():
     cells = [Cell(str(index), "DFF", {"A": [3], "CK": [2]}, {}, {}) for index in range(100)]
-    ports = {"clk": [2], "d": [3]}
+    ports = {"gated": [2], "d": [3]}
     module = Module("m", ports, ports, {}, cells, ports, {})
     pins = [Group("pin", "I", {"direction": "input"}), Group("pin", "Z", {"direction": "output"})]
-    wired = [cell.inputs | cell.outputs for cell in with_buffers(module, Group("cell", "BUF", groups=pins))]
+    wired = [cell.inputs | cell.outputs for cell in with_buffers(module, Group("cell", "BUF", groups=pins), {"DFF": ["CK"]})]
     source = {each["Z"][0]: each["I"][0] for each in wired if "Z" in each}
     assert len(source) == 13 + 2
     assert max(Counter(each.get("A", each.get("I"))[0] for each in wired).values()) == 8

@@ -73,3 +73,17 @@ def test_our_mean_over_the_states_is_the_figure_that_sky130_states(sky130):
     means = [cell_leakage(replace(cell, group=replace(cell.group, attributes={}))) for cell in cells]
     assert len(cells) > 400
     assert means == pytest.approx([float(cell.group.get("cell_leakage_power")) for cell in cells], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("library", "integrated", "latch"),
+    [("sky130", "*dlclkp*", "__dlx"), pytest.param("asap7", "ICG*", "LLx1|HLx1", marks=pytest.mark.slow)],
+)
+def test_clock_gates_become_the_librarys_own_or_latches(library, integrated, latch, tmp_path, tiny, request):
+    files, folder = request.getfixturevalue(library), generate(replace(TINY, clock_gate=True), tmp_path)
+    [own], [built] = map_all([folder], files, []), map_all([folder], files, [integrated])
+    gates = 3 + 1 + 2  # the weights' own, the one before those, and those of the features and the result
+    assert own.cells[own.clock_gate] == gates
+    assert built.clock_gate is None
+    assert sum(count for name, count in built.cells.items() if re.search(latch, name)) == gates
+    assert built.critical_path_s == pytest.approx(own.critical_path_s, rel=0.1)

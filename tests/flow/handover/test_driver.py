@@ -19,6 +19,7 @@ OK, BUS_ERROR, WRONG_CORE, BAD_ARGUMENT = range(4)
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wshadow", "-Werror")
 WIDE = Design(dim=5, bx=32, bf=32, bw=64, lambda_=2**-6, gamma=2**-2, bus="axi", bus_width=1024, arith="behavioral")
 MIDDLE = replace(WIDE, bx=16, bf=20, bw=33, classes=3, lanes=3, bus_width=64, reset="async")
+GATED = replace(MIDDLE, lanes=None, bx=5, clock_gate=True, feature_bits=(3, 0, 5, 1, 0))
 
 
 def run(folder, *command):
@@ -171,9 +172,10 @@ class Core(Driver):
 @pytest.mark.parametrize(
     "design",
     mostly_slow(
-        [replace(NARROW, restore=True), replace(with_reset_weights(MIDDLE), restore=True, gamma_steps=3), WIDE], 3
+        [replace(NARROW, restore=True), replace(with_reset_weights(MIDDLE), restore=True, gamma_steps=3), WIDE, GATED],
+        4,
     ),
-    ids=["8 bits", "64 bits", "1024 bits"],
+    ids=["8 bits", "64 bits", "1024 bits", "gated"],
 )
 def test_the_driver_takes_raw_features_to_the_golden_models_results(design, tmp_path, verilator, program):
     program("cc")
@@ -228,7 +230,7 @@ def test_the_driver_takes_raw_features_to_the_golden_models_results(design, tmp_
     assert core.weights() == golden.weights.ravel().tolist()
 
     assert core.write_weights(device, pointer(extremes)) == OK
-    assert core.weights() == extremes.tolist()
+    assert core.weights() == (extremes * np.tile(design.has_weight, design.classifiers)).tolist()
     assert core.restore_weights(device) == OK
     assert core.weights() == np.ravel(design.reset_weights or model.load_values).tolist()
     assert core.fetched(core.read_counters, 4, np.uint32) == [301, 200, mistakes, 0]

@@ -1,0 +1,123 @@
+"""Cores with clock gates, or with features of their own bits: they verify and prove, and with a fault do neither."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+from support.cases import mostly_slow
+from support.cores import GATED_FROZEN, SAVING, label, random_saving_options
+from support.faults import edit_module
+
+from svmgen.hdl import generate
+from svmgen.sim import prove, verify
+from svmgen.sim.runner import build
+from svmgen.spec import Design, DesignFolder
+
+DESIGNS = {"parallel": SAVING[0], "folded": SAVING[5]}
+_LATCH, _AND = "if (!clk) passing = enable | scan_enable;", "clk & passing"
+# By name: the design, the module, the text to replace, and what replaces it.
+FAULTS = {
+    "gate without its latch": ("parallel", "clock_gate", _AND, "clk & (enable | scan_enable)"),
+    "gate is always open": ("parallel", "clock_gate", "= enable | scan_enable", "= enable | ~scan_enable"),
+    "gate ignores scan_enable": ("parallel", "clock_gate", "enable | scan_enable", "enable"),
+    "latch on the wrong phase": ("parallel", "clock_gate", "!clk", "clk"),
+    "one gate is not opened by scan": ("parallel", "lane_bias", ".scan_enable(scan_enable)", ".scan_enable(1'h0)"),
+    "wrong enable": ("parallel", "", ".enable(in_valid)", ".enable(will_learn)"),
+    "reset does not open a gate": ("parallel", "", "| { rst, load }", "load"),
+    "weight on the free clock": ("parallel", "lane_bias", "posedge weights_gated_clk", "posedge clk"),
+    "lanes pass their shared gate by": ("parallel", "", ".clk(lanes_gated_clk)", ".clk(clk)"),
+    "result on the features' clock": ("parallel", "", "posedge result_gated_clk", "posedge features_gated_clk"),
+    "a load stops the other updates": ("parallel", "", "stepping | (~ load)", "~ load"),
+    "high bits wrap at the limit": ("parallel", "update_feature", "passing & at_limit_n", "passing"),
+    "an unread bit is read": ("parallel", "", "x[14], x[8:4]", "x[13], x[8:4]"),
+    "a dropped feature counts": ("folded", "", "5'h18", "5'h1c"),
+    "a dropped weight is written": ("folded", "control_access", "kept = 1'h0", "kept = 1'h1"),
+}
+# Right on paper, but each could glitch or race in a chip or a simulator.
+HAZARDS = {
+    "clock by two paths": ("clock_gate", _AND, "clk ^ (clk & ~passing)"),
+    "enable reaches the output": ("clock_gate", _AND, "clk & (passing & enable | passing & ~enable)"),
+    "late clock": (
+        "clock_gate",
+        f"assign gated_clk = {_AND};",
+        "reg late; always @* if (clk) late <= passing; else late <= 1'h0; assign gated_clk = late;",
+    ),
+    "gated clock as data": ("", ".enable(in_valid)", ".enable(in_valid | result_gated_clk & ~result_gated_clk)"),
+    "latch outside the gate": ("margin", ");\n", ");\n  reg held; always @* if (negative) held = total[0];\n"),
+}
+
+
+def check(folder, simulator):
+    return verify(folder, simulator=simulator, samples=10, random_cycles=300)
+
+
+def mismatches(result):
+    return [str(mismatch) for each in result.checks for mismatch in each.mismatches]
+
+
+@pytest.mark.parametrize(
+    "design", mostly_slow([*SAVING, GATED_FROZEN, *map(random_saving_options, range(18))], 100), ids=label
+)
+def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
+    program("yosys")
+    folder = generate(design, tmp_path)
+    result = check(folder, icarus)
+    assert (mismatches(result), result.missed) == ([], ())
+    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", SAVING[:3], ids=label)
+def test_gated_clocks_do_not_race_in_verilator(design, tmp_path, verilator, monkeypatch):
+    monkeypatch.setattr(build, "FLAT_ADDERS", 0)  # so that the ripple core is built in parts, like a large one
+    result = check(generate(design, tmp_path), verilator)
+    assert (mismatches(result), result.missed) == ([], ())
+
+
+def test_a_core_too_small_for_any_gate_still_verifies(tmp_path, icarus):
+    design = Design(dim=1, bx=1, bf=1, bw=1, clock_gate=True)
+    result = check(generate(design, tmp_path), icarus)
+    assert result.passed
+    assert "scan_opens_gates" in result.unreachable
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    return {name: generate(design, tmp_path_factory.mktemp("core")) for name, design in DESIGNS.items()}
+
+
+@pytest.fixture
+def edited(folders, tmp_path, program):
+    program("yosys")
+
+    def edit(kind, *change):
+        folder = DesignFolder.open(shutil.copytree(folders[kind], tmp_path / "core"))
+        edit_module(folder, *change)
+        return folder
+
+    return edit
+
+
+@pytest.mark.parametrize("name", mostly_slow(FAULTS, 7))
+def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus):
+    folder = edited(*FAULTS[name])
+    assert mismatches(check(folder, icarus))
+    assert prove(folder).status == ("not proved" if name == "gate without its latch" else "differs")
+
+
+@pytest.mark.parametrize("name", mostly_slow(HAZARDS, 3))
+def test_a_hazard_on_a_clock_is_not_proved(name, edited):
+    assert prove(edited("parallel", *HAZARDS[name])).status == "not proved"
+
+
+def test_a_rewritten_gate_proves(edited):
+    latch = "always @(clk or enable or scan_enable) if (clk == 1'b0) passing <= scan_enable ? 1'b1 : enable;"
+    folder = edited("parallel", "clock_gate", f"always @*\n    {_LATCH}", latch)
+    edit_module(folder, "clock_gate", _AND, "~(~passing | ~clk)")
+    assert prove(folder).proved
+
+
+def test_whole_features_build_the_core_that_has_no_feature_bits(tmp_path):
+    whole = replace(SAVING[2], feature_bits=(3,) * 5)
+    first, second = (generate(each, tmp_path / name) for name, each in (("a", whole), ("b", SAVING[2])))
+    assert first.verilog.read_text().partition("module ")[2] == second.verilog.read_text().partition("module ")[2]
