@@ -20,6 +20,8 @@ class Techniques:
             them count up or down through gates, which rest unless a carry or a borrow reaches them.
         decoded_margin: The margin comparison has no adder: gates decode it from the score, and the sign chooses last.
         masked_results: The result registers have no reset. Their outputs are held at zero until the first result.
+        label_copies: A wide core has several registers of the label, so that it reaches each update together with the
+            features. A late label would make every step glitch.
     """
 
     operators: bool = False
@@ -32,6 +34,7 @@ class Techniques:
     compact_update: bool = False
     decoded_margin: bool = False
     masked_results: bool = False
+    label_copies: bool = False
 
 
 PRESETS = {
@@ -48,5 +51,7 @@ PRESETS = {
 }
 # What a preset gains with `--clock-gate`.
 GATED_PRESETS = PRESETS | {
-    "carry-save": replace(PRESETS["carry-save"], compact_update=True, decoded_margin=True, masked_results=True)
+    "carry-save": replace(
+        PRESETS["carry-save"], compact_update=True, decoded_margin=True, masked_results=True, label_copies=True
+    )
 }

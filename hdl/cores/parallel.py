@@ -50,9 +50,10 @@ class ParallelCore(LearningCore):
                 name = f"class{row}_"
                 load = scope.wire(f"{name}load", load & scope.equals(f"{name}chosen", scope["load_class"], row))
                 y, weights = scope.equals(f"{name}y", y, row), scope.signal(f"{name}weights", lanes.outputs["weights"])
-            negative = scope.register(f"{name}negative", scope.wire(f"{name}y_n", ~y), labelled)
+            y_n = scope.wire(f"{name}y_n", ~y)
+            negative = scope.register(f"{name}negative", y_n.replicate(lanes.labels), labelled)
             if row == 0:
-                lane_inputs |= self.step_size(scope, labelled, negative)
+                lane_inputs |= self.step_size(scope, labelled, negative[0])
             connections = lane_inputs | {"load": load, "weights": weights}
             rows.append(self._classifier(scope, name, lanes, connections, features, negative))
 
@@ -102,7 +103,7 @@ class ParallelCore(LearningCore):
         if self.techniques.compressor_tree:
             seen, bits = self.top_bits(outputs["weights"]), self.design.classifier_bits
             outputs |= scope.place(f"{name}dot", self.dot, x=features, f=seen[:-bits], start=seen[-bits:])
-        scope.place(f"{name}margin", self.margin, total=outputs["total"], negative=negative, at_most_one=inside)
+        scope.place(f"{name}margin", self.margin, total=outputs["total"], negative=negative[0], at_most_one=inside)
         return outputs | {"overflow": self.taken_overflow(outputs["overflow"], stepping)}
 
     def _clock_of_lanes(self, scope: Scope, name: str, nets: Nets) -> Value:

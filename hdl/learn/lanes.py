@@ -29,6 +29,8 @@ from .random_bits import for_index, noise_bits
 from .step_size import step_size_inputs
 from .update import Update
 
+_MOST_BITS_ON_A_LABEL = 48  # of features, which one level of buffers can reach
+
 
 def span(
     design: Design, count: int, bias: bool, resets: tuple[int, ...] = (), first: int = 0, bits: tuple[int, ...] = ()
@@ -100,6 +102,11 @@ class Span(Block):
     def lanes(self) -> int:
         return len(self.widths) + self.bias
 
+    @cached_property
+    def labels(self) -> int:
+        """How many copies of `negative` it takes, each for a run of its lanes."""
+        return 1
+
     def multiplier(self, bits: int) -> Multiplier:
         return Multiplier(Format(bits), Format(self.design.classifier_bits))
 
@@ -119,7 +126,7 @@ class Span(Block):
             "learning": In(own),
             "stepping": In(int(self.stores or design.decay == "always")),
             "subtracting": In(int(not speculative)),
-            "negative": In(int(speculative or x_bits > 0)),
+            "negative": In(self.labels * (speculative or x_bits > 0)),
             "noise": In(noise_bits(design) * (1 if self.stores else self.count)),
             **step_size_inputs(design),
             "restore": In(own * design.restore),
@@ -241,6 +248,12 @@ class Tile(Span):
             span(self.design, self.count - split, self.bias, self.resets[split:], first + split, self.bits[split:]),
         )
 
+    @cached_property
+    def labels(self) -> int:
+        if self.techniques.label_copies and self.stores and sum(self.widths) > _MOST_BITS_ON_A_LABEL:
+            return sum(half.labels for half in self.halves if half.lanes)
+        return 1
+
     @property
     def adder(self) -> Adder:
         formats = *(half.total for half in self.halves), self.total
@@ -253,6 +266,7 @@ class Tile(Span):
         low_nets, high_nets = dict(both), dict(both)
         divided = {"x": sum(low_half.widths)}
         divided |= {} if self.stores else {"weights": split * design.bw, "noise": split * noise_bits(design)}
+        divided |= {"negative": low_half.labels * bool(low_half.lanes)} if self.labels > 1 else {}
         for port, bits in divided.items():
             low_nets[port], high_nets[port] = scope[port][:bits], scope[port][bits:]
         if self.stores and low_half.lanes:

@@ -14,6 +14,11 @@ from svmgen.sim.runner import build
 from svmgen.spec import Design, DesignFolder
 
 DESIGNS = {"parallel": SAVING[0], "folded": SAVING[5]}
+# Each has several copies of its label.
+WIDE = [
+    replace(SAVING[0], dim=18, bx=7, feature_bits=(*[0] * 8, *[7] * 8, 2, 0)),
+    replace(SAVING[0], dim=9, bx=12, decay="always", class_weights=(1, 2), feature_bits=None),
+]
 _LATCH, _AND = "if (!clk) passing = enable | scan_enable;", "clk & passing"
 # By name: the design, the module, the text to replace, and what replaces it.
 FAULTS = {
@@ -56,7 +61,7 @@ def mismatches(result):
 
 
 @pytest.mark.parametrize(
-    "design", mostly_slow([*SAVING, GATED_FROZEN, *map(random_saving_options, range(18))], 100), ids=label
+    "design", mostly_slow([*SAVING, GATED_FROZEN, *WIDE, *map(random_saving_options, range(18))], 100), ids=label
 )
 def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     program("yosys")

@@ -62,7 +62,9 @@ def test_a_crowded_net_gets_a_tree_that_still_reaches_every_pin():
     ports = {"gated": [2], "d": [3]}
     module = Module("m", ports, ports, {}, cells, ports, {})
     pins = [Group("pin", "I", {"direction": "input"}), Group("pin", "Z", {"direction": "output"})]
-    wired = [cell.inputs | cell.outputs for cell in with_buffers(module, Group("cell", "BUF", groups=pins), {"DFF": ["CK"]})]
+    wired = [
+        cell.inputs | cell.outputs for cell in with_buffers(module, Group("cell", "BUF", groups=pins), {"DFF": ["CK"]})
+    ]
     source = {each["Z"][0]: each["I"][0] for each in wired if "Z" in each}
     assert len(source) == 13 + 2
     assert max(Counter(each.get("A", each.get("I"))[0] for each in wired).values()) == 8
