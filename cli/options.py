@@ -41,6 +41,9 @@ _POWERS = dict(zip([*"afpnum", "", *"kMG"], range(-18, 12, 3), strict=True)) | {
 LanesOrAuto = Annotated[
     str | None, Option(metavar="P|auto", help="Fold the core onto P multipliers. auto tries folding too.")
 ]
+GateOrEither = Annotated[
+    bool | None, Option("--clock-gate/--no-clock-gate", help="Gate the clocks of resting registers. Default: try both.")
+]
 Labels = Annotated[str, Option(metavar="SHARE", help="The share of samples that come with a label in the field.")]
 
 
@@ -124,6 +127,7 @@ class SearchedHardware(Hardware):
     """The options of a core, of which a search chooses those that are not given."""
 
     lanes: LanesOrAuto = None  # type: ignore[assignment]
+    clock_gate: GateOrEither = None  # type: ignore[assignment]
     arith: str = left_open("arith", "auto tries the first two.")
     rounding: str = left_open("rounding", "auto tries all.")
     decay: str = left_open("decay", "auto tries both.")

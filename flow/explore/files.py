@@ -14,7 +14,7 @@ _COLUMNS = (
     *("bx", "bf", "bw", "int_bits", "gamma", "lambda", "rounding", "arith", "scaling"),
     *("energy_j", "vdd", "validation_error", "test_error", "test_spread"),
 )
-_LATER_COLUMNS = ("features", "decay", "lanes", "power_w", "area_ge", "luck")
+_LATER_COLUMNS = ("features", "decay", "lanes", "clock_gate", "power_w", "area_ge", "luck")
 
 
 def write_results(result: Exploration) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ..search.candidate import Candidate
 from ..search.evolution import Errors
+from ..search.parts import MAX_ROWS
 from ..search.rough import RoughEnergy
 from ..search.screening import Screened
 from ..search.teacher import Chances
@@ -34,9 +35,9 @@ class Screener:
         repeats = range(1, 1 + folds) if afresh else range(1)
         for each in candidates:
             alike.setdefault((each.scaler, each.design.learns and each.design.bx), []).append(each)
-        batches = []
+        batches, steps = [], evaluator.samples + 3 * min(len(evaluator.y), MAX_ROWS)
         for group in alike.values():
-            work = len(group) * folds * len(repeats) * (group[0].design.weight_count + 16) * evaluator.samples
+            work = len(group) * folds * len(repeats) * (group[0].design.weight_count + 16) * steps
             count = min(len(group), int(work // _WORK_AT_ONCE) + 1)
             batches += [group[first::count] for first in range(count)]
         arguments = [(batch, repeats, self._chances) for batch in batches]

@@ -77,7 +77,7 @@ def select(workers: Workers, search: Search, technology: Technology, bound: Cand
     best = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.25)
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
-    found |= {_first_form(each, search): screener.found[each] for each in best}
+    found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
     costed = coster.designs(found, found[baseline], 0.7, always=baseline)
     if baseline not in costed:
         raise TargetError(
@@ -97,15 +97,13 @@ def select(workers: Workers, search: Search, technology: Technology, bound: Cand
     return replace(selection, costed=costed | more)
 
 
-def _first_form(candidate: Candidate, search: Search) -> Candidate:
-    return candidate
-
-
 def _other_forms(candidate: Candidate, search: Search, recommended: bool) -> Iterator[Candidate]:
-    """Designs that give the same bits. Ripple adders seldom win, and so only the recommended design tries them."""
+    """Designs that give the same bits. Ripple adders and a free clock seldom win, so only the best design tries them."""
     design = candidate.design
     if search.arith == AUTO and design.learns and (recommended or design.arith == "ripple"):
         yield candidate.changed(arith="carry-save" if design.arith == "ripple" else "ripple")
+    if search.clock_gate is None and (recommended or not design.clock_gate):
+        yield candidate.changed(clock_gate=not design.clock_gate)
     if search.lanes == AUTO and design.learns:
         counts = [1 << shift for shift in range(0, min(design.dim, _FEW_LANES).bit_length(), 1 if recommended else 2)]
         yield from (candidate.changed(lanes=lanes) for lanes in [None, *counts])

@@ -36,7 +36,7 @@ class Shortlist(NamedTuple):
 def baseline_template(evaluator: Evaluator, search: Search) -> Design:
     """The paper's datapath at 16 bits, with the user's ports. It is folded only if it must be."""
     given = replace(narrowest_design(evaluator.settings, evaluator.data), class_weights=evaluator.class_weights)
-    plain: dict[str, Any] = {"arith": "ripple", "rounding": "truncate", "rounding_seed": 0, **_WIDE}
+    plain: dict[str, Any] = {"arith": "ripple", "rounding": "truncate", "rounding_seed": 0, "clock_gate": False, **_WIDE}
     # With l > I it has a clamp, and so is at its largest.
     template = replace(given, lambda_=0.5, bus_width=given.bus_width and max(given.bus_width, BASELINE_BITS), **plain)
     if search.lanes == AUTO and not can_be_built(template):
@@ -74,7 +74,7 @@ def learning_cores(
     tried = evolution.run(space, starts, count, first_reference)
     best = promising(tried, screener.energy, first_reference, count // _SHORTLIST + 1, allowance)
     screener.step(f"Judging the best {len(best)} again, on fresh folds and orders", 0.06, len(best))
-    screener.errors([*best, *filter(None, [bound, baseline])], afresh=True)
+    screener.errors([*best, *filter(None, [bound])], afresh=True)
     return Shortlist(
         baseline, {each: screener.found[each].expected for each in best}, reference, len(wide) + len(tried)
     )
@@ -127,7 +127,7 @@ def _spaces(
             own |= {"bx": genes["bx"], "bf": genes["bf"]}
     features = (
         [teacher.features(each) for each in scalers]
-        if teacher and not (start or search.keep_features) and hasattr(template, "has_weight")
+        if teacher and not (start or search.keep_features)
         else []
     )
     most_bx = min(sizes[0], template.stream_bits or sizes[0])
@@ -147,7 +147,7 @@ def frozen_cores(screener: Screener, evaluator: Evaluator, search: Search, bound
     x = scaler.transform(evaluator.x)
     loaded = LoadedCore(evaluator, start.weights, x, start.imported.on_training if start.imported else None)
     uniform = replace(design, feature_bits=None, reset_weights=(0,) * design.weight_count)
-    wide = replace(uniform, int_bits=min(design.int_bits, BASELINE_BITS - 1), **_WIDE)  # type: ignore[arg-type]
+    wide = replace(uniform, clock_gate=False, int_bits=min(design.int_bits, BASELINE_BITS - 1), **_WIDE)  # type: ignore[arg-type]
     baseline, allocation = bound._replace(design=holding(wide, start.weights)), Allocation(uniform, start.weights, x)
     designs = [each for bf in range(design.int_bits + 1, min(design.bf + 2, 32) + 1) for each in allocation.designs(bf)]
     designs = list(filter(loaded.keeps_sensitivity, designs[:: len(designs) // search.candidates + 1]))

@@ -52,7 +52,7 @@ class Workers:
         self.evaluator, self._store, self._pool = evaluator, store, pool
         self._inputs = repr(evaluator.settings), joblib.hash(replace(evaluator.data, files=None), "sha1")
         self.computed = self.reused = 0
-        self.progress = Progress()
+        self.progress, self._seen = Progress(), set[str]()
 
     def map(self, task: Task, arguments: Iterable[tuple[Any, ...]], part: float = 1.0) -> list[Any]:
         """The task's result for each tuple of arguments, in their order. They are this part of the present step."""
@@ -65,9 +65,10 @@ class Workers:
             keys.append(key := f"{task.__name__}-{hashed.hexdigest()[:32]}")
             try:
                 results[key] = self._store.load(key)
-                self.reused += 1
+                self.reused += key not in self._seen
             except KeyError:
                 calls.append(functools.partial(_run, key, task, given, sources, digest))
+        self._seen.update(keys)
         for key, result in self._pool(calls) if calls else ():
             self._store.save(key, result)
             results[key] = result

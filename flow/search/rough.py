@@ -24,4 +24,5 @@ class RoughEnergy(NamedTuple):
             update += 0.39 * bw
         if design.rounding == "stochastic":
             update += 1.27 + 0.43 * design.rounding_bits
-        return 0.27 * bx * bf + 0.95 * bx + kept * update
+        resting = stepping if design.decay == "step" else 1
+        return 8 + 0.27 * bx * bf + 0.8 * bx + kept * update * (0.3 + 0.6 * resting)

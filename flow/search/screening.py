@@ -1,7 +1,6 @@
 """Judges thousands of candidates quickly, by their predictions alone."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,9 @@ from .candidate import Candidate, core_predictions
 from .evaluator import Evaluator
 from .folds import Rows, checkpoints
 from .teacher import Chances
+
+# Features are ranked on the validation rows too. Dropping them all flatters a design by about so many wrong rows.
+_DROPPING_ROWS = 3.0
 
 
 class Screened(NamedTuple):
@@ -31,20 +33,21 @@ class _Counter:
         self._evaluator, self._chances = evaluator, chances
         self._wrong, self._sizes = np.zeros((count, 2, evaluator.classes)), np.zeros((2, evaluator.classes))
 
-    def truth(self, rows: Rows) -> Floats:
-        labels = np.eye(self._evaluator.classes)[class_numbers(self._evaluator.y[rows], self._evaluator.classes)]
-        return np.stack([labels, self._chances.values[rows] if self._chances else labels], axis=1).astype(np.float32)
+    def add(self, predictions: Integers, rows: Rows) -> None:
+        """The predictions are by candidate, then by each look at the rows, and then by row."""
+        classes = self._evaluator.classes
+        labels = np.eye(classes)[class_numbers(self._evaluator.y[rows], classes)]
+        truth = np.stack([labels, self._chances.values[rows] if self._chances else labels], axis=1)
+        self._sizes += predictions.shape[1] * truth.sum(axis=0)
+        for index, label in enumerate([-1, 1] if classes == 2 else range(classes)):
+            self._wrong[..., index] += (predictions != label).sum(axis=1, dtype=np.uint8) @ truth[..., index]
 
-    def add(self, predictions: Integers, truth: Floats) -> None:
-        self._sizes += truth.sum(axis=0)
-        for index, label in enumerate([-1, 1] if self._evaluator.classes == 2 else range(self._evaluator.classes)):
-            self._wrong[..., index] += (predictions != label) @ truth[..., index]
-
-    def results(self, stepping: Floats) -> list[Screened]:
+    def results(self, stepping: Floats, dropped: Floats | float = 0.0) -> list[Screened]:
         metric = self._evaluator.metric
         errors = metric.figure(self._wrong[:, 0], self._sizes[0])
         # A sensitivity is promised on the labels themselves.
         expected = metric.figure(self._wrong[:, 1], self._sizes[1]) if metric.min_sensitivity is None else errors
+        expected = expected + _DROPPING_ROWS * dropped * self._evaluator.allowance / len(self._evaluator.y)
         return list(map(Screened, errors.tolist(), expected.tolist(), stepping.tolist()))
 
 
@@ -61,21 +64,19 @@ def screen(
             held = [
                 (design, quantise_weights(design, start.fold_weights[fold])) for design, _, start in candidates if start
             ]
-            counter.add(np.array([core_predictions(*each, x[rows]) for each in held]), counter.truth(rows))
+            counter.add(np.array([[core_predictions(*each, x[rows])] for each in held]), rows)
         return counter.results(np.zeros(len(designs)))
 
-    features, stepping = quantise_features(designs[0], x), []
+    features, stepping, stops = quantise_features(designs[0], x), [], checkpoints(evaluator.samples)
     for folds in map(evaluator.folds, repeats):
         for order, held_out in zip(folds.orders, folds.validation, strict=True):
-            core, parts = (
-                quick_learner(designs),
-                [held_out[part] for part in row_slices(len(held_out), 100 + len(designs))],
-            )
-            judged = [(features[rows], counter.truth(rows)) for rows in parts]
-            for done, stop in pairwise([0, *checkpoints(evaluator.samples)]):
-                core.fit(features[order[done:stop]], y[order[done:stop]])
-                for rows_x, truth in judged:
-                    counter.add(core.predict(rows_x), truth)
+            # One stream, in which the validation rows pass without their labels at each checkpoint.
+            places, core = np.repeat(stops, len(held_out)), quick_learner(designs)
+            stream, learns = np.insert(order, places, np.tile(held_out, len(stops))), np.insert(np.ones(len(order), bool), places, False)
+            parts = row_slices(len(stream), evaluator.data.dim + len(designs) // 4)
+            looks = [core.replay(features[stream[part]], y[stream[part]], learns[part])[:, ~learns[part]] for part in parts]
+            counter.add(np.concatenate(looks, axis=1).reshape(len(designs), len(stops), -1), held_out)
             chances_to_step = evaluator.samples * designs[0].classifiers
             stepping.append(core.stepped / chances_to_step if isinstance(core, CompiledSVM) else np.ones(len(designs)))
-    return counter.results(np.mean(stepping, axis=0))
+    dropped = np.array([each.has_weight.count(False) / each.dim for each in designs])
+    return counter.results(np.mean(stepping, axis=0), dropped)

@@ -128,6 +128,7 @@ class Search(Settings):
     arith: str = AUTO
     rounding: str = AUTO
     lanes: int | str | None = None  # type: ignore[assignment]
+    clock_gate: bool | None = None  # type: ignore[assignment]
     keep_features: bool = False
 
     def __post_init__(self) -> None:
@@ -165,7 +166,7 @@ def _checked_class_weight(given: object) -> dict[str, int] | str:
 def settings_of(search: Search) -> Settings:
     """What `design` would be given for the same job, without the operating point, which changes no learning."""
     given = {each.name: getattr(search, each.name) for each in fields(Settings)}
-    settled = core_options(search, decay=search.decay, vdd=None, rate=None)
+    settled = core_options(search, decay=search.decay, clock_gate=bool(search.clock_gate), vdd=None, rate=None)
     return Settings(**given | settled)
 
 

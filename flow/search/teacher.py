@@ -1,21 +1,23 @@
 """A logistic model of the training rows. It says how likely each label was, and which features can go first."""
 
 import hashlib
+import itertools
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmgen.model.data import Scaler, Scaling
+from svmgen.model.data import Scaler
 from svmgen.model.golden.arrays import Floats, class_numbers
 from svmgen.model.golden.quantise import quantise
 
 from .evaluator import Evaluator
+from .folds import Rows
 
 _MOST_ROWS = 5000
 _COSTS = [4.0**power for power in range(-2, 5)]
-_HALF_TRUST_ROWS = 400  # with so many training rows, the model's chances count as much as the labels
+_HALF_TRUST_ROWS = 1500  # with so many training rows, the model's chances count as much as the labels
 _LEAST_TRUST = 0.05
 _GRID = 256  # chances are multiples of its inverse, so that their sums are exact on every machine
 
@@ -31,32 +33,33 @@ class Chances:
 
 
 class Teacher:
-    """Fits the model, with the regularisation that predicts validation rows best."""
+    """Fits the model, with the scaling and regularisation that predicts validation rows best."""
 
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator, folds = evaluator, evaluator.folds()
-        self._scaler = Scaling("standard", 4.0).fit(evaluator.x)
-        self._rows = folds.rows[:: len(folds.rows) // _MOST_ROWS + 1]
-        inside = [np.isin(self._rows, rows) for rows in folds.validation[:3]]
-        self._cost = min(
-            _COSTS, key=lambda cost: sum(self._surprise(cost, self._rows[~each], self._rows[each]) for each in inside)
-        )
-        self._model = self._fitted(self._cost, self._rows)
+        rows = self._rows = folds.rows[:: len(folds.rows) // _MOST_ROWS + 1]
+        held_out = [np.isin(rows, each) for each in folds.validation]
+
+        def surprise(scaler: Scaler, cost: float) -> float:
+            return sum(self._surprise(scaler, cost, rows[~each], rows[each]) for each in held_out)
+
+        self._scaler, cost = min(itertools.product(evaluator.scalers, _COSTS), key=lambda each: surprise(*each))
+        self._model = self._fitted(self._scaler, cost, rows)
 
     def chances(self) -> Chances | None:
         """None where the rows are so many that their labels alone are sure enough."""
         evaluator = self._evaluator
-        trust = _HALF_TRUST_ROWS / (_HALF_TRUST_ROWS + len(evaluator.y))
+        trust = 1 / (1 + (len(evaluator.y) / _HALF_TRUST_ROWS) ** 2)
         if trust < _LEAST_TRUST or self._model is None:
             return None
         labels = np.eye(evaluator.classes)[class_numbers(evaluator.y, evaluator.classes)]
-        mixed = (1 - trust) * labels + trust * self._probabilities(self._model, np.arange(len(labels)))
+        mixed = (1 - trust) * labels + trust * self._probabilities(self._scaler, self._model, np.arange(len(labels)))
         return Chances(np.round(mixed * _GRID) / _GRID)
 
     def features(self, scaler: Scaler) -> "FeatureOrder":
         """How the features rank when they are scaled in this way."""
         rows = self._rows
-        x, chances = scaler.transform(self._evaluator.x[rows]), self._probabilities(self._model, rows)
+        x, chances = scaler.transform(self._evaluator.x[rows]), self._probabilities(self._scaler, self._model, rows)
         scores = np.log(np.maximum(chances, 1e-30))
         # Only rows whose class is in doubt can change their prediction.
         doubt = (chances * (1 - chances)).sum(axis=1) * self._evaluator.metric.row_weights(
@@ -64,25 +67,25 @@ class Teacher:
         )
         return FeatureOrder(x, scores - scores.mean(axis=1, keepdims=True), doubt + 0.01 * doubt.mean() + 1e-12)
 
-    def _fitted(self, cost: float, rows: Any) -> Any:
+    def _fitted(self, scaler: Scaler, cost: float, rows: Rows) -> Any:
         from sklearn.linear_model import LogisticRegression
 
         y = class_numbers(self._evaluator.y[rows], self._evaluator.classes)
         if len(np.unique(y)) < 2:
             return None
         with warnings.catch_warnings(action="ignore"):  # it need not converge to rank features
-            return LogisticRegression(C=cost, max_iter=200).fit(self._scaler.transform(self._evaluator.x[rows]), y)
+            return LogisticRegression(C=cost, max_iter=200).fit(scaler.transform(self._evaluator.x[rows]), y)
 
-    def _probabilities(self, model: Any, rows: Any) -> Floats:
+    def _probabilities(self, scaler: Scaler, model: Any, rows: Rows) -> Floats:
         classes = self._evaluator.classes
         if model is None or not len(rows):
             return np.full((len(rows), classes), 1 / classes)
         chances = np.zeros((len(rows), classes))
-        chances[:, model.classes_] = model.predict_proba(self._scaler.transform(self._evaluator.x[rows]))
+        chances[:, model.classes_] = model.predict_proba(scaler.transform(self._evaluator.x[rows]))
         return chances
 
-    def _surprise(self, cost: float, fitting: Any, judged: Any) -> float:
-        chances, y = self._probabilities(self._fitted(cost, fitting), judged), self._evaluator.y[judged]
+    def _surprise(self, scaler: Scaler, cost: float, fitting: Rows, judged: Rows) -> float:
+        chances, y = self._probabilities(scaler, self._fitted(scaler, cost, fitting), judged), self._evaluator.y[judged]
         return float(-np.log(chances[np.arange(len(y)), class_numbers(y, self._evaluator.classes)] + 1e-9).sum())
 
 
