@@ -13,9 +13,12 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy validate field-costs gate-costs library targets frozen fashion fpga help
+.PHONY: all paper against-release field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy validate field-costs gate-costs library targets frozen fashion fpga help
 
-all: $(READY) ## Design a core for the built-in data, and redraw the paper's figures (the default)
+all: $(READY) ## Find the core with the least energy for the built-in data (the default)
+	$(BIN)/svmgen explore -o "$(OUT)/explore"
+
+paper: $(READY) ## Design a core by the paper's method, and redraw the paper's figures
 	$(BIN)/svmgen design -o "$(OUT)/design"
 	$(BIN)/svmgen paper -o "$(OUT)/paper"
 
@@ -86,8 +89,11 @@ gate-costs: $(READY) ## Cost clock gates and fewer features in one small core, b
 library: $(READY) ## Compare N_FA and L_FA with area and delay in the cell library in SVMGEN_TECH
 	$(BIN)/python bench/library.py
 
-targets: $(READY) ## Search five data sets, and judge the results against the energy targets
+targets: $(READY) ## Search five data sets in five outer folds each, and judge the results against the energy targets
 	$(BIN)/python bench/targets.py
+
+against-release: $(READY) ## Compare explore's CPU time and power with those of release 5c550f6
+	$(BIN)/python bench/against_release.py
 
 field: $(READY) ## Design cores that adapt for five data sets, and judge them against the targets for the field
 	$(BIN)/python bench/field.py

@@ -2,167 +2,124 @@
 
 python bench/targets.py [FILE...]
 
-Each search is kept in build/targets, so a second run does not repeat it.
+The whole search runs inside each of five outer folds. Each is kept in build/targets, so a second run repeats nothing.
 """
 
 import logging
 import os
 import sys
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+from statistics import fmean, geometric_mean, stdev
+from typing import NamedTuple
 
-import numpy as np
 from manual import publish, table
+from sklearn.model_selection import StratifiedKFold
 
 from svmgen.energy import Technology
-from svmgen.flow import Exploration, ExploredDesign, Search, explore_designs, measure_activity
+from svmgen.flow import Search
+from svmgen.flow.activity.budget import Duty
 from svmgen.flow.explore import tasks
-from svmgen.flow.explore.job import STATE
+from svmgen.flow.explore.job import find_bound
+from svmgen.flow.explore.presenting import features_read, short_name
+from svmgen.flow.explore.selection import select
 from svmgen.flow.explore.store import Store
 from svmgen.flow.explore.workers import Workers, local_pool
 from svmgen.flow.search.candidate import Candidate
 from svmgen.flow.search.evaluator import Evaluator
 from svmgen.flow.search.settings import settings_of
-from svmgen.flow.wording import percent, power_of_two, si, widths
+from svmgen.flow.wording import percent, si
 from svmgen.model.data import Dataset, load_data
 
 BUILT_IN, ORIGINAL = "built-in", "breast-cancer-wisconsin.data"
-# The least saving over 16/16/16, and over the paper's design.
-TARGETS = {
-    BUILT_IN: (20, 3),
-    ORIGINAL: (20, 3),
-    "heart_scale": (10, 0),
-    "svmguide1": (10, 0),
-    "cod-rna_zscored.gz": (10, 0),
-}
-ERROR_GAP = 0.005
-MORE_SPLITS = 300  # thirty leave the gap's standard error about as large as the gap
-PARTS = {
-    "Feature and weight registers": ["feature and weight registers"],
-    "Clock pins": ["clock pins"],
-    "Update": ["weight update"],
-    "Score": ["partial products", "compressor tree", "adder tree", "multipliers", "margin comparison"],
-}
-RECOMMENDED_HEADER = (
+FILES = (BUILT_IN, ORIGINAL, "heart_scale", "svmguide1", "cod-rna_zscored.gz")
+OUTER_FOLDS = 5
+LEAST_SAVING, MEAN_GAP, WORST_GAP = 40, 0.005, 0.01
+SAVINGS_HEADER = (
     "Data",
-    "D",
-    "Recommended",
-    "γ, λ, I",
+    "Middle fold's design",
+    "Features",
     "Energy",
-    "Against 16 bits",
-    "Against the paper's",
-    "Test error",
+    "Saving",
+    "Least saving",
+    "Baseline's error",
     "Gap",
-    "Over 300 splits",
-    "Targets",
+    "Worst fold's gap",
 )
-BASELINES_HEADER = (
+STEPS_HEADER = (
     "Data",
-    "Baseline's γ, λ, I",
-    "Its energy",
-    "Its test error",
-    "Paper's energy",
-    "Its test error",
-    "Own split: baseline, recommended",
+    "Widths and rounding",
+    "Carry-save",
+    "Decay on a step",
+    "Features and their bits",
+    "Clock gates",
+    "Against 16 bits, gated alike",
 )
-STEPS_HEADER = ("Data", "Widths alone", "With rounding", "With carry-save")
-PARTS_HEADER = ("Data", "Feature and weight registers", "Clock pins", "Update", "Score", "The rest")
-# The manual's place for each table, in the order of the rows that `measure` returns.
-TABLES = {
-    "savings": RECOMMENDED_HEADER,
-    "savings-baselines": BASELINES_HEADER,
-    "savings-steps": STEPS_HEADER,
-    "savings-parts": PARTS_HEADER,
-}
 
 
-def paper_design(workers: Workers, result: Exploration) -> ExploredDesign:
-    """(5, 6, 10) at γ = 2^-5 and λ = 1, with the scaling that has the least validation error."""
-    design = replace(result.baseline.design, bx=5, bf=6, bw=10, gamma=2**-5, lambda_=1, int_bits=0)
-    candidates = tuple(Candidate(design, scaler) for scaler in workers.evaluator.scalers)
-    [errors] = workers.map(tasks.validation_errors, [(candidates, range(1, 3))])
-    best = candidates[np.argmin(errors)]
-    [cost] = workers.map(tasks.cost, [(best, Technology.load())])
-    return ExploredDesign(design=design, scaling=best.scaler.scaling, validation_error=min(errors), **cost)
+class Fold(NamedTuple):
+    """`energies` lead from the baseline, one technique at a time, to the recommended design."""
+
+    recommended: Candidate
+    energies: list[float]
+    wide_alike: float
+    error: float
+    baseline_error: float
+
+    @property
+    def saving(self) -> float:
+        return self.energies[0] / self.energies[-1]
+
+    @property
+    def gap(self) -> float:
+        return self.error - self.baseline_error
 
 
-def candidate(evaluator: Evaluator, each: ExploredDesign) -> Candidate:
-    return Candidate(each.design, each.scaling.fit(evaluator.x))
-
-
-def steps(result: Exploration) -> list[ExploredDesign]:
-    """The search's rule, first among ripple designs that truncate, then among ripple designs, then among all."""
-    limit = result.baseline.validation_error + result.tolerance
-    ripple = [each for each in result.costed if each.validation_error <= limit and each.design.arith == "ripple"]
-    return [next(each for each in ripple if each.design.rounding == "truncate"), ripple[0], result.recommended]
-
-
-def rates(each: ExploredDesign) -> str:
-    return f"{power_of_two(each.design.gamma)}, {power_of_two(each.design.lambda_)}, {each.design.int_bits}"
-
-
-def test_error(each: ExploredDesign) -> str:
-    return f"{100 * each.test_error:.2f} ± {100 * each.test_spread:.2f}%"
-
-
-def against(each: ExploredDesign, baseline: ExploredDesign) -> str:
-    gap = 100 * (each.test_error - baseline.test_error)
-    return f"{baseline.energy_j / each.energy_j:.1f}× at {widths(each.design)}, {gap:+.2f}"
-
-
-def gap_in_points(errors: Sequence[float], baseline: Sequence[float]) -> str:
-    gaps = 100 * np.subtract(errors, baseline)
-    return f"{gaps.mean():+.2f} ± {gaps.std(ddof=1) / np.sqrt(len(gaps)):.2f}"
-
-
-def over_more_splits(data: Dataset, each: ExploredDesign) -> list[float]:
-    errors = list(each.test_errors)
-    while len(errors) < MORE_SPLITS:
-        evaluator = Evaluator(data, settings_of(Search(seed=len(errors))))
-        errors += evaluator.test_over_seeds(candidate(evaluator, each))
-    return errors
-
-
-def measure(name: str, folder: str) -> tuple[bool, list[list[str]]]:
-    """Whether the targets are met, and a row for each table."""
-    data = load_data(None if name == BUILT_IN else Path(folder, name), drop=["1"] * (name == ORIGINAL))
-    result = explore_designs(data, Path("build/targets", name))
-    evaluator = Evaluator(data, settings_of(Search()))
+def search(data: Dataset, state: Path) -> Fold:
+    evaluator, technology = Evaluator(data, settings_of(Search())), Technology.load()
     with local_pool(evaluator, None) as pool:
-        workers = Workers(evaluator, Store(result.directory / STATE), pool)
-        others = [paper_design(workers, result), *steps(result)]
-        tests = workers.map(Evaluator.test_over_seeds, [(candidate(evaluator, each),) for each in others])
-    paper, *stepwise = (replace(each, test_errors=tuple(errors)) for each, errors in zip(others, tests, strict=True))
+        workers = Workers(evaluator, Store(state), pool)
+        selection = select(workers, Search(), technology, find_bound(workers, Search()))
+        best, baseline = selection.cheapest(), selection.baseline
+        undone = [best]
+        for change in ({"clock_gate": False}, {"feature_bits": None}, {"decay": "always"}, {"arith": "ripple"}):
+            undone.append(undone[-1].changed(**change))
+        kept = tuple(baseline.design.bx * bool(bits) for bits in best.design.read_bits)
+        alike = baseline.changed(feature_bits=kept, clock_gate=best.design.clock_gate, decay=best.design.decay)
+        costs = workers.map(tasks.cost, [(each, technology, Duty()) for each in (alike, baseline, *undone[::-1])])
+        errors = workers.map(tasks.tested, [(best,), (baseline,)])
+    wide_alike, *energies = (each["budget"]["draw"]["energy_j"] for each in costs)
+    return Fold(best, energies, wide_alike, *map(fmean, errors))
 
-    best, baseline = result.recommended, result.baseline
 
-    def savings(each: ExploredDesign) -> tuple[float, float]:
-        return baseline.energy_j / each.energy_j, paper.energy_j / each.energy_j
+def measure(name: str, folder: str) -> list[Fold]:
+    data, folds = load_data(None if name == BUILT_IN else Path(folder, name), drop=["1"] * (name == ORIGINAL)), []
+    for number, (train, test) in enumerate(
+        StratifiedKFold(OUTER_FOLDS, shuffle=True, random_state=0).split(data.x, data.y)
+    ):
+        part = load_data((data.x[train], data.y[train]), test=(data.x[test], data.y[test]))
+        folds.append(found := search(part, Path("build/targets", name, str(number))))
+        print(f"{name}, fold {number}: {found.saving:.1f}×, gap {100 * found.gap:+.2f}", file=sys.stderr, flush=True)
+    return folds
 
-    def meets(each: ExploredDesign) -> bool:
-        accurate = each.test_error - baseline.test_error <= ERROR_GAP
-        return bool(result.passed and accurate and np.greater_equal(savings(each), TARGETS.get(name, 0)).all())
 
-    blocks = measure_activity(best.directory).training.blocks
-    shares = {each.name: (each.switching_j + each.glitch_j + each.leakage_j) / best.energy_j for each in blocks}
-    parts = [*PARTS.values(), shares.keys() - {block for part in PARTS.values() for block in part}]
-    return meets(best), [
-        [
-            *(str(data.dim), f"{widths(best.design)} {best.design.rounding}", rates(best), si(best.energy_j, "J")),
-            *(f"{saving:.1f}×" for saving in savings(best)),
-            test_error(best),
-            gap_in_points(best.test_errors, baseline.test_errors),
-            gap_in_points(*(over_more_splits(data, each) for each in (best, baseline))),
-            "met" if meets(best) else "missed",
-        ],
-        [
-            *(rates(baseline), si(baseline.energy_j, "J"), test_error(baseline)),
-            *(si(paper.energy_j, "J"), test_error(paper)),
-            f"{percent(baseline.test_errors[0])}, {percent(best.test_errors[0])}",
-        ],
-        [against(each, baseline) for each in stepwise],
-        [f"{sum(shares.get(block, 0) for block in part):.0%}" for part in parts],
+def savings_row(folds: list[Fold]) -> list[str]:
+    middle, gaps = sorted(folds, key=lambda each: each.saving)[len(folds) // 2], [100 * each.gap for each in folds]
+    design = middle.recommended.design
+    return [
+        *(short_name(design), f"{features_read(design)} of {design.dim}", si(middle.energies[-1], "J")),
+        f"{geometric_mean(each.saving for each in folds):.1f}×",
+        f"{min(each.saving for each in folds):.1f}×",
+        percent(fmean(each.baseline_error for each in folds)),
+        f"{fmean(gaps):+.2f} ± {stdev(gaps) / len(gaps) ** 0.5:.2f}",
+        f"{max(gaps):+.2f}",
+    ]
+
+
+def steps_row(folds: list[Fold]) -> list[str]:
+    steps = [geometric_mean(each.energies[at] / each.energies[at + 1] for each in folds) for at in range(5)]
+    return [
+        *(f"{each:.2f}×" for each in steps),
+        f"{geometric_mean(each.wide_alike / each.energies[-1] for each in folds):.1f}×",
     ]
 
 
@@ -170,13 +127,23 @@ def main() -> int:
     if not (folder := os.environ.get("SVMGEN_DATA")):
         print("Set SVMGEN_DATA to the folder that holds the data files.", file=sys.stderr)
         return 2
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("svmgen").setLevel(logging.INFO)
-    results = {name: measure(name, folder) for name in sys.argv[1:] or TARGETS}
-    for index, (place, header) in enumerate(TABLES.items()):
-        rows = [("original" if name == ORIGINAL else name, *each[index]) for name, (_, each) in results.items()]
-        publish(place, "make targets", table(header, rows, len(header)), complete=not sys.argv[1:])
-    return 0 if all(met for met, _ in results.values()) else 1
+    logging.basicConfig(level=logging.ERROR)
+    results = {"original" if name == ORIGINAL else name: measure(name, folder) for name in sys.argv[1:] or FILES}
+    everything, gaps = (
+        [each for folds in results.values() for each in folds],
+        [fmean(each.gap for each in folds) for folds in results.values()],
+    )
+    saving = geometric_mean(each.saving for each in everything)
+    met = saving >= LEAST_SAVING and fmean(gaps) <= MEAN_GAP and max(gaps) <= WORST_GAP
+    summary = (
+        f"The geometric mean is **{saving:.1f}×**. The mean gap is {100 * fmean(gaps):+.2f} point, and the largest of a "
+        f"data set {100 * max(gaps):+.2f}. The targets are {'met' if met else 'MISSED'}."
+    )
+    rows = [[name, *savings_row(folds)] for name, folds in results.items()]
+    publish("savings", "make targets", table(SAVINGS_HEADER, rows, 2), summary, complete=not sys.argv[1:])
+    rows = [[name, *steps_row(folds)] for name, folds in (results | {"All": everything}).items()]
+    publish("savings-steps", "make targets", table(STEPS_HEADER, rows), complete=not sys.argv[1:])
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from .outcome import Exploration, ExploredDesign
 
 
 def features_read(design: Design) -> int:
-    return sum(map(bool, design.feature_bits or (1,) * design.dim))
+    return sum(map(bool, design.read_bits))
 
 
 def short_name(design: Design) -> str:

@@ -29,7 +29,7 @@ Costed = dict[Candidate, ExploredDesign]
 
 # The front holds the cheapest within each of these, as far as it has room. The second gives the most accurate.
 _FRONT_GAPS = (0.0, -math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
-_COSTED = 250  # one candidate in so many is costed
+_COSTED = 200  # one candidate in so many is costed
 _MOSTLY = 0.7
 _FEW_LANES = 32
 

@@ -36,7 +36,13 @@ class Shortlist(NamedTuple):
 def baseline_template(evaluator: Evaluator, search: Search) -> Design:
     """The paper's datapath at 16 bits, with the user's ports. It is folded only if it must be."""
     given = replace(narrowest_design(evaluator.settings, evaluator.data), class_weights=evaluator.class_weights)
-    plain: dict[str, Any] = {"arith": "ripple", "rounding": "truncate", "rounding_seed": 0, "clock_gate": False, **_WIDE}
+    plain: dict[str, Any] = {
+        "arith": "ripple",
+        "rounding": "truncate",
+        "rounding_seed": 0,
+        "clock_gate": False,
+        **_WIDE,
+    }
     # With l > I it has a clamp, and so is at its largest.
     template = replace(given, lambda_=0.5, bus_width=given.bus_width and max(given.bus_width, BASELINE_BITS), **plain)
     if search.lanes == AUTO and not can_be_built(template):
@@ -125,11 +131,7 @@ def _spaces(
         fixed |= {name: genes[name] for name in kept}
         if not search.adapt or search.mismatch is not None or search.min_sensitivity is not None:
             own |= {"bx": genes["bx"], "bf": genes["bf"]}
-    features = (
-        [teacher.features(each) for each in scalers]
-        if teacher and not (start or search.keep_features)
-        else []
-    )
+    features = [teacher.features(each) for each in scalers] if teacher and not (start or search.keep_features) else []
     most_bx = min(sizes[0], template.stream_bits or sizes[0])
     as_released = {"decay": "always"} | fixed | _WIDE | {"rounding": "truncate"}
     return (

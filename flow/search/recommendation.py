@@ -126,7 +126,7 @@ class Recommendation:
     @property
     def unused_columns(self) -> list[str]:
         """The columns of the data that the core does not read, whose sensors need not be built."""
-        bits = iter(self.design.feature_bits or (1,) * self.design.dim)
+        bits = iter(self.design.read_bits)
         return [column.name for column in self.data.columns if not sum(next(bits) for _ in column.feature_names)]
 
     @property

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from svmgen.hdl.cores.frozen.scores import Scores
 from svmgen.spec import Design
+from svmgen.spec.caveats import loses_decay
 
 
 class RoughEnergy(NamedTuple):
@@ -13,16 +14,21 @@ class RoughEnergy(NamedTuple):
     leaks: bool = False
 
     def of(self, design: Design, stepping: float) -> float:
-        """In no unit. `stepping` is the share of training samples on which a classifier takes a step."""
+        """For a core that learns, a fit to the activity model on 48 gated carry-save cores, good to about a tenth.
+
+        It is in fJ, or in gate equivalents if the core `leaks`. `stepping` is the share of training samples on which a
+        classifier takes a step.
+        """
         if not design.learns:
             scores = Scores.of(design)
             return 1 + scores.terms + sum(scores.widths)
-        bits = design.feature_bits or (design.bx,) * design.dim
-        bx, bf, bw, kept = sum(bits), design.bf, design.bw, 1 + sum(map(bool, bits))
-        update = 0.89 * bw + 0.13 * bw * design.has_clamp
-        if design.rounding != "nearest" or bw >= design.gamma_shift + design.lambda_shift:
-            update += 0.39 * bw
-        if design.rounding == "stochastic":
-            update += 1.27 + 0.43 * design.rounding_bits
-        resting = stepping if design.decay == "step" else 1
-        return 8 + 0.27 * bx * bf + 0.8 * bx + kept * update * (0.3 + 0.6 * resting)
+        feature_bits, weights, bf = sum(design.read_bits), sum(design.has_weight), design.bf
+        stored, decays, random = weights * design.bw, not loses_decay(design), design.rounding == "stochastic"
+        noise = weights * design.rounding_bits * random
+        if self.leaks:
+            score = 92 + 23 * bf + feature_bits * (25 + 6.6 * bf)
+            return score + stored * (22 + 5 * decays) + 9 * noise + 334 * random
+        score = 1.5 + 0.8 * bf + feature_bits * (0.9 + 0.29 * bf)
+        at_rest = stored * (0.05 + 0.2 * decays + 0.11 * design.has_clamp) + 11 * random
+        writing = stepping if design.decay == "step" or not decays else 1
+        return score + at_rest + self.labels * (writing * (0.77 * stored + 1.4 * feature_bits) + 0.36 * noise)

@@ -72,9 +72,14 @@ def screen(
         for order, held_out in zip(folds.orders, folds.validation, strict=True):
             # One stream, in which the validation rows pass without their labels at each checkpoint.
             places, core = np.repeat(stops, len(held_out)), quick_learner(designs)
-            stream, learns = np.insert(order, places, np.tile(held_out, len(stops))), np.insert(np.ones(len(order), bool), places, False)
+            stream, learns = (
+                np.insert(order, places, np.tile(held_out, len(stops))),
+                np.insert(np.ones(len(order), bool), places, False),
+            )
             parts = row_slices(len(stream), evaluator.data.dim + len(designs) // 4)
-            looks = [core.replay(features[stream[part]], y[stream[part]], learns[part])[:, ~learns[part]] for part in parts]
+            looks = [
+                core.replay(features[stream[part]], y[stream[part]], learns[part])[:, ~learns[part]] for part in parts
+            ]
             counter.add(np.concatenate(looks, axis=1).reshape(len(designs), len(stops), -1), held_out)
             chances_to_step = evaluator.samples * designs[0].classifiers
             stepping.append(core.stepped / chances_to_step if isinstance(core, CompiledSVM) else np.ones(len(designs)))

@@ -68,7 +68,7 @@ class CompactUpdate(Update):
         if self.design.rounding == "nearest" and len(weight) == self.decay > 1:
             # Only the most negative weight decays by a whole unit, and its last bit is zero.
             return [circuit.joined("or", "decayed_0", weight[0], rest.bits[0]), *weight[1:]], step, carry
-        return weight, add(circuit, "change", step, rest, carry), ZERO
+        return weight, add(circuit, "net_step", step, rest, carry), ZERO
 
     def _ripple(
         self, circuit: Circuit, name: str, a: Sequence[Bit], b: Sequence[Bit], carry: Bit

@@ -10,7 +10,7 @@ from support.pins import unpack
 
 from svmgen.flow import Settings
 from svmgen.spec import Design, DesignFolder, InputError, parameters
-from svmgen.spec.options import CoreOptions, option
+from svmgen.spec.options import CoreOptions, core_options, option
 
 SIZES = {"dim": 2, "bx": 3, "bf": 4, "bw": 5}
 
@@ -47,8 +47,9 @@ def test_a_file_has_the_lowest_version_that_holds_its_design(options, version):
 @pytest.mark.parametrize("field", fields(CoreOptions), ids=lambda field: field.name)
 def test_each_option_has_one_default_everywhere(field):
     flag, commands = f"--{field.name.replace('_', '-')}", command_interface()
-    assert {commands[f"svmgen {name}"][flag]["default"] for name in ("generate", "design")} == {str(field.default)}
-    assert getattr(Settings(), field.name) == parameters.parameters(Design(**SIZES))[field.name] == field.default
+    shown = "auto" if field.name == "decay" else str(field.default)  # which only --adapt changes
+    assert {commands[f"svmgen {name}"][flag]["default"] for name in ("generate", "design")} == {shown}
+    assert core_options(Settings())[field.name] == parameters.parameters(Design(**SIZES))[field.name] == field.default
 
 
 @pytest.mark.parametrize("name", ["bus", "arith", "reset", "rounding"])
