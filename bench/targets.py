@@ -136,8 +136,8 @@ def main() -> int:
     saving = geometric_mean(each.saving for each in everything)
     met = saving >= LEAST_SAVING and fmean(gaps) <= MEAN_GAP and max(gaps) <= WORST_GAP
     summary = (
-        f"The geometric mean is **{saving:.1f}×**. The mean gap is {100 * fmean(gaps):+.2f} point, and the largest of a "
-        f"data set {100 * max(gaps):+.2f}. The targets are {'met' if met else 'MISSED'}."
+        f"The geometric mean is **{saving:.1f}×**. The mean gap is {100 * fmean(gaps):+.2f} point, and the largest "
+        f"of a data set {100 * max(gaps):+.2f}. The targets are {'met' if met else 'MISSED'}."
     )
     rows = [[name, *savings_row(folds)] for name, folds in results.items()]
     publish("savings", "make targets", table(SAVINGS_HEADER, rows, 2), summary, complete=not sys.argv[1:])

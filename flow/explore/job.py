@@ -94,7 +94,7 @@ def explore_designs(
 
 def find_bound(workers: Workers, search: Search, foreign: ForeignModel | None = None) -> Candidate | None:
     """What `design` chooses. It keeps its trained weights only where the search must use them."""
-    workers.progress.step("Choosing a design by the bounds", 0.05)
+    workers.progress.step("Choosing a design by the bounds", 0.03)
     if foreign:  # a fitted estimator need not be able to travel to a worker
         choice = choose(workers.evaluator, foreign)
         return Candidate(choice.design, choice.model.scaler, choice.start)
@@ -114,7 +114,7 @@ def _finish(
     evaluator, front, recommended = workers.evaluator, selection.front(search.front), selection.cheapest()
     marked = [(recommended, RECOMMENDED), (selection.baseline, "baseline"), (selection.bound, "bound")]
     chosen = list(dict.fromkeys(filter(None, [recommended, *front[::-1], selection.baseline, selection.bound])))
-    workers.progress.step(f"Testing {len(chosen)} designs, and verifying the {len(front)} on the front", 0.35)
+    workers.progress.step(f"Testing {len(chosen)} designs, and verifying the {len(front)} on the front", 0.48)
     tests = zip(chosen, workers.map(tasks.tested, [(each,) for each in chosen], 0.05), strict=True)
     designs = selection.costed | {
         each: replace(selection.costed[each], test_errors=tuple(errors)) for each, errors in tests

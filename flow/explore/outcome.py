@@ -19,8 +19,8 @@ class ExploredDesign:
     """A design that was costed. Only those that were chosen have test errors and a folder.
 
     Attributes:
-        validation_error: The search's metric, as the mean over fresh folds.
-        luck: How much of its nearness to the baseline is put down to luck with the validation labels.
+        validation_error: The search's metric, as the mean over fresh folds, plus `luck`.
+        luck: By how much the search expects its validation rows to flatter it, beside the baseline.
         energy_j, vdd: The activity model's energy for a sample at the search's operating point, and its voltage. By
             default that is a training sample at its least.
         budget: Its area and highest clock too.
@@ -65,8 +65,7 @@ class Exploration:
 
     Attributes:
         front: From the least energy to the least validation error.
-        recommended: The design with the least energy, whose validation error and luck are within `tolerance` of
-            the baseline's error.
+        recommended: The design with the least energy, within `tolerance` of the baseline's validation error.
         baseline: 16/16/16, ripple and truncating, with the least validation error.
         bound: What `design` chooses, or None if it finds nothing.
         costed: All designs that were costed, by energy.

@@ -46,12 +46,12 @@ class Selection:
     bound: Candidate | None
 
     def cheapest(self, beyond: float = 0.0) -> Candidate:
-        """The cheapest candidate whose error and luck are within the tolerance, or else the most accurate."""
+        """The cheapest candidate whose error is within the tolerance, or else the most accurate."""
         limit = self.costed[self.baseline].validation_error + self.tolerance + beyond * self.allowance
 
         def rank(candidate: Candidate) -> tuple[float, ...]:
             found = self.costed[candidate]
-            return max(found.validation_error + found.luck, limit), found.energy_j, found.vdd, found.validation_error
+            return max(found.validation_error, limit), found.energy_j, found.vdd, found.validation_error
 
         return min((each for each, found in self.costed.items() if found.fast_enough), key=rank)
 
@@ -75,14 +75,12 @@ def select(workers: Workers, search: Search, technology: Technology, bound: Cand
 
     affordable = max(search.candidates // _COSTED + 1, 2 * search.front)
     best = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
-    workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.25)
+    workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
     found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
     costed = coster.designs(found, found[baseline], 0.7, always=baseline)
     if baseline not in costed:
-        raise TargetError(
-            "The search's 16-bit baseline is past the size limits or needs no adder: use `svmgen design`."
-        )
+        raise TargetError("The 16-bit baseline is past the size limits or needs no adder: use `svmgen design`.")
     tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - found[baseline].error
     if not any(each.fast_enough for each in costed.values()):
         where = "at any voltage" if search.vdd is None else f"at {search.vdd:g} V"
@@ -139,12 +137,16 @@ class _Coster:
                 si(self._duty.rate, "").strip(),
             )
             budgets |= self.budgets([always], 0, replace(self._duty, rate=None))
+        luck = {
+            each: max(one.expected - baseline.expected - (one.error - baseline.error), 0.0)
+            for each, one in found.items()
+        }
         return {
             each: ExploredDesign(
                 design=each.design,
                 scaling=each.scaler.scaling,
-                validation_error=found[each].error,
-                luck=max(found[each].expected - baseline.expected - (found[each].error - baseline.error), 0.0),
+                validation_error=found[each].error + luck[each],
+                luck=luck[each],
                 energy_j=budget.draw.energy_j,
                 vdd=budget.draw.vdd,
                 budget=budget,

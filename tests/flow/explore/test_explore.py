@@ -8,6 +8,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from sklearn.svm import LinearSVC
@@ -16,12 +17,18 @@ from support.people import wearers
 from svmgen.energy import Technology
 from svmgen.flow import ExploredDesign, Search, choose_design, explore_designs, measure_activity
 from svmgen.flow.explore import tasks, workers
+from svmgen.flow.explore.finishing import finished
+from svmgen.flow.explore.screener import Screener
 from svmgen.flow.explore.selection import Selection
+from svmgen.flow.explore.shortlist import learning_cores
 from svmgen.flow.explore.store import Store
 from svmgen.flow.records import exploration_record
 from svmgen.flow.search.candidate import Candidate
 from svmgen.flow.search.evaluator import Evaluator
+from svmgen.flow.search.evolution import promising
+from svmgen.flow.search.rough import RoughEnergy
 from svmgen.flow.search.settings import settings_of
+from svmgen.flow.search.teacher import Teacher
 from svmgen.flow.wording import si
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features
@@ -82,9 +89,9 @@ def test_the_front_is_verified_and_nothing_costed_beats_it(found):
     for each in found.front:
         assert (each.verify["mismatches"], each.verify["learned_error"]) == (0, each.test_errors[0])
         cheaper = [other for other in found.costed if other.energy_j < each.energy_j]
-        assert all(other.validation_error + other.luck > each.validation_error + each.luck for other in cheaper)
+        assert all(other.validation_error > each.validation_error for other in cheaper)
     limit = found.baseline.validation_error + found.tolerance
-    assert found.recommended == next(each for each in found.costed if each.validation_error + each.luck <= limit)
+    assert found.recommended == next(each for each in found.costed if each.validation_error <= limit)
     assert {each.design.arith for each in found.costed if each.design.bx < 16} == {"ripple", "carry-save"}
 
 
@@ -179,6 +186,24 @@ def test_the_recommended_core_has_its_report_with_the_front(found):
     assert si(found.recommended.energy_j, "J") in (folder / "svm_sgd_datasheet.md").read_text()
 
 
+def test_features_that_say_nothing_are_dropped_unless_all_are_kept(tmp_path):
+    x, y = blobs(3000)
+    columns = np.column_stack([np.random.default_rng(1).normal(size=(3000, 3)), x])
+    data = load_data(pd.DataFrame(columns, columns=["n1", "n2", "n3", "a", "b"]).assign(label=y))
+
+    def chosen(**options):
+        search = replace(SMALL, candidates=300, front=1, arith="carry-save", clock_gate=True, samples=1000, **options)
+        evaluator = Evaluator(data, settings_of(search))
+        runner = workers.Workers(evaluator, Store(tmp_path), lambda calls: [call(evaluator) for call in calls])
+        teacher = Teacher(evaluator)
+        screener = Screener(runner, teacher.chances(), RoughEnergy())
+        _, errors, reference, _ = learning_cores(screener, evaluator, search, None, teacher)
+        return finished(evaluator, *promising(errors, screener.energy, reference, 1, 1.0))
+
+    assert chosen().unused_columns == ["n1", "n2", "n3"]
+    assert chosen(keep_features=True).design.feature_bits is None
+
+
 def explored(data, folder, icarus, **options):
     return explore_designs(data, folder, replace(SMALL, candidates=20, front=1, **options), jobs=1, simulator=icarus)
 
@@ -242,8 +267,6 @@ def test_the_rule_that_recommends():
     }
     selection = Selection(tried=5, tolerance=0.0025, allowance=1, costed=costed, baseline=wide, bound=None)
     assert (selection.cheapest(), selection.front(1), selection.front(6)) == (near, [near], [cheap, near, exact])
-    costed[near] = replace(costed[near], luck=0.001)
-    assert selection.cheapest() == exact
 
 
 def test_stored_work_serves_only_what_it_was_done_for(found, data_file, tmp_path, monkeypatch, caplog):
