@@ -36,6 +36,8 @@ def top_block(design: Design) -> Block:
 
 def _blocks(design: Design) -> tuple[Block, Core]:
     """The top module, and the core in it. Without a bus they are one."""
+    if design.kernel:
+        raise InputError("The generator cannot build a kernel front end yet.")
     adapter = _ADAPTERS.get(type(interface_of(design)))
     core = _CORES[type(architecture_of(design))](design, inside_bus=adapter is not None)
     return adapter(core) if adapter else core, core

@@ -3,5 +3,6 @@
 from .design import Design
 from .errors import InputError, SvmgenError, TargetError, ToolError
 from .folder import DesignFolder
+from .kernel import KernelFrontEnd
 
-__all__ = ["Design", "DesignFolder", "InputError", "SvmgenError", "TargetError", "ToolError"]
+__all__ = ["Design", "DesignFolder", "InputError", "KernelFrontEnd", "SvmgenError", "TargetError", "ToolError"]

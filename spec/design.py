@@ -3,11 +3,14 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 
 from .architectures import architecture_of, interface_of
+from .checks import one_of as one_of
+from .checks import whole_number as whole_number
 from .errors import InputError
+from .kernel import KernelFrontEnd, checked_front_end
 from .names import check_name
 from .options import CoreOptions, declared_options, option
 
@@ -42,6 +45,7 @@ class Design(CoreOptions):
             has no weight for a feature with 0 bits: that weight is always zero, whatever is given for it.
         class_weights: For each value on the port `y`, how many times the usual step a sample with that label takes.
             Each is a power of two from 1 to 64. None is 1 for all.
+        kernel: A front end whose kernel values the weights multiply, in place of the features. None is a linear core.
 
     The other attributes are the options of `CoreOptions`. A frozen core is built from `reset_weights`.
     """
@@ -58,6 +62,7 @@ class Design(CoreOptions):
     reset_weights: tuple[int, ...] | None = option(None, since=2)
     feature_bits: tuple[int, ...] | None = option(None, since=2)
     class_weights: tuple[int, ...] | None = option(None, since=3)
+    kernel: KernelFrontEnd | None = option(None, since=3)
 
     def __post_init__(self) -> None:
         # Stored as plain int and float: NumPy integers would overflow in the shifts below.
@@ -68,6 +73,10 @@ class Design(CoreOptions):
         object.__setattr__(self, "gamma", check_gamma(self.gamma))
         object.__setattr__(self, "lambda_", check_lambda(self.lambda_))
         object.__setattr__(self, "classes", whole_number("classes", self.classes, 2, MAX_CLASSES))
+        if self.kernel is not None:
+            object.__setattr__(self, "kernel", checked_front_end(self.kernel, self.dim, self.bx))
+            if self.feature_bits is not None:
+                raise InputError("A kernel core reads all bits of all features, so it cannot have feature_bits.")
         if self.lanes is not None:
             lanes = whole_number("lanes", self.lanes, 1, self.dim, ", the number of features")
             object.__setattr__(self, "lanes", lanes)
@@ -162,12 +171,27 @@ class Design(CoreOptions):
     @property
     def learner_dim(self) -> int:
         """How many features the weights multiply. `dim` counts those at the ports."""
-        return self.dim
+        return self.kernel.vectors if self.kernel else self.dim
 
     @property
     def learner_bx(self) -> int:
         """The bits of a feature that a weight multiplies. `bx` is the width of one at the ports."""
-        return self.bx
+        return self.kernel.table_bits if self.kernel else self.bx
+
+    @property
+    def learner(self) -> "Design":
+        """The linear core behind the front end, on plain ports and not folded. Without a kernel it is the design."""
+        if not self.kernel:
+            return self
+        return replace(
+            self, dim=self.learner_dim, bx=self.learner_bx, kernel=None, lanes=None, bus=None, bus_width=None
+        )
+
+    @property
+    def model_bits(self) -> int:
+        """The size of the trained model: the weights as the score reads them, with any centres and table."""
+        weights = self.classifiers * sum(self.has_weight) * self.classifier_bits
+        return weights + (self.kernel.bits if self.kernel else 0)
 
     @property
     def classifiers(self) -> int:
@@ -276,18 +300,6 @@ class Design(CoreOptions):
     def outputs(self) -> dict[str, int]:
         """The width of each output port."""
         return {port.name: port.width for port in interface_of(self).ports if not port.is_input}
-
-
-def one_of(what: str, value: object, allowed: Sequence[str | None]) -> None:
-    if not isinstance(value, str | None) or value not in allowed:
-        raise InputError(f"{what} must be {' or '.join(filter(None, allowed))}, not {value!r}.")
-
-
-def whole_number(what: str, value: object, lowest: int, highest: int, reason: str = "") -> int:
-    """Return value as an int, if it is one within the range."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= int(value) <= highest:
-        raise InputError(f"{what} must be a whole number from {lowest} to {highest}{reason}, not {value!r}.")
-    return int(value)
 
 
 def check_seed(seed: object, what: str = "seed") -> int:

@@ -1,6 +1,7 @@
 """A design as the keys of a JSON object, in results and in stored files."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,13 @@ _SIZES = {key: key for key in ("name", "dim", "bx", "bf", "bw", "gamma")} | {
 
 
 def parameters(design: Design) -> dict[str, Any]:
-    """The design as results give it, which is without the weights that it resets to."""
+    """The design as results give it, which is without its centres and the weights that it resets to."""
     values = _values(design, newest_version())
     reset_to = "zero" if values.pop("reset_weights") is None else "trained"
-    return values | {"reset_to": reset_to}
+    if kernel := values["kernel"]:
+        values["kernel"] = {key: kernel[key] for key in kernel if key != "centres"}
+    vectors = design.learner_dim if kernel else None
+    return values | {"reset_to": reset_to, "vectors": vectors, "model_bits": design.model_bits}
 
 
 def newest_version() -> int:
@@ -51,4 +55,5 @@ def from_parameters(path: Path, document: Mapping[str, Any], with_options: bool 
 
 def _values(design: Design, version: int) -> dict[str, Any]:
     options = {field.name: field.name for field, option in declared_options(design).items() if option.since <= version}
-    return {key: getattr(design, field) for key, field in (_SIZES | options).items()}
+    values = {key: getattr(design, field) for key, field in (_SIZES | options).items()}
+    return values | ({"kernel": asdict(design.kernel)} if design.kernel and "kernel" in values else {})

@@ -96,7 +96,7 @@ def select(workers: Workers, search: Search, technology: Technology, bound: Cand
 
 
 def _other_forms(candidate: Candidate, search: Search, recommended: bool) -> Iterator[Candidate]:
-    """Designs that give the same bits. Ripple adders and a free clock seldom win, so only the best design tries them."""
+    """Designs that give the same bits. Ripple adders and a free clock seldom win, so only the best tries them."""
     design = candidate.design
     if search.arith == AUTO and design.learns and (recommended or design.arith == "ripple"):
         yield candidate.changed(arith="carry-save" if design.arith == "ripple" else "ripple")

@@ -15,8 +15,9 @@ from svmgen.spec import Design, ToolError
 from svmgen.spec.compiler import load_c
 from svmgen.spec.noise import generator
 
-from .arrays import class_numbers, signed_integers
+from .arrays import class_numbers
 from .fixed import Constants, FixedPointSVM, bits_needed
+from .front_end import learner_features
 from .rounding import fixed_offsets
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class CompiledSVM:
     def __init__(self, designs: Sequence[Design], word_bits: int) -> None:
         first, self._library, self._word = designs[0], _library(word_bits), np.dtype(f"int{word_bits}")
         self._classes, self._dim, self._bx = first.classes, first.learner_dim, first.learner_bx
+        self._design = first
         self._places = -(-(self._dim + 1) // _VECTOR) * _VECTOR
         self._shape = (len(designs), *(first.classifiers,) * (first.classes > 2), self._dim + 1)
         rules, offsets, masks, shifts = zip(*map(_tables, designs), strict=True)
@@ -83,7 +85,7 @@ class CompiledSVM:
         return padded
 
     def _advance(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None, **replayed: NDArray[Any]) -> None:
-        rows, labels = self._padded(signed_integers("Features", x, self._bx)), class_numbers(y, self._classes)
+        rows, labels = self._padded(learner_features(self._design, x)), class_numbers(y, self._classes)
         rows[:, self._dim] = 1 << (self._bx - 1)
         given = np.arange(len(rows)) if order is None else np.asarray(order, np.int64)
         steps = np.broadcast_to(given if given.ndim == 2 else given[:, None], (len(given), self._shape[0]))

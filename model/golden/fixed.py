@@ -1,6 +1,7 @@
 """The bit-exact model. The numbered rules are those of docs/core/datapath.md.
 
-Many classes follow that page too. Beside it, rounding.md, field.md and frozen.md give the options that change a result.
+Many classes follow that page too. Beside it, rounding.md, field.md, features.md, frozen.md and kernel.md give the
+options that change a result.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from svmgen.spec import Design, InputError
 from svmgen.spec.design import MAX_GAMMA_STEPS, whole_number
 
 from .arrays import Integers, class_numbers, decide, row_scores, signed_integers, signs, visits, with_bias
+from .front_end import learner_features, trained_centres
 from .rounding import Offsets
 
 _EXACT_IN_DOUBLES = 53  # bits of a score, within which every partial sum lies too
@@ -91,13 +93,13 @@ class FixedPointSVM:
         designs = [design] if isinstance(design, Design) else list(design)
         if len({(each.dim, each.bx, each.classes) for each in designs}) != 1:
             raise InputError("Designs that run together must agree in dim and bx, and in their classes.")
-        if len({each.feature_bits for each in designs}) != 1:
-            raise InputError("Designs that run together must agree in their feature_bits.")
+        if len({(each.feature_bits, each.kernel) for each in designs}) != 1:
+            raise InputError("Designs that run together must agree in their feature_bits and their kernel.")
         if not isinstance(design, Design):
             if runs not in (None, len(designs)):
                 raise InputError(f"There are {len(designs)} designs for {runs} runs.")
             runs = len(designs)
-        self._designs = designs
+        self._designs, self._centres = designs, trained_centres(designs[0])
         self._dim, self._bx, self._classes = designs[0].learner_dim, designs[0].learner_bx, designs[0].classes
         self._run_shape = (self._dim + 1,) if self._classes == 2 else (self._classes, self._dim + 1)
         bits = max(map(bits_needed, designs))
@@ -148,6 +150,18 @@ class FixedPointSVM:
         self._weights[...] = weights
         if self._designs[0].feature_bits is not None:
             self._weights[..., ~np.array(self._designs[0].has_weight)] = 0
+
+    @property
+    def centres(self) -> NDArray[np.int64]:
+        """A copy of a kernel core's centres, as (J, D). Assign to write them, as a folded core's host can."""
+        return self._centres.copy()
+
+    @centres.setter
+    def centres(self, values: ArrayLike) -> None:
+        kernel = self._designs[0].kernel
+        if not kernel or np.shape(values) != self._centres.shape:
+            raise InputError(f"This core's centres have the shape {self._centres.shape}, not {np.shape(values)}.")
+        self._centres = signed_integers("Centres", values, kernel.centre_bits).copy()
 
     def score(self, x: ArrayLike) -> Integers:
         """S (rule 4) for one sample (D,) or for rows (n, D). In the result, runs come first and classes last."""
@@ -211,7 +225,7 @@ class FixedPointSVM:
 
     def _samples(self, x: ArrayLike, dtype: Any = None) -> Integers:
         """Rule 3, and zeros for the bits that the core does not read."""
-        features = signed_integers("Features", x, self._bx)
+        features = learner_features(self._designs[0], x, self._centres)
         samples = with_bias(features, self._dim, 1 << (self._bx - 1), dtype or self._dtype)
         if (kept := self._designs[0].feature_bits) is not None:
             samples[..., :-1] &= np.array([-1 << (self._bx - bits) if bits else 0 for bits in kept], samples.dtype)
