@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from svmgen.energy import Process, Technology
+from svmgen.energy import Process, Technology, estimate_energy
 from svmgen.energy.activity.circuit import prepare
 from svmgen.energy.activity.cost import Cost
 from svmgen.energy.activity.simulation import PULSE_REJECTION, Simulation
@@ -23,7 +23,6 @@ from svmgen.energy.technology import cell_tables
 from svmgen.hdl import generate
 from svmgen.hdl.learn.lanes import span
 from svmgen.spec import Design
-from svmgen.spec.architectures import timing_of
 
 TECH = Path(os.environ.get("SVMGEN_TECH", ""))
 CARDS = ("nom/NMOS_VTG.inc", "nom/PMOS_VTG.inc")
@@ -59,15 +58,14 @@ _GATED = Design(
 )
 _FOLDED = Design(dim=2, bx=2, bf=2, bw=4, gamma=2**-1, lambda_=2**-1, lanes=1)
 FITTED = (adder(6), multiplier(3), multiplier(6))
-# The larger cores run at one voltage each, since a run takes five to ten minutes.
 JUDGED = (
     adder(12),
     multiplier(4),
     multiplier(7),
-    Case("Core, training", _CORE, clocks=15, voltages=(0.3,)),
-    Case("Core, predicting", _CORE, train=0, clocks=15, voltages=(1.0,)),
+    Case("Core, training", _CORE, clocks=15),
+    Case("Core, predicting", _CORE, train=0, clocks=15),
     Case("Gated carry-save core", _GATED, clocks=15),
-    Case("Folded core", _FOLDED, clocks=22, voltages=(0.3,)),
+    Case("Folded core", _FOLDED, clocks=22, voltages=(0.3,)),  # a run takes ten minutes
 )
 
 
@@ -80,7 +78,7 @@ class Trial:
         gates, hierarchy = read_gates(generate(case.design, directory), case.module)
         self.counts, self.circuit = statistics(gates, hierarchy), prepare(gates, cell_tables(self.technology))
         self.transistors = prepare(with_memory_cells(gates), self.circuit.tables)
-        self.timing = timing_of(case.design)
+        self.equation_6 = None if case.module else estimate_energy(directory, vdd=case.voltages[0])
         rng = np.random.default_rng(0)
         ports = {name: len(nets) for name, nets in gates.input_ports.items() if name in ("a", "b", "x", "y")}
         self.inputs = {name: rng.integers(2, size=(clocks, bits), dtype=np.uint8) for name, bits in ports.items()}
@@ -100,9 +98,10 @@ class Trial:
         return Cost(self.circuit, self.circuit.clock_period(), simulation.take_toggles()).point(vdd).energy_j, outputs
 
     def equation(self, vdd):
-        """For a mean clock. Memories are left out, since the random inputs make no whole number of samples."""
-        point = operating_point(self.counts.equivalent_adders, self.counts.l_fa, self.technology, vdd)
-        return point.dynamic_j * self.timing.working / self.timing.interval.training + point.leakage_j
+        """For one clock, which in a core is a mean clock of a training sample."""
+        if estimate := self.equation_6:
+            return next(point for point in estimate.sweep if point.vdd == vdd).energy_j / estimate.clocks_per_sample
+        return operating_point(self.counts.equivalent_adders, self.counts.l_fa, self.technology, vdd).energy_j
 
     def spice(self, vdd, kept=None):
         """The energy. The transistors must give the model's outputs within the model's clock period.

@@ -4,5 +4,5 @@ These are the least and the greatest error in the table of docs/results/models.m
 The slow tests hold them to SPICE.
 """
 
-EQUATION_ERRORS = (-0.76, -0.11)
-ACTIVITY_ERRORS = (-0.10, 0.07)
+EQUATION_ERRORS = (-0.90, -0.11)
+ACTIVITY_ERRORS = (-0.10, 0.06)
