@@ -8,6 +8,7 @@ import numpy as np
 
 from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.architectures import timing_of
+from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike
 
 from .netlist.counts import NetlistStatistics, count_netlist
@@ -41,8 +42,8 @@ class MemoryEnergy:
     leakage_j: float | None
 
 
-@dataclass(frozen=True)
-class EnergyEstimate:
+@dataclass(frozen=True, repr=False)
+class EnergyEstimate(Displayed):
     """A design's counts, its energy for a training sample in 10 mV steps, and its minimum to the millivolt.
 
     Attributes:
@@ -61,6 +62,10 @@ class EnergyEstimate:
     working_clocks: int = 1
     memory: MemoryEnergy | None = None
     at_vdd: OperatingPoint | None = None
+
+    def _facts(self) -> dict[str, object]:
+        point = self.at_vdd or self.meop
+        return {"Verilog": self.folder.verilog, "by equation (6)": f"{point.energy_j:.3g} J at {point.vdd:.3f} V"}
 
 
 def operating_point(n_fa: float, l_fa: int, technology: Technology, vdd: float) -> OperatingPoint:

@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from svmgen.spec import DesignFolder
+from svmgen.spec.display import Displayed
 
 CLOCK_NS = 10
 JUNIT_FILE = "results.xml"
@@ -34,8 +35,8 @@ class Check:
     mismatches: tuple[Mismatch, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Verification:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Verification(Displayed):
     """The outcome of `verify`.
 
     Attributes:
@@ -80,6 +81,10 @@ class Verification:
     def passed(self) -> bool:
         """No wrong value and no missed point."""
         return not self.mismatches and not self.missed
+
+    def _facts(self) -> dict[str, object]:
+        counts = {"cycles": self.cycles, "mismatches": self.mismatches, "missed points": len(self.missed)}
+        return {"Verilog": self.folder.verilog, "passed": self.passed, "simulator": self.simulator, **counts}
 
 
 def junit_xml(result: Verification) -> bytes:

@@ -12,6 +12,7 @@ from svmgen.energy.netlist.cells import CELLS, MAX_FANOUT
 from svmgen.energy.netlist.gates import read_modules
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
 from svmgen.spec.architectures import architecture_of, timing_of
+from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike, write_files
 from svmgen.spec.folder import read_verilog
 from svmgen.spec.netlist import netlist_json, parse_netlist
@@ -77,8 +78,8 @@ if {$short > 0 && $long < 1e9} { puts [format "worst slack -%.6f" $long] }
 """
 
 
-@dataclass(frozen=True)
-class LibraryEstimate:
+@dataclass(frozen=True, repr=False)
+class LibraryEstimate(Displayed):
     """A core in a library's cells, at the library's own voltage and temperature, and without wires.
 
     Attributes:
@@ -113,6 +114,10 @@ class LibraryEstimate:
     def sample_time_s(self) -> float:
         """The time of a training sample in an unbroken stream, at the shortest clock period."""
         return self.critical_path_s * timing_of(self.folder.design).interval.training
+
+    def _facts(self) -> dict[str, object]:
+        figures = {"area": f"{self.area:,.1f}", "critical path": f"{self.critical_path_s:.3g} s"}
+        return {"Verilog": self.folder.verilog, "library": self.library.name, **figures}
 
 
 class _Library:

@@ -7,6 +7,7 @@ import numpy as np
 
 from svmgen.spec import Design, DesignFolder
 from svmgen.spec.architectures import architecture_of
+from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike
 from svmgen.spec.roles import in_report_order
 
@@ -47,8 +48,8 @@ class MemoryStatistics:
     width: int
 
 
-@dataclass(frozen=True)
-class NetlistStatistics:
+@dataclass(frozen=True, repr=False)
+class NetlistStatistics(Displayed):
     """Full adders, half adders, flip-flops and other one-bit gates, and the most adder cells on one path.
 
     The four counts are the sums over `blocks`, which is the datapath. `control` and `memories` stand apart from them.
@@ -71,6 +72,9 @@ class NetlistStatistics:
     def equivalent_adders(self) -> float:
         """N_FA of equation (6), where a half adder counts half."""
         return self.n_fa + self.n_ha / 2
+
+    def _facts(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("n_fa", "n_ha", "n_ff", "n_gates", "l_fa")}
 
 
 def count_netlist(directory: PathLike) -> NetlistStatistics:

@@ -19,8 +19,10 @@ from svmgen.spec import Design, DesignFolder, InputError, SvmgenError
 from svmgen.spec.architectures import timing_of
 from svmgen.spec.compiler import find_compiler
 from svmgen.spec.design import check_seed, whole_number
+from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike
 
+from ..wording import si
 from .bench import ActivityBench, timed_circuit
 from .budget import Budget, Duty, budget_of, check_speed
 from .samples import DEFAULT_SAMPLES, Samples, random_samples, saved_samples, training_samples
@@ -34,8 +36,8 @@ _DEFAULT_CLOCKS = 50_000
 _FEWEST_SAMPLES = 10
 
 
-@dataclass(frozen=True)
-class ActivityEstimate:
+@dataclass(frozen=True, repr=False)
+class ActivityEstimate(Displayed):
     """A core's energy from the toggles of its cells, and the samples that caused them."""
 
     folder: DesignFolder
@@ -52,6 +54,11 @@ class ActivityEstimate:
     def tasks(self) -> dict[str, TaskEnergy]:
         """Those that the core can do, by name."""
         return {name: task for name in TASKS if (task := getattr(self, name))}
+
+    def _facts(self) -> dict[str, object]:
+        minima = {name: task.at_vdd or task.meop for name, task in self.tasks.items()}
+        energies = {name: f"{si(each.energy_j, 'J')} at {each.vdd:.3f} V" for name, each in minima.items()}
+        return {"Verilog": self.folder.verilog, **energies}
 
 
 def measure_activity(

@@ -8,6 +8,7 @@ import numpy as np
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.golden.arrays import Floats
 from svmgen.sim import Verification
+from svmgen.spec.display import Displayed
 
 from ..search.candidate import core_predictions
 from ..search.recommendation import Recommendation
@@ -39,8 +40,8 @@ class Entry:
     recall: list[float | None] | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Displayed):
     """From a kernel SVM down to the simulated core. RTL whose run failed or was cut short has no entry.
 
     Attributes:
@@ -57,6 +58,9 @@ class Comparison:
     p_value: float
     wrong_tool: bool
     verdict: str
+
+    def _facts(self) -> dict[str, object]:
+        return {each.name: percent(each.test_error) for each in self.entries} | {"wrong tool": self.wrong_tool}
 
 
 def compare_with_software(choice: Recommendation, run: Verification) -> Comparison:

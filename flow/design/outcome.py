@@ -6,15 +6,17 @@ from pathlib import Path
 from svmgen.energy import EnergyEstimate
 from svmgen.sim import Verification
 from svmgen.spec import DesignFolder
+from svmgen.spec.display import Displayed
 
 from ..activity.measure import ActivityEstimate
 from ..comparing.comparison import Comparison
 from ..search.choice import Choice
 from ..search.evidence import Bounds, Convergence
+from ..wording import si
 
 
-@dataclass(frozen=True, eq=False)
-class DesignResult:
+@dataclass(frozen=True, eq=False, repr=False)
+class DesignResult(Displayed):
     """A designed core and its evidence. Check `verification.passed`.
 
     `energy` and `activity` are None for behavioural arithmetic, which has no adders to count. `activity` is None also
@@ -38,3 +40,9 @@ class DesignResult:
     def report(self) -> Path:
         """The path of the HTML report."""
         return self.folder.path / "report.html"
+
+    def _facts(self) -> dict[str, object]:
+        facts = self.choice._facts() | {"verified": self.verification.passed}
+        if self.activity and (budget := self.activity.budget):
+            facts |= {"energy": f"{si(budget.draw.energy_j, 'J')} at {budget.draw.vdd:.3f} V"}
+        return facts | {"report": self.report}

@@ -7,15 +7,17 @@ from typing import Any
 
 from svmgen.model.data import Scaling
 from svmgen.spec import Design
+from svmgen.spec.display import Displayed
 
 from ..activity.budget import Budget
 from ..search.recommendation import Recommendation
+from ..wording import percent, si, widths
 
 RECOMMENDED, REPORT = "recommended", "report.html"
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExploredDesign:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ExploredDesign(Displayed):
     """A design that was costed. Only those that were chosen have test errors and a folder.
 
     Attributes:
@@ -58,9 +60,14 @@ class ExploredDesign:
         """The standard deviation of the test error over the orders."""
         return statistics.stdev(self.test_errors) if len(self.test_errors) > 1 else None
 
+    def _facts(self) -> dict[str, object]:
+        errors = {"validation error": percent(self.validation_error), "test error": percent(self.test_error)}
+        drawn = {"power": si(self.power_w, "W")} if self.power_w else {"energy": si(self.energy_j, "J")}
+        return {"widths": widths(self.design), **errors, **drawn, "vdd": f"{self.vdd:.3f} V"}
 
-@dataclass(frozen=True, kw_only=True)
-class Exploration:
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Exploration(Displayed):
     """The outcome of `explore_designs`.
 
     Attributes:
@@ -115,3 +122,7 @@ class Exploration:
         """Which of "recommended", "front", "bound" and "baseline" a design is."""
         holders = {"recommended": [self.recommended], "front": self.front, "bound": [self.bound]}
         return [role for role, designs in (holders | {"baseline": [self.baseline]}).items() if design in designs]
+
+    def _facts(self) -> dict[str, object]:
+        saving = f"{self.baseline.energy_j / self.recommended.energy_j:.1f} times"
+        return self.recommended._facts() | {"saving": saving, "verified": self.passed, "report": self.report}

@@ -15,6 +15,7 @@ from svmgen.model.data.scaling import Method
 from svmgen.sim import Verification, verify
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, DesignFolder, InputError
+from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import check_same_verilog, save_design
 from svmgen.spec.outputs import claim, save_results
@@ -34,8 +35,8 @@ PRECISIONS = ((5, 6, 10), (7, 8, 12), (16, 16, 16))
 _FILES = ("fig2a.png", "fig2b.png", "fig3.png", "fig3.csv", "claims.csv")
 
 
-@dataclass(frozen=True)
-class PaperResult:
+@dataclass(frozen=True, repr=False)
+class PaperResult(Displayed):
     """The data of Fig. 2, then a verification and an estimate for each precision of Fig. 3, smallest first.
 
     `saving` is the least energy at 16 bits over that at (5, 6, 10) by equation (6), and `activity_saving` is the same
@@ -51,6 +52,14 @@ class PaperResult:
     files: tuple[Path, ...]
     activities: tuple[ActivityEstimate, ...]
     activity_saving: float | None
+
+    def _facts(self) -> dict[str, object]:
+        held = f"{sum(each.holds for each in self.claims)} of {len(self.claims)}"
+        return {
+            "claims that hold": held,
+            "saving by equation (6)": f"{self.saving:.1f}",
+            "folder": self.files[0].parent,
+        }
 
 
 def reproduce_paper(

@@ -14,7 +14,7 @@ from .recommendation import Recommendation
 from .widths import LearningTrial
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Choice(Recommendation):
     """A chosen design, and what led to it. `test` says how it does, and `caveats` what to know before using it.
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from svmgen.model.bounds import MismatchBound, certified_rows, confidence_interval, least_bx, monotone_error_bound
 from svmgen.model.golden.compiled import quick_learner
+from svmgen.spec.display import Displayed
 
 from .candidate import mismatches, with_classifier
 from .choice import Choice
@@ -40,8 +41,8 @@ class BoundRow:
     test_interval: tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Bounds:
+@dataclass(frozen=True, repr=False)
+class Bounds(Displayed):
     """`table` has all widths up to 16 bits or past the choice. `geometric` maps B_F to the least B_X of (8)."""
 
     table: tuple[BoundRow, ...]
@@ -50,6 +51,9 @@ class Bounds:
     def at(self, bx: int, bf: int) -> BoundRow:
         """The row for these widths."""
         return {(row.bx, row.bf): row for row in self.table}[bx, bf]
+
+    def _facts(self) -> dict[str, object]:
+        return {"rows": len(self.table), "B_X": f"up to {self.table[-1].bx}", "B_F": f"up to {self.table[-1].bf}"}
 
 
 def tabulate_bounds(choice: Choice) -> Bounds:

@@ -14,10 +14,11 @@ from svmgen.model.golden import quantise_features
 from svmgen.model.golden.arrays import float_predictions
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design
+from svmgen.spec.display import Displayed
 
 from ..adapt.replay import Adaptation, Rehearsal
 from ..tally import Tally, rows_by_group
-from ..wording import percent
+from ..wording import percent, widths
 from .candidate import core_predictions
 from .evaluator import Evaluator
 from .folds import Rows
@@ -64,8 +65,8 @@ class HeldOut:
         return self.learned.error if self.learned else None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Recommendation:
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Recommendation(Displayed):
     """A design with its scaler and weights, and the data and settings that it was chosen for.
 
     Attributes:
@@ -214,3 +215,8 @@ class Recommendation:
             return None
         subject = f"The class {listed(few)} has" if len(few) == 1 else f"The classes {listed(few)} have"
         return f"{subject} fewer than {FEW_ROWS} test rows, which is too few to tell the recall."
+
+    def _facts(self) -> dict[str, object]:
+        errors = {"test error, loaded": self.test.loaded_error, "learned on chip": self.test.learned_error}
+        figures = {name: percent(error) for name, error in errors.items() if error is not None}
+        return {"data": self.data.source, "widths": widths(self.design), **figures}

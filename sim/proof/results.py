@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from svmgen.spec import DesignFolder
+from svmgen.spec.display import Displayed
 
 Status = Literal["proved", "differs", "not proved"]
 
@@ -43,8 +44,8 @@ class BlockProof:
     seconds: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
-class Proof:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Proof(Displayed):
     """The outcome of `prove`. `yosys` is the version that ran, and `timeout` the seconds that each block had."""
 
     folder: DesignFolder
@@ -62,3 +63,6 @@ class Proof:
     def proved(self) -> bool:
         """Every block is proved, and so the whole core is."""
         return self.status == "proved"
+
+    def _facts(self) -> dict[str, object]:
+        return {"Verilog": self.folder.verilog, "status": self.status, "blocks": len(self.blocks)}

@@ -65,6 +65,17 @@ def test_the_datasheet_gives_accuracy_area_clock_and_power(result):
     assert "<img" not in sheet.replace("\\<", "")
 
 
+def test_results_show_a_few_facts_and_a_users_text_stays_text(result):
+    choice = replace(result.choice, data=replace(result.choice.data, source="<b>rows"))
+    shown = [result, choice, result.bounds, result.verification, result.energy, result.energy.netlist]
+    for each in (*shown, result.activity, result.comparison):
+        assert repr(each).startswith(f"<{type(each).__name__} ")
+        assert len(repr(each)) < 500
+        assert each._repr_html_().count("<tr>") > 1
+    assert si(result.activity.training.meop.energy_j, "J") in repr(result)
+    assert "&lt;b&gt;rows" in choice._repr_html_()
+
+
 def test_a_file_of_the_users_is_kept(result):
     assert (result.folder.path / "report.html.1.bak").read_text() == "mine"
 
