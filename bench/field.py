@@ -30,6 +30,7 @@ from svmgen.model.data.dataset import unscaled_split
 
 BUILD = Path("build/field")
 SEEDS = 5
+LANES = 16  # for the large cores, which then give the same bits and build far sooner
 SENSITIVITY = 0.85
 TARGETS_HEADER = ("Data", "Target", "Result", "Met", "Frozen", "Last label")
 CORES_HEADER = ("Data", "Widths", "γ, λ, I", "Decay", "Class weights", "Scaling")
@@ -63,7 +64,7 @@ def elec(folder: Path) -> Iterator[list]:
 def gas(folder: Path) -> Iterator[list]:
     later = folder / "gas_later.gz"
     choice = choose_design(
-        load_data(folder / "gas_early.gz", test=later, ordered=True), Settings(adapt=True, labels=0.1)
+        load_data(folder / "gas_early.gz", test=later, ordered=True), Settings(adapt=True, labels=0.1, lanes=LANES)
     )
     found, _ = replayed("gas", choice, later, labels=0.1)
     error, target = found.adapting.error, "A third of frozen's error"
@@ -76,7 +77,7 @@ def wisdm(folder: Path) -> Iterator[list]:
     for number, people in enumerate(thirds, 1):
         unseen, name = rows["user"].isin(people), f"wisdm {number}"
         shuffled = rows[unseen].sample(frac=1, random_state=0)
-        choice = choose_design(load_data(rows[~unseen], test=shuffled, group="user"), Settings(adapt=True))
+        choice = choose_design(load_data(rows[~unseen], test=shuffled, group="user"), Settings(adapt=True, lanes=LANES))
         found, groups = replayed(name, choice, shuffled, group="user")
         error, worst = found.adapting.error, next(iter(groups.values())).adapting.error
         result, met = f"{percent(error)}, and {percent(worst)} for the worst person", error <= found.frozen.error - 0.04
