@@ -1,0 +1,94 @@
+"""The rows that kernel machines train on, and those that judge them."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from svmgen.model.data import Scaler
+from svmgen.model.data.dataset import Labels
+from svmgen.model.golden.arrays import Floats, class_numbers, decide
+from svmgen.model.kernel.examples import Examples
+
+from .evaluator import Evaluator
+from .folds import Rows
+from .metric import class_sizes, sums_by_class
+
+Labeller = Callable[[Floats], Labels]
+
+_ENOUGH_ROWS = 800
+_ENOUGH_OF_A_CLASS = 50  # where classes count alike
+_SOFTNESS = 0.1  # of a margin
+_MOST_BLENDS = 20_000
+
+
+class HeldOut(NamedTuple):
+    """The numbers of some training rows, and their real scores from machines that had not trained on them."""
+
+    rows: Rows
+    scores: Floats
+
+
+class KernelFolds:
+    """As many of the evaluator's folds as it takes to judge a machine, since each costs a run of training.
+
+    With a `teacher`, which labels rows that are not scaled, machines learn its labels and are chosen by them.
+    """
+
+    def __init__(self, evaluator: Evaluator, teacher: Labeller | None = None) -> None:
+        self._evaluator, self._teacher, self._metric = evaluator, teacher, evaluator.metric.overall
+        self._labels = evaluator.y if teacher is None else teacher(evaluator.x)
+        folds, classes = evaluator.folds(), evaluator.classes
+        count = next((each for each in range(1, folds.count) if self._suffice(folds.validation[:each])), folds.count)
+        self._validation = folds.validation[:count]
+        self._fitting = [self._taught(rows) for rows in folds.fitting[:count]]
+        self._rows = np.concatenate(self._validation)
+        self._row_weights = self._metric.row_weights(self._labels[self._rows], classes)
+
+    def examples(self, scaler: Scaler) -> list[Examples]:
+        """What each fold trains on."""
+        return [self._scaled(scaler, *each) for each in self._fitting]
+
+    def all_examples(self, scaler: Scaler) -> Examples:
+        return self._scaled(scaler, *self._taught(np.arange(len(self._labels))))
+
+    def held_out(self, scaler: Scaler, scorers: Sequence[Callable[[Floats], Floats]]) -> HeldOut:
+        """`scorers` has one for each fold."""
+        parts = (scaler.transform(self._evaluator.x[rows]) for rows in self._validation)
+        return HeldOut(self._rows, np.concatenate([score(x) for score, x in zip(scorers, parts, strict=True)]))
+
+    def soft_error(self, held_out: HeldOut) -> float:
+        """The metric's error, with a row near the boundary counting in part. Luck moves it less than a count."""
+        scores, y = held_out.scores, self._labels[held_out.rows]
+        if scores.ndim == 1:
+            leads = scores * y
+        else:
+            own = y[:, None] == np.arange(scores.shape[1])
+            leads = (scores[own] - np.where(own, -np.inf, scores).max(axis=1)) / 2
+        return float(np.average(1 - np.tanh(leads / (2 * _SOFTNESS)), weights=self._row_weights) / 2)
+
+    def errors(self, held_out: HeldOut) -> tuple[float, Floats]:
+        """The metric's error against the true labels, and each class's. A class without rows has NaN."""
+        classes, y = self._evaluator.classes, self._evaluator.y[held_out.rows]
+        wrong, sizes = sums_by_class(decide(held_out.scores, classes) != y, y, classes), class_sizes(y, classes)
+        return float(self._metric.figure(wrong, sizes)), wrong / np.where(sizes, sizes, np.nan)
+
+    def _suffice(self, parts: Sequence[Rows]) -> bool:
+        sizes = class_sizes(self._evaluator.y[np.concatenate(parts)], self._evaluator.classes)
+        return bool(sizes.sum() >= _ENOUGH_ROWS and sizes.min() >= (1 if self._metric.is_plain else _ENOUGH_OF_A_CLASS))
+
+    def _taught(self, rows: Rows) -> tuple[Floats, Labels, int]:
+        """Rows, labels, and how many are real. A teacher labels blends of two rows too, to show its boundary."""
+        x, y = self._evaluator.x[rows], self._labels[rows]
+        if self._teacher is None:
+            return x, y, len(rows)
+        rng, count = np.random.default_rng(self._evaluator.seed), min(4 * len(rows), _MOST_BLENDS)
+        near, far = x[rng.integers(len(x), size=(2, count))]
+        blends = near + rng.uniform(0, 0.5, (count, 1)) * (far - near)
+        return np.vstack([x, blends]), np.concatenate([y, self._teacher(blends)]), len(rows)
+
+    def _scaled(self, scaler: Scaler, x: Floats, y: Labels, real: int) -> Examples:
+        classes, given = self._evaluator.classes, self._evaluator.class_weights
+        weights = np.array(given or (1,) * classes, float)[class_numbers(y, classes)]
+        weights[real:] *= min(1.0, real / max(len(y) - real, 1))  # the blends together count no more than the rows
+        return Examples(scaler.transform(x), y, classes, weights, len(y))

@@ -1,0 +1,130 @@
+"""Training a machine on while its numbers are moved onto the hardware's grids."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
+from svmgen.model.golden.arrays import Floats, class_count, row_slices
+from svmgen.spec import Design
+from svmgen.spec.kernel import KernelFrontEnd
+
+from .descent import Descent, Recipe, Singles, mean_value
+from .examples import Examples
+from .machine import RbfMachine
+from .table import Curve
+
+_STAGES = 6  # each fixes half of the numbers that still move, and the last fixes all
+_CENTRES_FIXED, _WEIGHTS_FIXED = 0.5, 0.9  # as shares of the steps
+_OVERSHOOT = 1.25  # a weight so far past its range is clipped, and the others make up for it
+
+
+class KernelWidths(NamedTuple):
+    """The bits of a feature, of a centre's coordinate, of a kernel value and of a weight."""
+
+    bx: int
+    centre_bits: int
+    table_bits: int
+    bf: int
+
+
+@dataclass(frozen=True, eq=False)
+class RoundedMachine:
+    """A machine as a core holds it.
+
+    Attributes:
+        design: Its front end and widths. What concerns learning is left at the defaults.
+        weights: Real, and exactly on the design's grid.
+        curve: What the table rounds.
+    """
+
+    design: Design
+    weights: Floats
+    curve: Curve
+
+    def scores(self, scaled: Floats) -> Floats:
+        """The golden model's scores of scaled rows, as real numbers."""
+        design = self.design
+        core = FixedPointSVM(design)
+        core.weights = quantise_weights(design, self.weights)
+        parts = row_slices(len(scaled), design.dim + design.learner_dim)
+        whole = np.concatenate([core.score(quantise_features(design, scaled[part])) for part in parts])
+        return np.asarray(whole.astype(float) / 2**design.score_fraction_bits)
+
+
+class _Grid:
+    """Numbers that are fixed on a signed grid stage by stage, those nearest to it first."""
+
+    def __init__(self, values: Singles, rates: Singles, bits: int, int_bits: int) -> None:
+        self._values, self._rates, self._stage = values.reshape(-1), rates.reshape(-1), 0
+        self._step, self._limit = 2.0 ** (int_bits + 1 - bits), 2.0**int_bits
+
+    def advance(self, progress: float) -> None:
+        self._values.clip(-self._limit, self._limit - self._step, out=self._values)
+        while self._stage < min(math.floor(progress * _STAGES + 1e-9), _STAGES):
+            self._stage += 1
+            moving = np.flatnonzero(self._rates)
+            nearest = np.rint(self._values[moving] / self._step) * self._step
+            count = len(moving) if self._stage == _STAGES else len(moving) // 2
+            fixed = np.argsort(np.abs(nearest - self._values[moving]))[:count]
+            self._values[moving[fixed]], self._rates[moving[fixed]] = nearest[fixed], 0
+
+
+class _RoundedDescent(Descent):
+    """Features and kernel values are rounded as in the core. What is not yet on its grid makes up for what is."""
+
+    def __init__(self, start: RbfMachine, examples: Examples, recipe: Recipe, widths: KernelWidths) -> None:
+        curve = Curve.centred(start.gamma, mean_value(start, examples), widths.table_bits)
+        super().__init__(start, examples, recipe, curve.offset, curve.gain)
+        peak = max(np.abs(self._weights).max(), np.abs(self._biases).max(), 1.0)
+        self._widths, self._int_bits = widths, min(max(math.ceil(math.log2(peak / _OVERSHOOT)), 0), widths.bf - 1)
+        centre_rates, self._width_rate, weight_rates, bias_rates = self._parts(self._rates)
+        self._centre_grid = _Grid(self._centres, centre_rates, widths.centre_bits, 0)
+        self._weight_grid = _Grid(self._weights, weight_rates, widths.bf, self._int_bits)
+        self._bias_grid = _Grid(self._biases, bias_rates, widths.bf, self._int_bits)
+        self._constrain(0.0)
+
+    @property
+    def rounded(self) -> RoundedMachine:
+        (bx, centre_bits, table_bits, bf), (vectors, dim) = self._widths, self._centres.shape
+        kernel = KernelFrontEnd(
+            vectors=vectors,
+            centre_bits=centre_bits,
+            centres=tuple((self._centres * 2 ** (centre_bits - 1)).astype(int).ravel().tolist()),
+            shift=self._shift,
+            table_bits=table_bits,
+            table=tuple(self._table.astype(int).tolist()),
+        )
+        weights = np.column_stack([self._weights, self._biases]).astype(float).reshape(self._shape) + 0.0
+        classes = class_count(weights)
+        design = Design(dim=dim, bx=bx, bf=bf, bw=bf, int_bits=self._int_bits, classes=classes, kernel=kernel)
+        return RoundedMachine(design, weights, Curve(self._gamma, self._offset))
+
+    def _features(self, x: Singles) -> Singles:
+        half = 2 ** (self._widths.bx - 1)
+        return np.asarray(np.floor(x * half + 0.5).clip(-half, half - 1) / half)
+
+    def _values(self, exponents: Singles) -> Singles:
+        # Half a unit of distance keeps single precision from taking a whole number to the entry before.
+        exponents *= -(4 ** (self._widths.bx - 1)) / 2**self._shift / self._gamma
+        exponents += 0.5 / 2**self._shift
+        values = (self._table / 2 ** (self._widths.table_bits - 1)).astype(np.float32)
+        return np.asarray(values.take(exponents.astype(np.intp), mode="clip"))
+
+    def _constrain(self, progress: float) -> None:
+        if self._width_rate[0]:
+            curve, widths = Curve(self._gamma, self._offset), self._widths
+            self._shift, self._table = curve.table(widths.bx, widths.table_bits, self._centres.shape[1])
+            self._width_rate *= progress < _CENTRES_FIXED
+        self._centre_grid.advance(progress / _CENTRES_FIXED)
+        self._weight_grid.advance((progress - _CENTRES_FIXED) / (_WEIGHTS_FIXED - _CENTRES_FIXED))
+        self._bias_grid.advance(progress == 1)
+
+
+def rounded(start: RbfMachine, examples: Examples, recipe: Recipe, widths: KernelWidths) -> RoundedMachine:
+    """Go on from a trained machine, whose rows are scaled to [-1, 1]."""
+    descent = _RoundedDescent(start, examples, recipe, widths)
+    descent.run()
+    return descent.rounded
