@@ -26,7 +26,8 @@ from .kernel_folds import HeldOut, KernelFolds, Labeller
 LADDER = (2, 4, 8, 16, 32, 64, 128)
 _ROWS_PER_VECTOR = 4  # the fewest, on a rung of the ladder
 _PROBE_VECTORS = 32  # with so many, the scaling for the whole ladder is chosen
-_JITTERS = (0.1, 0.2, 0.4, 0.8)
+_JITTERS = (0.125, 0.25, 0.5, 0.75)
+_JITTER_ALLOWANCE = 1.02  # jitter pays more in a full run than in a short one
 _COST = 8.0
 _USUAL = KernelWidths(bx=6, centre_bits=5, table_bits=6, bf=6)
 _WIDEST = KernelWidths(bx=12, centre_bits=12, table_bits=10, bf=12)
@@ -173,11 +174,12 @@ class _FrontEndSearch:
         best = min((self._from_basis(scaler, vectors, recipe) for scaler in scalers), key=lambda each: each.figure)
         start = best.machines
         best = self._fit(best.scaler, best.examples, start, recipe)
+        least = best.figure
         for jitter in _JITTERS:
             tried = self._fit(best.scaler, best.examples, start, recipe._replace(jitter=jitter))
-            if tried.figure >= best.figure:
+            if tried.figure > _JITTER_ALLOWANCE * least:
                 break
-            best = tried
+            best, least = tried, min(least, tried.figure)
         return best
 
     def _from_basis(self, scaler: Scaler, vectors: int, recipe: Recipe) -> _Fitted:
