@@ -22,8 +22,8 @@ _SOFTNESS = 0.1  # of a margin
 _MOST_BLENDS = 20_000
 
 
-class HeldOut(NamedTuple):
-    """The numbers of some training rows, and their real scores from machines that had not trained on them."""
+class RowScores(NamedTuple):
+    """The numbers of some training rows, and their real scores."""
 
     rows: Rows
     scores: Floats
@@ -33,41 +33,46 @@ class KernelFolds:
     """As many of the evaluator's folds as it takes to judge a machine, since each costs a run of training.
 
     With a `teacher`, which labels rows that are not scaled, machines learn its labels and are chosen by them.
+
+    Attributes:
+        labels: What a machine should give each training row.
+        resolution: The error that one validation row makes. Differences below it are luck.
     """
 
     def __init__(self, evaluator: Evaluator, teacher: Labeller | None = None) -> None:
         self._evaluator, self._teacher, self._metric = evaluator, teacher, evaluator.metric.overall
-        self._labels = evaluator.y if teacher is None else teacher(evaluator.x)
-        folds, classes = evaluator.folds(), evaluator.classes
+        self.labels = evaluator.y if teacher is None else teacher(evaluator.x)
+        folds = evaluator.folds()
         count = next((each for each in range(1, folds.count) if self._suffice(folds.validation[:each])), folds.count)
         self._validation = folds.validation[:count]
         self._fitting = [self._taught(rows) for rows in folds.fitting[:count]]
         self._rows = np.concatenate(self._validation)
-        self._row_weights = self._metric.row_weights(self._labels[self._rows], classes)
+        self.resolution = 1 / len(self._rows)
 
     def examples(self, scaler: Scaler) -> list[Examples]:
         """What each fold trains on."""
         return [self._scaled(scaler, *each) for each in self._fitting]
 
     def all_examples(self, scaler: Scaler) -> Examples:
-        return self._scaled(scaler, *self._taught(np.arange(len(self._labels))))
+        return self._scaled(scaler, *self._taught(np.arange(len(self.labels))))
 
-    def held_out(self, scaler: Scaler, scorers: Sequence[Callable[[Floats], Floats]]) -> HeldOut:
+    def held_out(self, scaler: Scaler, scorers: Sequence[Callable[[Floats], Floats]]) -> RowScores:
         """`scorers` has one for each fold."""
         parts = (scaler.transform(self._evaluator.x[rows]) for rows in self._validation)
-        return HeldOut(self._rows, np.concatenate([score(x) for score, x in zip(scorers, parts, strict=True)]))
+        return RowScores(self._rows, np.concatenate([score(x) for score, x in zip(scorers, parts, strict=True)]))
 
-    def soft_error(self, held_out: HeldOut) -> float:
+    def soft_error(self, judged: RowScores) -> float:
         """The metric's error, with a row near the boundary counting in part. Luck moves it less than a count."""
-        scores, y = held_out.scores, self._labels[held_out.rows]
+        scores, y = judged.scores, self.labels[judged.rows]
         if scores.ndim == 1:
             leads = scores * y
         else:
             own = y[:, None] == np.arange(scores.shape[1])
             leads = (scores[own] - np.where(own, -np.inf, scores).max(axis=1)) / 2
-        return float(np.average(1 - np.tanh(leads / (2 * _SOFTNESS)), weights=self._row_weights) / 2)
+        weights = self._metric.row_weights(y, self._evaluator.classes)
+        return float(np.average(1 - np.tanh(leads / (2 * _SOFTNESS)), weights=weights) / 2)
 
-    def errors(self, held_out: HeldOut) -> tuple[float, Floats]:
+    def errors(self, held_out: RowScores) -> tuple[float, Floats]:
         """The metric's error against the true labels, and each class's. A class without rows has NaN."""
         classes, y = self._evaluator.classes, self._evaluator.y[held_out.rows]
         wrong, sizes = sums_by_class(decide(held_out.scores, classes) != y, y, classes), class_sizes(y, classes)
@@ -79,7 +84,7 @@ class KernelFolds:
 
     def _taught(self, rows: Rows) -> tuple[Floats, Labels, int]:
         """Rows, labels, and how many are real. A teacher labels blends of two rows too, to show its boundary."""
-        x, y = self._evaluator.x[rows], self._labels[rows]
+        x, y = self._evaluator.x[rows], self.labels[rows]
         if self._teacher is None:
             return x, y, len(rows)
         rng, count = np.random.default_rng(self._evaluator.seed), min(4 * len(rows), _MOST_BLENDS)

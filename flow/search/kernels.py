@@ -1,8 +1,10 @@
 """Choosing a kernel front end on validation rows: its vectors, the scaling, the kernel's width and all bit widths."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
+
+import numpy as np
 
 from svmgen.model.data import Scaler
 from svmgen.model.golden.arrays import Floats
@@ -21,23 +23,26 @@ from svmgen.spec.kernel import MAX_KERNEL_BX, MAX_TABLE_BITS, MAX_VECTORS, Kerne
 from ..tally import Tally
 from .evaluator import Evaluator
 from .importing import Imported
-from .kernel_folds import HeldOut, KernelFolds, Labeller
+from .kernel_folds import KernelFolds, RowScores
 
 LADDER = (2, 4, 8, 16, 32, 64, 128)
 _ROWS_PER_VECTOR = 4  # the fewest, on a rung of the ladder
 _PROBE_VECTORS = 32  # with so many, the scaling for the whole ladder is chosen
 _JITTERS = (0.125, 0.25, 0.5, 0.75)
 _JITTER_ALLOWANCE = 1.02  # jitter pays more in a full run than in a short one
-_COST = 8.0
+_COST = 16.0
+_MOST_SAMPLES = 100_000
 _USUAL = KernelWidths(bx=6, centre_bits=5, table_bits=6, bf=6)
-_WIDEST = KernelWidths(bx=12, centre_bits=12, table_bits=10, bf=12)
-_LEAST_BITS = 2
-_MOST_BOUND_ROWS = 20_000
+_WIDEST = KernelWidths(bx=10, centre_bits=10, table_bits=8, bf=10)
+_NARROWEST = KernelWidths(bx=2, centre_bits=2, table_bits=4, bf=4)  # below 4 bits, the learner on chip suffers
+_MOST_JUDGED_ROWS = 50_000
+_ATTEMPTS = 4
 # A figure may exceed the best by the first number, plus the second as a share of the best.
-_WIDTH_TOLERANCE = (0.001, 0.04)
-_VECTOR_TOLERANCE = (0.002, 0.1)
+_WIDTH_TOLERANCE = (0.0005, 0.03)
+_FAR_OFF = 8  # quarters of that tolerance
+_VECTOR_TOLERANCE = (0.001, 0.1)
 # Runs of training, as shares of a full one.
-_SHORT, _TRIAL, _FINISH = 0.25, 0.08, 0.4
+_SHORT, _TRIAL, _FINISH = 0.25, 0.08, 0.25
 
 
 class KernelTrial(NamedTuple):
@@ -63,7 +68,8 @@ class FrontEndChoice:
         held_out: The bit-exact scores of validation rows, from machines that were trained alike without them.
         validation_error, class_errors: The error or balanced error of those scores, and each class's error.
         trials: The widths that were tried, in order.
-        rounding: The mismatch that tables of a few widths cause on the training rows, and its bound.
+        rounding: The mismatch that tables of a few widths cause on the training rows, or on 50,000 of them, and its
+            bound.
         imported: The model that was compressed, if there is one.
     """
 
@@ -74,7 +80,7 @@ class FrontEndChoice:
     int_bits: int
     weights: Floats
     machine: RbfMachine
-    held_out: HeldOut
+    held_out: RowScores
     validation_error: float
     class_errors: tuple[float, ...]
     trials: tuple[KernelTrial, ...]
@@ -90,22 +96,20 @@ def choose_front_end(
         vectors = whole_number("The number of vectors", vectors, 1, MAX_VECTORS)
         if vectors > (rows := len(evaluator.y)):
             raise InputError(f"{vectors:,} vectors are more than the {rows:,} training rows: give fewer, or auto.")
-    teacher, imported = (None, None) if foreign is None else _teacher(evaluator, foreign)
-    search = _FrontEndSearch(evaluator, KernelFolds(evaluator, teacher), most_bx)
-    return search.finish(vectors or search.rungs()[-1], imported)
+    model = None if foreign is None else match(foreign, evaluator.data, evaluator.x, evaluator.y)
+    folds = KernelFolds(evaluator, model.predict if model else None)
+    search = _FrontEndSearch(evaluator, folds, most_bx)
+    choice = search.finish(vectors or search.rungs()[-1])
+    if model is None:
+        return choice
+    error, on_test = Tally.of(folds.labels, evaluator.y, evaluator.classes).error, model.predict(evaluator.x_test)
+    return replace(choice, imported=Imported(model.foreign.source, 1.0, error, 0.0, folds.labels, on_test))
 
 
 def front_ends(evaluator: Evaluator, most_bx: int = MAX_KERNEL_BX) -> list[FrontEndChoice]:
     """What `choose_front_end` gives for each rung of the ladder, up to its own choice."""
     search = _FrontEndSearch(evaluator, KernelFolds(evaluator), most_bx)
     return [search.finish(vectors) for vectors in search.rungs()]
-
-
-def _teacher(evaluator: Evaluator, foreign: ForeignModel) -> tuple[Labeller, Imported]:
-    model = match(foreign, evaluator.data, evaluator.x, evaluator.y)
-    on_training, on_test = model.predict(evaluator.x), model.predict(evaluator.x_test)
-    error = Tally.of(on_training, evaluator.y, evaluator.classes).error
-    return model.predict, Imported(foreign.source, 1.0, error, 0.0, on_training, on_test)
 
 
 class _Fitted(NamedTuple):
@@ -124,9 +128,10 @@ class _FrontEndSearch:
         bx = min(_WIDEST.bx, most_bx)
         self._widest = _WIDEST._replace(bx=bx, centre_bits=bx)
         # A full run of training looks at about twelve times the samples of the linear learner.
-        samples = min(evaluator.samples, 100_000)
+        samples = min(evaluator.samples, 15 * len(evaluator.y), _MOST_SAMPLES)
         batch = 64 if samples < 20_000 else 128 if samples < 50_000 else 256
         self._recipe = Recipe(max(12 * samples // batch, 200), batch, _COST, seed=evaluator.seed, reach=1.0)
+        self._length = 1 + samples / _MOST_SAMPLES  # of the runs that give the result
 
     def rungs(self) -> list[int]:
         """The ladder, up to the first rung that does about as well as the best."""
@@ -139,19 +144,24 @@ class _FrontEndSearch:
         limit = min(figures) + self._tolerance(min(figures), _VECTOR_TOLERANCE)
         return ladder[: 1 + next(rung for rung, figure in enumerate(figures) if figure <= limit)]
 
-    def finish(self, vectors: int, imported: Imported | None = None) -> FrontEndChoice:
+    def finish(self, vectors: int) -> FrontEndChoice:
         folds, probe = self._folds, self._probe(vectors)
-        fitted = self._fit(probe.scaler, probe.examples, probe.machines, _scaled(probe.recipe, 1 / _SHORT))
+        fitted = self._fit(probe.scaler, probe.examples, probe.machines, _scaled(probe.recipe, self._length / _SHORT))
         widths, trials = self._widths(fitted)
         _, held_out = self._round(fitted, widths, _FINISH)
         error, class_errors = folds.errors(held_out)
 
-        examples = folds.all_examples(fitted.scaler)
-        machine = trained(fitted.machines[0], examples, fitted.recipe._replace(pace=0.5))
-        final = rounded(machine, examples, _rounding(fitted.recipe, _FINISH), widths)
-        x = self._evaluator.x
-        rows = fitted.scaler.transform(x[:: len(x) // _MOST_BOUND_ROWS + 1])
-        around = range(max(widths.table_bits - 2, _LEAST_BITS), min(widths.table_bits + 2, MAX_TABLE_BITS) + 1)
+        examples, recipe = folds.all_examples(fitted.scaler), fitted.recipe
+        machine = trained(fitted.machines[0], examples, recipe._replace(pace=0.5))
+        some = np.random.default_rng(recipe.seed).permutation(len(folds.labels))[:_MOST_JUDGED_ROWS]
+        rows = fitted.scaler.transform(self._evaluator.x[some])
+        # With few numbers to round, luck in their rounding does not average out.
+        seeds = range(recipe.seed, recipe.seed + (_ATTEMPTS if vectors <= LADDER[-1] else 1))
+        attempts = (
+            rounded(machine, examples, _rounding(recipe, _FINISH)._replace(seed=seed), widths) for seed in seeds
+        )
+        final = min(attempts, key=lambda each: folds.soft_error(RowScores(some, each.scores(rows))))
+        around = range(widths.table_bits - 2, min(widths.table_bits + 2, MAX_TABLE_BITS) + 1)
         return FrontEndChoice(
             scaler=fitted.scaler,
             kernel=cast(KernelFrontEnd, final.design.kernel),
@@ -165,7 +175,6 @@ class _FrontEndSearch:
             class_errors=tuple(class_errors.tolist()),
             trials=trials,
             rounding=tuple(table_rounding(final, rows, bits) for bits in around),
-            imported=imported,
         )
 
     def _probe(self, vectors: int) -> _Fitted:
@@ -191,7 +200,7 @@ class _FrontEndSearch:
         held_out = self._folds.held_out(scaler, [machine.scores for machine in machines])
         return _Fitted(scaler, examples, recipe, machines, self._folds.soft_error(held_out))
 
-    def _round(self, fitted: _Fitted, widths: KernelWidths, share: float) -> tuple[RoundedMachine, HeldOut]:
+    def _round(self, fitted: _Fitted, widths: KernelWidths, share: float) -> tuple[RoundedMachine, RowScores]:
         recipe, pairs = _rounding(fitted.recipe, share), zip(fitted.machines, fitted.examples, strict=True)
         machines = [rounded(machine, examples, recipe, widths) for machine, examples in pairs]
         return machines[0], self._folds.held_out(fitted.scaler, [machine.scores for machine in machines])
@@ -210,13 +219,15 @@ class _FrontEndSearch:
             return figures[widths]
 
         widths, best = self._widest, figure(self._widest)
+        share = self._tolerance(best, _WIDTH_TOLERANCE) / len(widths)
         for done, name in enumerate(("centre_bits", "bx", "bf", "table_bits"), 1):
-            limit = best + self._tolerance(best, _WIDTH_TOLERANCE) * done / len(widths)
-            most = getattr(widths, name)
-            least = min(widths.centre_bits if name == "bx" else _LEAST_BITS, most)
+            limit, most = max(best + done * share, figure(widths)), getattr(widths, name)
+            least = min(widths.centre_bits if name == "bx" else getattr(_NARROWEST, name), most)
             at = {bits: widths._replace(**{name: bits}) for bits in range(least, most + 1)}
             bits = min(max(getattr(_USUAL, name), least), most)
-            while figure(at[bits]) > limit:  # at the most bits it is the last choice, which met a lower limit
+            while bits < most and figure(at[bits]) > limit:
+                if figure(at[bits]) <= min(figure(at[bits + 1]) + share, best + _FAR_OFF * share):
+                    break  # another bit gains less than luck can
                 bits += 1
             while bits > least and figure(at[bits - 1]) <= limit:
                 bits -= 1
@@ -224,7 +235,7 @@ class _FrontEndSearch:
         return widths, tuple(trials)
 
     def _tolerance(self, best: float, tolerance: tuple[float, float]) -> float:
-        return tolerance[0] * self._evaluator.allowance + tolerance[1] * best
+        return max(tolerance[0] * self._evaluator.allowance, self._folds.resolution) + tolerance[1] * best
 
 
 def _scaled(recipe: Recipe, share: float) -> Recipe:
@@ -232,4 +243,4 @@ def _scaled(recipe: Recipe, share: float) -> Recipe:
 
 
 def _rounding(recipe: Recipe, share: float) -> Recipe:
-    return _scaled(recipe, share)._replace(pace=0.15)
+    return _scaled(recipe, share)._replace(pace=0.3)

@@ -1,10 +1,10 @@
-"""Linear classifiers that were trained elsewhere."""
+"""Linear and RBF classifiers that were trained elsewhere."""
 
 import os
 from pathlib import Path
 from typing import Any
 
-from .foreign import ForeignModel
+from .foreign import ForeignKernel, ForeignModel
 
 __all__: list[str] = []
 
@@ -18,3 +18,8 @@ def read_imported(model: Any) -> ForeignModel:
     from .estimators import from_estimator
 
     return from_estimator(model)
+
+
+def is_kernel(model: ForeignModel) -> bool:
+    """Whether only a kernel core can stand for it."""
+    return isinstance(model, ForeignKernel)

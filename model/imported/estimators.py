@@ -1,6 +1,7 @@
-"""A fitted linear classifier of scikit-learn, with the scalers before it folded into its weights."""
+"""A fitted classifier of scikit-learn. The scalers before a linear one are folded into its weights."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.utils.validation import check_is_fitted
 
 from svmgen.model.golden.arrays import Floats
+from svmgen.model.kernel import CompactSVC
 from svmgen.spec import InputError
 
-from .foreign import ONE_AGAINST_ONE, ForeignModel
+from .foreign import ONE_AGAINST_ONE, OTHER_KERNEL, ForeignKernel, ForeignLinear, ForeignModel
 
 _SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
 
@@ -33,8 +35,8 @@ def from_estimator(estimator: Any) -> ForeignModel:
     *scalers, classifier = steps
     for scaler in scalers:
         _check_is_scaler(scaler)  # all of them first, since any other step may change the number of features
-    weights, biases = _linear_part(classifier)
-    labels, dim = np.asarray(classifier.classes_), weights.shape[1]
+    linear = None if _has_rbf_kernel(classifier) else _linear_part(classifier)
+    dim = classifier.n_features_in_ if linear is None else linear[0].shape[1]
 
     # All scalers together are gain · clip(x, lowest, highest) + shift, and every gain is positive.
     gain, shift, lowest, highest = np.ones(dim), np.zeros(dim), np.full(dim, -np.inf), np.full(dim, np.inf)
@@ -43,27 +45,29 @@ def from_estimator(estimator: Any) -> ForeignModel:
         gain, shift = gain * own_gain, shift * own_gain + own_shift
         low, high = ((limit - shift) / gain for limit in limits)
         lowest, highest = np.clip(lowest, low, high), np.clip(highest, low, high)
-    names = getattr(steps[0], "feature_names_in_", None)
-
-    def choose(x: Floats) -> NDArray[np.intp]:
-        # Steps that were fitted apart may disagree on whether there are names.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
-            predicted = estimator.predict(x.copy() if names is None else pd.DataFrame(x, columns=names, copy=True))
-        if np.ndim(predicted) != 1:
-            raise InputError(f"The {_name(classifier)} gives a row several labels, and a core gives it one.")
-        return np.asarray(pd.Index(labels).get_indexer(predicted), np.intp)
-
-    return ForeignModel(
-        source=f"the {_name(classifier)}" + (f" after {' and '.join(map(_name, scalers))}" if scalers else ""),
-        labels=tuple(labels.tolist()),
-        weights=weights * gain,
-        biases=biases + weights @ shift,
-        lowest=lowest,
-        highest=highest,
-        names=None if names is None else tuple(map(str, names)),
-        choose=choose,
+    labels, names = np.asarray(classifier.classes_), getattr(steps[0], "feature_names_in_", None)
+    common: dict[str, Any] = {
+        "source": f"the {_name(classifier)}" + (f" after {' and '.join(map(_name, scalers))}" if scalers else ""),
+        "labels": tuple(labels.tolist()),
+        "names": None if names is None else tuple(map(str, names)),
+        "choose": partial(_choose, estimator, classifier, names),
+    }
+    if linear is None:
+        return ForeignKernel(used=np.ones(dim, bool), **common)
+    weights, biases = linear
+    return ForeignLinear(
+        weights=weights * gain, biases=biases + weights @ shift, lowest=lowest, highest=highest, **common
     )
+
+
+def _choose(estimator: Any, classifier: Any, names: Any, x: Floats) -> NDArray[np.intp]:
+    # Steps that were fitted apart may disagree on whether there are names.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
+        predicted = estimator.predict(x.copy() if names is None else pd.DataFrame(x, columns=names, copy=True))
+    if np.ndim(predicted) != 1:
+        raise InputError(f"The {_name(classifier)} gives a row several labels, and a core gives it one.")
+    return np.asarray(pd.Index(np.asarray(classifier.classes_)).get_indexer(predicted), np.intp)
 
 
 def _name(estimator: object) -> str:
@@ -96,14 +100,21 @@ def _dense(values: Any) -> Floats:
     return np.asarray(values.toarray() if hasattr(values, "toarray") else values, np.float64)
 
 
+def _has_rbf_kernel(classifier: Any) -> bool:
+    """Whether it has that kernel, if it is a fitted classifier at all."""
+    if not isinstance(classifier, BaseEstimator) or not is_classifier(classifier):
+        raise InputError(f"The {_name(classifier)} is not a classifier, and a core needs one.")
+    _check_fitted(classifier)
+    if isinstance(classifier, OneVsRestClassifier | OneVsOneClassifier):
+        return {_has_rbf_kernel(each) for each in classifier.estimators_} == {True}
+    return isinstance(classifier, CompactSVC) or getattr(classifier, "kernel", None) == "rbf"
+
+
 def _linear_part(classifier: Any) -> tuple[Floats, Floats]:
     name = _name(classifier)
-    if not isinstance(classifier, BaseEstimator) or not is_classifier(classifier):
-        raise InputError(f"The {name} is not a classifier, and a core needs one.")
-    _check_fitted(classifier)
     classes, kernel = len(classifier.classes_), getattr(classifier, "kernel", "linear")
     if kernel != "linear":
-        raise InputError(f"The {name} has the kernel {kernel!r}, and a core is linear.")
+        raise InputError(f"The {name} {OTHER_KERNEL.format(repr(kernel))}.")
     if classes > 2 and (isinstance(classifier, OneVsOneClassifier) or hasattr(classifier, "decision_function_shape")):
         raise InputError(f"The {name} {ONE_AGAINST_ONE.format(classes)}: use LinearSVC or OneVsRestClassifier.")
     if isinstance(classifier, OneVsRestClassifier | OneVsOneClassifier):

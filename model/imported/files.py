@@ -1,4 +1,4 @@
-"""The model files of LIBLINEAR, and of LIBSVM with the linear kernel."""
+"""The model files of LIBLINEAR, and of LIBSVM with the linear or the RBF kernel."""
 
 import re
 from collections.abc import Iterator
@@ -12,11 +12,12 @@ from svmgen.model.data.model_header import LARGEST_LABEL, ModelHeader, finite_nu
 from svmgen.model.data.table import MAX_COLUMNS, shown
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.spsvm.libsvm_files import parse_model
+from svmgen.model.spsvm.machine import KernelMachine
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES, MAX_DIM
 from svmgen.spec.text import decode, read_content
 
-from .foreign import ONE_AGAINST_ONE, ForeignModel
+from .foreign import ONE_AGAINST_ONE, OTHER_KERNEL, ForeignKernel, ForeignLinear, ForeignModel
 
 _MAX_BYTES = 256 * 2**20
 _WANTED = "a LIBLINEAR or LIBSVM model"
@@ -74,15 +75,31 @@ def _from_liblinear(path: Path, lines: Iterator[Line]) -> ForeignModel:
 
 
 def _from_libsvm(path: Path, text: str) -> ForeignModel:
-    if (kernel := re.search(r"^[ \t]*kernel_type[ \t]+(\S+)", text, re.M)) and kernel[1] != "linear":
-        raise InputError(f"{path} has the kernel {shown(kernel[1])}, and a core is linear: train with -t 0.")
+    if (kernel := re.search(r"^[ \t]*kernel_type[ \t]+(\S+)", text, re.M)) and kernel[1] not in ("linear", "rbf"):
+        raise InputError(f"{path} {OTHER_KERNEL.format(shown(kernel[1]))}: train with -t 0 or -t 2.")
     machine, labels = parse_model(path, text, svm_types=("c_svc", "nu_svc"))
-    if len(labels) > 2:
+    if len(labels) > 2 and machine.kernel.name == "linear":
         raise InputError(f"{path} {ONE_AGAINST_ONE.format(len(labels))}: train with LIBLINEAR instead.")
     first_index = index_range(machine.vectors).start
     _check_size(path, len(labels), machine.vectors.shape[1] - first_index)
+    if machine.kernel.name == "rbf":
+        return _kernel_model(f"the LIBSVM model {path}", labels, machine, first_index)
     weights = np.asarray(machine.coefficients @ machine.vectors)[:, first_index:]
     return _model(f"the LIBSVM model {path}", labels, weights, machine.biases, first_index, takes_index_zero=True)
+
+
+def _kernel_model(source: str, labels: list[int], machine: KernelMachine, first_index: int) -> ForeignModel:
+    used = np.bincount(machine.vectors.nonzero()[1], minlength=machine.vectors.shape[1])[first_index:] > 0
+    if not (used.any() and machine.coefficients.any() and machine.kernel.gamma):
+        raise InputError(f"In {source}, gamma or all vectors or coefficients are zero, so it has learned nothing.")
+    return ForeignKernel(
+        source=source,
+        labels=tuple(labels),
+        used=used,
+        first_index=first_index,
+        takes_index_zero=True,
+        choose=lambda x: machine.predict(np.pad(x, ((0, 0), (first_index, 0)))),
+    )
 
 
 def _check_size(path: Path, classes: int, dim: int) -> None:
@@ -101,7 +118,7 @@ def _model(
         scores = x @ weights.T + biases
         return np.asarray(scores[:, 0] > 0 if len(labels) == 2 else scores.argmax(axis=1), np.intp)
 
-    return ForeignModel(
+    return ForeignLinear(
         source=source,
         labels=tuple(labels[::-1] if len(labels) == 2 else labels),
         weights=weights,

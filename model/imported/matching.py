@@ -16,7 +16,7 @@ from svmgen.model.data.table import listed, shown
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 
-from .foreign import ForeignModel
+from .foreign import ForeignKernel, ForeignLinear, ForeignModel
 
 log = logging.getLogger(__name__)
 
@@ -41,21 +41,29 @@ class MatchedModel:
     def predict(self, x: Floats) -> Labels:
         """The model's own predictions for rows that are not scaled, as the core's labels."""
         parts = np.array_split(x, min(len(x), len(x) * self.foreign.dim // _CELLS_AT_ONCE + 1))
-        chosen = np.concatenate([self._checked_choice(self._own_rows(part)) for part in parts])
+        chosen = np.concatenate([self._choice(part) for part in parts])
         return core_labels(self.classes[chosen], len(self.classes))
 
     @property
     def limits(self) -> tuple[Floats, Floats]:
         """Where the model clips each feature of the data."""
-        return self._by_feature(self.foreign.lowest, -np.inf), self._by_feature(self.foreign.highest, np.inf)
+        return self._by_feature(self._linear.lowest, -np.inf), self._by_feature(self._linear.highest, np.inf)
 
     def weights_around(self, centre: Floats, reach: Floats) -> Floats:
         """The weights, bias last and in the core's shape, for features that stand for centre + reach · feature."""
-        slopes = np.array([self._by_feature(row, 0.0) for row in self.foreign.weights])
-        weights = np.column_stack([slopes * reach, self.foreign.scores(self._own_rows(centre[None]))[0]])
+        slopes = np.array([self._by_feature(row, 0.0) for row in self._linear.weights])
+        weights = np.column_stack([slopes * reach, self._linear.scores(self._own_rows(centre[None]))[0]])
         if len(self.classes) == 2:
             return np.asarray(weights[0] if self.classes[1] == 1 else -weights[0])
         return np.asarray(weights[np.argsort(self.classes)])
+
+    @property
+    def _linear(self) -> ForeignLinear:
+        if not isinstance(self.foreign, ForeignLinear):
+            raise InputError(
+                f"A linear core cannot follow the kernel 'rbf' of {self.foreign.source}: add --kernel auto."
+            )
+        return self.foreign
 
     def _by_feature(self, values: Floats | float, unused: float) -> Floats:
         return np.append(np.broadcast_to(values, self.foreign.dim), unused)[self.places]
@@ -65,9 +73,19 @@ class MatchedModel:
         rows[:, self.places[used]] = x[:, used]
         return rows
 
+    def _choice(self, x: Floats) -> Places:
+        rows = self._own_rows(x)
+        if not isinstance(self.foreign, ForeignKernel):
+            return self._checked_choice(rows)
+        is_file = self.foreign.first_index is not None
+        chosen = self.foreign.choose(np.hstack([rows, x[:, self.places < 0]]) if is_file else rows)
+        if (chosen < 0).any():
+            raise InputError(f"The predictions of {self.foreign.source} are not all among its classes.")
+        return chosen
+
     def _checked_choice(self, rows: Floats) -> Places:
         """An estimator may have weights and yet decide by another rule."""
-        model = self.foreign
+        model = self._linear
         chosen, scores = model.choose(rows), model.scores(rows)
         scores = np.column_stack([np.zeros(len(rows)), scores]) if len(self.classes) == 2 else scores
         behind = scores.max(axis=1) - scores[np.arange(len(rows)), chosen]
@@ -94,8 +112,13 @@ def match(model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> MatchedMo
         log.warning(message, data.source, model.source, shown(data.feature_names[first]), matches[0].places[first] + 1)
     places = matches[0].places
     if unused := [name for name, place in zip(data.feature_names, places, strict=True) if place < 0]:
-        log.warning("In %s, %s has no weight for %s, so they load as zero.", data.source, model.source, listed(unused))
-    if absent := np.delete(model.weights, places[places >= 0], axis=1).any(axis=0).sum():
+        lack = (
+            "has learned nothing of %s"
+            if isinstance(model, ForeignKernel)
+            else "has no weight for %s, so they load as zero"
+        )
+        log.warning(f"In %s, %s {lack}.", data.source, model.source, listed(unused))
+    if absent := np.delete(model.needs, places[places >= 0]).sum():
         log.warning("%s lacks %d feature(s) of %s. They count as zero.", data.source, absent, model.source)
     return matches[0]
 
@@ -166,7 +189,7 @@ def _by_index(model: ForeignModel, data: Dataset) -> list[Places]:
         starts, trained = [model.first_index], range(model.first_index, model.first_index + model.dim)
         warn_of_shifted_indices(data.source, len(data.x), range(first, first + count), trained)
     for index in sorted(set(range(first, first + count)) - set(indices.tolist())):
-        if 0 <= index - starts[0] < model.dim and model.weights[:, index - starts[0]].any():
+        if 0 <= index - starts[0] < model.dim and model.needs[index - starts[0]]:
             raise InputError(f"The feature {index} of {data.source} is dropped, but {model.source} needs it.")
     return [_within(model, indices - start) for start in starts]
 

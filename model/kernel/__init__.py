@@ -1,3 +1,5 @@
 """Kernel machines with so few vectors that they fit in hardware."""
 
-__all__: list[str] = []
+from .estimator import CompactSVC
+
+__all__ = ["CompactSVC"]

@@ -18,7 +18,8 @@ _BATCHES_AT_ONCE = 16
 _LEAST_EXPONENT = np.float32(-20)  # below it, products would turn subnormal and slow
 _CENTRE_RATE = 0.08  # of a feature's spread
 _WIDTH_RATE = 0.02
-_WEIGHT_RATE = 0.05
+_WEIGHT_RATE = 0.15
+_GAMMA_RANGE = (0.01, 1e5)  # times the inverse of the rows' squared spread
 _MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99
 _WARM_UP = 0.05  # of the steps
 
@@ -53,6 +54,7 @@ class Descent:
     def __init__(self, start: RbfMachine, examples: Examples, recipe: Recipe, offset: float, gain: float = 1.0) -> None:
         self._examples, self._recipe, self._shape = examples, recipe, start.weights.shape
         self._offset, self._gain = offset, gain
+        self._log_gamma_range = [math.log(each / examples.spread**2) for each in _GAMMA_RANGE]
         weights = np.atleast_2d(start.weights)
         parts = (
             start.centres,
@@ -146,6 +148,8 @@ class Descent:
 
     def _constrain(self, progress: float) -> None:
         self._centres.clip(-self._recipe.reach, self._recipe.reach, out=self._centres)
+        lowest, highest = self._log_gamma_range
+        self._log_gamma[0] = min(max(self._log_gamma[0], lowest), highest)
 
 
 def mean_value(machine: RbfMachine, examples: Examples) -> float:

@@ -17,7 +17,9 @@ from .machine import RbfMachine
 from .table import Curve
 
 _STAGES = 6  # each fixes half of the numbers that still move, and the last fixes all
-_CENTRES_FIXED, _WEIGHTS_FIXED = 0.5, 0.9  # as shares of the steps
+# As shares of the steps. The biases go first, since their error moves every score. The kernel's width moves to the end.
+_BIASES_FIXED, _ALL_FIXED = 0.1, 0.9
+_LEAST_FRACTION_BITS = 2  # a coarser weight would make the scores of a core that learns jump by a margin
 _OVERSHOOT = 1.25  # a weight so far past its range is clipped, and the others make up for it
 
 
@@ -79,8 +81,9 @@ class _RoundedDescent(Descent):
         curve = Curve.centred(start.gamma, mean_value(start, examples), widths.table_bits)
         super().__init__(start, examples, recipe, curve.offset, curve.gain)
         peak = max(np.abs(self._weights).max(), np.abs(self._biases).max(), 1.0)
-        self._widths, self._int_bits = widths, min(max(math.ceil(math.log2(peak / _OVERSHOOT)), 0), widths.bf - 1)
-        centre_rates, self._width_rate, weight_rates, bias_rates = self._parts(self._rates)
+        int_bits = min(math.ceil(math.log2(peak / _OVERSHOOT)), widths.bf - 1 - _LEAST_FRACTION_BITS)
+        self._widths, self._int_bits = widths, max(int_bits, 0)
+        centre_rates, _, weight_rates, bias_rates = self._parts(self._rates)
         self._centre_grid = _Grid(self._centres, centre_rates, widths.centre_bits, 0)
         self._weight_grid = _Grid(self._weights, weight_rates, widths.bf, self._int_bits)
         self._bias_grid = _Grid(self._biases, bias_rates, widths.bf, self._int_bits)
@@ -114,13 +117,11 @@ class _RoundedDescent(Descent):
         return np.asarray(values.take(exponents.astype(np.intp), mode="clip"))
 
     def _constrain(self, progress: float) -> None:
-        if self._width_rate[0]:
-            curve, widths = Curve(self._gamma, self._offset), self._widths
-            self._shift, self._table = curve.table(widths.bx, widths.table_bits, self._centres.shape[1])
-            self._width_rate *= progress < _CENTRES_FIXED
-        self._centre_grid.advance(progress / _CENTRES_FIXED)
-        self._weight_grid.advance((progress - _CENTRES_FIXED) / (_WEIGHTS_FIXED - _CENTRES_FIXED))
-        self._bias_grid.advance(progress == 1)
+        curve, widths = Curve(self._gamma, self._offset), self._widths
+        self._shift, self._table = curve.table(widths.bx, widths.table_bits, self._centres.shape[1])
+        self._bias_grid.advance(progress >= _BIASES_FIXED)
+        for grid in (self._centre_grid, self._weight_grid):
+            grid.advance(progress / _ALL_FIXED)
 
 
 def rounded(start: RbfMachine, examples: Examples, recipe: Recipe, widths: KernelWidths) -> RoundedMachine:

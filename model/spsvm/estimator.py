@@ -7,14 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array, check_random_state
-from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmgen.spec import InputError
 
+from .arguments import checked_number, weighted_labels
 from .kernels import KERNELS, Kernel
 from .machine import DEFAULT_BYTES, pairs
 from .rows import Floats, Matrix
@@ -87,20 +86,7 @@ class SPSVC(ClassifierMixin, BaseEstimator):
         """Train on dense or sparse rows. A weight of 2 is the same as giving the row twice."""
         options = self._options()
         X, y = validate_data(self, X, y, **_INPUT)
-        check_classification_targets(y)
-        weights = _sample_weights(sample_weight, X.shape[0])
-        y, used = np.asarray(y), weights > 0
-        classes = np.unique(y[used])
-        if len(classes) < 2:
-            raise InputError("Training needs rows of two classes, and these have only one class.")
-        class_weights = np.ones(len(classes))
-        if self.class_weight is not None:
-            class_weights = compute_class_weight(
-                self.class_weight, classes=classes, y=y[used], sample_weight=weights[used]
-            )
-            if not (np.isfinite(class_weights).all() and class_weights.min() >= 0):
-                raise InputError("Class weights must be finite, and none may be negative.")
-        labels = np.searchsorted(classes, y).clip(max=len(classes) - 1)
+        classes, labels, weights, class_weights = weighted_labels(y, sample_weight, self.class_weight)
         self._machine, self.support_, self.n_iter_ = train(X, labels, weights, class_weights, options)
         self.classes_, self.class_weight_ = classes, class_weights
         sign = -1 if len(classes) == 2 else 1  # scikit-learn's score of two classes is positive for the second
@@ -169,11 +155,7 @@ class SPSVC(ClassifierMixin, BaseEstimator):
 
     def _options(self) -> Options:
         def number(name: str, above: float = 0, kind: Any = Real) -> Any:
-            value = getattr(self, name)
-            if not (isinstance(value, kind) and above < value < math.inf):
-                wanted = "a whole number" if kind is Integral else "a finite number"
-                raise InputError(f"{name} must be {wanted}{f' above {above}' * math.isfinite(above)}, not {value!r}.")
-            return int(value) if kind is Integral else float(value)
+            return checked_number(name, getattr(self, name), above, kind)
 
         def among(name: str, *values: str) -> Any:
             if not isinstance(value := getattr(self, name), str) or value not in values:
@@ -196,14 +178,3 @@ class SPSVC(ClassifierMixin, BaseEstimator):
             device=str(self.device),
             seed=int(check_random_state(self.random_state or 0).randint(2**31)),
         )
-
-
-def _sample_weights(given: ArrayLike | None, rows: int) -> Floats:
-    if given is None or isinstance(given, Real):
-        given = np.full(rows, 1.0 if given is None else given)
-    weights: Floats = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weights.shape != (rows,):
-        raise InputError(f"sample_weight must have the shape ({rows},), not {weights.shape}.")
-    if weights.min() < 0 or not weights.any():
-        raise InputError("No sample weight may be negative, and not all weights may be zero.")
-    return weights
