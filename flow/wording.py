@@ -51,6 +51,7 @@ def hardware_options(design: Design) -> str:
     """The options that set a design apart from the paper's datapath, or nothing."""
     core, interface = architecture_of(design), interface_of(design)
     options = {
+        f"a kernel of {design.learner_dim:,} vector{'s' * (design.learner_dim > 1)}": design.kernel,
         core.option_text: True,
         interface.option_text: True,
         "behavioural arithmetic": core.techniques.operators,

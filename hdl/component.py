@@ -22,6 +22,8 @@ class SvmCore(wiring.Component):
     `load` writes `load_value` to weight `load_index` at the very next edge, and wins over an update of that weight.
     Reset wins over everything, and discards the held and the offered sample. `score` and `load_value` are signed.
 
+    A kernel core that learns writes its result and its update one edge later.
+
     With options, the ports and timing are those of the core reference in docs/core/, and a port that holds one number
     is signed. The kind of reset is the domain's, whatever the design says. Clock gates are enables here, so that
     all registers stay in that domain, and `scan_enable` acts on them as it does on the gates.

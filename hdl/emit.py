@@ -36,7 +36,7 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
     """
     if loses_steps(design):
         log.warning("Each step is below half a unit and rounds away, so this core cannot learn: raise --bw or --gamma.")
-    modules = module_texts(design.name, checked_census(design), style_of(design))
+    modules = module_texts(design.name, checked_census(design, style_of(design)), style_of(design))
     return wrapped(
         templates_of(__package__)
         .get_template("core.v.jinja")

@@ -2,9 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 from svmgen.spec import Design, InputError
-from svmgen.spec.architectures import Architecture, Folded, Frozen, Parallel, architecture_of, interface_of
+from svmgen.spec.architectures import (
+    Architecture,
+    Folded,
+    Frozen,
+    FrozenKernel,
+    Parallel,
+    ParallelKernel,
+    architecture_of,
+    interface_of,
+)
 from svmgen.spec.interfaces import AxiPorts, Interface
 
 from .arith.cells import FULL_ADDER, HALF_ADDER
@@ -16,13 +26,20 @@ from .bus.axi import AxiCore
 from .cores.core import Core
 from .cores.folded.core import FoldedCore
 from .cores.frozen.core import FrozenCore
+from .cores.kernel.parallel import FrozenKernelCore, ParallelKernelCore
 from .cores.parallel import ParallelCore
 
 MAX_PORT_BITS = 65_536  # Amaranth's widest wire
 MAX_SIDE_BITS = MAX_PORT_BITS - 3  # it numbers a module's inputs, with the clock and two constants, in the same range
 MAX_ADDER_CELLS = 1_000_000
 
-_CORES: dict[type[Architecture], type[Core]] = {Parallel: ParallelCore, Folded: FoldedCore, Frozen: FrozenCore}
+_CORES: dict[type[Architecture], type[Core]] = {
+    Parallel: ParallelCore,
+    Folded: FoldedCore,
+    Frozen: FrozenCore,
+    ParallelKernel: ParallelKernelCore,
+    FrozenKernel: FrozenKernelCore,
+}
 _ADAPTERS: dict[type[Interface], Callable[[Core], Block]] = {AxiPorts: AxiCore}
 
 
@@ -36,21 +53,24 @@ def top_block(design: Design) -> Block:
 
 def _blocks(design: Design) -> tuple[Block, Core]:
     """The top module, and the core in it. Without a bus they are one."""
-    if design.kernel:
-        raise InputError("The generator cannot build a kernel front end yet.")
+    if architecture_of(design).stores_centres:
+        raise InputError("The generator cannot fold a kernel core yet: leave out --lanes.")
     adapter = _ADAPTERS.get(type(interface_of(design)))
     core = _CORES[type(architecture_of(design))](design, inside_bus=adapter is not None)
     return adapter(core) if adapter else core, core
 
 
 def checked_census(design: Design, style: Style | None = None) -> Counter[Block]:
-    """The blocks of a core, if it is within the limits."""
+    """The blocks of a core, if it is within the limits.
+
+    Without a style, a kernel core is counted in outline. That is quick, and its networks have limits of their own.
+    """
     top, core = _blocks(design)
     for port, width in (core.inputs | core.outputs).items():
         _check(design, f"its port {port} would have {{:,}} bits", width, MAX_PORT_BITS)
     for size in core.sizes():
         _check(design, *size)
-    blocks = census(top, style or style_of(design))
+    blocks = census(top, style or replace(style_of(design), outline=design.kernel is not None))
     for block in blocks:
         for side, ports in (("inputs", block.inputs), ("outputs", block.outputs)):
             what = f"in one module the {side} together would have {{:,}} bits"

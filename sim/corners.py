@@ -1,11 +1,15 @@
 """Directed stimulus for the arithmetic of any learning core. It means the same however many clocks each step takes.
 
 The samples are worked out for the learner, so the core must hand it the features of its ports, or their top bits.
+kernel/corners.py has the counterpart for a core with a front end.
 """
 
 import itertools
 from dataclasses import replace
 
+import numpy as np
+
+from svmgen.model.golden.front_end import learner_features
 from svmgen.spec import Design
 from svmgen.spec.architectures import architecture_of, interface_of
 
@@ -17,8 +21,9 @@ def arithmetic_corners(design: Design) -> Script:
     for row in range(design.classifiers):
         yield from _scores(design, row)
     if design.classes > 2:
-        yield from _winners(design)
-    yield from _extreme_operands(design)
+        yield RESET
+        yield from winners(design, not interface_of(design).has_packets)  # a packet with such a label is dropped
+    yield from extreme_operands(design)
     yield from _weight_limits(design)
     if design.feature_bits:
         yield from _own_bits(design)
@@ -43,19 +48,27 @@ def label_for(design: Design, row: int, y: int) -> int:
 def touched_places(design: Design, sample: Sample) -> list[Place]:
     """The weights that a directed sample is about: a few that its features reach, in a few classifiers."""
     indices = [index for index, feature in enumerate(sample.x) if feature]
+    if design.kernel:
+        indices = [0, int(np.abs(learner_features(design, sample.x)).argmax()), design.learner_dim - 1]
     rows = {0, max(sample.y, 0) % design.classifiers, design.classifiers - 1}
     return list(itertools.product(sorted(rows), sorted({*indices[:2], *indices[-1:], design.learner_dim})))
 
 
-def _scores(design: Design, row: int) -> Script:
-    """Scores at and around 0 and ±1: one unit off, and each power of two off, so every bit of the comparison counts."""
+def score_targets(design: Design, row: int) -> list[tuple[int, int]]:
+    """Scores at and around 0 and ±1: one unit off, and each power of two off, so every bit of the comparison counts.
+
+    Each comes with the label y of its sample.
+    """
     one = 1 << (max(design.read_bits) + design.classifier_bits - 2 - design.int_bits)
     # All classifiers have the same comparison, so one of them is enough for its higher bits.
     bits = one.bit_length() if row == design.classifiers - 1 else 1
     offsets = [0, *(sign << bit for bit in range(bits) for sign in (1, -1))]
-    targets = [(0, 1), (-1, 1), (0, -1), (1, -1), *((y * (one + offset), y) for y in (1, -1) for offset in offsets)]
+    return [(0, 1), (-1, 1), (0, -1), (1, -1), *((y * (one + offset), y) for y in (1, -1) for offset in offsets)]
+
+
+def _scores(design: Design, row: int) -> Script:
     padding = design.bw - design.classifier_bits
-    for total, y in targets:
+    for total, y in score_targets(design, row):
         if solution := operands_for(design, total):
             weights, x = solution
             yield RESET
@@ -85,23 +98,25 @@ def operands_for(design: Design, total: int) -> tuple[dict[int, int], list[int]]
     return None
 
 
-def _winners(design: Design) -> Script:
-    """Each class wins alone, and then against an equal score in a higher one. The biases are the scores."""
+def winners(design: Design, labels_beyond: bool) -> Script:
+    """Each class wins alone, and then against an equal score in a higher one. The biases are the scores.
+
+    With `labels_beyond`, samples follow whose labels name no class.
+    """
     biases = [(row, design.learner_dim) for row in range(design.classes)]
     query = Sample([0] * design.learner_dim, 0, train=False)
-    yield RESET
     for losing, winning in (signed_range(design.bw), (-1, 0)):
         yield from (Write(bias, losing) for bias in biases)
         for bias in reversed(biases):
             yield from (Write(bias, winning), query, IDLE)
         for bias in biases:
             yield from (Write(bias, losing), query, IDLE)
-    if not interface_of(design).has_packets:  # a packet with such a label is dropped
+    if labels_beyond:
         yield from (Sample([-1] * design.learner_dim, label) for label in range(design.classes, 1 << design.class_bits))
         yield IDLE
 
 
-def _extreme_operands(design: Design) -> Script:
+def extreme_operands(design: Design) -> Script:
     """The largest and smallest scores, in which every lane is at a limit."""
     limits, rows, dim = signed_range(design.bw), range(design.classifiers), design.learner_dim
     for weight, bias in (limits, limits[::-1]):

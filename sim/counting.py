@@ -1,9 +1,12 @@
 """The reference as the benches use it, which counts the coverage points that any learning core has."""
 
 from collections import Counter
+from functools import cached_property
 
+from svmgen.model.golden.front_end import learner_features, squared_distances
 from svmgen.spec import Design
 
+from .kernel.geometry import Geometry, geometry_of
 from .reference import Reference, Result, label_bits
 from .stimulus import signed_range
 from .transactions import Sample, WeightAccess
@@ -32,8 +35,9 @@ class CountingReference(Reference):
         self.hits["restore_changes_all_bits"] += bool((before == ~self.weights)[:, [*self._kept, -1]].all())
 
     def run(self, sample: Sample) -> Result:
-        design, hits, lowest = self.design, self.hits, signed_range(self.design.bx)[0]
-        if max(sample.x) == lowest:
+        design, hits, lowest = self.design, self.hits, signed_range(self.design.learner_bx)[0]
+        features = self._measure(sample) if design.kernel else sample.x
+        if max(features) == lowest:
             hits["most_negative_operands"] += bool((self.weights[:, self._kept] == signed_range(design.bw)[0]).all())
         result, unit = super().run(sample), self._unit
         if design.feature_bits and sample.train:
@@ -56,10 +60,26 @@ class CountingReference(Reference):
             if excess in _MARGIN_POINTS:
                 hits[f"margin_{_MARGIN_POINTS[excess]}_one_{'positive' if sign > 0 else 'negative'}"] += 1
             if excess <= 0 and sign < 0:
-                hits["most_negative_feature_negated"] += any(sample.x[index] == lowest for index in self._kept)
+                hits["most_negative_feature_negated"] += any(features[index] == lowest for index in self._kept)
         if sample.train:
             self._count_steps(sample, steps)
         return result
+
+    def _measure(self, sample: Sample) -> list[int]:
+        """Count the points of the front end, and return the kernel values."""
+        geometry, hits = self._geometry, self.hits
+        distances = squared_distances(self.design, sample.x)[geometry.counted]
+        entries = distances >> geometry.kernel.shift
+        hits["on_centre"] += 0 in distances
+        hits["largest_distance"] += geometry.largest_distance in distances
+        hits["table_first_entry"] += 0 in entries
+        hits["table_last_entry"] += bool((entries >= geometry.last).any())
+        hits["beyond_table"] += bool((entries > geometry.last).any())
+        return list(learner_features(self.design, sample.x).tolist())
+
+    @cached_property
+    def _geometry(self) -> Geometry:
+        return geometry_of(self.design)
 
     def _count_steps(self, sample: Sample, steps: int) -> None:
         """The points of the options for the field, for a training sample on which so many classifiers step."""

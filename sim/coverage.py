@@ -6,6 +6,7 @@ from svmgen.hdl.top import has_clock_gates
 from svmgen.spec import Design
 from svmgen.spec.design import MAX_CLASSES
 
+from .kernel.coverage import ruled_out, unsolved
 from .kinds import kind_of
 from .points import points_of_other_options
 
@@ -16,7 +17,10 @@ def points(design: Design) -> list[str]:
     names = [name for name in kind_of(design).points if name not in others]
     # With stochastic rounding some clamps happen only by chance, which no directed sample can force.
     sure, possible = (_clamps(design, luck) for luck in (False, True))
-    return [name for name in names if sure.get(name) == possible.get(name)]
+    names = [name for name in names if sure.get(name) == possible.get(name)]
+    # Behind a front end, a point for which no stimulus was found need not be out of reach, so it is neither.
+    undecided = unsolved(design) - _impossible(design) if design.kernel else set()
+    return [name for name in names if name not in undecided]
 
 
 def _clamps(design: Design, luck: bool) -> dict[str, bool]:
@@ -40,6 +44,10 @@ def _clamps(design: Design, luck: bool) -> dict[str, bool]:
 
 def unreachable(design: Design) -> set[str]:
     """The points that no stimulus can hit in this design."""
+    return _impossible(design).intersection(points(design))
+
+
+def _impossible(design: Design) -> set[str]:
     bits, features, x_bits = design.classifier_bits, sum(design.has_weight) - 1, max(design.read_bits)
     impossible = {
         # With one feature and no integer bits, such short weights give no score just above 1.
@@ -59,4 +67,4 @@ def unreachable(design: Design) -> set[str]:
         "request_between_words": design.words == 1,
         "packet_bad_label": design.classes == MAX_CLASSES,
     }
-    return {name for name in points(design) if impossible.get(name)}
+    return {name for each in (impossible, ruled_out(design) if design.kernel else {}) for name in each if each[name]}

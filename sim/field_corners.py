@@ -12,6 +12,10 @@ from .transactions import IDLE, RESET, RESTORE, Sample, Script, Write, places, w
 def learning_corners(design: Design) -> Script:
     """Those of the arithmetic, and those of each option that the core has."""
     yield from arithmetic_corners(design)
+    yield from option_corners(design)
+
+
+def option_corners(design: Design) -> Script:
     if design.decay == "step":
         yield from _outside_the_margin(design)
     if design.class_weights:
@@ -22,12 +26,12 @@ def learning_corners(design: Design) -> Script:
         yield from _restores(design)
 
 
-def _labels(design: Design) -> list[int]:
+def all_labels(design: Design) -> list[int]:
     return [-1, 1] if design.classes == 2 else list(range(design.classes))
 
 
 def _heaviest_label(design: Design) -> int:
-    return _labels(design)[design.class_shifts.index(max(design.class_shifts))]
+    return all_labels(design)[design.class_shifts.index(max(design.class_shifts))]
 
 
 def _outside_the_margin(design: Design) -> Script:
@@ -45,7 +49,7 @@ def _outside_the_margin(design: Design) -> Script:
 def _class_weights(design: Design) -> Script:
     """A step with each label, and the largest step outward from the limits of each lane."""
     limits, label = signed_range(design.bw), _heaviest_label(design)
-    for each in _labels(design):
+    for each in all_labels(design):
         yield from (*step_from(design, first_place(design), 0, Sample([], each)), IDLE)
     for place in lane_places(design):
         lowers_the_lane = label == label_for(design, place[0], 1)

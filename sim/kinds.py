@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import Folded, Frozen, Parallel, interface_of
+from svmgen.spec.architectures import Folded, Frozen, FrozenKernel, Parallel, ParallelKernel, interface_of
 from svmgen.spec.interfaces import AxiPorts
 
 from .codecs.axi import AxiCodec
@@ -12,6 +12,7 @@ from .codecs.base import Codec
 from .codecs.plain import DirectCodec, HandshakeCodec
 from .field_corners import learning_corners
 from .frozen.corners import frozen_corners
+from .kernel.corners import frozen_kernel_corners, kernel_corners, parallel_kernel_corners
 from .parallel.corners import parallel_corners
 from .points import AXI_POINTS, FOLDED_POINTS, FROZEN_POINTS, PARALLEL_POINTS
 from .transactions import Script
@@ -45,8 +46,14 @@ _KINDS: dict[type, CoreKind] = {
     Folded: CoreKind(HandshakeCodec, "folded.bench:FoldedBench", learning_corners, _LEARNING, FOLDED_POINTS),
     AxiPorts: CoreKind(AxiCodec, "axi.bench:AxiBench", learning_corners, _LEARNING, AXI_POINTS),
 }
+_KINDS |= {
+    ParallelKernel: _KINDS[Parallel]._replace(corners=parallel_kernel_corners),
+    FrozenKernel: _KINDS[Frozen]._replace(corners=frozen_kernel_corners),
+}
 
 
 def kind_of(design: Design) -> CoreKind:
     interface = interface_of(design)
-    return _KINDS.get(type(interface)) or _KINDS[type(interface.core)]
+    if (bus := _KINDS.get(type(interface))) is None:
+        return _KINDS[type(interface.core)]
+    return bus._replace(corners=kernel_corners) if design.kernel else bus

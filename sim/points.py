@@ -87,16 +87,25 @@ _CLOCK_GATES = {
     "scan_opens_gates": "With `scan_enable` high in an idle core, every gated clock pulses.",
     "enable_moves_in_pulse": "A clock gate's enable changes while the clock is high.",
 }
+_KERNEL = {
+    "on_centre": "A sample lies exactly on a centre.",
+    "largest_distance": "A squared distance is the largest that the core can meet.",
+    "table_first_entry": "A distance takes the table's first value.",
+    "table_last_entry": "A distance takes the table's last value.",
+    "beyond_table": "A distance is past the table's last index.",
+}
 _FIELD = _DECAY | _CLASS_WEIGHTS | _GAMMA | _RESTORE | _FEATURE_BITS | _CLOCK_GATES
 
 POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS | _FROZEN
-POINTS |= _FIELD | _GAMMA_BUS | _RESTORE_NO_BUS | _RESTORE_PARALLEL | _RESTORE_HANDSHAKES
+POINTS |= _FIELD | _GAMMA_BUS | _RESTORE_NO_BUS | _RESTORE_PARALLEL | _RESTORE_HANDSHAKES | _KERNEL
 
-_PLAIN = (*_CLASSES, *_CLASSES_NO_BUS, *_FIELD, *_RESTORE_NO_BUS)
+_PLAIN = (*_CLASSES, *_CLASSES_NO_BUS, *_FIELD, *_RESTORE_NO_BUS, *_KERNEL)
 PARALLEL_POINTS = (*_ARITHMETIC, *_NO_BUS, *_PARALLEL, *_PLAIN, *_RESTORE_PARALLEL)
 FOLDED_POINTS = (*_ARITHMETIC, *_NO_BUS, *_HANDSHAKES, *_FOLDED, *_PLAIN, *_RESTORE_HANDSHAKES)
-AXI_POINTS = (*_ARITHMETIC, *_HANDSHAKES, *_BUS, *_CLASSES, *_FIELD, *_GAMMA_BUS, *_RESTORE_HANDSHAKES)
-FROZEN_POINTS = (*_FROZEN, "gap", *_CLOCK_GATES)
+AXI_POINTS = (*_ARITHMETIC, *_HANDSHAKES, *_BUS, *_CLASSES, *_FIELD, *_GAMMA_BUS, *_RESTORE_HANDSHAKES, *_KERNEL)
+FROZEN_POINTS = (*_FROZEN, "gap", *_CLOCK_GATES, *_KERNEL)
+# Behind a front end, these need a sample with suitable kernel values.
+SOLVED_POINTS = (*(name for name in _ARITHMETIC if name != "load_bias"), *_DECAY, "load_hides_saturation")
 
 
 def points_of_other_options(design: Design) -> set[str]:
@@ -110,5 +119,7 @@ def points_of_other_options(design: Design) -> set[str]:
         (min(design.read_bits) < design.learner_bx, ["unread_bits_set"]),
         (not all(design.has_weight), ["load_dropped_feature"]),
         (design.clock_gate, [*_CLOCK_GATES]),
+        (design.kernel is not None, [*_KERNEL]),
+        (design.kernel is None, ["smallest_score", "largest_score"]),
     ]
     return {name for has_it, names in options if not has_it for name in names}

@@ -72,6 +72,6 @@ def saved_model(folder: DesignFolder, data: Dataset | None) -> TrainedModel | No
 
 def _has_weights_of(design: Design, model: TrainedModel) -> bool:
     """Whether the core resets to the model's weights, as one does that was generated from that model."""
-    if (design.dim, design.classes) != (model.design.dim, model.design.classes):
+    if (design.dim, design.classes, design.kernel) != (model.design.dim, model.design.classes, model.design.kernel):
         return False
     return design.reset_weights == tuple(quantise_weights(design, model.weights).ravel().tolist())

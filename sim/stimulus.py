@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from svmgen.model.golden.recording import Recording
 from svmgen.spec import Design
 
+from .kernel.geometry import geometry_of
 from .transactions import RESET, Place, Sample, Script, places, write_all
 
 _MOST_PLACES = 64
@@ -73,7 +74,7 @@ class Dice(random.Random):
 
     def __init__(self, design: Design, seed: int) -> None:
         super().__init__(seed)
-        self._design = design
+        self._design, self._geometry = design, geometry_of(design) if design.kernel else None
 
     def number(self, bits: int, small: bool = False) -> int:
         """Often an extreme. With `small`, short numbers are as likely as long ones."""
@@ -86,7 +87,16 @@ class Dice(random.Random):
         return self.number(self._design.bw, small)
 
     def features(self, count: int | None = None, small: bool = False) -> list[int]:
+        if self._geometry and count in (None, self._design.dim) and self.random() < 0.6:
+            return self._geometry.near_a_centre(self)
         return [self.number(self._design.bx, small) for _ in range(self._design.dim if count is None else count)]
+
+    def features_without(self, index: int) -> list[int] | None:
+        """A sample that gives the weights at this index a zero to multiply, if one is known."""
+        if self._geometry is None:
+            return [each * (place != index) for place, each in enumerate(self.features())]
+        found = np.flatnonzero(self._geometry.landmark_values[:, index] == 0).tolist()
+        return self._geometry.landmarks[self.choice(found)] if found else None
 
     def label(self, beyond: bool = False) -> int:
         """`beyond` allows numbers that name no class."""

@@ -22,6 +22,7 @@ class Architecture:
     Attributes:
         learns: It has weights that can be trained, written and read.
         has_memories: Its weights lie in memories, and not in registers.
+        stores_centres: The centres of its kernel lie in a memory, which the host can read and write.
         plain_ports: Its interface when it is on no bus.
         size_advice: What a user can do when a design is past the size limits.
     """
@@ -30,8 +31,14 @@ class Architecture:
 
     learns: ClassVar[bool] = True
     has_memories: ClassVar[bool] = False
+    stores_centres: ClassVar[bool] = False
     plain_ports: ClassVar[type[Interface]] = DirectPorts
     size_advice: ClassVar[str] = "fold it with --lanes"
+
+    @property
+    def learner(self) -> "Design":
+        """The linear core that is built behind any front end."""
+        return self.design.learner
 
     @property
     def timing(self) -> Timing:
@@ -117,7 +124,71 @@ class Frozen(Architecture):
         return "frozen weights"
 
 
+class ParallelKernel(Parallel):
+    """The centres are built into shifts and adds, which take one clock ahead of the parallel core."""
+
+    size_advice = "give fewer vectors, or fold it with --lanes"
+
+    @property
+    def timing(self) -> Timing:
+        return Timing(latency=Clocks(2, 2))
+
+    @property
+    def title(self) -> str:
+        return "Parallel, with the centres built into its adders"
+
+
+class FrozenKernel(Frozen):
+    """Centres and weights are both built into shifts and adds, with no register between them."""
+
+    size_advice = "give fewer vectors, or leave out --frozen and fold it with --lanes"
+
+    @property
+    def title(self) -> str:
+        return "Parallel, with the centres built into its adders"
+
+
+class FoldedKernel(Folded):
+    """Lanes sweep over centres in a memory, and hand each kernel value to a folded core as they finish it."""
+
+    stores_centres = True
+
+    @property
+    def learner(self) -> "Design":
+        return replace(self.design.learner, lanes=self.multipliers)
+
+    @property
+    def multipliers(self) -> int:
+        return min(self.design.word_features, self.design.learner_dim)
+
+    @property
+    def sweep_clocks(self) -> int:
+        return self.design.classifiers * -(-self.design.learner_dim // self.multipliers)
+
+    @property
+    def centre_clocks(self) -> int:
+        """The clocks of one pass over all centres."""
+        return self.design.learner_dim * self.design.words
+
+    @property
+    def timing(self) -> Timing:
+        linear, ahead = super().timing, self.centre_clocks + 3
+        latency, interval = (Clocks(*(ahead + each for each in pair)) for pair in (linear.latency, linear.interval))
+        filling = max(self.sweep_clocks, self.centre_clocks)
+        return replace(linear, latency=latency, interval=interval, startup=filling + 1, restore=filling + 2)
+
+    @property
+    def title(self) -> str:
+        return f"Folded, {self.design.word_features} features at a time, with the centres and the weights in memories"
+
+    @property
+    def option_text(self) -> str:
+        return Folded(self.design).option_text
+
+
 def architecture_of(design: "Design") -> Architecture:
+    if design.kernel:
+        return (FrozenKernel if design.frozen else FoldedKernel if design.lanes else ParallelKernel)(design)
     return (Frozen if design.frozen else Folded if design.lanes else Parallel)(design)
 
 

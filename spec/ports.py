@@ -75,9 +75,10 @@ def result_ports(design: "Design", handshake: bool) -> list[Port]:
 def weight_ports(design: "Design", handshake: bool) -> list[Port]:
     """The ports that reach the weights. With a handshake one is read or written, and without all can be seen."""
     prefix = "weight" if handshake else "load"
+    owner = "centre" if design.kernel else "feature"
     place = [
         _in(f"{prefix}_class", design.class_bits * (design.classes > 2), "The class that the weight belongs to."),
-        _in(f"{prefix}_index", design.index_bits, f"The weight's feature, or {design.learner_dim} for the bias."),
+        _in(f"{prefix}_index", design.index_bits, f"The weight's {owner}, or {design.learner_dim} for the bias."),
         _in(f"{prefix}_value", design.bw, "The value to write."),
     ]
     if handshake:

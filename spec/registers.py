@@ -1,7 +1,7 @@
 """The AXI4-Lite register map. The hardware, the driver and the datasheet are all made from it."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -57,11 +57,12 @@ def registers(design: "Design") -> dict[str, Register]:
     def packed(width: int, *parts: tuple[str, str, int]) -> list[Field]:
         return [Field(name, width * place, width, text, value) for place, (name, text, value) in enumerate(parts)]
 
+    model = "rounding, kernel" if design.kernel else "rounding"
     described: dict[str, tuple[Access, list[Field]]] = {
         "magic": ("constant", word("magic", "The letters SVMG.", MAGIC)),
         "identity": (
             "constant",
-            word("identity", "A checksum of the sizes, rates, rounding and reset weights.", identity(design)),
+            word("identity", f"A checksum of the sizes, rates, {model} and reset weights.", identity(design)),
         ),
         "shape": ("constant", packed(16, ("dim", "Features.", design.dim), ("classes", "Classes.", design.classes))),
         "widths": (
@@ -129,7 +130,8 @@ def identity(design: "Design") -> int:
     rounding = () if design.rounding == "truncate" else (design.rounding, design.rounding_seed)
     field = (design.decay, design.gamma_steps, design.class_weights, design.restore)
     in_field = () if field == ("always", 1, None, False) else field
-    return zlib.crc32(" ".join(map(str, sizes + options + rounding + in_field)).encode())
+    kernel = astuple(design.kernel) if design.kernel else ()
+    return zlib.crc32(" ".join(map(str, sizes + options + rounding + in_field + kernel)).encode())
 
 
 @dataclass(frozen=True)

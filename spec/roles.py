@@ -23,6 +23,8 @@ class Role(NamedTuple):
 
 # By the word that follows `NAME_` in a module's name, and in the order of the reports.
 ROLES = {
+    "distances": Role("squared distances"),
+    "table": Role("kernel table"),
     "multiplier": Role("multipliers"),
     "partials": Role("partial products"),
     "dot": Role("partial products"),

@@ -104,6 +104,7 @@ def handover_files(
         "core": interface.core,
         "interface": interface,
         "testbench_tasks": _TESTBENCH_TASKS[type(interface)],
+        "BIAS": "CENTRES" if design.kernel else "DIM",  # the constant that gives the bias's index
         "caveats": caveats,
         "noise": noise,
         "name": design.name,

@@ -1,6 +1,7 @@
 """What the plain testbench does to a core, and what the golden model says must come out."""
 
 import itertools
+import random
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.sim.corners import first_place
+from svmgen.sim.kernel.geometry import geometry_of
 from svmgen.sim.reference import Reference, label_bits
 from svmgen.sim.stimulus import signed_range
 from svmgen.sim.transactions import RESET, RESTORE, Reset, Restore, Sample, Write, write_all
@@ -81,6 +83,9 @@ def _parts(design: Design, initial: Sequence[int], data: Samples | None) -> Iter
 
     def random_samples() -> list[Sample]:
         x, labels = _with_extremes(rng, design.bx, (count, design.dim)), rng.integers(0, design.classes, count)
+        if design.kernel:
+            dice = random.Random(int(rng.integers(1 << 32)))
+            x[::2] = [geometry_of(design).near_a_centre(dice) for _ in x[::2]]
         return list(map(Sample, x.tolist(), (labels if design.classes > 2 else 2 * labels - 1).tolist()))
 
     samples = list(map(Sample, data.x[:count].tolist(), data.y[:count].tolist())) if data else random_samples()
@@ -98,6 +103,8 @@ def _parts(design: Design, initial: Sequence[int], data: Samples | None) -> Iter
     pushed = first_place(design)[1]
     weights[:, [pushed, -1]] = signed_range(design.bw)[0]
     samples[0] = Sample([signed_range(design.bx)[0] * (index == pushed) for index in range(design.dim)])
+    if design.kernel:  # the nearest to that which a front end allows
+        samples[0] = Sample(geometry_of(design).centres[pushed], -1 if design.classes == 2 else 1)
     yield [*write_all(design, weights.ravel().tolist()), *samples]
     if design.gamma_steps > 1:
         shifts = itertools.cycle(reversed(range(1 << design.gamma_shift_bits)))

@@ -28,7 +28,8 @@ def hex_words(values: Iterable[int], bits: int) -> list[str]:
 
 def weights_text(design: Design, weights: Iterable[int]) -> str:
     sizes = " ".join(f"{key}={value}" for key, value in _sizes(design).items())
-    order = "Feature 0 is first and the bias last" + ("." if design.classes == 2 else ", class by class.")
+    order = f"{'Centre' if design.kernel else 'Feature'} 0 is first and the bias last"
+    order += "." if design.classes == 2 else ", class by class."
     header = [
         f"// svmgen-weights version={_VERSION} {sizes}",
         f"// Two's complement, in hexadecimal. One unit is 2^{design.int_bits + 1 - design.bw}.",
@@ -38,11 +39,15 @@ def weights_text(design: Design, weights: Iterable[int]) -> str:
 
 
 def with_weights_from(path: Path, design: Design) -> tuple[Design, TrainedModel | None]:
-    """The design, resetting to the weights of a file. If that is a model.json, its model too."""
+    """The design, resetting to the weights of a file. If that is a model.json, its model and any kernel too."""
     text = read_text(path, "a text file of weights", _MOST_BYTES)
     if not text.lstrip().startswith("{"):
         return replace(design, reset_weights=_parse(path, text, design)), None
     model = TrainedModel.load(path)
+    if model.design.kernel and model.design.dim == design.dim:
+        if model.design.bx != design.bx:
+            raise InputError(f"The kernel of {path} measures features of {model.design.bx} bits, so give that as --bx.")
+        design = replace(design, kernel=model.design.kernel)
     return replace(design, reset_weights=model_weights(design, model, str(path))), model
 
 
@@ -73,13 +78,16 @@ def model_weights(design: Design, model: TrainedModel, source: str = "The model"
             f"{source} is for {made_for.dim} features and {made_for.classes} classes, "
             f"and this core has {design.dim} and {design.classes}: see --dim and --classes."
         )
+    if made_for.kernel != design.kernel:
+        raise InputError(f"{source} and this core do not have the same kernel, so its weights would mean nothing here.")
     if design.int_bits < made_for.int_bits and (largest := np.abs(model.weights).max()) > 2**design.int_bits:
         raise InputError(f"{source} has a weight of size {largest:.4g}, so give --int-bits {made_for.int_bits}.")
     return tuple(quantise_weights(design, model.weights).ravel().tolist())
 
 
 def _sizes(design: Design) -> dict[str, int]:
-    return {"classes": design.classes, "dim": design.dim, "bw": design.bw, "int-bits": design.int_bits}
+    sizes = {"classes": design.classes, "dim": design.dim, "bw": design.bw, "int-bits": design.int_bits}
+    return sizes | ({"kernel": design.learner_dim} if design.kernel else {})
 
 
 def _check_header(path: Path, text: str, design: Design) -> None:
@@ -89,6 +97,8 @@ def _check_header(path: Path, text: str, design: Design) -> None:
     stated = {key: int(value) for key, value in re.findall(r"(?<!\S)([a-z-]+)\s*=\s*([0-9]{1,9})", header[0])}
     if (version := stated.get("version", 1)) > _VERSION:
         raise InputError(f"{path} has format version {version}, and this svmgen reads up to {_VERSION}: upgrade it.")
+    if "kernel" in stated and not design.kernel:
+        raise InputError(f"{path} holds the weights of a kernel core and not its centres: give its model.json instead.")
     for key, value in _sizes(design).items():
         if stated.get(key, value) != value:
             raise InputError(f"{path} is for a core with --{key} {stated[key]}, and this one has {value}.")

@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from amaranth.hdl import Cat, Const, Mux, Signal, Value
 
@@ -108,6 +108,8 @@ class Arithmetic(Block):
     One that a behavioural core holds also has `behave`, written apart so that a proof can compare the two.
     """
 
+    searches: ClassVar[bool] = False  # for its arrangement, which takes long
+
     @abstractmethod
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         """Add to the circuit, and return the bits of each output."""
@@ -150,7 +152,9 @@ class Arithmetic(Block):
 @parts.register
 def _adder_cells(block: Arithmetic, style: Style) -> list[Block]:
     """A block's adder cells, read off its circuit, which is much quicker than making a wire for each bit."""
-    return [] if style.behavioral else [node.cell for node in _circuit(block).live()[0] if node.kind == "adder"]
+    if style.behavioral or (style.outline and block.searches):
+        return []
+    return [node.cell for node in _circuit(block).live()[0] if node.kind == "adder"]
 
 
 @cache

@@ -25,11 +25,13 @@ class Style:
         behavioral: With operators, and not in adder cells.
         asynchronous: With an asynchronous reset.
         released: With the registers and module names of Verilog style 1, as the twin of a stored core needs them.
+        outline: For a census alone. It leaves out the cells of blocks that take a long search to arrange them.
     """
 
     behavioral: bool = False
     asynchronous: bool = False
     released: bool = False
+    outline: bool = False
 
     def port_name(self, port: str) -> str:
         return "rst_n" if port == "rst" and self.asynchronous else port

@@ -110,7 +110,7 @@ class Receiver(Block):
         """Gather a sample that is a single word, by writing each beat to its place in it."""
         design, size, parts = self.design, self.packets.beat_features, []
         for index, start in enumerate(range(0, design.dim, size)):
-            widths = design.read_bits[start : start + size]
+            widths = (design.feature_bits or (design.bx,) * design.dim)[start : start + size]
             part = top_bits_of(scope, features[: len(widths) * design.bx], design.bx, widths)
             if len(part):
                 part = scope.register(f"part{index}", part, body & scope.equals(f"at_beat{index}", beat, index))

@@ -35,7 +35,9 @@ class Handshake(Block):
     def build(self, scope: Scope) -> None:
         design, in_ready, out_ready = self.core.design, scope["in_ready"], scope["out_ready"]
         taking = scope.wire("taking", scope["in_valid"] & in_ready)
-        requested = scope.wire("requested", scope["weight_valid"] & scope.flip_flop(scope["weight_ready"], ~taking))
+        # No request may come between a sample and its update, which a front end makes one clock later.
+        working = taking | scope.register("measuring", taking) if design.kernel else taking
+        requested = scope.wire("requested", scope["weight_valid"] & scope.flip_flop(scope["weight_ready"], ~working))
         row, index, load = scope["weight_class"], scope["weight_index"], requested & scope["weight_write"]
         core = scope.place(
             "core",

@@ -17,10 +17,11 @@ class Core(Block):
 
     design: Design
     inside_bus: bool = False
+    behind_kernel: bool = False
 
     @property
     def suffix(self) -> str:
-        return "core" if self.inside_bus else ""
+        return "core_learner" if self.behind_kernel else "core" if self.inside_bus else ""
 
     @cached_property
     def architecture(self) -> Architecture:

@@ -179,15 +179,16 @@ async def _write_while_training(session: Session, attempts: int = 6) -> None:
     """Write a weight amid samples whose scores do not depend on it. It may land between any two of them."""
     design, dice = session.design, session.dice
     for _ in range(attempts):
-        write = Write(place := (dice.randrange(design.classifiers), dice.randrange(design.dim)), dice.weight())
+        write = Write(place := (dice.randrange(design.classifiers), dice.randrange(design.learner_dim)), dice.weight())
+        rows = [dice.features_without(place[1]) for _ in range(3)]
+        if not (train := None not in rows):  # every score may depend on it, so it keeps its value
+            write = Write(place, session.reference.read(place))
         outcomes = [copy.deepcopy(session.reference)]
         outcomes[0].write(write)
-        for _ in range(3):
-            x, y = dice.features(), dice.label()
-            x[place[1]] = 0
-            session.send(Sample(x, y))
+        for x in rows:
+            session.send(sample := Sample(x or dice.features(), dice.label(), train))
             for outcome in outcomes:
-                outcome.run(session.as_controlled(Sample(x, y)))
+                outcome.run(session.as_controlled(sample))
             outcomes.append(copy.deepcopy(session.reference))
             outcomes[-1].write(write)
         await session.host.wait(dice.randint(1, 2 * session.timing.interval.training))

@@ -21,6 +21,10 @@ def frozen_corners(design: Design) -> Script:
     yield RESET
     for smallest, largest in extreme_samples(design):
         yield from (smallest, largest, IDLE, smallest, Cycle(largest, reset=True), IDLE)
+    yield from single_bits(design)
+
+
+def single_bits(design: Design) -> Script:
     for others in (0, -1):
         for index in range(design.dim):
             for bit in (*(1 << place for place in range(design.bx - 1)), signed_range(design.bx)[0]):

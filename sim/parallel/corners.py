@@ -11,6 +11,14 @@ from ..transactions import IDLE, RESET, Cycle, Sample, Script, Write
 
 
 def parallel_corners(design: Design) -> Script:
+    yield from meetings(design)
+    yield from learning_corners(design)
+    lowest = signed_range(design.bw)[0]
+    yield from (*push_outward(design, first_place(design), lowest, 1), Write(first_place(design), 0))
+
+
+def meetings(design: Design) -> Script:
+    """Loads, restores and resets at the edge of a sample, and at that of its update."""
     (lowest, highest), bias = signed_range(design.bw), design.learner_dim
     training = Sample([signed_range(design.bx)[0]] * design.dim, label_for(design, 0, -1))
     for place in ((row, index) for row in range(design.classifiers) for index in (first_place(design)[1], bias)):
@@ -31,5 +39,3 @@ def parallel_corners(design: Design) -> Script:
             restore,
             IDLE,
         )  # its clamp still sets the flag
-    yield from learning_corners(design)
-    yield from (*push_outward(design, first_place(design), lowest, 1), Write(first_place(design), 0))

@@ -31,13 +31,14 @@ class ParallelScoreboard(Scoreboard):
             self.hits["gap"] += not cycle.sample
         self.in_flight.append(cycle.sample)
         due = self.in_flight.popleft()
+        with_sample = self.in_flight[0] is not None  # the learner registers one at this edge
         self.result = self.reference.run(due) if due else None
         if cycle.access:
-            self._write(cycle.access, with_sample=cycle.sample is not None)
+            self._write(cycle.access, with_sample)
         if cycle.restore:
             self.hits["restore_meets_update"] += bool(self.result and self.result.learned)
             self.hits["restore_meets_load"] += cycle.access is not None
-            self.hits["restore_with_sample"] += cycle.sample is not None
+            self.hits["restore_with_sample"] += with_sample
             self.reference.restore()
         if self.result:
             self.saturated |= self.reference.count_clamps(self.result)

@@ -12,6 +12,7 @@ from svmgen.hdl.arith.multiplier import Multiplier
 from svmgen.hdl.build.block import Block
 from svmgen.hdl.build.clock_gate import ClockGate
 from svmgen.hdl.cores.frozen.scores import Scores
+from svmgen.hdl.cores.kernel.distances import Distances
 from svmgen.spec.netlist import Netlist
 
 from .algebra import Polynomial, number, product, total
@@ -123,6 +124,20 @@ def _dot(block: Dot, name: str, sides: Sides) -> Identity:
         for bits in block.widths
     )
     return Identity(cut, {"total": total(number(cut.sources["start"], shift=block.start.shift), *products)})
+
+
+@plan.register
+def _distances(block: Distances, name: str, sides: Sides) -> Plan | Identity:
+    if any(cell.type == "$mul" for cell in sides.ours[name].cells):
+        return Plan("arithmetic", sides.miter(name))
+    cut = sides.flattened(name)
+    bits = iter(cut.sources["x"])
+    features = [number([*islice(bits, block.bx)]) for _ in block.centres[0]]
+    wanted: dict[str, Polynomial] = {}
+    for port, centre in zip(block.outputs, block.centres, strict=True):
+        differences = (total(x, {frozenset(): -each}) for x, each in zip(features, centre, strict=True))
+        wanted[port] = total(*(product(each, each) for each in differences))
+    return Identity(cut, wanted)
 
 
 @plan.register

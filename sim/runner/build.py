@@ -51,6 +51,7 @@ def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Uni
 
 
 def _repeated_tile(design: Design) -> str | None:
+    design = architecture_of(design).learner
     core = architecture_of(design)
     if not core.multipliers or core.techniques.compressor_tree or core.techniques.operators:
         return None

@@ -16,6 +16,7 @@ _SECONDS_PER_CELL = 2e-4  # for one sample, and many times what Icarus needs
 def end_if_time_stands_still(design: Design, simulated_time: Callable[[], float]) -> Iterator[None]:
     """For the simulator's process. In a loop Python may never run again, so the end is a signal that has no handler."""
     cells = design.weight_count * (design.learner_bx * design.bf + 4 * design.bw + 100)
+    cells += len(design.kernel.centres) * design.bx * design.kernel.centre_bits if design.kernel else 0
     last_time = None
 
     def postpone_the_end(*_signal: object) -> None:

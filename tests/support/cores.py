@@ -4,7 +4,7 @@ import itertools
 import random
 from dataclasses import replace
 
-from svmgen.spec import Design
+from svmgen.spec import Design, KernelFrontEnd
 
 # Small enough for Icarus, with a clamp that both ends can reach and load indices to spare.
 SMALL = Design(dim=4, bx=4, bf=5, bw=8, gamma=2**-2, lambda_=2**-2, int_bits=1)
@@ -62,6 +62,7 @@ def label(value):
             f"-{name}_{getattr(value, name)}" for name in FIELD_OPTIONS if getattr(value, name) != getattr(plain, name)
         ]
         options += ["-weights_" + "_".join(map(str, value.class_weights))] if value.class_weights else []
+        options += [f"-kernel_{value.learner_dim}" + "-frozen" * value.frozen] if value.kernel else []
         options += ["-gated"] * value.clock_gate
         options += ["-bits_" + "_".join(map(str, value.feature_bits))] if value.learns and value.feature_bits else []
         return f"d{value.dim}-{value.bx}-{value.bf}-{value.bw}-{shifts}{''.join(options)}{trained}"
@@ -197,3 +198,33 @@ def random_saving_options(seed):
     """A small design with any options, and with clock gates, features of their own bits, or both."""
     design = replace(random_field_options(seed) if seed % 2 else random_options(seed), clock_gate=seed % 3 > 0)
     return design if seed % 3 == 1 else with_feature_bits(design, seed)
+
+
+def with_kernel(design, vectors, centre_bits, shift, table_bits, entries, seed=0, signed=False):
+    """Random centres, and a table that falls off like an RBF kernel's, to zero or to the most negative value."""
+    rng, half, top = random.Random(f"kernel {seed}"), 1 << centre_bits - 1, (1 << table_bits - 1) - 1
+    floor = -top - 1 if signed else 0
+    table = [floor + round((top - floor) * (2 * (top - floor)) ** (-i / (entries - 1.5))) for i in range(entries)]
+    centres = [rng.randrange(-half, half) for _ in range(vectors * design.dim)]
+    sizes = {"vectors": vectors, "centre_bits": centre_bits, "shift": shift, "table_bits": table_bits}
+    return replace(design, kernel=KernelFrontEnd(**sizes, centres=centres, table=table), reset_weights=None)
+
+
+SMALL_KERNEL = with_kernel(replace(SMALL, dim=3), vectors=4, centre_bits=3, shift=4, table_bits=4, entries=7)
+FROZEN_KERNEL = replace(with_reset_weights(SMALL_KERNEL), frozen=True)
+
+
+def random_kernel(seed):
+    """A small kernel core with any options. Every third has a table of any values, and every fifth is frozen."""
+    rng = random.Random(f"front end {seed}")
+    design = random_field_options(seed) if seed % 2 else random_options(seed)
+    if seed % 5 == 0:
+        design = replace(random_design(seed), classes=design.classes, arith=design.arith, reset=design.reset)
+    sizes = rng.choice([1, 2, 3, 5, 8]), rng.randint(1, design.bx), rng.randint(0, 2 * design.bx), rng.randint(2, 6)
+    design = with_kernel(design, *sizes, rng.choice([2, 3, 8, 13, 40]), seed, signed=rng.random() < 0.3)
+    if seed % 3 == 0:
+        half = 1 << design.learner_bx - 1
+        table = [rng.randrange(-half, half) for _ in design.kernel.table]
+        design = replace(design, kernel=replace(design.kernel, table=table))
+    design = with_reset_weights(design, seed) if seed % 5 == 0 or rng.random() < 0.5 else design
+    return replace(design, frozen=seed % 5 == 0, clock_gate=rng.random() < 0.3)

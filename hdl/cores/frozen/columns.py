@@ -49,6 +49,20 @@ class Sum:
     worths: dict[Bit, int] = field(default_factory=dict)
     constant: int = 0
 
+    @classmethod
+    def signed(cls, bits: Sequence[Bit]) -> "Sum":
+        """A two's complement number, from input bits."""
+        *low, sign = bits
+        return cls({bit: 1 << place for place, bit in enumerate(low)} | {sign: -1 << len(low)})
+
+    def add_square(self, circuit: Circuit, name: str, word: "Sum") -> None:
+        """Add the square of a word without a constant. Each product of two bits occurs twice, so it is built once."""
+        terms = list(word.worths.items())
+        for high, (bit, worth) in enumerate(terms):
+            self.add_bit(bit, worth * worth)
+            for low, (other, other_worth) in enumerate(terms[:high]):
+                self.add_bit(circuit.gate("and", f"{name}_{high}_{low}", bit, other), 2 * worth * other_worth)
+
     def add_bit(self, bit: Bit, worth: int) -> None:
         if bit.inverted:
             self.constant, bit, worth = self.constant + worth, ~bit, -worth

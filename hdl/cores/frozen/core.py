@@ -103,14 +103,19 @@ class FrozenCore(Core):
     def sizes(self) -> list[tuple[str, int, int]]:
         return [("its scores would add {:,} shifted bits", self.scores.terms, MAX_TERMS)]
 
+    def features(self, scope: Scope) -> list[Value]:
+        """What the weights multiply, for the sample that was taken last."""
+        bx, widths, features = self.design.bx, dict(zip(self.scores.kept, self.scores.widths, strict=True)), []
+        for index, x in enumerate(pieces(scope["x"], bx)):
+            unread = bx - widths.get(index, 0)
+            scope.ignore(x[:unread])
+            features.append(scope.register(f"feature{index}", x[unread:], scope["in_valid"]))
+        return features
+
     def build(self, scope: Scope) -> None:
         design, scores, in_valid = self.design, self.scores, scope["in_valid"]
         sample_valid = scope.register("sample_valid", in_valid)
-        widths, features = dict(zip(scores.kept, scores.widths, strict=True)), []
-        for index, x in enumerate(pieces(scope["x"], design.learner_bx)):
-            unread = design.learner_bx - widths.get(index, 0)
-            scope.ignore(x[:unread])
-            features.append(scope.register(f"feature{index}", x[unread:], in_valid))
+        features = self.features(scope)
         totals = dict.fromkeys(scores.outputs, NOTHING)
         if scores.kept:
             totals = scope.place("scores", scores, features=Cat(features))

@@ -22,6 +22,23 @@ MAX_TERMS = 40_000  # the network shares no modules, so it is written cell by ce
 _MOST_ATTEMPTS, _EFFORT = 24, 8000  # in terms, over all attempts
 
 
+def attempts_for(terms: int) -> range:
+    """The attempts at sharing that a network of this size can afford."""
+    return range(min(_MOST_ATTEMPTS, 1 + _EFFORT // (1 + terms)))
+
+
+def shared_words(adders: Adders, features: Sequence[Sum], graph: Graph) -> list[Sum]:
+    """The words of a graph: the features, and then the sums that it shares."""
+    uses, words = graph.uses(), list(features)
+    for number, pair in enumerate(graph.pairs):
+        word = Sum()
+        word.add(words[pair.first], 1)
+        word.add(words[pair.second], pair.factor)
+        # A pair that only a larger one uses is added up with that.
+        words.append(adders.shared(f"shared{number}", word, count) if (count := uses[len(words)]) > 1 else word)
+    return words
+
+
 @dataclass(frozen=True)
 class Scores(Arithmetic):
     """Class k's score is biases[k] + Σ rows[k][i]·feature i, where feature i is signed and has widths[i] bits.
@@ -35,6 +52,7 @@ class Scores(Arithmetic):
     rows: tuple[tuple[int, ...], ...]
     biases: tuple[int, ...]
 
+    searches = True
     suffix = "scores"
     summary = "The scores: each weight as shifts and adds, with sums shared between weights and between classes."
 
@@ -72,8 +90,8 @@ class Scores(Arithmetic):
         return Signature({"features": In(sum(self.widths)), **totals})
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
-        attempts = range(min(_MOST_ATTEMPTS, 1 + _EFFORT // (1 + self.terms)))
-        return self._add_up(circuit, min((share(self.rows, self.widths, each) for each in attempts), key=self._size))
+        graphs = (share(self.rows, self.widths, each) for each in attempts_for(self.terms))
+        return self._add_up(circuit, min(graphs, key=self._size))
 
     def behave(self, scope: Scope) -> None:
         features = [scope["features"][part] for part in self._slices]
@@ -102,16 +120,8 @@ class Scores(Arithmetic):
         return size(circuit)
 
     def _add_up(self, circuit: Circuit, graph: Graph) -> dict[str, Sequence[Bit]]:
-        adders, uses, words = Adders(circuit), graph.uses(), []
-        for part in self._slices:
-            *low, sign = circuit.inputs["features"][part]
-            words.append(Sum({bit: 1 << place for place, bit in enumerate(low)} | {sign: -1 << len(low)}))
-        for number, pair in enumerate(graph.pairs):
-            word = Sum()
-            word.add(words[pair.first], 1)
-            word.add(words[pair.second], pair.factor)
-            # A pair that only a larger one uses is added up with that.
-            words.append(adders.shared(f"shared{number}", word, count) if (count := uses[len(words)]) > 1 else word)
+        adders = Adders(circuit)
+        words = shared_words(adders, [Sum.signed(circuit.inputs["features"][part]) for part in self._slices], graph)
         outputs: dict[str, Sequence[Bit]] = {}
         for row, (bias, held) in enumerate(zip(self.biases, self.ranges, strict=True)):
             total = Sum(constant=bias >> held.shift)

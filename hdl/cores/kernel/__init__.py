@@ -1,0 +1,1 @@
+"""Cores whose front end turns a sample into kernel values, which are the features of a linear core."""

@@ -1,0 +1,68 @@
+"""Directed stimulus for a kernel core: its front end's corners, and its learner's as far as samples can cause them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from svmgen.spec import Design
+from svmgen.spec.architectures import architecture_of
+
+from ..corners import extreme_operands, winners
+from ..field_corners import option_corners
+from ..frozen.corners import single_bits
+from ..parallel.corners import meetings
+from ..stimulus import signed_range
+from ..transactions import IDLE, RESET, Cycle, Sample, Script, Write, in_cycles, write_all
+from .geometry import geometry_of
+from .learner_corners import solved_corners
+
+
+def kernel_corners(design: Design) -> Script:
+    """For a core that learns. They mean the same however many clocks each step takes."""
+    learner, padding = architecture_of(design).learner, design.bw - design.classifier_bits
+    # With an odd weight for each centre, no wrong kernel value leaves the score as it is.
+    lowest, highest = signed_range(design.classifier_bits)
+    odd = [each for each in (1, -1, 3, -3, 5, -5, 7) if lowest <= each <= highest]
+    yield RESET
+    yield from (Write((0, index), odd[index % len(odd)] << padding) for index in range(design.learner_dim))
+    yield from (Sample(x, train=False) for x in geometry_of(design).landmarks)
+    yield IDLE
+    yield from solved_corners(design)
+    if design.classes > 2:
+        yield RESET
+        yield from write_all(design, [0] * design.weight_count if design.reset_weights else ())
+        yield from _through_front_end(design, winners(learner, labels_beyond=not design.stream_bits))
+    yield from _through_front_end(design, extreme_operands(learner))
+    yield from _through_front_end(design, option_corners(learner))
+
+
+def parallel_kernel_corners(design: Design) -> Script:
+    met = _through_front_end(design, meetings(design.learner))
+    return _meeting_at_the_learner([*met, *kernel_corners(design)])
+
+
+def frozen_kernel_corners(design: Design) -> Script:
+    """The landmarks, a reset against samples in flight, and each bit of x alone."""
+    samples = list(map(Sample, geometry_of(design).landmarks))
+    yield RESET
+    yield from samples
+    yield from (IDLE, Cycle(samples[0]), Cycle(samples[-1], reset=True), IDLE)
+    yield from single_bits(design)
+
+
+def _through_front_end(design: Design, script: Script) -> Iterator[Cycle]:
+    """A script for the learner, with each sample replaced by the one whose kernel values are most like it."""
+    geometry = geometry_of(design)
+    for cycle in in_cycles(script):
+        sample = cycle.sample and replace(cycle.sample, x=geometry.most_like(cycle.sample.x))
+        yield replace(cycle, sample=sample, noise=IDLE.noise)
+
+
+def _meeting_at_the_learner(script: Script) -> Iterator[Cycle]:
+    """Loads, restores and resets come one clock later, as the samples do that pass the front end."""
+    held = IDLE
+    yield Cycle(reset=True)
+    for cycle in in_cycles([*script, IDLE]):
+        yield Cycle(cycle.sample, held.access, restore=held.restore)
+        held = IDLE if cycle.reset else cycle
+        if cycle.reset:
+            yield cycle
