@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.architectures import timing_of
 from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike
+from svmgen.spec.roles import ROLES
 
 from .netlist.counts import NetlistStatistics, count_netlist
 from .technology.file import Technology, as_technology, cell_tables, has_cell_tables
@@ -48,7 +50,7 @@ class EnergyEstimate(Displayed):
 
     Attributes:
         clocks_per_sample: The clocks of a training sample in an unbroken stream. The core leaks on all of them.
-        working_clocks: The clocks of a sample on which the adders switch.
+        working_clocks: The clocks of a sample on which the adders switch. Those of a folded front end have their own.
         memory: The memories' part of `meop`, or None if the core has none.
         at_vdd: At the voltage that was asked for, if any.
     """
@@ -105,6 +107,12 @@ class _TrainingSample:
         timing = timing_of(folder.design)
         self._netlist, self._technology = netlist, technology
         self.clocks, self.working = timing.interval.training, timing.working
+        self._measuring = timing.measuring
+        # A folded front end works on other clocks than the learner behind it.
+        ahead = sum(each.n_fa + each.n_ha / 2 for each in netlist.blocks if each.name == ROLES["distances"].title)
+        self._switching = self.working + (timing.measuring - self.working) * (
+            ahead and ahead / netlist.equivalent_adders
+        )
         self.voltages = technology.vdd_v[0], technology.vdd_v[-1]
         self._memory_curves: tuple[Floats, Floats, Floats] | None = None
         if netlist.memories and has_cell_tables(technology):
@@ -113,7 +121,10 @@ class _TrainingSample:
             log.warning("%s: %s", folder.path, _NOT_CHARGED)
 
     def _charge_memories(self, tables: CellTables) -> None:
-        """A memory is read on each working clock, and each word written once. Half the bits are high or change."""
+        """A memory is read on each working clock, and each word written once. Half the bits are high or change.
+
+        Those of a front end are read while it measures, and its centres are not written.
+        """
         self.voltages = max(self.voltages[0], tables.vdd_v[0]), min(self.voltages[1], tables.vdd_v[-1])
         if self.voltages[0] >= self.voltages[1]:
             raise InputError(f"In the technology {self._technology.name!r}, vdd_v and cells.vdd_v share no range.")
@@ -121,8 +132,9 @@ class _TrainingSample:
         dynamic, leakage = np.zeros((2, len(vdd)))
         for memory in self._netlist.memories:
             cells, half = RegisterFile(memory.words, memory.width, tables), memory.width / 2
-            written = memory.words * half
-            dynamic += cells.dynamic_j(Traffic(self.working, memory.words, self.working * half, written, written))
+            contents = re.findall(r"(centres|sample)_memory", memory.instance)
+            reads, writes = self._measuring if contents else self.working, memory.words * (contents != ["centres"])
+            dynamic += cells.dynamic_j(Traffic(reads, writes, reads * half, writes * half, writes * half))
             leakage += cells.leakage_w()
         self._memory_curves = vdd, dynamic / vdd**2, np.log(leakage)
 
@@ -140,7 +152,7 @@ class _TrainingSample:
     def point(self, vdd: float) -> OperatingPoint:
         clock = operating_point(self._netlist.equivalent_adders, self._netlist.l_fa, self._technology, vdd)
         memory = self.memory(clock)
-        dynamic = self.working * clock.dynamic_j + (memory.dynamic_j or 0)
+        dynamic = self._switching * clock.dynamic_j + (memory.dynamic_j or 0)
         leakage = self.clocks * clock.leakage_j + (memory.leakage_j or 0)
         return OperatingPoint(vdd, dynamic + leakage, dynamic, leakage, clock.frequency_hz)
 

@@ -8,6 +8,7 @@ from svmgen.spec import Design, InputError
 from svmgen.spec.architectures import (
     Architecture,
     Folded,
+    FoldedKernel,
     Frozen,
     FrozenKernel,
     Parallel,
@@ -26,6 +27,7 @@ from .bus.axi import AxiCore
 from .cores.core import Core
 from .cores.folded.core import FoldedCore
 from .cores.frozen.core import FrozenCore
+from .cores.kernel.folded import FoldedKernelCore
 from .cores.kernel.parallel import FrozenKernelCore, ParallelKernelCore
 from .cores.parallel import ParallelCore
 
@@ -38,6 +40,7 @@ _CORES: dict[type[Architecture], type[Core]] = {
     Folded: FoldedCore,
     Frozen: FrozenCore,
     ParallelKernel: ParallelKernelCore,
+    FoldedKernel: FoldedKernelCore,
     FrozenKernel: FrozenKernelCore,
 }
 _ADAPTERS: dict[type[Interface], Callable[[Core], Block]] = {AxiPorts: AxiCore}
@@ -53,8 +56,6 @@ def top_block(design: Design) -> Block:
 
 def _blocks(design: Design) -> tuple[Block, Core]:
     """The top module, and the core in it. Without a bus they are one."""
-    if architecture_of(design).stores_centres:
-        raise InputError("The generator cannot fold a kernel core yet: leave out --lanes.")
     adapter = _ADAPTERS.get(type(interface_of(design)))
     core = _CORES[type(architecture_of(design))](design, inside_bus=adapter is not None)
     return adapter(core) if adapter else core, core

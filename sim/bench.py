@@ -22,6 +22,8 @@ _HANDSHAKES = ("in_ready", "out_valid", "weight_ready", "read_valid")
 
 
 def weight_name(design: Design, place: Place) -> str:
+    if design.centre_map and (coordinate := design.centre_map.locate(place[1])):
+        return f"coordinate {coordinate[1]} of centre {coordinate[0]}"
     return f"weight {place[1]}" + (f" of class {place[0]}" if design.classes > 2 else "")
 
 

@@ -24,13 +24,14 @@ class CountingReference(Reference):
     def write(self, access: WeightAccess) -> None:
         super().write(access)
         row, index = access.place
-        self.hits["load_out_of_range"] += index > self.design.learner_dim
-        self.hits["load_class_out_of_range"] += row >= self.design.classifiers
+        self.hits["load_out_of_range"] += self.design.learner_dim < index < (1 << self.design.index_bits)
+        self.hits["load_class_out_of_range"] += row >= self.design.classifiers and not self.coordinate(access.place)
         self.hits["load_dropped_feature"] += bool(access.value) and self._has_weight[index : index + 1] == (False,)
         self.hits["load_bias"] += index == self.design.learner_dim and self.exists(access.place)
 
     def restore(self) -> None:
         before = self.weights
+        self.hits["centres_restored"] += self._has_moved
         super().restore()
         self.hits["restore_changes_all_bits"] += bool((before == ~self.weights)[:, [*self._kept, -1]].all())
 
@@ -68,14 +69,19 @@ class CountingReference(Reference):
     def _measure(self, sample: Sample) -> list[int]:
         """Count the points of the front end, and return the kernel values."""
         geometry, hits = self._geometry, self.hits
-        distances = squared_distances(self.design, sample.x)[geometry.counted]
+        distances = squared_distances(self.design, sample.x, self.moved_centres)[geometry.counted]
         entries = distances >> geometry.kernel.shift
+        hits["centre_moved"] += self._has_moved
         hits["on_centre"] += 0 in distances
         hits["largest_distance"] += geometry.largest_distance in distances
         hits["table_first_entry"] += 0 in entries
         hits["table_last_entry"] += bool((entries >= geometry.last).any())
         hits["beyond_table"] += bool((entries > geometry.last).any())
-        return list(learner_features(self.design, sample.x).tolist())
+        return list(learner_features(self.design, sample.x, self.moved_centres).tolist())
+
+    @property
+    def _has_moved(self) -> bool:
+        return self.moved_centres is not None and bool((self.moved_centres != self._first_centres).any())
 
     @cached_property
     def _geometry(self) -> Geometry:

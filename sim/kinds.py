@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import Folded, Frozen, FrozenKernel, Parallel, ParallelKernel, interface_of
+from svmgen.spec.architectures import Folded, FoldedKernel, Frozen, FrozenKernel, Parallel, ParallelKernel, interface_of
 from svmgen.spec.interfaces import AxiPorts
 
 from .codecs.axi import AxiCodec
@@ -48,6 +48,7 @@ _KINDS: dict[type, CoreKind] = {
 }
 _KINDS |= {
     ParallelKernel: _KINDS[Parallel]._replace(corners=parallel_kernel_corners),
+    FoldedKernel: _KINDS[Folded]._replace(corners=kernel_corners),
     FrozenKernel: _KINDS[Frozen]._replace(corners=frozen_kernel_corners),
 }
 

@@ -93,6 +93,8 @@ _KERNEL = {
     "table_first_entry": "A distance takes the table's first value.",
     "table_last_entry": "A distance takes the table's last value.",
     "beyond_table": "A distance is past the table's last index.",
+    "centre_moved": "A sample meets a centre that the host has changed.",
+    "centres_restored": "A restore brings back a centre that the host has changed.",
 }
 _FIELD = _DECAY | _CLASS_WEIGHTS | _GAMMA | _RESTORE | _FEATURE_BITS | _CLOCK_GATES
 
@@ -120,6 +122,8 @@ def points_of_other_options(design: Design) -> set[str]:
         (not all(design.has_weight), ["load_dropped_feature"]),
         (design.clock_gate, [*_CLOCK_GATES]),
         (design.kernel is not None, [*_KERNEL]),
+        (design.centre_map is not None, ["centre_moved", "centres_restored"]),
+        (design.restore, ["centres_restored"]),
         (design.kernel is None, ["smallest_score", "largest_score"]),
     ]
     return {name for has_it, names in options if not has_it for name in names}

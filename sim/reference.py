@@ -32,32 +32,51 @@ class Reference:
     def __init__(self, design: Design) -> None:
         self.design, self._learns = design, design.learns
         self._shape = (design.classifiers, design.learner_dim + 1)
-        self._has_weight = design.has_weight
+        self._has_weight, self.centre_map = design.has_weight, design.centre_map
         self.reset()
 
     def reset(self) -> None:
         self._model = FixedPointSVM(self.design)
         self.weights: Weights = self._model.weights.reshape(self._shape).copy()
         self._first, self._written = self.weights.copy(), False
+        self.moved_centres: NDArray[np.int64] | None = None  # all of them, once any coordinate has been written
+        self._first_centres = np.array(self._model.centres) if self.centre_map else None
 
     def restore(self) -> None:
-        self.weights, self._written = self._first.copy(), True
+        self.weights, self.moved_centres, self._written = self._first.copy(), None, True
+
+    @property
+    def centres(self) -> NDArray[np.int64]:
+        """Of a core that keeps them in a memory."""
+        return np.asarray(self._first_centres if self.moved_centres is None else self.moved_centres)
+
+    def coordinate(self, place: Place) -> Place | None:
+        """The centre and the feature, if the place names a coordinate. Its class does not count."""
+        return self.centre_map.locate(place[1]) if self.centre_map else None
 
     def exists(self, place: Place) -> bool:
         """Whether a weight stands there. A dropped feature has none."""
         return place[0] < self._shape[0] and place[1] < self._shape[1] and self._has_weight[place[1]]
 
     def read(self, place: Place) -> int:
+        if coordinate := self.coordinate(place):
+            return int(self.centres[coordinate])
         return int(self.weights[place]) if self.exists(place) else 0
 
     def write(self, access: WeightAccess) -> None:
-        if self.exists(access.place):
+        if self.centre_map and (coordinate := self.coordinate(access.place)):
+            half = 1 << (self.centre_map.coordinate_bits - 1)
+            self.moved_centres, self._written = self.centres.copy(), True
+            self.moved_centres[coordinate] = (access.value + half) % (2 * half) - half
+        elif self.exists(access.place):
             self.weights[access.place] = access.value
             self._written = True
 
     def run(self, sample: Sample) -> Result:
         if self._written:
             self._model.weights = self.weights if self.design.classes > 2 else self.weights[0]
+            if self.centre_map:
+                self._model.centres = self.centres
             self._written = False
         if learned := sample.train and self._learns:
             score, _, overflow = self._model.step(sample.x, sample.y, sample.gamma_shift)

@@ -114,6 +114,9 @@ class Dice(random.Random):
     def place(self) -> Place:
         """Any that the ports can name, whether or not a weight is there."""
         row = self.getrandbits(self._design.class_bits) if self._design.classes > 2 else 0
+        if (centres := self._design.centre_map) and (draw := self.random()) < 0.4:
+            coordinate = centres.index(self.randrange(self._design.learner_dim), self.randrange(self._design.dim))
+            return row, self.getrandbits(centres.index_bits) if draw < 0.1 else coordinate
         return row, self.getrandbits(self._design.index_bits)
 
     def some_places(self) -> list[Place]:

@@ -152,6 +152,7 @@ class FoldedKernel(Folded):
     """Lanes sweep over centres in a memory, and hand each kernel value to a folded core as they finish it."""
 
     stores_centres = True
+    size_advice = "give fewer --lanes or fewer vectors"
 
     @property
     def learner(self) -> "Design":
@@ -175,7 +176,8 @@ class FoldedKernel(Folded):
         linear, ahead = super().timing, self.centre_clocks + 3
         latency, interval = (Clocks(*(ahead + each for each in pair)) for pair in (linear.latency, linear.interval))
         filling = max(self.sweep_clocks, self.centre_clocks)
-        return replace(linear, latency=latency, interval=interval, startup=filling + 1, restore=filling + 2)
+        memories = {"startup": filling + 1, "restore": filling + 2, "measuring": self.centre_clocks}
+        return replace(linear, latency=latency, interval=interval, **memories)
 
     @property
     def title(self) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 
 from .architectures import architecture_of, interface_of
+from .centres import CentreMap
 from .checks import one_of as one_of
 from .checks import whole_number as whole_number
 from .errors import InputError
@@ -185,6 +186,13 @@ class Design(CoreOptions):
             return self
         return replace(
             self, dim=self.learner_dim, bx=self.learner_bx, kernel=None, lanes=None, bus=None, bus_width=None
+        )
+
+    @property
+    def centre_map(self) -> CentreMap | None:
+        """Where the host reads and writes the centres, if they lie in a memory."""
+        return (
+            CentreMap(self, self.kernel.centre_bits) if self.kernel and architecture_of(self).stores_centres else None
         )
 
     @property

@@ -76,20 +76,27 @@ def weight_ports(design: "Design", handshake: bool) -> list[Port]:
     """The ports that reach the weights. With a handshake one is read or written, and without all can be seen."""
     prefix = "weight" if handshake else "load"
     owner = "centre" if design.kernel else "feature"
+    index = _in(f"{prefix}_index", design.index_bits, f"The weight's {owner}, or {design.learner_dim} for the bias.")
+    subject, value_bits, restores = "weight", design.bw, _RESTORES
+    if centres := design.centre_map:
+        where = f"{centres.index(0, 0)} + {1 << centres.feature_bits}·j + i is coordinate i of centre j."
+        index = _in(index.name, centres.index_bits, f"{index.meaning} {where}")
+        subject, value_bits = "weight or coordinate", centres.value_bits
+        restores = _RESTORES.replace("weights", "weights and centres")
     place = [
         _in(f"{prefix}_class", design.class_bits * (design.classes > 2), "The class that the weight belongs to."),
-        _in(f"{prefix}_index", design.index_bits, f"The weight's {owner}, or {design.learner_dim} for the bias."),
-        _in(f"{prefix}_value", design.bw, "The value to write."),
+        index,
+        _in(f"{prefix}_value", value_bits, "The value to write."),
     ]
     if handshake:
         return [
-            _in("weight_valid", 1, "Asks to read or write one weight."),
+            _in("weight_valid", 1, f"Asks to read or write one {subject}."),
             _out("weight_ready", 1, "The core takes the request at this edge."),
             _in("weight_write", 1, "1 writes, and 0 reads."),
-            _in("weight_restore", int(design.restore), f"1 makes the request one that {_RESTORES}."),
+            _in("weight_restore", int(design.restore), f"1 makes the request one that {restores}."),
             *place,
             _out("read_valid", 1, "High for one clock for each read."),
-            _out("read_value", design.bw, "The weight that was read."),
+            _out("read_value", value_bits, f"The {subject} that was read."),
         ]
     order = "" if design.classes == 2 else " Class 0 is lowest."
     return [

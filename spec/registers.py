@@ -58,6 +58,7 @@ def registers(design: "Design") -> dict[str, Register]:
         return [Field(name, width * place, width, text, value) for place, (name, text, value) in enumerate(parts)]
 
     model = "rounding, kernel" if design.kernel else "rounding"
+    restored = "weights and centres" if design.centre_map else "weights"
     described: dict[str, tuple[Access, list[Field]]] = {
         "magic": ("constant", word("magic", "The letters SVMG.", MAGIC)),
         "identity": (
@@ -112,7 +113,9 @@ def registers(design: "Design") -> dict[str, Register]:
         ),
         "restore": (
             "command",
-            packed(int(design.restore), ("weights", "Writing 1 returns all weights to their values after reset.", 0)),
+            packed(
+                int(design.restore), ("weights", f"Writing 1 returns all {restored} to their values after reset.", 0)
+            ),
         ),
     }
     # A register of an option has the same offset in every core, and is missing from those without the option.
@@ -150,8 +153,16 @@ def weight_window(design: "Design") -> WeightWindow:
     stride = 4 if design.bw <= 32 else 8
     class_stride = stride << design.index_bits
     size = class_stride << (design.classifiers - 1).bit_length()
+    if centres := design.centre_map:  # theirs is as large
+        size = max(size, 4 << (centres.number_bits + centres.feature_bits))
     return WeightWindow(max(size, 1 << _REGISTER_ADDRESS_BITS), class_stride, stride)
 
 
+def centre_window(design: "Design") -> WeightWindow | None:
+    """The same for any centres in a memory, with a centre in place of a class. It lies above the weights."""
+    centres = design.centre_map
+    return WeightWindow(2 * weight_window(design).base, 4 << centres.feature_bits, 4) if centres else None
+
+
 def address_bits(design: "Design") -> int:
-    return weight_window(design).base.bit_length()
+    return (centre_window(design) or weight_window(design)).base.bit_length()

@@ -25,6 +25,7 @@ class Timing:
         weight_access: The clocks that one read or write of a weight takes.
         restore: The clocks that it takes to restore all weights, in a core that can.
         working: The clocks of a training sample on which the adders get new operands.
+        measuring: The same for the adders of a kernel's front end, which `working` leaves out.
     """
 
     latency: Clocks = _ONE_CLOCK
@@ -33,3 +34,4 @@ class Timing:
     weight_access: int = 1
     restore: int = 1
     working: int = 1
+    measuring: int = 1

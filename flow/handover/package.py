@@ -14,7 +14,7 @@ from svmgen.spec.folder import save_design
 from svmgen.spec.interfaces import AxiPorts, DirectPorts, HandshakePorts
 from svmgen.spec.packets import TRAIN_BIT, Packets
 from svmgen.spec.ports import Port
-from svmgen.spec.registers import registers, weight_window
+from svmgen.spec.registers import centre_window, registers, weight_window
 from svmgen.spec.templates import templates_of
 
 from ..activity.budget import Budget, budget_rows, variation_note
@@ -124,7 +124,7 @@ def handover_files(
     }
     if interface.has_registers:
         bus = {"packets": Packets(design), "registers": registers(design), "window": weight_window(design)}
-        context |= {**bus, "train_bit": TRAIN_BIT, "missing": sorted(MISSING)}
+        context |= {**bus, "centre_window": centre_window(design), "train_bit": TRAIN_BIT, "missing": sorted(MISSING)}
         # The command would return a core that resets to zero to that, and not to its model's weights.
         context["restores_by_command"] = design.restore and (design.reset_weights is not None or not any(initial))
     templates = templates_of(__package__, lstrip_blocks=True, keep_trailing_newline=True)

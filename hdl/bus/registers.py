@@ -104,8 +104,14 @@ def _register(scope: Scope, register: Register, data: Value, written: Value) -> 
 def _weights(scope: Scope, design: Design, access: RegisterAccess, restoring: Value) -> tuple[Value, Value, Value]:
     """Whether the address names a weight, whether the core gets a request now, and the word that it gives."""
     address, data, wide = access.address, access.data, int(weight_window(design).stride > 4)
-    half, index, row = address[:wide], address[wide : wide + design.index_bits], address[wide + design.index_bits : -1]
-    exists = address[-1] & below(index, design.learner_dim + 1) & below(row, design.classifiers)
+    window = address[:-1] if design.centre_map else address
+    half, index, row = window[:wide], window[wide : wide + design.index_bits], window[wide + design.index_bits : -1]
+    exists, completes = window[-1] & below(index, design.learner_dim + 1) & below(row, design.classifiers), half
+    if centres := design.centre_map:  # a coordinate passes as a weight does, and always in one word
+        upper, feature, number = address[-1], window[: centres.feature_bits], window[centres.feature_bits :]
+        exists = Mux(upper, below(number, design.learner_dim) & below(feature, design.dim), exists)
+        index = Cat(Mux(upper, *(resized(each, centres.index_bits - 1) for each in (window, index))), upper)
+        half, completes = (half & ~upper, half | upper) if wide else (half, half)
     is_weight = scope.wire("is_weight", exists)
     scope.drive("weight_index", index)
     scope.drive("weight_class", row[: len(scope["weight_class"])])
@@ -113,11 +119,12 @@ def _weights(scope: Scope, design: Design, access: RegisterAccess, restoring: Va
     acting = scope.wire("at_weight", access.acting & is_weight)
     asking, value = acting, data
     if wide:
-        asking = scope.wire("asking", acting & (half | ~access.write))
-        value = Cat(scope.register("low_word", data, acting & ~asking), data)
+        asking = scope.wire("asking", acting & (completes | ~access.write))
+        low_word = scope.register("low_word", data, acting & ~asking)
+        value = Cat(scope.wire("first_word", Mux(address[-1], data, low_word)) if centres else low_word, data)
     if len(restoring):
         asking = scope.wire("requesting", asking | restoring)
-    scope.drive("weight_value", value[: design.bw])
+    scope.drive("weight_value", value[: len(scope["weight_value"])])
     scope.ignore(data)
     scope.flip_flop(scope["weight_valid"], asking | scope["weight_valid"] & ~scope["weight_ready"])
     words = pieces(resized(scope["read_value"], _WORD << wide, signed=True), _WORD)

@@ -87,6 +87,9 @@ async def _refusals(session: Session) -> None:
         nowhere |= {window.address(0, design.learner_dim + 1), window.address(0, (1 << design.index_bits) - 1)}
     rows = range(design.classifiers, window.base // window.class_stride)
     nowhere |= {window.address(row, 0) for row in (*rows[:2], *rows[-1:])}
+    if upper := session.codec.centre_window:
+        nowhere |= {upper.address(design.learner_dim, 0), upper.base + window.base, 2 * upper.base - 4}
+        nowhere |= {upper.address(0, design.dim)} if design.dim * upper.stride < upper.class_stride else set()
     for address in sorted(nowhere):
         await session.write(address, _ALL, AxiResp.SLVERR)
         expect(f"a refused read of {address:#x}", 0, await session.read(address, AxiResp.SLVERR))

@@ -73,7 +73,9 @@ class Session(CoreBench):
 
     async def store_weight(self, write: Write) -> None:
         """Write a weight on the bus and not in the reference, with noise in the bits above it."""
-        noisy = Write(write.place, write.value + (self.dice.getrandbits(64) << self.design.bw))
+        centres = self.design.centre_map
+        bits = centres.coordinate_bits if centres and centres.locate(write.place[1]) else self.design.bw
+        noisy = Write(write.place, write.value + (self.dice.getrandbits(64) << bits))
         for address, word in self.codec.words(noisy).items():
             await self.write(address, word)
 

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from svmgen.spec import Design
 from svmgen.spec.packets import TRAIN_BIT, Packets
-from svmgen.spec.registers import weight_window
+from svmgen.spec.registers import centre_window, weight_window
 
 from ..reference import Result, label_bits
 from ..transactions import Read, Sample, WeightAccess, Write
@@ -26,6 +26,7 @@ class AxiCodec(Codec):
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         self.packets, self.window = Packets(design), weight_window(design)
+        self._centre_map, self.centre_window = design.centre_map, centre_window(design)
 
     def packet(self, sample: Sample, label: int | None = None, noise: bytes = b"") -> bytearray:
         """A sample's packet. `label` replaces its own, and `noise`, as long as it, fills the bits that are ignored."""
@@ -48,6 +49,8 @@ class AxiCodec(Codec):
 
     def words(self, access: WeightAccess) -> dict[int, int]:
         """The 32-bit words of an access by their addresses, with a wide weight's low word first."""
+        if self.centre_window and self._centre_map and (coordinate := self._centre_map.locate(access.place[1])):
+            return {self.centre_window.address(*coordinate): access.value % 2**32}
         start, offsets = self.window.address(*access.place), range(0, self.window.stride, 4)
         return {start + offset: (access.value >> (8 * offset)) % 2**32 for offset in offsets}
 

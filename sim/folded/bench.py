@@ -47,10 +47,13 @@ class FoldedBench(PortBench):
         """Requests, stalls and resets at each point in the life of a sample, and places that name no weight."""
         design, timing = self.design, self.timing
         last_row, bias, work = design.classifiers - 1, design.learner_dim, timing.latency.training
-        for place in ((0, 0), (last_row, bias - 1), (last_row, bias)):
+        coordinates = [(0, design.centre_map.index(0, 0))] if design.centre_map else []
+        for place in ((0, 0), (last_row, bias - 1), (last_row, bias), *coordinates):
             for lead, kind in itertools.product(range(timing.weight_access + 1), (Write, Read)):
                 yield from self._request_before_last_word(kind, place, lead)
-        for delay in sorted({0, 1, 2, work // 2, work - 3, work - 2, work - 1, work, work + 1}):
+        for delay in sorted(
+            {0, 1, 2, timing.measuring, timing.measuring + 1, work // 2, work - 3, work - 2, work - 1, work, work + 1}
+        ):
             yield from self._offer(*map(Cycle, self._any_words()))
             yield from self._idle(delay)
             yield from (Cycle(self._any_words()[0], reset=True), IDLE, _RESET)

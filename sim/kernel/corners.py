@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from svmgen.spec import Design
 from svmgen.spec.architectures import architecture_of
+from svmgen.spec.centres import CentreMap
 
 from ..corners import extreme_operands, winners
 from ..field_corners import option_corners
 from ..frozen.corners import single_bits
 from ..parallel.corners import meetings
 from ..stimulus import signed_range
-from ..transactions import IDLE, RESET, Cycle, Sample, Script, Write, in_cycles, write_all
+from ..transactions import IDLE, RESET, RESTORE, Cycle, Read, Sample, Script, Write, in_cycles, write_all
 from .geometry import geometry_of
 from .learner_corners import solved_corners
 
@@ -26,6 +27,8 @@ def kernel_corners(design: Design) -> Script:
     yield from (Write((0, index), odd[index % len(odd)] << padding) for index in range(design.learner_dim))
     yield from (Sample(x, train=False) for x in geometry_of(design).landmarks)
     yield IDLE
+    if design.centre_map:
+        yield from _stored_centres(design, design.centre_map)
     yield from solved_corners(design)
     if design.classes > 2:
         yield RESET
@@ -47,6 +50,34 @@ def frozen_kernel_corners(design: Design) -> Script:
     yield from samples
     yield from (IDLE, Cycle(samples[0]), Cycle(samples[-1], reset=True), IDLE)
     yield from single_bits(design)
+
+
+def _stored_centres(design: Design, centres: CentreMap) -> Script:
+    """Every coordinate is read. Some centres move to a corner, and each bit of some others changes."""
+    geometry, dim, last = geometry_of(design), design.dim, design.learner_dim - 1
+    first = {centres.index(*divmod(number, dim)): value for number, value in enumerate(geometry.kernel.centres)}
+    if not design.stream_bits:  # the bus refuses these
+        ends = (
+            1 << design.index_bits,
+            centres.index(0, dim),
+            centres.index(last + 1, 0),
+            (1 << centres.index_bits) - 1,
+        )
+        beyond = [(0, index) for index in ends if index < (1 << centres.index_bits) and index not in first]
+        yield from (access(place, -1) for place in beyond for access in (Write, Read))
+    yield from (Read((0, index)) for index in first)
+    numbers = sorted({0, last, *(1 << bit for bit in range(last.bit_length()))})
+    moved = [centres.index(number, feature) for number in numbers for feature in range(dim)]
+    yield from (Write((0, index), ~first[index]) for index in moved)
+    yield from (Read((0, index)) for index in moved)
+    for number in numbers:
+        x = [~first[centres.index(number, each)] << (design.bx - centres.coordinate_bits) for each in range(dim)]
+        yield from (Sample(x, train=False), Sample(geometry.centres[number], train=False))
+    for limit in signed_range(centres.coordinate_bits):
+        yield from (Write((0, centres.index(last, feature)), limit) for feature in range(dim))
+        yield from (Sample([feature] * dim, train=False) for feature in signed_range(design.bx))
+    yield RESTORE if design.restore else RESET
+    yield from (Read((0, index)) for index in moved)
 
 
 def _through_front_end(design: Design, script: Script) -> Iterator[Cycle]:

@@ -13,6 +13,7 @@ from svmgen.hdl.build.block import Block
 from svmgen.hdl.build.clock_gate import ClockGate
 from svmgen.hdl.cores.frozen.scores import Scores
 from svmgen.hdl.cores.kernel.distances import Distances
+from svmgen.hdl.cores.kernel.lanes import SquareSum
 from svmgen.spec.netlist import Netlist
 
 from .algebra import Polynomial, number, product, total
@@ -138,6 +139,17 @@ def _distances(block: Distances, name: str, sides: Sides) -> Plan | Identity:
         differences = (total(x, {frozenset(): -each}) for x, each in zip(features, centre, strict=True))
         wanted[port] = total(*(product(each, each) for each in differences))
     return Identity(cut, wanted)
+
+
+@plan.register
+def _square_sum(block: SquareSum, name: str, sides: Sides) -> Plan | Identity:
+    if any(cell.type == "$mul" for cell in sides.ours[name].cells):
+        return Plan("arithmetic", sides.miter(name))
+    cut = sides.flattened(name)
+    bits = iter(cut.sources["differences"])
+    differences = (number([*islice(bits, block.bits)]) for _ in range(block.count))
+    start = number(cut.sources.get("start", []), signed=False)
+    return Identity(cut, {"total": total(start, *(product(each, each) for each in differences))})
 
 
 @plan.register

@@ -211,6 +211,7 @@ def with_kernel(design, vectors, centre_bits, shift, table_bits, entries, seed=0
 
 
 SMALL_KERNEL = with_kernel(replace(SMALL, dim=3), vectors=4, centre_bits=3, shift=4, table_bits=4, entries=7)
+FOLDED_KERNEL = replace(SMALL_KERNEL, lanes=2, restore=True)
 FROZEN_KERNEL = replace(with_reset_weights(SMALL_KERNEL), frozen=True)
 
 

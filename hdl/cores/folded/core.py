@@ -1,6 +1,5 @@
 """The folded core: P lanes that sweep over weights in a memory."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
@@ -17,23 +16,26 @@ from ...learn.features import top_bits_of
 from ...learn.lanes import span
 from ...learn.random_bits import RandomLanes, for_index, noise_bits
 from ..learning import LearningCore
-from .memory import Ram, Rom
+from .memory import Ram, Rom, packed
 from .sequencer import Access, Sequencer
 
 
 class FoldedCore(LearningCore):
-    """Inside the bus, `in_abort` forgets the words of an unfinished sample, and `in_last` asks for the last one."""
+    """Inside the bus, `in_abort` forgets the words of an unfinished sample, and `in_last` asks for the last one.
+
+    Behind a kernel, `accessing` is high from a request until the clock before the edge that ends it.
+    """
 
     summary = "The core: lanes, an accumulator and the margin comparison between the memories."
 
     @property
     def signature(self) -> Signature:
         partial_sample = {"in_abort": In(int(self.can_abort)), "in_last": Out(int(self.can_abort))}
-        return Signature({**super().signature.members, **partial_sample})
+        return Signature({**super().signature.members, **partial_sample, "accessing": Out(int(self.behind_kernel))})
 
     @property
     def can_abort(self) -> bool:
-        return self.inside_bus and self.design.words > 1
+        return self.inside_bus and not self.behind_kernel and self.design.words > 1
 
     @cached_property
     def lane_bits(self) -> tuple[int, ...]:
@@ -58,8 +60,8 @@ class FoldedCore(LearningCore):
         rows = [weights[start : start + dim + 1] for start in range(0, len(weights), dim + 1)]
         features = [row[:-1][start : start + size] for row in rows for start in range(0, dim, size)]
         words = {
-            "weights": [_packed(word, design.bw) for word in features],
-            "biases": [_packed(row[-1:], design.bw) for row in rows],
+            "weights": [packed(word, design.bw) for word in features],
+            "biases": [packed(row[-1:], design.bw) for row in rows],
         }
         return {name: Rom(name, tuple(each), self.memories[name].width) for name, each in words.items()}
 
@@ -68,6 +70,7 @@ class FoldedCore(LearningCore):
         request = {port: net for port, net in scope.bundle("access").items() if port.startswith("weight_")}
         sweep_ending = scope.signal("sweep_ending", int(design.restore))
         access = scope.place("access", Access(design), idle=idle, sweep_ending=sweep_ending, **request)
+        scope.drive("accessing", access["accessing"])
         handshakes = ["in_valid", "in_ready", "train", "out_valid", "out_ready"]
         ports = {port: scope[port] for port in handshakes + ["in_abort", "in_last"] * self.can_abort}
         ports |= {"restoring": access["restoring"], "ending": sweep_ending}
@@ -159,7 +162,7 @@ class FoldedCore(LearningCore):
             x = Cat(x[:used], scope.wire("spare_lanes", Mux(sweep["in_last"], 0, x[used:])))
         nets = {"write": sweep["taking"], "write_address": sweep["in_word"], "write_data": x}
         nets |= {"read": sweep["fetching"], "read_address": sweep["word"]}
-        return self._memory(scope, "features", nets, scope.signal("features", len(x)))
+        return self.memories["features"].place_in(scope, nets, scope.signal("features", len(x)))
 
     def _own_bits(self, scope: Scope, x: Value, word: Value) -> Value:
         """A word with zeros in the bits that its features do not have, and in the lanes past the last one."""
@@ -180,37 +183,23 @@ class FoldedCore(LearningCore):
         nets = self._ports(scope, "weights", sweep, access, updated, patched)
         nets["write"] = sweep["clearing"] | sweep["storing"] | access["writing"] & access["is_weight"]
         nets["read"] = sweep["fetching"] | access["fetching"] & access["is_weight"]
-        self._memory(scope, "weights", nets, word)
+        self.memories["weights"].place_in(scope, nets, word)
 
     def _keep_biases(self, scope: Scope, sweep: Nets, access: Nets, bias: Value, updated: Value) -> None:
         nets = self._ports(scope, "biases", sweep, access, updated, access["value"])
         # With the row's last word, when the sweep has gone on to read the next row.
         nets["write"] = (sweep["clearing"] | sweep["storing"]) & sweep["last"] | access["writing"] & access["is_bias"]
         nets["read"] = sweep["fetching"] | access["fetching"] & access["is_bias"]
-        self._memory(scope, "biases", nets, bias)
+        self.memories["biases"].place_in(scope, nets, bias)
 
     def _ports(self, scope: Scope, name: str, sweep: Nets, access: Nets, updated: Value, written: Value) -> Nets:
         """The addresses and the data for a memory that the sweeps and the weight port share."""
         address = "address" if name == "weights" else "row"
-        rom, swept = self.initial[name], sweep[f"data_{address}"]
-        initial = Const(rom.words[0], rom.width)
-        if len(set(rom.words)) > 1:
-            held = scope.wire(f"{name}_rom_address", Mux(sweep["clearing"], swept, 0))  # still in the other sweeps
-            initial = scope.place(f"initial_{name}", rom, address=held)["data"]
+        swept = sweep[f"data_{address}"]
+        initial = self.initial[name].word_at(scope, swept, sweep["clearing"])
         values = {
             "write_address": Mux(access["writing"], access[address], swept),
             "write_data": Mux(sweep["updating"], updated, Mux(sweep["clearing"], initial, written)),
             "read_address": Mux(access["fetching"], access[address], sweep[address]),
         }
         return {port: scope.wire(f"{name}_{port}", value) for port, value in values.items()}
-
-    def _memory(self, scope: Scope, name: str, nets: Nets, output: Value) -> Value:
-        memory = self.memories[name]
-        if memory.depth == 1:
-            scope.ignore(nets["read"])
-            return scope.flip_flop(output, nets["write_data"], nets["write"])
-        return scope.place(f"{name}_memory", memory, **nets, read_data=output)["read_data"]
-
-
-def _packed(values: Sequence[int], width: int) -> int:
-    return sum((value % (1 << width)) << (width * place) for place, value in enumerate(values))

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from amaranth.hdl import Const
 from amaranth.lib.wiring import In, Out, Signature
 
-from svmgen.spec import Design
-
 from ...arith.adders import add
 from ...arith.circuit import ZERO, Arithmetic, Bit, Circuit
 from ...arith.words import Word
@@ -17,22 +15,27 @@ from ...build.scope import Scope
 
 @dataclass(frozen=True)
 class Locator(Arithmetic):
-    """address = row·N + index // P, and lane = index % P."""
+    """address = row·N + index // P, and lane = index % P, for so many rows of N words with P lanes."""
 
-    design: Design
+    rows: int
+    words: int
+    lanes: int
+    index_bits: int
 
     suffix = "control_locator"
     summary = "Finds the memory word and the lane of a weight."
 
     @property
     def signature(self) -> Signature:
-        design, address = self.design, count_bits(self.design.classifiers * self.design.words)
-        place = {"row": In(count_bits(design.classifiers)), "index": In(design.index_bits)}
-        return Signature({**place, "address": Out(address), "lane": Out(count_bits(design.word_features))})
+        place, address = (
+            {"row": In(count_bits(self.rows)), "index": In(self.index_bits)},
+            count_bits(self.rows * self.words),
+        )
+        return Signature({**place, "address": Out(address), "lane": Out(count_bits(self.lanes))})
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
-        quotient, remainder = _divided(circuit, circuit.inputs["index"], self.design.word_features)
-        address, words = Word([*quotient, ZERO]), self.design.words
+        quotient, remainder = _divided(circuit, circuit.inputs["index"], self.lanes)
+        address, words = Word([*quotient, ZERO]), self.words
         for column in range(words.bit_length()):
             if (words >> column) & 1:
                 address = add(circuit, f"row{column}", address, Word([*circuit.inputs["row"], ZERO]).shifted(column))
@@ -41,11 +44,11 @@ class Locator(Arithmetic):
 
     def behave(self, scope: Scope) -> None:
         index, width = scope["index"], len(scope["address"])
-        lanes = Const(self.design.word_features, len(index))
+        lanes = Const(self.lanes, len(index))
         word, lane = (scope.compute(name, index, symbol, lanes, len(index)) for name, symbol in _DIVISION.items())
         address = resized(word, width)
         if len(scope["row"]):
-            start = scope.compute("start", resized(scope["row"], width), "*", Const(self.design.words, width), width)
+            start = scope.compute("start", resized(scope["row"], width), "*", Const(self.words, width), width)
             address = scope.compute("place", start, "+", address, width)
         scope.drive("address", address)
         scope.drive("lane", lane[: len(scope["lane"])])

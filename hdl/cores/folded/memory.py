@@ -1,16 +1,17 @@
 """The memories of a folded core. Their Verilog comes from a template, since Amaranth's has power-on values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from amaranth.hdl import Array, Const
+from amaranth.hdl import Array, Const, Mux, Value
 from amaranth.lib import memory
 from amaranth.lib.wiring import In, Out, Signature
 
 from ...build.backends import ComponentScope
 from ...build.block import Templated
 from ...build.logic import count_bits
-from ...build.scope import Scope
+from ...build.scope import Nets, Scope
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,13 @@ class Ram(Templated):
         scope.assign(writer.data, scope["write_data"])
         scope.drive("read_data", reader.data)
 
+    def place_in(self, scope: Scope, nets: Nets, output: Value) -> Value:
+        """Drive `output` from this memory, or from a register if it has one word."""
+        if self.depth == 1:
+            scope.ignore(nets["read"])
+            return scope.flip_flop(output, nets["write_data"], nets["write"])
+        return scope.place(f"{self.contents}_memory", self, **nets, read_data=output)["read_data"]
+
 
 @dataclass(frozen=True)
 class Rom(Templated):
@@ -66,3 +74,15 @@ class Rom(Templated):
 
     def build(self, scope: Scope) -> None:
         scope.drive("data", Array(Const(word, self.width) for word in self.words)[scope["address"]])
+
+    def word_at(self, scope: Scope, address: Value, needed: Value) -> Value:
+        """A constant if all words are equal. While no word is needed, the address is held still."""
+        if len(set(self.words)) == 1:
+            return Const(self.words[0], self.width)
+        held = scope.wire(f"{self.contents}_rom_address", Mux(needed, address, 0))
+        return scope.place(f"initial_{self.contents}", self, address=held)["data"]
+
+
+def packed(values: Sequence[int], width: int) -> int:
+    """A word of these values in two's complement, with the first lowest."""
+    return sum((value % (1 << width)) << (width * place) for place, value in enumerate(values))

@@ -117,7 +117,8 @@ class Access(Block):
 
     @property
     def locator(self) -> Locator:
-        return Locator(self.design)
+        design = self.design
+        return Locator(design.classifiers, design.words, design.word_features, design.index_bits)
 
     @property
     def signature(self) -> Signature:

@@ -1,0 +1,79 @@
+"""The arithmetic of a folded front end: differences from a centre's coordinates, and the sum of their squares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from amaranth.hdl import Cat, Const
+from amaranth.lib.wiring import In, Out, Signature
+
+from ...arith.adders import add
+from ...arith.circuit import ONE, Arithmetic, Bit, Circuit
+from ...arith.words import Word
+from ...build.logic import pieces, resized
+from ...build.scope import Scope
+from ..frozen.columns import Adders, Sum
+
+
+@dataclass(frozen=True)
+class Difference(Arithmetic):
+    """A feature less a coordinate, which stands on the top bits of the feature's grid. All three are signed."""
+
+    bx: int
+    centre_bits: int
+
+    suffix = "distances_difference"
+    summary = "A feature less a centre's coordinate."
+
+    @property
+    def signature(self) -> Signature:
+        return Signature({"x": In(self.bx), "coordinate": In(self.centre_bits), "result": Out(self.bx + 1)})
+
+    def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        x, below = circuit.inputs["x"], self.bx - self.centre_bits
+        upper = add(circuit, "subtract", Word(x[below:]), ~Word(circuit.inputs["coordinate"]), ONE)
+        return {"result": [*x[:below], *upper.take(self.centre_bits + 1)]}
+
+    def behave(self, scope: Scope) -> None:
+        on_grid, width = Cat(Const(0, self.bx - self.centre_bits), scope["coordinate"]), self.bx + 1
+        x, coordinate = (resized(each, width, signed=True) for each in (scope["x"], on_grid))
+        scope.drive("result", scope.compute("difference", x, "-", coordinate, width))
+
+
+@dataclass(frozen=True)
+class SquareSum(Arithmetic):
+    """total = start + the squares of so many signed numbers, modulo 2^width. Only one that accumulates has a start."""
+
+    count: int
+    bits: int
+    width: int
+    accumulates: bool
+
+    suffix = "distances_squares"
+    summary = "Adds the squares of the differences to a squared distance, in one tree."
+
+    @property
+    def signature(self) -> Signature:
+        inputs = {"differences": In(self.count * self.bits), "start": In(self.width * self.accumulates)}
+        return Signature({**inputs, "total": Out(self.width)})
+
+    @property
+    def terms(self) -> int:
+        return self.count * self.bits * (self.bits + 1) // 2
+
+    def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        total, bits = (
+            Sum({bit: 1 << place for place, bit in enumerate(circuit.inputs["start"])}),
+            circuit.inputs["differences"],
+        )
+        for lane, first in enumerate(range(0, len(bits), self.bits)):
+            total.add_square(circuit, f"square{lane}", Sum.signed(bits[first : first + self.bits]))
+        return {"total": Adders(circuit).total("sum", total, self.width)}
+
+    def behave(self, scope: Scope) -> None:
+        total = scope["start"]
+        for lane, each in enumerate(pieces(scope["differences"], self.bits)):
+            square = scope.compute(f"square{lane}", each, "*", each, 2 * self.bits, signed=True)
+            scope.ignore(square[self.width :])
+            square = resized(square, self.width)
+            total = scope.compute(f"sum{lane}", total, "+", square, self.width) if len(total) else square
+        scope.drive("total", total)
