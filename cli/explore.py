@@ -37,8 +37,7 @@ def explore(
     from .study_summaries import show
 
     given = goal.keywords(hardware) | operation.keywords
-    if hardware.lanes and hardware.lanes.strip().isdecimal():
-        given["lanes"] = int(hardware.lanes)
+    given["lanes"] = options.count(hardware.lanes)
     search = Search(
         **given, scaling=reading.scale, name=name, candidates=candidates, front=front, keep_features=keep_features
     )

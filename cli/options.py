@@ -33,7 +33,7 @@ Tech = Annotated[
 ]
 Model = Annotated[
     Path | None,
-    Option("--model", metavar="FILE", help="Take the weights from a LIBLINEAR or linear LIBSVM model of DATA."),
+    Option("--model", metavar="FILE", help="Take the weights from a LIBLINEAR or LIBSVM model of DATA."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
@@ -61,6 +61,9 @@ class Goal:
         bool, Option("--adapt", help="Choose for a core that starts from trained weights and goes on learning.")
     ] = False
     labels: Labels = "1"
+    kernel: Annotated[
+        str | None, Option(metavar="J|auto", help="For curved boundaries: a kernel front end with J vectors.")
+    ] = None
     mismatch: Annotated[
         str | None, Option(metavar="SHARE", help="Predictions that may differ from floating point. Default: 0.01.")
     ] = None
@@ -83,6 +86,7 @@ class Goal:
         given: dict[str, Any] = asdict(self) | {"gamma": gamma, "lambda_": lambda_}
         given |= {key: share(given[key]) for key in ("mismatch", "error", "min_sensitivity", "labels")}
         given |= {field: value for field, value in asdict(hardware).items() if value is not None}
+        given["kernel"] = count(self.kernel)
         if (self.adapt or hardware.restore) and hardware.reset_to == "zero":
             flag = "--adapt" if self.adapt else "--restore"
             raise InputError(f"{flag} needs the trained weights in the core, so it cannot go with --reset-to zero.")
@@ -159,6 +163,11 @@ def as_flags(*groups: Any) -> list[str]:
             elif value != each.default:
                 words += [word for one in (value if isinstance(value, list) else [value]) for word in (flag, str(one))]
     return words
+
+
+def count(text: str | None) -> int | str | None:
+    """A whole number from its text. Other text, such as auto, is passed on."""
+    return int(text) if text and re.fullmatch(r"\s*[0-9]{1,9}\s*", text) else text
 
 
 def share(text: str | None) -> float | str | None:

@@ -9,7 +9,7 @@ from svmgen.flow.comparing.comparison import losses_text, models_table, partial_
 from svmgen.flow.design.reasons import reasons
 from svmgen.flow.design.report import rows_around
 from svmgen.flow.search.recommendation import Recommendation
-from svmgen.flow.tables import held_out_tables
+from svmgen.flow.tables import held_out_tables, kernel_tables
 from svmgen.flow.wording import hardware_options, no_count, percent, si, widths
 
 from .energy_summaries import cost, show_budget
@@ -47,7 +47,7 @@ def _show_choice(choice: Choice, bounds: Bounds) -> None:
         )
     )
     say_item(f"Mismatch: {percent(test.mismatch)} (95% interval: {percent(low)} to {percent(high)})")
-    if low > choice.target:
+    if low > choice.target and not choice.front:
         say_item("That is above the target: the test rows are unlike the training rows.")
     say()
     show_held_out(choice)
@@ -69,6 +69,8 @@ def show_design(result: DesignResult) -> None:
     if partial := partial_run_text(result.comparison):
         say_item(partial)
     say_item(result.comparison.verdict)
+    if result.gain:
+        say_item(str(result.gain))
     say()
     show_verdict(result.verification)
     if result.activity:
@@ -88,6 +90,14 @@ def show_design(result: DesignResult) -> None:
 
 
 def show_bounds(choice: Choice, bounds: Bounds) -> None:
+    if choice.front:
+        show_tables(kernel_tables(choice.front))
+    else:
+        _show_linear_bounds(choice, bounds)
+    _show_choice(choice, bounds)
+
+
+def _show_linear_bounds(choice: Choice, bounds: Bounds) -> None:
     design = choice.design
     say(f"Mismatch against floating point, on {len(choice.split.y_train):,} training rows and on the test rows")
     rows = [
@@ -103,7 +113,6 @@ def show_bounds(choice: Choice, bounds: Bounds) -> None:
         say("These rows give every feature all B_X bits. The core gives some of them fewer.\n")
     geometric = {bf: bx or "none" for bf, bx in bounds.geometric.items() if bf <= design.bf + 4}
     print_table(["B_F", *map(str, geometric)], [["Least B_X by (8)", *geometric.values()]])
-    _show_choice(choice, bounds)
 
 
 def show_comparison(comparison: Comparison, plot: Path) -> None:

@@ -100,13 +100,16 @@ def _held_out(choice: Recommendation) -> Record:
         "adapt": choice.adaptation and adaptation_record(choice.adaptation),
         "shifted": choice.has_shifted,
         "unused_columns": choice.unused_columns,
+        "front_end": choice.front
+        and {key: [each._asdict() for each in getattr(choice.front, key)] for key in ("trials", "rounding")},
     }
 
 
 def _run_record(choice: Recommendation) -> Record:
     data, model, imported = choice.data, choice.model, choice.imported
     return {
-        "imported": imported and _picked(imported, "source", "factor", "error", "clipping"),
+        "imported": imported
+        and _picked(imported, "source", "factor", "error", "clipping") | {"agreement": 1 - choice.test.mismatch},
         "caveats": choice.caveats,
         **_held_out(choice),
         "target_mismatch": choice.target if isinstance(choice, Choice) else None,
@@ -150,6 +153,7 @@ def design_record(result: DesignResult) -> Record:
         "verify": verification_record(result.verification),
         "energy": result.energy and energy_record([result.energy], [result.activity] if result.activity else []),
         "compare": comparison_record(result.comparison),
+        "gain": result.gain and {name: each._asdict() for name, each in result.gain._asdict().items()},
         "report": str(result.report),
     }
 

@@ -9,6 +9,7 @@ from .tally import Tally
 from .wording import percent
 
 if TYPE_CHECKING:
+    from .search.kernels import FrontEndChoice
     from .search.recommendation import Recommendation
 
 _NAMED_COLUMNS = 8  # of more classes, the columns of a confusion matrix have numbers
@@ -72,3 +73,19 @@ def held_out_tables(found: "Recommendation", most_groups: int | None = None) -> 
         header = ["Group", "Rows", "Error", "Balanced error", *(name for _, name in recalls)]
         result.append(TextTable(f"The trained weights by group{some}, with the worst first", header, rows))
     return result
+
+
+def kernel_tables(front: "FrontEndChoice") -> list[TextTable]:
+    """The bound on the table's rounding beside its measurement, and the widths that were tried."""
+    rounding = [
+        [f"{bits}{' (chosen)' * (bits == front.kernel.table_bits)}", percent(bound), percent(measured)]
+        for bits, bound, measured in front.rounding
+    ]
+    trials = [[f"{each.vectors:,}", *each[1:-1], percent(each.error)] for each in front.trials]
+    header = ["Vectors", "Feature bits", "Centre bits", "Table bits", "Weight bits", "Model's bits", "Validation"]
+    return [
+        TextTable(
+            "Training rows whose prediction the table's rounding changes", ["Table bits", "Bound", "Measured"], rounding
+        ),
+        TextTable("Widths that were tried, each after brief training", header, trials),
+    ]

@@ -90,7 +90,7 @@ def measure_activity(
     """
     folder, technology = DesignFolder.open(directory), as_technology(technology)
     check_structural(folder)
-    tables, count = cell_tables(technology), _sample_count(folder.design, samples)
+    tables, count = cell_tables(technology), sample_count(folder.design, samples)
     duty = Duty(vdd, sample_rate, labels)
     duty.check(technology)
     find_compiler()
@@ -141,7 +141,7 @@ def block_rows(activity: ActivityEstimate) -> list[tuple[str, list[float]]]:
     ]
 
 
-def _sample_count(design: Design, asked: int | None) -> int:
+def sample_count(design: Design, asked: int | None) -> int:
     clocks = timing_of(design).interval.training
     if asked is None:
         return min(DEFAULT_SAMPLES, max(_FEWEST_SAMPLES, _DEFAULT_CLOCKS // clocks))

@@ -1,5 +1,6 @@
 """A core beside software on the same test rows, and what the gaps between them mean."""
 
+import shlex
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,6 +71,8 @@ def compare_with_software(choice: Recommendation, run: Verification) -> Comparis
     def entry(kind: str, name: str, found: Tally | float, vectors: int | None = None, **settings: Any) -> Entry:
         # A vector takes D for its distance and one for its coefficient against each other class.
         cost = design.classifiers * design.dim if vectors is None else vectors * (design.dim + design.classes - 1)
+        if design.kernel and kind not in ("spsvm", "linear", "imported"):
+            cost = design.learner_dim * (design.dim + design.classifiers)
         error, *by_class = (found.error, found.balanced_error, found.recall) if isinstance(found, Tally) else (found,)
         interval = confidence_interval(round(error * len(y)), len(y))
         return Entry(kind, name, error, interval, cost, vectors, settings, *by_class)  # type: ignore[arg-type]
@@ -84,7 +87,11 @@ def compare_with_software(choice: Recommendation, run: Verification) -> Comparis
     software = [("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in reversed(kernels)]
     software.append(("linear", "Best linear SVM", linear))
     entries = [entry(kind, name, tally(model), model.vectors, **model.settings) for kind, name, model in software]
-    in_float = ("imported", "Imported model") if choice.imported else ("sgd", "Floating-point SGD")
+    in_float = (
+        ("imported", "Imported model")
+        if choice.imported
+        else ("sgd", f"Floating point, {design.learner_dim:,} vectors" if design.kernel else "Floating-point SGD")
+    )
     entries.append(entry(*in_float, test.in_float))
     for how, golden, simulated in (
         ("loaded", test.loaded, run.loaded_error),
@@ -96,12 +103,13 @@ def compare_with_software(choice: Recommendation, run: Verification) -> Comparis
         if simulated is not None:
             entries.append(entry(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {state}", simulated))
     kernel = tally(kernels[-1])
-    chain = filter(None, (kernel, tally(linear), test.in_float, test.loaded, test.learned))
+    chain = filter(None, (kernel, kernel if design.kernel else tally(linear), test.in_float, test.loaded, test.learned))
     steps = np.diff(list(map(figure, chain))).tolist()
     losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), steps, strict=False))
 
     loaded = core_predictions(design, choice.model.load_values, choice.split.x_test)
-    best_linear, its = min((tally(linear), linear.predictions), (test.loaded, loaded), key=lambda each: figure(each[0]))
+    linear_models = [(tally(linear), linear.predictions), *[(test.loaded, loaded)] * (not design.kernel)]
+    best_linear, its = min(linear_models, key=lambda each: figure(each[0]))
     gains = metric.row_weights(y, design.classes) * ((its != y).astype(int) - (kernels[-1].predictions != y))
     p_value, gap = _sign_test(gains), figure(best_linear) - figure(kernel)
     large = _WRONG_TOOL_GAP * choice.evaluator.allowance - 1e-12
@@ -109,7 +117,9 @@ def compare_with_software(choice: Recommendation, run: Verification) -> Comparis
     before = linear.validation_error
     explains = not choice.has_shifted or (before - kernels[-1].validation_error >= large and figure(kernel) <= before)
     by_much = gap >= large
-    wrong_tool = bool(p_value < _SIGNIFICANCE and by_much and explains and not choice.loses_to_guessing(kernel))
+    wrong_tool = bool(
+        not design.kernel and p_value < _SIGNIFICANCE and by_much and explains and not choice.loses_to_guessing(kernel)
+    )
 
     if metric.is_plain:
         figures = "a kernel SVM errs on {} of the test rows, and the best linear model on {}"
@@ -118,11 +128,17 @@ def compare_with_software(choice: Recommendation, run: Verification) -> Comparis
     figures = figures.format(percent(figure(kernel)), percent(figure(best_linear)))
     if wrong_tool:
         verdict = f"A linear core is the wrong tool for this data: {figures}. No number of bits closes that gap."
+        source = (choice.data.files or {}).get("source")
+        command = shlex.join(["svmgen", "design", *([source] if source else []), "--kernel", "auto", "-o", "DIR"])
+        verdict += f" For a kernel core, run `{command}`, with your other options."
     elif choice.has_shifted:
         verdict = f"The data has shifted, so this says little about kernels: {figures}. See `svmgen adapt`."
     elif choice.loses_to_guessing(test.loaded):
         guess, how = metric.guess(test.loaded.rows)
         verdict = f"The core does no better than the {percent(guess)} of {how}: {figures}."
+    elif design.kernel:
+        own = f"With {design.learner_dim:,} vectors the core has {percent(figure(test.loaded))}"
+        verdict = f"{own}, while with {kernels[-1].vectors:,} {figures}."
     elif p_value < _SIGNIFICANCE:
         verdict = f"A linear core gives up a little on this data: {figures}."
     elif gap > 0:
@@ -147,6 +163,8 @@ def losses_text(comparison: Comparison) -> str:
     trainer = "the imported model" if comparison.choice.imported else "SGD"
     first = "by linearity and the shift" if comparison.choice.has_shifted else "by linearity"
     parts = [f"{linearity} {first}", f"{sgd} by {trainer}", f"{quantisation} by quantisation"]
+    if comparison.choice.front:  # nothing is lost to linearity
+        parts[:2] = [f"{sgd} by {'the imported model' if comparison.choice.imported else 'having few vectors'}"]
     parts += [f"{loss} by learning on chip instead of loading" for loss in learning]
     text = (
         f"Points of test {comparison.choice.evaluator.metric.overall} added: {', '.join(parts[:-1])}, and {parts[-1]}."

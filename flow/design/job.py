@@ -19,6 +19,7 @@ from ..records import design_record
 from ..search.choosing import choose_design
 from ..search.evidence import tabulate_bounds, trace_convergence
 from ..search.settings import Settings, duty_of
+from .gain import kernel_gain
 from .outcome import DesignResult
 from .report import report_html
 
@@ -47,7 +48,7 @@ def design_core(
     duty.check(process)
     with claim_design_folder(directory, input_files(data, model, technology)):
         choice = choose_design(data, settings, model=model)
-        from_zero = choice.design.learns and not choice.settings.adapt
+        from_zero = choice.design.learns and not choice.settings.adapt and not choice.front
         log.info("Measuring the bounds and the convergence")
         bounds, convergence = tabulate_bounds(choice), trace_convergence(choice) if from_zero else None
         verification = write_and_verify(choice, directory, simulator)
@@ -56,8 +57,9 @@ def design_core(
         check_same_verilog(folder, DesignFolder.open(folder), *(each.folder for each in (energy, activity) if each))
         if activity:
             write_core(choice, directory, activity.budget)
+        gain = kernel_gain(choice, activity.budget, process) if choice.front and activity and activity.budget else None
         log.info("Writing the report")
-        result = DesignResult(choice, bounds, convergence, verification, energy, comparison, activity)
+        result = DesignResult(choice, bounds, convergence, verification, energy, comparison, activity, gain)
         if energy:
             write_energy([energy], folder, [activity] if activity else [])
         record = json_text(_FORMAT | design_record(result))

@@ -13,6 +13,7 @@ from ..comparing.comparison import Comparison
 from ..search.choice import Choice
 from ..search.evidence import Bounds, Convergence
 from ..wording import si
+from .gain import KernelGain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,11 +26,12 @@ class DesignResult(Displayed):
 
     choice: Choice
     bounds: Bounds
-    convergence: Convergence | None  # None for a core that is frozen, or chosen for adapting
+    convergence: Convergence | None  # None for a core that is frozen, has a kernel or adapts
     verification: Verification
     energy: EnergyEstimate | None
     comparison: Comparison
     activity: ActivityEstimate | None
+    gain: KernelGain | None = None  # only of a kernel core that was costed
 
     @property
     def folder(self) -> DesignFolder:

@@ -1,19 +1,45 @@
 """Why a design was chosen, in sentences made from its own figures."""
 
 from svmgen.model.bounds import least_bw
+from svmgen.spec.options import AUTO
 
 from ..search.choice import Choice
 from ..search.evidence import Bounds
 from ..search.freezing import Freezing
 from ..search.importing import SEEN_ROWS, Imported
+from ..search.kernels import FrontEndChoice
 from ..wording import percent, power_of_two
 
 
 def reasons(choice: Choice, bounds: Bounds) -> list[str]:
+    if choice.front:
+        return _kernel(choice, choice.front)
     origin = [_origin(choice.imported)] if choice.imported else []
     widths = [_frozen(choice, choice.freezing)] if choice.freezing else [_classifier(choice, bounds), _learning(choice)]
     training = _adapting(choice) if choice.settings.adapt else _training(choice)
     return [*origin, training, *_sensitivity(choice), _integer_bits(choice), *widths]
+
+
+def _kernel(choice: Choice, front: FrontEndChoice) -> list[str]:
+    design, kernel, metric = choice.design, front.kernel, choice.evaluator.metric
+    how = "the fewest that do about as well as more" if choice.settings.kernel == AUTO else "as given"
+    found = [
+        f"{kernel.vectors:,} vectors, {how}, with the scaling {front.scaler.scaling}. With the trained weights, the "
+        f"validation {metric} is {percent(choice.validation_error)}.",
+        f"Features have {design.bx} bits, centres {kernel.centre_bits}, kernel values {kernel.table_bits} and trained "
+        f"weights {front.bf}: the fewest that keep that figure. The model has {design.model_bits:,} bits in all.",
+        *_sensitivity(choice),
+    ]
+    if imported := choice.imported:
+        agreement = f"The two agree on {percent(1 - choice.test.mismatch)} of the test rows."
+        found.insert(0, f"The vectors and weights imitate {imported.source}. {agreement} {SEEN_ROWS}")
+    if design.learns:
+        trial, rates = choice.trial, f"gamma = {power_of_two(design.gamma)}, lambda = {power_of_two(design.lambda_)}"
+        which = (
+            "the first width that learns as well as wide numbers" if trial.tracks else "where learning comes closest"
+        )
+        found.append(f"Learning on chip has {rates}, {design.int_bits} integer bits and B_W = {design.bw}: {which}.")
+    return found
 
 
 def _origin(imported: Imported) -> str:

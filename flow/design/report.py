@@ -7,6 +7,7 @@ from svmgen.spec import Design
 from ..plots import new_axes, png
 from ..report.page import page_html
 from ..search.evidence import BoundRow, Bounds, Convergence
+from .gain import gain_plot
 from .outcome import DesignResult
 from .reasons import reasons
 
@@ -17,7 +18,9 @@ def rows_around(bounds: Bounds, bx: int, bf: int) -> list[BoundRow]:
 
 
 def report_html(result: DesignResult) -> str:
-    design, charts = result.choice.design, {"bounds": _bounds_plot(result)}
+    design, charts = result.choice.design, {} if result.choice.front else {"bounds": _bounds_plot(result)}
+    if result.gain:
+        charts["gain"] = gain_plot(result.gain, str(result.choice.evaluator.metric.overall))
     if result.convergence:
         charts["convergence"] = _convergence_plot(result.convergence, design)
     around = rows_around(result.bounds, design.bx, design.bf)

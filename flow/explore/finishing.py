@@ -49,15 +49,17 @@ def _least_bias(design: Design, stored: Integers, split: Split, sensitivity: flo
 
 def finished(evaluator: Evaluator, candidate: Candidate) -> Recommendation:
     split, start = evaluator.split(candidate.scaler), candidate.start
-    [found] = screen(evaluator, [candidate], range(1), None)
+    front = start.front if start else None
+    error = front.validation_error if front else screen(evaluator, [candidate], range(1), None)[0].error
     return Recommendation(
         data=evaluator.data,
         settings=evaluator.settings,
         split=split,
         model=loaded_model(evaluator, candidate, split),
-        validation_error=found.error,
+        validation_error=error,
         class_errors=tuple((start or evaluator.validate([candidate])[0]).class_errors.tolist()),
         imported=start.imported if start else None,
+        front=front,
     )
 
 

@@ -29,6 +29,7 @@ from ..search.space import Genes
 from . import tasks
 from .files import PLOT, RECORD, TABLE, write_results
 from .finishing import finished
+from .kernel_rungs import kernel_candidates
 from .outcome import RECOMMENDED, Exploration, ExploredDesign
 from .selection import Selection, select
 from .shortlist import baseline_template
@@ -80,7 +81,11 @@ def explore_designs(
     with claim(path, (RECORD, TABLE, PLOT), inputs=input_files(data, technology, model), alone=True):
         with local_pool(evaluator, jobs) if scheduler is None else cluster_pool(evaluator, scheduler) as pool:
             workers = Workers(evaluator, Store(path / STATE), pool)
-            selection = select(workers, search, process, find_bound(workers, search, foreign))
+            kernels = {}
+            if search.kernel is not None:
+                workers.progress.step("Training kernel machines with few vectors", 0)
+                kernels, foreign = kernel_candidates(evaluator, search, foreign), None
+            selection = select(workers, search, process, find_bound(workers, search, foreign), kernels)
             result = _finish(workers, selection, search, process, path, simulator or "verilator")
         write_results(result)
     for caveat in result.caveats:

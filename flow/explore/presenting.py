@@ -11,20 +11,24 @@ from .outcome import Exploration, ExploredDesign
 
 
 def features_read(design: Design) -> int:
-    return sum(map(bool, design.read_bits))
+    return sum(map(bool, design.feature_bits or (1,) * design.dim))
 
 
 def short_name(design: Design) -> str:
-    return f"{widths(design)} {design.rounding * design.learns}".strip()
+    kernel = f", {design.learner_dim:,} vectors" * bool(design.kernel)
+    return f"{widths(design)} {design.rounding * design.learns}".strip() + kernel
 
 
 def headlines(result: Exploration) -> dict[str, str]:
     """What a user first wants to know of the recommended core."""
     best, baseline, design = result.recommended, result.baseline, result.recommended.design
     errors = f"{percent(best.test_error)} error on rows that the search never saw"
-    facts = {"Accuracy": f"{errors}, where a 16-bit core has {percent(baseline.test_error)}"}
+    facts = {
+        "Accuracy": f"{errors}, where a 16-bit{' linear' * bool(design.kernel)} core has {percent(baseline.test_error)}"
+    }
     if budget := best.budget:
-        rate, saving = budget.duty.rate, f"{baseline.energy_j / best.energy_j:.3g} times less than that core"
+        rate, ratio = budget.duty.rate, baseline.energy_j / best.energy_j
+        saving = f"{max(ratio, 1 / ratio):.3g} times {'less' if ratio >= 1 else 'more'} than that core"
         draws = [
             f"{si(each.power_w, 'W') if rate else si(each.energy_j, 'J') + ' a sample'} at {each.vdd:.2f} V"
             for each in filter(None, (budget.draw, budget.at_highest))

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from svmgen.energy import Technology
@@ -27,8 +27,8 @@ log = logging.getLogger(__name__)
 
 Costed = dict[Candidate, ExploredDesign]
 
-# The front holds the cheapest within each of these, as far as it has room. The second gives the most accurate.
-_FRONT_GAPS = (0.0, -math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
+# Beside the recommended design, the front holds the most accurate and the cheapest within each further gap.
+_FRONT_GAPS = (-math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
 _COSTED = 200  # one candidate in so many is costed
 _MOSTLY = 0.7
 _FEW_LANES = 32
@@ -56,11 +56,19 @@ class Selection:
         return min((each for each, found in self.costed.items() if found.fast_enough), key=rank)
 
     def front(self, size: int) -> list[Candidate]:
-        picks = dict.fromkeys(map(self.cheapest, _FRONT_GAPS))
+        # Where the limit is below the baseline's error, the cheapest design that matches the baseline comes second.
+        matching = TOLERANCE - self.tolerance / self.allowance
+        picks = dict.fromkeys(map(self.cheapest, [0.0, *[matching] * (self.tolerance < 0), *_FRONT_GAPS]))
         return sorted(list(picks)[:size], key=lambda each: self.costed[each].energy_j)
 
 
-def select(workers: Workers, search: Search, technology: Technology, bound: Candidate | None) -> Selection:
+def select(
+    workers: Workers,
+    search: Search,
+    technology: Technology,
+    bound: Candidate | None,
+    kernels: Mapping[Candidate, Screened] = {},
+) -> Selection:
     """Screen many candidates, cost the best, and then cost the front again in the other forms of the same bits."""
     evaluator, coster = workers.evaluator, _Coster(workers, technology, duty_of(search))
     teacher = None if search.adapt else Teacher(evaluator)
@@ -78,10 +86,20 @@ def select(workers: Workers, search: Search, technology: Technology, bound: Cand
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
     found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
+    # They were judged without the chances, so they get no credit for the baseline's.
+    offset = found[baseline].expected - found[baseline].error
+    found |= {
+        each.changed(clock_gate=search.clock_gate is not False): one._replace(expected=one.error + offset)
+        for each, one in kernels.items()
+    }
     costed = coster.designs(found, found[baseline], 0.7, always=baseline)
     if baseline not in costed:
         raise TargetError("The 16-bit baseline is past the size limits or needs no adder: use `svmgen design`.")
     tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - found[baseline].error
+    if kernels and search.error is None:
+        tolerance += min(
+            0.0, *(one.validation_error - found[baseline].error for one in costed.values() if one.design.kernel), 0.0
+        )
     if not any(each.fast_enough for each in costed.values()):
         where = "at any voltage" if search.vdd is None else f"at {search.vdd:g} V"
         raise TargetError(

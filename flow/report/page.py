@@ -20,7 +20,7 @@ from ..adapt.presenting import adaptation_plot, tables, verdict
 from ..comparing.comparison import Comparison, losses_text, models_table
 from ..comparing.job import comparison_plot
 from ..plots import energy_plot
-from ..tables import TextTable, held_out_tables, share
+from ..tables import TextTable, held_out_tables, kernel_tables, share
 from ..wording import error_range, hardware_options, no_count, percent, si
 
 _MOST_GROUPS = 100
@@ -49,6 +49,7 @@ def page_html(template: str, result: Reported, own_charts: Mapping[str, bytes], 
     if result.energy:
         charts["energy"] = energy_plot([result.energy], [result.activity] if result.activity else [])
     budget = result.activity.budget if result.activity else None
+    names = [f"vector {index}" for index in range(design.learner_dim)] if design.kernel else choice.data.feature_names
     by_class = (np.atleast_2d(each).T.tolist() for each in (choice.model.weights, choice.model.load_values))
     return templates.get_template(template).render(
         result=result,
@@ -66,7 +67,8 @@ def page_html(template: str, result: Reported, own_charts: Mapping[str, bytes], 
         block_rows=block_rows(result.activity) if result.activity else [],
         equation_errors=error_range(EQUATION_ERRORS),
         activity_errors=error_range(ACTIVITY_ERRORS),
-        weights=zip([*choice.data.feature_names, "(bias)"], *by_class, strict=True),
+        kernel_tables=kernel_tables(choice.front) if choice.front else [],
+        weights=zip([*names, "(bias)"], *by_class, strict=True),
         options=hardware_options(design),
         no_count=no_count(design),
         charts={name: base64.b64encode(image).decode() for name, image in charts.items()},

@@ -19,6 +19,7 @@ from svmgen.spec.design import MAX_BW
 
 if TYPE_CHECKING:
     from .importing import Imported
+    from .kernels import FrontEndChoice
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Pretrained:
     fold_weights: Floats
     class_errors: Floats  # on validation rows
     imported: "Imported | None" = None
+    front: "FrontEndChoice | None" = None
 
     def __repr__(self) -> str:
         return f"Pretrained({hashlib.sha256(self.weights.tobytes() + self.fold_weights.tobytes()).hexdigest()[:16]})"

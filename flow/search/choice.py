@@ -45,7 +45,8 @@ class Choice(Recommendation):
     def trial(self) -> LearningTrial:
         """How the chosen widths learned."""
         design = self.design
-        return next(each for each in self.trials if (each.bx, each.bf, each.bw) == (design.bx, design.bf, design.bw))
+        chosen = design.learner_bx, design.bf, design.bw
+        return next(each for each in self.trials if (each.bx, each.bf, each.bw) == chosen)
 
     @property
     def caveats(self) -> list[str]:
@@ -58,7 +59,12 @@ class Choice(Recommendation):
             found.append(doubt)
         found += super().caveats
         # Of many classes each is small, so only one with under half of an even share counts as rare.
-        if self.evaluator.metric.is_plain and self.target > rarest / 4 and (two or rarest < 0.5 / design.classes):
+        if (
+            self.evaluator.metric.is_plain
+            and not self.front
+            and self.target > rarest / 4
+            and (two or rarest < 0.5 / design.classes)
+        ):
             found.append(
                 f"The {'rarer' if two else 'rarest'} class has {percent(rarest)} of the rows, so a mismatch of "
                 f"{percent(self.target)} can cost much of it: lower --mismatch."

@@ -20,6 +20,8 @@ from .choice import Choice
 from .evaluator import Evaluator
 from .freezing import freeze
 from .importing import Importer
+from .kernel_cores import kernel_core, most_feature_bits
+from .kernels import choose_front_end
 from .sensitivity import at_sensitivity, check_learning, lean_to_sensitivity
 from .settings import DEFAULT_MISMATCH, Settings, narrowest_design
 from .tuning import Tuned, integer_bits, tune
@@ -32,7 +34,8 @@ def choose_design(data: Any = None, settings: Settings | None = None, *, model: 
     """Choose the scaling, γ, λ, integer bits and the three widths. Raises `TargetError` if no core will do.
 
     `data` is a `Dataset`, or anything that `load_data` takes. `model` gives the weights in place of training: a fitted
-    linear classifier or pipeline of scikit-learn, or the path of a LIBLINEAR or linear LIBSVM model.
+    linear classifier or pipeline of scikit-learn, or the path of a LIBLINEAR or linear LIBSVM model. With
+    `Settings.kernel` it may have the RBF kernel, and is compressed to so many vectors.
     """
     foreign = None if model is None else read_imported(model)
     choice = choose(Evaluator(load_data(data), settings or Settings()), foreign)
@@ -42,14 +45,19 @@ def choose_design(data: Any = None, settings: Settings | None = None, *, model: 
 
 
 def choose(evaluator: Evaluator, foreign: ForeignModel | None = None) -> Choice:
-    settings, template, imported = evaluator.settings, _template(evaluator), None
+    settings = evaluator.settings
+    if settings.adapt and foreign:
+        raise InputError("--adapt needs weights that have not seen the rows that it replays, so leave --model out.")
+    if settings.kernel is not None:
+        log.info("Training a kernel machine with few vectors")
+        vectors = settings.kernel if isinstance(settings.kernel, int) else None
+        return kernel_core(evaluator, choose_front_end(evaluator, vectors, foreign, most_feature_bits(evaluator)))
+    template, imported = _template(evaluator), None
     if foreign is None:
         (tuned, in_float, candidates), loaded = _train(evaluator, template)
         weights, peak = loaded.weights, max(in_float.peak, np.abs(loaded.weights).max())
         int_bits, in_float = integer_bits(peak, settings.int_bits), in_float._replace(fold_weights=loaded.fold_weights)
         target = _target(settings, in_float.error, f"the validation {evaluator.metric} in floating point")
-    elif settings.adapt:
-        raise InputError("--adapt needs weights that have not seen the rows that it replays, so leave --model out.")
     else:
         importer = Importer(foreign, evaluator)
         target = _target(settings, importer.error, f"the imported model's {evaluator.metric} on the training rows")

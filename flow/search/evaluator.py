@@ -74,6 +74,12 @@ class Evaluator:
             return self
         return Evaluator(self.data, replace(self.settings, adapt=False, gamma=None, lambda_=None, int_bits=None))
 
+    def behind(self, scaler: Scaler) -> "Evaluator":
+        """An evaluator of the same rows for which this is the only scaler, as where it holds a kernel front end."""
+        twin = Evaluator(self.data, self.settings)
+        twin.scalers = twin.factory.scalers = [scaler]
+        return twin
+
     @cached_property
     def replayer(self) -> Replayer:
         return Replayer(self)

@@ -53,11 +53,13 @@ class Bounds(Displayed):
         return {(row.bx, row.bf): row for row in self.table}[bx, bf]
 
     def _facts(self) -> dict[str, object]:
-        return {"rows": len(self.table), "B_X": f"up to {self.table[-1].bx}", "B_F": f"up to {self.table[-1].bf}"}
+        return {"rows": len(self.table), "geometric bounds": len(self.geometric)}
 
 
 def tabulate_bounds(choice: Choice) -> Bounds:
-    """Every bound for the chosen weights, each beside its measurement."""
+    """Every bound for the chosen weights, each beside its measurement. Those of a kernel core are in its `front`."""
+    if choice.front:
+        return Bounds((), {})
     design, weights, split = choice.design, choice.model.weights, choice.split
     x, test_rows = split.x_train, len(split.y_test)
     bound = MismatchBound(weights, x, design.int_bits)

@@ -1,7 +1,7 @@
 """A design that a search has settled on, and how it does on the test rows, which no choice has seen."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from .candidate import core_predictions
 from .evaluator import Evaluator
 from .folds import Rows
 from .importing import Imported
+from .kernels import FrontEndChoice
 from .settings import Settings
 
 FEW_ROWS = 20  # of one class, which leave its recall uncertain by some 20 points
@@ -73,6 +74,7 @@ class Recommendation(Displayed):
         validation_error: The metric's figure on validation rows.
         class_errors: Each class's error there, with the trained weights.
         imported: Where the weights came from, if they were not trained here.
+        front: How a kernel core's front end was found.
     """
 
     data: Dataset
@@ -82,6 +84,7 @@ class Recommendation(Displayed):
     validation_error: float
     class_errors: tuple[float, ...] = ()
     imported: Imported | None = None
+    front: FrontEndChoice | None = None
 
     @property
     def design(self) -> Design:
@@ -93,8 +96,8 @@ class Recommendation(Displayed):
         """What floating point, or else the imported model, predicts for the training rows and for the test rows."""
         if self.imported:
             return self.imported.on_training, self.imported.on_test
-        weights = self.model.weights
-        return float_predictions(weights, self.split.x_train), float_predictions(weights, self.split.x_test)
+        predict = self.front.machine.predict if self.front else partial(float_predictions, self.model.weights)
+        return predict(self.split.x_train), predict(self.split.x_test)
 
     @cached_property
     def test(self) -> HeldOut:
@@ -127,7 +130,7 @@ class Recommendation(Displayed):
     @property
     def unused_columns(self) -> list[str]:
         """The columns of the data that the core does not read, whose sensors need not be built."""
-        bits = iter(self.design.read_bits)
+        bits = iter(self.design.feature_bits or (1,) * self.design.dim)
         return [column.name for column in self.data.columns if not sum(next(bits) for _ in column.feature_names)]
 
     @property

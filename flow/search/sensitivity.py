@@ -14,6 +14,7 @@ from ..wording import percent
 from .candidate import Candidate, Pretrained, Validation
 from .class_weights import leaning
 from .evaluator import Evaluator
+from .folds import Rows
 from .tuning import Tuned, tune
 
 _USEFUL = 0.9  # of the false alarms that raising alarms at random would give
@@ -42,10 +43,20 @@ def check_learning(evaluator: Evaluator, learned: Validation) -> None:
 
 def at_sensitivity(evaluator: Evaluator, candidate: Candidate, start: Pretrained) -> Pretrained:
     """The weights with the bias at which they just meet the sensitivity."""
-    wanted, x, y = evaluator.metric.min_sensitivity or 0, candidate.scaler.transform(evaluator.x), evaluator.y
-    held_out = evaluator.folds().validation
+    x, held_out = candidate.scaler.transform(evaluator.x), evaluator.folds().validation
     scores = np.concatenate([x[rows] @ w[:-1] + w[-1] for rows, w in zip(held_out, start.fold_weights, strict=True)])
-    is_positive, seen = y[np.concatenate(held_out)] > 0, x[y > 0] @ start.weights[:-1] + start.weights[-1]
+    seen = x[evaluator.y > 0] @ start.weights[:-1] + start.weights[-1]
+    threshold, class_errors = threshold_for(evaluator, np.concatenate(held_out), scores, seen)
+    bias = threshold * (np.arange(x.shape[1] + 1) == x.shape[1])
+    return Pretrained(start.weights - bias, start.fold_weights - bias, class_errors)
+
+
+def threshold_for(evaluator: Evaluator, rows: Rows, scores: Floats, seen: Floats) -> tuple[float, Floats]:
+    """The score from which on to raise the alarm, and each class's validation error then.
+
+    `scores` are of these validation rows, and `seen` are the final weights' scores of all training rows of +1.
+    """
+    wanted, is_positive = evaluator.metric.min_sensitivity or 0, evaluator.y[rows] > 0
     positives, negatives = scores[is_positive], scores[~is_positive]
 
     def errors_at(sensitivity: float) -> tuple[float, float, float]:
@@ -60,8 +71,7 @@ def at_sensitivity(evaluator: Evaluator, candidate: Candidate, start: Pretrained
             f"about as many as alarms at random, while {percent(best)} takes {percent(errors_at(best)[1])}: "
             "lower --min-sensitivity."
         )
-    bias = threshold * (np.arange(x.shape[1] + 1) == x.shape[1])
-    return Pretrained(start.weights - bias, start.fold_weights - bias, np.array([false_alarms, missed]))
+    return threshold, np.array([false_alarms, missed])
 
 
 def _threshold(scores: Floats, share: float) -> float:

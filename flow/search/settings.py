@@ -19,6 +19,7 @@ from svmgen.spec.design import (
     one_of,
     whole_number,
 )
+from svmgen.spec.kernel import MAX_VECTORS
 from svmgen.spec.options import AUTO, CoreOptions, core_options
 
 from ..activity.budget import Duty
@@ -45,6 +46,7 @@ class Settings(CoreOptions):
         class_weight: A weight for some labels, or "balanced". By default it follows from the metric.
         adapt: Choose for a core that starts from trained weights, which it resets to, and goes on learning in order.
         labels: The share of samples that come with a label in the field.
+        kernel: How many vectors a kernel front end has, or "auto". None is a linear core.
         vdd, rate: The supply voltage and the samples a second at which the core is costed. By default the voltage
             of least energy, and as many as that allows.
         decay: As for `Design`. "auto" is "always", unless `adapt` chooses it.
@@ -68,6 +70,7 @@ class Settings(CoreOptions):
     class_weight: Mapping[str, int] | str | None = None
     adapt: bool = False
     labels: float = 1.0
+    kernel: int | str | None = None
     vdd: float | None = None
     rate: float | None = None
     decay: str = AUTO
@@ -87,6 +90,9 @@ class Settings(CoreOptions):
             "classes": lambda value: whole_number("classes", value, 2, MAX_CLASSES),
             "min_sensitivity": lambda value: check_share("min_sensitivity", value),
             "labels": lambda value: check_share("labels", value),
+            "kernel": lambda value: (
+                value if value == AUTO else whole_number("kernel", value, 1, MAX_VECTORS, ", or auto")
+            ),
             "class_weight": _checked_class_weight,
             "lanes": lambda value: whole_number("lanes", value, 1, MAX_DIM),
         }
@@ -97,6 +103,8 @@ class Settings(CoreOptions):
             raise InputError(f"The scaling must be minmax, standard or none, not {self.scaling!r}.")
         one_of("reset_to", self.reset_to, ("zero", "trained"))
         duty_of(self)
+        if self.kernel is not None and (self.mismatch, self.int_bits) != (None, None):
+            raise InputError("A kernel core's widths follow its validation error: leave out --mismatch and --int-bits.")
         one_of("metric", self.metric, METRICS)
         if self.adapt and self.frozen:
             raise InputError("A frozen core cannot adapt: give --adapt or --frozen, and not both.")
@@ -120,6 +128,7 @@ class Search(Settings):
         clock_gate: None tries both.
         keep_features: A core that learns reads every bit of every feature. `adapt` implies it.
         mismatch: If it is given, a core that learns keeps the scaling, B_X, B_F and weights that `design` chooses.
+        kernel: Kernel cores join the linear ones, and the recommendation is held to the most accurate of all.
         error: The validation error to stay within, in place of the baseline's.
     """
 
@@ -139,7 +148,7 @@ class Search(Settings):
                 "Behavioural arithmetic has no cells whose energy could be searched: leave --arith out, and give the "
                 "recommended model.json to `svmgen generate --arith behavioral --weights`."
             )
-        checked = settings_of(self)
+        checked = replace(settings_of(self), kernel=self.kernel)
         for name in ("gamma", "lambda_", "int_bits", "labels", "reset_to"):
             object.__setattr__(self, name, getattr(checked, name))
         duty_of(self)
@@ -164,9 +173,11 @@ def _checked_class_weight(given: object) -> dict[str, int] | str:
 
 
 def settings_of(search: Search) -> Settings:
-    """What `design` would be given for the same job, without the operating point, which changes no learning."""
+    """What `design` would be given for the same job, but for a linear core, and without the operating point."""
     given = {each.name: getattr(search, each.name) for each in fields(Settings)}
-    settled = core_options(search, decay=search.decay, clock_gate=bool(search.clock_gate), vdd=None, rate=None)
+    settled = core_options(
+        search, decay=search.decay, clock_gate=bool(search.clock_gate), kernel=None, vdd=None, rate=None
+    )
     return Settings(**given | settled)
 
 

@@ -42,7 +42,9 @@ def integer_bits(peak: float, given: int | None = None) -> int:
 def tune(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -> Tuned:
     """The best scaler and rates for the template, in floating point."""
     given, allowance = evaluator.settings, evaluator.allowance
-    rates = itertools.product([given.gamma] if given.gamma else GAMMAS, [given.lambda_] if given.lambda_ else LAMBDAS)
+    # Kernel values are small and mostly far from their centre, so they need large steps and little decay.
+    gammas, lambdas = (GAMMAS, LAMBDAS) if given.kernel is None else ([0.5, *GAMMAS[:6]], LAMBDAS[3:])
+    rates = itertools.product([given.gamma] if given.gamma else gammas, [given.lambda_] if given.lambda_ else lambdas)
     designs = [replace(template, gamma=gamma, lambda_=lambda_) for gamma, lambda_ in rates]
     tried: dict[Candidate, Validation] = {}
     for scaler in scalers:
