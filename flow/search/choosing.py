@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from svmgen.model.data import Scaler, load_data
-from svmgen.model.imported import read_imported
+from svmgen.model.imported import is_kernel, read_imported
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.architectures import architecture_of
@@ -52,6 +52,8 @@ def choose(evaluator: Evaluator, foreign: ForeignModel | None = None) -> Choice:
         log.info("Training a kernel machine with few vectors")
         vectors = settings.kernel if isinstance(settings.kernel, int) else None
         return kernel_core(evaluator, choose_front_end(evaluator, vectors, foreign, most_feature_bits(evaluator)))
+    if foreign and is_kernel(foreign):
+        raise InputError(f"{foreign.source} has the RBF kernel, so it needs a kernel core: add --kernel J or auto.")
     template, imported = _template(evaluator), None
     if foreign is None:
         (tuned, in_float, candidates), loaded = _train(evaluator, template)

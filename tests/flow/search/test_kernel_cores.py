@@ -33,7 +33,7 @@ def test_a_kernel_core_is_verified_and_its_report_draws_the_gain(tmp_path, icaru
 
 
 @pytest.mark.parametrize(
-    "options", [{"frozen": True, "min_sensitivity": 0.99}, {"adapt": True, "lanes": 1}, {"metric": "balanced"}]
+    "options", [{"frozen": True, "min_sensitivity": 0.99}, {"adapt": True}, {"metric": "balanced"}]
 )
 def test_the_options_of_design_go_with_a_kernel(options):
     choice = choose_design(RINGS, replace(QUICK, **options))
