@@ -13,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all paper against-release field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy validate field-costs gate-costs library targets frozen fashion fpga help
+.PHONY: all paper against-release field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy kernels validate field-costs gate-costs library targets frozen fashion fpga help
 
 all: $(READY) ## Find the core with the least energy for the built-in data (the default)
 	$(BIN)/svmgen explore -o "$(OUT)/explore"
@@ -76,6 +76,9 @@ proofs: $(READY) ## Time the proofs of five cores
 
 accuracy: $(READY) ## Compare default designs with LinearSVC on the files in SVMGEN_DATA
 	$(BIN)/python bench/accuracy.py
+
+kernels: $(READY) ## Hold kernel cores to their accuracy targets on the files in SVMGEN_DATA
+	$(BIN)/python bench/kernels.py
 
 validate: $(READY) ## Judge both energy models against SPICE, on the cards in SVMGEN_TECH
 	$(BIN)/python bench/validate.py
