@@ -6,6 +6,7 @@ python bench/kernels.py [SET...]
 import logging
 import os
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,9 +14,12 @@ import numpy as np
 import pandas as pd
 from manual import publish, table
 
-from svmgen.flow import Settings
+from svmgen.flow import Settings, choose_design
+from svmgen.flow.explore.finishing import held_out_errors
+from svmgen.flow.search.candidate import Candidate
 from svmgen.flow.search.evaluator import Evaluator
 from svmgen.flow.search.kernels import FrontEndChoice, choose_front_end
+from svmgen.flow.wording import percent, widths
 from svmgen.model.data import Dataset, load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
 from svmgen.spec import Design
@@ -41,6 +45,9 @@ TARGETS = {
     "letter": Target(3.6, 960, 32),
 }
 HEADER = ("Data", "Target", "Vectors", "Widths", "Size", "Validation", "Floating point", "Loaded core")
+LEARNING_HEADER = ("Data", "Widths", "Loaded", "Learned on chip", "Worst of 30 orders", "Time against a linear choice")
+LEARNING_SETS = ("skin", "svmguide1", "pendigits")
+LEARNING_GAP, PENDIGITS_TIME = 1.5, 3
 
 
 def dataset(folder: Path, name: str) -> Dataset:
@@ -92,6 +99,18 @@ def measure(data: Dataset, target: Target) -> tuple[float, list[object]]:
     ]
 
 
+def learning(data: Dataset, target: Target) -> tuple[float, float, list[str]]:
+    """Through `design`: the points by which learning from zero is behind, the time ratio, and the table's cells."""
+    clock = [time.process_time()]
+    for settings in (Settings(), Settings(kernel=target.vectors)):
+        choice = choose_design(data, settings)
+        clock.append(time.process_time())
+    errors = held_out_errors(choice.evaluator, Candidate(choice.design, choice.model.scaler))
+    figures, ratio = (choice.test.loaded_error, errors[0], max(errors)), (clock[2] - clock[1]) / (clock[1] - clock[0])
+    cells = [widths(choice.design), *map(percent, figures), f"{ratio:.1f}×"]
+    return 100 * (figures[1] - figures[0]), ratio, cells
+
+
 def main() -> int:
     if not (folder := os.environ.get("SVMGEN_DATA")):
         print("Set SVMGEN_DATA to the folder that holds the data files.", file=sys.stderr)
@@ -108,7 +127,14 @@ def main() -> int:
         print(*rows[-1], file=sys.stderr, flush=True)
     verdict = f"Sets that miss their target: {', '.join(missed) or 'none'}."
     publish("kernels", "make kernels", table(HEADER, rows, text_columns=2), verdict, complete=not sys.argv[1:])
-    return int(bool(missed))
+    rows, late = [], []
+    for name in [each for each in sys.argv[1:] or TARGETS if each in LEARNING_SETS]:
+        gap, ratio, cells = learning(dataset(Path(folder), name), TARGETS[name])
+        rows.append((name, *cells))
+        late += [name] * (gap > LEARNING_GAP or (name == "pendigits" and ratio > PENDIGITS_TIME))
+    verdict = f"Sets that miss a target: {', '.join(late) or 'none'}."
+    publish("kernels-learning", "make kernels", table(LEARNING_HEADER, rows), verdict, complete=not sys.argv[1:])
+    return int(bool(missed or late))
 
 
 if __name__ == "__main__":

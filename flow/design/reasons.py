@@ -1,5 +1,7 @@
 """Why a design was chosen, in sentences made from its own figures."""
 
+from typing import TYPE_CHECKING
+
 from svmgen.model.bounds import least_bw
 from svmgen.spec.options import AUTO
 
@@ -7,8 +9,10 @@ from ..search.choice import Choice
 from ..search.evidence import Bounds
 from ..search.freezing import Freezing
 from ..search.importing import SEEN_ROWS, Imported
-from ..search.kernels import FrontEndChoice
 from ..wording import percent, power_of_two
+
+if TYPE_CHECKING:
+    from ..search.kernels import FrontEndChoice
 
 
 def reasons(choice: Choice, bounds: Bounds) -> list[str]:
@@ -20,7 +24,7 @@ def reasons(choice: Choice, bounds: Bounds) -> list[str]:
     return [*origin, training, *_sensitivity(choice), _integer_bits(choice), *widths]
 
 
-def _kernel(choice: Choice, front: FrontEndChoice) -> list[str]:
+def _kernel(choice: Choice, front: "FrontEndChoice") -> list[str]:
     design, kernel, metric = choice.design, front.kernel, choice.evaluator.metric
     how = "the fewest that do about as well as more" if choice.settings.kernel == AUTO else "as given"
     found = [

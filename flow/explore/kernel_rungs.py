@@ -10,7 +10,6 @@ from svmgen.spec.options import AUTO
 from ..search.candidate import Candidate, core_predictions
 from ..search.evaluator import Evaluator
 from ..search.kernel_cores import kernel_core, most_feature_bits
-from ..search.kernels import choose_front_end, front_ends
 from ..search.screening import Screened
 from ..search.settings import Search
 from ..tally import Tally
@@ -18,6 +17,8 @@ from ..tally import Tally
 
 def kernel_candidates(evaluator: Evaluator, search: Search, foreign: ForeignModel | None) -> dict[Candidate, Screened]:
     """Each has the options that nearly always win among linear cores, unless the user gave others."""
+    from ..search.kernels import choose_front_end, front_ends  # which load scikit-learn
+
     usual: dict[str, Any] = {"arith": "carry-save"}
     if not search.frozen:
         usual |= {"rounding": "nearest", "decay": AUTO if search.adapt else "step"}

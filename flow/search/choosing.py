@@ -21,7 +21,6 @@ from .evaluator import Evaluator
 from .freezing import freeze
 from .importing import Importer
 from .kernel_cores import kernel_core, most_feature_bits
-from .kernels import choose_front_end
 from .sensitivity import at_sensitivity, check_learning, lean_to_sensitivity
 from .settings import DEFAULT_MISMATCH, Settings, narrowest_design
 from .tuning import Tuned, integer_bits, tune
@@ -49,6 +48,8 @@ def choose(evaluator: Evaluator, foreign: ForeignModel | None = None) -> Choice:
     if settings.adapt and foreign:
         raise InputError("--adapt needs weights that have not seen the rows that it replays, so leave --model out.")
     if settings.kernel is not None:
+        from .kernels import choose_front_end  # which loads scikit-learn
+
         log.info("Training a kernel machine with few vectors")
         vectors = settings.kernel if isinstance(settings.kernel, int) else None
         return kernel_core(evaluator, choose_front_end(evaluator, vectors, foreign, most_feature_bits(evaluator)))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,12 +19,14 @@ from .behind import KernelScaler
 from .candidate import Candidate, Pretrained, can_be_built, holding, with_classifier
 from .choice import Choice
 from .evaluator import Evaluator
-from .kernels import FrontEndChoice
 from .metric import class_sizes
 from .sensitivity import check_learning, lean_to_sensitivity, threshold_for
 from .settings import DEFAULT_MISMATCH, narrowest_design
 from .tuning import integer_bits, tune
 from .widths import LearningTrial, WidthSearch
+
+if TYPE_CHECKING:
+    from .kernels import FrontEndChoice
 
 
 class _Learner(NamedTuple):
@@ -54,7 +56,7 @@ def most_feature_bits(evaluator: Evaluator) -> int:
     return min(narrowest_design(evaluator.settings, evaluator.data).stream_bits or MAX_KERNEL_BX, MAX_KERNEL_BX)
 
 
-def kernel_core(evaluator: Evaluator, front: FrontEndChoice) -> Choice:
+def kernel_core(evaluator: Evaluator, front: "FrontEndChoice") -> Choice:
     """The core around a front end. One that learns gets its rates and weight bits as a linear core does."""
     settings, class_weights = evaluator.settings, None if evaluator.settings.frozen else evaluator.class_weights
     template = replace(narrowest_design(settings, evaluator.data), class_weights=class_weights)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,10 @@ from .candidate import core_predictions
 from .evaluator import Evaluator
 from .folds import Rows
 from .importing import Imported
-from .kernels import FrontEndChoice
 from .settings import Settings
+
+if TYPE_CHECKING:
+    from .kernels import FrontEndChoice
 
 FEW_ROWS = 20  # of one class, which leave its recall uncertain by some 20 points
 _HARDLY_BETTER = 0.9
@@ -84,7 +86,7 @@ class Recommendation(Displayed):
     validation_error: float
     class_errors: tuple[float, ...] = ()
     imported: Imported | None = None
-    front: FrontEndChoice | None = None
+    front: "FrontEndChoice | None" = None
 
     @property
     def design(self) -> Design:
