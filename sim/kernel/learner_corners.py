@@ -24,7 +24,10 @@ def solved_corners(design: Design) -> Script:
     """Each starts from reset, so what it hits does not depend on what came before."""
     solver = _Solver(design)
     for row in range(design.classifiers):
-        for total, y in score_targets(design, row):
+        targets = score_targets(design, row)
+        if design.centre_map and row < design.classifiers - 1:  # all share one comparison, and a sample takes long
+            targets = targets[4:6]  # at the margin, and just outside it
+        for total, y in targets:
             if found := solver.scoring(row, total):
                 yield from _from_reset(found[0], Sample(found[1], label_for(design, row, y)))
     # With a score of zero, any sample is inside the margin.

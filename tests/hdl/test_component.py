@@ -10,7 +10,7 @@ from amaranth.back import rtlil
 from amaranth.hdl import Module, ResetInserter, Signal
 from amaranth.sim import Simulator
 from support.cases import mostly_slow
-from support.cores import GATED_FROZEN, SAVING, SMALL, label, with_reset_weights
+from support.cores import GATED_FROZEN, SAVING, SMALL, label, with_kernel, with_reset_weights
 
 from svmgen.hdl import SvmCore
 from svmgen.hdl.build import census
@@ -20,6 +20,7 @@ from svmgen.spec.packets import TRAIN_BIT, Packets
 from svmgen.spec.techniques import PRESETS, Techniques
 
 THREE = with_reset_weights(replace(SMALL, classes=3))
+KERNEL = with_kernel(SMALL, 3, 2, 5, 4, 9)
 KINDS = [
     *(replace(SMALL, arith=arith) for arith in PRESETS),
     *(replace(THREE, lanes=3, arith=arith) for arith in PRESETS),
@@ -31,6 +32,7 @@ KINDS = [
     replace(SMALL, bus="axi"),
     replace(THREE, bus="axi", bus_width=8, lanes=3, arith="carry-save"),
     replace(SMALL, arith="carry-save", decay="step", clock_gate=True, feature_bits=(2, 0, 3, 1)),
+    *(pytest.param(each, marks=pytest.mark.slow) for each in (KERNEL, replace(KERNEL, lanes=3, bus="axi"))),
 ]
 DECISIONS = [name for name, chosen in asdict(PRESETS["carry-save"]).items() if chosen]
 ALONE_OR_NOT = list(itertools.product(DECISIONS, [True, False]))
@@ -44,7 +46,7 @@ async def through_direct_ports(context, core, design, x, y, train):
     for port, value in {"x": packed(x, design.bx), "y": y, "train": train}.items():
         if port in design.inputs:
             context.set(getattr(core, port), value)
-    for valid in (1, 0):
+    for valid in (1, 0, 0) if design.kernel else (1, 0):
         context.set(core.in_valid, valid)
         await context.tick()
     assert context.get(core.out_valid)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.cores import SMALL, label, with_reset_weights
+from support.cores import SMALL, SMALL_KERNEL, label, with_reset_weights
 from support.pins import unpack
 
 from svmgen.hdl import generate
@@ -43,6 +43,7 @@ def check_replay(folder, output, simulator):
     [
         with_reset_weights(replace(SMALL, classes=3, lanes=3, rounding="stochastic")),
         replace(SMALL, bus="axi", reset="async"),
+        pytest.param(SMALL_KERNEL, marks=pytest.mark.slow),
     ],
     ids=label,
 )

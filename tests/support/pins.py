@@ -8,7 +8,7 @@ from svmgen.flow import generate_core
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design
 
-from .cores import FIELD, PAIRWISE, SAVING, label, with_reset_weights
+from .cores import FIELD, FOLDED_KERNEL, FROZEN_KERNEL, PAIRWISE, SAVING, SMALL_KERNEL, label, with_reset_weights
 from .interface import STORED
 
 HASHES = STORED / "hashes.json"
@@ -22,6 +22,9 @@ PINNED = {
         *PAIRWISE,
         *FIELD[:3],
         *SAVING[:2],
+        SMALL_KERNEL,
+        FROZEN_KERNEL,
+        replace(FOLDED_KERNEL, bus="axi"),
     ]
 } | {
     "frozen": _FROZEN,

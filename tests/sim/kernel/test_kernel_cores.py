@@ -1,0 +1,103 @@
+"""Kernel cores verify and prove, and with a fault in the front end do neither."""
+
+import itertools
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.cases import mostly_slow
+from support.cores import FOLDED_KERNEL, FROZEN_KERNEL, SMALL_KERNEL, label, random_kernel, with_kernel
+from support.faults import edit_module
+
+from svmgen.hdl import generate
+from svmgen.model.golden.front_end import squared_distances
+from svmgen.sim import prove, verify
+from svmgen.sim.coverage import points, unreachable
+from svmgen.spec import DesignFolder
+
+BEHAVIOURAL = replace(SMALL_KERNEL, arith="behavioral")
+DESIGNS = {
+    "folded": replace(FOLDED_KERNEL, arith="behavioral"),
+    "axi": replace(FOLDED_KERNEL, arith="behavioral", bus="axi", bus_width=8, bw=33),
+    "parallel": BEHAVIOURAL,
+    "frozen": FROZEN_KERNEL,
+}
+OTHERS = [
+    SMALL_KERNEL,
+    FOLDED_KERNEL,
+    replace(BEHAVIOURAL, bus="axi", classes=3, restore=True, clock_gate=True),
+    replace(SMALL_KERNEL, arith="carry-save", decay="step", classes=3, restore=True, clock_gate=True),
+    with_kernel(replace(SMALL_KERNEL, kernel=None, dim=1, bw=2, lanes=1), 1, 4, 2, 3, 5),
+    replace(FROZEN_KERNEL, reset_weights=(0, 0, 0, 0, -9)),
+    with_kernel(SMALL_KERNEL, 2, 3, 40, 3, 5),  # every distance takes the first value
+]
+_LARGEST = "6'h2a: value = 4'h1; default:"  # 3·15² / 2^4
+# By name: the design, the module, the text to replace, and what replaces it.
+FAULTS = {
+    "a distance past the table wraps": ("frozen", "table_5", "index[3] | index[4]", "index[3]"),
+    "a wrong carry between the squares": ("frozen", "distances", "x[1] & x[0]", "x[1] | x[0]"),
+    "the first value is wrong": ("parallel", "table_5", "value = 4'h7", "value = 4'h6"),
+    "the last value is wrong": ("parallel", "table_5", "value = 4'h0", "value = 4'h1"),
+    "wrong only on a centre": ("parallel", "distances", "distance2 = ", "distance2 = (x == CENTRE) ? 9'h010 : "),
+    "the label skips the front end": ("parallel", "", ".y(sample_y)", ".y(y)"),
+    "wrong only at the largest distance": ("folded", "table_6", "default:", _LARGEST),
+    "the last distance is not cleared": ("folded", "", "sweep_first ? ", "1'h0 ? "),
+    "a spare lane counts": ("folded", "", "sweep_in_last ? 4'h0 :", "1'h0 ? 4'h0 :"),
+    "a wrong centre after reset": ("folded", "rom_centres", "3'd6:", "3'd5:"),
+    "a write past the last feature lands": ("folded", "", "access_writing & access_exists", "access_writing"),
+    "a restore leaves the centres": ("folded", "control_centre_sequencer", "{ restoring, starting }", "starting"),
+    "a sample overtakes a write": ("folded", "", "access_accessing | learner_accessing", "learner_accessing"),
+    "a coordinate waits for a second word": ("axi", "bus_registers", "? data : low_word", "? low_word : low_word"),
+}
+
+
+def mismatches(folder, simulator):
+    result = verify(folder, simulator=simulator, samples=5, random_cycles=100)
+    return [str(mismatch) for each in result.checks for mismatch in each.mismatches], result.missed
+
+
+@pytest.mark.parametrize(
+    "design",
+    mostly_slow([*DESIGNS.values(), *OTHERS, *map(random_kernel, range(16))], 100),
+    ids=label,
+)
+def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
+    program("yosys")
+    folder = generate(design, tmp_path)
+    assert mismatches(folder, icarus) == ([], ())
+    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+
+
+@pytest.fixture(scope="module")
+def folder_of(tmp_path_factory):
+    made = {}
+    return lambda kind: made.get(kind) or made.setdefault(kind, generate(DESIGNS[kind], tmp_path_factory.mktemp("k")))
+
+
+@pytest.mark.parametrize("name", mostly_slow(FAULTS, 100))
+def test_a_planted_fault_is_caught_and_not_proved(name, folder_of, tmp_path, icarus, program):
+    program("yosys")
+    kind, module, old, new = FAULTS[name]
+    centre = sum((2 * each % 16) << (4 * place) for place, each in enumerate(SMALL_KERNEL.kernel.centres[6:9]))
+    folder = DesignFolder.open(shutil.copytree(folder_of(kind), tmp_path / "core"))
+    edit_module(folder, module, old, new.replace("CENTRE", f"12'd{centre}"))
+    assert mismatches(folder, icarus)[0]
+    assert prove(folder).status == "differs"
+
+
+def test_an_ordinary_kernel_leaves_no_point_of_the_learner_undecided():
+    linear = set(points(SMALL_KERNEL.learner)) - unreachable(SMALL_KERNEL.learner)
+    assert linear <= set(points(SMALL_KERNEL))
+    assert unreachable(SMALL_KERNEL) == {"most_negative_operands", "most_negative_feature_negated"}
+
+
+def test_the_ends_of_the_table_by_brute_force():
+    samples, seen = np.array(list(itertools.product(range(-8, 8), repeat=3))), set()
+    for shift, entries in itertools.product((5, 6, 7), (3, 4, 5, 8)):
+        design = replace(FROZEN_KERNEL, kernel=with_kernel(SMALL_KERNEL, 4, 3, shift, 4, entries).kernel)
+        largest = squared_distances(design, samples).max() >> shift
+        expected = {"table_last_entry": largest < entries - 1, "beyond_table": largest < entries}
+        assert unreachable(design) == {name for name in expected if expected[name]}
+        seen.add(len(unreachable(design)))
+    assert seen == {0, 1, 2}
