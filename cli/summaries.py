@@ -40,10 +40,10 @@ def show_verdict(result: Verification) -> None:
             say(f"Mismatch in {check.name}, {mismatch}")
     if result.missed and not result.mismatches:
         say(f"Coverage points not hit: {', '.join(result.missed)}")
-    covered = len(result.coverage) - len(result.missed)
+    points = f", {len(result.coverage) - len(result.missed)} of {len(result.coverage)} reachable coverage points"
     say(
         f"{'PASSED' if result.passed else 'FAILED'} in {result.simulator}: {result.cycles:,} cycles, "
-        f"{result.mismatches} mismatches, {covered} of {len(result.coverage)} reachable coverage points"
+        f"{result.mismatches} mismatches{points * bool(result.coverage)}"
     )
     if not result.passed:
         say(f"Replay with waves: {result.replay}")
