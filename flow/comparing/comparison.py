@@ -1,7 +1,7 @@
 """A core beside software on the same test rows, and what the gaps between them mean."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -65,87 +65,97 @@ class Comparison(Displayed):
 
 
 def compare_with_software(choice: Recommendation, run: Verification) -> Comparison:
-    baselines, y, test, design = Baselines(choice), choice.split.y_test, choice.test, choice.design
-    metric = choice.evaluator.metric.overall
-
-    def entry(kind: str, name: str, found: Tally | float, vectors: int | None = None, **settings: Any) -> Entry:
-        # A vector takes D for its distance and one for its coefficient against each other class.
-        cost = design.classifiers * design.dim if vectors is None else vectors * (design.dim + design.classes - 1)
-        if design.kernel and kind not in ("spsvm", "linear", "imported"):
-            cost = design.learner_dim * (design.dim + design.classifiers)
-        error, *by_class = (found.error, found.balanced_error, found.recall) if isinstance(found, Tally) else (found,)
-        interval = confidence_interval(round(error * len(y)), len(y))
-        return Entry(kind, name, error, interval, cost, vectors, settings, *by_class)  # type: ignore[arg-type]
-
-    def tally(model: Baseline) -> Tally:
-        return Tally.of(model.predictions, y, design.classes)
-
-    def figure(found: Tally) -> float:
-        return float(metric.figure(found.wrong, found.rows))
-
+    baselines, test = Baselines(choice), choice.test
     linear, kernels = baselines.linear(), baselines.kernel()
-    software = [("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in reversed(kernels)]
-    software.append(("linear", "Best linear SVM", linear))
-    entries = [entry(kind, name, tally(model), model.vectors, **model.settings) for kind, name, model in software]
-    in_float = (
-        ("imported", "Imported model")
-        if choice.imported
-        else ("sgd", f"Floating point, {design.learner_dim:,} vectors" if design.kernel else "Floating-point SGD")
+    full = _tally(choice, kernels[-1])
+    chain = full, full if choice.front else _tally(choice, linear), test.in_float, test.loaded, test.learned
+    steps = np.diff([_figure(choice, each) for each in chain if each]).tolist()
+    losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), steps, strict=False))
+    return Comparison(
+        choice, run, _entries(choice, run, linear, kernels), losses, *_judged(choice, linear, kernels[-1])
     )
-    entries.append(entry(*in_float, test.in_float))
+
+
+def _tally(choice: Recommendation, model: Baseline) -> Tally:
+    return Tally.of(model.predictions, choice.split.y_test, choice.design.classes)
+
+
+def _figure(choice: Recommendation, found: Tally) -> float:
+    return float(choice.evaluator.metric.overall.figure(found.wrong, found.rows))
+
+
+def _entries(choice: Recommendation, run: Verification, linear: Baseline, kernels: list[Baseline]) -> tuple[Entry, ...]:
+    design, test = choice.design, choice.test
+    linear_cost = design.classifiers * design.dim
+    own_cost = design.learner_dim * (design.dim + design.classifiers) if design.kernel else linear_cost
+
+    def counted(kind: str, name: str, error: float, cost: int = own_cost) -> Entry:
+        return Entry(kind, name, error, confidence_interval(round(error * test.rows), test.rows), cost, None, {})
+
+    def tallied(kind: str, name: str, found: Tally, cost: int = own_cost) -> Entry:
+        return replace(counted(kind, name, found.error, cost), balanced_error=found.balanced_error, recall=found.recall)
+
+    def software(kind: str, name: str, model: Baseline) -> Entry:
+        # A vector takes D for its distance and one for its coefficient against each other class.
+        cost = linear_cost if model.vectors is None else model.vectors * (design.dim + design.classes - 1)
+        return replace(tallied(kind, name, _tally(choice, model), cost), vectors=model.vectors, settings=model.settings)
+
+    entries = [software("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in reversed(kernels)]
+    entries.append(software("linear", "Best linear SVM", linear))
+    trained = f"Floating point, {design.learner_dim:,} vectors" if design.kernel else "Floating-point SGD"
+    entries.append(tallied(*(("imported", "Imported model") if choice.imported else ("sgd", trained)), test.in_float))
     for how, golden, simulated in (
         ("loaded", test.loaded, run.loaded_error),
         ("learned", test.learned, run.learned_error if run.samples == choice.model.samples else None),
     ):
         state = how if design.learns else "frozen"
         if golden is not None:
-            entries.append(entry(f"golden_{how}", f"Golden model, {state}", golden))
+            entries.append(tallied(f"golden_{how}", f"Golden model, {state}", golden))
         if simulated is not None:
-            entries.append(entry(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {state}", simulated))
-    kernel = tally(kernels[-1])
-    chain = filter(None, (kernel, kernel if design.kernel else tally(linear), test.in_float, test.loaded, test.learned))
-    steps = np.diff(list(map(figure, chain))).tolist()
-    losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), steps, strict=False))
+            entries.append(counted(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {state}", simulated))
+    return tuple(entries)
 
-    loaded = core_predictions(design, choice.model.load_values, choice.split.x_test)
-    linear_models = [(tally(linear), linear.predictions), *[(test.loaded, loaded)] * (not design.kernel)]
-    best_linear, its = min(linear_models, key=lambda each: figure(each[0]))
-    gains = metric.row_weights(y, design.classes) * ((its != y).astype(int) - (kernels[-1].predictions != y))
-    p_value, gap = _sign_test(gains), figure(best_linear) - figure(kernel)
-    large = _WRONG_TOOL_GAP * choice.evaluator.allowance - 1e-12
+
+def _judged(choice: Recommendation, linear: Baseline, kernel: Baseline) -> tuple[float, bool, str]:
+    """The sign test's p-value, whether a linear core is the wrong tool, and the verdict."""
+    design, y, metric = choice.design, choice.split.y_test, choice.evaluator.metric.overall
+    rivals = [linear.predictions]
+    if not design.kernel:
+        rivals.append(core_predictions(design, choice.model.load_values, choice.split.x_test))
+    errors = [_figure(choice, Tally.of(each, y, design.classes)) for each in rivals]
+    best, linear_error, curved = rivals[int(np.argmin(errors))], min(errors), _tally(choice, kernel)
+    gains = metric.row_weights(y, design.classes) * ((best != y).astype(int) - (kernel.predictions != y))
+    p_value, kernel_error = _sign_test(gains), _figure(choice, curved)
+
+    large, before = _WRONG_TOOL_GAP * choice.evaluator.allowance - 1e-12, linear.validation_error
+    wins = p_value < _SIGNIFICANCE and linear_error - kernel_error >= large and not choice.loses_to_guessing(curved)
     # After a shift, the gap must show on validation rows too, and the kernel must have come through the shift.
-    before = linear.validation_error
-    explains = not choice.has_shifted or (before - kernels[-1].validation_error >= large and figure(kernel) <= before)
-    by_much = gap >= large
-    wrong_tool = bool(
-        not design.kernel and p_value < _SIGNIFICANCE and by_much and explains and not choice.loses_to_guessing(kernel)
-    )
+    explains = not choice.has_shifted or (before - kernel.validation_error >= large and kernel_error <= before)
+    wrong_tool = bool(wins and explains and not design.kernel)
 
-    if metric.is_plain:
-        figures = "a kernel SVM errs on {} of the test rows, and the best linear model on {}"
-    else:
-        figures = "a kernel SVM has a balanced error of {} on the test rows, and the best linear model of {}"
-    figures = figures.format(percent(figure(kernel)), percent(figure(best_linear)))
+    has, of = ("errs on {} of", "on") if metric.is_plain else ("has a balanced error of {} on", "of")
+    figures = f"a kernel SVM {has.format(percent(kernel_error))} the test rows, and the best linear model {of} "
+    figures += percent(linear_error)
     if wrong_tool:
-        verdict = f"A linear core is the wrong tool for this data: {figures}. No number of bits closes that gap."
         source = (choice.data.files or {}).get("source")
         command = shlex.join(["svmgen", "design", *([source] if source else []), "--kernel", "auto", "-o", "DIR"])
+        verdict = f"A linear core is the wrong tool for this data: {figures}. No number of bits closes that gap."
         verdict += f" For a kernel core, run `{command}`, with your other options."
     elif choice.has_shifted:
         verdict = f"The data has shifted, so this says little about kernels: {figures}. See `svmgen adapt`."
-    elif choice.loses_to_guessing(test.loaded):
-        guess, how = metric.guess(test.loaded.rows)
+    elif choice.loses_to_guessing(choice.test.loaded):
+        guess, how = metric.guess(choice.test.loaded.rows)
         verdict = f"The core does no better than the {percent(guess)} of {how}: {figures}."
     elif design.kernel:
-        own = f"With {design.learner_dim:,} vectors the core has {percent(figure(test.loaded))}"
-        verdict = f"{own}, while with {kernels[-1].vectors:,} {figures}."
+        own = f"The core's test {metric} is {percent(_figure(choice, choice.test.loaded))}"
+        verdict = f"{own} with {design.learner_dim:,} vectors. With {kernel.vectors:,} of them, {figures}."
     elif p_value < _SIGNIFICANCE:
         verdict = f"A linear core gives up a little on this data: {figures}."
-    elif gap > 0:
+    elif kernel_error < linear_error:
         verdict = f"On {len(y):,} test rows, a gain from a kernel cannot be told from chance: {figures}."
     else:
         verdict = f"A kernel gains nothing on this split: {figures}."
-    return Comparison(choice, run, tuple(entries), losses, p_value, wrong_tool, verdict)
+    return p_value, wrong_tool, verdict
 
 
 def _sign_test(gains: Floats) -> float:

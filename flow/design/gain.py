@@ -73,7 +73,7 @@ def gain_plot(gain: KernelGain, metric: str) -> bytes:
         bars = axes.bar(["Linear", "Kernel"], values, color=["C7", "C0"], width=0.6)
         axes.bar_label(bars, list(map(text, values)), padding=2)
         axes.set_title(title, loc="left", fontsize=11)
-        axes.set(yticks=[], ylim=(0, 1.12 * max(values) or 1))
+        axes.set(yticks=[], xlim=(-0.7, 1.7), ylim=(0, 1.12 * max(values) or 1))
         axes.grid(False)
         axes.spines["left"].set_visible(False)
     return png(panels[0])

@@ -48,6 +48,8 @@ class Selection:
     def cheapest(self, beyond: float = 0.0) -> Candidate:
         """The cheapest candidate whose error is within the tolerance, or else the most accurate."""
         limit = self.costed[self.baseline].validation_error + self.tolerance + beyond * self.allowance
+        if self.costed[self.baseline].validation_error > 1:  # it misses the sensitivity, so it is no measure
+            limit = 0.0
 
         def rank(candidate: Candidate) -> tuple[float, ...]:
             found = self.costed[candidate]
@@ -86,7 +88,7 @@ def select(
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
     found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
-    # They were judged without the chances, so they get no credit for the baseline's.
+    # Kernel cores were judged without the chances, so they get no credit for the baseline's.
     offset = found[baseline].expected - found[baseline].error
     found |= {
         each.changed(clock_gate=search.clock_gate is not False): one._replace(expected=one.error + offset)
@@ -97,9 +99,8 @@ def select(
         raise TargetError("The 16-bit baseline is past the size limits or needs no adder: use `svmgen design`.")
     tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - found[baseline].error
     if kernels and search.error is None:
-        tolerance += min(
-            0.0, *(one.validation_error - found[baseline].error for one in costed.values() if one.design.kernel), 0.0
-        )
+        errors_with_kernels = [one.validation_error for one in costed.values() if one.design.kernel]
+        tolerance += min([found[baseline].error, *errors_with_kernels]) - found[baseline].error
     if not any(each.fast_enough for each in costed.values()):
         where = "at any voltage" if search.vdd is None else f"at {search.vdd:g} V"
         raise TargetError(

@@ -1,14 +1,14 @@
 """From thousands of candidates to the few that are worth costing, with the baseline. Nothing here sees a test row."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from svmgen.spec import Design, InputError
 from svmgen.spec.options import AUTO
 
-from ..search.candidate import Candidate, can_be_built, holding
+from ..search.candidate import Candidate, Pretrained, can_be_built, holding
 from ..search.evaluator import Evaluator
 from ..search.evolution import TOLERANCE, Errors, Evolution, promising
 from ..search.freezing import Allocation
@@ -21,7 +21,7 @@ from .screener import Screener
 _SHORTLIST = 15  # one candidate in so many is validated again
 _BASELINE = 8  # for so many candidates the baseline gets one, since its space is thousands of times smaller
 _FORCED_LANES = 8
-_WIDE = {"bx": BASELINE_BITS, "bf": BASELINE_BITS, "bw": BASELINE_BITS}
+_WIDE: dict[str, Any] = {"bx": BASELINE_BITS, "bf": BASELINE_BITS, "bw": BASELINE_BITS}
 
 
 class Shortlist(NamedTuple):
@@ -95,61 +95,54 @@ def _spaces(
     evaluator: Evaluator, search: Search, bound: Candidate | None, teacher: Teacher | None
 ) -> tuple[Space, Space]:
     """That of the baseline, and that of the candidates."""
-    wide = baseline_template(evaluator, search)
-    template = replace(
+    class_weights = bound.design.class_weights if bound else evaluator.class_weights
+    wide = replace(baseline_template(evaluator, search), class_weights=class_weights)
+    arith, given = (
+        "carry-save" if search.arith == AUTO else search.arith,
         narrowest_design(evaluator.settings, evaluator.data),
-        lanes=wide.lanes,
-        arith="carry-save" if search.arith == AUTO else search.arith,
     )
+    template = replace(given, lanes=wide.lanes, arith=arith, class_weights=class_weights)
+    # Weights that were trained beforehand suit one scaling.
+    scalers, start = ([bound.scaler], bound.start) if bound and bound.start else (evaluator.scalers, None)
+    features = [teacher.features(each) for each in scalers] if teacher and not (start or search.keep_features) else []
+
+    most_bx, most_bf, most_int_bits = BASELINE_BITS, BASELINE_BITS, 5
+    if bound:  # its widths keep the predictions of floating point, so more than one further bit cannot pay
+        most_bx, most_bf = (min(bits + 1, BASELINE_BITS) for bits in (bound.design.bx, bound.design.bf))
+        most_int_bits = min(bound.design.int_bits + 2, BASELINE_BITS // 2)
+    most_bx, fixed = min(most_bx, template.stream_bits or most_bx), _fixed_genes(search, bound)
+    papers = {"decay": "always"} | fixed | _WIDE | {"rounding": "truncate"}
+    return (
+        Space(wide, scalers, most_bx, most_bf, most_int_bits, papers, start=start),
+        Space(template, scalers, most_bx, most_bf, most_int_bits, fixed, features, start),
+    )
+
+
+def _fixed_genes(search: Search, bound: Candidate | None) -> dict[str, Any]:
+    """Those that the user gave, and those that trained weights depend on."""
     given = {
         "gamma_shift": search.gamma and round(-np.log2(search.gamma)),
         "lambda_shift": search.lambda_ and round(-np.log2(search.lambda_)),
-        "int_bits": search.int_bits,
+        **{name: getattr(search, name) for name in ("int_bits", "decay", "rounding")},
     }
-    fixed: dict[str, Any] = {
-        name: value for name, value in (given | {"decay": search.decay}).items() if value not in (None, AUTO)
-    }
-    own: dict[str, Any] = {} if search.rounding == AUTO else {"rounding": search.rounding}
-    scalers, start, sizes, class_weights = (
-        evaluator.scalers,
-        None,
-        (BASELINE_BITS, BASELINE_BITS, 5),
-        evaluator.class_weights,
-    )
-    if bound:
-        design, class_weights = bound.design, bound.design.class_weights
-        # The bound's widths keep the predictions of floating point, so more than one further bit cannot pay.
-        sizes = (
-            min(design.bx + 1, BASELINE_BITS),
-            min(design.bf + 1, BASELINE_BITS),
-            min(design.int_bits + 2, BASELINE_BITS // 2),
-        )
-    if bound and bound.start:
-        # Weights that were trained beforehand suit one scaling and range. Adapting has had a search of its own.
-        scalers, start, genes = [bound.scaler], bound.start, Genes.of(bound.design, 0)._asdict()
-        kept = ("int_bits", "gamma_shift", "lambda_shift", "decay") if search.adapt else ("int_bits",)
-        fixed |= {name: genes[name] for name in kept}
-        if not search.adapt or search.mismatch is not None or search.min_sensitivity is not None:
-            own |= {"bx": genes["bx"], "bf": genes["bf"]}
-    features = [teacher.features(each) for each in scalers] if teacher and not (start or search.keep_features) else []
-    most_bx = min(sizes[0], template.stream_bits or sizes[0])
-    as_released = {"decay": "always"} | fixed | _WIDE | {"rounding": "truncate"}
-    return (
-        Space(replace(wide, class_weights=class_weights), scalers, *sizes, as_released, start=start),
-        Space(
-            replace(template, class_weights=class_weights), scalers, most_bx, *sizes[1:], fixed | own, features, start
-        ),
-    )
+    fixed = {name: value for name, value in given.items() if value not in (None, AUTO)}
+    if not bound or not bound.start:
+        return fixed
+    kept = ["int_bits"]
+    if search.adapt:  # its rule has had a search of its own
+        kept += ["gamma_shift", "lambda_shift", "decay"]
+    if not search.adapt or search.mismatch is not None or search.min_sensitivity is not None:
+        kept += ["bx", "bf"]
+    return fixed | {name: getattr(bound.design, name) for name in kept}
 
 
 def frozen_cores(screener: Screener, evaluator: Evaluator, search: Search, bound: Candidate) -> Shortlist:
     """The bound's weights at every width, with the bits shared among the features at every price."""
-    design, scaler, start = bound
-    assert start
+    design, scaler, start = bound.design, bound.scaler, cast(Pretrained, bound.start)
     x = scaler.transform(evaluator.x)
     loaded = LoadedCore(evaluator, start.weights, x, start.imported.on_training if start.imported else None)
     uniform = replace(design, feature_bits=None, reset_weights=(0,) * design.weight_count)
-    wide = replace(uniform, clock_gate=False, int_bits=min(design.int_bits, BASELINE_BITS - 1), **_WIDE)  # type: ignore[arg-type]
+    wide = replace(uniform, clock_gate=False, int_bits=min(design.int_bits, BASELINE_BITS - 1), **_WIDE)
     baseline, allocation = bound._replace(design=holding(wide, start.weights)), Allocation(uniform, start.weights, x)
     designs = [each for bf in range(design.int_bits + 1, min(design.bf + 2, 32) + 1) for each in allocation.designs(bf)]
     designs = list(filter(loaded.keeps_sensitivity, designs[:: len(designs) // search.candidates + 1]))

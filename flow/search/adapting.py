@@ -3,6 +3,7 @@
 import itertools
 import logging
 from dataclasses import replace
+from typing import Any
 
 from svmgen.model.data import Scaler
 from svmgen.model.golden import real_weights
@@ -21,7 +22,7 @@ _GAMMAS = [2.0**-shift for shift in range(1, 10)]
 _LAMBDAS = [2.0**-shift for shift in (4, 7, 10, 13)]
 _FACTORS = (1.0, 4.0)  # on the trained weights
 _BALANCING = (0.0, 0.5, 1.0, 1.5, 2.0)
-_WIDE = {"bx": 12, "bf": 24, "bw": 32, "rounding": "nearest", "rounding_seed": 0}
+_WIDE: dict[str, Any] = {"bx": 12, "bf": 24, "bw": 32, "rounding": "nearest", "rounding_seed": 0}
 _WIDE_INT_BITS = 8
 _SLACK = 0.005  # replays this close to the best are as good
 
@@ -30,7 +31,7 @@ def tune_for_adapting(evaluator: Evaluator, template: Design) -> Tuned:
     """The best scaler, first weights and learning rule. The validation's weights and peak are real numbers."""
     given = evaluator.settings
     int_bits = _WIDE_INT_BITS if given.int_bits is None else min(given.int_bits, 23)
-    wide = replace(template, bus=None, bus_width=None, int_bits=int_bits, **_WIDE)  # type: ignore[arg-type]
+    wide = replace(template, bus=None, bus_width=None, int_bits=int_bits, **_WIDE)
     rules = itertools.product(
         [given.gamma] if given.gamma else _GAMMAS,
         [given.lambda_] if given.lambda_ else _LAMBDAS,

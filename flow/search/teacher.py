@@ -15,7 +15,8 @@ from svmgen.model.golden.quantise import quantise
 from .evaluator import Evaluator
 from .folds import Rows
 
-_MOST_ROWS = 5000
+_LEAST_ROWS, _MOST_ROWS = 1000, 5000
+_WORK = 2_000_000  # the rows of a fit, times its weights
 _COSTS = [4.0**power for power in range(-2, 5)]
 _HALF_TRUST_ROWS = 1500  # with so many training rows, the model's chances count as much as the labels
 _LEAST_TRUST = 0.05
@@ -37,7 +38,8 @@ class Teacher:
 
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator, folds = evaluator, evaluator.folds()
-        rows = self._rows = folds.rows[:: len(folds.rows) // _MOST_ROWS + 1]
+        affordable = np.clip(_WORK // (evaluator.classes * evaluator.data.dim), _LEAST_ROWS, _MOST_ROWS)
+        rows = self._rows = folds.rows[:: len(folds.rows) // affordable + 1]
         held_out = [np.isin(rows, each) for each in folds.validation]
 
         def surprise(scaler: Scaler, cost: float) -> float:
