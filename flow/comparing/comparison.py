@@ -95,15 +95,21 @@ def _entries(choice: Recommendation, run: Verification, linear: Baseline, kernel
     def tallied(kind: str, name: str, found: Tally, cost: int = own_cost) -> Entry:
         return replace(counted(kind, name, found.error, cost), balanced_error=found.balanced_error, recall=found.recall)
 
-    def software(kind: str, name: str, model: Baseline) -> Entry:
+    def software(kind: str, name: str, found: Tally, vectors: int | None, **settings: Any) -> Entry:
         # A vector takes D for its distance and one for its coefficient against each other class.
-        cost = linear_cost if model.vectors is None else model.vectors * (design.dim + design.classes - 1)
-        return replace(tallied(kind, name, _tally(choice, model), cost), vectors=model.vectors, settings=model.settings)
+        cost = linear_cost if vectors is None else vectors * (design.dim + design.classes - 1)
+        return replace(tallied(kind, name, found, cost), vectors=vectors, settings=settings)
 
-    entries = [software("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in reversed(kernels)]
-    entries.append(software("linear", "Best linear SVM", linear))
-    trained = f"Floating point, {design.learner_dim:,} vectors" if design.kernel else "Floating-point SGD"
-    entries.append(tallied(*(("imported", "Imported model") if choice.imported else ("sgd", trained)), test.in_float))
+    models = [
+        *(("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in kernels[::-1]),
+        ("linear", "Best linear SVM", linear),
+    ]
+    entries = [software(kind, name, _tally(choice, each), each.vectors, **each.settings) for kind, name, each in models]
+    if choice.imported:
+        entries.append(software("imported", "Imported model", test.in_float, choice.imported.vectors))
+    else:
+        trained = f"Floating point, {design.learner_dim:,} vectors" if design.kernel else "Floating-point SGD"
+        entries.append(tallied("sgd", trained, test.in_float))
     for how, golden, simulated in (
         ("loaded", test.loaded, run.loaded_error),
         ("learned", test.learned, run.learned_error if run.samples == choice.model.samples else None),

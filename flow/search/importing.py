@@ -34,6 +34,7 @@ class Imported:
         error: Its error on the training rows.
         clipping: The share of training rows whose prediction the core's clipping changes.
         on_training, on_test: Its own predictions, as the core's labels.
+        vectors: Its support vectors, if it has a kernel.
     """
 
     source: str
@@ -42,6 +43,7 @@ class Imported:
     clipping: float
     on_training: Labels
     on_test: Labels
+    vectors: int | None = None
 
     def doubt(self, sgd_error: float) -> str | None:
         """A warning, if the imported model does much worse than training on the data itself."""

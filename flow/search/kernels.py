@@ -103,7 +103,12 @@ def choose_front_end(
     if model is None:
         return choice
     error, on_test = Tally.of(folds.labels, evaluator.y, evaluator.classes).error, model.predict(evaluator.x_test)
-    return replace(choice, imported=Imported(model.foreign.source, 1.0, error, 0.0, folds.labels, on_test))
+    return replace(
+        choice,
+        imported=Imported(
+            model.foreign.source, 1.0, error, 0.0, folds.labels, on_test, getattr(foreign, "vectors", None)
+        ),
+    )
 
 
 def front_ends(evaluator: Evaluator, most_bx: int = MAX_KERNEL_BX) -> list[FrontEndChoice]:

@@ -53,7 +53,10 @@ def from_estimator(estimator: Any) -> ForeignModel:
         "choose": partial(_choose, estimator, classifier, names),
     }
     if linear is None:
-        return ForeignKernel(used=np.ones(dim, bool), **common)
+        parts = getattr(classifier, "estimators_", [classifier])
+        return ForeignKernel(
+            used=np.ones(dim, bool), vectors=sum(len(_steps(each)[-1].support_) for each in parts), **common
+        )
     weights, biases = linear
     return ForeignLinear(
         weights=weights * gain, biases=biases + weights @ shift, lowest=lowest, highest=highest, **common

@@ -93,6 +93,7 @@ def _kernel_model(source: str, labels: list[int], machine: KernelMachine, first_
     if not (used.any() and machine.coefficients.any() and machine.kernel.gamma):
         raise InputError(f"In {source}, gamma or all vectors or coefficients are zero, so it has learned nothing.")
     return ForeignKernel(
+        vectors=machine.vectors.shape[0],
         source=source,
         labels=tuple(labels),
         used=used,

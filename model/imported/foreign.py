@@ -80,9 +80,11 @@ class ForeignKernel(ForeignModel):
 
     Attributes:
         used: For each feature, whether it is other than zero in some vector, as far as that is known.
+        vectors: How many support vectors it has.
     """
 
     used: NDArray[np.bool_]
+    vectors: int
 
     @property
     def needs(self) -> NDArray[np.bool_]:

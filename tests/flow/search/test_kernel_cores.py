@@ -33,7 +33,7 @@ def test_a_kernel_core_is_verified_and_its_report_draws_the_gain(tmp_path, icaru
 
 
 @pytest.mark.parametrize(
-    "options", [{"frozen": True, "min_sensitivity": 0.99}, {"adapt": True}, {"metric": "balanced"}]
+    "options", [{"frozen": True, "min_sensitivity": 0.99}, {"adapt": True, "lanes": 1}, {"metric": "balanced"}]
 )
 def test_the_options_of_design_go_with_a_kernel(options):
     choice = choose_design(RINGS, replace(QUICK, **options))
@@ -47,6 +47,7 @@ def test_an_rbf_model_is_compressed_and_needs_a_kernel():
     model = SVC().fit(*RINGS)
     choice = choose_design(RINGS, replace(QUICK, frozen=True), model=model)
     assert np.mean(np.array(choice.model.predict(RINGS[0]), int) == model.predict(RINGS[0])) > 0.95
+    assert choice.imported.vectors == len(model.support_)
     with pytest.raises(InputError, match="--kernel"):
         choose_design(RINGS, Settings(samples=100), model=model)
 
