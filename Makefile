@@ -13,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all paper against-release field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy kernels validate field-costs gate-costs library targets frozen fashion fpga help
+.PHONY: all paper against-release field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy kernels validate field-costs gate-costs library targets frozen kernel-race fashion fpga help
 
 all: $(READY) ## Find the core with the least energy for the built-in data (the default)
 	$(BIN)/svmgen explore -o "$(OUT)/explore"
@@ -104,6 +104,10 @@ field: $(READY) ## Design cores that adapt for five data sets, and judge them ag
 frozen: $(READY) ## Race frozen cores against alkaid, in the cell library in SVMGEN_TECH
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
 	$(BIN)/python bench/frozen_race.py
+
+kernel-race: $(READY) ## Race frozen kernel cores against an MLP and boosted trees, on SVMGEN_DATA and SVMGEN_TECH
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
+	$(BIN)/python bench/kernel_race.py
 
 fashion: $(READY) ## Train a folded core on Fashion-MNIST in Verilator: make fashion FASHION=folder
 	$(BIN)/python bench/fashion.py "$(FASHION)"
