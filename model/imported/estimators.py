@@ -53,10 +53,7 @@ def from_estimator(estimator: Any) -> ForeignModel:
         "choose": partial(_choose, estimator, classifier, names),
     }
     if linear is None:
-        parts = getattr(classifier, "estimators_", [classifier])
-        return ForeignKernel(
-            used=np.ones(dim, bool), vectors=sum(len(_steps(each)[-1].support_) for each in parts), **common
-        )
+        return ForeignKernel(used=np.ones(dim, bool), vectors=_vectors(classifier), **common)
     weights, biases = linear
     return ForeignLinear(
         weights=weights * gain, biases=biases + weights @ shift, lowest=lowest, highest=highest, **common
@@ -110,7 +107,14 @@ def _has_rbf_kernel(classifier: Any) -> bool:
     _check_fitted(classifier)
     if isinstance(classifier, OneVsRestClassifier | OneVsOneClassifier):
         return {_has_rbf_kernel(each) for each in classifier.estimators_} == {True}
-    return isinstance(classifier, CompactSVC) or getattr(classifier, "kernel", None) == "rbf"
+    is_svm = hasattr(classifier, "support_")
+    return isinstance(classifier, CompactSVC) or (is_svm and getattr(classifier, "kernel", None) == "rbf")
+
+
+def _vectors(classifier: Any) -> int:
+    if isinstance(classifier, OneVsRestClassifier | OneVsOneClassifier):
+        return sum(map(_vectors, classifier.estimators_))
+    return len(classifier.centres_ if isinstance(classifier, CompactSVC) else classifier.support_)
 
 
 def _linear_part(classifier: Any) -> tuple[Floats, Floats]:
