@@ -54,7 +54,7 @@ def choose(evaluator: Evaluator, foreign: ForeignModel | None = None) -> Choice:
         vectors = settings.kernel if isinstance(settings.kernel, int) else None
         return kernel_core(evaluator, choose_front_end(evaluator, vectors, foreign, most_feature_bits(evaluator)))
     if foreign and is_kernel(foreign):
-        raise InputError(f"{foreign.source} has the RBF kernel, so it needs a kernel core: add --kernel J or auto.")
+        raise InputError(f"As {foreign.source} has the kernel 'rbf', it needs a kernel core: add --kernel J or auto.")
     template, imported = _template(evaluator), None
     if foreign is None:
         (tuned, in_float, candidates), loaded = _train(evaluator, template)

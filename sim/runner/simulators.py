@@ -85,6 +85,9 @@ class Verilator(Simulator):
         top_level = "-O1" if sources.sweeps else "-O0"
         optimisation = f"'OPT_FAST=$(if $(filter Vtop,$(VM_PREFIX)),{top_level},-O1)' OPT_GLOBAL=-O0"
         make_flags = f"{optimisation} OBJCACHE={'ccache' if tools.find('ccache') else ''}"
+        if not sources.sweeps and not sources.repeated_module:
+            # Each file would parse the same headers, so a few are compiled as one. Many would take too much memory.
+            make_flags += " 'VM_PARALLEL_BUILDS=$(if $(word 40,$(wildcard *.cpp)),1,0)'"
         command = [
             *("verilator", "--cc", "--exe", "--vpi", "--build", "--build-jobs", "0", "--no-timing"),
             *("--prefix", "Vtop", "--top-module", sources.top, "-o", f"../{PROGRAM_FILE}", "--timescale", "1ns/1ps"),

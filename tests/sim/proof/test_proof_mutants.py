@@ -81,6 +81,6 @@ def test_every_mutation_on_each_kind_of_core(kind, tmp_path):
 
 def test_a_trial_finds_the_false_proof_of_a_reader_that_admits_everything(tmp_path, monkeypatch):
     trial = Trial("folded", tmp_path)
-    monkeypatch.setattr(prover, "plain_verilog", lambda content: (content.decode(), {}))
+    monkeypatch.setattr(prover, "plain_verilog", lambda content, gate: (content.decode(), {}))
     trial.judge(trial.verilog.replace("[write_address]", "[(write_address[1] << 1) | write_address[0]]"), "index")
     assert trial.false_proofs == ["index"]
