@@ -128,7 +128,8 @@ def _affordable_samples(design: Design) -> int | None:
     """How many samples take a few minutes, for a core that needs many clocks for each."""
     interface, packets = interface_of(design), Packets(design)
     awake = 3 * (packets.sample_beats + packets.result_beats) if interface.has_packets else design.words
-    return _DEFAULT_EFFORT // (awake + 10 + interface.timing.latency.training // 10) if interface.can_stall else None
+    effort = _DEFAULT_EFFORT // (4 if design.kernel else 1)  # a front end makes each clock slower to simulate
+    return effort // (awake + 10 + interface.timing.latency.training // 10) if interface.can_stall else None
 
 
 def _replay(folder: DesignFolder, data: Dataset, options: list[str]) -> str:

@@ -142,12 +142,12 @@ def test_jobs_that_only_add_results_share_a_folder(core, svmgen):
 
 
 def test_an_edit_during_design_gives_no_report(designed, icarus, monkeypatch):
-    def edit_and_cost(folder, technology):
+    def edit_and_cost(folder, technology, vdd):
         folder.verilog.write_text(folder.verilog.read_text().replace("a ^ b", "a | b"))
         return estimate_energy(folder, technology)
 
-    monkeypatch.setattr("svmgen.flow.design.job.estimate_energy", edit_and_cost)
-    monkeypatch.setattr("svmgen.flow.design.job.activity_if_possible", lambda *_: None)
+    monkeypatch.setattr("svmgen.flow.core.estimate_energy", edit_and_cost)
+    monkeypatch.setattr("svmgen.flow.core.activity_if_possible", lambda *_: None)
     with pytest.raises(InputError, match="changed while svmgen was working"):
         design_core(designed.parent / "two.csv", designed, Settings(samples=200, mismatch=0.05), simulator=icarus)
     assert not (designed / "report.html").exists()
