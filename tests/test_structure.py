@@ -64,6 +64,7 @@ def test_shifts_are_bracketed(nodes):
 
 def test_tests_mirror_the_source_and_import_no_other_test():
     tests = list((ROOT / "tests").rglob("test_*.py"))
+    assert len({path.name for path in tests}) == len(tests)  # pytest imports each by its name alone
     folders = {path.parent.relative_to(ROOT / "tests") for path in tests}
     assert {folder.as_posix() for folder in folders if not (ROOT / folder).is_dir()} == {"stored"}
     assert [path.name for path in tests if re.search(r"^(from|import) (test_|conftest)", path.read_text(), re.M)] == []
