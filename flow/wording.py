@@ -59,6 +59,7 @@ def hardware_options(design: Design) -> str:
         "rounding to nearest": design.rounding == "nearest",
         "stochastic rounding": design.rounding == "stochastic",
         "asynchronous reset": design.reset == "async",
+        "an active-low synchronous reset": design.reset == "sync-low",
         "reset to the trained weights": design.reset_weights and design.learns,
         "decay only on a step": design.decay == "step",
         f"class weights {':'.join(map(str, design.class_weights or ()))}": design.class_weights,

@@ -59,8 +59,8 @@ def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[B
     modules = {found[1]: found[0] for found in re.finditer(r"^module (\w+)\(.*?^endmodule", written, re.M | re.S)}
     bodies = {}
     for block, (_, states) in converted.items():
-        ports = [style.port_name(port) for port, width in (block.inputs | block.outputs).items() if width]
-        module = tidy(modules[block.module_name(prefix)], ["clk"] * block.clocked + ports, states, not block.suffix)
+        ports = [style.port_name(block, port) for port, width in (block.inputs | block.outputs).items() if width]
+        module = tidy(modules[block.module_name(prefix)], ["clk"] * block.clocked + ports, states, block.is_top)
         bodies[block] = module.partition("(")[2]
 
     def text(block: Block) -> str:
@@ -100,7 +100,7 @@ def _garbage_collection_paused() -> Iterator[None]:
 def _to_rtlil(block: Block, style: Style, prefix: str) -> tuple[str, list[str]]:
     """The module, and the names of its states."""
     scope = VerilogScope(block, style, prefix)
-    ports = [port for port in scope.ports.values() if len(port)]
+    ports = [port for port in scope.pins.values() if len(port)]
     if block.clocked:
         scope.module.domains.sync = domain = ClockDomain(reset_less=True)
         ports.insert(0, domain.clk)

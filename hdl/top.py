@@ -47,7 +47,8 @@ _ADAPTERS: dict[type[Interface], Callable[[Core], Block]] = {AxiPorts: AxiCore}
 
 
 def style_of(design: Design) -> Style:
-    return Style(architecture_of(design).techniques.operators, design.reset == "async")
+    operators = architecture_of(design).techniques.operators
+    return Style(operators, asynchronous=design.reset == "async", inverts_reset=design.reset == "sync-low")
 
 
 def top_block(design: Design) -> Block:

@@ -51,7 +51,7 @@ class Architecture:
         preset = (GATED_PRESETS if self.design.clock_gate else PRESETS)[self.design.arith]
         if self.design.decay == "step":  # without a step nothing changes, so the margin only enables the write
             preset = replace(preset, speculative_update=True)
-        return preset if self.design.reset == "sync" else replace(preset, reset_by_load=False, unreset_features=False)
+        return replace(preset, reset_by_load=False, unreset_features=False) if self.design.reset == "async" else preset
 
     @property
     def multipliers(self) -> int:

@@ -244,7 +244,12 @@ class Design(CoreOptions):
     @property
     def reset_port(self) -> str:
         """The name of the reset input."""
-        return "rst_n" if self.reset == "async" else "rst"
+        return "rst" if self.reset_level else "rst_n"
+
+    @property
+    def reset_level(self) -> int:
+        """The value on that input that resets the core."""
+        return int(self.reset == "sync")
 
     @property
     def gamma_shift(self) -> int:

@@ -9,6 +9,7 @@ from .techniques import PRESETS
 T = TypeVar("T")
 
 ROUNDINGS = ("truncate", "nearest", "stochastic")
+RESETS = ("sync", "async", "sync-low")
 DECAYS = ("always", "step")
 AUTO = "auto"  # in place of an option's value, it leaves the choice to a search
 
@@ -50,7 +51,8 @@ class CoreOptions:
         bus: "axi", or None for plain ports.
         bus_width: The bits of a beat on both streams, a power of two from 8 to 1,024. 32 unless given.
         arith: "ripple" or "carry-save" for adder cells, or "behavioral" for `*` and `+`.
-        reset: "sync" for an active-high `rst`, or "async" for an active-low `rst_n`.
+        reset: "sync" for `rst`, which is active high at an edge. "async" and "sync-low" give `rst_n`, which is active
+            low, and acts at once or at an edge.
         rounding: How an update comes to a whole unit: "truncate", "nearest" or "stochastic".
         rounding_seed: The seed of stochastic rounding.
         frozen: The core only predicts, and its weights are built into its adders.
@@ -73,7 +75,9 @@ class CoreOptions:
         choices=tuple(PRESETS),
         help="The paper's adders, one compressor tree, or * and + for an FPGA's DSP blocks.",
     )
-    reset: str = option("sync", since=2, choices=("sync", "async"), help="rst, active high, or rst_n, active low.")
+    reset: str = option(
+        "sync", since=2, choices=RESETS, help="sync gives rst, active high. The others give rst_n, active low."
+    )
     rounding: str = option(
         "truncate", since=2, choices=ROUNDINGS, help="How each update is rounded. The last two need fewer bits."
     )

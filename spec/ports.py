@@ -28,7 +28,8 @@ def _out(name: str, width: int, meaning: str) -> Port:
 
 
 def clock_ports(design: "Design") -> list[Port]:
-    reset = "Asynchronous reset, active low." if design.reset == "async" else "Synchronous reset, active high."
+    kind = "Asynchronous" if design.reset == "async" else "Synchronous"
+    reset = f"{kind} reset, active {'high' if design.reset_level else 'low'}."
     scan = _in("scan_enable", 1, "Opens every clock gate, for a scan test. Keep it low in use.")
     clock = _in("clk", 1, "The clock. Its rising edge counts.")
     return [clock, _in(design.reset_port, 1, reset), *[scan] * design.clock_gate]

@@ -119,6 +119,6 @@ class VerilogScope(ModuleScope):
         self.module.submodules[name] = Instance(
             block.module_name(self._prefix),
             *([("i", "clk", _or_own(clock))] if block.clocked else []),
-            *[("i", self.style.port_name(port), net) for port, net in inputs.items()],
+            *[("i", self.style.port_name(block, port), net) for port, net in inputs.items()],
             *[("o", port, net) for port, net in outputs.items()],
         )

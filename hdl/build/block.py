@@ -86,6 +86,10 @@ class Block(ABC):
     def clocked(self) -> bool:
         return "rst" in self.inputs
 
+    @property
+    def is_top(self) -> bool:
+        return not self.suffix
+
     def module_name(self, prefix: str) -> str:
         return f"{prefix}_{self.suffix}" if self.suffix else prefix
 

@@ -24,17 +24,20 @@ class Style:
     Attributes:
         behavioral: With operators, and not in adder cells.
         asynchronous: With an asynchronous reset.
+        inverts_reset: The top module takes `rst_n`, and makes from it the synchronous `rst` that all others take.
         released: With the registers and module names of Verilog style 1, as the twin of a stored core needs them.
         outline: For a census alone. It leaves out the cells of blocks that take a long search to arrange them.
     """
 
     behavioral: bool = False
     asynchronous: bool = False
+    inverts_reset: bool = False
     released: bool = False
     outline: bool = False
 
-    def port_name(self, port: str) -> str:
-        return "rst_n" if port == "rst" and self.asynchronous else port
+    def port_name(self, block: Block, port: str) -> str:
+        active_low = self.asynchronous or (self.inverts_reset and block.is_top)
+        return "rst_n" if port == "rst" and active_low else port
 
 
 class FlipFlop(NamedTuple):
@@ -60,7 +63,10 @@ class Scope:
         self._ignored: list[Value] = []
         self._enabled: dict[tuple[int, int], list[FlipFlop]] = {}  # those that may share a gate
         widths = block.inputs | block.outputs
-        self.ports = {port: self.signal(style.port_name(port), width) for port, width in widths.items()}
+        self.pins = {port: self.signal(style.port_name(block, port), width) for port, width in widths.items()}
+        self.ports = dict(self.pins)  # as the block's description sees them
+        if style.inverts_reset and block.is_top:
+            self.ports["rst"] = self.wire("rst", ~self.pins["rst"])
         (block.behave if style.behavioral else block.build)(self)
         for sharing in self._enabled.values():
             self._gate_if_it_pays(sharing)

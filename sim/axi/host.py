@@ -38,7 +38,7 @@ class AxiHost:
     def __init__(self, dut: Any, design: Design, rng: random.Random, hits: Counter[str]) -> None:
         self._dut, self._design, self._rng, self._hits = dut, design, rng, hits
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
-        dut[design.reset_port].value = design.reset == "sync"
+        dut[design.reset_port].value = design.reset_level
         if design.clock_gate:
             dut.scan_enable.value = 0
         self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), dut.clk)
@@ -60,7 +60,7 @@ class AxiHost:
 
     async def reset(self) -> None:
         """Hold the reset for one clock, which must be enough."""
-        port, active = self._dut[self._design.reset_port], self._design.reset == "sync"
+        port, active = self._dut[self._design.reset_port], self._design.reset_level
         await FallingEdge(self._dut.clk)
         self._resetting = True
         self.source.clear()

@@ -41,8 +41,8 @@ class Codec(ABC):
         self.design = design
 
     def reset(self, active: bool) -> dict[str, int]:
-        """The level of the reset port. An asynchronous reset is active low."""
-        return {self.design.reset_port: active != (self.design.reset == "async")}
+        """The level of the reset port."""
+        return {self.design.reset_port: active == self.design.reset_level}
 
     @abstractmethod
     def requests(self, transaction: Sample | WeightAccess) -> list[PortValues]:
