@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
+from typing import Any
 
 from .architectures import architecture_of, interface_of
 from .centres import CentreMap
@@ -13,7 +14,7 @@ from .checks import whole_number as whole_number
 from .errors import InputError
 from .kernel import KernelFrontEnd, checked_front_end
 from .names import check_name
-from .options import CoreOptions, declared_options, option
+from .options import MAX_COUNTER_BITS, CoreOptions, declared_options, option
 
 MAX_DIM = 4096
 MAX_BX = 32
@@ -22,6 +23,7 @@ MAX_BW = 64
 MAX_SHIFT = 24
 MAX_GAMMA_STEPS = 16
 MAX_CLASS_SHIFT = 6
+MAX_PIPELINE = 32
 MAX_CLASSES = 128  # a packet's first byte holds the class and one flag
 BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512, 1024)
 DEFAULT_BUS_WIDTH = 32
@@ -95,6 +97,8 @@ class Design(CoreOptions):
         for switch in ("frozen", "restore", "clock_gate"):
             if not isinstance(getattr(self, switch), bool):
                 raise InputError(f"{switch} must be true or false, not {getattr(self, switch)!r}.")
+        self._check_counter_bits()
+        object.__setattr__(self, "pipeline", whole_number("pipeline", self.pipeline, 0, MAX_PIPELINE))
         self._check_frozen()
         self._check_feature_bits()
         check_name(self.name, {port.name for port in interface_of(self).ports})
@@ -117,6 +121,11 @@ class Design(CoreOptions):
         if width < self.bx:
             raise InputError(f"A beat of {width} bits cannot hold a feature of {self.bx}: raise --bus-width.")
         return int(width)
+
+    def _check_counter_bits(self) -> None:
+        object.__setattr__(self, "counter_bits", whole_number("counter_bits", self.counter_bits, 0, MAX_COUNTER_BITS))
+        if self.bus is None and self.counter_bits != MAX_COUNTER_BITS:
+            raise InputError("Only a core on a bus has counters: add --bus, or leave out --counter-bits.")
 
     def _checked_class_weights(self) -> tuple[int, ...] | None:
         if self.class_weights is None:
@@ -184,9 +193,8 @@ class Design(CoreOptions):
         """The linear core behind the front end, on plain ports and not folded. Without a kernel it is the design."""
         if not self.kernel:
             return self
-        return replace(
-            self, dim=self.learner_dim, bx=self.learner_bx, kernel=None, lanes=None, bus=None, bus_width=None
-        )
+        plain: dict[str, Any] = {"bus": None, "bus_width": None, "counter_bits": MAX_COUNTER_BITS}
+        return replace(self, dim=self.learner_dim, bx=self.learner_bx, kernel=None, lanes=None, pipeline=0, **plain)
 
     @property
     def centre_map(self) -> CentreMap | None:

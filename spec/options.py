@@ -11,6 +11,7 @@ T = TypeVar("T")
 ROUNDINGS = ("truncate", "nearest", "stochastic")
 RESETS = ("sync", "async", "sync-low")
 DECAYS = ("always", "step")
+MAX_COUNTER_BITS = 32
 AUTO = "auto"  # in place of an option's value, it leaves the choice to a search
 
 
@@ -48,7 +49,7 @@ class CoreOptions:
 
     Attributes:
         lanes: P, the multipliers of a folded core, from 1 to the number of features. None is the parallel core.
-        bus: "axi", or None for plain ports.
+        bus: "axi" for streams and registers, "apb" or "axi-lite" for registers alone, or None for plain ports.
         bus_width: The bits of a beat on both streams, a power of two from 8 to 1,024. 32 unless given.
         arith: "ripple" or "carry-save" for adder cells, or "behavioral" for `*` and `+`.
         reset: "sync" for `rst`, which is active high at an edge. "async" and "sync-low" give `rst_n`, which is active
@@ -60,13 +61,15 @@ class CoreOptions:
         gamma_steps: How many step sizes the host can choose among for a sample: γ, γ/2 and so on. From 1 to 16.
         restore: The host can return the weights to their values after reset, with one command and no reset.
         clock_gate: Registers that hold their values get no clock, through one gate cell that a user can replace.
+        counter_bits: The width of a bus's counters, from 0 to 32. 0 leaves them out.
+        pipeline: How many more register stages a folded, frozen or kernel core has. They change only its timing.
     """
 
     lanes: int | None = option(
         None, since=2, metavar="P", help="Fold the core onto P multipliers, with its weights in a memory."
     )
     bus: str | None = option(
-        None, since=2, choices=tuple(BUSES), help="AXI4-Stream and AXI4-Lite ports, and a C driver."
+        None, since=2, choices=tuple(BUSES), help="AXI4-Stream with AXI4-Lite, or registers alone. It adds a C driver."
     )
     bus_width: int | None = option(None, since=2, metavar="BITS", help="Of both streams: 8 to 1024. Default: 32.")
     arith: str = option(
@@ -91,6 +94,12 @@ class CoreOptions:
     )
     restore: bool = option(False, since=3, help="Add a command that brings back the weights after reset.")
     clock_gate: bool = option(False, since=3, help="Stop the clock of registers that rest. It adds scan_enable.")
+    counter_bits: int = option(
+        MAX_COUNTER_BITS, since=3, metavar="N", help="Bits of each counter on a bus. 0 leaves them out."
+    )
+    pipeline: int = option(
+        0, since=3, metavar="N", help="More register stages, for a faster clock: in a folded, frozen or kernel core."
+    )
 
 
 def left_open(name: str, meaning: str) -> Any:
