@@ -4,7 +4,7 @@ from manual import fill, table
 
 from svmgen.spec import Design
 from svmgen.spec.architectures import interface_of
-from svmgen.spec.registers import address_bits, registers
+from svmgen.spec.registers import OFFSETS, address_bits, registers
 
 # The manual gives widths as formulas. Each port's is the one that holds at all of these sizes.
 SIZES = (
@@ -38,6 +38,7 @@ KINDS = {
     "frozen-ports": (SIZES, lambda size: Design(**size, frozen=True, reset_weights=(0,) * Design(**size).weight_count)),
 }
 ON_AXI = [Design(**size, bus="axi", bus_width=width) for size, width in zip(LEARNING, (64, 256), strict=True)]
+ON_APB, ON_LITE = ([Design(**size, bus=bus) for size in LEARNING] for bus in ("apb", "axi-lite"))
 
 
 def width_formula(port, designs):
@@ -70,26 +71,29 @@ def port_table(sizes, make):
     return table(["Port", "Direction", "Bits", "Meaning"], rows, 4)
 
 
-def bus_port_table(designs):
-    """A standard bus needs no meanings, so each bundle gets one row."""
-
-    def listed(prefix, ports):
-        widths = {port.name.removeprefix(f"{prefix}_"): width_formula(port.name, designs) for port in ports}
-        return ", ".join(f"`{name}`" + f" ({width})" * (width != "1") for name, width in widths.items())
-
-    rows = [
-        (f"`{prefix}_`", *(listed(prefix, [port for port in ports if port.is_input is side]) for side in (True, False)))
-        for prefix, ports in interface_of(designs[0]).bundles.items()
-    ]
+def bus_port_table(*buses):
+    """A standard bus needs no meanings, so each bundle gets one row. Each argument holds designs on one bus."""
+    rows = []
+    for designs in buses:
+        for name, ports in interface_of(designs[0]).bundles.items():
+            sides = [[port for port in ports if port.is_input is side] for side in (True, False)]
+            title = f"`{name}_`" if ports[0].name.startswith(name) else "none, on APB"
+            rows += [(title, *(listed(name, side, designs) for side in sides))] * (name != "interrupt")
     return table(["Prefix", "Inputs", "Outputs"], rows, 3)
 
 
-def register_table(designs):
+def listed(prefix, ports, designs):
+    widths = {port.name.removeprefix(f"{prefix}_"): width_formula(port.name, designs) for port in ports}
+    return ", ".join(f"`{name}`" + f" ({width})" * (width != "1") for name, width in widths.items())
+
+
+def register_table(designs, first_offset=0):
     one, other = map(registers, designs)
 
     def described(register, field):
         bits = f"{field.lowest + field.width - 1}:" * (field.width > 1) + str(field.lowest)
-        bits = bits if field.width == other[register.name][field.name].width else "ceil(log2 steps) - 1:0"
+        if field.width != other[register.name][field.name].width:
+            bits = f"{'ceil(log2 steps)' if register.name == 'gamma_shift' else 'ceil(log2 K)'} - 1:0"
         named = f"`{field.name}`[{bits}]: " * (field.name != register.name)
         fixed = field.value and field.value == other[register.name][field.name].value
         first = f" Resets to {field.value:{'#x' if field.width > 1 else 'd'}}." * bool(fixed)
@@ -98,6 +102,7 @@ def register_table(designs):
     rows = [
         (f"0x{each.offset:02X}", f"`{name}`", each.access, "<br>".join(described(each, field) for field in each.fields))
         for name, each in one.items()
+        if each.offset >= first_offset
     ]
     return table(["Offset", "Register", "Access", "Fields"], rows, 4)
 
@@ -105,7 +110,12 @@ def register_table(designs):
 def tables():
     """The text for each place."""
     plain = {place: port_table(*kind) for place, kind in KINDS.items()}
-    return plain | {"axi-ports": bus_port_table(ON_AXI), "axi-registers": register_table(ON_AXI)}
+    return plain | {
+        "axi-ports": bus_port_table(ON_AXI),
+        "axi-registers": register_table(ON_AXI),
+        "register-bus-ports": bus_port_table(ON_APB, ON_LITE),
+        "sample-registers": register_table(ON_APB, OFFSETS["header"]),
+    }
 
 
 if __name__ == "__main__":

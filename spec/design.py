@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Any
 
 from .architectures import architecture_of, interface_of
 from .centres import CentreMap
@@ -14,7 +13,8 @@ from .checks import whole_number as whole_number
 from .errors import InputError
 from .kernel import KernelFrontEnd, checked_front_end
 from .names import check_name
-from .options import MAX_COUNTER_BITS, CoreOptions, declared_options, option
+from .options import NO_BUS, CoreOptions, declared_options, option
+from .registers import MAX_COUNTER_BITS
 
 MAX_DIM = 4096
 MAX_BX = 32
@@ -115,6 +115,10 @@ class Design(CoreOptions):
             if self.bus_width is not None:
                 raise InputError("A bus width needs a bus: add --bus axi, or leave the width out.")
             return None
+        if not interface_of(self).has_packets:
+            if self.bus_width is not None:
+                raise InputError(f"--bus {self.bus} has 32-bit registers and no streams: leave out --bus-width.")
+            return None
         width = DEFAULT_BUS_WIDTH if self.bus_width is None else self.bus_width
         if not isinstance(width, Integral) or width not in BUS_WIDTHS:
             raise InputError(f"The bus width must be a power of two from 8 to 1024, not {width!r}.")
@@ -139,7 +143,6 @@ class Design(CoreOptions):
         refusals = {
             "needs its weights": self.reset_weights is None,
             "has no multipliers to fold: leave out --lanes": self.lanes is not None,
-            "has no weights or updates for a bus to reach: leave out --bus": self.bus is not None,
             "has no update to round: leave out --rounding": self.rounding != "truncate",
             "has no weights that decay: leave out --decay": self.decay != "always",
             "takes no steps: leave out --gamma-steps": self.gamma_steps > 1,
@@ -193,8 +196,7 @@ class Design(CoreOptions):
         """The linear core behind the front end, on plain ports and not folded. Without a kernel it is the design."""
         if not self.kernel:
             return self
-        plain: dict[str, Any] = {"bus": None, "bus_width": None, "counter_bits": MAX_COUNTER_BITS}
-        return replace(self, dim=self.learner_dim, bx=self.learner_bx, kernel=None, lanes=None, pipeline=0, **plain)
+        return replace(self, dim=self.learner_dim, bx=self.learner_bx, kernel=None, lanes=None, pipeline=0, **NO_BUS)
 
     @property
     def centre_map(self) -> CentreMap | None:
@@ -246,7 +248,7 @@ class Design(CoreOptions):
 
     @property
     def stream_bits(self) -> int:
-        """`bus_width`, or 0 without a bus."""
+        """`bus_width`, or 0 without streams."""
         return self.bus_width or 0
 
     @property

@@ -20,8 +20,10 @@ class Interface(ABC):
 
     Attributes:
         can_stall: Transfers have handshakes, so the core can make its host wait, and the host the core.
-        has_registers: A processor reaches it through a register map, for which there is a driver.
-        has_packets: Samples and results are packets, and a bad one is dropped.
+        has_registers: A processor reaches it through a register map, for which there is a driver. This is so on
+            every bus. A bad sample is dropped there, and an address that names nothing is refused.
+        has_packets: Samples and results are packets on streams.
+        has_irq: Samples and results pass through registers, and an interrupt tells of them.
     """
 
     core: "Architecture"
@@ -29,6 +31,7 @@ class Interface(ABC):
     can_stall: ClassVar[bool] = True
     has_registers: ClassVar[bool] = False
     has_packets: ClassVar[bool] = False
+    has_irq: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -117,4 +120,64 @@ class AxiPorts(Interface):
         return max(1 + needed[0], occupied) + 1 + rest
 
 
-BUSES: dict[str, type[Interface]] = {"axi": AxiPorts}
+class RegisterPorts(Interface):
+    """Samples, results and weights all pass through registers, and the core holds one sample at a time.
+
+    Attributes:
+        transfer_clocks: From one transfer to the next, when neither side waits.
+    """
+
+    has_registers = has_irq = True
+    transfer_clocks: ClassVar[int]
+
+    @property
+    def longest_wait(self) -> int:
+        """No transfer takes more than this many clocks beyond `transfer_clocks`."""
+        inner, design = self.core.timing, self.core.design
+        filling = max(inner.startup, inner.restore * design.restore)
+        return max(inner.latency) + filling + inner.weight_access + Packets(design).beat_features + 2
+
+    @property
+    def timing(self) -> Timing:
+        """The interval is that of a host that writes a sample, and reads `result` until it is ready."""
+        inner = self.core.timing
+        return replace(inner, interval=Clocks(*map(self._interval, inner.latency)))
+
+    def _interval(self, latency: int) -> int:
+        step = self.transfer_clocks
+        return step * (Packets(self.core.design).sample_beats + -(-(latency + 1) // step))
+
+    @property
+    def option_text(self) -> str:
+        return self.title
+
+
+class ApbPorts(RegisterPorts):
+    """APB4, and an interrupt."""
+
+    transfer_clocks = 2
+
+    @property
+    def bundles(self) -> dict[str, list[Port]]:
+        return {"apb": ports.apb_ports(self.core.design), "interrupt": ports.interrupt_ports()}
+
+    @property
+    def title(self) -> str:
+        return "APB4"
+
+
+class AxiLitePorts(RegisterPorts):
+    """AXI4-Lite, and an interrupt."""
+
+    transfer_clocks = 3
+
+    @property
+    def bundles(self) -> dict[str, list[Port]]:
+        return {"s_axil": ports.axi_lite_ports(self.core.design), "interrupt": ports.interrupt_ports()}
+
+    @property
+    def title(self) -> str:
+        return "AXI4-Lite"
+
+
+BUSES: dict[str, type[Interface]] = {"axi": AxiPorts, "apb": ApbPorts, "axi-lite": AxiLitePorts}

@@ -4,6 +4,7 @@ from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from .interfaces import BUSES
+from .registers import MAX_COUNTER_BITS
 from .techniques import PRESETS
 
 T = TypeVar("T")
@@ -11,7 +12,8 @@ T = TypeVar("T")
 ROUNDINGS = ("truncate", "nearest", "stochastic")
 RESETS = ("sync", "async", "sync-low")
 DECAYS = ("always", "step")
-MAX_COUNTER_BITS = 32
+# As keywords of `replace`, these take a design or a set of options off its bus.
+NO_BUS: dict[str, Any] = {"bus": None, "bus_width": None, "counter_bits": MAX_COUNTER_BITS}
 AUTO = "auto"  # in place of an option's value, it leaves the choice to a search
 
 

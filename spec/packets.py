@@ -1,4 +1,7 @@
-"""The layout of the AXI4-Stream packets. Numbers are little-endian, and a packet is a whole number of beats."""
+"""The layout of samples and results on a bus. Numbers are little-endian, and a packet is a whole number of beats.
+
+A bus without streams takes the beats of a sample as 32-bit writes to its registers.
+"""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -8,6 +11,9 @@ if TYPE_CHECKING:
 
 # The first byte of a sample, and of a result, holds a class below this bit.
 TRAIN_BIT = 7
+# In a burst, this bit is all that is set in the result of a sample that was dropped.
+DROPPED_BIT = 8
+WORD_BITS = 32  # of a register
 
 
 @dataclass(frozen=True)
@@ -18,7 +24,7 @@ class Packets:
 
     @property
     def beat_bytes(self) -> int:
-        return self.design.stream_bits // 8
+        return (self.design.stream_bits or WORD_BITS) // 8
 
     @property
     def feature_bytes(self) -> int:

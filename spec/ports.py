@@ -155,3 +155,22 @@ def axi_lite_ports(design: "Design") -> list[Port]:
         _out("s_axil_rvalid", 1, "A read's data is offered."),
         _in("s_axil_rready", 1, "The host takes it."),
     ]
+
+
+def apb_ports(design: "Design") -> list[Port]:
+    return [
+        _in("psel", 1, "The core is addressed."),
+        _in("penable", 1, "The second and later clocks of a transfer."),
+        _in("pwrite", 1, "1 writes, and 0 reads."),
+        _in("paddr", address_bits(design), "The byte address."),
+        _in("pwdata", 32, "The data of a write."),
+        _in("pstrb", 4, "All high, or the write is refused. Tie it high if the host has none."),
+        _in("pprot", 3, "Ignored."),
+        _out("prdata", 32, "The data of a read."),
+        _out("pready", 1, "The transfer ends at this edge."),
+        _out("pslverr", 1, "It was refused."),
+    ]
+
+
+def interrupt_ports() -> list[Port]:
+    return [_out("irq", 1, "High while an event or a flag is set that `irq_enable` selects.")]

@@ -1,8 +1,10 @@
-"""The AXI4-Lite register map. The hardware, the driver and the datasheet are all made from it."""
+"""The register map of every bus. The hardware, the driver and the datasheet are all made from it."""
 
 import zlib
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import TYPE_CHECKING, Literal
+
+from .packets import TRAIN_BIT, WORD_BITS, Packets
 
 if TYPE_CHECKING:
     from .design import Design
@@ -10,7 +12,34 @@ if TYPE_CHECKING:
 Access = Literal["constant", "read", "read-write", "write-one-to-clear", "counter", "command"]
 
 MAGIC = int.from_bytes(b"SVMG")
-_REGISTER_ADDRESS_BITS = 6
+MAX_COUNTER_BITS = WORD_BITS
+READY_BIT = 8  # in `result`
+IRQ_FLAGS_BIT = 8  # `irq_enable` holds the bits of `events` from 0, and those of `flags` from here
+
+_ON_EVERY_BUS = ["magic", "identity", "shape", "widths", "rates", "control", "status", "flags"]
+_ON_EVERY_BUS += ["samples", "trained", "mistakes", "dropped", "gamma_shift", "restore"]
+_WITHOUT_STREAMS = ["header", "features", "result", "events", "irq_enable", "irq_class"]
+OFFSETS = {
+    **{name: 4 * place for place, name in enumerate([*_ON_EVERY_BUS, "burst"])},
+    **{name: 0x40 + 4 * place for place, name in enumerate(_WITHOUT_STREAMS)},
+}
+
+_STREAM_MEANINGS = {
+    "enable": "0 holds back new packets. One that has begun is finished.",
+    "busy": "A packet, a sample or a result is under way.",
+    "too_short": "A packet ended early, or lacked a byte, and was dropped.",
+    "too_long": "A packet did not end in time, and was dropped.",
+    "samples": "Results sent.",
+    "dropped": "Packets dropped.",
+}
+_REGISTER_MEANINGS = {
+    "enable": "0 refuses new headers. A sample that has begun is finished.",
+    "busy": "A sample is partly written, or the core works on one.",
+    "too_short": "A header came in mid-sample, and the unfinished sample was dropped.",
+    "too_long": "Features came with no sample open, and were refused.",
+    "samples": "Results made.",
+    "dropped": "Samples dropped.",
+}
 
 
 @dataclass(frozen=True)
@@ -50,25 +79,42 @@ class Register:
         return {field.name: field for field in self.fields}[name]
 
 
-def registers(design: "Design") -> dict[str, Register]:
-    def word(name: str, meaning: str, value: int = 0) -> list[Field]:
-        return [Field(name, 0, 32, meaning, value)]
+Described = dict[str, tuple[Access, list[Field]]]
 
-    def packed(width: int, *parts: tuple[str, str, int]) -> list[Field]:
-        return [Field(name, width * place, width, text, value) for place, (name, text, value) in enumerate(parts)]
 
+def registers(design: "Design", bursts: bool = True) -> dict[str, Register]:
+    """The registers of a core on a bus. `bursts` is false for a stored AXI core from before burst mode."""
+    described = _constants(design) | _settings_and_counts(design)
+    if not design.stream_bits:
+        described |= _samples_and_interrupt(design, described["flags"][1])
+    elif bursts:
+        meaning = "1 lets each new packet hold any number of samples."
+        described["burst"] = ("read-write", _word("burst", meaning, width=1))
+    # A register has the same offset in every core, and a field the same bits. Those of no use to a core are missing.
+    kept = {name: tuple(field for field in fields if field.width) for name, (_, fields) in described.items()}
+    return {name: Register(name, OFFSETS[name], described[name][0], fields) for name, fields in kept.items() if fields}
+
+
+def _word(name: str, meaning: str, value: int = 0, width: int = WORD_BITS) -> list[Field]:
+    return [Field(name, 0, width, meaning, value)]
+
+
+def _packed(width: int, *parts: tuple[str, str, int]) -> list[Field]:
+    return [Field(name, width * place, width, text, value) for place, (name, text, value) in enumerate(parts)]
+
+
+def _constants(design: "Design") -> Described:
     model = "rounding, kernel" if design.kernel else "rounding"
-    restored = "weights and centres" if design.centre_map else "weights"
-    described: dict[str, tuple[Access, list[Field]]] = {
-        "magic": ("constant", word("magic", "The letters SVMG.", MAGIC)),
+    return {
+        "magic": ("constant", _word("magic", "The letters SVMG.", MAGIC)),
         "identity": (
             "constant",
-            word("identity", f"A checksum of the sizes, rates, {model} and reset weights.", identity(design)),
+            _word("identity", f"A checksum of the sizes, rates, {model} and reset weights.", identity(design)),
         ),
-        "shape": ("constant", packed(16, ("dim", "Features.", design.dim), ("classes", "Classes.", design.classes))),
+        "shape": ("constant", _packed(16, ("dim", "Features.", design.dim), ("classes", "Classes.", design.classes))),
         "widths": (
             "constant",
-            packed(
+            _packed(
                 8,
                 ("bx", "Bits of a feature.", design.bx),
                 ("bf", "Bits of a weight in the classifier.", design.bf),
@@ -78,51 +124,75 @@ def registers(design: "Design") -> dict[str, Register]:
         ),
         "rates": (
             "constant",
-            packed(
+            _packed(
                 8,
                 ("gamma_shift", "The step size is 2 to the minus this.", design.gamma_shift),
                 ("lambda_shift", "The regularisation is 2 to the minus this.", design.lambda_shift),
             ),
         ),
+    }
+
+
+def _settings_and_counts(design: "Design") -> Described:
+    learns, counter_bits = int(design.learns), design.counter_bits
+    restored = "weights and centres" if design.centre_map else "weights"
+    unit = "packet" if design.stream_bits else "sample"
+    text = _STREAM_MEANINGS if design.stream_bits else _REGISTER_MEANINGS
+
+    def counter(name: str, meaning: str, exists: int = 1) -> Described:
+        return {name: ("counter", _word(name, meaning, width=counter_bits * exists))}
+
+    halvings = f"How many times the step size is halved for new {unit}s."
+    restoring = f"Writing 1 returns all {restored} to their values after reset."
+    return {
         "control": (
             "read-write",
-            packed(
-                1,
-                ("enable", "0 holds back new packets. One that has begun is finished.", 1),
-                ("learn", "0 makes new packets predict only, whatever their header says.", 1),
-            ),
+            [
+                Field("enable", 0, 1, text["enable"], 1),
+                Field("learn", 1, learns, f"0 makes new {unit}s predict only, whatever their header says.", 1),
+            ],
         ),
-        "status": ("read", packed(1, ("busy", "A packet, a sample or a result is under way.", 0))),
+        "status": ("read", _word("busy", text["busy"], width=1)),
         "flags": (
             "write-one-to-clear",
-            packed(
-                1,
-                ("saturated", "An update was clamped.", 0),
-                ("too_short", "A packet ended early, or lacked a byte, and was dropped.", 0),
-                ("too_long", "A packet did not end in time, and was dropped.", 0),
-                ("bad_label", "A training packet named no class, and was dropped.", 0),
-            ),
+            [
+                Field("saturated", 0, learns, "An update was clamped."),
+                Field("too_short", 1, 1, text["too_short"]),
+                Field("too_long", 2, 1, text["too_long"]),
+                Field("bad_label", 3, learns, f"A training {unit} named no class, and was dropped."),
+            ],
         ),
-        "samples": ("counter", word("samples", "Results sent.")),
-        "trained": ("counter", word("trained", "Results of samples that were learned from.")),
-        "mistakes": ("counter", word("mistakes", "Samples that were learned from and predicted wrongly.")),
-        "dropped": ("counter", word("dropped", "Packets dropped.")),
-        "gamma_shift": (
-            "read-write",
-            packed(design.gamma_shift_bits, ("halvings", "How many times the step size is halved for new packets.", 0)),
-        ),
-        "restore": (
-            "command",
-            packed(
-                int(design.restore), ("weights", f"Writing 1 returns all {restored} to their values after reset.", 0)
-            ),
-        ),
+        **counter("samples", text["samples"]),
+        **counter("trained", "Results of samples that were learned from.", learns),
+        **counter("mistakes", "Samples that were learned from and predicted wrongly.", learns),
+        **counter("dropped", text["dropped"]),
+        "gamma_shift": ("read-write", _word("halvings", halvings, width=design.gamma_shift_bits)),
+        "restore": ("command", _word("weights", restoring, width=int(design.restore))),
     }
-    # A register of an option has the same offset in every core, and is missing from those without the option.
+
+
+def _samples_and_interrupt(design: "Design", flags: list[Field]) -> Described:
+    """What a bus without streams has in their place."""
+    header = [
+        Field("label", 0, TRAIN_BIT, "The label of a training sample."),
+        Field("train", TRAIN_BIT, 1, "1 learns from the sample."),
+    ]
+    events = _packed(1, ("result", "A result became ready.", 0), ("chosen_class", "Its class was `irq_class`.", 0))
+    causes = [*events, *(replace(flag, lowest=IRQ_FLAGS_BIT + flag.lowest) for flag in flags)]
     return {
-        name: Register(name, 4 * place, access, tuple(fields))
-        for place, (name, (access, fields)) in enumerate(described.items())
-        if fields[0].width
+        "header": ("command", header if design.learns else _word("header", "Any value opens a sample.")),
+        "features": ("command", _word("features", "The next word of features. The last one starts the sample.")),
+        "result": (
+            "read",
+            [
+                Field("y_hat", 0, design.class_bits, "The predicted class."),
+                Field("learned", TRAIN_BIT, int(design.learns), "The core learned from the sample."),
+                Field("ready", READY_BIT, 1, "The last sample's result stands here. While it is 0, so are all bits."),
+            ],
+        ),
+        "events": ("write-one-to-clear", events),
+        "irq_enable": ("read-write", [replace(each, meaning=f"`{each.name}` raises `irq`.") for each in causes]),
+        "irq_class": ("read-write", _word("irq_class", "The class that sets `chosen_class`.", width=design.class_bits)),
     }
 
 
@@ -134,7 +204,9 @@ def identity(design: "Design") -> int:
     field = (design.decay, design.gamma_steps, design.class_weights, design.restore)
     in_field = () if field == ("always", 1, None, False) else field
     kernel = astuple(design.kernel) if design.kernel else ()
-    return zlib.crc32(" ".join(map(str, sizes + options + rounding + in_field + kernel)).encode())
+    mapped = (design.frozen, design.counter_bits)
+    in_map = () if mapped == (False, MAX_COUNTER_BITS) else mapped
+    return zlib.crc32(" ".join(map(str, sizes + options + rounding + in_field + kernel + in_map)).encode())
 
 
 @dataclass(frozen=True)
@@ -149,13 +221,31 @@ class WeightWindow:
         return self.base + row * self.class_stride + index * self.stride
 
 
+def score_window(design: "Design") -> WeightWindow | None:
+    """Where a bus without streams shows the last result's scores, with a word of a score in place of a weight.
+
+    A score is sign-extended as in a packet, and its low word comes first. It lies just above the registers.
+    """
+    if design.stream_bits:
+        return None
+    score_bytes = Packets(design).score_bytes
+    return WeightWindow(max(score_bytes << (design.classifiers - 1).bit_length(), 0x80), score_bytes, 4)
+
+
+def _lower_bytes(design: "Design") -> int:
+    """The address space of the registers and the scores."""
+    scores = score_window(design)
+    return 2 * scores.base if scores else 0x40
+
+
 def weight_window(design: "Design") -> WeightWindow:
+    """Only a core that learns has it."""
     stride = 4 if design.bw <= 32 else 8
     class_stride = stride << design.index_bits
     size = class_stride << (design.classifiers - 1).bit_length()
     if centres := design.centre_map:  # theirs is as large
         size = max(size, 4 << (centres.number_bits + centres.feature_bits))
-    return WeightWindow(max(size, 1 << _REGISTER_ADDRESS_BITS), class_stride, stride)
+    return WeightWindow(max(size, _lower_bytes(design)), class_stride, stride)
 
 
 def centre_window(design: "Design") -> WeightWindow | None:
@@ -165,4 +255,6 @@ def centre_window(design: "Design") -> WeightWindow | None:
 
 
 def address_bits(design: "Design") -> int:
+    if not design.learns:
+        return (_lower_bytes(design) - 1).bit_length()
     return (centre_window(design) or weight_window(design)).base.bit_length()

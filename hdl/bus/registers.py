@@ -42,7 +42,9 @@ def core_side(design: Design) -> dict[str, Member]:
     """The core's weight port, an input for each field that it moves, and an output for each that the host sets."""
 
     def fields(*kinds: str) -> list[Field]:
-        return [field for each in registers(design).values() if each.access in kinds for field in each.fields]
+        return [
+            field for each in registers(design, bursts=False).values() if each.access in kinds for field in each.fields
+        ]
 
     return {
         "access": In(bundle(weight_ports(design, handshake=True))),
@@ -65,7 +67,7 @@ def serve(scope: Scope, design: Design, access: RegisterAccess) -> RegisterAnswe
 
 def _registers(scope: Scope, design: Design, access: RegisterAccess) -> tuple[Value, Value, Value]:
     """Whether the access is to a register that allows it, that register's value, and whether it starts a restore."""
-    described, address = list(registers(design).values()), access.address
+    described, address = list(registers(design, bursts=False).values()), access.address
     writing = scope.wire("writing", access.acting & access.write & access.whole)
     named = {each: scope.equals(f"at_{each.name}", address, each.offset // 4) for each in described if each.writable}
     values = {each.offset: _register(scope, each, access.data, writing & named.get(each, LOW)) for each in described}
@@ -73,7 +75,7 @@ def _registers(scope: Scope, design: Design, access: RegisterAccess) -> tuple[Va
     readable = any_of([below(address, len(described) - len(after_gap)), *after_gap])
     exists = Mux(access.write, any_of(list(named.values())), readable)
     restoring = NOTHING
-    if command := registers(design).get("restore"):
+    if command := registers(design, bursts=False).get("restore"):
         asked = access.data[command["weights"].lowest]
         restoring = scope.wire("restoring", writing & scope.drive("weight_restore", named[command]) & asked)
     offset = scope.wire("offset", Cat(Const(0, 2), address))
