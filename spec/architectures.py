@@ -23,6 +23,7 @@ class Architecture:
         learns: It has weights that can be trained, written and read.
         has_memories: Its weights lie in memories, and not in registers.
         stores_centres: The centres of its kernel lie in a memory, which the host can read and write.
+        can_pipeline: Register stages can be added to it without changing a result.
         plain_ports: Its interface when it is on no bus.
         size_advice: What a user can do when a design is past the size limits.
     """
@@ -32,6 +33,7 @@ class Architecture:
     learns: ClassVar[bool] = True
     has_memories: ClassVar[bool] = False
     stores_centres: ClassVar[bool] = False
+    can_pipeline: ClassVar[bool] = True
     plain_ports: ClassVar[type[Interface]] = DirectPorts
     size_advice: ClassVar[str] = "fold it with --lanes"
 
@@ -44,6 +46,11 @@ class Architecture:
     def timing(self) -> Timing:
         """The timing at its plain ports."""
         return Timing()
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether it takes all but the last word of a sample while it works on the one before."""
+        return False
 
     @property
     def techniques(self) -> Techniques:
@@ -72,6 +79,8 @@ class Architecture:
 class Parallel(Architecture):
     """The paper's datapath: a multiplier and a register for each weight, and one sample every clock."""
 
+    can_pipeline = False
+
 
 class Folded(Architecture):
     """A few lanes sweep over weights in a memory, once to score a sample and once more to learn from it."""
@@ -86,10 +95,15 @@ class Folded(Architecture):
         return self.design.classifiers * self.design.words
 
     @property
+    def overlaps(self) -> bool:
+        return self.design.pipeline > 0 and self.design.words > 1
+
+    @property
     def timing(self) -> Timing:
-        sweep = self.sweep_clocks
-        latency = Clocks(sweep + 2, 2 * sweep + 2)
-        interval = Clocks(*(self.design.words + clocks + 1 for clocks in latency))
+        sweep, stages = self.sweep_clocks, self.design.pipeline
+        latency = Clocks(sweep + stages + 2, 2 * (sweep + stages) + 2)
+        taking = 1 if self.overlaps else self.design.words
+        interval = Clocks(*(taking + clocks + 1 for clocks in latency))
         return Timing(latency, interval, startup=sweep + 1, weight_access=4, restore=sweep + 2, working=2 * sweep)
 
     @property
@@ -112,6 +126,10 @@ class Frozen(Architecture):
     size_advice = "leave out --frozen, and fold it with --lanes"
 
     @property
+    def timing(self) -> Timing:
+        return Timing(latency=Clocks(1 + self.design.pipeline, 1 + self.design.pipeline))
+
+    @property
     def techniques(self) -> Techniques:
         return Techniques(operators=PRESETS[self.design.arith].operators)
 
@@ -127,11 +145,12 @@ class Frozen(Architecture):
 class ParallelKernel(Parallel):
     """The centres are built into shifts and adds, which take one clock ahead of the parallel core."""
 
+    can_pipeline = True  # in its front end
     size_advice = "give fewer vectors, or fold it with --lanes"
 
     @property
     def timing(self) -> Timing:
-        return Timing(latency=Clocks(2, 2))
+        return Timing(latency=Clocks(2 + self.design.pipeline, 2 + self.design.pipeline))
 
     @property
     def title(self) -> str:
@@ -139,7 +158,7 @@ class ParallelKernel(Parallel):
 
 
 class FrozenKernel(Frozen):
-    """Centres and weights are both built into shifts and adds, with no register between them."""
+    """Centres and weights are both built into shifts and adds, with no register between them unless it is pipelined."""
 
     size_advice = "give fewer vectors, or leave out --frozen and fold it with --lanes"
 
@@ -156,7 +175,7 @@ class FoldedKernel(Folded):
 
     @property
     def learner(self) -> "Design":
-        return replace(self.design.learner, lanes=self.multipliers)
+        return replace(self.design.learner, lanes=self.multipliers, pipeline=self.design.pipeline)
 
     @property
     def multipliers(self) -> int:
@@ -173,7 +192,7 @@ class FoldedKernel(Folded):
 
     @property
     def timing(self) -> Timing:
-        linear, ahead = super().timing, self.centre_clocks + 3
+        linear, ahead = super().timing, self.centre_clocks + self.design.pipeline + 3
         latency, interval = (Clocks(*(ahead + each for each in pair)) for pair in (linear.latency, linear.interval))
         filling = max(self.sweep_clocks, self.centre_clocks)
         memories = {"startup": filling + 1, "restore": filling + 2, "measuring": self.centre_clocks}

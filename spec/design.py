@@ -98,7 +98,7 @@ class Design(CoreOptions):
             if not isinstance(getattr(self, switch), bool):
                 raise InputError(f"{switch} must be true or false, not {getattr(self, switch)!r}.")
         self._check_counter_bits()
-        object.__setattr__(self, "pipeline", whole_number("pipeline", self.pipeline, 0, MAX_PIPELINE))
+        self._check_pipeline()
         self._check_frozen()
         self._check_feature_bits()
         check_name(self.name, {port.name for port in interface_of(self).ports})
@@ -130,6 +130,14 @@ class Design(CoreOptions):
         object.__setattr__(self, "counter_bits", whole_number("counter_bits", self.counter_bits, 0, MAX_COUNTER_BITS))
         if self.bus is None and self.counter_bits != MAX_COUNTER_BITS:
             raise InputError("Only a core on a bus has counters: add --bus, or leave out --counter-bits.")
+
+    def _check_pipeline(self) -> None:
+        object.__setattr__(self, "pipeline", whole_number("pipeline", self.pipeline, 0, MAX_PIPELINE))
+        if self.pipeline and not architecture_of(self).can_pipeline:
+            raise InputError(
+                "A parallel core that learns cannot be pipelined, because each sample needs the weights that the one "
+                "before it left, one clock later: add --lanes or --frozen, or leave out --pipeline."
+            )
 
     def _checked_class_weights(self) -> tuple[int, ...] | None:
         if self.class_weights is None:
