@@ -20,6 +20,7 @@ from .activity.measure import ActivityEstimate, activity_if_possible
 from .activity.samples import SAMPLES_FILE, samples_json, training_samples
 from .handover.package import handover_files, legend
 from .search.recommendation import Recommendation
+from .search.settings import duty_of
 from .tables import held_out_tables
 
 _DATASHEET_GROUPS = 10
@@ -63,5 +64,6 @@ def write_core(choice: Recommendation, directory: PathLike, budget: Budget | Non
     verilog = to_verilog(model.design, {"label": data.label, **legend(model)})
     samples = training_samples(model.design, split, data.source, model.seed)
     extras = {MODEL_FILE: model_json(model), SAMPLES_FILE: samples_json(model.design, samples)}
-    companions = handover_files(model.design, model, samples, held_out_tables(choice, _DATASHEET_GROUPS), budget)
+    accuracy, duty = held_out_tables(choice, _DATASHEET_GROUPS), budget.duty if budget else duty_of(choice.settings)
+    companions = handover_files(model.design, model, samples, accuracy, budget, duty)
     return save_design(directory, model.design, verilog, extras, RESULTS, companions)

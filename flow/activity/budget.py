@@ -68,6 +68,10 @@ class Duty:
         """A frozen core learns from no sample, whatever its label."""
         return self.labels if design.learns else 0.0
 
+    def clocks_between_samples(self, design: Design) -> int:
+        """The clocks that the slowest of its samples takes. A sensor cannot wait, so a mean would not do."""
+        return timing_of(design).interval[self.training_share(design) > 0]
+
 
 @dataclass(frozen=True)
 class Draw:

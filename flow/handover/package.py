@@ -17,9 +17,10 @@ from svmgen.spec.ports import Port
 from svmgen.spec.registers import centre_window, registers, weight_window
 from svmgen.spec.templates import templates_of
 
-from ..activity.budget import Budget, budget_rows, variation_note
+from ..activity.budget import Budget, Duty, budget_rows, variation_note
 from ..activity.samples import Samples
 from ..tables import TextTable
+from .clock import clock_for
 from .text import c_string, markdown_text, wrapped
 from .vectors import make_vectors
 from .weights import model_weights, weights_text
@@ -91,6 +92,7 @@ def handover_files(
     samples: Samples | None = None,
     accuracy: Sequence[TextTable] = (),
     budget: Budget | None = None,
+    duty: Duty | None = None,
 ) -> dict[str, str]:
     """The text of each file, by its name. The testbench runs `samples` too, and the datasheet shows the rest."""
     interface = interface_of(design)
@@ -111,6 +113,7 @@ def handover_files(
         "model": model,
         "accuracy": accuracy,
         "power": budget and TextTable(*budget_rows(budget)),
+        "clock": clock_for(design, duty),
         "variation": budget and variation_note(budget),
         "features": _feature_names(model) if model else [],
         "files": names,

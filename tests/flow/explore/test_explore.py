@@ -216,6 +216,7 @@ def test_a_frozen_core_is_searched_at_the_users_rate_and_voltage(data_file, tmp_
     result = explored(data_file, tmp_path, icarus, frozen=True, rate=10, vdd=0.6, min_sensitivity=0.8)
     best, record = result.recommended, exploration_record(result)
     assert (result.passed, best.design.frozen, best.vdd) == (True, True, 0.6)
+    assert "set clock_period 100000000\n" in (best.directory / "svm_sgd.sdc").read_text()
     again = measure_activity(best.directory, vdd=0.6, sample_rate=10).prediction.at_rate
     assert record["recommended"]["power_w"] == pytest.approx(10 * again.energy_j)
     assert record["recommended"]["power_w"] < record["baseline"]["power_w"] / 3
