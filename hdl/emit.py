@@ -22,6 +22,7 @@ from .build.block import Block, Templated
 from .build.scope import Style
 from .build.tidy import tidy, wrapped
 from .top import checked_census, style_of
+from .vivado import with_interface_attributes
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,9 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
     if loses_steps(design):
         log.warning("Each step is below half a unit and rounds away, so this core cannot learn: raise --bw or --gamma.")
     modules = module_texts(design.name, checked_census(design, style_of(design)), style_of(design))
+    if interface_of(design).has_registers:
+        [top] = (block for block in modules if block.is_top)
+        modules[top] = with_interface_attributes(modules[top], design)
     return wrapped(
         templates_of(__package__)
         .get_template("core.v.jinja")

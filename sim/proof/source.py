@@ -81,8 +81,12 @@ class _Module:
 
     def _port_list(self) -> None:
         tokens, shape = self._tokens, None
-        declares = tokens.next.text in _DIRECTIONS
+        declares = tokens.next.text in _DIRECTIONS or tokens.next.kind == "attribute"
         while True:
+            while declares and tokens.next.kind == "attribute":  # only Vivado's block designs read these
+                tokens.take()
+                if tokens.next.kind != "attribute" and tokens.next.text not in _DIRECTIONS:
+                    raise tokens.unexpected("'input' or 'output'")
             if declares and tokens.next.text in _DIRECTIONS:
                 shape = self._shape()
             if (name := tokens.name()).text in self._ports:

@@ -11,7 +11,8 @@ from svmgen.spec.names import MAX_NAME_LENGTH, check_name
 from .results import UnprovableError
 
 _Item = TypeVar("_Item")
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|(?P<open>\Z))", re.S)
+# A string is matched too, since what looks like a comment in one is none.
+_COMMENT = re.compile(r'(?P<string>"[^"\n]*"?)|' r"//[^\n]*|/\*.*?(?:\*/|(?P<open>\Z))", re.S)
 # Tools disagree on whether a lone carriage return ends a line, and some stop at a NUL or a Ctrl-Z.
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0d-\x1f\x7f]")
 # A tool takes a comment for a directive by its first letters, and needs no space after them.
@@ -31,6 +32,7 @@ _TOKEN = re.compile(
         |\d[\d_]{0,19})(?![\w$?'.]))
     | (?P<directive>`timescale[ \t]+10{0,2}[ \t]*[munpf]?s[ \t]*/[ \t]*10{0,2}[ \t]*[munpf]?s\b
         |`default_nettype[ \t]+(?:none|wire)\b)
+    | (?P<attribute>\(\*[ ]*X_INTERFACE_(?:INFO|PARAMETER)[ ]*=[ ]*"[\w:., ]*"[ ]*\*\))
     | (?P<mark>@\s*(?:\*|\(\s*\*\s*\))|\$(?:un)?signed\b
         |(?!\(\s*\*|\*\*|\+\+|--|->|[-+]:|&&&|[=!]=[=?])
          (?:<<<|>>>|<<|>>|[<>=!]=|&&|\|\||~[&|^]|\^~|[-+*/%&|^~!<>?:,;=.@()\[\]{}]))
@@ -41,7 +43,7 @@ _TOKEN = re.compile(
 
 
 class Token(NamedTuple):
-    kind: str  # "name", "keyword", "number", "directive", "mark", "other" or "end"
+    kind: str  # "name", "keyword", "number", "directive", "attribute", "mark", "other" or "end"
     text: str
     start: int
 
@@ -55,6 +57,8 @@ def without_comments(content: bytes) -> str:
         raise _refusal(text, control.start(), control[0], reason)
 
     def blank(comment: re.Match[str]) -> str:
+        if comment["string"]:
+            return comment[0]
         if comment["open"] is not None:
             raise _refusal(text, comment.start(), "/*", "opens a comment that never ends")
         if _TO_A_TOOL.match(comment[0]) and not (_LINT_WAIVER.fullmatch(comment[0]) or _PROSE.match(comment[0])):

@@ -188,6 +188,31 @@ def test_a_port_has_one_direction_and_one_shape(ports, reason):
         plain_verilog(f"module m(a); {ports} endmodule".encode())
 
 
+INFO = '(* X_INTERFACE_INFO = "xilinx.com:signal:clock:1.0 clk CLK" *)'
+
+
+def test_vivados_attributes_are_admitted_on_ports():
+    module = f'module m({INFO} (*X_INTERFACE_PARAMETER="A b:c, D e"*)\ninput clk, {INFO} input a); endmodule'
+    assert plain_verilog(module.encode())[0] == module
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "((* keep *) input a);",
+        '((* X_INTERFACE_INFO = "a", gentb_constant = "0" *) input a);',
+        f"(input a, {INFO} b);",
+        f"(input a); {INFO} wire b;",
+        # To a tool these hold no comment, so it sees the port b.
+        '((* X_INTERFACE_INFO = "/*" *) input b, (* X_INTERFACE_INFO = "*/" *) input a);',
+        '((* X_INTERFACE_INFO = "//" *) input b,\n" *) input a);',
+    ],
+)
+def test_no_other_attribute_or_string_is_admitted(rest):
+    with pytest.raises(UnprovableError, match="is outside"):
+        plain_verilog(f"module m{rest} endmodule".encode())
+
+
 def test_a_file_that_is_cut_short_anywhere_is_refused_in_a_sentence():
     module = f"{HEAD.splitlines()[1]}{HEAD.splitlines()[2]}{ADMITTED[-2]} assign y = {{a[0], -b}}; endmodule"
     assert plain_verilog(module.encode())[0] == module
