@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from svmgen.spec import Design, InputError
 from svmgen.spec.architectures import (
@@ -16,14 +17,17 @@ from svmgen.spec.architectures import (
     architecture_of,
     interface_of,
 )
-from svmgen.spec.interfaces import AxiPorts, Interface
+from svmgen.spec.interfaces import ApbPorts, AxiLitePorts, AxiPorts, Interface
 
 from .arith.cells import FULL_ADDER, HALF_ADDER
 from .build.block import Block
 from .build.census import census
 from .build.clock_gate import CLOCK_GATE
 from .build.scope import Style
+from .bus.apb import ApbRegisters
 from .bus.axi import AxiCore
+from .bus.axi_lite import AxiLiteRegisters
+from .bus.register_core import RegisterCore
 from .cores.core import Core
 from .cores.folded.core import FoldedCore
 from .cores.frozen.core import FrozenCore
@@ -43,7 +47,11 @@ _CORES: dict[type[Architecture], type[Core]] = {
     FoldedKernel: FoldedKernelCore,
     FrozenKernel: FrozenKernelCore,
 }
-_ADAPTERS: dict[type[Interface], Callable[[Core], Block]] = {AxiPorts: AxiCore}
+_ADAPTERS: dict[type[Interface], Callable[[Core], Block]] = {
+    AxiPorts: AxiCore,
+    ApbPorts: partial(RegisterCore, ApbRegisters),
+    AxiLitePorts: partial(RegisterCore, AxiLiteRegisters),
+}
 
 
 def style_of(design: Design) -> Style:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from svmgen.spec import Design
 from svmgen.spec.architectures import Folded, FoldedKernel, Frozen, FrozenKernel, Parallel, ParallelKernel, interface_of
-from svmgen.spec.interfaces import AxiPorts
+from svmgen.spec.interfaces import ApbPorts, AxiLitePorts, AxiPorts
 
 from .codecs.axi import AxiCodec
 from .codecs.base import Codec
 from .codecs.plain import DirectCodec, HandshakeCodec
+from .codecs.register_buses import ApbCodec, AxiLiteCodec
 from .field_corners import learning_corners
 from .frozen.corners import frozen_corners
 from .kernel.corners import frozen_kernel_corners, kernel_corners, parallel_kernel_corners
@@ -45,6 +46,8 @@ _KINDS: dict[type, CoreKind] = {
     Frozen: CoreKind(DirectCodec, "frozen.bench:FrozenBench", frozen_corners, _PREDICTING, FROZEN_POINTS),
     Folded: CoreKind(HandshakeCodec, "folded.bench:FoldedBench", learning_corners, _LEARNING, FOLDED_POINTS),
     AxiPorts: CoreKind(AxiCodec, "axi.bench:AxiBench", learning_corners, _LEARNING, AXI_POINTS),
+    ApbPorts: CoreKind(ApbCodec, "register_buses.bench:ApbBench", learning_corners, _LEARNING, AXI_POINTS),
+    AxiLitePorts: CoreKind(AxiLiteCodec, "register_buses.bench:AxiLiteBench", learning_corners, _LEARNING, AXI_POINTS),
 }
 _KINDS |= {
     ParallelKernel: _KINDS[Parallel]._replace(corners=parallel_kernel_corners),

@@ -125,10 +125,12 @@ class RegisterPorts(Interface):
 
     Attributes:
         transfer_clocks: From one transfer to the next, when neither side waits.
+        closing_clocks: From the edge that raises the core's `out_valid` to the one that takes the next header.
     """
 
     has_registers = has_irq = True
     transfer_clocks: ClassVar[int]
+    closing_clocks: ClassVar[int]
 
     @property
     def longest_wait(self) -> int:
@@ -139,13 +141,24 @@ class RegisterPorts(Interface):
 
     @property
     def timing(self) -> Timing:
-        """The interval is that of a host that writes a sample, and reads `result` until it is ready."""
-        inner = self.core.timing
-        return replace(inner, interval=Clocks(*map(self._interval, inner.latency)))
+        """The interval is that of a host that writes a sample, waits for `irq`, reads `result` and clears `events`."""
+        inner, around = self.core.timing, self._writing_clocks() + self.closing_clocks
+        return replace(inner, interval=Clocks(*(latency + around for latency in inner.latency)))
 
-    def _interval(self, latency: int) -> int:
-        step = self.transfer_clocks
-        return step * (Packets(self.core.design).sample_beats + -(-(latency + 1) // step))
+    def _writing_clocks(self) -> int:
+        """From the edge that takes a header to the one at which the core takes the last word."""
+        design, step = self.core.design, self.transfer_clocks
+        packets = Packets(design)
+        if design.words == 1:
+            return step * (packets.sample_beats - 1)
+        # A beat waits for room in a queue, from which the core takes one word in each clock.
+        written = handed = words = 0
+        for beat in range(1, packets.sample_beats):
+            written = max(written + step, handed)
+            whole = beat * packets.beat_features // design.word_features
+            due = design.words if beat == packets.sample_beats - 1 else whole
+            handed, words = written + due - words if due > words else handed, due
+        return handed
 
     @property
     def option_text(self) -> str:
@@ -155,7 +168,7 @@ class RegisterPorts(Interface):
 class ApbPorts(RegisterPorts):
     """APB4, and an interrupt."""
 
-    transfer_clocks = 2
+    transfer_clocks, closing_clocks = 2, 8
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
@@ -169,7 +182,7 @@ class ApbPorts(RegisterPorts):
 class AxiLitePorts(RegisterPorts):
     """AXI4-Lite, and an interrupt."""
 
-    transfer_clocks = 3
+    transfer_clocks, closing_clocks = 4, 12
 
     @property
     def bundles(self) -> dict[str, list[Port]]:

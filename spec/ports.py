@@ -39,8 +39,8 @@ def sample_ports(design: "Design", handshake: bool) -> list[Port]:
     """The ports that take a sample. With a handshake it comes in words, and the core says when it takes one."""
     label = "The label: 1 for +1, and 0 for -1." if design.classes == 2 else "The label, as a class from 0."
     training = [
-        _in("y", design.class_bits, label),
-        _in("train", 1, "1 learns from the sample, and 0 only predicts."),
+        _in("y", design.class_bits * design.learns, label),
+        _in("train", int(design.learns), "1 learns from the sample, and 0 only predicts."),
         _in("gamma_shift", design.gamma_shift_bits, "How many times the step size is halved for this sample."),
     ]
     if handshake:

@@ -14,9 +14,9 @@ from svmgen.energy.technology import Technology, cell_tables
 from svmgen.sim.codecs.base import Channel, PortValues
 from svmgen.sim.kinds import kind_of
 from svmgen.sim.reference import Reference
-from svmgen.sim.transactions import Read, Sample, WeightAccess, places, write_all
+from svmgen.sim.transactions import Read, Sample, WeightAccess, Write, places, write_all
 from svmgen.spec import DesignFolder, InputError, TargetError
-from svmgen.spec.architectures import timing_of
+from svmgen.spec.architectures import interface_of, timing_of
 
 from .samples import Samples
 
@@ -39,11 +39,14 @@ class ActivityBench:
     def __init__(self, folder: DesignFolder, simulation: Simulation) -> None:
         self._folder, self._simulation, design = folder, simulation, folder.design
         self._codec, self._reference, self._timing = kind_of(design).codec(design), Reference(design), timing_of(design)
-        self._widths = design.inputs | design.outputs
+        self._widths, self._waits_for_results = design.inputs | design.outputs, interface_of(design).has_irq
+        self._takes_answers = {channel.answer_ready: 1 for channel in self._codec.channels.values()}
         # So many samples fill the pipeline before toggles count.
         self._lead = 1 + -(-self._timing.latency.training // self._timing.interval.training)
         # The model's flip-flops take even an asynchronous reset at an edge, so that edge must pass every clock gate.
         simulation.run(1, self._codec.reset(True) | {"scan_enable": design.reset == "async"})
+        if setup := self._codec.setup():
+            self._complete(self._codec.channels[Write], setup, 1)
 
     def load(self, weights: ArrayLike) -> None:
         writes = list(write_all(self._folder.design, np.ravel(weights).tolist()))
@@ -69,9 +72,10 @@ class ActivityBench:
             if chunk[0] or channel.answer_valid:
                 self._check_results(given, due, train)
         toggles = self._simulation.take_toggles()
-        if not 0 < len(due) <= self._lead * len(answers):
+        # A host that waits for each result is owed none at the end. On other ports, some are still under way.
+        if len(due) not in ((0,) if self._waits_for_results else range(1, self._lead * len(answers) + 1)):
             raise self._fault(f"{channel.answer_valid} does not give one result for each sample")
-        if channel.answer_valid:
+        if channel.answer_valid and due:
             self._check_results(self._collect(channel, len(due)), due, train)
         if train and Read in codec.channels:
             self._access(list(map(Read, places(self._folder.design))))
@@ -80,7 +84,8 @@ class ActivityBench:
     def _check_results(self, given: Mapping[str, Bits], due: deque[tuple[int, PortValues]], train: bool) -> None:
         taken = [due.popleft() for _ in range(_transfers(given))]
         for port, bits in self._columns([answer for _, answer in taken]).items():
-            if (wrong := (given[port] != bits).any(axis=1)).any():
+            counts = np.array([port in answer for _, answer in taken])
+            if (wrong := (given[port] != bits).any(axis=1) & counts).any():
                 where = f"sample {taken[wrong.argmax()][0]} of {'training' if train else 'prediction'}"
                 raise self._fault(f"{port} differs from the golden model at {where}")
 
@@ -90,35 +95,45 @@ class ActivityBench:
         for numbers in np.array_split(np.arange(len(accesses)), len(accesses) // _CHUNK + 1):
             chunk = [accesses[number] for number in numbers]
             due = [answer for each in chunk for answer in codec.answers(each, self._reference.read(each.place))]
-            given = [self._exchange(channel, [row for each in chunk for row in codec.requests(each)], len(due))]
-            if owed := len(due) - _transfers(given[0]):
-                given.append(self._collect(channel, owed))
+            given = self._complete(channel, [row for each in chunk for row in codec.requests(each)], len(due))
             for port, bits in self._columns(due).items():
-                if not np.array_equal(np.concatenate([each[port] for each in given]), bits):
+                if not np.array_equal(given[port], bits):
                     raise self._fault("a weight differs from the golden model after training")
+
+    def _complete(self, channel: Channel, requests: list[PortValues], answers: int) -> dict[str, Bits]:
+        """Offer the requests, and return so many answers."""
+        given = [self._exchange(channel, requests, answers)]
+        if owed := answers - _transfers(given[0]):
+            given.append(self._collect(channel, owed))
+        return {port: np.concatenate([each[port] for each in given]) for port in given[0]}
 
     def _collect(self, channel: Channel, answers: int) -> dict[str, Bits]:
         """Wait for so many answers, with no new request."""
-        return self._exchange(channel._replace(request_ready=channel.answer_valid), [{}] * answers, answers)
+        return self._offer(channel, [{}] * answers, [channel.answer_valid] * answers, answers)
 
     def _exchange(self, channel: Channel, requests: list[PortValues], most: int, samples: int = 0) -> dict[str, Bits]:
         """Offer each request until it is taken, and return the answers that come meanwhile, `most` at most."""
-        ready, valid, timing = channel.request_ready, channel.answer_valid, self._timing
-        inputs: dict[str, Bits | int] = {**self._codec.reset(False), **self._columns(requests)}
-        inputs |= {channel.answer_ready: 1, self._codec.channels[Sample].answer_ready: 1}
+        return self._offer(channel, requests, [self._codec.awaited(channel, each) for each in requests], most, samples)
+
+    def _offer(
+        self, channel: Channel, requests: list[PortValues], awaited: list[str], most: int, samples: int = 0
+    ) -> dict[str, Bits]:
+        valid, timing = channel.answer_valid, self._timing
+        inputs: dict[str, Bits | int] = {**self._codec.reset(False), **self._columns(requests), **self._takes_answers}
         arithmetic = timing.startup + 2 * (samples + self._lead) * timing.interval.training
         timeout = arithmetic + _HANDSHAKE_TIMEOUT * len(requests)
         try:
-            return self._simulation.exchange(inputs, [ready] * len(requests), valid, most, timeout)
+            return self._simulation.exchange(inputs, awaited, valid, most, timeout)
         except HandshakeError:
-            raise self._fault(f"{ready} or {valid} does not keep to its handshake") from None
+            ports = " or ".join(filter(None, dict.fromkeys([*awaited, valid])))
+            raise self._fault(f"{ports} does not keep to its handshake") from None
 
     def _columns(self, transfers: Sequence[PortValues]) -> dict[str, Bits]:
-        """For each port of these transfers that the core has, a row of bits for each transfer."""
-        columns = {}
-        for port in filter(self._widths.get, transfers[0] if transfers else ()):
-            width = self._widths[port] // np.size(transfers[0][port])
-            values = np.array([each[port] for each in transfers], object if width > 64 else np.int64)
+        """For each port of these transfers that the core has, a row of bits for each transfer, or else of zeros."""
+        columns, examples = {}, {port: value for each in transfers for port, value in each.items()}
+        for port in filter(self._widths.get, examples):
+            width = self._widths[port] // np.size(examples[port])
+            values = np.array([each.get(port, 0) for each in transfers], object if width > 64 else np.int64)
             columns[port] = to_bits(values, width)
         return columns
 

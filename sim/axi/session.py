@@ -12,7 +12,8 @@ from svmgen.spec.packets import TRAIN_BIT
 from svmgen.spec.registers import registers
 
 from ..bench import CoreBench, weight_name
-from ..codecs.axi import AxiCodec, little_endian
+from ..codecs.axi import AxiCodec
+from ..codecs.bus import little_endian
 from ..reference import Result, label_bits
 from ..transactions import Place, Read, Sample, Write, places
 from .host import AxiHost, expect

@@ -56,6 +56,14 @@ class Codec(ABC):
     def answers(self, access: WeightAccess, stored: int) -> list[PortValues]:
         """The outputs of each transfer that answers an access to a weight that holds `stored`."""
 
+    def setup(self) -> list[PortValues]:
+        """The inputs of any one write that must come before the first sample. It uses the channel of `Write`."""
+        return []
+
+    def awaited(self, channel: Channel, request: PortValues) -> str:
+        """The output that is high in the last clock of this request. Without one, the request lasts one clock."""
+        return channel.request_ready
+
     def visible(self, weights: Weights) -> PortValues:
         """The outputs that show the weights at all times, if there are any."""
         return {}
