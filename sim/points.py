@@ -1,6 +1,7 @@
 """The named coverage points, and those of each kind of core."""
 
 from svmgen.spec import Design
+from svmgen.spec.architectures import architecture_of
 
 _ARITHMETIC = {
     "most_negative_operands": "Every feature and every feature's weight is at its most negative value.",
@@ -96,16 +97,28 @@ _KERNEL = {
     "centre_moved": "A sample meets a centre that the host has changed.",
     "centres_restored": "A restore brings back a centre that the host has changed.",
 }
+_STAGES = {
+    "pipeline_full": "A sample enters a pipeline that has one in every stage.",
+    "lone_sample": "A sample reaches the last stage with no other behind it.",
+    "reset_in_full_pipeline": "Reset meets a sample in every stage.",
+}
+_OVERLAP = {
+    "word_while_working": "A word passes while the core works on the sample before.",
+    "word_while_result_waits": "A word passes while the result of the sample before waits.",
+    "last_word_held_back": "A sample's last word is offered before the result of the one before has passed.",
+    "reset_with_two_samples": "Reset meets a sample under way, and words of the next.",
+}
 _FIELD = _DECAY | _CLASS_WEIGHTS | _GAMMA | _RESTORE | _FEATURE_BITS | _CLOCK_GATES
 
 POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS | _FROZEN
 POINTS |= _FIELD | _GAMMA_BUS | _RESTORE_NO_BUS | _RESTORE_PARALLEL | _RESTORE_HANDSHAKES | _KERNEL
+POINTS |= _STAGES | _OVERLAP
 
 _PLAIN = (*_CLASSES, *_CLASSES_NO_BUS, *_FIELD, *_RESTORE_NO_BUS, *_KERNEL)
-PARALLEL_POINTS = (*_ARITHMETIC, *_NO_BUS, *_PARALLEL, *_PLAIN, *_RESTORE_PARALLEL)
-FOLDED_POINTS = (*_ARITHMETIC, *_NO_BUS, *_HANDSHAKES, *_FOLDED, *_PLAIN, *_RESTORE_HANDSHAKES)
+PARALLEL_POINTS = (*_ARITHMETIC, *_NO_BUS, *_PARALLEL, *_PLAIN, *_RESTORE_PARALLEL, *_STAGES)
+FOLDED_POINTS = (*_ARITHMETIC, *_NO_BUS, *_HANDSHAKES, *_FOLDED, *_PLAIN, *_RESTORE_HANDSHAKES, *_OVERLAP)
 AXI_POINTS = (*_ARITHMETIC, *_HANDSHAKES, *_BUS, *_CLASSES, *_FIELD, *_GAMMA_BUS, *_RESTORE_HANDSHAKES, *_KERNEL)
-FROZEN_POINTS = (*_FROZEN, "gap", *_CLOCK_GATES, *_KERNEL)
+FROZEN_POINTS = (*_FROZEN, "gap", *_CLOCK_GATES, *_KERNEL, *_STAGES)
 # Behind a front end, these need a sample with suitable kernel values.
 SOLVED_POINTS = (*(name for name in _ARITHMETIC if name != "load_bias"), *_DECAY, "load_hides_saturation")
 
@@ -121,6 +134,8 @@ def points_of_other_options(design: Design) -> set[str]:
         (min(design.read_bits) < design.learner_bx, ["unread_bits_set"]),
         (not all(design.has_weight), ["load_dropped_feature"]),
         (design.clock_gate, [*_CLOCK_GATES]),
+        (design.pipeline > 0, [*_STAGES]),
+        (architecture_of(design).overlaps, [*_OVERLAP]),
         (design.kernel is not None, [*_KERNEL]),
         (design.centre_map is not None, ["centre_moved", "centres_restored"]),
         (design.restore, ["centres_restored"]),

@@ -117,6 +117,8 @@ class AxiPorts(Interface):
         ends = [min(word * design.word_features, design.dim) for word in range(1, design.words + 1)]
         needed = [-(-end // packets.beat_features) for end in ends]
         rest = sum(max(1, later - earlier) for earlier, later in pairwise(needed))
+        if self.core.overlaps:  # then only the last word waits for the core
+            return max(1 + needed[0] + rest, occupied) + 1
         return max(1 + needed[0], occupied) + 1 + rest
 
 

@@ -36,6 +36,7 @@ ROLES = {
     "update": Role("weight update"),
     "random": Role("random bits"),
     "clamp": Role("clamps"),
+    "pipeline": Role("pipeline registers between blocks"),
     "lane": Role("feature and weight registers"),
     "tile": Role("load decoder"),
     "core": Role("control and result registers"),

@@ -27,6 +27,7 @@ class Style:
         inverts_reset: The top module takes `rst_n`, and makes from it the synchronous `rst` that all others take.
         released: With the registers and module names of Verilog style 1, as the twin of a stored core needs them.
         outline: For a census alone. It leaves out the cells of blocks that take a long search to arrange them.
+        unstaged: Without the registers of a pipeline, as the twin in a proof is.
     """
 
     behavioral: bool = False
@@ -34,6 +35,7 @@ class Style:
     inverts_reset: bool = False
     released: bool = False
     outline: bool = False
+    unstaged: bool = False
 
     def port_name(self, block: Block, port: str) -> str:
         active_low = self.asynchronous or (self.inverts_reset and block.is_top)
@@ -113,6 +115,11 @@ class Scope:
     def register(self, name: str, value: Value, enable: Value | None = None, reset: int | None = 0) -> Value:
         """A new net that `flip_flop` drives."""
         return self.flip_flop(self.signal(name, len(value)), value, enable, reset)
+
+    def delayed(self, name: str, value: Value) -> Value:
+        """A value one clock later, from a register with no reset and no enable. The block needs no `rst` for it."""
+        self._add_flip_flop(FlipFlop(register := self.signal(name, len(value)), value, None, None, LOW), None)
+        return register
 
     def flip_flop(
         self, register: Value, value: Value, enable: Value | None = None, reset: int | None = 0, clear: Value = NOTHING

@@ -51,8 +51,11 @@ class FoldedBench(PortBench):
         for place in ((0, 0), (last_row, bias - 1), (last_row, bias), *coordinates):
             for lead, kind in itertools.product(range(timing.weight_access + 1), (Write, Read)):
                 yield from self._request_before_last_word(kind, place, lead)
+        if self.scoreboard.overlaps:
+            yield from self._overlaps()
         for delay in sorted(
             {0, 1, 2, timing.measuring, timing.measuring + 1, work // 2, work - 3, work - 2, work - 1, work, work + 1}
+            | {*self._stage_delays()}
         ):
             yield from self._offer(*map(Cycle, self._any_words()))
             yield from self._idle(delay)
@@ -64,6 +67,25 @@ class FoldedBench(PortBench):
         yield from self._read([*beyond, *places(design)])
         if design.restore:
             yield from self._restores()
+
+    def _stage_delays(self) -> Iterator[int]:
+        """The clocks after a last word at which a pipeline's stages still hold the end of a score or of an update."""
+        for end, stage in itertools.product(self.timing.latency, range(self.design.pipeline)):
+            yield end - 3 - stage
+
+    def _overlaps(self) -> Iterator[Cycle]:
+        """The next sample's early words at each phase of the work on the one before, and then a reset among them."""
+        work = self.timing.latency.training
+        yield _RESET
+        yield from self._offer(*map(Cycle, self._any_words()))
+        for delay in sorted({0, 1, work // 2, work - 2, work - 1, work, work + 1}):
+            *early, last = map(Cycle, self._any_words())
+            yield from self._idle(delay)
+            yield from self._offer(*early)
+            yield last  # too soon
+            yield from self._offer(_TAKE_RESULT, last)
+        yield from self._offer(Cycle(self._any_words()[0]))
+        yield _RESET
 
     def _restores(self) -> Iterator[Cycle]:
         """A sample's last word at each point of a restore, another restore while its result waits, and a reset."""
@@ -104,6 +126,7 @@ class FoldedBench(PortBench):
                 requests, small = dice.choice((0.0, 0.1, 0.6)), dice.random() < 0.5
             reset = cycle > cycles // 4 and dice.random() < 0.005 / design.words
             clocks, offered = 1 if reset else dice.randint(1, self.scoreboard.quiet_clocks), dice.random() < offers
+            clocks = min(clocks, self.scoreboard.clocks_for(offered))
             word = Sample(
                 dice.features(design.word_features), dice.label(beyond=True), dice.random() < 0.8, dice.gamma_shift()
             )
@@ -117,7 +140,7 @@ class FoldedBench(PortBench):
         core = self.scoreboard
         for cycle in cycles:
             while not (core.weight_ready if cycle.access else core.in_ready if cycle.sample else core.result):
-                yield replace(cycle, clocks=core.quiet_clocks)
+                yield replace(cycle, clocks=core.clocks_for(cycle.sample is not None))
             yield cycle
 
     def _idle(self, clocks: int) -> Iterator[Cycle]:

@@ -1,6 +1,9 @@
 """The timing of a folded core's handshakes."""
 
 from dataclasses import replace
+from functools import cached_property
+
+from svmgen.spec.architectures import architecture_of
 
 from ..codecs.plain import HandshakeCodec
 from ..reference import Result
@@ -13,6 +16,10 @@ class FoldedScoreboard(Scoreboard):
 
     codec_type = HandshakeCodec
 
+    @cached_property
+    def overlaps(self) -> bool:
+        return architecture_of(self.design).overlaps
+
     def reset(self) -> None:
         super().reset()
         self._now = self._access_ends = 0
@@ -23,8 +30,14 @@ class FoldedScoreboard(Scoreboard):
         self._answer: Expected = {}
 
     @property
-    def in_ready(self) -> bool:
+    def free(self) -> bool:
+        """Whether the core could start on a sample."""
         return self._now >= self._work_ends and self.result is None
+
+    @property
+    def in_ready(self) -> bool:
+        early = self.overlaps and len(self._features) + self.design.word_features < self.design.dim
+        return self.free or (early and self._now >= self.timing.startup)
 
     @property
     def weight_ready(self) -> bool:
@@ -35,6 +48,10 @@ class FoldedScoreboard(Scoreboard):
         """How many edges are to come in which no output that counts will move, and one more."""
         return max(1, self._work_ends - self._now) if self._now > self._access_ends else 1
 
+    def clocks_for(self, offering: bool) -> int:
+        """How long the inputs can stay as they are, with a word on offer or without, before anything passes."""
+        return 1 if offering and self.in_ready else self.quiet_clocks
+
     def expected(self) -> Expected:
         answer = (self._now == self._access_ends and self._answer) or {"read_valid": 0, "read_value": None}
         saturated = None if self._clamping and not self.saturated else self.saturated
@@ -44,10 +61,14 @@ class FoldedScoreboard(Scoreboard):
     def edge(self, cycle: Cycle) -> None:
         if cycle.reset:
             self.hits["reset_while_working"] += self._under_way is not None
+            self.hits["reset_with_two_samples"] += bool(self._under_way and self._features)
             self.reset()
             return
         self._now += cycle.clocks - 1
         word, access = cycle.sample if self.in_ready else None, cycle.access if self.weight_ready else None
+        self.hits["word_while_working"] += bool(word and self._under_way)
+        self.hits["word_while_result_waits"] += bool(word and self.result)
+        self.hits["last_word_held_back"] += bool(cycle.sample and not word and self._features)
         self.result = None if cycle.take_result else self.result
         self.hits["input_stalled"] += bool(cycle.sample and not word)
         self.hits["result_stalled"] += bool(self.result)

@@ -1,5 +1,6 @@
 """Directed stimulus for a kernel core: its front end's corners, and its learner's as far as samples can cause them."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -40,7 +41,7 @@ def kernel_corners(design: Design) -> Script:
 
 def parallel_kernel_corners(design: Design) -> Script:
     met = _through_front_end(design, meetings(design.learner))
-    return _meeting_at_the_learner([*met, *kernel_corners(design)])
+    return _meeting_at_the_learner([*met, *kernel_corners(design)], design.pipeline)
 
 
 def frozen_kernel_corners(design: Design) -> Script:
@@ -48,6 +49,7 @@ def frozen_kernel_corners(design: Design) -> Script:
     samples = list(map(Sample, geometry_of(design).landmarks))
     yield RESET
     yield from samples
+    yield from [IDLE] * design.pipeline
     yield from (IDLE, Cycle(samples[0]), Cycle(samples[-1], reset=True), IDLE)
     yield from single_bits(design)
 
@@ -88,12 +90,14 @@ def _through_front_end(design: Design, script: Script) -> Iterator[Cycle]:
         yield replace(cycle, sample=sample, noise=IDLE.noise)
 
 
-def _meeting_at_the_learner(script: Script) -> Iterator[Cycle]:
-    """Loads, restores and resets come one clock later, as the samples do that pass the front end."""
-    held = IDLE
+def _meeting_at_the_learner(script: Script, stages: int) -> Iterator[Cycle]:
+    """Loads, restores and resets come as much later as the samples do that pass the front end, with its stages."""
+    held = deque([IDLE] * (stages + 1))
     yield Cycle(reset=True)
-    for cycle in in_cycles([*script, IDLE]):
-        yield Cycle(cycle.sample, held.access, restore=held.restore)
-        held = IDLE if cycle.reset else cycle
+    for cycle in in_cycles([*script, *held]):
+        for sample in [cycle.sample, *[None] * (stages * cycle.reset)]:
+            due = held.popleft()
+            yield Cycle(sample, due.access, restore=due.restore)
+            held.append(IDLE if cycle.reset else cycle)
         if cycle.reset:
             yield cycle

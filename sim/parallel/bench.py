@@ -5,18 +5,32 @@ from collections.abc import Iterator
 
 from ..bench import PortBench
 from ..results import Mismatch
-from ..transactions import IDLE, Cycle, Sample, Script, Write, in_cycles
+from ..transactions import IDLE, RESET, Cycle, Sample, Script, Write, in_cycles
 from .scoreboard import ParallelScoreboard
 
 
 class ParallelBench(PortBench):
     scoreboard_type = ParallelScoreboard
 
+    async def corners(self, script: Script) -> list[Mismatch]:
+        return await self.play(itertools.chain(script, self._stages() if self.design.pipeline else ()))
+
     async def random(self, cycles: int) -> list[Mismatch]:
         return await self.play(itertools.chain(self.dice.fresh_start(), self._traffic(cycles), [IDLE]))
 
     async def play(self, script: Script) -> list[Mismatch]:
         return await self.run(itertools.chain(in_cycles(script), [IDLE] * self.timing.latency.prediction))
+
+    def _stages(self) -> Script:
+        """A sample alone in the pipeline, a stream with one gap, and a reset that finds a sample in every stage."""
+        depth = self.timing.latency.prediction
+        yield from (*self.dice.fresh_start(), *[IDLE] * depth)
+        for pattern in ([True], [False] * depth, [True] * (depth + 1), [False], [True] * depth):
+            for offered in pattern:
+                yield (
+                    Sample(self.dice.features(), self.dice.label(), True, self.dice.gamma_shift()) if offered else IDLE
+                )
+        yield RESET
 
     def _traffic(self, cycles: int) -> Iterator[Cycle]:
         """Bursts with their own rates of samples and writes, rare resets, and noise on inputs that do not count."""

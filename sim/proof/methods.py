@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import singledispatch
 from itertools import chain, islice
 
@@ -28,26 +28,37 @@ _MOST_FIXED_BITS = 12
 
 @dataclass(frozen=True)
 class Sides:
-    """The file, what is wrong with the wiring of its modules, and the behavioural core."""
+    """The file, what is wrong with the wiring of its modules, and the behavioural core.
+
+    `namesakes` has the twin's name for each module of the file that has another, because it held a pipeline's stages.
+    """
 
     ours: Netlist
     faults: Mapping[str, str]
     twin: Netlist
+    namesakes: Mapping[str, str] = field(default_factory=dict)
 
     def miter(self, name: str) -> Miter:
         """Cut at the instances that both have, whose modules get proofs of their own, and flatten the others."""
         ours, twin = (
-            {(cell.name, cell.type) for cell in netlist[name].cells if cell.type in netlist}
-            for netlist in (self.ours, self.twin)
+            {(cell.name, self._in_twin(cell.type)) for cell in netlist[own].cells if cell.type in netlist}
+            for netlist, own in ((self.ours, name), (self.twin, self._in_twin(name)))
         )
         kept = {instance for instance, _ in ours & twin}
-        return Miter(Cut(self.ours, self.faults, name, kept), Cut(self.twin, {}, name, kept))
+        return Miter(Cut(self.ours, self.faults, name, kept), Cut(self.twin, {}, self._in_twin(name), kept))
 
     def flattened(self, name: str) -> Cut:
         """The file's module with all its instances, if it has its twin's ports and nothing else."""
         ours = Cut(self.ours, self.faults, name, ())
-        check_kinds(ours, Cut(self.twin, {}, name, ()))
+        check_kinds(ours, Cut(self.twin, {}, self._in_twin(name), ()))
         return ours
+
+    def has_operators(self, name: str) -> bool:
+        """Whether the file writes this module's arithmetic as its twin does, so that the solver can pair them."""
+        return any(cell.type in ("$mul", "$add", "$sub") for cell in self.ours[name].cells)
+
+    def _in_twin(self, name: str) -> str:
+        return self.namesakes.get(name, name)
 
 
 @dataclass(frozen=True)
@@ -129,7 +140,7 @@ def _dot(block: Dot, name: str, sides: Sides) -> Identity:
 
 @plan.register
 def _distances(block: Distances, name: str, sides: Sides) -> Plan | Identity:
-    if any(cell.type == "$mul" for cell in sides.ours[name].cells):
+    if sides.has_operators(name):
         return Plan("arithmetic", sides.miter(name))
     cut = sides.flattened(name)
     bits = iter(cut.sources["x"])
@@ -143,7 +154,7 @@ def _distances(block: Distances, name: str, sides: Sides) -> Plan | Identity:
 
 @plan.register
 def _square_sum(block: SquareSum, name: str, sides: Sides) -> Plan | Identity:
-    if any(cell.type == "$mul" for cell in sides.ours[name].cells):
+    if sides.has_operators(name):
         return Plan("arithmetic", sides.miter(name))
     cut = sides.flattened(name)
     bits = iter(cut.sources["differences"])
@@ -154,7 +165,7 @@ def _square_sum(block: SquareSum, name: str, sides: Sides) -> Plan | Identity:
 
 @plan.register
 def _scores(block: Scores, name: str, sides: Sides) -> Plan | Identity:
-    if any(cell.type == "$mul" for cell in sides.ours[name].cells):
+    if sides.has_operators(name):
         return Plan("arithmetic", sides.miter(name))
     cut = sides.flattened(name)
     bits = iter(cut.sources["features"])

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from svmgen.hdl.build.block import Block
 from svmgen.hdl.build.clock_gate import CLOCK_GATE
 from svmgen.hdl.emit import module_texts
+from svmgen.hdl.pipeline.pipelined import Pipelined
 from svmgen.hdl.top import checked_census, style_of
 from svmgen.spec import DesignFolder, InputError, ToolError, tools
 from svmgen.spec.files import PathLike
@@ -22,6 +24,7 @@ from .netlist import read_netlist
 from .results import BlockProof, MismatchError, Proof, UnprovableError
 from .solver import solve
 from .source import plain_verilog
+from .stages import check_stages, unstaged_name, without_stages
 from .wiring import wiring_faults
 
 log = logging.getLogger(__name__)
@@ -45,10 +48,14 @@ def prove(directory: PathLike, *, timeout: float = DEFAULT_TIMEOUT) -> Proof:
     with scratch_folder() as scratch:
         try:
             blocks, sides = _read(folder, scratch)
+            pipelines = {name: block for name, block in blocks.items() if isinstance(block, Pipelined)}
+            unbalanced = dict(_unbalanced(pipelines, sides))
+            sides = replace(sides, ours=without_stages(sides.ours, folder.design.name, pipelines))
         except UnprovableError as error:
             outcomes = [BlockProof(folder.design.name, "reading", "not proved", str(error))]
         else:
-            outcomes = _compare(yosys, blocks, sides, scratch, timeout)
+            balanced = {name: block for name, block in blocks.items() if name not in unbalanced}
+            outcomes = [*unbalanced.values(), *_compare(yosys, balanced, sides, scratch, timeout)]
     check_same_verilog(folder, DesignFolder.open(folder))
     return Proof(folder=folder, yosys=version, timeout=float(timeout), blocks=tuple(outcomes))
 
@@ -62,7 +69,7 @@ def _find_yosys() -> tuple[str, str]:
 
 def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]:
     design = folder.design
-    style = replace(style_of(design), behavioral=True, released=verilog_style(folder) == 1)
+    style = replace(style_of(design), behavioral=True, unstaged=True, released=verilog_style(folder) == 1)
     census = checked_census(design, style)
     gate = CLOCK_GATE.module_name(design.name) if design.clock_gate else ""
     text, pulses = plain_verilog(read_content(folder.verilog, _MOST_BYTES), gate)
@@ -73,7 +80,20 @@ def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]
         raise UnprovableError(f"The behavioural core is at fault: {fault}")
     # A block that the file does without is flattened into the twin of the module that would hold it.
     blocks = {name: block for block in census if (name := block.module_name(design.name)) in ours}
-    return blocks, Sides(ours, faults, twin)
+    named = {block.module_name(design.name): block for block in census}
+    namesakes = {name: other for name in ours if name != (other := unstaged_name(name, design.name)) and other in named}
+    return blocks | {name: named[other] for name, other in namesakes.items()}, Sides(ours, faults, twin, namesakes)
+
+
+def _unbalanced(pipelines: dict[str, Pipelined], sides: Sides) -> Iterator[tuple[str, BlockProof]]:
+    """The pipelines whose registers do more than delay their outputs by the design's number of clocks."""
+    for name, block in pipelines.items():
+        try:
+            check_stages(sides.ours, sides.faults, name, block.stages)
+        except MismatchError as error:
+            yield name, BlockProof(name, "stages", "differs", str(error))
+        except UnprovableError as error:
+            yield name, BlockProof(name, "stages", "not proved", str(error))
 
 
 def _by_algebra(name: str, identity: Identity, timeout: float) -> BlockProof:

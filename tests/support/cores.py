@@ -63,7 +63,7 @@ def label(value):
         ]
         options += ["-weights_" + "_".join(map(str, value.class_weights))] if value.class_weights else []
         options += [f"-kernel_{value.learner_dim}" + "-frozen" * value.frozen] if value.kernel else []
-        options += ["-gated"] * value.clock_gate
+        options += ["-gated"] * value.clock_gate + [f"-stages_{value.pipeline}"] * bool(value.pipeline)
         options += ["-bits_" + "_".join(map(str, value.feature_bits))] if value.learns and value.feature_bits else []
         return f"d{value.dim}-{value.bx}-{value.bf}-{value.bw}-{shifts}{''.join(options)}{trained}"
     return None
@@ -229,3 +229,42 @@ def random_kernel(seed):
         design = replace(design, kernel=replace(design.kernel, table=table))
     design = with_reset_weights(design, seed) if seed % 5 == 0 or rng.random() < 0.5 else design
     return replace(design, frozen=seed % 5 == 0, clock_gate=rng.random() < 0.3)
+
+
+def _pipelined(design, stages, **options):
+    return replace(design, pipeline=stages, **options)
+
+
+_THREE_FROZEN = replace(with_reset_weights(replace(SMALL, classes=3)), frozen=True)
+# Stages meet each kind of core that can have them, each arithmetic, clock gates, both resets and the field's options.
+PIPELINED = [
+    _pipelined(SMALL, 2, lanes=2),
+    _pipelined(_THREE_FROZEN, 3),
+    _pipelined(FROZEN_KERNEL, 4, arith="behavioral"),
+    _pipelined(SMALL_KERNEL, 2, restore=True, gamma_steps=3),
+    _pipelined(FOLDED_KERNEL, 1, arith="carry-save", clock_gate=True),
+    _pipelined(FIELD[2], 3),
+    _pipelined(SAVING[5], 2),
+    _pipelined(FIELD[5], 5, reset="async", clock_gate=True),
+    _pipelined(_THREE_FROZEN, 32, arith="behavioral", clock_gate=True, reset="async"),
+    _pipelined(FROZEN_KERNEL, 5, reset="sync-low"),
+    _pipelined(FOLDED_KERNEL, 3, arith="behavioral", lanes=3),
+    _pipelined(FIELD[1], 2),
+    _pipelined(SMALL_KERNEL, 3, bus="axi", arith="behavioral"),
+]
+
+
+def random_pipeline(seed):
+    """A small core of any kind that can have stages, with any options."""
+    rng = random.Random(f"stages {seed}")
+    if seed % 3 == 0:
+        design = random_kernel(seed // 3)
+    elif seed % 3 == 1:
+        design = random_saving_options(seed // 3)
+        design = replace(design, lanes=design.lanes or rng.randint(1, design.dim))
+    else:
+        others = random_options(seed)
+        design = replace(random_design(seed), classes=others.classes, arith=others.arith, reset=others.reset)
+        design = replace(with_reset_weights(design, seed), frozen=True, clock_gate=rng.random() < 0.3)
+        design = with_feature_bits(design, seed) if rng.random() < 0.5 else design
+    return replace(design, pipeline=rng.choice([1, 1, 2, 3, 5, 9]))

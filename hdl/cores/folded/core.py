@@ -1,5 +1,6 @@
 """The folded core: P lanes that sweep over weights in a memory."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
@@ -10,14 +11,18 @@ from amaranth.lib.wiring import In, Out, Signature
 from ...arith.adders import Adder
 from ...arith.argmax import Greater
 from ...arith.words import Format
-from ...build.logic import any_of, pieces, resized, select
-from ...build.scope import NOTHING, Nets, Scope
+from ...build.logic import any_of, count_bits, pieces, resized, select, split
+from ...build.scope import HIGH, LOW, NOTHING, Nets, Scope
 from ...learn.features import top_bits_of
-from ...learn.lanes import span
+from ...learn.lanes import Span, span
 from ...learn.random_bits import RandomLanes, for_index, noise_bits
+from ...pipeline import delays
+from ...pipeline.pipelined import Pipelined
 from ..learning import LearningCore
+from .intake import sample_ports
 from .memory import Ram, Rom, packed
 from .sequencer import Access, Sequencer
+from .stages import WordScore, WordUpdate, accumulated
 
 
 class FoldedCore(LearningCore):
@@ -37,6 +42,11 @@ class FoldedCore(LearningCore):
     def can_abort(self) -> bool:
         return self.inside_bus and not self.behind_kernel and self.design.words > 1
 
+    @property
+    def overlaps(self) -> bool:
+        """Behind a kernel it is the front end that takes the next sample."""
+        return self.architecture.overlaps and not self.behind_kernel
+
     @cached_property
     def lane_bits(self) -> tuple[int, ...]:
         """A lane takes as many bits as the widest feature that passes through it."""
@@ -47,7 +57,7 @@ class FoldedCore(LearningCore):
     def memories(self) -> dict[str, Ram]:
         design = self.design
         shapes = {
-            "features": (design.words, sum(self.lane_bits)),
+            "features": (design.words * (1 + self.overlaps), sum(self.lane_bits)),
             "weights": (design.classifiers * design.words, design.word_features * design.bw),
             "biases": (design.classifiers, design.bw),
         }
@@ -74,7 +84,7 @@ class FoldedCore(LearningCore):
         handshakes = ["in_valid", "in_ready", "train", "out_valid", "out_ready"]
         ports = {port: scope[port] for port in handshakes + ["in_abort", "in_last"] * self.can_abort}
         ports |= {"restoring": access["restoring"], "ending": sweep_ending}
-        sequencer = Sequencer(design, self.can_abort)
+        sequencer = Sequencer(design, self.can_abort, self.overlaps)
         sweep = scope.place("sweep", sequencer, **ports, idle=idle, accessing=access["accessing"])
         taken = sweep["taking"] & sweep["in_last"]
         label = scope.register("label", scope["y"], taken)
@@ -88,13 +98,44 @@ class FoldedCore(LearningCore):
         noise, bias_noise = self._noise(scope, sweep)
         x = self.isolated(scope, "learned_x", features, updating, shared=True)
         weights = self.isolated(scope, "learned_weights", word, updating, shared=True)
-        tile = span(design, design.word_features, bias=False, bits=self.lane_bits)
-        lanes = scope.place("lanes", tile, x=x, weights=weights, noise=noise, **step)
-        bias_lane = scope.place("bias_lane", span(design, 1, bias=True), weights=bias, noise=bias_noise, **step)
+        if design.pipeline:
+            judged, total = self._score_in_stages(scope, sweep, features, word, bias)
+            scope.assign(stepping, self._judge(scope, sweep | judged, total, label))
+            operands = {"x": x, "weights": weights, "noise": noise, "bias": bias, "bias_noise": bias_noise}
+            new = self._update_in_stages(scope, sweep, operands | step)
+        else:
+            tile, bias_tile = self._spans
+            lanes = scope.place("lanes", tile, x=x, weights=weights, noise=noise, **step)
+            bias_lane = scope.place("bias_lane", bias_tile, weights=bias, noise=bias_noise, **step)
+            total = self._score(scope, sweep, (features, word, bias), lanes["total"], bias_lane["total"])
+            scope.assign(stepping, self._judge(scope, sweep, total, label))
+            new = {port: sweep[port] for port in ("updating", "last", "data_row", "data_address")}
+            new |= {"weights": lanes["updated"], "bias": bias_lane["updated"], "stepping": stepping}
+            new["overflow"] = any_of([lanes["overflow"], bias_lane["overflow"]])
 
-        start = self.top_bits(bias) if self.techniques.compressor_tree else bias_lane["total"]
+        updating = new["updating"]
+        new["storing"] = scope.wire("storing_step", updating & new["stepping"]) if design.decay == "step" else updating
+        self._keep_weights(scope, sweep, access, word, new)
+        self._keep_biases(scope, sweep, access, bias, new)
+        weight = select(scope, "chosen_weight", access["lane"], pieces(word, design.bw))
+        found = Mux(access["is_weight"], weight, Mux(access["is_bias"], bias, Const(0, design.bw)))
+        scope.flip_flop(scope["read_value"], scope.wire("found", found), access["reading"])
+        scope.flip_flop(scope["read_valid"], access["reading"])
+        clamped = self.taken_overflow(new["overflow"], new["stepping"])
+        self.drive_saturated(scope, clamped & updating if design.has_clamp else None)
+
+    @property
+    def _spans(self) -> tuple[Span, Span]:
+        """The lanes of a word, and that of the bias."""
+        design = self.design
+        return span(design, design.word_features, bias=False, bits=self.lane_bits), span(design, 1, bias=True)
+
+    def _score(self, scope: Scope, sweep: Nets, fetched: Sequence[Value], products: Value, start: Value) -> Value:
+        """The accumulator. A compressor tree adds what was fetched to it, and otherwise the lanes give their totals."""
+        features, word, bias = fetched
+        start = self.top_bits(bias) if self.techniques.compressor_tree else start
         accumulator = scope.signal("accumulator", self.total_bits)
-        if design.words > 1:
+        if self.design.words > 1:
             aligned = resized(Cat(Const(0, self.x_bits - 1), start), self.total_bits, signed=True)
             start = scope.wire("so_far", Mux(sweep["first"], aligned, accumulator))
         else:
@@ -103,20 +144,46 @@ class FoldedCore(LearningCore):
             scored = self.isolated(scope, "scored_features", features, sweep["scoring"])
             total = scope.place("dot", self.dot, x=scored, f=self.top_bits(word), start=start)["total"]
         else:
-            adder = Adder(replace(tile.total, shift=0), self.start, Format(self.total_bits))
-            total = scope.place("adder", adder, a=lanes["total"], b=start)["result"]
-        scope.flip_flop(accumulator, total, sweep["scoring"])
-        scope.assign(stepping, self._judge(scope, sweep, accumulator, label))
+            adder = Adder(replace(self._spans[0].total, shift=0), self.start, Format(self.total_bits))
+            total = scope.place("adder", adder, a=products, b=start)["result"]
+        return scope.flip_flop(accumulator, total, sweep["scoring"])
 
-        storing = scope.wire("storing_step", updating & stepping) if design.decay == "step" else updating
-        self._keep_weights(scope, sweep | {"storing": storing}, access, word, lanes["updated"])
-        self._keep_biases(scope, sweep | {"storing": storing}, access, bias, bias_lane["updated"])
-        weight = select(scope, "chosen_weight", access["lane"], pieces(word, design.bw))
-        found = Mux(access["is_weight"], weight, Mux(access["is_bias"], bias, Const(0, design.bw)))
-        scope.flip_flop(scope["read_value"], scope.wire("found", found), access["reading"])
-        scope.flip_flop(scope["read_valid"], access["reading"])
-        clamped = self.taken_overflow(any_of([lanes["overflow"], bias_lane["overflow"]]), stepping)
-        self.drive_saturated(scope, clamped & updating if design.has_clamp else None)
+    def _score_in_stages(self, scope: Scope, sweep: Nets, x: Value, word: Value, bias: Value) -> tuple[Nets, Value]:
+        """When and for which row the accumulator holds a score, and the accumulator. Its loop has no stages."""
+        design, width, accumulates = self.design, self.total_bits, self.design.words > 1
+        tag = [sweep["first"][:accumulates], sweep["last"], sweep["data_row"]]
+        block = WordScore(self.lane_bits, design.classifier_bits, width, self.techniques.compressor_tree, len(Cat(tag)))
+        tail = accumulates * (delays.of_sum(width, self.techniques.operators) + delays.MULTIPLEXER)
+        scoring, late = Pipelined(block, design.pipeline, delays.MEMORY_READ, tail).run(
+            scope,
+            "scoring",
+            sweep["scoring"],
+            x=self.isolated(scope, "scored_features", x, sweep["scoring"]),
+            f=self.top_bits(word),
+            bias=self.top_bits(bias),
+            first=sweep["first"],
+            tag=Cat(tag),
+        )
+        first, last, row = split(late["late_tag"], [len(each) for each in tag])
+        total = accumulated(scope, "accumulator", Adder(*[Format(width)] * 3), late["partial"], first, scoring)
+        judging = scope.register("judging", scoring & last)
+        return {"judging": judging, "judged_row": scope.register("judged_row", row, scoring)}, total
+
+    def _update_in_stages(self, scope: Scope, sweep: Nets, operands: Nets) -> Nets:
+        """The new weights, with what says whether and where they are written."""
+        design = self.design
+        tags_step = design.decay == "step" or (self.techniques.speculative_update and design.has_clamp)
+        tag = {port: sweep[port] for port in ("last", "data_row", "data_address")}
+        tag["stepping"] = operands["stepping"][:tags_step]
+        block = WordUpdate(*self._spans, len(Cat(tag.values())))
+        # The row's margin is chosen before the lanes, and the memory's data after them.
+        head = max(delays.MEMORY_READ, (count_bits(design.classifiers) + 1) * delays.MULTIPLEXER)
+        pipeline = Pipelined(block, design.pipeline, head, 2 * delays.MULTIPLEXER)
+        updating, late = pipeline.run(scope, "updating", sweep["updating"], tag=Cat(tag.values()), **operands)
+        new = dict(zip(tag, split(late["late_tag"], [len(each) for each in tag.values()]), strict=True))
+        overflow = late["overflow"] if design.has_clamp else LOW
+        new |= {"stepping": new["stepping"] if tags_step else HIGH, "updating": updating, "overflow": overflow}
+        return new | {"weights": late["updated"], "bias": late["updated_bias"]}
 
     def _noise(self, scope: Scope, sweep: Nets) -> tuple[Value, Value]:
         """The random bits of the lanes, and those of the bias."""
@@ -160,8 +227,7 @@ class FoldedCore(LearningCore):
             x = self._own_bits(scope, x, sweep["in_word"])
         elif used < len(x):
             x = Cat(x[:used], scope.wire("spare_lanes", Mux(sweep["in_last"], 0, x[used:])))
-        nets = {"write": sweep["taking"], "write_address": sweep["in_word"], "write_data": x}
-        nets |= {"read": sweep["fetching"], "read_address": sweep["word"]}
+        nets = sample_ports(scope, sweep, x)
         return self.memories["features"].place_in(scope, nets, scope.signal("features", len(x)))
 
     def _own_bits(self, scope: Scope, x: Value, word: Value) -> Value:
@@ -175,31 +241,39 @@ class FoldedCore(LearningCore):
         masks = {index: mask for index, mask in masks.items() if mask.value != last.value}
         return scope.wire("read_features", x & (scope.case("read_bits", word, masks, last) if masks else last))
 
-    def _keep_weights(self, scope: Scope, sweep: Nets, access: Nets, word: Value, updated: Value) -> None:
+    def _keep_weights(self, scope: Scope, sweep: Nets, access: Nets, word: Value, new: Nets) -> None:
         patched = Cat(
             scope.wire(f"patched{lane}", Mux(scope.equals(f"lane{lane}", access["lane"], lane), access["value"], old))
             for lane, old in enumerate(pieces(word, self.design.bw))
         )
-        nets = self._ports(scope, "weights", sweep, access, updated, patched)
-        nets["write"] = sweep["clearing"] | sweep["storing"] | access["writing"] & access["is_weight"]
+        nets = self._ports(scope, "weights", sweep, access, new, new["weights"], patched)
+        nets["write"] = sweep["clearing"] | new["storing"] | access["writing"] & access["is_weight"]
         nets["read"] = sweep["fetching"] | access["fetching"] & access["is_weight"]
         self.memories["weights"].place_in(scope, nets, word)
 
-    def _keep_biases(self, scope: Scope, sweep: Nets, access: Nets, bias: Value, updated: Value) -> None:
-        nets = self._ports(scope, "biases", sweep, access, updated, access["value"])
+    def _keep_biases(self, scope: Scope, sweep: Nets, access: Nets, bias: Value, new: Nets) -> None:
+        nets = self._ports(scope, "biases", sweep, access, new, new["bias"], access["value"])
         # With the row's last word, when the sweep has gone on to read the next row.
-        nets["write"] = (sweep["clearing"] | sweep["storing"]) & sweep["last"] | access["writing"] & access["is_bias"]
+        if self.design.pipeline:
+            swept = sweep["clearing"] & sweep["last"] | new["storing"] & new["last"]
+        else:
+            swept = (sweep["clearing"] | new["storing"]) & sweep["last"]
+        nets["write"] = swept | access["writing"] & access["is_bias"]
         nets["read"] = sweep["fetching"] | access["fetching"] & access["is_bias"]
         self.memories["biases"].place_in(scope, nets, bias)
 
-    def _ports(self, scope: Scope, name: str, sweep: Nets, access: Nets, updated: Value, written: Value) -> Nets:
+    def _ports(
+        self, scope: Scope, name: str, sweep: Nets, access: Nets, new: Nets, updated: Value, written: Value
+    ) -> Nets:
         """The addresses and the data for a memory that the sweeps and the weight port share."""
         address = "address" if name == "weights" else "row"
         swept = sweep[f"data_{address}"]
         initial = self.initial[name].word_at(scope, swept, sweep["clearing"])
+        if self.design.pipeline:  # an update is written later than the word that is being cleared would be
+            swept = Mux(sweep["clearing"], swept, new[f"data_{address}"])
         values = {
             "write_address": Mux(access["writing"], access[address], swept),
-            "write_data": Mux(sweep["updating"], updated, Mux(sweep["clearing"], initial, written)),
+            "write_data": Mux(new["updating"], updated, Mux(sweep["clearing"], initial, written)),
             "read_address": Mux(access["fetching"], access[address], sweep[address]),
         }
         return {port: scope.wire(f"{name}_{port}", value) for port, value in values.items()}

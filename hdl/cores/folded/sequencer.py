@@ -12,6 +12,8 @@ from ...arith.counting import counter
 from ...build.block import Block, register_inputs
 from ...build.logic import any_of, below, count_bits
 from ...build.scope import HIGH, LOW, NOTHING, Scope
+from ...pipeline.pipelined import valid_flags
+from .intake import overlapping_ready
 from .locator import Locator
 
 
@@ -22,11 +24,14 @@ class Sequencer(Block):
     `fetching` reads the memories at `word`, `row` and `address`. Then `clearing`, `scoring` or `updating` works on
     that data. After a row's last word, `judging` finds its score in the accumulator.
 
+    In a pipelined core the data takes more clocks, each sweep waits for them, and the core does its own `judging`.
+
     `restoring` runs the sweep that follows reset once more, and must fall after the clock in which `ending` is high.
     """
 
     design: Design
     can_abort: bool  # `in_abort` forgets the words of an unfinished sample
+    overlaps: bool = False
 
     suffix = "control_sequencer"
     summary = "The handshakes, and the sweeps over the weights: one after reset, one to score and one to update."
@@ -37,6 +42,7 @@ class Sequencer(Block):
         word, row, address = map(count_bits, (design.words, design.classifiers, Folded(design).sweep_clocks))
         inputs = {"in_valid": In(1), "in_abort": abort, "train": In(1), "out_ready": In(1), "accessing": In(1)}
         inputs |= {"restoring": In(int(design.restore))}
+        judges = int(not design.pipeline)
         outputs = {
             **{"in_ready": 1, "out_valid": 1, "idle": 1, "taking": 1, "in_word": word, "in_last": 1},
             **{"fetching": 1, "word": word, "row": row, "address": address},
@@ -44,8 +50,9 @@ class Sequencer(Block):
             **{
                 "data_row": row,
                 "data_address": address,
-                "judging": 1,
-                "judged_row": row,
+                "judging": judges,
+                "judged_row": row * judges,
+                "bank": int(self.overlaps),
                 "ending": int(design.restore),
             },
         }
@@ -97,13 +104,20 @@ class Sequencer(Block):
             "FINISH": {"RESULT": HIGH},
             "RESULT": {"READY": scope["out_ready"]},
         }
-        handshakes = {"READY": scope["in_ready"], "RESULT": scope["out_valid"]}
+        if design.pipeline:
+            drained = valid_flags(scope, "ending", scope["fetching"] & ending, design.pipeline + 1)[-1]
+            moves["SCORE_LAST"] = {"UPDATE": drained & training, "FINISH": drained}
+            moves |= {"UPDATE": {"UPDATE_LAST": ending}, "UPDATE_LAST": {"RESULT": drained}}
+        free = scope.signal("free") if self.overlaps else scope["in_ready"]
+        if self.overlaps:
+            scope.drive("in_ready", overlapping_ready(scope, free, in_last, taken))
+        handshakes = {"READY": free, "RESULT": scope["out_valid"]}
         flags = {job.upper(): flag for job, flag in fetch.items()}
         if design.restore:
             flags["CLEAR"] = scope.signal("starting")
             scope.assign(fetch["clear"], flags["CLEAR"] | scope["restoring"])
         scope.state_machine(moves, handshakes | flags)
-        scope.drive("idle", scope["in_ready"] | scope["out_valid"])
+        scope.drive("idle", free | scope["out_valid"])
 
 
 @dataclass(frozen=True)

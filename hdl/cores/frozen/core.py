@@ -11,7 +11,8 @@ from ...arith.adders import add
 from ...arith.circuit import Arithmetic, Bit, Circuit
 from ...build.block import Block
 from ...build.logic import count_bits, pieces
-from ...build.scope import NOTHING, Scope
+from ...build.scope import NOTHING, Nets, Scope
+from ...pipeline.pipelined import Pipelined, valid_flags
 from ..core import Core
 from .ranges import Range
 from .scores import MAX_TERMS, Scores
@@ -91,8 +92,31 @@ class Tournament(Block):
         scope.drive("winner", classes[-1])
 
 
+@dataclass(frozen=True)
+class Prediction(Block):
+    """All logic between the registers of a frozen core. `x` has those bits of a sample that have registers."""
+
+    core: "FrozenCore"
+    x_bits: int
+
+    suffix = "pipeline_prediction"
+    summary = "From a sample to its scores and its class."
+
+    @property
+    def signature(self) -> Signature:
+        totals = {port: Out(width) for port, width in self.core.scores.outputs.items()}
+        return Signature({"x": In(self.x_bits), **totals, "winner": Out(self.core.design.class_bits)})
+
+    def build(self, scope: Scope) -> None:
+        for port, value in self.core.predict(scope, scope["x"]).items():
+            scope.drive(port, value)
+
+
 class FrozenCore(Core):
-    """A sample is registered at edge n, and edge n + 1 writes its result. Only bits that count have registers."""
+    """A sample is registered at edge n, and edge n + 1 writes its result, or a later one with a pipeline.
+
+    Only bits that count have registers.
+    """
 
     summary = "The core: feature and result registers around the scores."
 
@@ -103,29 +127,41 @@ class FrozenCore(Core):
     def sizes(self) -> list[tuple[str, int, int]]:
         return [("its scores would add {:,} shifted bits", self.scores.terms, MAX_TERMS)]
 
-    def features(self, scope: Scope) -> list[Value]:
-        """What the weights multiply, for the sample that was taken last."""
+    def sample(self, scope: Scope) -> Value:
+        """The registers of the sample that was taken last."""
         bx, widths, features = self.design.bx, dict(zip(self.scores.kept, self.scores.widths, strict=True)), []
         for index, x in enumerate(pieces(scope["x"], bx)):
             unread = bx - widths.get(index, 0)
             scope.ignore(x[:unread])
             features.append(scope.register(f"feature{index}", x[unread:], scope["in_valid"]))
-        return features
+        return Cat(features)
 
-    def build(self, scope: Scope) -> None:
-        design, scores, in_valid = self.design, self.scores, scope["in_valid"]
-        sample_valid = scope.register("sample_valid", in_valid)
-        features = self.features(scope)
+    def features(self, scope: Scope, sample: Value) -> Value:
+        """What the weights multiply."""
+        return sample
+
+    def predict(self, scope: Scope, sample: Value) -> Nets:
+        """The total of each classifier, and the `winner`."""
+        design, scores, features = self.design, self.scores, self.features(scope, sample)
         totals = dict.fromkeys(scores.outputs, NOTHING)
         if scores.kept:
-            totals = scope.place("scores", scores, features=Cat(features))
-
+            totals = scope.place("scores", scores, features=features)
         if design.classes == 2:
-            prediction = scope.wire("non_negative", ~scores.ranges[0].value(totals["total0"], design.score_bits)[-1])
+            winner = scope.wire("non_negative", ~scores.ranges[0].value(totals["total0"], design.score_bits)[-1])
         else:
-            prediction = scope.place("argmax", Tournament(tuple(scores.ranges)), **totals)["winner"]
-        results = [scope.register(f"result{row}", total, sample_valid) for row, total in enumerate(totals.values())]
+            winner = scope.place("argmax", Tournament(tuple(scores.ranges)), **totals)["winner"]
+        return totals | {"winner": winner}
+
+    def build(self, scope: Scope) -> None:
+        design, scores = self.design, self.scores
+        valid, sample = scope.register("sample_valid", scope["in_valid"]), self.sample(scope)
+        if design.pipeline and len(sample):
+            pipeline = Pipelined(Prediction(self, len(sample)), design.pipeline)
+            valid, found = pipeline.run(scope, "prediction", valid, x=sample)
+        else:  # where no bit of a sample counts, there is nothing to delay but the flag
+            valid, found = valid_flags(scope, "prediction", valid, design.pipeline)[-1], self.predict(scope, sample)
+        results = [scope.register(f"result{row}", found[port], valid) for row, port in enumerate(scores.outputs)]
         whole = (held.value(result, design.score_bits) for held, result in zip(scores.ranges, results, strict=True))
         scope.drive("score", Cat(whole))
-        scope.flip_flop(scope["y_hat"], prediction, sample_valid)
-        scope.flip_flop(scope["out_valid"], sample_valid)
+        scope.flip_flop(scope["y_hat"], found["winner"], valid)
+        scope.flip_flop(scope["out_valid"], valid)

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from amaranth.hdl import Const
+from amaranth.hdl import Const, Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
+from svmgen.spec.architectures import architecture_of
 from svmgen.spec.digits import digit_count
 
 from ...arith.circuit import Arithmetic, Bit, Circuit
-from ...build.logic import resized, trailing_zeros
+from ...arith.terms import Term, drive_sum, summed
+from ...build.logic import resized, split, trailing_zeros
 from ...build.scope import Scope
 from .columns import Adders, Sum, size
 from .ranges import Range
@@ -20,6 +22,11 @@ from .sharing import Graph, share
 
 MAX_TERMS = 40_000  # the network shares no modules, so it is written cell by cell
 _MOST_ATTEMPTS, _EFFORT = 24, 8000  # in terms, over all attempts
+
+
+def in_short_steps(design: Design) -> bool:
+    """Whether its operators must leave room for the registers of a pipeline."""
+    return design.pipeline > 0 and architecture_of(design).techniques.operators
 
 
 def attempts_for(terms: int) -> range:
@@ -36,6 +43,14 @@ def shared_words(adders: Adders, features: Sequence[Sum], graph: Graph) -> list[
         word.add(words[pair.second], pair.factor)
         # A pair that only a larger one uses is added up with that.
         words.append(adders.shared(f"shared{number}", word, count) if (count := uses[len(words)]) > 1 else word)
+    return words
+
+
+def shared_terms(scope: Scope, features: Sequence[Value], graph: Graph) -> list[Term]:
+    """The words of a graph, as operators make them."""
+    words = [Term.signed(x) for x in features]
+    for number, pair in enumerate(graph.pairs):
+        words.append(summed(scope, f"shared{number}", [words[pair.first], *words[pair.second].times(pair.factor)]))
     return words
 
 
@@ -63,7 +78,7 @@ class Scores(Arithmetic):
         rows = [weights[start : start + dim + 1] for start in range(0, len(weights), dim + 1)]
         bits = design.feature_bits or (bx,) * dim
         kept = tuple(index for index in range(dim) if bits[index] and any(row[index] for row in rows))
-        return cls(
+        return (ScoreTrees if in_short_steps(design) else cls)(
             kept,
             tuple(bits[index] for index in kept),
             tuple(tuple(row[index] << (bx - bits[index]) for index in kept) for row in rows),
@@ -130,3 +145,15 @@ class Scores(Arithmetic):
                     total.add(word, weights[row] >> held.shift)
             outputs[f"total{row}"] = adders.total(f"class{row}", total, held.width)
         return outputs
+
+
+class ScoreTrees(Scores):
+    """For a behavioural pipeline: shifts and trees of `+`, since registers cannot cut a product."""
+
+    def behave(self, scope: Scope) -> None:
+        graph = share(self.rows, self.widths, 0)
+        words = list(zip(shared_terms(scope, split(scope["features"], self.widths), graph), graph.weights, strict=True))
+        for row, (bias, held) in enumerate(zip(self.biases, self.ranges, strict=True)):
+            if held.width:
+                terms = [term for word, weights in words for term in word.times(weights.get(row, 0) >> held.shift)]
+                drive_sum(scope, f"total{row}", terms, bias >> held.shift)

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
+from svmgen.spec.architectures import architecture_of
 from svmgen.spec.centres import CentreMap
 
 from ...arith.counting import counter
 from ...build.block import Block, register_inputs
 from ...build.logic import any_of, below, count_bits, resized
 from ...build.scope import HIGH, NOTHING, Scope
+from ...pipeline.pipelined import valid_flags
+from ..folded.intake import overlapping_ready
 from ..folded.locator import Locator
 
 
@@ -26,7 +29,8 @@ class CentreSequencer(Block):
 
     `fetching` reads the memories at `word` and `address`. Then `clearing` or `measuring` works on that data. After a
     centre's last word, `finishing` finds its distance in the accumulator, and its kernel value is for `lane`. Once
-    those make a word, `offering` hands it to the learner, which is idle and so takes it at once.
+    those make a word, `offering` hands it to the learner, which is idle and so takes it at once. A pipeline puts its
+    stages between `measuring` and `finishing`.
     """
 
     design: Design
@@ -37,6 +41,10 @@ class CentreSequencer(Block):
     summary = "Takes a sample's words, and sweeps over the centres: once after reset, and once for each sample."
 
     @property
+    def overlaps(self) -> bool:
+        return architecture_of(self.design).overlaps
+
+    @property
     def signature(self) -> Signature:
         design, restore = self.design, int(self.design.restore)
         word, address = count_bits(design.words), count_bits(design.learner_dim * design.words)
@@ -45,17 +53,20 @@ class CentreSequencer(Block):
             **{"in_ready": 1, "idle": 1, "taking": 1, "in_word": word, "in_last": 1},
             **{"fetching": 1, "word": word, "address": address, "ending": restore},
             **{"clearing": 1, "measuring": 1, "first": int(design.words > 1), "data_address": address},
-            **{"finishing": 1, "lane": count_bits(self.lanes), "offering": 1},
+            **{"finishing": 1, "lane": count_bits(self.lanes), "offering": 1, "bank": int(self.overlaps)},
         }
         return _signature(design, inputs | {"restoring": restore}, outputs)
 
     def build(self, scope: Scope) -> None:
         design, abort = self.design, scope["in_abort"] if self.can_abort else None
-        taking = scope.drive(
-            "taking", scope["in_valid"] & scope.drive("in_ready", scope["idle"] & scope["learner_ready"])
-        )
+        free = scope["idle"] & scope["learner_ready"]
+        if not self.overlaps:
+            scope.drive("in_ready", free)
+        taking = scope.drive("taking", scope["in_valid"] & scope["in_ready"])
         in_word, in_last = counter(scope, "in_count", design.words, taking, abort)
         taken = scope.wire("taken", taking & in_last)
+        if self.overlaps:
+            scope.drive("in_ready", overlapping_ready(scope, scope.wire("free", free), in_last, taken))
 
         starting, final = scope.signal("starting"), scope.signal("last_centre")
         filling = scope.wire("filling", any_of([starting, scope["restoring"]]))
@@ -67,7 +78,8 @@ class CentreSequencer(Block):
         scope.flip_flop(scope["data_address"], address, filling)
         scope.flip_flop(scope["measuring"], scope["fetching"])
         scope.flip_flop(scope["first"], scope.equals("first_word", word, 0))
-        finishing = scope.flip_flop(scope["finishing"], scope.register("last", scope["fetching"] & last_word))
+        last = valid_flags(scope, "last", scope.register("last", scope["fetching"] & last_word), design.pipeline)[-1]
+        finishing = scope.flip_flop(scope["finishing"], last)
         lane, last_lane = counter(scope, "lane_count", self.lanes, finishing, final)
         scope.flip_flop(scope["offering"], finishing & last_lane | final)
         counts = {"in_word": in_word, "in_last": in_last, "word": word, "address": address, "ending": ending}
@@ -85,6 +97,9 @@ class CentreSequencer(Block):
             "OFFER_LAST": {"HANDED_ON": HIGH},
             "HANDED_ON": {"READY": HIGH},  # by then the learner is busy, so neither ready has a glitch
         }
+        if design.pipeline:
+            drained = valid_flags(scope, "ending", scope["fetching"] & ending, design.pipeline + 1)[-1]
+            moves["MEASURE_LAST"] = {"FINISH_LAST": drained}
         flags = {"CLEAR": starting, "READY": scope["idle"], "MEASURE": scope["fetching"], "FINISH_LAST": final}
         scope.state_machine(moves, flags)
 

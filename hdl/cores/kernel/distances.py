@@ -16,10 +16,11 @@ from amaranth.lib.wiring import In, Out, Signature
 from svmgen.spec.digits import digit_count
 
 from ...arith.circuit import Arithmetic, Bit, Circuit
+from ...arith.terms import drive_sum, square, summed
 from ...build.logic import pieces, resized
 from ...build.scope import Scope
 from ..frozen.columns import Adders, Sum, size
-from ..frozen.scores import attempts_for, shared_words
+from ..frozen.scores import attempts_for, shared_terms, shared_words
 from ..frozen.sharing import Graph, share
 
 Point = tuple[int, ...]
@@ -147,6 +148,20 @@ class Distances(Arithmetic):
                     total.add(word, weights[centre])
             known[centre] = adders.total(f"centre{self.numbers[centre]}", total, widths[centre])
         return {port: known[centre][:width] for centre, (port, width) in enumerate(self.outputs.items())}
+
+
+class DistanceTrees(Distances):
+    """For a behavioural pipeline: shifts and trees of `+`, since registers cannot cut a product."""
+
+    def behave(self, scope: Scope) -> None:
+        features = pieces(scope["x"], self.bx)
+        squares = [term for index, x in enumerate(features) for term in square(scope, f"square{index}", x)]
+        norm = summed(scope, "norm", squares)
+        graph = share([[-2 * each for each in centre] for centre in self.centres], [self.bx] * len(features), 0)
+        words = list(zip(shared_terms(scope, features, graph), graph.weights, strict=True))
+        for row, (port, centre) in enumerate(zip(self.outputs, self.centres, strict=True)):
+            terms = [term for word, weights in words for term in word.times(weights.get(row, 0))]
+            drive_sum(scope, port, [norm, *terms], _norm(centre))
 
 
 def _norm(point: Point) -> int:

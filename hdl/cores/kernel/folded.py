@@ -9,14 +9,19 @@ from amaranth.lib.wiring import In, Out, Signature
 from svmgen.spec import KernelFrontEnd
 from svmgen.spec.centres import CentreMap
 
+from ...arith.words import Format
 from ...build.logic import pieces, resized, select
 from ...build.scope import NOTHING, Nets, Scope
+from ...pipeline import delays
+from ...pipeline.pipelined import Pipelined
 from ..core import Core
 from ..folded.core import FoldedCore
+from ..folded.intake import sample_ports
 from ..folded.memory import Ram, Rom, packed
+from ..folded.stages import accumulated
 from ..frozen.scores import MAX_TERMS
 from .control import CentreAccess, CentreSequencer
-from .lanes import Difference, SquareSum
+from .lanes import Difference, DistanceAdder, SquareSum, SquareTree, WordDistance, differences
 from .table import KernelTable
 
 MAX_COORDINATES = 1 << 20  # their values after reset are written into the Verilog
@@ -116,9 +121,8 @@ class FoldedKernelCore(Core):
         design, x = self.design, scope["x"]
         if (used := (design.dim - (design.words - 1) * design.word_features) * design.bx) < len(x):
             x = Cat(x[:used], scope.wire("spare_lanes", Mux(sweep["in_last"], 0, x[used:])))
-        nets = {"write": sweep["taking"], "write_address": sweep["in_word"], "write_data": x}
-        nets |= {"read": sweep["fetching"], "read_address": sweep["word"]}
-        return Ram("sample", design.words, len(x)).place_in(scope, nets, scope.signal("sample_word", len(x)))
+        memory = Ram("sample", design.words * (1 + self.architecture.overlaps), len(x))
+        return memory.place_in(scope, sample_ports(scope, sweep, x), scope.signal("sample_word", len(x)))
 
     def _centres(self, scope: Scope, sweep: Nets, access: Nets) -> Value:
         """The word of the centres that was fetched last, by a sweep or for a request."""
@@ -140,20 +144,28 @@ class FoldedKernelCore(Core):
 
     def _kernel_value(self, scope: Scope, sweep: Nets, x: Value, centre: Value) -> Value:
         """That of the distance in the accumulator."""
-        bx, kernel, squares = self.design.bx, self.kernel, self.squares
-        pairs = enumerate(zip(pieces(x, bx), pieces(centre, kernel.centre_bits), strict=True))
-        differences = Cat(
-            scope.place(f"difference{lane}", Difference(bx, kernel.centre_bits), x=feature, coordinate=coordinate)[
-                "result"
-            ]
-            for lane, (feature, coordinate) in pairs
-        )
-        distance = scope.signal("distance", squares.width)
-        start = scope.wire("so_far", Mux(sweep["first"], 0, distance)) if squares.accumulates else NOTHING
-        total = scope.place("squares", squares, differences=differences, start=start)["total"]
-        scope.flip_flop(distance, total, sweep["measuring"])
+        kernel, squares = self.kernel, self.squares
+        lane = Difference(self.design.bx, kernel.centre_bits)
+        if self.design.pipeline:
+            distance = self._distance_in_stages(scope, sweep, lane, x=x, centre=centre)
+        else:
+            apart, distance = differences(scope, x, centre, lane), scope.signal("distance", squares.width)
+            start = scope.wire("so_far", Mux(sweep["first"], 0, distance)) if squares.accumulates else NOTHING
+            total = scope.place("squares", squares, differences=apart, start=start)["total"]
+            scope.flip_flop(distance, total, sweep["measuring"])
         table = KernelTable.of(kernel.table, squares.width - kernel.shift, kernel.table_bits)
         return table.look_up(scope, "kernel_table", distance)
+
+    def _distance_in_stages(self, scope: Scope, sweep: Nets, lane: Difference, **words: Value) -> Value:
+        design, whole, operators = self.design, self.squares, self.architecture.techniques.operators
+        largest = design.word_features * ((1 << design.bx) - 1) ** 2
+        squares = (SquareTree if operators else SquareSum)(whole.count, whole.bits, largest.bit_length(), False)
+        block = WordDistance(lane, squares, whole.width, len(sweep["first"]))
+        tail = whole.accumulates * (delays.of_sum(whole.width, operators) + delays.MULTIPLEXER)
+        pipeline = Pipelined(block, design.pipeline, delays.MEMORY_READ, tail)
+        measuring, late = pipeline.run(scope, "measuring", sweep["measuring"], tag=sweep["first"], **words)
+        adder = DistanceAdder(*[Format(whole.width, signed=False)] * 3)
+        return accumulated(scope, "distance", adder, late["partial"], late["late_tag"], measuring)
 
     def _answer(self, scope: Scope, access: Nets, centre: Value, learner: Nets) -> None:
         """Drive `read_valid` and `read_value`, from the centres or from the learner."""

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from amaranth.hdl import Cat, Const
+from amaranth.hdl import Cat, Const, Value
 from amaranth.lib.wiring import In, Out, Signature
 
-from ...arith.adders import add
+from ...arith.adders import Adder, add
 from ...arith.circuit import ONE, Arithmetic, Bit, Circuit
+from ...arith.terms import Term, drive_sum
 from ...arith.words import Word
+from ...build.block import Block
 from ...build.logic import pieces, resized
 from ...build.scope import Scope
 from ..frozen.columns import Adders, Sum
@@ -77,3 +79,48 @@ class SquareSum(Arithmetic):
             square = resized(square, self.width)
             total = scope.compute(f"sum{lane}", total, "+", square, self.width) if len(total) else square
         scope.drive("total", total)
+
+
+class SquareTree(SquareSum):
+    """For a behavioural pipeline: the products meet in a balanced tree, and not in a chain. It does not accumulate."""
+
+    def behave(self, scope: Scope) -> None:
+        lanes, largest = enumerate(pieces(scope["differences"], self.bits)), 1 << (2 * self.bits - 2)
+        squares = [scope.compute(f"square{lane}", x, "*", x, 2 * self.bits, signed=True) for lane, x in lanes]
+        scope.ignore(*(each[-1] for each in squares))
+        drive_sum(scope, "total", (Term(each[:-1], 0, largest) for each in squares))
+
+
+class DistanceAdder(Adder):
+    suffix = "distances_adder"
+    summary = "Adds one word's share to a squared distance."
+
+
+def differences(scope: Scope, x: Value, centre: Value, lane: Difference) -> Value:
+    """A word of a sample less one of a centre."""
+    pairs = enumerate(zip(pieces(x, lane.bx), pieces(centre, lane.centre_bits), strict=True))
+    return Cat(scope.place(f"difference{at}", lane, x=each, coordinate=other)["result"] for at, (each, other) in pairs)
+
+
+@dataclass(frozen=True)
+class WordDistance(Block):
+    """`partial` is one word's share of a squared distance of so many bits. `tag` passes through."""
+
+    lane: Difference
+    squares: SquareSum
+    width: int
+    tag_bits: int
+
+    suffix = "pipeline_distance"
+    summary = "One word's share of a squared distance."
+
+    @property
+    def signature(self) -> Signature:
+        lanes, tags = self.squares.count, {"tag": In(self.tag_bits), "late_tag": Out(self.tag_bits)}
+        words = {"x": In(lanes * self.lane.bx), "centre": In(lanes * self.lane.centre_bits)}
+        return Signature({**words, "partial": Out(self.width), **tags})
+
+    def build(self, scope: Scope) -> None:
+        apart = differences(scope, scope["x"], scope["centre"], self.lane)
+        scope.drive("partial", resized(scope.place("squares", self.squares, differences=apart)["total"], self.width))
+        scope.drive("late_tag", scope["tag"])

@@ -94,3 +94,10 @@ class KernelTable(Arithmetic):
         places = map(sum, product(*((0, 1 << variable) for variable in order)))
         values = [self.values[min(place, len(self.values) - 1)] for place in places]
         return [node(tuple((value >> column) & 1 for value in values)) for column in range(self.value_bits)]
+
+
+class TableGates(KernelTable):
+    """For a behavioural pipeline: the same gates as in any other core, because registers cannot cut a `case`."""
+
+    def behave(self, scope: Scope) -> None:
+        self.build(scope)
