@@ -22,7 +22,7 @@ def arithmetic_corners(design: Design) -> Script:
         yield from _scores(design, row)
     if design.classes > 2:
         yield RESET
-        yield from winners(design, not interface_of(design).has_packets)  # a packet with such a label is dropped
+        yield from winners(design, not interface_of(design).has_registers)  # a bus drops such a sample
     yield from extreme_operands(design)
     yield from _weight_limits(design)
     if design.feature_bits:

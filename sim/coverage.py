@@ -65,6 +65,6 @@ def _impossible(design: Design) -> set[str]:
         "gamma_shift_out_of_range": design.gamma_steps == 1 << design.gamma_shift_bits,
         **dict.fromkeys(["scan_opens_gates", "enable_moves_in_pulse"], not has_clock_gates(design)),
         "request_between_words": design.words == 1,
-        "packet_bad_label": design.classes == MAX_CLASSES,
+        **dict.fromkeys(["packet_bad_label", "header_bad_label"], design.classes == MAX_CLASSES),
     }
     return {name for each in (impossible, ruled_out(design) if design.kernel else {}) for name in each if each[name]}

@@ -1,4 +1,4 @@
-"""The one table of how each kind of core is verified. A bus hides the core behind it, so it is a kind of its own."""
+"""The one table of how each kind of core is verified. A bus hides the core behind it, and has its own bench."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -15,7 +15,16 @@ from .field_corners import learning_corners
 from .frozen.corners import frozen_corners
 from .kernel.corners import frozen_kernel_corners, kernel_corners, parallel_kernel_corners
 from .parallel.corners import parallel_corners
-from .points import AXI_POINTS, FOLDED_POINTS, FROZEN_POINTS, PARALLEL_POINTS
+from .points import (
+    APB_POINTS,
+    AXI_LITE_POINTS,
+    AXI_POINTS,
+    FOLDED_POINTS,
+    FROZEN_ON_BUS_POINTS,
+    FROZEN_POINTS,
+    LEARNING_ON_BUS_POINTS,
+    PARALLEL_POINTS,
+)
 from .transactions import Script
 
 # By name: what the scenario does.
@@ -45,19 +54,28 @@ _KINDS: dict[type, CoreKind] = {
     Parallel: CoreKind(DirectCodec, "parallel.bench:ParallelBench", parallel_corners, _LEARNING, PARALLEL_POINTS),
     Frozen: CoreKind(DirectCodec, "frozen.bench:FrozenBench", frozen_corners, _PREDICTING, FROZEN_POINTS),
     Folded: CoreKind(HandshakeCodec, "folded.bench:FoldedBench", learning_corners, _LEARNING, FOLDED_POINTS),
-    AxiPorts: CoreKind(AxiCodec, "axi.bench:AxiBench", learning_corners, _LEARNING, AXI_POINTS),
-    ApbPorts: CoreKind(ApbCodec, "register_buses.bench:ApbBench", learning_corners, _LEARNING, AXI_POINTS),
-    AxiLitePorts: CoreKind(AxiLiteCodec, "register_buses.bench:AxiLiteBench", learning_corners, _LEARNING, AXI_POINTS),
 }
 _KINDS |= {
     ParallelKernel: _KINDS[Parallel]._replace(corners=parallel_kernel_corners),
     FoldedKernel: _KINDS[Folded]._replace(corners=kernel_corners),
     FrozenKernel: _KINDS[Frozen]._replace(corners=frozen_kernel_corners),
 }
+_BUSES: dict[type, tuple[type[Codec], str, Sequence[str]]] = {
+    AxiPorts: (AxiCodec, "axi.bench:AxiBench", AXI_POINTS),
+    ApbPorts: (ApbCodec, "register_buses.bench:ApbBench", APB_POINTS),
+    AxiLitePorts: (AxiLiteCodec, "register_buses.bench:AxiLiteBench", AXI_LITE_POINTS),
+}
+_RELEASED_BUSES = _BUSES | {AxiPorts: (AxiCodec, "axi.bench:ReleasedAxiBench", AXI_POINTS)}
 
 
-def kind_of(design: Design) -> CoreKind:
+def kind_of(design: Design, released: bool = False) -> CoreKind:
+    """`released` is for Verilog that was stored in style 1."""
     interface = interface_of(design)
-    if (bus := _KINDS.get(type(interface))) is None:
-        return _KINDS[type(interface.core)]
-    return bus._replace(corners=kernel_corners) if design.kernel else bus
+    core, bus = _KINDS[type(interface.core)], (_RELEASED_BUSES if released else _BUSES).get(type(interface))
+    if bus is None:
+        return core
+    codec, bench, points = bus
+    if not design.learns:
+        return CoreKind(codec, bench, core.corners, _PREDICTING, (*FROZEN_ON_BUS_POINTS, *points))
+    corners = kernel_corners if design.kernel else learning_corners
+    return CoreKind(codec, bench, corners, _LEARNING, (*LEARNING_ON_BUS_POINTS, *points))

@@ -47,12 +47,32 @@ _FOLDED = {
     "request_with_last_word": "A request and a sample's last word pass at the same edge.",
 }
 _BUS = {
+    "flag_cleared": "A flag that is set is cleared.",
+    "access_refused": "An address names nothing.",
+    "partial_strobes": "A write lacks a strobe.",
+}
+_PACKETS = {
     "packet_too_short": "A packet ends early, or lacks a byte.",
     "packet_too_long": "A packet does not end in time.",
     "packet_bad_label": "A training packet names no class.",
-    "flag_cleared": "A flag that is set is cleared.",
-    "access_refused": "An address names nothing.",
 }
+BURST_POINTS = {
+    "burst_of_samples": "A packet holds several good samples.",
+    "burst_ends_in_mid_sample": "A burst's packet ends before its last sample does.",
+    "burst_drops_inner_sample": "A bad sample in a burst is followed by another sample.",
+}
+_SAMPLE_REGISTERS = {
+    "header_in_mid_sample": "A header follows a half-written sample.",
+    "features_without_header": "Features are written with no sample open.",
+    "header_bad_label": "A training header names no class.",
+    "header_refused": "A header is written while `enable` is 0.",
+    "result_discarded": "A header directly follows a sample, whose result is never read.",
+    "score_before_ready": "A score is read while no result is ready.",
+    "chosen_class_met": "A result has the class in `irq_class`.",
+    "irq_raised": "An event or a flag is set that is enabled.",
+    "irq_masked": "Events or flags are set, and none of them is enabled.",
+}
+_APB = {"other_peripheral_addressed": "A write passes on the bus with `psel` low."}
 _FROZEN = {
     "smallest_score": "A score is the smallest that its weights can give.",
     "largest_score": "A score is the largest that its weights can give.",
@@ -72,7 +92,7 @@ _GAMMA = {
     "smallest_gamma": "A step has a `gamma_shift` of N - 1.",
     "gamma_shift_out_of_range": "A step has a `gamma_shift` of N or more.",
 }
-_GAMMA_BUS = {"gamma_shift_written_in_packet": "`gamma_shift` is written while a packet hangs half-way."}
+_GAMMA_BUS = {"gamma_shift_written_in_packet": "`gamma_shift` is written while a sample hangs half-way."}
 _RESTORE = {"restore_changes_all_bits": "A restore changes every bit of every weight."}
 _RESTORE_NO_BUS = {"restore_with_sample": "A restore and a sample, or its last word, pass at the same edge."}
 _RESTORE_PARALLEL = {
@@ -113,11 +133,17 @@ _FIELD = _DECAY | _CLASS_WEIGHTS | _GAMMA | _RESTORE | _FEATURE_BITS | _CLOCK_GA
 POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS | _FROZEN
 POINTS |= _FIELD | _GAMMA_BUS | _RESTORE_NO_BUS | _RESTORE_PARALLEL | _RESTORE_HANDSHAKES | _KERNEL
 POINTS |= _STAGES | _OVERLAP
+POINTS |= _PACKETS | BURST_POINTS | _SAMPLE_REGISTERS | _APB
 
 _PLAIN = (*_CLASSES, *_CLASSES_NO_BUS, *_FIELD, *_RESTORE_NO_BUS, *_KERNEL)
 PARALLEL_POINTS = (*_ARITHMETIC, *_NO_BUS, *_PARALLEL, *_PLAIN, *_RESTORE_PARALLEL, *_STAGES)
 FOLDED_POINTS = (*_ARITHMETIC, *_NO_BUS, *_HANDSHAKES, *_FOLDED, *_PLAIN, *_RESTORE_HANDSHAKES, *_OVERLAP)
-AXI_POINTS = (*_ARITHMETIC, *_HANDSHAKES, *_BUS, *_CLASSES, *_FIELD, *_GAMMA_BUS, *_RESTORE_HANDSHAKES, *_KERNEL)
+# On a bus, those of the core and those of the bus are joined.
+LEARNING_ON_BUS_POINTS = (*_ARITHMETIC, *_CLASSES, *_FIELD, *_GAMMA_BUS, *_RESTORE_HANDSHAKES, *_KERNEL)
+FROZEN_ON_BUS_POINTS = ("smallest_score", "largest_score", *_CLOCK_GATES, *_KERNEL)
+AXI_POINTS = (*_HANDSHAKES, *_BUS, *_PACKETS, *BURST_POINTS)
+AXI_LITE_POINTS = ("request_while_result_waits", "reset_while_working", *_BUS, *_SAMPLE_REGISTERS)
+APB_POINTS = (*AXI_LITE_POINTS, *_APB)
 FROZEN_POINTS = (*_FROZEN, "gap", *_CLOCK_GATES, *_KERNEL, *_STAGES)
 # Behind a front end, these need a sample with suitable kernel values.
 SOLVED_POINTS = (*(name for name in _ARITHMETIC if name != "load_bias"), *_DECAY, "load_hides_saturation")
@@ -133,6 +159,7 @@ def points_of_other_options(design: Design) -> set[str]:
         (design.restore, [*_RESTORE, *_RESTORE_NO_BUS, *_RESTORE_PARALLEL, *_RESTORE_HANDSHAKES]),
         (min(design.read_bits) < design.learner_bx, ["unread_bits_set"]),
         (not all(design.has_weight), ["load_dropped_feature"]),
+        (design.learns, ["packet_bad_label", "header_bad_label", "request_while_result_waits"]),
         (design.clock_gate, [*_CLOCK_GATES]),
         (design.pipeline > 0, [*_STAGES]),
         (architecture_of(design).overlaps, [*_OVERLAP]),

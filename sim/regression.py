@@ -16,11 +16,12 @@ from svmgen.spec import Design, DesignFolder, tools
 from svmgen.spec.architectures import interface_of
 from svmgen.spec.design import whole_number
 from svmgen.spec.files import PathLike
-from svmgen.spec.folder import VERIFY_FOLDER, check_same_verilog
+from svmgen.spec.folder import VERIFY_FOLDER, check_same_verilog, verilog_style
 from svmgen.spec.outputs import claim, lock, save_results
 from svmgen.spec.packets import Packets
 
 from .coverage import points, unreachable
+from .points import BURST_POINTS
 from .results import JUNIT_FILE, Verification, junit_xml
 from .rows import rows_for
 from .runner.build import BUILD_LOG, build, gather_sources
@@ -64,7 +65,7 @@ def verify(
         waves: Write a VCD file, and stop at the first mismatch.
     """
     folder = DesignFolder.open(directory)
-    design = folder.design
+    design, released = folder.design, verilog_style(folder) == 1
     whole_number("random_cycles", random_cycles, 0, MAX_SAMPLES)
     sources, units = gather_sources(folder, waves)
     tool = choose_simulator(simulator)
@@ -91,7 +92,7 @@ def verify(
         save_results(output, {}, remove=[JUNIT_FILE])  # a run that breaks must not leave an old pass behind
         program, compiled = build(folder, tool, sources, output)
         log.info("Simulating %s", folder.verilog)
-        job = Job(design, units, workload, seed, random_cycles, waves, sources.clock_gates)
+        job = Job(design, units, workload, seed, random_cycles, waves, sources.clock_gates, released)
         outcome = simulate(folder, tool, program, sources, job, output)
 
     def error(scenario: str) -> float | None:
@@ -101,6 +102,7 @@ def verify(
         return float(np.mean(predictions[-len(split.y_test) :] != np.maximum(split.y_test, 0)))
 
     out_of_reach = unreachable(design)
+    required = [name for name in points(design) if name not in out_of_reach and not (released and name in BURST_POINTS)]
     result = Verification(
         folder=folder,
         simulator=f"{tool.name} {tool.version}",
@@ -110,7 +112,7 @@ def verify(
         samples=samples,
         cycles=outcome.cycles,
         checks=tuple(outcome.checks),
-        coverage={name: outcome.hits.get(name, 0) for name in points(design) if name not in out_of_reach},
+        coverage={name: outcome.hits.get(name, 0) for name in required},
         unreachable=tuple(name for name in points(design) if name in out_of_reach),
         learned_error=error("learned"),
         loaded_error=error("loaded"),
@@ -127,7 +129,8 @@ def verify(
 def _affordable_samples(design: Design) -> int | None:
     """How many samples take a few minutes, for a core that needs many clocks for each."""
     interface, packets = interface_of(design), Packets(design)
-    awake = 3 * (packets.sample_beats + packets.result_beats) if interface.has_packets else design.words
+    per_beat = 3 if interface.has_packets else 8  # a register takes a whole transfer for each
+    awake = per_beat * (packets.sample_beats + packets.result_beats) if interface.has_registers else design.words
     effort = _DEFAULT_EFFORT // (4 if design.kernel else 1)  # a front end makes each clock slower to simulate
     return effort // (awake + 10 + interface.timing.latency.training // 10) if interface.can_stall else None
 

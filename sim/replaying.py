@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from svmgen.model.golden.recording import Recording
 from svmgen.spec import DesignFolder
 from svmgen.spec.files import PathLike
-from svmgen.spec.folder import check_same_verilog
+from svmgen.spec.folder import check_same_verilog, verilog_style
 from svmgen.spec.outputs import claim, lock, save_results
 
 from .results import JUNIT_FILE, Verification, junit_xml
@@ -53,7 +53,8 @@ def simulate_recording(
     folder, output = DesignFolder.open(directory), Path(output)
     sources, _ = gather_sources(folder, waves=False)
     tool = choose_simulator(simulator)
-    job = Job(folder.design, [], ReplayWorkload(recording, np.asarray(weights)), _SEED, 0, stop_at_failure=True)
+    workload, released = ReplayWorkload(recording, np.asarray(weights)), verilog_style(folder) == 1
+    job = Job(folder.design, [], workload, _SEED, 0, stop_at_failure=True, released=released)
     with lock(folder.path), claim(output, REPLAY_FILES):
         save_results(output, {}, remove=[JUNIT_FILE])  # a run that breaks must not leave an old pass behind
         program, compiled = build(folder, tool, sources, output)

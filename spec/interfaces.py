@@ -127,7 +127,7 @@ class RegisterPorts(Interface):
 
     Attributes:
         transfer_clocks: From one transfer to the next, when neither side waits.
-        closing_clocks: From the edge that raises the core's `out_valid` to the one that takes the next header.
+        closing_clocks: From the edge that raises `irq` to the one that takes the next header.
     """
 
     has_registers = has_irq = True
@@ -144,8 +144,12 @@ class RegisterPorts(Interface):
     @property
     def timing(self) -> Timing:
         """The interval is that of a host that writes a sample, waits for `irq`, reads `result` and clears `events`."""
-        inner, around = self.core.timing, self._writing_clocks() + self.closing_clocks
-        return replace(inner, interval=Clocks(*(latency + around for latency in inner.latency)))
+        return replace(self.core.timing, interval=Clocks(*(each + self.closing_clocks for each in self.irq_clocks)))
+
+    @property
+    def irq_clocks(self) -> Clocks:
+        """From the edge that takes a header to the one that raises `irq`, if the features follow back to back."""
+        return Clocks(*(self._writing_clocks() + latency + 1 for latency in self.core.timing.latency))
 
     def _writing_clocks(self) -> int:
         """From the edge that takes a header to the one at which the core takes the last word."""
@@ -170,7 +174,7 @@ class RegisterPorts(Interface):
 class ApbPorts(RegisterPorts):
     """APB4, and an interrupt."""
 
-    transfer_clocks, closing_clocks = 2, 8
+    transfer_clocks, closing_clocks = 2, 7
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
@@ -184,7 +188,7 @@ class ApbPorts(RegisterPorts):
 class AxiLitePorts(RegisterPorts):
     """AXI4-Lite, and an interrupt."""
 
-    transfer_clocks, closing_clocks = 4, 12
+    transfer_clocks, closing_clocks = 4, 11
 
     @property
     def bundles(self) -> dict[str, list[Port]]:

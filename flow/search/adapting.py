@@ -8,7 +8,7 @@ from typing import Any
 from svmgen.model.data import Scaler
 from svmgen.model.golden import real_weights
 from svmgen.spec import Design
-from svmgen.spec.options import AUTO, DECAYS
+from svmgen.spec.options import AUTO, DECAYS, NO_BUS
 
 from .candidate import Candidate, Pretrained
 from .class_weights import Weights, balanced_weights
@@ -31,7 +31,7 @@ def tune_for_adapting(evaluator: Evaluator, template: Design) -> Tuned:
     """The best scaler, first weights and learning rule. The validation's weights and peak are real numbers."""
     given = evaluator.settings
     int_bits = _WIDE_INT_BITS if given.int_bits is None else min(given.int_bits, 23)
-    wide = replace(template, bus=None, bus_width=None, int_bits=int_bits, **_WIDE)
+    wide = replace(template, **NO_BUS, int_bits=int_bits, **_WIDE)
     rules = itertools.product(
         [given.gamma] if given.gamma else _GAMMAS,
         [given.lambda_] if given.lambda_ else _LAMBDAS,

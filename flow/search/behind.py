@@ -10,6 +10,7 @@ from svmgen.model.golden.arrays import Floats
 from svmgen.model.golden.front_end import real_learner_features
 from svmgen.spec import Design
 from svmgen.spec.architectures import architecture_of
+from svmgen.spec.options import NO_BUS
 
 if TYPE_CHECKING:
     from .kernels import FrontEndChoice
@@ -37,5 +38,5 @@ class KernelScaler(Scaler):
 
     def joined(self, learner: Design) -> Design:
         """The whole core around a learner that was chosen."""
-        outside = ("dim", "bx", "kernel", "lanes", "bus", "bus_width")
+        outside = ("dim", "bx", "kernel", "lanes", *NO_BUS)
         return replace(learner, **{name: getattr(self.whole, name) for name in outside})

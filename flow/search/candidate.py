@@ -16,6 +16,7 @@ from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weigh
 from svmgen.model.golden.arrays import Floats, Integers, float_predictions, row_slices
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import MAX_BW
+from svmgen.spec.options import NO_BUS
 
 if TYPE_CHECKING:
     from .importing import Imported
@@ -71,7 +72,7 @@ def with_classifier(design: Design, bx: int, bf: int) -> Design:
     It learns from zero and has no bus, since reset weights and beats fit only some widths.
     """
     bw = min(max(least_bw(bx, design.gamma, design.int_bits), bf), MAX_BW)
-    plain = replace(design, bus=None, bus_width=None, reset_weights=None, frozen=False, feature_bits=None)
+    plain = replace(design, **NO_BUS, reset_weights=None, frozen=False, feature_bits=None)
     return replace(plain, bx=bx, bf=bf, bw=bw)
 
 

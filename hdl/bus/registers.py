@@ -1,6 +1,6 @@
 """The register map in `spec`, behind a port that belongs to no bus.
 
-An adapter gives its module the bank's `core_side`, turns its bus's transfers into a `RegisterAccess`, and calls `serve`.
+An adapter gives its module the bank's `core_side`, turns each transfer into a `RegisterAccess`, and calls `serve`.
 """
 
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class RegisterBank:
         members |= {"events": In(fields("read", "write-one-to-clear", "counter")), "control": Out(fields("read-write"))}
         if score_window(design):
             members |= {"writes": Out(SAMPLE_WRITES), "score": In(design.classifiers * design.score_bits)}
-            members |= {"interrupt": Out(bundle(interrupt_ports()))}
+            members |= {"interrupt": Out(bundle(interrupt_ports())), "sample_queued": In(int(design.words > 1))}
         return members
 
     def serve(self, scope: Scope, access: RegisterAccess) -> RegisterAnswer:

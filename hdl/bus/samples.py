@@ -46,7 +46,7 @@ class SampleWriter(Block):
             "writes": In(SAMPLE_WRITES),
             "control": In(field_ports(design, "learn", "halvings", "irq_class")),
             "sample": In(bundle(sample_ports(design, handshake=True))),
-            **{"in_last": In(in_words), "in_abort": Out(in_words)},
+            **{"in_last": In(in_words), "in_abort": Out(in_words), "sample_queued": Out(in_words)},
             **{"out_valid": In(1), "y_hat": In(design.class_bits), "out_ready": Out(1)},
             "events": Out(field_ports(design, *reported, "samples", "trained", "mistakes", "dropped")),
         }
@@ -78,7 +78,7 @@ class SampleWriter(Block):
             scope.drive("in_valid", offered & final)
             scope.assign(has_room, ~final | scope["in_ready"])
         else:
-            complete, started = scope.signal("complete"), scope.signal("started")
+            complete, started = scope["sample_queued"], scope.signal("started")
             scope.flip_flop(complete, ending | complete & ~started)
             scope.assign(has_room, beats.regroup(complete, started, scope.drive("in_abort", too_short)))
 

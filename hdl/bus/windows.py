@@ -7,7 +7,7 @@ from svmgen.spec.packets import WORD_BITS
 from svmgen.spec.registers import WeightWindow, weight_window
 
 from ..build.logic import below, count_bits, pieces, resized, select
-from ..build.scope import Scope
+from ..build.scope import NOTHING, Scope
 from .access import RegisterAccess
 
 
@@ -47,6 +47,11 @@ def serve_weights(scope: Scope, design: Design, access: RegisterAccess, restorin
         asking = scope.wire("requesting", asking | restoring)
     scope.drive("weight_value", value[: len(scope["weight_value"])])
     scope.ignore(data)
-    scope.flip_flop(scope["weight_valid"], asking | scope["weight_valid"] & ~scope["weight_ready"])
+    valid, held_back = scope["weight_valid"], scope.ports.get("sample_queued", NOTHING)
+    pending = scope.signal("weight_pending") if len(held_back) else valid
+    if len(held_back):  # a request may not overtake a sample that was written before it
+        scope.assign(valid, pending & ~held_back)
+    taken = valid & scope["weight_ready"] if len(held_back) else scope["weight_ready"]
+    scope.flip_flop(pending, asking | pending & ~taken)
     words = pieces(resized(scope["read_value"], WORD_BITS << wide, signed=True), WORD_BITS)
     return is_weight, asking, select(scope, "weight_word", half, words)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of
+from svmgen.spec.architectures import architecture_of, interface_of
 from svmgen.spec.centres import CentreMap
 
 from ..corners import extreme_operands, winners
@@ -34,7 +34,7 @@ def kernel_corners(design: Design) -> Script:
     if design.classes > 2:
         yield RESET
         yield from write_all(design, [0] * design.weight_count if design.reset_weights else ())
-        yield from _through_front_end(design, winners(learner, labels_beyond=not design.stream_bits))
+        yield from _through_front_end(design, winners(learner, labels_beyond=not interface_of(design).has_registers))
     yield from _through_front_end(design, extreme_operands(learner))
     yield from _through_front_end(design, option_corners(learner))
 
@@ -58,7 +58,7 @@ def _stored_centres(design: Design, centres: CentreMap) -> Script:
     """Every coordinate is read. Some centres move to a corner, and each bit of some others changes."""
     geometry, dim, last = geometry_of(design), design.dim, design.learner_dim - 1
     first = {centres.index(*divmod(number, dim)): value for number, value in enumerate(geometry.kernel.centres)}
-    if not design.stream_bits:  # the bus refuses these
+    if not interface_of(design).has_registers:  # the bus refuses these
         ends = (
             1 << design.index_bits,
             centres.index(0, dim),

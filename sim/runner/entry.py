@@ -34,7 +34,7 @@ async def regression(dut: Any) -> None:
 
 
 async def _run(dut: Any, job: Job) -> Outcome:
-    design, kind = job.design, kind_of(job.design)
+    design, kind = job.design, kind_of(job.design, job.released)
     widths = design.inputs | design.outputs
     await Timer(1, "step")
     actual = {port: int(dut[f"{port}_bits"].value) for port in widths}

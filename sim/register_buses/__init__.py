@@ -1,0 +1,1 @@
+"""Verification of any core behind APB, or behind AXI4-Lite alone."""
