@@ -11,16 +11,17 @@ from svmgen.spec import Design, DesignFolder, caveats, noise
 from svmgen.spec.architectures import interface_of
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
-from svmgen.spec.interfaces import AxiPorts, DirectPorts, HandshakePorts
-from svmgen.spec.packets import TRAIN_BIT, Packets
+from svmgen.spec.interfaces import ApbPorts, DirectPorts, HandshakePorts, Interface
+from svmgen.spec.packets import DROPPED_BIT, TRAIN_BIT, Packets
 from svmgen.spec.ports import Port
-from svmgen.spec.registers import centre_window, registers, weight_window
+from svmgen.spec.registers import IRQ_FLAGS_BIT, centre_window, registers, score_window, weight_window
 from svmgen.spec.templates import templates_of
 
 from ..activity.budget import Budget, Duty, budget_rows, variation_note
 from ..activity.samples import Samples
 from ..tables import TextTable
 from .clock import clock_for
+from .ramps import count_error_bits, ramps, rounded_bits
 from .text import c_string, markdown_text, wrapped
 from .vectors import make_vectors
 from .weights import model_weights, weights_text
@@ -42,24 +43,22 @@ _FILES = {
     "fusesoc": _Companion(".core", "fusesoc.core.jinja", "A FuseSoC core"),
 }
 _DRIVER_FILES = {
+    "registers": _Companion(".rdl", "registers.rdl.jinja", "The register map, in SystemRDL"),
     "header": _Companion("_driver.h", "driver.h.jinja", "The driver's interface"),
     "driver": _Companion("_driver.c", "driver.c.jinja", "The driver, in C99"),
     "host_header": _Companion("_host.h", "host.h.jinja", "The host's interface"),
     "host": _Companion("_host.cpp", "host.cpp.jinja", "A host that connects the driver to the core in Verilator"),
 }
 _CODE = (".v", ".h", ".c", ".cpp")
-_TESTBENCH_TASKS = {
-    DirectPorts: "testbench_direct.v.jinja",
-    HandshakePorts: "testbench_handshake.v.jinja",
-    AxiPorts: "testbench_axi.v.jinja",
-}
+_PLAIN_TASKS = {DirectPorts: "testbench_direct.v.jinja", HandshakePorts: "testbench_handshake.v.jinja"}
 
 
 def generate_core(design: Design, directory: PathLike, model: TrainedModel | None = None) -> DesignFolder:
     """Write the Verilog and design.json, with the datasheet, weights, testbench, constraints and FuseSoC core.
 
-    A core with a bus also gets its driver. `model` gives that a scaler and class names, and gives the initial weights
-    of a core that resets to zero. It is saved as model.json. A file that was edited is kept as a numbered .bak file.
+    A core with a bus also gets its register map and its driver. `model` gives the driver a scaler and class names, and
+    gives the initial weights of a core that resets to zero. It is saved as model.json. A file that was edited is kept
+    as a numbered .bak file.
     """
     verilog = to_verilog(design, legend(model) if model else {})
     companions = handover_files(design, model)
@@ -82,8 +81,30 @@ def _by_channel(ports: list[Port]) -> list[Port]:
     """Both directions of a handshake together, with its ready last."""
     channels: dict[str, list[Port]] = {}
     for port in ports:
-        channels.setdefault(re.findall("s_axil_a?.|._axis|[^_]+_?", port.name)[0], []).append(port)
+        channels.setdefault(re.findall("s_axil_a?.|._axis|^p|[^_]+_?", port.name)[0], []).append(port)
     return [port for group in channels.values() for port in sorted(group, key=lambda port: "ready" in port.name)]
+
+
+def _bus_context(interface: Interface, model: TrainedModel | None, initial: Sequence[int]) -> dict[str, object]:
+    """What the templates need besides for a core on a bus."""
+    design = interface.core.design
+    return {
+        "register_bus": "apb" if isinstance(interface, ApbPorts) else "axi_lite",  # as in the templates' names
+        "packets": Packets(design),
+        "registers": registers(design),
+        "window": weight_window(design),
+        "centre_window": centre_window(design),
+        "score_window": score_window(design),
+        "train_bit": TRAIN_BIT,
+        "dropped_bit": DROPPED_BIT,
+        "irq_flags_bit": IRQ_FLAGS_BIT,
+        "missing": sorted(MISSING),
+        "ramps": ramps(design, model) if model else [],
+        "rounded_bits": rounded_bits(design),
+        "count_error_bits": count_error_bits(design),
+        # The command would return a core that resets to zero to that, and not to its model's weights.
+        "restores_by_command": design.restore and (design.reset_weights is not None or not any(initial)),
+    }
 
 
 def handover_files(
@@ -105,7 +126,7 @@ def handover_files(
         "design": design,
         "core": interface.core,
         "interface": interface,
-        "testbench_tasks": _TESTBENCH_TASKS[type(interface)],
+        "testbench_tasks": "testbench_bus.v.jinja" if interface.has_registers else _PLAIN_TASKS[type(interface)],
         "BIAS": "CENTRES" if design.kernel else "DIM",  # the constant that gives the bias's index
         "caveats": caveats,
         "noise": noise,
@@ -123,13 +144,10 @@ def handover_files(
         "ports": _by_channel(interface.ports),
         "timing": timing,
         # More clocks than any one sample or access can take, with the stalls of the testbench.
-        "timeout": 100 + 4 * (timing.startup + timing.interval.training),
+        "timeout": 100 + 4 * (timing.startup + timing.interval.training + timing.latency.training),
     }
     if interface.has_registers:
-        bus = {"packets": Packets(design), "registers": registers(design), "window": weight_window(design)}
-        context |= {**bus, "centre_window": centre_window(design), "train_bit": TRAIN_BIT, "missing": sorted(MISSING)}
-        # The command would return a core that resets to zero to that, and not to its model's weights.
-        context["restores_by_command"] = design.restore and (design.reset_weights is not None or not any(initial))
+        context |= _bus_context(interface, model, initial)
     templates = templates_of(__package__, lstrip_blocks=True, keep_trailing_newline=True)
     templates.filters |= {"c_string": c_string, "markdown": markdown_text, "c_double": float.hex}
     texts = {"weights": weights_text(design, initial), "vectors": vectors.text}
