@@ -3,63 +3,29 @@
 import ctypes
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from support.cases import mostly_slow
 from support.cores import with_reset_weights
+from support.driver import BAD_ARGUMENT, BUS_ERROR, OK, STRICT, WRONG_CORE, driver_alone, pointer, run, simulated_core
 from support.models import AWKWARD, COLUMNS, NARROW, model_for
 
 from svmgen.flow import generate_core
 from svmgen.model.golden import FixedPointSVM, quantise_features
 from svmgen.spec import Design, tools
 
-OK, BUS_ERROR, WRONG_CORE, BAD_ARGUMENT = range(4)
-STRICT = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wshadow", "-Werror")
 WIDE = Design(dim=5, bx=32, bf=32, bw=64, lambda_=2**-6, gamma=2**-2, bus="axi", bus_width=1024, arith="behavioral")
 MIDDLE = replace(WIDE, bx=16, bf=20, bw=33, classes=3, lanes=3, bus_width=64, reset="async")
 GATED = replace(MIDDLE, lanes=None, bx=5, clock_gate=True, feature_bits=(3, 0, 5, 1, 0))
 
 
-def run(folder, *command):
-    status, output = tools.run(command, folder.path)
-    assert status == 0, output
-
-
-def pointer(array):
-    return array.ctypes.data_as(ctypes.c_void_p)
-
-
-class Driver:
-    """The library's functions, without their prefix."""
-
-    def __init__(self, path, design):
-        self.library, self.design = ctypes.CDLL(str(path)), design
-
-    def __getattr__(self, name):
-        return getattr(self.library, f"svm_sgd_{name}")
-
-    def converted(self, function, values):
-        x = np.zeros(self.design.dim, np.int32)
-        return None if function(pointer(np.array(values, np.float64)), pointer(x)) else x
-
-    def texts(self, name, count):
-        return tuple(text.decode() for text in (ctypes.c_char_p * count).in_dll(self.library, f"svm_sgd_{name}"))
-
-
 @pytest.fixture
 def alone(tmp_path, program):
-    """Compiled with all the freedom to fuse operations that this processor gives."""
     program("cc")
-
-    def build(design, model):
-        folder = generate_core(design, tmp_path, model)
-        free = ("-O3", "-march=native", "-ffp-contract=fast")
-        run(folder, "cc", *STRICT, *free, "-shared", "-fPIC", "-o", "driver.so", "svm_sgd_driver.c")
-        return Driver(tmp_path / "driver.so", design)
-
-    return build
+    return partial(driver_alone, tmp_path)
 
 
 @pytest.mark.parametrize("bx", [1, 7, 32])
@@ -103,13 +69,13 @@ def test_what_python_refuses_the_scaler_refuses_and_names_stay_text(alone):
 
 def test_the_driver_compiles_only_where_its_features_are_exact(tmp_path, program):
     program("cc")
-    folder = generate_core(replace(WIDE, reset_weights=[-(2**63), 2**63 - 1] * 3), tmp_path)
+    generate_core(replace(WIDE, reset_weights=[-(2**63), 2**63 - 1] * 3), tmp_path)
     compile_ = ("cc", *STRICT, "-c", "svm_sgd_driver.c")
-    run(folder, *compile_)
+    run(tmp_path, *compile_)
     assert "without -ffast-math" in tools.run([*compile_, "-ffast-math"], tmp_path)[1]
-    run(folder, *compile_, "-ffast-math", "-DSVM_SGD_NO_FLOAT")
+    run(tmp_path, *compile_, "-ffast-math", "-DSVM_SGD_NO_FLOAT")
     needed = tools.run(["nm", "-u", "svm_sgd_driver.o"], tmp_path)[1]
-    assert set(re.findall(r"U _*(\w+)", needed)) <= {"memset", "stack_chk_fail", "GLOBAL_OFFSET_TABLE_"}
+    assert set(re.findall(r"U _*(\w+)", needed)) <= {"stack_chk_fail", "GLOBAL_OFFSET_TABLE_"}
 
 
 def test_failing_callbacks_and_a_wrong_core_are_reported(alone):
@@ -143,50 +109,26 @@ def test_a_core_that_can_restore_its_trained_weights_needs_one_write(alone):
     assert (calls, writes) == ([OK, OK, BAD_ARGUMENT], [(0x34, 1), (0x30, 3)])
 
 
-class Core(Driver):
-    """The driver with the host and the Verilated core."""
-
-    def __init__(self, path, design):
-        super().__init__(path, design)
-        self.device = (ctypes.c_uint64 * 512)()
-        self.weight = np.int32 if design.bw <= 32 else np.int64
-        bits = design.score_bits
-        score = [("high", np.int64), ("low", np.uint64)] if bits > 64 else np.int64 if bits > 32 else np.int32
-        fields = [("label", np.uint32), ("learned", bool), ("scores", score, (design.classifiers,))]
-        self.result = np.zeros(1, np.dtype(fields, align=True))
-        self.host_open(self.device)
-
-    def answer(self):
-        label, learned, scores = self.result[0]
-        return label, learned, [(s[0] << 64) + s[1] if isinstance(s, tuple) else s for s in scores.tolist()]
-
-    def fetched(self, function, count, dtype):
-        values = np.ones(count, dtype)
-        assert function(self.device, pointer(values)) == OK
-        return values.tolist()
-
-    def weights(self):
-        return self.fetched(self.read_weights, self.design.weight_count, self.weight)
-
-
 @pytest.mark.parametrize(
     "design",
     mostly_slow(
-        [replace(NARROW, restore=True), replace(with_reset_weights(MIDDLE), restore=True, gamma_steps=3), WIDE, GATED],
-        4,
+        [
+            replace(NARROW, restore=True),
+            replace(with_reset_weights(MIDDLE), restore=True, gamma_steps=3),
+            WIDE,
+            GATED,
+            replace(WIDE, bus="apb", bus_width=None, reset="sync-low"),
+            replace(MIDDLE, bus="axi-lite", bus_width=None, restore=True, gamma_steps=3),
+            replace(GATED, bus="apb", bus_width=None),
+        ],
+        100,
     ),
-    ids=["8 bits", "64 bits", "1024 bits", "gated"],
+    ids=["8 bits", "64 bits", "1024 bits", "gated", "apb", "axi-lite", "gated apb"],
 )
 def test_the_driver_takes_raw_features_to_the_golden_models_results(design, tmp_path, verilator, program):
     program("cc")
     model, rng = model_for(design), np.random.default_rng(2)
-    folder = generate_core(design, tmp_path, model)
-    run(folder, "cc", *STRICT, "-O2", "-fPIC", "-c", "svm_sgd_driver.c")
-    make_flags = "OPT_FAST=-O0 OPT_GLOBAL=-O0" + " OBJCACHE=ccache" * bool(tools.find("ccache"))
-    quick = ("-MAKEFLAGS", make_flags, "-CFLAGS", "-fPIC", "-LDFLAGS", "-shared", "-o", "core.so")
-    sources = ("svm_sgd.v", *(str(tmp_path / f"svm_sgd_{name}") for name in ("host.cpp", "driver.o")))
-    run(folder, "verilator", "--cc", "--exe", "--build", *quick, *sources)
-    core, golden = Core(tmp_path / "obj_dir/core.so", design), FixedPointSVM(design)
+    core, golden = simulated_core(tmp_path, design, model), FixedPointSVM(design)
     device = core.device
     assert core.identify(device) == OK
     assert core.weights() == golden.weights.ravel().tolist()
