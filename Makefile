@@ -13,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all paper against-release field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy kernels validate field-costs gate-costs library targets frozen kernel-race fashion fpga help
+.PHONY: all paper against-release field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy kernels validate field-costs gate-costs library targets frozen kernel-race fashion fpga riscv help
 
 all: $(READY) ## Find the core with the least energy for the built-in data (the default)
 	$(BIN)/svmgen explore -o "$(OUT)/explore"
@@ -114,6 +114,9 @@ fashion: $(READY) ## Train a folded core on Fashion-MNIST in Verilator: make fas
 
 fpga: $(READY) ## Place and route one core for an iCE40, with Yosys and nextpnr-ice40
 	$(BIN)/python bench/fpga.py
+
+riscv: $(READY) ## Build a RISC-V system around a core, and print the core learning from a C program's samples
+	$(BIN)/python bench/riscv.py
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile

@@ -15,10 +15,13 @@ TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
 
 
 @pytest.mark.slow
-def test_the_tutorial_trains_and_queries_a_folded_axi_core(tmp_path, verilator, program):
+@pytest.mark.parametrize("bus", ["axi", "apb"])
+def test_the_tutorial_trains_and_queries_a_folded_core(bus, tmp_path, verilator, program):
     program("cc")
     cached = {"OBJCACHE": "ccache"} if tools.find("ccache") else {}
-    blocks = re.findall(r"^```(\w*)\n(.*?)^```", TUTORIAL.read_text(), re.M | re.S)
+    blocks = re.findall(
+        r"^```(\w*)\n(.*?)^```", TUTORIAL.read_text().replace("--bus axi ", f"--bus {bus} "), re.M | re.S
+    )
     assert [language for language, _ in blocks] == ["sh", "sh", "c", "sh"]
     for language, code in blocks:
         if language == "c":
@@ -29,7 +32,7 @@ def test_the_tutorial_trains_and_queries_a_folded_axi_core(tmp_path, verilator, 
     assert not re.search(r"\.c:\d+:\d+: warning", output)
 
     model = TrainedModel.load(tmp_path / "wine")
-    assert (model.design.classes, model.design.lanes, model.design.bus) == (3, 4, "axi")
+    assert (model.design.classes, model.design.lanes, model.design.bus) == (3, 4, bus)
     train, test = (pd.read_csv(tmp_path / name) for name in ("train.csv", "test.csv"))
     labels = [model.classes.index(label) for label in train["target"]]
     golden = FixedPointSVM(model.design).fit(model.quantise(tmp_path / "train.csv"), labels, np.tile(range(140), 20))

@@ -50,7 +50,10 @@ _DRIVER_FILES = {
     "host": _Companion("_host.cpp", "host.cpp.jinja", "A host that connects the driver to the core in Verilator"),
 }
 _CODE = (".v", ".h", ".c", ".cpp")
-_PLAIN_TASKS = {DirectPorts: "testbench_direct.v.jinja", HandshakePorts: "testbench_handshake.v.jinja"}
+_PLAIN_TASKS: dict[type[Interface], str] = {
+    DirectPorts: "testbench_direct.v.jinja",
+    HandshakePorts: "testbench_handshake.v.jinja",
+}
 
 
 def generate_core(design: Design, directory: PathLike, model: TrainedModel | None = None) -> DesignFolder:

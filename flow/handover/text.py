@@ -6,6 +6,7 @@ _LONGEST_C99_STRING = 4095
 _COLUMNS = 120
 # Code up to a comma or an or-operator that is not in a string or a line comment.
 _PHRASE = re.compile(r'(?:"[^"]*"|//.*|.)+?(?:, |\| |$)')
+_LONG_DEFINITION = re.compile(rf"^(?=.{{{_COLUMNS + 1}}})(#define .*?) (/\*.*\*/)$", re.M)
 
 
 def c_string(text: str) -> str:
@@ -24,9 +25,9 @@ def markdown_text(text: str) -> str:
 
 
 def wrapped(code: str) -> str:
-    """C or Verilog with its long lines broken between phrases. The preprocessor's lines stay whole."""
+    """C or Verilog with its long lines broken between phrases. A long `#define` gets its comment above it."""
     lines = []
-    for line in code.splitlines():
+    for line in _LONG_DEFINITION.sub(r"\2\n\1", code).splitlines():
         first, *rest = _PHRASE.findall(line) if len(line) > _COLUMNS and not line.startswith("#") else [line]
         lines.append(first)
         for phrase in rest:

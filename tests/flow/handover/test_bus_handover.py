@@ -27,6 +27,15 @@ DESIGNS = [
     replace(WIDEST, bus="axi-lite", arith="behavioral"),
     Design(dim=1, bx=1, bf=1, bw=1, bus="apb", reset="async"),
     replace(APB, dim=300, bx=9, lanes=7),
+    replace(TINY, lanes=2, classes=3, pipeline=3, restore=True),
+    replace(TINY, lanes=5, pipeline=1),
+    replace(FROZEN, arith="ripple", pipeline=2),
+    replace(FROZEN_KERNEL, pipeline=32),
+    replace(FOLDED_KERNEL, pipeline=4),
+    replace(FOLDED_KERNEL, bus="apb", pipeline=2),
+    replace(FROZEN, bus="axi-lite", pipeline=32),
+    replace(FROZEN_KERNEL, bus="axi", pipeline=3),
+    replace(TINY, bus="axi", lanes=2, pipeline=2, gamma_steps=2),
     replace(TINY, reset="sync-low"),
     replace(TINY, reset="sync-low", lanes=2),
 ]
@@ -37,7 +46,7 @@ def simulate(folder):
     return tools.run(["vvp", "-n", "tb.vvp"], folder, seconds=600)
 
 
-@pytest.mark.parametrize("design", [*DESIGNS[:3], *mostly_slow(DESIGNS[3:], 100)], ids=label)
+@pytest.mark.parametrize("design", [DESIGNS[0], *mostly_slow(DESIGNS[1:], 10)], ids=label)
 def test_the_testbench_passes_and_suits_verilator(design, tmp_path, icarus, verilator):
     generate_core(design, tmp_path)
     status, output = simulate(tmp_path)
@@ -95,5 +104,5 @@ def test_the_datasheet_tells_of_what_the_core_has_and_no_more(design):
     assert ("`burst`" in sheet, "packet" in sheet, "`irq`" not in sheet) == (streams,) * 3
     assert ("update" in sheet, "Weight i" in sheet) == (design.learns,) * 2
     assert ("Counters wrap" in sheet) == (design.counter_bits > 0)
-    code = [text for name, text in files.items() if not name.endswith((".md", ".hex"))]
+    code = [text for name, text in files.items() if not name.endswith((".md", ".hex", ".sdc"))]
     assert [line for text in code for line in text.splitlines() if len(line) > 120] == []

@@ -66,7 +66,7 @@ INTERRUPTING = [
     replace(FROZEN, bus="axi-lite", reset="sync-low"),
     replace(FROZEN_KERNEL, bus="apb"),
     replace(APB, lanes=None, classes=2, reset_weights=None, counter_bits=3),
-    replace(APB, bus="axi-lite"),
+    replace(APB, bus="axi-lite", pipeline=3),
 ]
 
 
@@ -147,7 +147,7 @@ def test_new_centres_make_a_new_model_until_they_are_restored(design, core_of):
     assert check_model(design.kernel.centres) == first
 
 
-BURSTING = [STREAMS, replace(FROZEN, bus="axi", bus_width=128), KERNELS[1]]
+BURSTING = [STREAMS, replace(FROZEN, bus="axi", bus_width=128, pipeline=2), KERNELS[1], replace(STREAMS, pipeline=2)]
 
 
 @pytest.mark.parametrize("design", mostly_slow(BURSTING, 100), ids=label)
