@@ -10,7 +10,7 @@ from ..arith.dot import MAX_PARTIAL_PRODUCTS, Dot
 from ..arith.words import Format
 from ..build.logic import pieces, resized
 from ..build.scope import LOW, NOTHING, Nets, Scope
-from ..learn.margin import DecodedMargin, Margin
+from ..learn.margin import DecodedMargin, Margin, MarginGates
 from ..learn.random_bits import RandomSource, noise_bits
 from ..learn.step_size import limited_gamma_shift, weighting_of
 from .core import Core
@@ -45,9 +45,10 @@ class LearningCore(Core):
     @property
     def margin(self) -> Margin:
         one = 1 << (self.design.score_fraction_bits - self.padding)
-        return (DecodedMargin if self.techniques.decoded_margin else Margin)(
-            self.total_bits, one, self.techniques.coarse_margin
-        )
+        kind = DecodedMargin if self.techniques.decoded_margin else Margin
+        if self.design.pipeline:
+            kind = MarginGates if self.techniques.operators else DecodedMargin
+        return kind(self.total_bits, one, self.techniques.coarse_margin)
 
     @property
     def start(self) -> Format:

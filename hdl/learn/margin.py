@@ -65,5 +65,12 @@ class DecodedMargin(Margin):
         return {"at_most_one": [chosen(circuit, "inside_margin", sign, if_negative, if_positive)]}
 
 
+class MarginGates(DecodedMargin):
+    """For a behavioural pipeline: the gates are much faster than the carry chains that comparisons would become."""
+
+    def behave(self, scope: Scope) -> None:
+        self.build(scope)
+
+
 def flipped(circuit: Circuit, bits: Sequence[Bit], negative: Bit) -> list[Bit]:
     return [circuit.gate("xor", f"flipped_{index}", bit, negative) for index, bit in enumerate(bits)]

@@ -20,7 +20,9 @@ def frozen_corners(design: Design) -> Script:
     """The ends of each score, a reset against samples in flight, and each bit of x alone, high and then low."""
     yield RESET
     for smallest, largest in extreme_samples(design):
-        yield from (smallest, largest, *[IDLE] * (design.pipeline + 1), smallest, Cycle(largest, reset=True), IDLE)
+        yield from (smallest, largest)
+        yield from [IDLE] * (design.pipeline + 1)
+        yield from (smallest, Cycle(largest, reset=True), IDLE)
     yield from single_bits(design)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..bench import PortBench
 from ..results import Mismatch
-from ..transactions import IDLE, RESET, Cycle, Sample, Script, Write, in_cycles
+from ..transactions import IDLE, Cycle, Sample, Script, Write, in_cycles
 from .scoreboard import ParallelScoreboard
 
 
@@ -30,7 +30,7 @@ class ParallelBench(PortBench):
                 yield (
                     Sample(self.dice.features(), self.dice.label(), True, self.dice.gamma_shift()) if offered else IDLE
                 )
-        yield RESET
+        yield Cycle(Sample(self.dice.features()), Write((0, 0), -1), reset=True)
 
     def _traffic(self, cycles: int) -> Iterator[Cycle]:
         """Bursts with their own rates of samples and writes, rare resets, and noise on inputs that do not count."""

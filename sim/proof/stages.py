@@ -73,12 +73,12 @@ def without_stages(netlist: Netlist, top: str, pipelines: Collection[str]) -> Ne
     def parts(name: str) -> set[str]:
         return {cell.type for cell in netlist[name].cells if cell.type in netlist}
 
-    inside = reachable(pipelines, parts)
+    inside, below = reachable(pipelines, parts), reachable({part for name in pipelines for part in parts(name)}, parts)
     outside = reachable([top], lambda name: () if name in pipelines else parts(name)) - {*pipelines}
     clocked = {name for name in inside if "clk" in netlist[name].ports or unstaged_name(name, top) != name}
     clocked |= {name for name in inside if any(cell.type in REGISTERS for cell in netlist[name].cells)}
     strays = {name for name in outside if name in clocked or unstaged_name(name, top) != name}
-    if strays := strays | {*pipelines} & reachable(chain(*map(parts, pipelines)), parts):
+    if strays := strays | below.intersection(pipelines):
         raise UnprovableError(f"The module {min(strays)} holds stages of a pipeline, and is used outside it.")
     inner = clocked - {*pipelines}
     return {name: _wired(module, inner) if name in clocked else module for name, module in netlist.items()}

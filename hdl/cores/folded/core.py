@@ -22,7 +22,7 @@ from ..learning import LearningCore
 from .intake import sample_ports
 from .memory import Ram, Rom, packed
 from .sequencer import Access, Sequencer
-from .stages import WordScore, WordUpdate, accumulated
+from .stages import Challenge, WordScore, WordUpdate, accumulated
 
 
 class FoldedCore(LearningCore):
@@ -46,6 +46,11 @@ class FoldedCore(LearningCore):
     def overlaps(self) -> bool:
         """Behind a kernel it is the front end that takes the next sample."""
         return self.architecture.overlaps and not self.behind_kernel
+
+    @property
+    def challenge_stages(self) -> int:
+        """One of a score's stages goes to the arg-max, if its rows are far enough apart for a loop of two clocks."""
+        return int(self.design.pipeline > 1 and self.design.classes > 2 and self.design.words > 1)
 
     @cached_property
     def lane_bits(self) -> tuple[int, ...]:
@@ -154,7 +159,8 @@ class FoldedCore(LearningCore):
         tag = [sweep["first"][:accumulates], sweep["last"], sweep["data_row"]]
         block = WordScore(self.lane_bits, design.classifier_bits, width, self.techniques.compressor_tree, len(Cat(tag)))
         tail = accumulates * (delays.of_sum(width, self.techniques.operators) + delays.MULTIPLEXER)
-        scoring, late = Pipelined(block, design.pipeline, delays.MEMORY_READ, tail).run(
+        stages = design.pipeline - self.challenge_stages
+        scoring, late = Pipelined(block, stages, delays.MEMORY_READ, tail).run(
             scope,
             "scoring",
             sweep["scoring"],
@@ -212,8 +218,13 @@ class FoldedCore(LearningCore):
         turns = {f"class{index}": scope.wire(f"class{index}_turn", judging & bit) for index, bit in enumerate(is_row)}
         self.drive_score(scope, [scope.register(f"{name}_result", total, turn) for name, turn in turns.items()])
         best = scope.signal("best", self.total_bits)
-        greater = scope.place("argmax", Greater(self.total_bits), a=total, b=best)["result"]
-        leading = scope.wire("leading", judging & (greater | is_row[0]))
+        if self.challenge_stages:
+            pipeline = Pipelined(Challenge(len(total), len(row)), self.challenge_stages, tail=2 * delays.MULTIPLEXER)
+            judging, late = pipeline.run(scope, "challenge", judging, total=total, best=best, row=row, first=is_row[0])
+            leads, total, row = late["leads"], late["late_total"], late["late_row"]
+        else:
+            leads = scope.place("argmax", Greater(self.total_bits), a=total, b=best)["result"] | is_row[0]
+        leading = scope.wire("leading", judging & leads)
         scope.flip_flop(best, total, leading)
         scope.flip_flop(scope["y_hat"], row, leading)
         steps = [scope.register(f"{name}_inside_margin", inside, turn) for name, turn in turns.items()]

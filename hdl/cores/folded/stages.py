@@ -1,4 +1,4 @@
-"""What a pipelined folded core does with one word of weights: its share of a score, and its update."""
+"""The blocks that a folded core pipelines: the score and the update of one word, and the comparison of scores."""
 
 from dataclasses import dataclass, replace
 
@@ -6,6 +6,7 @@ from amaranth.hdl import Cat, Const, Mux, Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from ...arith.adders import Adder
+from ...arith.argmax import Greater
 from ...arith.dot import Dot
 from ...arith.multiplier import Multiplier
 from ...arith.words import Format
@@ -108,6 +109,35 @@ class WordUpdate(Block):
         scope.drive("updated_bias", bias["updated"])
         scope.drive("overflow", any_of([lanes["overflow"], bias["overflow"]]))
         scope.drive("late_tag", scope["tag"])
+
+
+@dataclass(frozen=True)
+class Challenge(Block):
+    """`leads` is whether a row's score is the first or beats the best so far. The score and its row pass through.
+
+    The halves are compared apart, so that a register can follow a carry chain of half the length.
+    """
+
+    width: int
+    row_bits: int
+
+    suffix = "pipeline_challenge"
+    summary = "Whether a score beats the best so far."
+
+    @property
+    def signature(self) -> Signature:
+        inputs = {"total": In(self.width), "best": In(self.width), "row": In(self.row_bits), "first": In(1)}
+        return Signature({**inputs, "leads": Out(1), "late_total": Out(self.width), "late_row": Out(self.row_bits)})
+
+    def build(self, scope: Scope) -> None:
+        low, scores = (self.width - 1) // 2, (scope["total"], scope["best"])
+        half = Greater(self.width - low)
+        (total, best), (a, b) = [each[low:] for each in scores], [resized(each[:low], half.width) for each in scores]
+        operands = {"above": (total, best), "below": (best, total), "low_above": (a, b)}
+        above, below, low_above = (scope.place(name, half, a=x, b=y)["result"] for name, (x, y) in operands.items())
+        scope.drive("leads", scope["first"] | above | ~below & low_above)
+        scope.drive("late_total", scope["total"])
+        scope.drive("late_row", scope["row"])
 
 
 def accumulated(scope: Scope, name: str, adder: Adder, partial: Value, first: Value, enable: Value) -> Value:
