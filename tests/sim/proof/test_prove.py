@@ -281,4 +281,4 @@ def test_a_missing_yosys_is_named(core, refused, monkeypatch):
 @pytest.mark.parametrize(("arith", "multipliers"), [("behavioral", 1), ("ripple", 0)])
 def test_only_behavioural_arithmetic_takes_dsp_blocks(arith, multipliers, tmp_path):
     design = replace(SMALL, dim=1, bx=8, bf=8, arith=arith)
-    assert fpga.synthesise(generate(design, tmp_path).path, design.name)["DSP blocks"] == multipliers
+    assert fpga.synthesise(generate(design, tmp_path).path, design.name)["dsps"] == multipliers
