@@ -36,6 +36,7 @@ DESIGNS = [
     replace(FROZEN, bus="axi-lite", pipeline=32),
     replace(FROZEN_KERNEL, bus="axi", pipeline=3),
     replace(TINY, bus="axi", lanes=2, pipeline=2, gamma_steps=2),
+    replace(SMALL_KERNEL, pipeline=3, restore=True),
     replace(TINY, reset="sync-low"),
     replace(TINY, reset="sync-low", lanes=2),
 ]
@@ -106,3 +107,13 @@ def test_the_datasheet_tells_of_what_the_core_has_and_no_more(design):
     assert ("Counters wrap" in sheet) == (design.counter_bits > 0)
     code = [text for name, text in files.items() if not name.endswith((".md", ".hex", ".sdc"))]
     assert [line for text in code for line in text.splitlines() if len(line) > 120] == []
+
+
+def test_the_datasheet_gives_a_pipelines_timing():
+    def sheet(design):
+        return handover_files(design)["svm_sgd_datasheet.md"]
+
+    assert "edge n + 4 writes its result" in sheet(replace(FROZEN, pipeline=3))
+    assert "every load up to edge n + 4." in sheet(replace(SMALL_KERNEL, pipeline=3))
+    overlapping = ["works on the one before" in sheet(replace(TINY, lanes=2, pipeline=stages)) for stages in (0, 1)]
+    assert overlapping == [False, True]

@@ -108,6 +108,19 @@ def test_a_flag_is_acknowledged_only_if_it_is_enabled(core_of):
     assert (core.fetched(core.read_flags, 1, np.uint32), core.host_wait_for_irq(device)) == ([0], False)
 
 
+def test_a_refused_sample_never_gets_the_last_ones_result(core_of):
+    """Many processors ignore an error response."""
+    core, x = core_of(KERNEL), pointer(np.zeros(KERNEL.dim, np.int32))
+    write = WRITE(core.device[2])
+    unheeding = WRITE(lambda *access: write(*access) and 0)
+    core.device[2] = ctypes.cast(unheeding, ctypes.c_void_p).value
+    assert core.set_control(core.device, False, True) == OK
+    assert core.predict(core.device, x, None) == TIMEOUT
+    assert core.set_control(core.device, True, True) == core.predict(core.device, x, None) == OK
+    assert core.set_control(core.device, False, True) == OK
+    assert core.predict(core.device, x, None) == BUS_ERROR
+
+
 KERNELS = [
     KERNEL,
     replace(KERNEL, bus="axi", restore=True),
@@ -210,7 +223,7 @@ def test_every_call_returns_from_a_dead_bus(word, fails, statuses, tmp_path, pro
         buffer[:] = 0
         arguments = [room if "*" in each else polls * ("polls" in each) for each in parameters.split(",")[1:]]
         found[name] = getattr(driver, name)(device, *arguments)
-        assert 0 < len(accesses) <= polls + Packets(KERNEL).sample_beats, name
+        assert 0 < len(accesses) <= polls + 1 + Packets(KERNEL).sample_beats, name
     assert len(found) == 24
     assert [found[name] for name in ("identify", "train", "predict", "collect", "wait_until_idle")] == statuses
     assert not fails or set(found.values()) == {BUS_ERROR}
