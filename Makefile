@@ -112,8 +112,9 @@ kernel-race: $(READY) ## Race frozen kernel cores against an MLP and boosted tre
 fashion: $(READY) ## Train a folded core on Fashion-MNIST in Verilator: make fashion FASHION=folder
 	$(BIN)/python bench/fashion.py "$(FASHION)"
 
-fpga: $(READY) ## Place and route one core for an iCE40, with Yosys and nextpnr-ice40
-	$(BIN)/python bench/fpga.py
+fpga: $(READY) ## Place and route cores for an iCE40 and an ECP5, with Yosys and nextpnr
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[fpga]"
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python bench/fpga.py
 
 riscv: $(READY) ## Build a RISC-V system around a core, and print the core learning from a C program's samples
 	$(BIN)/python bench/riscv.py

@@ -1,4 +1,4 @@
-"""Cores placed and routed: a folded one for an iCE40 UP5K, and frozen ones for an ECP5. `fpga.py ecp5` runs one chip."""
+"""Folded cores placed and routed for an iCE40 UP5K, and frozen ones for an ECP5. `fpga.py ecp5` runs one chip."""
 
 import json
 import math
@@ -47,7 +47,7 @@ ECP5 = Chip(
 
 
 def frozen(dim, classes, bx, bf, vectors=0):
-    """Random weights and centres use all their bits, so they need more adders than trained ones do."""
+    """A frozen core with seeded random weights, and any centres, which use all their bits."""
     rng, design = random.Random(0), Design(dim=dim, classes=classes, bx=bx, bf=bf, bw=bf, arith="behavioral")
 
     def numbers(count, bits):
@@ -60,10 +60,31 @@ def frozen(dim, classes, bx, bf, vectors=0):
     return replace(design, frozen=True, reset_weights=numbers(design.weight_count, bf))
 
 
+def advised(design):
+    """A frozen core with the stages that docs/core/pipeline.md advises."""
+    stages = (design.learner_dim - 1).bit_length() + 2 * design.class_bits * (design.classes > 2)
+    return replace(design, pipeline=stages + ((design.dim * design.bx - 1).bit_length() + 2) * bool(design.kernel))
+
+
 # The shape of scikit-learn's digits.
 CORE = Design(dim=64, classes=10, lanes=4, bx=8, bf=8, bw=16, arith="behavioral")
-FOLDED = [replace(CORE, pipeline=stages) for stages in (0, 2, 3, 4, 5)]
-FOLDED += [replace(CORE, arith="ripple", pipeline=stages) for stages in (0, 4)]
+FOLDED = [replace(CORE, pipeline=stages) for stages in (0, 2, 4, 6)]
+FOLDED += [replace(CORE, arith="ripple", pipeline=stages) for stages in (0, 2)]
+# The delay estimates and the advice on N were settled without the cores that are marked as kept aside.
+_OTHER = Design(dim=24, classes=3, lanes=2, bx=6, bf=10, bw=14, arith="behavioral", rounding="stochastic", decay="step")
+FOLDED += [replace(_OTHER, pipeline=6)]
+LINEAR, KERNEL = frozen(30, 2, 5, 6), frozen(4, 2, 6, 6, vectors=8)
+FROZEN = [LINEAR, replace(LINEAR, pipeline=3), *map(advised, [LINEAR, frozen(16, 10, 6, 6)])]
+FROZEN += [replace(LINEAR, arith="ripple", pipeline=6), KERNEL, advised(KERNEL)]
+FROZEN += [replace(KERNEL, arith="ripple", pipeline=10)]
+FROZEN += (_OTHERS := [*map(advised, [frozen(57, 2, 8, 8), frozen(12, 5, 7, 7), frozen(8, 3, 5, 6, vectors=12)])])
+ASIDE = [FOLDED[-1], *_OTHERS]
+
+
+def title(design):
+    vectors = f", J = {design.learner_dim}" if design.kernel else ""
+    shape = f"D = {design.dim}{vectors}, K = {design.classes}, ({design.bx}, {design.bf}, {design.bw})"
+    return shape + ", kept aside" * (design in ASIDE)
 
 
 def run(command, folder):
@@ -115,7 +136,8 @@ def place_and_route(folder, seed, chip=ICE40):
     report = json.loads((folder / "report.json").read_text())
     [reported] = (clock["achieved"] for clock in report["fmax"].values())
     clock = reported
-    if blocks := {n: cell["parameters"] for n, cell in _cells(folder / "routed.json", "top").items() if cell["type"] == DSP}:
+    routed = _cells(folder / "routed.json", "top")
+    if blocks := {name: cell["parameters"] for name, cell in routed.items() if cell["type"] == DSP}:
         sdf = (folder / "pins.sdf").read_text()
         if longest_path(sdf) < 0.99 * 1000 / reported:
             raise ToolError("The SDF file lacks nextpnr's own critical path, so its paths cannot be trusted.")
@@ -136,20 +158,25 @@ def measure(design, chip):
 
 
 def ice40():
-    header = ["Arithmetic", "N", "LUTs", "Carry cells", "Flip-flops", "DSP blocks", "Block RAMs", "Cells placed"]
-    header += ["MHz, median", "MHz, worst", "nextpnr's own median", "Clocks to predict", "Clocks to train"]
-    rows = [(each.arith, each.pipeline, *measure(each, ICE40).values(), *timing_of(each).interval) for each in FOLDED]
-    publish("fpga", "make fpga", table(header, rows), tools=map(version, ("Yosys", "nextpnr-ice40")))
+    header = ["Core", "Arithmetic", "N", "Clocks to train", "LUTs", "Flip-flops", "DSP blocks", "Block RAMs"]
+    header += ["Cells placed", "MHz, median", "MHz, worst", "nextpnr's own median"]
+    rows = []
+    for design in FOLDED:
+        found = measure(design, ICE40)
+        figures = (found[key] for key in ("luts", "flip_flops", "dsps", "rams", "cells", "median", "worst", "reported"))
+        rows.append((title(design), design.arith, design.pipeline, timing_of(design).interval.training, *figures))
+        print(*rows[-1], file=sys.stderr)
+    publish("fpga", "make fpga", table(header, rows, 2), tools=map(version, ("Yosys", "nextpnr-ice40")))
 
 
 def ecp5():
     header = ["Core", "Arithmetic", "N", "Latency", "LUTs", "Flip-flops", "DSP blocks", "MHz, median", "MHz, worst"]
     rows = []
-    for name, design in FROZEN:
+    for design in FROZEN:
         found = measure(design, ECP5)
-        sizes = found["luts"] + 2 * found["carries"], found["flip_flops"], found["dsps"]
-        timing = design.pipeline, timing_of(design).latency.prediction
-        rows.append((name, design.arith, *timing, *sizes, found["median"], found["worst"]))
+        luts = found["luts"] + 2 * found["carries"]  # a carry cell takes up two
+        figures = (found[key] for key in ("flip_flops", "dsps", "median", "worst"))
+        rows.append((title(design), design.arith, design.pipeline, timing_of(design).latency.prediction, luts, *figures))
         print(*rows[-1], file=sys.stderr)
     publish("fpga-ecp5", "make fpga", table(header, rows, 2), tools=map(version, ("Yosys", ECP5.nextpnr[0])))
 
