@@ -99,7 +99,9 @@ def synthesise(folder, top, chip=ICE40):
     files = " ".join(sorted(path.name for path in folder.glob("*.v")))
     run(["yosys", "-q", "-p", f"read_verilog {files}; {chip.synthesis} -top {top} -json {top}.json"], folder)
     kinds = Counter(cell["type"] for cell in _cells(folder / f"{top}.json", top).values())
-    return {name: sum(kinds[kind] for kind in kinds if kind.startswith(start)) for name, start in chip.resources.items()}
+    return {
+        name: sum(kinds[kind] for kind in kinds if kind.startswith(start)) for name, start in chip.resources.items()
+    }
 
 
 def _cells(path, top):
@@ -176,7 +178,9 @@ def ecp5():
         found = measure(design, ECP5)
         luts = found["luts"] + 2 * found["carries"]  # a carry cell takes up two
         figures = (found[key] for key in ("flip_flops", "dsps", "median", "worst"))
-        rows.append((title(design), design.arith, design.pipeline, timing_of(design).latency.prediction, luts, *figures))
+        rows.append(
+            (title(design), design.arith, design.pipeline, timing_of(design).latency.prediction, luts, *figures)
+        )
         print(*rows[-1], file=sys.stderr)
     publish("fpga-ecp5", "make fpga", table(header, rows, 2), tools=map(version, ("Yosys", ECP5.nextpnr[0])))
 

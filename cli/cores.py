@@ -52,7 +52,7 @@ def generate(
         int_bits=int_bits,
         name=name,
         classes=2 if hardware.classes is None else hardware.classes,
-        **core_options(hardware, frozen=False),  # until it has its weights
+        **core_options(hardware, frozen=False, pipeline=0),  # until it has its weights, and any kernel
     )
     design = replace(design, class_weights=_port_weights(hardware.class_weights, design.classes))
     from svmgen.flow import generate_core
@@ -60,7 +60,7 @@ def generate(
     from svmgen.model.trained import MODEL_FILE
 
     design, model = (design, None) if weights is None else with_weights_from(weights, design)
-    design = replace(design, frozen=hardware.frozen)
+    design = replace(design, frozen=hardware.frozen, pipeline=hardware.pipeline)
     design = with_feature_bits_of(model, design) if model else design
     with claim(output, inputs=[weights], alone=True):
         folder = generate_core(design, output, model)

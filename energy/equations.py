@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.architectures import timing_of
+from svmgen.spec.architectures import architecture_of, timing_of
 from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike
 from svmgen.spec.roles import ROLES
@@ -107,7 +107,8 @@ class _TrainingSample:
         timing = timing_of(folder.design)
         self._netlist, self._technology = netlist, technology
         self.clocks, self.working = timing.interval.training, timing.working
-        self._measuring = timing.measuring
+        self._measuring, self._overlaps = timing.measuring, architecture_of(folder.design).overlaps
+        self._sample_memory = "sample_memory" if folder.design.kernel else "features_memory"
         # A folded front end works on other clocks than the learner behind it.
         ahead = sum(each.n_fa + each.n_ha / 2 for each in netlist.blocks if each.name == ROLES["distances"].title)
         self._switching = self.working + (timing.measuring - self.working) * (
@@ -134,6 +135,8 @@ class _TrainingSample:
             cells, half = RegisterFile(memory.words, memory.width, tables), memory.width / 2
             contents = re.findall(r"(centres|sample)_memory", memory.instance)
             reads, writes = self._measuring if contents else self.working, memory.words * (contents != ["centres"])
+            if self._overlaps and self._sample_memory in memory.instance:  # a sample fills one of two banks
+                writes //= 2
             dynamic += cells.dynamic_j(Traffic(reads, writes, reads * half, writes * half, writes * half))
             leakage += cells.leakage_w()
         self._memory_curves = vdd, dynamic / vdd**2, np.log(leakage)

@@ -46,7 +46,7 @@ def kernel_gain(choice: Choice, budget: Budget, technology: Technology) -> Kerne
     """None if no linear core meets the same settings."""
     log.info("Designing a linear core, to see what the kernel gains")
     try:
-        linear = choose(Evaluator(choice.data, replace(choice.settings, kernel=None, error=None)))
+        linear = choose(Evaluator(choice.data, replace(choice.settings, kernel=None, error=None, pipeline=0)))
         design = linear.design
         rows = training_samples(design, linear.split, choice.data.source, linear.model.seed, sample_count(design, None))
         with scratch_folder() as scratch:

@@ -96,12 +96,12 @@ def _spaces(
 ) -> tuple[Space, Space]:
     """That of the baseline, and that of the candidates."""
     class_weights = bound.design.class_weights if bound else evaluator.class_weights
-    wide = replace(baseline_template(evaluator, search), class_weights=class_weights)
+    wide = replace(baseline_template(evaluator, search), class_weights=class_weights, pipeline=search.pipeline)
     arith, given = (
         "carry-save" if search.arith == AUTO else search.arith,
         narrowest_design(evaluator.settings, evaluator.data),
     )
-    template = replace(given, lanes=wide.lanes, arith=arith, class_weights=class_weights)
+    template = replace(given, lanes=wide.lanes, arith=arith, class_weights=class_weights, pipeline=search.pipeline)
     # Weights that were trained beforehand suit one scaling.
     scalers, start = ([bound.scaler], bound.start) if bound and bound.start else (evaluator.scalers, None)
     features = [teacher.features(each) for each in scalers] if teacher and not (start or search.keep_features) else []

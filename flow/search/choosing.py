@@ -81,6 +81,7 @@ def choose(evaluator: Evaluator, foreign: ForeignModel | None = None) -> Choice:
         design, freezing = freeze(uniform, search, target)
     else:
         (classifier, design), freezing = search.choose(target), None
+    design = replace(design, pipeline=settings.pipeline)
     if settings.reset_to == "trained":
         design = holding(design, weights)
     return Choice(

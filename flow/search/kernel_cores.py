@@ -74,11 +74,12 @@ def kernel_core(evaluator: Evaluator, front: "FrontEndChoice") -> Choice:
         checked_census(scaler.whole)  # what is too large at its narrowest is refused before any learning
         learner = _learning(evaluator.behind(scaler), scaler, start)
     checked_census(learner.design)
+    design = replace(learner.design, pipeline=settings.pipeline)
     return Choice(
         data=evaluator.data,
         settings=settings,
         split=evaluator.split(front.scaler),
-        model=evaluator.trained_model(Candidate(learner.design, front.scaler), learner.start.weights),
+        model=evaluator.trained_model(Candidate(design, front.scaler), learner.start.weights),
         validation_error=error,
         class_errors=tuple(start.class_errors.tolist()),
         imported=front.imported,

@@ -114,6 +114,8 @@ class Settings(CoreOptions):
         design = _narrowest(self, self.lanes or 1, self.classes or 2)
         if self.frozen:
             replace(design, frozen=True, reset_weights=(0,) * design.weight_count)
+        # A folded core stands in for a frozen or a kernel core, since all three can have stages.
+        replace(design, pipeline=self.pipeline, lanes=1 if self.frozen or self.kernel else design.lanes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,6 +149,11 @@ class Search(Settings):
             raise InputError(
                 "Behavioural arithmetic has no cells whose energy could be searched: leave --arith out, and give the "
                 "recommended model.json to `svmgen generate --arith behavioral --weights`."
+            )
+        if self.pipeline and not self.frozen and self.lanes in (None, AUTO):
+            raise InputError(
+                "This search tries parallel cores that learn, which cannot be pipelined, because each sample needs the "
+                "weights that the one before it left: give --lanes a number, add --frozen, or leave out --pipeline."
             )
         checked = replace(settings_of(self), kernel=self.kernel)
         for name in ("gamma", "lambda_", "int_bits", "labels", "reset_to"):
@@ -196,7 +203,8 @@ def narrowest_design(settings: Settings, data: Dataset) -> Design:
 
 
 def _narrowest(settings: Settings, dim: int, classes: int) -> Design:
-    options = core_options(settings, name=settings.name, frozen=False)  # until there are weights to freeze
+    # There are no weights to freeze yet. Stages change no result, so they too are left until the core is chosen.
+    options = core_options(settings, name=settings.name, frozen=False, pipeline=0)
     return Design(dim=dim, bx=1, bf=1, bw=1, gamma=settings.gamma or 0.5, classes=classes, **options)
 
 
