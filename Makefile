@@ -13,7 +13,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all paper against-release field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy kernels validate field-costs gate-costs library targets frozen kernel-race fashion fpga riscv help
+.PHONY: all paper against-release field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy kernels validate field-costs gate-costs buses library targets frozen kernel-race fashion fpga riscv help
 
 all: $(READY) ## Find the core with the least energy for the built-in data (the default)
 	$(BIN)/svmgen explore -o "$(OUT)/explore"
@@ -88,6 +88,9 @@ field-costs: $(READY) ## Cost each option for the field in one small core
 
 gate-costs: $(READY) ## Cost clock gates and fewer features in one small core, by block
 	$(BIN)/python bench/gate_costs.py
+
+buses: $(READY) ## Cost each bus around one small core, in area and energy
+	$(BIN)/python bench/buses.py
 
 library: $(READY) ## Compare N_FA and L_FA with area and delay in the cell library in SVMGEN_TECH
 	$(BIN)/python bench/library.py

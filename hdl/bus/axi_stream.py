@@ -28,7 +28,7 @@ class Receiver(Block):
     """The last word is handed on only once its sample has ended well, so a bad one never starts.
 
     In a burst, samples are framed by counting beats. After a dropped one the receiver takes no beat until `repaid`
-    says that its result has gone out. A pipelined core gets no last word while the sender is `working`.
+    says that its result has gone out.
     """
 
     design: Design
@@ -46,7 +46,7 @@ class Receiver(Block):
             "control": In(field_ports(design, "enable", "learn", "halvings", *["burst"] * self.bursts)),
             "sample": In(bundle(sample_ports(design, handshake=True))),
             **{"in_last": In(int(design.words > 1)), "repaid": In(int(self.bursts))},
-            **{"working": In(int(design.pipeline > 0)), "started": Out(1), "receiving": Out(1)},
+            **{"started": Out(1), "receiving": Out(1)},
             "faults": Out(field_ports(design, "too_short", "too_long", "bad_label")),
             "dropped": Out(1),
             "burst_state": Out(_burst_state(self.bursts)),
@@ -80,13 +80,12 @@ class Receiver(Block):
             released.packet_flags(scope, phases, header, ending, closing)
 
         beats = Beats(scope, design, data, body)
-        due = complete & ~scope["working"] if len(scope["working"]) else complete
         if design.words == 1:
             beats.collect(beat, holds_last=True)
-            scope.drive("started", scope.drive("in_valid", due) & scope["in_ready"])
+            scope.drive("started", scope.drive("in_valid", complete) & scope["in_ready"])
             takes_features = filling
         else:
-            takes_features = filling & beats.regroup(due, scope["started"], dropped)
+            takes_features = filling & beats.regroup(complete, scope["started"], dropped)
         scope.drive("s_axis_tready", at_header & may_start | skipping | takes_features)
 
     def _step_phases(self, scope: Scope, phases: dict[str, Value], passing: Value, final: Value) -> None:

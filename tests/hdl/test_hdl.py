@@ -9,6 +9,7 @@ from support.cases import mostly_slow
 from support.cores import (
     EXTREMES,
     FIELD,
+    ON_BUSES,
     PAIRWISE,
     SATURATING,
     SAVING,
@@ -16,6 +17,7 @@ from support.cores import (
     label,
     random_design,
     random_field_options,
+    random_on_bus,
     random_options,
     random_saving_options,
 )
@@ -33,6 +35,7 @@ SHAPES = [*EXTREMES, *SATURATING, Design(dim=1, bx=1, bf=1, bw=1, lambda_=0.5), 
         *mostly_slow([*SHAPES, *PAIRWISE, *map(random_options, range(8))], 2),
         *mostly_slow([*FIELD, *map(random_field_options, range(16))], 14),
         *mostly_slow([*SAVING, *map(random_saving_options, range(18))], 15),
+        *mostly_slow([*ON_BUSES, *map(random_on_bus, range(18))], 11),
     ],
     ids=label,
 )

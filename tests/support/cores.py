@@ -63,6 +63,8 @@ def label(value):
         ]
         options += ["-weights_" + "_".join(map(str, value.class_weights))] if value.class_weights else []
         options += [f"-kernel_{value.learner_dim}" + "-frozen" * value.frozen] if value.kernel else []
+        options += [f"-{value.bus}"] if value.bus and not value.bus_width else []
+        options += [f"-counters_{value.counter_bits}"] * (value.counter_bits != plain.counter_bits)
         options += ["-gated"] * value.clock_gate + [f"-stages_{value.pipeline}"] * bool(value.pipeline)
         options += ["-bits_" + "_".join(map(str, value.feature_bits))] if value.learns and value.feature_bits else []
         return f"d{value.dim}-{value.bx}-{value.bf}-{value.bw}-{shifts}{''.join(options)}{trained}"
@@ -268,3 +270,36 @@ def random_pipeline(seed):
         design = replace(with_reset_weights(design, seed), frozen=True, clock_gate=rng.random() < 0.3)
         design = with_feature_bits(design, seed) if rng.random() < 0.5 else design
     return replace(design, pipeline=rng.choice([1, 1, 2, 3, 5, 9]))
+
+
+def _on_bus(design, bus, counter_bits=32, **options):
+    return replace(design, bus=bus, bus_width=None, counter_bits=counter_bits, **options)
+
+
+_QUICK = replace(SMALL, dim=5, arith="behavioral")
+# Each bus without streams meets each kind of core and each option. AXI meets those that came with them.
+ON_BUSES = [
+    _on_bus(_QUICK, "apb", 0, clock_gate=True),
+    _on_bus(_QUICK, "axi-lite", 2, lanes=2, reset="sync-low"),
+    _on_bus(_THREE_FROZEN, "apb", 1, reset="async"),
+    _on_bus(_THREE_FROZEN, "axi", 2, arith="behavioral", pipeline=2, clock_gate=True),
+    _on_bus(FIELD[1], "apb", 3, lanes=1),
+    _on_bus(FIELD[0], "axi-lite", 0, reset="async"),
+    _on_bus(FOLDED_KERNEL, "apb", arith="behavioral", pipeline=1),
+    _on_bus(SMALL_KERNEL, "axi-lite", 5, pipeline=2, restore=True, gamma_steps=2),
+    _on_bus(FROZEN_KERNEL, "axi-lite", 0, pipeline=3),
+    _on_bus(SAVING[0], "apb", 2),
+    _on_bus(SAVING[5], "axi-lite", pipeline=2),
+    _on_bus(_QUICK, "axi", 0, lanes=1, pipeline=2, restore=True),
+    _on_bus(replace(WIDEST, arith="behavioral", classes=3), "apb"),
+    _on_bus(replace(_QUICK, dim=7, bx=9, bf=2, bw=3, int_bits=0), "apb", 0, lanes=5),
+]
+
+
+def random_on_bus(seed):
+    """A small core of any kind, with any options, on each bus in turn."""
+    rng = random.Random(f"bus {seed}")
+    design = rng.choice([random_field_options, random_saving_options, random_kernel, random_pipeline])(seed)
+    bus = ("apb", "axi-lite", "axi")[seed % 3]
+    width = rng.choice([8, 16, 32, 128]) if bus == "axi" else None
+    return replace(design, bus=bus, bus_width=width, counter_bits=rng.choice([0, 1, 2, 7, 32]))

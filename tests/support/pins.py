@@ -8,7 +8,17 @@ from svmgen.flow import generate_core
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design
 
-from .cores import FIELD, FOLDED_KERNEL, FROZEN_KERNEL, PAIRWISE, SAVING, SMALL_KERNEL, label, with_reset_weights
+from .cores import (
+    FIELD,
+    FOLDED_KERNEL,
+    FROZEN_KERNEL,
+    ON_BUSES,
+    PAIRWISE,
+    SAVING,
+    SMALL_KERNEL,
+    label,
+    with_reset_weights,
+)
 from .interface import STORED
 
 HASHES = STORED / "hashes.json"
@@ -25,6 +35,7 @@ PINNED = {
         SMALL_KERNEL,
         FROZEN_KERNEL,
         replace(FOLDED_KERNEL, bus="axi"),
+        *ON_BUSES[:4],
     ]
 } | {
     "frozen": _FROZEN,

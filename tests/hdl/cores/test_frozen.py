@@ -167,6 +167,6 @@ def test_a_core_that_needs_no_adder_is_still_reported(tmp_path, svmgen, icarus):
 
 
 def test_options_that_need_learning_are_refused_before_the_search():
-    for option in ({"lanes": 2}, {"bus": "axi"}, {"rounding": "nearest"}):
+    for option in ({"lanes": 2}, {"decay": "step"}, {"rounding": "nearest"}):
         with pytest.raises(InputError, match="A frozen core"):
             Settings(frozen=True, **option)

@@ -73,3 +73,17 @@ def test_codecs_and_reference_know_nothing_of_the_hardware():
         "import svmgen.sim.kinds; print('svmgen.hdl' in sys.modules, 'cocotb' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "False"]
+
+
+def test_a_sample_on_apb_is_two_clocks_for_each_word_then_a_sleep_and_the_result():
+    codec = codec_for(bus="apb")
+    requests = codec.requests(SAMPLE)
+    transfers = [(each["paddr"], each.get("pwdata")) for each in requests if "penable" in each]
+    assert transfers == [(0x40, 0x80), (0x44, 0x00F8_FF01), (0x48, None), (0x4C, 1)]
+    awaited = [codec.awaited(codec.channels[Sample], each) for each in requests]
+    assert awaited == ["", "pready", "", "pready", "irq", "", "pready", "", "pready"]
+    assert codec.result_word(Result([-2], 1, True, None)) == 0x181
+
+
+def test_a_dropped_sample_has_a_whole_result_with_one_bit_set():
+    assert codec_for(bus="axi").result_packet(None).hex() == "0001000000000000"
