@@ -204,7 +204,7 @@ def identity(design: "Design") -> int:
     field = (design.decay, design.gamma_steps, design.class_weights, design.restore)
     in_field = () if field == ("always", 1, None, False) else field
     kernel = astuple(design.kernel) if design.kernel else ()
-    mapped = (design.frozen, design.counter_bits)
+    mapped = (not design.learns, design.counter_bits)
     in_map = () if mapped == (False, MAX_COUNTER_BITS) else mapped
     return zlib.crc32(" ".join(map(str, sizes + options + rounding + in_field + kernel + in_map)).encode())
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from amaranth.lib.wiring import Signature
 
-from svmgen.spec.interfaces import AxiPorts
+from svmgen.spec.architectures import interface_of
 
 from ..build.block import Block, top_signature
 from ..build.scope import Scope
@@ -24,7 +24,7 @@ class AxiCore(Block):
 
     @property
     def signature(self) -> Signature:
-        return top_signature(AxiPorts(self.core.architecture))
+        return top_signature(interface_of(self.core.design))
 
     def build(self, scope: Scope) -> None:
         design, bursts = self.core.design, not scope.style.released

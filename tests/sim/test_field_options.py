@@ -17,7 +17,7 @@ FAULTS = {
     "steps outside the margin": ("parallel", "lane_feature_at_0", "load | stepping", "load | learning"),
     "memory is written without a step": ("axi", "core", "sweep_updating & inside_margin", "sweep_updating"),
     "class weight misses a bit": ("parallel", "update_feature", "weighting ? feature[2] : feature[0]", "feature[0]"),
-    "the wrong label is weighted": ("axi", "core", "label2 = label == 2'h2", "label2 = label == 2'h1"),
+    "the wrong label is weighted": ("axi", "core", "bit0 = label == 2'h2", "bit0 = label == 2'h1"),
     "label 3 has a class weight": ("folded", "", "label1 = label == 2'h1", "label1 = label[0]"),
     "large step escapes the clamp": ("parallel", "lane_bias_at_5", "update_result[7] ^ update_result[6]", "1'h0"),
     "gamma_shift has no limit": ("parallel", "", "? gamma_shift : 2'h2", "? gamma_shift : 2'h3"),
