@@ -74,11 +74,11 @@ FOLDED += [replace(CORE, arith="ripple", pipeline=stages) for stages in (0, 2)]
 _OTHER = Design(dim=24, classes=3, lanes=2, bx=6, bf=10, bw=14, arith="behavioral", rounding="stochastic", decay="step")
 FOLDED += [replace(_OTHER, pipeline=6)]
 LINEAR, KERNEL = frozen(30, 2, 5, 6), frozen(4, 2, 6, 6, vectors=8)
-FROZEN = [LINEAR, replace(LINEAR, pipeline=3), *map(advised, [LINEAR, frozen(16, 10, 6, 6)])]
-FROZEN += [replace(LINEAR, arith="ripple", pipeline=6), KERNEL, advised(KERNEL)]
-FROZEN += [replace(KERNEL, arith="ripple", pipeline=10)]
-FROZEN += (_OTHERS := [*map(advised, [frozen(57, 2, 8, 8), frozen(12, 5, 7, 7), frozen(8, 3, 5, 6, vectors=12)])])
-ASIDE = [FOLDED[-1], *_OTHERS]
+FROZEN = [*(replace(LINEAR, arith="ripple", pipeline=stages) for stages in (0, 6)), replace(LINEAR, pipeline=3)]
+FROZEN += [advised(LINEAR), *(replace(KERNEL, arith="ripple", pipeline=stages) for stages in (0, 10))]
+FROZEN += [advised(KERNEL), advised(frozen(16, 10, 6, 6))]
+FROZEN += map(advised, [frozen(57, 2, 8, 8), frozen(12, 5, 7, 7), frozen(8, 3, 5, 6, vectors=12)])
+ASIDE = [FOLDED[-1], *FROZEN[-3:]]
 
 
 def title(design):

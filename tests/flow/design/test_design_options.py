@@ -62,3 +62,28 @@ def test_all_options_reach_the_core(design, tmp_path):
     assert list(core.reset_weights) == model.load_values.ravel().tolist()
     for text in (output, page.text):
         assert "folded onto 2 lanes, AXI with 16-bit streams" in text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [["--frozen"], ["--lanes", 1], ["--kernel", 3], ["--kernel", 3, "--frozen"]], ids=str)
+def test_the_chosen_core_gets_its_stages(kind, svmgen, icarus, tmp_path):
+    y = np.arange(150) % 2
+    x = np.random.default_rng(0).normal(size=(150, 2)) + 2.5 * np.eye(2)[y]
+    pd.DataFrame(x, columns=[*"ab"]).assign(label=y).to_csv(tmp_path / "rows.csv", index=False)
+    options = ["--samples", 100, "--sim", icarus, "--pipeline", 2, *kind]
+    assert svmgen("design", tmp_path / "rows.csv", "-o", tmp_path / "chosen", *options)[0] == 0
+    design = DesignFolder.open(tmp_path / "chosen").design
+    sizes = [each for name in ("dim", "bx", "bf", "bw", "int_bits") for each in (f"--{name}", getattr(design, name))]
+    again = ["--weights", tmp_path / "chosen/model.json", "--pipeline", 3, "-o", tmp_path / "again"]
+    again += [str(each).replace("_", "-") for each in sizes] + (kind[2:] if design.kernel else kind)
+    assert svmgen("generate", *again)[0] == 0
+    assert (design.pipeline, DesignFolder.open(tmp_path / "again").design.pipeline) == (2, 3)
+
+
+@pytest.mark.parametrize(
+    "command", [["design"], ["explore"], ["explore", "--lanes", "auto"], ["explore", "--kernel", 4]]
+)
+def test_stages_for_a_parallel_learner_are_refused_before_the_search(command, svmgen, tmp_path):
+    status, _, message = svmgen(*command, "--pipeline", 2, "-o", tmp_path)
+    assert status == 2
+    assert "cannot be pipelined" in " ".join(message.split())

@@ -1,0 +1,38 @@
+"""Both energy models on pipelined cores, whose paths and registers are counted in the netlist."""
+
+from dataclasses import replace
+
+import pytest
+from support.cases import mostly_slow
+from support.cores import PIPELINED, label
+
+from svmgen.energy import count_netlist, estimate_energy
+from svmgen.flow import measure_activity
+from svmgen.hdl import generate
+from svmgen.spec.architectures import architecture_of, timing_of
+
+COSTED = [design for design in PIPELINED if design.arith != "behavioral"]
+
+
+@pytest.mark.parametrize("design", mostly_slow([PIPELINED[1], PIPELINED[9]], 2), ids=label)
+def test_stages_divide_the_longest_path_and_add_only_registers(design, tmp_path):
+    plain, staged = (
+        count_netlist(generate(replace(design, pipeline=n), tmp_path / str(n))) for n in (0, design.pipeline)
+    )
+    assert (staged.n_fa, staged.n_ha) == (plain.n_fa, plain.n_ha)
+    assert staged.n_ff > plain.n_ff + design.pipeline
+    even = plain.l_fa / (design.pipeline + 1)
+    assert even <= staged.l_fa <= even + 3  # gates have their share of a stage too
+
+
+@pytest.mark.parametrize("design", mostly_slow(COSTED, 100), ids=label)
+def test_both_models_cost_it(design, tmp_path):
+    folder = generate(design, tmp_path)
+    estimate = estimate_energy(folder)
+    assert estimate.clocks_per_sample == timing_of(design).interval.training
+    assert bool(estimate.memory) == architecture_of(design).has_memories
+    assert estimate.meop.energy_j > 0
+    # The activity model refuses a netlist whose results differ from the golden model's.
+    tasks = measure_activity(folder, samples=12).tasks
+    assert len(tasks) == 1 + design.learns
+    assert all(task.meop.energy_j > 0 for task in tasks.values())

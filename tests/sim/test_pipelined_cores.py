@@ -1,0 +1,119 @@
+"""Pipelined cores verify and prove, and with a fault in their stages or their overlap they do neither."""
+
+import shutil
+
+import pytest
+from support.cases import mostly_slow
+from support.cores import PIPELINED, label, random_pipeline
+from support.faults import edit_module
+
+from svmgen.hdl import generate
+from svmgen.sim import prove, verify
+from svmgen.spec import DesignFolder
+
+DESIGNS = {"folded": PIPELINED[0], "frozen": PIPELINED[1], "kernel": PIPELINED[3], "classes": PIPELINED[5]}
+DESIGNS |= {"gated": PIPELINED[4]}
+# By name: the design, the module, the text to replace, and what replaces it.
+FAULTS = {
+    "a path skips a stage": ("folded", "pipeline_score", ".a(start_stage1)", ".a(start)"),
+    "the tag comes a clock early": ("folded", "pipeline_score", "late_tag <= tag_stage1", "late_tag <= tag"),
+    "a stage on the falling edge": ("folded", "pipeline_score", "posedge clk)\n    tag_st", "negedge clk)\n    tag_st"),
+    "a stage holds its value": (
+        "folded",
+        "pipeline_score",
+        "start_stage1 <= start",
+        "if (first) start_stage1 <= start",
+    ),
+    "wrong logic between stages": ("folded", "pipeline_score", "first ? bias", "1'h1 ? bias"),
+    "an update survives reset": ("folded", "", "updating_valid2 <= 1'h0", "updating_valid2 <= updating_valid1"),
+    "the next sample overwrites this one": ("folded", "control_sequencer", "bank ^ taken", "1'h0 & taken"),
+    "the sweep reads the wrong bank": ("folded", "", "working_bank = ~ ", "working_bank = "),
+    "the last word does not wait": ("folded", "control_sequencer", "started & (~ in_last)", "started"),
+    "the result before its update": ("folded", "control_sequencer", "ending_valid3 ? RESULT", "ending_valid2 ? RESULT"),
+    "a sample survives reset": ("frozen", "", "prediction_valid2 <= 1'h0", "prediction_valid2 <= prediction_valid1"),
+    "valid skips a stage": (
+        "frozen",
+        "",
+        "prediction_valid3 <= prediction_valid2",
+        "prediction_valid3 <= sample_valid",
+    ),
+    "the label overtakes its sample": ("kernel", "pipeline_kernel", "late_tag <= tag_stage1", "late_tag <= tag"),
+    "the best score is a row late": ("classes", "", "best <= challenge_late_total", "best <= accumulator"),
+    "the clock stops too soon": ("gated", "", ".enable(measuring_busy)", ".enable(sweep_fetching)"),
+}
+
+
+def check(folder, simulator):
+    return verify(folder, simulator=simulator, samples=10, random_cycles=200)
+
+
+def mismatches(result):
+    return [str(mismatch) for each in result.checks for mismatch in each.mismatches]
+
+
+@pytest.mark.parametrize("design", mostly_slow([*PIPELINED, *map(random_pipeline, range(18))], 100), ids=label)
+def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
+    program("yosys")
+    folder = generate(design, tmp_path)
+    result = check(folder, icarus)
+    assert (mismatches(result), result.missed) == ([], ())
+    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", [PIPELINED[4], PIPELINED[8]], ids=label)
+def test_stages_without_reset_may_start_with_any_value(design, tmp_path, verilator):
+    result = check(generate(design, tmp_path), verilator)
+    assert (mismatches(result), result.missed) == ([], ())
+
+
+@pytest.fixture(scope="module")
+def folders():
+    return {}
+
+
+@pytest.fixture
+def edited(folders, tmp_path, tmp_path_factory, program):
+    program("yosys")
+
+    def edit(kind, *change):
+        if kind not in folders:
+            folders[kind] = generate(DESIGNS[kind], tmp_path_factory.mktemp("core"))
+        folder = DesignFolder.open(shutil.copytree(folders[kind], tmp_path / "core"))
+        edit_module(folder, *change)
+        return folder
+
+    return edit
+
+
+@pytest.mark.parametrize("name", mostly_slow(FAULTS, 6))
+def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus):
+    folder = edited(*FAULTS[name])
+    assert mismatches(check(folder, icarus))
+    assert prove(folder).status == "differs"
+
+
+def test_a_register_that_is_moved_across_logic_still_proves(edited):
+    folder = edited("folded", "pipeline_score", "start_stage1 <= start;", "begin kept <= bias; counts <= first; end")
+    edit_module(folder, "pipeline_score", "reg [4:0] start_stage1;", "reg [4:0] kept;\n  reg counts;")
+    edit_module(folder, "pipeline_score", ".a(start_stage1)", ".a(counts ? kept : 5'h00)")
+    assert prove(folder).proved
+
+
+def test_one_more_stage_on_every_path_is_not_the_design(edited):
+    folder = edited(
+        "folded", "pipeline_score", "late_tag <= tag_stage1;", "begin more <= tag_stage1; late_tag <= more; end"
+    )
+    edit_module(folder, "pipeline_score", "reg [1:0] tag_stage1;", "reg [1:0] tag_stage1, more;")
+    reasons = [block.reason for block in prove(folder).blocks if block.status != "proved"]
+    assert reasons == ["A path to late_tag has 3 registers, and should have 2."]
+
+
+def test_a_module_with_stages_is_not_read_as_wires_outside_its_pipeline(edited):
+    stray = (
+        "wire [8:0] unused_product;\n  svm_sgd_multiplier_4x5_staged_score0 stray (.a(x[3:0]), .b(x[4:0]), .clk(clk), "
+    )
+    folder = edited("folded", "", "  assign ", f"  {stray}.result(unused_product));\n  assign ")
+    [block] = prove(folder).blocks
+    assert block.status == "not proved"
+    assert "is used outside" in block.reason
