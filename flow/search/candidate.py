@@ -69,10 +69,11 @@ class Validation(NamedTuple):
 def with_classifier(design: Design, bx: int, bf: int) -> Design:
     """The design at other widths, with B_W from equation (11). B_W < B_F would cut the loaded weights short.
 
-    It learns from zero and has no bus, since reset weights and beats fit only some widths.
+    It learns from zero and has no bus, since reset weights and beats fit only some widths. Nor has it stages, which
+    a parallel core that learns could not keep.
     """
     bw = min(max(least_bw(bx, design.gamma, design.int_bits), bf), MAX_BW)
-    plain = replace(design, **NO_BUS, reset_weights=None, frozen=False, feature_bits=None)
+    plain = replace(design, **NO_BUS, reset_weights=None, frozen=False, feature_bits=None, pipeline=0)
     return replace(plain, bx=bx, bf=bf, bw=bw)
 
 

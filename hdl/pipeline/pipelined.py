@@ -13,7 +13,7 @@ from ..build.block import Block
 from ..build.logic import any_of
 from ..build.scope import Nets, Scope
 from . import delays
-from .schedule import Logic, Operation, schedule
+from .schedule import Logic, TimedOperation, schedule
 from .staged import Stage, Staged, Staging, rebuild
 from .trace import CONSTANTS, Trace, trace_of
 
@@ -80,7 +80,7 @@ class _Instance(NamedTuple):
 class _Flattening:
     def __init__(self, operators: bool) -> None:
         self._operators, self._numbers = operators, count(len(CONSTANTS))
-        self.operations: list[Operation] = []
+        self.operations: list[TimedOperation] = []
 
     def fresh(self, width: int) -> list[int]:
         return [next(self._numbers) for _ in range(width)]
@@ -99,7 +99,9 @@ class _Flattening:
             elif varying := dict.fromkeys(filter(None, read)):
                 instance.steps.append(len(self.operations))
                 made = self.fresh(len(outputs))
-                self.operations.append(Operation(varying, made, delays.CELLS[step.part] if step.part else step.delay))
+                self.operations.append(
+                    TimedOperation(varying, made, delays.CELLS[step.part] if step.part else step.delay)
+                )
             else:
                 instance.steps.append(None)
                 made = [0] * len(outputs)

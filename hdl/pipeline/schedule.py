@@ -9,7 +9,7 @@ _GRAIN = 1 / 16  # every delay is a multiple of this
 Time = tuple[int, float]  # a stage, and the delay since its registers
 
 
-class Operation(NamedTuple):
+class TimedOperation(NamedTuple):
     """It reads at least one net. All its outputs settle so long after the last of its inputs."""
 
     inputs: Collection[int]
@@ -21,7 +21,7 @@ class Logic(NamedTuple):
     """Operations, each after all that feed it. Other logic takes `head` before them, and `tail` after them."""
 
     inputs: Collection[int]
-    operations: Sequence[Operation]
+    operations: Sequence[TimedOperation]
     outputs: Collection[int]
     head: float = 0.0
     tail: float = 0.0

@@ -18,7 +18,7 @@ CONSTANTS = (0, 1)
 
 
 @dataclass
-class Step:
+class TracedStep:
     """One gate or operator, or else a part.
 
     Attributes:
@@ -39,12 +39,12 @@ class Trace(Scope):
     """`steps` are those that reach an output, each after all that feed it. `nets` counts the nets."""
 
     def __init__(self, block: Block, style: Style) -> None:
-        self._numbers, self._steps = count(len(CONSTANTS)), list[Step]()
+        self._numbers, self._steps = count(len(CONSTANTS)), list[TracedStep]()
         self._signals: dict[int, tuple[Value, Bits]] = {}  # by identity, which lasts while the signal is kept here
         self.inputs = {port: self._fresh(width) for port, width in block.inputs.items() if width}
         super().__init__(block, style)
         self.outputs = {port: self._bits(self[port]) for port, width in block.outputs.items() if width}
-        self.nets, self.steps = next(self._numbers), list[Step]()
+        self.nets, self.steps = next(self._numbers), list[TracedStep]()
         read = set(chain(*self.outputs.values()))
         for step in reversed(self._steps):
             if not read.isdisjoint(chain(*step.outputs)):
@@ -83,7 +83,7 @@ class Trace(Scope):
 
         inputs, output = [self._bits(each) for each in operands], self._fresh(width)
         delay = delays.of_gate(symbol, max(map(len, inputs)))
-        self._steps.append(Step(name or f"gate{len(self._steps)}", inputs, [output], delay, make))
+        self._steps.append(TracedStep(name or f"gate{len(self._steps)}", inputs, [output], delay, make))
         return output
 
     def _add_assignment(self, signal: Value, value: Value) -> None:
@@ -99,14 +99,14 @@ class Trace(Scope):
             return scope.compute(name, values[0], symbol, values[1], len(result), signed)
 
         inputs, delay = [self._bits(a), self._bits(b)], delays.of_operator(symbol, len(a), len(b))
-        self._steps.append(Step(result.name, inputs, [self._driven(result)], delay, make))
+        self._steps.append(TracedStep(result.name, inputs, [self._driven(result)], delay, make))
 
     def _add_case(self, result: Value, subject: Value, arms: Mapping[int, Value], default: Value) -> None:
         raise TypeError(f"{type(self.block).__name__} has a case, which cannot be pipelined.")
 
     def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets, clock: Value | None) -> None:
         given = [self._bits(net) for net in inputs.values()]
-        self._steps.append(Step(name, given, [self._driven(net) for net in outputs.values()], part=block))
+        self._steps.append(TracedStep(name, given, [self._driven(net) for net in outputs.values()], part=block))
 
 
 @cache

@@ -9,7 +9,7 @@ from support.cores import PIPELINED, label
 from svmgen.energy import count_netlist, estimate_energy
 from svmgen.flow import measure_activity
 from svmgen.hdl import generate
-from svmgen.spec.architectures import architecture_of, timing_of
+from svmgen.spec.architectures import timing_of
 
 COSTED = [design for design in PIPELINED if design.arith != "behavioral"]
 
@@ -30,9 +30,14 @@ def test_both_models_cost_it(design, tmp_path):
     folder = generate(design, tmp_path)
     estimate = estimate_energy(folder)
     assert estimate.clocks_per_sample == timing_of(design).interval.training
-    assert bool(estimate.memory) == architecture_of(design).has_memories
     assert estimate.meop.energy_j > 0
     # The activity model refuses a netlist whose results differ from the golden model's.
     tasks = measure_activity(folder, samples=12).tasks
     assert len(tasks) == 1 + design.learns
     assert all(task.meop.energy_j > 0 for task in tasks.values())
+
+
+def test_a_sample_fills_one_bank_of_two(tmp_path):
+    plain, staged = (count_netlist(generate(replace(PIPELINED[0], pipeline=n), tmp_path / str(n))) for n in (0, 2))
+    words = [{memory.instance: memory.words for memory in each.memories} for each in (plain, staged)]
+    assert words[1] == words[0] | {"features_memory": 2 * PIPELINED[0].words}

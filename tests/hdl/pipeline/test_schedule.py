@@ -5,7 +5,7 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svmgen.hdl.pipeline.schedule import Logic, Operation, schedule
+from svmgen.hdl.pipeline.schedule import Logic, TimedOperation, schedule
 
 INPUTS = [0, 1]
 
@@ -16,7 +16,7 @@ def graphs(draw):
     operations = []
     for net in range(2, 2 + draw(st.integers(1, 6))):
         reads = draw(st.sets(st.integers(0, net - 1), min_size=1, max_size=3))
-        operations.append(Operation(reads, [net], draw(st.sampled_from([0.125, 0.5, 1.0, 2.5]))))
+        operations.append(TimedOperation(reads, [net], draw(st.sampled_from([0.125, 0.5, 1.0, 2.5]))))
     outputs = {each.outputs[0] for each in operations}.difference(*(each.inputs for each in operations))
     return Logic(INPUTS, operations, outputs, *draw(st.tuples(*[st.sampled_from([0.0, 1.5])] * 2)))
 
@@ -44,7 +44,7 @@ def test_no_other_stages_give_a_faster_clock(logic, registers):
 
 def test_gates_that_share_their_inputs_wait_for_their_reader():
     """Two nets cross the cut in place of four."""
-    slow = [Operation([0], [2], 2.0), Operation([2], [3], 2.0)]
-    gates = [Operation([0, 1], [net], 0.5) for net in range(4, 8)]
-    logic = Logic(INPUTS, [*slow, *gates, Operation(range(3, 8), [8], 3.0)], [8])
+    slow = [TimedOperation([0], [2], 2.0), TimedOperation([2], [3], 2.0)]
+    gates = [TimedOperation([0, 1], [net], 0.5) for net in range(4, 8)]
+    logic = Logic(INPUTS, [*slow, *gates, TimedOperation(range(3, 8), [8], 3.0)], [8])
     assert schedule(logic, 1) == [0, 0, 1, 1, 1, 1, 1]
