@@ -66,6 +66,7 @@ def hardware_options(design: Design) -> str:
         f"{design.gamma_steps} step sizes": design.gamma_steps > 1,
         "a command to restore the weights": design.restore,
         "gated clocks": design.clock_gate,
+        f"{design.pipeline} pipeline stage{'s' * (design.pipeline > 1)}": design.pipeline,
     }
     return ", ".join(text for text, given in options.items() if given and text)
 
