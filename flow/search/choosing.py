@@ -12,6 +12,7 @@ from svmgen.model.imported import is_kernel, read_imported
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.architectures import architecture_of
+from svmgen.spec.options import NO_BUS
 
 from ..wording import percent
 from .adapting import tune_for_adapting
@@ -79,6 +80,7 @@ def choose(evaluator: Evaluator, foreign: ForeignModel | None = None) -> Choice:
         classifier = search.classifier(target)
         uniform = replace(classifier, lanes=None, arith=settings.arith, class_weights=None)
         design, freezing = freeze(uniform, search, target)
+        design = replace(design, **{name: getattr(template, name) for name in NO_BUS})
     else:
         (classifier, design), freezing = search.choose(target), None
     design = replace(design, pipeline=settings.pipeline)

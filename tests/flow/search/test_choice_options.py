@@ -158,3 +158,8 @@ def test_settings_refuse_an_unknown_reset():
 
 def test_the_paper_takes_two_classes(refused, three, tmp_path):
     assert "for two classes" in refused("paper", three, "-o", tmp_path / "paper")
+
+
+def test_a_frozen_core_keeps_its_bus():
+    design = choose_design(clusters(2), replace(QUICK, frozen=True, bus="apb", counter_bits=0, pipeline=2)).design
+    assert (design.frozen, design.bus, design.counter_bits, design.pipeline) == (True, "apb", 0, 2)
