@@ -16,6 +16,8 @@ from svmgen.spec.packets import TRAIN_BIT, Packets
 
 PLAIN = replace(SMALL, arith="behavioral")
 THREE = with_reset_weights(replace(PLAIN, classes=3))
+KERNEL = with_kernel(PLAIN, 3, 2, 5, 4, 9)
+STAGEABLE = [replace(THREE, frozen=True), replace(THREE, lanes=3), KERNEL]
 
 
 def connected(design):
@@ -69,7 +71,7 @@ def samples_and_scores(design, count):
 
 @pytest.mark.parametrize(
     "design",
-    [PLAIN, THREE, replace(THREE, frozen=True), replace(THREE, lanes=3), with_kernel(PLAIN, 3, 2, 5, 4, 9)],
+    [PLAIN, THREE, *STAGEABLE, *(replace(each, pipeline=3) for each in [*STAGEABLE, replace(THREE, lanes=1)])],
     ids=lambda design: label(design) + "-frozen" * design.frozen,
 )
 def test_a_slow_sink_loses_no_result(design):
@@ -88,6 +90,13 @@ def test_a_slow_sink_loses_no_result(design):
 def test_a_parallel_core_streams_one_sample_a_clock():
     payloads = [{"x": x, "y": y, "train": 1} for x, y, _ in samples_and_scores(PLAIN, 12)]
     assert [clock for clock, _ in exchange(PLAIN, payloads, 12, offering=1, taking=1)] == list(range(3, 15))
+
+
+@pytest.mark.parametrize(("design", "latency"), [(replace(THREE, frozen=True, pipeline=5), 6), (replace(KERNEL, pipeline=2), 4)])
+def test_stages_delay_the_stream_and_keep_one_sample_a_clock(design, latency):
+    payloads = [{"x": x} for x, *_ in samples_and_scores(design, 20)]
+    clocks = [clock for clock, _ in exchange(design, payloads, 20, offering=1, taking=1)]
+    assert clocks == list(range(latency + 2, latency + 22))
 
 
 def test_with_axi_the_streams_carry_packets():
