@@ -48,8 +48,9 @@ def show_energy(estimates: Sequence[EnergyEstimate]) -> None:
     print_table(["(B_X, B_F, B_W)", "N_FA", "L_FA", energy, "at Vdd", "Clock"], minima)
     for label, estimate in zip(labels, estimates, strict=True):
         if estimate.clocks_per_sample > 1:
+            sample = "training sample" if estimate.folder.design.learns else "prediction"
             say(
-                f"{label}: a training sample takes {estimate.clocks_per_sample:,} clocks. "
+                f"{label}: a {sample} takes {estimate.clocks_per_sample:,} clocks. "
                 f"The core leaks on all, and its adders switch on {estimate.working_clocks:,} of them. "
                 "Control logic is not charged."
             )

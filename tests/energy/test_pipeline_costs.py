@@ -6,6 +6,7 @@ import pytest
 from support.cases import mostly_slow
 from support.cores import PIPELINED, label
 
+from svmgen.cli.energy_summaries import show_energy
 from svmgen.energy import count_netlist, estimate_energy
 from svmgen.flow import measure_activity
 from svmgen.hdl import generate
@@ -35,6 +36,12 @@ def test_both_models_cost_it(design, tmp_path):
     tasks = measure_activity(folder, samples=12).tasks
     assert len(tasks) == 1 + design.learns
     assert all(task.meop.energy_j > 0 for task in tasks.values())
+
+
+@pytest.mark.parametrize(("design", "sample"), [(PIPELINED[0], "training sample"), (PIPELINED[1], "prediction")])
+def test_the_summary_names_the_sample_that_it_costs(design, sample, tmp_path, capsys):
+    show_energy([estimate_energy(generate(replace(design, bus="apb"), tmp_path))])
+    assert f": a {sample} takes" in capsys.readouterr().out
 
 
 def test_a_sample_fills_one_bank_of_two(tmp_path):

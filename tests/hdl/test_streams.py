@@ -92,7 +92,9 @@ def test_a_parallel_core_streams_one_sample_a_clock():
     assert [clock for clock, _ in exchange(PLAIN, payloads, 12, offering=1, taking=1)] == list(range(3, 15))
 
 
-@pytest.mark.parametrize(("design", "latency"), [(replace(THREE, frozen=True, pipeline=5), 6), (replace(KERNEL, pipeline=2), 4)])
+@pytest.mark.parametrize(
+    ("design", "latency"), [(replace(THREE, frozen=True, pipeline=5), 6), (replace(KERNEL, pipeline=2), 4)]
+)
 def test_stages_delay_the_stream_and_keep_one_sample_a_clock(design, latency):
     payloads = [{"x": x} for x, *_ in samples_and_scores(design, 20)]
     clocks = [clock for clock, _ in exchange(design, payloads, 20, offering=1, taking=1)]
