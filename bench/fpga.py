@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ice40_paths import DSP, longest_path
+from joblib import Parallel, delayed
 from manual import publish, table, version
 
 from svmgen.hdl import generate
@@ -75,7 +76,7 @@ _OTHER = Design(dim=24, classes=3, lanes=2, bx=6, bf=10, bw=14, arith="behaviora
 FOLDED += [replace(_OTHER, pipeline=6)]
 LINEAR, KERNEL = frozen(30, 2, 5, 6), frozen(4, 2, 6, 6, vectors=8)
 FROZEN = [*(replace(LINEAR, arith="ripple", pipeline=stages) for stages in (0, 6)), replace(LINEAR, pipeline=3)]
-FROZEN += [advised(LINEAR), *(replace(KERNEL, arith="ripple", pipeline=stages) for stages in (0, 10))]
+FROZEN += [advised(LINEAR), replace(KERNEL, arith="ripple", pipeline=10)]
 FROZEN += [advised(KERNEL), advised(frozen(16, 10, 6, 6))]
 FROZEN += map(advised, [frozen(57, 2, 8, 8), frozen(12, 5, 7, 7), frozen(8, 3, 5, 6, vectors=12)])
 ASIDE = [FOLDED[-1], *FROZEN[-3:]]
@@ -159,12 +160,16 @@ def measure(design, chip):
     return alone | {"cells": max(cells)} | {name: f"{mhz:.1f}" for name, mhz in figures.items()}
 
 
+def measured(designs, chip):
+    results = Parallel(n_jobs=-1, return_as="generator")(delayed(measure)(design, chip) for design in designs)
+    return zip(designs, results, strict=True)
+
+
 def ice40():
     header = ["Core", "Arithmetic", "N", "Clocks to train", "LUTs", "Flip-flops", "DSP blocks", "Block RAMs"]
     header += ["Cells placed", "MHz, median", "MHz, worst", "nextpnr's own median"]
     rows = []
-    for design in FOLDED:
-        found = measure(design, ICE40)
+    for design, found in measured(FOLDED, ICE40):
         figures = (found[key] for key in ("luts", "flip_flops", "dsps", "rams", "cells", "median", "worst", "reported"))
         rows.append((title(design), design.arith, design.pipeline, timing_of(design).interval.training, *figures))
         print(*rows[-1], file=sys.stderr)
@@ -174,8 +179,7 @@ def ice40():
 def ecp5():
     header = ["Core", "Arithmetic", "N", "Latency", "LUTs", "Flip-flops", "DSP blocks", "MHz, median", "MHz, worst"]
     rows = []
-    for design in FROZEN:
-        found = measure(design, ECP5)
+    for design, found in measured(FROZEN, ECP5):
         luts = found["luts"] + 2 * found["carries"]  # a carry cell takes up two
         figures = (found[key] for key in ("flip_flops", "dsps", "median", "worst"))
         rows.append(
