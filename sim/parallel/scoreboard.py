@@ -22,15 +22,12 @@ class ParallelScoreboard(Scoreboard):
 
     def edge(self, cycle: Cycle) -> None:
         previous = self.in_flight[-1]
+        if self.design.pipeline:
+            self._count_stages(cycle)
         if cycle.reset:
-            self.hits["reset_in_full_pipeline"] += all(self.in_flight)
             self.hits["reset_in_flight"] += bool(previous and cycle.sample and cycle.access)
             self.reset()
             return
-        self.hits["pipeline_full"] += all(self.in_flight) and cycle.sample is not None
-        self.hits["lone_sample"] += (
-            self.in_flight[0] is not None and self.in_flight.count(None) == len(self.in_flight) - 1
-        )
         if previous:
             self.hits["back_to_back"] += bool(previous.train and cycle.sample)
             self.hits["gap"] += not cycle.sample
@@ -58,3 +55,13 @@ class ParallelScoreboard(Scoreboard):
                 self.result.overflow[write.place] = 0
                 self.hits["load_hides_saturation"] += hides and not self.result.overflow.any()
         self.reference.write(write)
+
+    def _count_stages(self, cycle: Cycle) -> None:
+        """Count the points that only a core with pipeline stages has."""
+        if cycle.reset:
+            self.hits["reset_in_full_pipeline"] += all(self.in_flight)
+            return
+        self.hits["pipeline_full"] += all(self.in_flight) and cycle.sample is not None
+        self.hits["lone_sample"] += (
+            self.in_flight[0] is not None and self.in_flight.count(None) == len(self.in_flight) - 1
+        )
