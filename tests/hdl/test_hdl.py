@@ -47,7 +47,7 @@ def test_tools_accept_the_verilog_in_silence(design, tmp_path, verilator, progra
         [program("yosys"), "-q", "-p", "read_verilog svm_sgd.v; hierarchy -check -top svm_sgd; proc; check -assert"],
     ):
         assert tools.run(command, tmp_path) == (0, "")
-    code = re.sub(r"//.*|/\*.*?\*/|always @\*", "", text)
+    code = re.sub(r"//.*|/\*.*?\*/|\(\* X_INTERFACE_.*?\*\)|always @\*", "", text)
     assert bool(re.search(r"[-+*/>%]|<(?!=)", code)) == (design.arith == "behavioral")
     assert not re.search(r"\$(?!signed)|\\|\binitial\b|\breg [^;]*=|\b_\d+_\b", code)
     assert text.count("lint_off") == 1 + ("module svm_sgd_clock_gate" in text)
