@@ -21,7 +21,7 @@ from .options import Seed, with_groups
 from .running import new_app, run
 
 if TYPE_CHECKING:
-    from svmgen.model.spsvm.training import Options
+    from svmgen.model.spsvm.options import Options
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class Training:
 
     def options(self, largest_index: int) -> "Options":
         from svmgen.model.spsvm.kernels import KERNELS, Kernel
-        from svmgen.model.spsvm.training import MEGABYTE, Options
+        from svmgen.model.spsvm.options import MEGABYTE, Options
 
         return Options(
             kernel=Kernel(KERNELS[self.kernel], self.gamma or 1 / max(largest_index, 1), self.degree, self.coef0),
@@ -139,7 +139,7 @@ def predict(
     from svmgen.model.data.libsvm import index_range, warn_of_shifted_indices
     from svmgen.model.spsvm.libsvm_files import read_data, read_model
     from svmgen.model.spsvm.machine import DEFAULT_BYTES
-    from svmgen.model.spsvm.training import MEGABYTE
+    from svmgen.model.spsvm.options import MEGABYTE
 
     machine, labels = read_model(model_file)
     if probability and machine.sigmoids is None:

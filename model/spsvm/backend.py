@@ -1,22 +1,22 @@
 """Where arrays live. The solver uses the array API, and asks a backend for the few things that the standard lacks."""
 
-import functools
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
+from scipy.linalg import blas, lapack
 
 from svmgen.spec import InputError, ToolError
 
+from .threads import ALONE, threads_in_place_of_blas
+
 Array = Any  # a NumPy array or a PyTorch tensor
 
-_LEAST_THREADED_ROWS = 3000
-_thread_pools = functools.cache(ThreadpoolController)
+# By the bytes of a number: Cholesky's factorisation, and solving with it for a matrix and for a vector.
+_ROUTINES = {4: (lapack.spotrf, lapack.spotrs, blas.strsv), 8: (lapack.dpotrf, lapack.dpotrs, blas.dtrsv)}
 _precision_lock = threading.RLock()
 
 
@@ -25,12 +25,15 @@ class Backend:
 
     xp: Any = np
     device: Any = "cpu"
+    double: Any = np.dtype(np.float64)
     block_bytes = 1 << 20  # a block and its exponential stay in the processor's cache
+    threads = ALONE
 
     @contextmanager
     def training(self) -> Iterator[None]:
         """The context in which all work on this backend's arrays is done."""
-        yield
+        with threads_in_place_of_blas() as self.threads:
+            yield
 
     def array(self, values: Any, dtype: Any = None) -> Array:
         return self.xp.asarray(values, dtype=dtype, device=self.device)
@@ -47,16 +50,25 @@ class Backend:
     def clip_in_place(self, array: Array, lowest: float, highest: float) -> None:
         array.clip(lowest, highest, out=array)
 
-    def solve_in_place(self, matrix: Array, right_sides: Array) -> Array | None:
-        """Solve a symmetric system, which is overwritten. None if it is not positive definite."""
-        # SciPy and NumPy each bring a pool of threads. Once woken, SciPy's spins on the cores that NumPy's needs.
-        with _thread_pools().limit(limits=1 if len(matrix) < _LEAST_THREADED_ROWS else None, user_api="blas"):
-            try:
-                # The transpose is in LAPACK's order, which saves a copy.
-                factor = scipy.linalg.cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-            except np.linalg.LinAlgError:
-                return None
-            return scipy.linalg.cho_solve(factor, right_sides, check_finite=False)
+    def add_to_diagonal(self, matrix: Array, values: Array) -> None:
+        matrix.reshape(-1)[:: len(matrix) + 1] += values
+
+    def factor_in_place(self, matrix: Array) -> Array | None:
+        """Cholesky's factor of a symmetric matrix, from its upper triangle. None if it is not positive definite."""
+        # The transpose is in LAPACK's order, which saves a copy.
+        factor, failed = _ROUTINES[matrix.itemsize][0](matrix.T, lower=True, clean=False, overwrite_a=True)
+        return None if failed else factor
+
+    def solve(self, factor: Array, right_sides: Array) -> Array:
+        """Solve the factor's system, for a vector or for the columns of a matrix."""
+        _, for_matrix, for_vector = _ROUTINES[factor.itemsize]
+        if right_sides.ndim == 2:
+            return for_matrix(factor, right_sides, lower=True)[0]
+        return for_vector(factor, for_vector(factor, right_sides, lower=True), lower=True, trans=1)
+
+    def inverse_root(self, matrix: Array) -> Array:
+        """The inverse of Cholesky's lower factor, for a positive definite matrix in doubles."""
+        return lapack.dtrtri(lapack.dpotrf(matrix, lower=True)[0], lower=True)[0]
 
 
 class TorchBackend(Backend):
@@ -76,7 +88,7 @@ class TorchBackend(Backend):
             if self.device.type != "cuda" or (self.device.index or 0) >= torch.cuda.device_count():
                 raise ToolError(f"PyTorch finds no CUDA device {device!r} on this machine.")
             self.block_bytes = 1 << 28  # few launches, each of them large
-        self.xp, self._torch, self._linalg = xp, torch, torch.linalg
+        self.xp, self.double, self._torch, self._linalg = xp, torch.float64, torch, torch.linalg
 
     @contextmanager
     def training(self) -> Iterator[None]:
@@ -95,12 +107,17 @@ class TorchBackend(Backend):
     def clip_in_place(self, array: Array, lowest: float, highest: float) -> None:
         array.clamp_(lowest, highest)
 
-    def solve_in_place(self, matrix: Array, right_sides: Array) -> Array | None:
+    def factor_in_place(self, matrix: Array) -> Array | None:
         factor, failed = self._linalg.cholesky_ex(matrix.T, out=(matrix.T, self.zeros((), self.xp.int32)))
-        if failed:
-            return None
-        halfway = self._linalg.solve_triangular(factor, right_sides, upper=False)
-        return self._linalg.solve_triangular(factor.T, halfway, upper=True)
+        return None if failed else factor
+
+    def solve(self, factor: Array, right_sides: Array) -> Array:
+        halfway = self._linalg.solve_triangular(factor, right_sides.reshape(len(factor), -1), upper=False)
+        return self._linalg.solve_triangular(factor.T, halfway, upper=True).reshape(right_sides.shape)
+
+    def inverse_root(self, matrix: Array) -> Array:
+        identity = self.xp.eye(len(matrix), dtype=matrix.dtype, device=self.device)
+        return self._linalg.solve_triangular(self._linalg.cholesky_ex(matrix)[0], identity, upper=False)
 
 
 @contextmanager

@@ -16,8 +16,9 @@ from svmgen.spec import InputError
 from .arguments import checked_number, weighted_labels
 from .kernels import KERNELS, Kernel
 from .machine import DEFAULT_BYTES, pairs
+from .options import DEFAULT_STEPS, MEGABYTE, Options
 from .rows import Floats, Matrix
-from .training import DEFAULT_STEPS, MEGABYTE, Options, train
+from .training import train
 
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
@@ -28,9 +29,11 @@ class SPSVC(ClassifierMixin, BaseEstimator):
     Args:
         C, kernel, degree, gamma, coef0, probability, class_weight, decision_function_shape, break_ties: As for `SVC`.
             The kernel is "linear", "poly", "rbf" or "sigmoid". The loss is C/2 times the squared hinge.
-        n_basis: The most vectors for each pair of classes. None grows the basis until more would gain little.
-        tol: How near the objective must come to its minimum over the basis, as a share.
-        max_iter: The most Newton steps for each pair of classes. -1 allows 1,000.
+        n_basis: The most vectors for each pair of classes. None grows the basis until more would not predict better,
+            or takes every row inside the margin where that is quicker.
+        tol: How near the objective must come to its minimum over the basis, as a share. The solver for the dual
+            stops when no two rows disagree about the bias by more than 0.3 to 6 times the square root of this.
+        max_iter: The most Newton steps, or sweeps in the dual, for each pair of classes. -1 allows 1,000.
         max_memory: The MB that fitting or predicting may take, beside the data passed in and the result. None allows
             2,048 on top of what grows with the number of rows.
         cache_size: The most MB of that for kernel values. Those that do not fit are computed again.
@@ -42,7 +45,7 @@ class SPSVC(ClassifierMixin, BaseEstimator):
         support_, support_vectors_, n_support_: The basis, class by class.
         dual_coef_, intercept_: (classes - 1, vectors) and (pairs,), laid out and signed as `SVC`'s.
         class_weight_: (classes,).
-        n_iter_: The Newton steps of each pair.
+        n_iter_: The Newton steps and sweeps of each pair.
     """
 
     def __init__(

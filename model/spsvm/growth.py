@@ -1,13 +1,14 @@
-"""Growing the basis, round by round."""
+"""Growing the basis, round by round, until that is enough or the optimum over all rows is the quicker way."""
 
 import bisect
 import logging
+import math
 
 import numpy as np
 
-from .exact import solve_exactly
-from .margin_system import fits
-from .newton import BasisModel, matrix_bytes
+from . import dual, exact
+from .compiled import CompiledRows
+from .primal import BasisModel, matrix_bytes, round_nanoseconds
 from .problem import OUT_OF_MEMORY, OUT_OF_STEPS, Problem, Solution
 from .selection import choose_carefully, draw, pool_size
 from .stopping import StoppingRule
@@ -15,54 +16,90 @@ from .stopping import StoppingRule
 log = logging.getLogger(__name__)
 
 CAREFUL_BUDGET = 256
+FEW_ROWS = 5000  # held-back rows tell too little here, and the dual takes about as long as a few rounds
+_LEAST_ROWS_TO_HOLD_BACK = 600
 _FIRST_SIZE = 32
 _FIRST_CAREFUL_SIZE = 4
-_ROUND_TOLERANCE = 2e-3
+_ROUND_TOLERANCE = 3e-3
+_FAR_TOLERANCE = 0.03
 _LOOSEST_TOLERANCE = 0.01  # scripts pass LIBSVM as much as 1, which as a share would stop before the first step
-_ROUND_STEPS = 25
-# Once the basis is this share of the rows inside the margin, taking them all costs less than doubling twice more.
-_EXACT_SHARE = 1 / 6
+_ROUND_STEPS = 6
 
 
 def grow(problem: Problem, budget: int | None, tolerance: float, most_steps: int, rng: np.random.Generator) -> Solution:
     """Solve over at most `budget` vectors or, without one, over as many as pay their way."""
-    model, rows, tolerance = BasisModel(problem), problem.rows, min(tolerance, _LOOSEST_TOLERANCE)
+    rows, tolerance = problem.rows, min(tolerance, _LOOSEST_TOLERANCE)
     most = rows.count if budget is None else min(budget, rows.count)
+    whole = _WholeProblem(problem, budget, tolerance, rng)
+    if rows.count <= FEW_ROWS and (solution := whole.by_dual(most_steps)):
+        return solution
+
     room = bisect.bisect(range(1, most + 1), problem.free_bytes, key=lambda size: matrix_bytes(problem, size))
-    may_be_exact = most == rows.count and rows.kernel.is_definite
     careful = most <= CAREFUL_BUDGET and most < rows.count
     careful &= matrix_bytes(problem, most + pool_size(most // 2)) <= problem.free_bytes / 2
-    stopping, shortfall = StoppingRule(problem, model), None
+    stopping = StoppingRule(problem) if budget is None and rows.count >= _LEAST_ROWS_TO_HOLD_BACK else None
+    model, shortfall, growth = BasisModel(stopping.training if stopping else problem), None, 2.0
 
-    while (size := len(model.basis)) < most and model.steps < most_steps:
-        inside = int(problem.xp.count_nonzero(model.residual > 0))
-        if may_be_exact and size and (size >= _EXACT_SHARE * inside or size == room) and fits(problem, inside):
-            model.release()
-            solution = solve_exactly(
-                problem, model.basis, model.theta, model.residual, tolerance, most_steps - model.steps
-            )
-            if solution is not None:
-                return solution._replace(steps=solution.steps + model.steps)
-            may_be_exact = False
-            model.extend(model.basis[:0])
+    while growth > 1 and (size := len(model.basis)) < most:
+        if model.steps >= most_steps:
+            shortfall = OUT_OF_STEPS
+            break
+        rival = math.inf if size * growth > room < most else round_nanoseconds(problem, size * growth)
+        if size and (solution := whole.if_quicker(rival, model, most_steps - model.steps)):
+            return solution._replace(steps=solution.steps + model.steps)
         if size == room:
             shortfall = OUT_OF_MEMORY
             break
         if careful:
-            added = choose_carefully(problem, model, min(max(size // 2, _FIRST_CAREFUL_SIZE), room - size), rng)
+            added = choose_carefully(model, min(max(size // 2, _FIRST_CAREFUL_SIZE), room - size), rng)
         else:
-            added = draw(problem, model, min(max(size, _FIRST_SIZE), room - size), rng)
+            added = draw(model, min(max(size, _FIRST_SIZE), room - size), rng)
         if not len(added):
             break
         model.extend(added)
         # The last rows to join are known only once the others have settled.
         round_tolerance = max(tolerance, _ROUND_TOLERANCE) if len(added) >= size // 2 else tolerance
-        model.optimise(round_tolerance, min(_ROUND_STEPS, most_steps - model.steps))
+        model.optimise(round_tolerance, min(_ROUND_STEPS, most_steps - model.steps), _FAR_TOLERANCE)
         log.debug("%d vectors, objective %.6g after %d steps", len(model.basis), model.objective, model.steps)
-        if budget is None and not stopping.is_worth_more(len(added)):
-            break
+        if stopping:
+            growth = stopping.expected_growth(model, len(added))
 
+    model.problem = problem
     if len(model.basis) and not model.optimise(tolerance, most_steps - model.steps):
         shortfall = OUT_OF_STEPS
     theta = rows.backend.to_host(model.theta)
     return Solution(rows.backend.to_host(model.basis), theta[1:], float(theta[0]), max(model.steps, 1), shortfall)
+
+
+class _WholeProblem:
+    """The two solvers for the optimum over all rows. Either may give up, so each is tried once."""
+
+    def __init__(self, problem: Problem, budget: int | None, tolerance: float, rng: np.random.Generator) -> None:
+        rows = problem.rows
+        self._problem, self._tolerance, self._rng = problem, tolerance, rng
+        self._may_try_newton = rows.kernel.is_definite and (budget is None or budget >= rows.count)
+        suits_dual = budget is None and tolerance >= dual.LEAST_TOLERANCE
+        self._dual_rows = rows if suits_dual and isinstance(rows, CompiledRows) else None
+
+    def by_dual(self, most_steps: int) -> Solution | None:
+        rows, self._dual_rows = self._dual_rows, None
+        return dual.solve_dual(self._problem, rows, self._tolerance, most_steps, self._rng) if rows else None
+
+    def if_quicker(self, rival_nanoseconds: float, model: BasisModel, most_steps: int) -> Solution | None:
+        """The optimum, if it should take less time than its rival. The model foretells the rows inside the margin."""
+        problem, inside = self._problem, self._problem.where(model.residual > 0)
+        if not len(inside):
+            return None
+        # Both solvers slow down with C and with noise. The dual takes about so many updates for each vector.
+        hardness = 2 + math.sqrt(2 * problem.loss(model.residual) / len(inside))
+        if self._dual_rows and hardness < dual.MOST_UPDATES:
+            if dual.nanoseconds(self._dual_rows, len(inside), hardness) >= rival_nanoseconds:
+                return None
+            model.release()
+            if solution := self.by_dual(most_steps):
+                return solution
+        if self._may_try_newton and exact.nanoseconds(problem, len(inside), hardness) < rival_nanoseconds:
+            self._may_try_newton = False
+            model.release()
+            return exact.solve_exactly(problem, model, self._tolerance, most_steps)
+        return None

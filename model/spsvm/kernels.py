@@ -1,16 +1,15 @@
 """Kernel values, a block at a time, each block from one matrix product."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
-
-from scipy import sparse
+from typing import Any, NamedTuple, Self
 
 from .backend import Array, Backend
-from .rows import Matrix, slices
+from .rows import Augmented, Matrix, slices
 
-_LEAST_BLOCK_ROWS = 256  # with fewer, a matrix product spends its time packing the centres
+_AMPLE_BLOCK_ROWS = 256  # with fewer, a product of many features spends its time packing the centres
+# By the bytes of a number. Nothing lower can change a sum, and subnormal numbers would slow every later step.
+_LOWEST_EXPONENT = {4: 2 * math.log(2**-23), 8: 2 * math.log(2**-52)}
 KERNELS = ("linear", "poly", "rbf", "sigmoid")  # in the order of LIBSVM's -t
 
 
@@ -29,54 +28,77 @@ class Kernel:
         return self.name != "sigmoid" and (self.name != "poly" or self.coef0 >= 0)
 
 
-class KernelRows:
-    """Augmented rows on the device. Sparse ones stay on the host, and only their products move.
+class Centres(NamedTuple):
+    """Rows in the form that other rows multiply to give the kernel's argument. Packed ones are for compiled code."""
 
-    No temporary block is larger than `block_bytes`.
+    size: int
+    dense: Array
+    rare: Matrix | None = None
+    is_packed: bool = False
+
+
+class KernelRows:
+    """Augmented rows on the device. Their rare columns stay on the host, and only the products of those move.
+
+    The temporary blocks of all threads together take no more than `block_bytes`.
     """
 
-    def __init__(self, kernel: Kernel, rows: Matrix, backend: Backend, block_bytes: float) -> None:
+    def __init__(self, kernel: Kernel, rows: Augmented, backend: Backend, block_bytes: float) -> None:
         self.kernel, self.backend, self.block_bytes = kernel, backend, int(block_bytes)
-        self._sparse = sparse.issparse(rows)
-        self._rows = rows if self._sparse else backend.array(rows)
-        self.count: int = rows.shape[0]
-        self.item_bytes: int = rows.dtype.itemsize
-        self.row_bytes: float = 12 * rows.nnz / max(self.count, 1) if self._sparse else 8 * rows.shape[1]
-        self.dtype = backend.xp.float32 if self.item_bytes == 4 else backend.xp.float64
+        self._dense, self._rare = backend.array(rows.dense), rows.rare
+        self.count, self.dtype = len(self._dense), self._dense.dtype
+        self.item_bytes: int = self.dtype.itemsize
+        filled = 0 if rows.rare is None else rows.rare.nnz / max(self.count, 1)
+        self.row_bytes: float = 8 * self._dense.shape[1] + 12 * filled
+        self.products: float = self._dense.shape[1] + 2 * filled  # for one kernel value, with a sparse one as two
 
-    def _pick(self, which: slice | Array, dtype: Any) -> Array:
-        if self._sparse:
-            return self._rows[which if isinstance(which, slice) else self.backend.to_host(which)]
-        return self.backend.xp.astype(self._rows[which], dtype, copy=False)
+    @property
+    def value_nanoseconds(self) -> float:
+        """About what a kernel value takes. Such times only choose between methods, so only their ratios matter."""
+        return (0.9 + 0.012 * self.products) * self.item_bytes / 4 + (0 if self._rare is None else 5)
 
-    def centres(self, which: slice | Array, dtype: Any = None) -> Array:
-        """The columns that an augmented row multiplies to give the kernel's argument."""
-        xp, kernel = self.backend.xp, self.kernel
-        rows = self._pick(which, dtype or self.dtype)
-        x, squares, ones = rows[:, :-2], rows[:, -2:-1], rows[:, -1:]
+    def _pick(self, which: slice | Array, dtype: Any) -> Augmented:
+        dense = self._dense[which]
+        dense = dense if dtype == self.dtype else self.backend.xp.astype(dense, dtype)
+        if self._rare is None:
+            return Augmented(dense)
+        rare = self._rare[which if isinstance(which, slice) else self.backend.to_host(which)]
+        return Augmented(dense, rare.astype(f"f{dtype.itemsize}", copy=False))
+
+    def subset(self, which: slice | Array) -> Self:
+        return type(self)(self.kernel, self._pick(which, self.dtype), self.backend, self.block_bytes)
+
+    def centres(self, which: slice | Array, double: bool = False) -> Centres:
+        kernel, (rows, rare) = self.kernel, self._pick(which, self.backend.double if double else self.dtype)
+        gain = {"rbf": 2 * kernel.gamma, "linear": 1.0}.get(kernel.name, kernel.gamma)
+        dense = gain * rows
         if kernel.name == "rbf":
-            parts = [2 * kernel.gamma * x, -kernel.gamma * ones, -kernel.gamma * squares]
-        elif kernel.name == "linear":
-            parts = [x, 0 * ones, 0 * ones]
+            dense[:, -2], dense[:, -1] = -kernel.gamma, -kernel.gamma * rows[:, -2]
         else:
-            parts = [kernel.gamma * x, 0 * ones, kernel.coef0 * ones]
-        return sparse.hstack(parts).T.tocsr() if self._sparse else xp.concat(parts, axis=1).T
+            dense[:, -2], dense[:, -1] = 0, kernel.coef0 * (kernel.name != "linear")
+        return Centres(len(dense), dense.T, None if rare is None else (gain * rare).T.tocsr())
 
-    def block(self, which: slice | Array, centres: Array, out: Array = None) -> Array:
+    def block(self, which: slice | Array, centres: Centres, out: Array = None) -> Array:
         """The kernel of some rows against centres, in the centres' precision."""
+        rows = self._pick(which, centres.dense.dtype)
+        values = self.backend.xp.matmul(rows.dense, centres.dense, out=out)
+        if rows.rare is not None:
+            values += self.backend.array((rows.rare @ centres.rare).toarray())
+        return self._finished(values)
+
+    def diagonal(self) -> Array:
+        """k(x, x) for each row."""
+        kernel, squares = self.kernel, self._dense[:, -2]
+        if kernel.name in ("rbf", "linear"):
+            return self._finished(squares * (kernel.name == "linear"))
+        return self._finished(kernel.gamma * squares + kernel.coef0)
+
+    def _finished(self, values: Array) -> Array:
+        """The kernel from its argument, in place."""
         xp, name = self.backend.xp, self.kernel.name
-        rows = self._pick(which, centres.dtype)
-        if self._sparse:
-            values = self.backend.array((rows @ centres).toarray())
-            if out is not None:
-                out[...] = values
-                values = out
-        else:
-            values = xp.matmul(rows, centres, out=out)
         if name == "rbf":
-            # Nothing below the floor can change a sum, and subnormal numbers would slow every later step.
             # A ceiling at 0 would cut off rounding on the diagonal, and so cost K_JJ its definiteness.
-            self.backend.clip_in_place(values, 2 * math.log(xp.finfo(values.dtype).eps), 1.0)
+            self.backend.clip_in_place(values, _LOWEST_EXPONENT[values.dtype.itemsize], 1.0)
             xp.exp(values, out=values)
         elif name == "sigmoid":
             xp.tanh(values, out=values)
@@ -84,24 +106,31 @@ class KernelRows:
             values **= self.kernel.degree
         return values
 
-    def blocks(self, centres: Array, count: int | None = None) -> Iterator[slice]:
+    def blocks(self, centres: Centres, count: int | None = None) -> list[slice]:
         """Slices of rows whose kernel values, and whose copy, fit in a block."""
-        width = centres.shape[1]
-        line_bytes = int(self.row_bytes) + width * (24 if self._sparse else centres.dtype.itemsize) + 1
-        preferred = max(self.backend.block_bytes // line_bytes, _LEAST_BLOCK_ROWS)
-        return slices(self.count if count is None else count, min(preferred, self.block_bytes // line_bytes))
+        features, width = self._dense.shape[1], centres.size
+        line_bytes = int(self.row_bytes) + width * (centres.dense.dtype.itemsize if self._rare is None else 32)
+        preferred = max(self.backend.block_bytes // line_bytes, min(max(2 * features, 32), _AMPLE_BLOCK_ROWS))
+        most = self.block_bytes // self.backend.threads.count // line_bytes
+        return list(slices(self.count if count is None else count, min(preferred, most)))
 
-    def square(self, which: Array, dtype: Any) -> Array:
-        """The kernel matrix of some rows."""
-        centres = self.centres(which, dtype)
-        matrix = self.backend.empty((len(which), len(which)), dtype)
-        for part in self.blocks(centres, len(which)):
-            self.block(which[part], centres, out=matrix[part])
+    def against(self, centres: Centres, which: Array = None, out: Array = None) -> Array:
+        """The kernel of all rows, or of some, against centres."""
+        count = self.count if which is None else len(which)
+        matrix = self.backend.empty((count, centres.size), centres.dense.dtype) if out is None else out
+        self.backend.threads.map(
+            lambda part: self.block(part if which is None else which[part], centres, out=matrix[part]),
+            self.blocks(centres, count),
+        )
         return matrix
 
-    def times(self, centres: Array, coefficients: Array) -> Array:
-        """Σ_j coefficient_j · k(x, centre_j) for every row, without keeping the kernel."""
-        result, narrowed = self.backend.zeros(self.count), self.backend.xp.astype(coefficients, self.dtype)
-        for part in self.blocks(centres):
-            result[part] = self.block(part, centres) @ narrowed
+    def times(self, centres: Centres, coefficients: Array, which: Array = None) -> Array:
+        """Σ_j coefficient_j · k(x, centre_j) for all rows or for some, without keeping the kernel."""
+        count = self.count if which is None else len(which)
+        result, narrowed = self.backend.zeros(count), self.backend.xp.astype(coefficients, self.dtype)
+
+        def fill(part: slice) -> None:
+            result[part] = self.block(part if which is None else which[part], centres) @ narrowed
+
+        self.backend.threads.map(fill, self.blocks(centres, count))
         return result

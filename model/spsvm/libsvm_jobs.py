@@ -11,8 +11,9 @@ from svmgen.spec import InputError
 
 from .libsvm_files import LabelledMachine
 from .machine import DEFAULT_BYTES, KernelMachine
+from .options import Options
 from .rows import Indices, Matrix
-from .training import Options, train
+from .training import train
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from .backend import Backend
 from .kernels import Kernel, KernelRows
 from .probability import couple
-from .rows import Floats, Indices, Matrix, augmented, canonical, is_better_dense, slices, squared_norms, take_columns
+from .rows import Floats, Indices, Matrix, augmented, canonical, common_columns, slices, squared_norms, take_columns
 
 DEFAULT_BYTES = 2048 * 2**20
 _MOST_BATCH_BYTES = 2**24
@@ -73,14 +73,16 @@ class KernelMachine:
         return result
 
     def _score_batches(self, x: Matrix, memory: float) -> Iterator[Floats]:
-        vectors, columns, backend, classes = self.vectors, None, Backend(), len(self.counts)
+        vectors, columns, common, backend, classes = self.vectors, None, None, Backend(), len(self.counts)
         if sparse.issparse(vectors):
             columns = np.unique(vectors.indices)
             vectors = take_columns(vectors, columns)
-            vectors = vectors.toarray() if is_better_dense(vectors, memory / 8) else vectors
-        dense, count = not sparse.issparse(vectors), vectors.shape[0]
-        origin = vectors.mean(axis=0) if dense and count and self.kernel.name == "rbf" else 0.0
-        known = KernelRows(self.kernel, augmented(vectors, np.arange(count), origin, float), backend, memory / 16)
+            common = common_columns(vectors, memory / 8)
+        count, origin = vectors.shape[0], np.zeros(1)
+        if count and self.kernel.name == "rbf":
+            origin = vectors.mean(axis=0)[slice(None) if common is None else common]
+        vectors = augmented(vectors, np.arange(count), origin, float, common)
+        known = KernelRows(self.kernel, vectors, backend, memory / 16)
         centres, row_bytes = known.centres(slice(None)), known.row_bytes + 8 * x.shape[1] * (not sparse.issparse(x))
         del vectors, known
         owners = [slice(*ends) for ends in pairwise([0, *np.cumsum(self.counts)])]
@@ -92,10 +94,10 @@ class KernelMachine:
                 whole = canonical(some)
                 some = take_columns(whole, columns)
                 beyond = np.maximum(squared_norms(whole) - squared_norms(some), 0)
-            some = some.toarray() if dense and sparse.issparse(some) else some
-            rows = KernelRows(
-                self.kernel, augmented(some, np.arange(some.shape[0]), origin, float, beyond), backend, memory / 16
-            )
+            elif sparse.issparse(some):
+                some = some.toarray()
+            laid_out = augmented(some, np.arange(some.shape[0]), origin, float, common, beyond)
+            rows = KernelRows(self.kernel, laid_out, backend, memory / 16)
             sums = np.empty((rows.count, classes, classes - 1))
             for part in rows.blocks(centres):
                 block = rows.block(part, centres)

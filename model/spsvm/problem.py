@@ -12,6 +12,7 @@ from .kernels import KernelRows
 OUT_OF_STEPS = "it ran out of Newton steps, so scale the data, lower C, or allow more iterations"
 OUT_OF_MEMORY = "the memory limit stopped the basis from growing, so raise that or give a basis size"
 _LINE_SEARCH_STEPS = 60
+_LINE_SEARCH_TOLERANCE = 1e-3
 
 
 class Solution(NamedTuple):
@@ -46,27 +47,23 @@ class Problem:
 
     def loss(self, residual: Array) -> float:
         """The objective's squared hinge term, from the residuals 1 - y·f."""
-        hinge = residual * (residual > 0)
-        return float(self.xp.sum(self.cost * hinge * hinge)) / 2
+        hinge = residual.clip(0, None)
+        return float(self.cost @ (hinge * hinge)) / 2
 
     def line_search(self, residual: Array, fall: Array, slope: float, curvature: float) -> float:
         """The step t that minimises slope·t + ½ curvature·t² + loss(residual - t·fall).
 
-        The derivative is piecewise linear and rising, so Newton's method within a bracket ends on its exact root.
+        The derivative is piecewise linear and rising, so Newton's method within a bracket finds its root.
         """
-        xp = self.xp
-        relevant = self.where((residual > 0) | (fall < 0))
-        residual, fall = residual[relevant], fall[relevant]
-        weighted = self.cost[relevant] * fall
-        terms = xp.stack([weighted * residual, weighted * fall])
+        weighted = self.cost * fall
         low, high, step = 0.0, np.inf, 1.0
         for _ in range(_LINE_SEARCH_STEPS):
-            pull, stiffness = (float(total) for total in xp.sum(terms * (residual > step * fall), axis=1))
-            if stiffness + curvature <= 0:
+            inside = weighted * (residual > step * fall)
+            if (stiffness := float(inside @ fall) + curvature) <= 0:
                 break
-            root = (pull - slope) / (stiffness + curvature)
-            if abs(root - step) <= 1e-9 * step:
-                break
+            root = (float(inside @ residual) - slope) / stiffness
+            if abs(root - step) <= _LINE_SEARCH_TOLERANCE * step:
+                return root
             low, high = (step, high) if root > step else (low, step)
             step = root if low < root < high else (low + high) / 2
         return step

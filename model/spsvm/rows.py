@@ -1,18 +1,32 @@
 """Rows on the host, dense or sparse: merging repeats, and laying them out for the kernel."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from .threads import ALONE, Threads
 
 Matrix = Any  # a NumPy matrix or a SciPy CSR array
 Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 _PIECE_CELLS = 1 << 16
-_LEAST_DENSITY = 0.02  # from here on a dense product is faster, zeros and all
+LEAST_DENSITY = 0.03  # from here on a dense product is faster, zeros and all
+
+
+class Augmented(NamedTuple):
+    """Rows as the kernel takes them.
+
+    Attributes:
+        dense: [x, ‖x‖², 1], where x is all of a dense row, or the columns of a sparse one that are often filled.
+        rare: The other columns of sparse rows, or None.
+    """
+
+    dense: Any
+    rare: Matrix | None = None
 
 
 def slices(count: int, step: int) -> Iterator[slice]:
@@ -43,29 +57,46 @@ def take_columns(x: Matrix, columns: Indices) -> Matrix:
     )
 
 
-def is_better_dense(x: Matrix, most_bytes: float) -> bool:
-    cells = x.shape[0] * x.shape[1]
-    return bool(x.nnz >= _LEAST_DENSITY * cells and 8 * cells <= most_bytes)
+def common_columns(x: Matrix, most_bytes: float, least_density: float = LEAST_DENSITY) -> Indices:
+    """The columns of a sparse matrix that are better held dense, as far as so many bytes hold them in doubles."""
+    filled = np.bincount(x.indices, minlength=x.shape[1])
+    fullest = np.argsort(-filled, kind="stable")[: int(most_bytes // (8 * max(x.shape[0], 1)))]
+    return np.sort(fullest[filled[fullest] >= least_density * x.shape[0]])
 
 
 def squared_norms(x: Matrix) -> Floats:
     return np.asarray(x.multiply(x).sum(axis=1) if sparse.issparse(x) else np.vecdot(x, x)).ravel()
 
 
-def augmented(x: Matrix, which: Indices, origin: Any, dtype: Any, beyond: Any = 0.0) -> Matrix:
-    """Some rows as [x, ‖x‖², 1], where `beyond` is what columns that were left out add to ‖x‖².
+def augmented(
+    x: Matrix,
+    which: Indices,
+    origin: Any,
+    dtype: Any,
+    common: Indices | None = None,
+    beyond: Any = 0.0,
+    threads: Threads = ALONE,
+) -> Augmented:
+    """Some rows, with the dense part taken from an origin among them, which keeps digits in a distance.
 
-    Dense rows are taken from an origin among them, which keeps digits in a distance.
+    Of sparse rows that part is the `common` columns. `beyond` is what columns that were left out add to ‖x‖².
     """
-    if sparse.issparse(x):
-        chosen = x[which]
-        ends = np.column_stack([squared_norms(chosen) + beyond, np.ones(len(which))])
-        return sparse.hstack([chosen, sparse.csr_array(ends)], format="csr", dtype=dtype)
+    rare = None
+    if common is not None:
+        if len(common) < x.shape[1]:
+            rare = take_columns(x[which], np.setdiff1d(np.arange(x.shape[1]), common))
+            rare, beyond = rare.astype(dtype), beyond + squared_norms(rare)
+        x, which = take_columns(x[which], common), np.arange(len(which))
     rows = np.empty((len(which), x.shape[1] + 2), dtype)
-    for part in pieces(x, len(which)):
-        rows[part, :-2] = x[which[part]] - origin
-    rows[:, -2], rows[:, -1] = squared_norms(rows[:, :-2]) + beyond, 1
-    return rows
+
+    def fill(part: slice) -> None:
+        piece = x[which[part]] if common is None else x[part].toarray()
+        np.subtract(piece, origin, out=rows[part, :-2], casting="same_kind")
+        rows[part, -2], rows[part, -1] = squared_norms(rows[part, :-2]), 1
+
+    threads.map(fill, list(slices(len(which), _PIECE_CELLS // rows.shape[1])))
+    rows[:, -2] += beyond
+    return Augmented(rows, rare)
 
 
 def distinct_rows(x: Matrix, labels: Indices, weights: Floats) -> tuple[Indices, Floats]:

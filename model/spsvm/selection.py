@@ -3,20 +3,25 @@
 import numpy as np
 
 from .backend import Array
-from .newton import DAMPING, BasisModel, regulariser
+from .hessian import DAMPING, regulariser
+from .primal import BasisModel
 from .problem import Problem
 
 _LEAST_POOL = 128
 _SCORING_ROWS = 10_000
 
 
-def draw(problem: Problem, model: BasisModel, count: int, rng: np.random.Generator) -> Array:
+def draw(model: BasisModel, count: int, rng: np.random.Generator) -> Array:
     """Rows outside the basis, drawn in proportion to their pull on the model. Fewer if fewer are inside the margin."""
+    problem = model.problem
     pull = problem.cost * model.residual
     pull[model.basis] = 0
     candidates = problem.where(pull > 0)
     # Every row gets a number, so that one that rounding moves over the margin does not change the others' draws.
     waits = problem.rows.backend.array(rng.standard_exponential(len(pull)))[candidates] / pull[candidates]
+    early = problem.where(waits * pull[candidates].sum() < 2 * count)  # which saves sorting them all
+    if len(early) >= count:
+        candidates, waits = candidates[early], waits[early]
     return candidates[problem.xp.argsort(waits, stable=False)[:count]]
 
 
@@ -24,9 +29,9 @@ def pool_size(count: int) -> int:
     return max(_LEAST_POOL, 4 * count)
 
 
-def choose_carefully(problem: Problem, model: BasisModel, count: int, rng: np.random.Generator) -> Array:
+def choose_carefully(model: BasisModel, count: int, rng: np.random.Generator) -> Array:
     """From a drawn pool, the rows that lower the objective most once the basis and each other are projected out."""
-    pool = draw(problem, model, pool_size(count), rng)
+    problem, pool = model.problem, draw(model, pool_size(count), rng)
     if len(pool) <= count:
         return pool
     xp, backend, known = problem.xp, problem.rows.backend, len(model.basis) + 1
@@ -35,9 +40,9 @@ def choose_carefully(problem: Problem, model: BasisModel, count: int, rng: np.ra
     floor = 100 * DAMPING[problem.rows.item_bytes] * hessian[index, index] + 1e-300
     hessian[index, index] += floor
     coupling = hessian[:known, known:]
-    projection = backend.solve_in_place(xp.asarray(hessian[:known, :known], copy=True), coupling)
-    if projection is None:
+    if (among_known := backend.factor_in_place(xp.asarray(hessian[:known, :known], copy=True))) is None:
         return pool[:count]
+    projection = backend.solve(among_known, coupling)
     remainder, descent = (
         hessian[known:, known:] - coupling.T @ projection,
         descent[known:] - descent[:known] @ projection,

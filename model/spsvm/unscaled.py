@@ -1,11 +1,10 @@
 """Noticing data that was not scaled, on which a kernel fails without any error."""
 
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 
-from .kernels import Kernel, KernelRows
+from .kernels import KernelRows
 from .rows import Floats
 
 _PROBES = 32
@@ -15,11 +14,11 @@ class UnscaledDataWarning(UserWarning):
     """The features' sizes will keep the kernel from working well."""
 
 
-def warn_if_unscaled(kernel: Kernel, mean: Floats, variance: Floats, distinct_rows: Callable[[], KernelRows]) -> None:
-    spreads = np.sqrt(variance[variance > 0])
+def warn_if_unscaled(rows: KernelRows, mean: Floats, variance: Floats) -> None:
+    kernel, spreads = rows.kernel, np.sqrt(variance[variance > 0])
     if not len(spreads):
         return
-    if kernel.name == "rbf" and kernel.gamma * variance.sum() > 10 and _are_isolated(distinct_rows()):
+    if kernel.name == "rbf" and kernel.gamma * variance.sum() > 10 and _are_isolated(rows):
         cause = f"at gamma = {kernel.gamma:.3g} the kernel is near zero between most rows and their nearest neighbours"
     elif spreads.max() > max(100 * np.median(spreads), 2):
         cause = f"one feature varies {spreads.max() / np.median(spreads):,.0f} times more than most, and drowns them"
@@ -27,7 +26,7 @@ def warn_if_unscaled(kernel: Kernel, mean: Floats, variance: Floats, distinct_ro
         cause = "the features are so large that the kernel loses its precision"
     else:
         return
-    warnings.warn(f"The data looks unscaled: {cause}. Scale each feature first.", UnscaledDataWarning, stacklevel=4)
+    warnings.warn(f"The data looks unscaled: {cause}. Scale each feature first.", UnscaledDataWarning, stacklevel=5)
 
 
 def _are_isolated(rows: KernelRows) -> bool:

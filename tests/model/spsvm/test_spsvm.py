@@ -121,6 +121,22 @@ def test_a_pattern_that_small_bases_miss_is_told_from_noise(seed):
     assert len(SPSVC().fit(rng.normal(size=(30_000, 12)), noise).support_) <= 128
 
 
+def test_a_faint_pattern_under_a_wide_kernel_is_not_taken_for_noise():
+    x = sparse.random_array((7000, 6000), density=0.004, format="csr", rng=0)
+    y = x @ np.random.default_rng(0).normal(size=6000) > 0
+    assert SPSVC(C=4, gamma=0.05).fit(x[:6000], y[:6000]).score(x[6000:], y[6000:]) > 0.68
+
+
+def test_the_basis_stops_growing_when_only_the_noise_is_left_to_fit(monkeypatch):
+    monkeypatch.setattr("svmgen.model.spsvm.preparing.library", lambda _: None)
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(35_000, 4))
+    clean = x[:, 0] * x[:, 1] > 0
+    model = SPSVC(C=16, gamma=0.25).fit(x[:30_000], (clean ^ (rng.random(35_000) < 0.15))[:30_000])
+    assert len(model.support_) <= 2048  # the optimum takes most of the rows
+    assert model.score(x[30_000:], clean[30_000:]) > 0.95
+
+
 def test_many_classes_are_laid_out_as_in_svc():
     x, y = rows(300, classes=4)
     names = np.array(["d", "b", "a", "c"])[y]
@@ -205,8 +221,13 @@ def test_predicting_many_classes_stays_under_the_limit():
     assert peak.megabytes < 8 + shares.nbytes / 2**20
 
 
-def test_a_limit_that_cuts_the_basis_short_warns_and_one_too_small_is_refused():
+def test_a_limit_that_cuts_the_basis_short_warns_and_one_too_small_is_refused(monkeypatch):
     x, y = checkerboard(8000, 16, 0)
+    with Peak() as peak:  # the dual needs next to no memory
+        whole = SPSVC(C=10, gamma=800, max_memory=5).fit(x, y)
+    assert peak.megabytes < 5
+    assert whole.score(*checkerboard(2000, 16, 1)) > 0.88
+    monkeypatch.setattr("svmgen.model.spsvm.preparing.library", lambda _: None)
     with pytest.warns(ConvergenceWarning, match="memory limit"), Peak() as peak:
         SPSVC(C=10, gamma=800, max_memory=5).fit(x, y)
     assert peak.megabytes < 5
