@@ -3,7 +3,6 @@ BX ?= 5
 BF ?= 6
 BW ?= 10
 OUT ?= out
-THREADS ?= 1
 FASHION ?= /usr/share/datasets/fashion-mnist
 
 BIN := .venv/bin
@@ -62,14 +61,14 @@ docs: $(READY) ## Fill the manual's tables of ports and registers from spec/
 bench: race ## Measure all speed targets
 	$(BIN)/python bench/speed.py
 
-race: $(READY) ## Race SP-SVM against other solvers: make race THREADS=1
+race: $(READY) ## Race SP-SVM against other solvers, on an idle machine
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
-	$(BIN)/python bench/race.py $(THREADS)
+	FASHION="$(FASHION)" $(BIN)/python bench/race.py
 
 gpu: $(READY) ## Test SP-SVM on an NVIDIA GPU, and time it against the CPU
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[gpu]"
 	$(BIN)/python -m pytest tests/model/spsvm/test_spsvm_devices.py
-	$(BIN)/python bench/gpu.py
+	FASHION="$(FASHION)" $(BIN)/python bench/gpu.py
 
 proofs: $(READY) ## Time the proofs of five cores
 	$(BIN)/python bench/proofs.py

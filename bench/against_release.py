@@ -1,8 +1,6 @@
 """Today's `explore` against that of release 5c550f6, on the built-in data: its CPU time, and its power in a sensor.
 
 python bench/against_release.py
-
-The release is taken from this repository's history.
 """
 
 import json
@@ -14,12 +12,11 @@ import tempfile
 from pathlib import Path
 
 from manual import publish, table
+from release import unpack_release
 
 from svmgen.flow import measure_activity
 from svmgen.flow.wording import si
 
-RELEASE = "5c550f6"
-PACKAGES = ("spec", "model", "hdl", "sim", "energy", "flow", "cli")
 RATE, VDD = 10, 0.6
 RELEASE_HEADER = ("Built-in data", "Release", "Today", "Ratio", "Target")
 
@@ -38,12 +35,8 @@ def explore(output: Path, environment: dict[str, str], *flags: object) -> tuple[
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as name:
-        scratch, root = Path(name), Path(__file__).parents[1]
-        archive = subprocess.run(
-            ["git", "archive", "--prefix=svmgen/", RELEASE, *PACKAGES], cwd=root, stdout=subprocess.PIPE, check=True
-        )
-        subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
-        old_seconds, old = explore(scratch / "old", {"PYTHONPATH": name})
+        scratch = Path(name)
+        old_seconds, old = explore(scratch / "old", unpack_release(scratch))
         if "report" in old:
             raise SystemExit("Python found today's svmgen in place of the release.")
         seconds, _ = explore(scratch / "new", {})

@@ -1,175 +1,213 @@
-"""SP-SVM against other kernel solvers, with equal threads. The targets are ratios from this one run."""
+"""SP-SVM against other kernel solvers, on one thread and on two. The targets are ratios from this one run.
 
-import json
-import os
-import subprocess
+python bench/race.py [PROBLEM ...]
+
+It needs an idle machine. With problems named, or with a data file missing, the tables are only printed.
+"""
+
+import math
 import sys
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
+from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
 from manual import publish, table
-from sklearn.datasets import load_svmlight_file, make_classification
-from sklearn.model_selection import train_test_split
-from sklearn.preprocessing import MinMaxScaler
+from race_problems import KEPT_ASIDE, MILLION, MILLION_BUDGET, OTHERS, RELEASED, Problem
+from race_track import ALLOWANCE, PEERS, Track, accurate, one_core_busy
 
-DATA = Path(os.environ.get("SVMGEN_DATA", ""))
-FILES = ("a9a.gz", "a9a.t.gz", "cod-rna_zscored.gz", "Skin_NonSkin.txt.gz", "letter.csv.gz")
-PEERS = {"libsvm": "LIBSVM", "intelex": "scikit-learn-intelex", "thundersvm": "ThunderSVM"}
-SEEDS = 5
-ALLOWANCE = 0.3  # points of test accuracy below LIBSVM's
-PATIENCE = 240  # seconds, for any solver but LIBSVM
-GROWTH_BUDGET = 512
-PEERS_HEADER = (
-    "Set (C, γ)",
-    "Solver",
-    "Training (s)",
-    "Prediction (s)",
-    "Vectors",
-    "Accuracy (%)",
-    "Memory (MB)",
-    "Of peak",
-)
+from svmgen.model.spsvm.compiled import library
+
+THREADS = (1, 2)
+LONG_SECONDS, SHORT_SECONDS = 5, 0.2
 TARGETS_HEADER = ("Measurement", "Figure", "Target", "Result")
+MEANS_HEADER = ("Problems", "Threads", "Times LIBSVM's speed", "At worst", "Times the fastest peer's", "At worst")
+TIMES_HEADER = (
+    "Problem",
+    "Threads",
+    "SP-SVM",
+    "LIBSVM",
+    "intelex",
+    "SVC",
+    "ThunderSVM",
+    "Nystroem",
+    "Times LIBSVM's speed",
+    "Times the fastest peer's",
+)
+MODELS_HEADER = ("Problem (C, γ)", "Rows × features", "Accuracy (%)", "Vectors", "Prediction (s)", "Memory (MB)")
+MACHINE_HEADER = (
+    "Problem",
+    "Of peak",
+    "Two threads",
+    "Two threads, one core busy",
+    "Without a compiler",
+    "Its accuracy (%)",
+)
+RELEASE_HEADER = ("Problem", "Training (s)", "Accuracy (%)", "Vectors", "Prediction (s)", "Whole process (MB)")
 
 
-def public_sets():
-    """Training rows, test rows, their labels, C and γ."""
+class Race(NamedTuple):
+    """One problem's results. `ours` and `peers` are by the number of threads."""
 
-    def libsvm_rows(name, features):
-        x, y = load_svmlight_file(DATA / name, n_features=features)
-        return x.toarray(), y
+    problem: Problem
+    shape: tuple[int, int]
+    ours: dict
+    peers: dict
+    under_load: dict
+    in_numpy: dict
+    release: dict | None
 
-    def fifth_held_out(x, y):
-        return train_test_split(x, y, test_size=0.2, random_state=0)
+    @property
+    def name(self):
+        return self.problem.name + "*" * (self.problem in KEPT_ASIDE)
 
-    def in_unit_range(x, x_test, y, y_test):
-        scaler = MinMaxScaler((-1, 1)).fit(x)
-        return scaler.transform(x), scaler.transform(x_test), y, y_test
+    def fastest_peer(self, threads):
+        return min(each["training"] for each in accurate(self.peers[threads]).values())
 
-    (x, y), (x_test, y_test) = libsvm_rows("a9a.gz", 123), libsvm_rows("a9a.t.gz", 123)
-    yield "a9a", (x, x_test, y, y_test, 1, 0.05)
-    yield "cod-rna", (*fifth_held_out(*libsvm_rows("cod-rna_zscored.gz", 8)), 8, 0.125)
-    skin = pd.read_csv(DATA / "Skin_NonSkin.txt.gz").to_numpy(float)
-    yield "skin", (*in_unit_range(*fifth_held_out(skin[:, :3], skin[:, 3])), 8, 8)
-    letter = pd.read_csv(DATA / "letter.csv.gz")
-    x, y = letter.iloc[:, 1:].to_numpy(float), np.where(letter.iloc[:, 0] <= "M", 1, -1)
-    yield "letter", (*in_unit_range(x[:15_000], x[15_000:], y[:15_000], y[15_000:]), 16, 4)
+    def over_libsvm(self, threads):
+        return self.peers[threads]["LIBSVM"]["training"] / self.ours[threads]["training"]
 
+    def over_fastest(self, threads):
+        return self.fastest_peer(threads) / self.ours[threads]["training"]
 
-class Track:
-    def __init__(self, scratch, threads):
-        self._path, self._threads = scratch / "rows.npz", threads
-        # Either of these two would keep OpenBLAS from the processor's best kernels.
-        inherited = {key: os.environ[key] for key in os.environ.keys() - {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}}
-        self._environment = inherited | {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL")}
-        self.peak = self._call({}, None)
-
-    def _call(self, arguments, timeout):
-        command = [sys.executable, Path(__file__).with_name("racers.py"), json.dumps(arguments)]
-        printed = subprocess.check_output(command, env=self._environment, timeout=timeout, text=True)
-        return json.loads(printed.splitlines()[-1])
-
-    def lay(self, x, x_test, y, y_test, c, gamma):
-        x, x_test = np.ascontiguousarray(x), np.ascontiguousarray(x_test)
-        np.savez(self._path, x=x, x_test=x_test, y=y, y_test=y_test, c=c, gamma=gamma)
-
-    def run(self, solver, size=None, seed=0):
-        """None if it takes too long."""
-        arguments = {"solver": solver, "path": str(self._path), "threads": self._threads, "size": size, "seed": seed}
-        try:
-            result = self._call(arguments, None if solver == "libsvm" else PATIENCE)
-        except subprocess.TimeoutExpired:
-            return None
-        print(f"{solver}: {result['training']:.2f} s, {result['accuracy']:.2f}%", file=sys.stderr)
-        if result["flops"]:
-            result["share"] = sum(result["flops"][key] / self.peak[key] for key in self.peak) / result["training"]
-        return result
-
-    def ours(self):
-        """The median over seeds, but the worst accuracy."""
-        runs = [self.run("spsvm", seed=seed) for seed in range(SEEDS)]
-        middle = {key: median(run[key] for run in runs) for key in runs[0].keys() - {"flops"}}
-        return middle | {"accuracy": min(run["accuracy"] for run in runs)}
-
-    def nystroem(self, accuracy):
-        """Its best case: the smallest size that reaches the accuracy on the test rows, or else the largest tried."""
-        last = None
-        for size in (2**power for power in range(4, 13)):
-            if (result := self.run("nystroem", size)) is None:
-                break
-            if (last := result)["accuracy"] >= accuracy:
-                break
-        return last
+    def speed(self, result):
+        """As a multiple of SP-SVM's on one thread."""
+        return self.ours[1]["training"] / result["training"]
 
 
-def table_row(name, solver, result):
-    if result is None:
-        return name, solver, f"over {PATIENCE}", *[""] * 5
-    times = (f"{result[key]:.3g}" for key in ("training", "prediction"))
-    share = f"{result['share']:.0%}" if "share" in result else ""
-    return name, solver, *times, result["vectors"], f"{result['accuracy']:.2f}", round(result["added_mb"]), share
+def run(track, problem, scratch):
+    print(problem.title, file=sys.stderr)
+    shape, is_million = track.lay(problem), problem is MILLION
+    options = {"size": MILLION_BUDGET, "seeds": 3} if is_million else {}
+    ours = {1: track.ours(1, counts=True, **options), 2: track.ours(2, predicts=False, **options)}
+    with one_core_busy():
+        under_load = track.ours(2, **options | {"seeds": 3, "predicts": False})
+    no_compiler = {"CC": "false", "XDG_CACHE_HOME": str(scratch)}
+    in_numpy = track.ours(1, no_compiler, **options | {"seeds": 1})
+    release = track.ours(1, track.release, **options) if is_million or problem in RELEASED else None
+    peers = {} if is_million else {1: (alone := track.peers(1)), 2: track.peers(2, alone)}
+    return Race(problem, shape, ours, peers, under_load, in_numpy, release)
 
 
-def target(what, value, least=-np.inf, most=np.inf):
-    wanted = f"at least {least:g}" if least > -np.inf else f"at most {most:g}"
+def figure(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def both(first, second, key, form=figure):
+    return f"{form(first[key])} / {form(second[key])}"
+
+
+def percent(value):
+    return f"{value:.2f}"
+
+
+def whole(value):
+    return f"{value:,.0f}"
+
+
+def means_row(title, races, threads):
+    cells = []
+    for ratio in (Race.over_libsvm, Race.over_fastest):
+        worst = min(races, key=lambda race, ratio=ratio: ratio(race, threads))
+        mean = geometric_mean(ratio(race, threads) for race in races)
+        cells += [figure(mean), f"{figure(ratio(worst, threads))} ({worst.problem.name})"]
+    return title, threads, *cells
+
+
+def times_row(race, threads):
+    peers, good = race.peers[threads], accurate(race.peers[threads])
+
+    def seconds(name):
+        if "over" in peers[name]:
+            return f"over {peers[name]['over']}"
+        return ("{}" if name in good else "({})").format(figure(peers[name]["training"]))
+
+    ours, ratios = race.ours[threads]["training"], (race.over_libsvm(threads), race.over_fastest(threads))
+    return race.name * (threads == 1), threads, figure(ours), *map(seconds, PEERS.values()), *map(figure, ratios)
+
+
+def models_row(race):
+    pair, title = (race.ours[1], race.peers[1]["LIBSVM"]), race.problem._replace(name=race.name).title
+    cells = zip(("accuracy", "vectors", "prediction", "added_mb"), (percent, whole, figure, whole), strict=True)
+    return title, "{:,} × {:,}".format(*race.shape), *(both(*pair, *each) for each in cells)
+
+
+def machine_row(race, peak):
+    share = sum(race.ours[1]["flops"][key] / peak[key] for key in peak) / race.ours[1]["training"]
+    speeds = (f"{race.speed(each):.2f}" for each in (race.ours[2], race.under_load, race.in_numpy))
+    return race.name, f"{share:.0%}", *speeds, percent(race.in_numpy["accuracy"])
+
+
+def release_row(race):
+    keys, forms = (
+        ("training", "accuracy", "vectors", "prediction", "process_mb"),
+        (figure, percent, whole, figure, whole),
+    )
+    return race.name, *(both(race.ours[1], race.release, *each) for each in zip(keys, forms, strict=True))
+
+
+def target(what, values, pick, least=-math.inf, most=math.inf):
+    """The row for what `pick` makes of the values, if there are any."""
+    if not (values := list(values)):
+        return None
+    value, wanted = pick(values), f"at least {least:g}" if least > -math.inf else f"at most {most:g}"
     return what, f"{value:.3g}", wanted, "met" if least <= value <= most else "MISSED"
 
 
-def against_peers(track):
-    """The rows of the table of solvers, and those of the targets."""
-    rows, shortfalls, over_libsvm, over_fastest = [], [], {}, {}
-    for name, data in public_sets():
-        print(f"Racing on {name}", file=sys.stderr)
-        track.lay(*data)
-        ours, peers = track.ours(), {title: track.run(solver) for solver, title in PEERS.items()}
-        accuracy = peers["LIBSVM"]["accuracy"] - ALLOWANCE
-        peers["Nystroem, LinearSVC"] = track.nystroem(accuracy)
-        rows.append(table_row(f"{name} ({data[-2]:g}, {data[-1]:g})", "SP-SVM", ours))
-        rows += [table_row("", solver, result) for solver, result in peers.items()]
-        fastest = min(peer["training"] for peer in peers.values() if peer and peer["accuracy"] >= accuracy)
-        over_libsvm[name], over_fastest[name] = (
-            time / ours["training"] for time in (peers["LIBSVM"]["training"], fastest)
+def targets(races, raced):
+    rows = []
+    for threads, on in zip(THREADS, ("One thread", "Two threads"), strict=True):
+        over_libsvm, over_fastest = (
+            [ratio(race, threads) for race in raced] for ratio in (Race.over_libsvm, Race.over_fastest)
         )
-        shortfalls.append(peers["LIBSVM"]["accuracy"] - ours["accuracy"])
-    three = ("a9a", "cod-rna", "skin")
-    return rows, [
-        target("a9a, cod-rna, skin: times LIBSVM's speed", geometric_mean(over_libsvm[key] for key in three), 30),
-        target("a9a, cod-rna, skin: times the fastest peer's", geometric_mean(over_fastest[key] for key in three), 4),
-        target("letter: times LIBSVM's speed", over_libsvm["letter"], 1),
-        target("Points of accuracy below LIBSVM's, at worst", max(shortfalls), most=ALLOWANCE),
+        slow = [race.over_fastest(threads) for race in raced if race.fastest_peer(threads) > SHORT_SECONDS]
+        rows += [
+            target(f"{on}: times LIBSVM's speed, mean", over_libsvm, geometric_mean, 15),
+            target(f"{on}: times the fastest peer's, mean", over_fastest, geometric_mean, 4),
+            target(f"{on}: the same at worst, where the peer takes over {SHORT_SECONDS} s", slow, min, 1),
+        ]
+    behind = (race.peers[1]["LIBSVM"]["accuracy"] - race.ours[1]["accuracy"] for race in raced)
+    gains = (race.speed(race.ours[2]) for race in races if race.ours[1]["training"] > LONG_SECONDS)
+    loaded = (race.speed(race.under_load) for race in races)
+    against_release = (1 / race.speed(race.release) for race in raced if race.release)
+    memory = (race.ours[1]["process_mb"] / race.release["process_mb"] for race in races if race.problem is MILLION)
+    rows += [
+        target("Points of accuracy below LIBSVM's, at worst", behind, max, most=ALLOWANCE),
+        target(f"Two threads over one, at worst, where one takes over {LONG_SECONDS} s", gains, min, 1.5),
+        target("Two threads with one core busy over one thread, at worst", loaded, min, 0.5),
+        target("The first four problems: times the release's speed, at worst", against_release, min, 1),
+        target("A million rows: times the release's memory", memory, max, most=1),
     ]
-
-
-def growth(track):
-    x, y = make_classification(1_020_000, 50, n_informative=20, n_clusters_per_class=4, flip_y=0.05, random_state=0)
-    x /= x.std(axis=0)
-    results = []
-    for count in (100_000, 1_000_000):
-        track.lay(x[:count], x[-20_000:], y[:count], y[-20_000:], 1, 1 / 50)
-        results.append(track.run("spsvm", GROWTH_BUDGET))
-    small, large = results
-    return [
-        target("A million rows: times the time of 100,000", large["training"] / small["training"], most=15),
-        target("A million rows: GB of the whole process", large["process_mb"] * 2**20 / 1e9, most=4),
-    ]
+    return [row for row in rows if row]
 
 
 def main():
-    if missing := [name for name in FILES if not (DATA / name).is_file()]:
-        print(f"The folder that SVMGEN_DATA names lacks {', '.join(missing)}, so no peer is raced.", file=sys.stderr)
+    problems, races = [*RELEASED, *OTHERS, *KEPT_ASIDE, MILLION], []
     with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
-        threads = int(sys.argv[1]) if sys.argv[1:] else 1
-        track = Track(Path(name), threads)
-        single, double = (rate / 1e9 for rate in track.peak.values())
-        rows, targets = ([], []) if missing else against_peers(track)
-        targets += growth(track)
-    peak = f"Threads: {threads}. Matrix products peak at {single:.0f} GFLOP/s in singles and {double:.0f} in doubles."
-    tables = table(PEERS_HEADER, rows, 2), table(TARGETS_HEADER, targets)
-    publish("race", "make race", *tables, peak, complete=threads == 1 and not missing)
-    return int(any(each[-1] == "MISSED" for each in targets))
+        track = Track(Path(name))
+        peak = track.peak_flops(1)
+        library(4)  # compiled once, into the cache that every process reads
+        for problem in (each for each in problems if each.name in (sys.argv[1:] or [each.name])):
+            try:
+                races.append(run(track, problem, Path(name)))
+            except FileNotFoundError as error:
+                print(f"Left out, because {error.filename} is missing. See SVMGEN_DATA and FASHION.", file=sys.stderr)
+        peak = {key: max(rate, peak[key]) for key, rate in track.peak_flops(1).items()}
+
+    raced, complete = [race for race in races if race.peers], len(races) == len(problems)
+    groups = {"All": raced, "Kept aside": [race for race in raced if race.problem in KEPT_ASIDE]}
+    means = [means_row(title, some, threads) for title, some in groups.items() if some for threads in THREADS]
+    results = targets(races, raced)
+    publish("race", "make race", table(MEANS_HEADER, means), table(TARGETS_HEADER, results), complete=complete)
+    times = table(TIMES_HEADER, [times_row(race, threads) for race in raced for threads in THREADS])
+    publish("race-times", "make race", times, complete=complete)
+    publish("race-models", "make race", table(MODELS_HEADER, list(map(models_row, raced))), complete=complete)
+    rates = "One thread peaks at {:.0f} GFLOP/s in single precision and {:.0f} in double."
+    machine = table(MACHINE_HEADER, [machine_row(race, peak) for race in races])
+    publish("race-machine", "make race", machine, rates.format(peak["4"] / 1e9, peak["8"] / 1e9), complete=complete)
+    released = table(RELEASE_HEADER, [release_row(race) for race in races if race.release])
+    publish("race-release", "make race", released, complete=complete)
+    return int(any(each[-1] == "MISSED" for each in results))
 
 
 if __name__ == "__main__":

@@ -2,12 +2,16 @@
 
 import json
 import re
+import signal
 import sys
 import time
 from pathlib import Path
 
+import joblib
 import numpy as np
+from race_flops import counted_flops, peak_flops
 
+REHEARSAL_ROWS = 100
 CACHE_MB = 2048  # for every solver, since that is what SP-SVM allows itself
 
 
@@ -28,6 +32,13 @@ def libsvm(x, y, c, gamma, threads, size, seed):
         lambda rows: svmutil.svm_predict([], sparse.csr_matrix(rows), models[0], "-q")[0],
         lambda: models[0].get_nr_sv(),
     )
+
+
+def svc(x, y, c, gamma, threads, size, seed):
+    from sklearn.svm import SVC
+
+    model = SVC(C=c, gamma=gamma, cache_size=CACHE_MB)
+    return lambda: model.fit(x, y), model.predict, lambda: len(model.support_)
 
 
 def intelex(x, y, c, gamma, threads, size, seed):
@@ -63,57 +74,27 @@ def timed(job):
     return job(), time.perf_counter() - start
 
 
-def race(solver, path, threads, size, seed):
-    with np.load(path) as stored:
-        x, y, x_test, y_test, c, gamma = (stored[key] for key in ("x", "y", "x_test", "y_test", "c", "gamma"))
-    prepare = {each.__name__: each for each in (spsvm, libsvm, intelex, thundersvm, nystroem)}[solver]
+def race(solver, path, threads, size=None, seed=0, patience=0, predicts=True, warms=True, counts=False):
+    """Training that takes longer than `patience` seconds ends the process, unless that is 0."""
+    x, x_test, y, y_test, c, gamma = joblib.load(path)
+    prepare = {each.__name__: each for each in (spsvm, libsvm, svc, intelex, thundersvm, nystroem)}[solver]
+    few = slice(None, None, len(y) // REHEARSAL_ROWS)  # so that no solver is timed while it loads its libraries
+    rehearse, _, _ = prepare(x[few].copy(), y[few].copy(), float(c), float(gamma), threads, size and 16, seed)
+    rehearse()
     fit, predict, vectors = prepare(x, y, float(c), float(gamma), threads, size, seed)
+    if warms:  # a virtual machine can take seconds to back new memory, which would count against a large cache
+        np.ones(min(CACHE_MB * 2**20, 4 * len(y) ** 2), np.uint8)
     Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from here
     before = megabytes("VmRSS")
+    signal.setitimer(signal.ITIMER_REAL, patience)
     _, training = timed(fit)
-    found, prediction = timed(lambda: predict(x_test))
-    return {
-        "training": training,
-        "prediction": prediction,
-        "vectors": vectors(),
-        "accuracy": 100 * float(np.mean(np.asarray(found) == y_test)),
-        "added_mb": megabytes("VmHWM") - before,
-        "process_mb": megabytes("VmHWM"),
-        "flops": counted_flops(fit) if solver == "spsvm" else None,
-    }
-
-
-def counted_flops(fit):
-    """Those of SP-SVM's matrix products and factorisations in a second fit, by the bytes of their numbers."""
-    from svmgen.model.spsvm.backend import Backend
-    from svmgen.model.spsvm.columns import BasisColumns
-    from svmgen.model.spsvm.kernels import KernelRows
-
-    flops = {4: 0.0, 8: 0.0}
-    block, pieces, solve = KernelRows.block, BasisColumns.pieces, Backend.solve_in_place
-
-    def counting_block(self, which, centres, out=None):
-        values = block(self, which, centres, out)
-        flops[values.itemsize] += 2 * values.size * len(centres)
-        return values
-
-    def counting_pieces(self, which):
-        flops[8] += len(which) * self.width**2  # a symmetric product does half the work
-        return pieces(self, which)
-
-    def counting_solve(self, matrix, right_sides):
-        flops[matrix.itemsize] += len(matrix) ** 3 / 3 + 2 * len(matrix) * right_sides.size
-        return solve(self, matrix, right_sides)
-
-    KernelRows.block, BasisColumns.pieces, Backend.solve_in_place = counting_block, counting_pieces, counting_solve
-    fit()
-    return flops
-
-
-def peak_flops():
-    """The best rate of a large matrix product, by the bytes of its numbers."""
-    matrices = (np.ones((3000, 3000), dtype) for dtype in (np.float32, np.float64))
-    return {a.itemsize: 2 * len(a) ** 3 / min(timed(lambda a=a: a @ a)[1] for _ in range(4)) for a in matrices}
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    result = {"training": training, "vectors": vectors()}
+    if predicts:
+        found, result["prediction"] = timed(lambda: predict(x_test))
+        result["accuracy"] = 100 * float(np.mean(np.asarray(found) == y_test))
+    result |= {"added_mb": megabytes("VmHWM") - before, "process_mb": megabytes("VmHWM")}
+    return result | ({"flops": counted_flops(fit)} if counts else {})
 
 
 if __name__ == "__main__":
