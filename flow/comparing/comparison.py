@@ -87,7 +87,10 @@ def _figure(choice: Recommendation, found: Tally) -> float:
 def _entries(choice: Recommendation, run: Verification, linear: Baseline, kernels: list[Baseline]) -> tuple[Entry, ...]:
     design, test = choice.design, choice.test
     linear_cost = design.classifiers * design.dim
-    own_cost = design.learner_dim * (design.dim + design.classifiers) if design.kernel else linear_cost
+    is_read = np.array(design.read_bits) > 0
+    is_used_in_float = is_read | np.atleast_2d(choice.model.weights)[:, :-1].any(axis=0)
+    feature_cost = design.classifiers + (design.dim if design.kernel else 0)
+    own_cost, float_cost = (feature_cost * int(each.sum()) for each in (is_read, is_used_in_float))
 
     def counted(kind: str, name: str, error: float, cost: int = own_cost) -> Entry:
         return Entry(kind, name, error, confidence_interval(round(error * test.rows), test.rows), cost, None, {})
@@ -109,7 +112,7 @@ def _entries(choice: Recommendation, run: Verification, linear: Baseline, kernel
         entries.append(software("imported", "Imported model", test.in_float, choice.imported.vectors))
     else:
         trained = f"Floating point, {design.learner_dim:,} vectors" if design.kernel else "Floating-point SGD"
-        entries.append(tallied("sgd", trained, test.in_float))
+        entries.append(tallied("sgd", trained, test.in_float, float_cost))
     for how, golden, simulated in (
         ("loaded", test.loaded, run.loaded_error),
         ("learned", test.learned, run.learned_error if run.samples == choice.model.samples else None),

@@ -48,6 +48,15 @@ def test_the_rtl_figures_come_from_the_simulation(rings):
     assert "rtl_learned" not in errors
 
 
+def test_a_dropped_feature_costs_no_multiplication(rings):
+    model = rings.choice.model
+    narrow = replace(model, design=replace(model.design, feature_bits=(0, 1)))
+    for weights, in_float in ((model.weights, 2), (model.weights * [0, 1, 1], 1)):
+        choice = replace(rings.choice, model=replace(narrow, weights=weights))
+        costs = {each.kind: each.multiplications for each in compare_with_software(choice, rings.verification).entries}
+        assert (costs["linear"], costs["sgd"], costs["golden_loaded"], costs["rtl_loaded"]) == (2, in_float, 1, 1)
+
+
 def test_a_simulation_of_fewer_samples_gives_no_learned_figure(rings):
     comparison = compare_with_software(rings.choice, replace(rings.verification, samples=120))
     assert [entry.kind for entry in comparison.entries][-3:] == ["golden_loaded", "rtl_loaded", "golden_learned"]
