@@ -39,7 +39,7 @@ _FILES = {
     "weights": _Companion("_weights.hex", None, "The initial weights, for `$readmemh` and `svmgen generate --weights`"),
     "testbench": _Companion("_tb.v", "testbench.v.jinja", "A self-checking testbench, in Verilog-2005"),
     "vectors": _Companion("_vectors.hex", None, "Its stimulus, and the golden model's answers"),
-    "constraints": _Companion(".sdc", "constraints.sdc.jinja", "Timing constraints, in which you set the clock period"),
+    "constraints": _Companion(".sdc", "constraints.sdc.jinja", "Timing constraints, with settings for your chip"),
     "fusesoc": _Companion(".core", "fusesoc.core.jinja", "A FuseSoC core"),
 }
 _DRIVER_FILES = {
