@@ -16,7 +16,7 @@ from support.interface import missing_keys, released
 
 from svmgen.cli import main
 from svmgen.hdl import generate
-from svmgen.spec import tools
+from svmgen.spec import DesignFolder, tools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -87,7 +87,26 @@ def pristine(tmp_path_factory):
 @pytest.fixture
 def core(pristine, tmp_path):
     """A small design folder that the test may change, in a path with spaces."""
-    return type(pristine).open(shutil.copytree(pristine, tmp_path / "my core"))
+    return DesignFolder.open(shutil.copytree(pristine, tmp_path / "my core"))
+
+
+@pytest.fixture(scope="module")
+def generated(request, tmp_path_factory):
+    """Gives the folder of one of the test module's DESIGNS, by name. Each is generated once."""
+    return functools.cache(lambda kind: generate(request.module.DESIGNS[kind], tmp_path_factory.mktemp("core")))
+
+
+@pytest.fixture
+def edited(generated, tmp_path):
+    """Gives a copy of such a folder, with the change that `edit_module` makes, if one is given."""
+
+    def edit(kind, *change):
+        folder = DesignFolder.open(shutil.copytree(generated(kind), tmp_path / "core"))
+        if change:
+            edit_module(folder, *change)
+        return folder
+
+    return edit
 
 
 @pytest.fixture

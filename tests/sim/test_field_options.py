@@ -1,15 +1,11 @@
 """Cores with the options for the field: they verify and prove, and a fault in each option does neither."""
 
-import shutil
-
 import pytest
 from support.cases import mostly_slow
 from support.cores import FIELD, label, random_field_options
-from support.faults import edit_module
 
 from svmgen.hdl import generate
 from svmgen.sim import prove, verify
-from svmgen.spec import DesignFolder
 
 DESIGNS = {"parallel": FIELD[0], "axi": FIELD[1], "folded": FIELD[2]}
 # By name: the design, the module, the text to replace, and what replaces it.
@@ -48,16 +44,9 @@ def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     assert [block for block in prove(folder).blocks if block.status != "proved"] == []
 
 
-@pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    return {name: generate(design, tmp_path_factory.mktemp("core")) for name, design in DESIGNS.items()}
-
-
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 8))
-def test_a_planted_fault_is_caught_and_not_proved(name, folders, tmp_path, icarus, program):
+def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
-    kind, *change = FAULTS[name]
-    folder = DesignFolder.open(shutil.copytree(folders[kind], tmp_path / "core"))
-    edit_module(folder, *change)
+    folder = edited(*FAULTS[name])
     assert {each.name for each in check(folder, icarus).checks if each.mismatches} & {"corners", "random"}
     assert "differs" in {block.status for block in prove(folder).blocks}

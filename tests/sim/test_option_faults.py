@@ -1,16 +1,12 @@
 """The benches of the other kinds of core can fail too."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
 from support.cases import mostly_slow
 from support.cores import SMALL, with_reset_weights
-from support.faults import edit_module
 
-from svmgen.hdl import generate
 from svmgen.sim import verify
-from svmgen.spec import DesignFolder
 
 _BASE = replace(SMALL, dim=5, classes=3, arith="behavioral")
 DESIGNS = {
@@ -65,23 +61,16 @@ FAULTS = {
 }
 
 
-@pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    return {name: generate(design, tmp_path_factory.mktemp("core")) for name, design in DESIGNS.items()}
-
-
 def check(folder, simulator):
     return verify(folder, simulator=simulator, samples=5, random_cycles=300)
 
 
 @pytest.mark.parametrize("kind", DESIGNS)
-def test_the_cores_pass_without_a_fault(kind, folders, tmp_path, icarus):
-    assert check(shutil.copytree(folders[kind], tmp_path / "core"), icarus).passed
+def test_the_cores_pass_without_a_fault(kind, edited, icarus):
+    assert check(edited(kind), icarus).passed
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 3))
-def test_a_planted_fault_is_caught(name, folders, tmp_path, icarus):
-    kind, *change = FAULTS[name]
-    folder = DesignFolder.open(shutil.copytree(folders[kind], tmp_path / "core"))
-    edit_module(folder, *change)
+def test_a_planted_fault_is_caught(name, edited, icarus):
+    folder = edited(*FAULTS[name])
     assert {each.name for each in check(folder, icarus).checks if each.mismatches} & {"corners", "random"}

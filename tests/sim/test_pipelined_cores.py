@@ -1,7 +1,5 @@
 """Pipelined cores verify and prove, and with a fault in their stages or their overlap they do neither."""
 
-import shutil
-
 import pytest
 from support.cases import mostly_slow
 from support.cores import PIPELINED, label, random_pipeline
@@ -9,7 +7,6 @@ from support.faults import edit_module
 
 from svmgen.hdl import generate
 from svmgen.sim import prove, verify
-from svmgen.spec import DesignFolder
 
 DESIGNS = {"folded": PIPELINED[0], "frozen": PIPELINED[1], "kernel": PIPELINED[3], "classes": PIPELINED[5]}
 DESIGNS |= {"gated": PIPELINED[4]}
@@ -67,40 +64,24 @@ def test_stages_without_reset_may_start_with_any_value(design, tmp_path, verilat
     assert (mismatches(result), result.missed) == ([], ())
 
 
-@pytest.fixture(scope="module")
-def folders():
-    return {}
-
-
-@pytest.fixture
-def edited(folders, tmp_path, tmp_path_factory, program):
-    program("yosys")
-
-    def edit(kind, *change):
-        if kind not in folders:
-            folders[kind] = generate(DESIGNS[kind], tmp_path_factory.mktemp("core"))
-        folder = DesignFolder.open(shutil.copytree(folders[kind], tmp_path / "core"))
-        edit_module(folder, *change)
-        return folder
-
-    return edit
-
-
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 6))
-def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus):
+def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
+    program("yosys")
     folder = edited(*FAULTS[name])
     assert mismatches(check(folder, icarus))
     assert prove(folder).status == "differs"
 
 
-def test_a_register_that_is_moved_across_logic_still_proves(edited):
+def test_a_register_that_is_moved_across_logic_still_proves(edited, program):
+    program("yosys")
     folder = edited("folded", "pipeline_score", "start_stage1 <= start;", "begin kept <= bias; counts <= first; end")
     edit_module(folder, "pipeline_score", "reg [4:0] start_stage1;", "reg [4:0] kept;\n  reg counts;")
     edit_module(folder, "pipeline_score", ".a(start_stage1)", ".a(counts ? kept : 5'h00)")
     assert prove(folder).proved
 
 
-def test_one_more_stage_on_every_path_is_not_the_design(edited):
+def test_one_more_stage_on_every_path_is_not_the_design(edited, program):
+    program("yosys")
     folder = edited(
         "folded", "pipeline_score", "late_tag <= tag_stage1;", "begin more <= tag_stage1; late_tag <= more; end"
     )
@@ -109,7 +90,8 @@ def test_one_more_stage_on_every_path_is_not_the_design(edited):
     assert reasons == ["A path to late_tag has 3 registers, and should have 2."]
 
 
-def test_a_module_with_stages_is_not_read_as_wires_outside_its_pipeline(edited):
+def test_a_module_with_stages_is_not_read_as_wires_outside_its_pipeline(edited, program):
+    program("yosys")
     stray = (
         "wire [8:0] unused_product;\n  svm_sgd_multiplier_4x5_staged_score0 stray (.a(x[3:0]), .b(x[4:0]), .clk(clk), "
     )

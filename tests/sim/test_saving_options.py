@@ -1,6 +1,5 @@
 """Cores with clock gates, or with features of their own bits: they verify and prove, and with a fault do neither."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -11,7 +10,7 @@ from support.faults import edit_module
 from svmgen.hdl import generate
 from svmgen.sim import prove, verify
 from svmgen.sim.runner import build
-from svmgen.spec import Design, DesignFolder
+from svmgen.spec import Design
 
 DESIGNS = {"parallel": SAVING[0], "folded": SAVING[5]}
 # Each has several copies of its label.
@@ -86,36 +85,22 @@ def test_a_core_too_small_for_any_gate_still_verifies(tmp_path, icarus):
     assert "scan_opens_gates" in result.unreachable
 
 
-@pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    return {name: generate(design, tmp_path_factory.mktemp("core")) for name, design in DESIGNS.items()}
-
-
-@pytest.fixture
-def edited(folders, tmp_path, program):
-    program("yosys")
-
-    def edit(kind, *change):
-        folder = DesignFolder.open(shutil.copytree(folders[kind], tmp_path / "core"))
-        edit_module(folder, *change)
-        return folder
-
-    return edit
-
-
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 7))
-def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus):
+def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
+    program("yosys")
     folder = edited(*FAULTS[name])
     assert mismatches(check(folder, icarus))
     assert prove(folder).status == ("not proved" if name == "gate without its latch" else "differs")
 
 
 @pytest.mark.parametrize("name", mostly_slow(HAZARDS, 3))
-def test_a_hazard_on_a_clock_is_not_proved(name, edited):
+def test_a_hazard_on_a_clock_is_not_proved(name, edited, program):
+    program("yosys")
     assert prove(edited("parallel", *HAZARDS[name])).status == "not proved"
 
 
-def test_a_rewritten_gate_proves(edited):
+def test_a_rewritten_gate_proves(edited, program):
+    program("yosys")
     latch = "always @(clk or enable or scan_enable) if (clk == 1'b0) passing <= scan_enable ? 1'b1 : enable;"
     folder = edited("parallel", "clock_gate", f"always @*\n    {_LATCH}", latch)
     edit_module(folder, "clock_gate", _AND, "~(~passing | ~clk)")

@@ -1,16 +1,12 @@
 """The benches of the register buses, and of burst mode, can fail."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
 from support.cases import mostly_slow
 from support.cores import SMALL, with_reset_weights
-from support.faults import edit_module
 
-from svmgen.hdl import generate
 from svmgen.sim import prove, verify
-from svmgen.spec import DesignFolder
 
 _BASE = replace(SMALL, dim=5, arith="behavioral")
 DESIGNS = {
@@ -85,43 +81,24 @@ FAULTS = {
 }
 
 
-@pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    made = {}
-
-    def folder(kind):
-        if kind not in made:
-            made[kind] = generate(DESIGNS[kind], tmp_path_factory.mktemp("core"))
-        return made[kind]
-
-    return folder
-
-
 def check(folder, simulator):
     return verify(folder, simulator=simulator, samples=5, random_cycles=300)
 
 
-def planted(name, folders, directory):
-    kind, *change = FAULTS[name]
-    folder = DesignFolder.open(shutil.copytree(folders(kind), directory / "core"))
-    edit_module(folder, *change)
-    return folder
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", DESIGNS)
-def test_the_cores_pass_without_a_fault(kind, folders, tmp_path, icarus):
-    assert check(shutil.copytree(folders(kind), tmp_path / "core"), icarus).passed
+def test_the_cores_pass_without_a_fault(kind, edited, icarus):
+    assert check(edited(kind), icarus).passed
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 10))
-def test_a_planted_fault_is_caught(name, folders, tmp_path, icarus):
-    failed = {each.name for each in check(planted(name, folders, tmp_path), icarus).checks if each.mismatches}
+def test_a_planted_fault_is_caught(name, edited, icarus):
+    failed = {each.name for each in check(edited(*FAULTS[name]), icarus).checks if each.mismatches}
     assert failed & {"corners", "random"}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["a flag cannot be masked", "a bad label is trained on", "enable stops a burst"])
-def test_a_proof_catches_it_too(name, folders, tmp_path, program):
+def test_a_proof_catches_it_too(name, edited, program):
     program("yosys")
-    assert not prove(planted(name, folders, tmp_path)).proved
+    assert not prove(edited(*FAULTS[name])).proved

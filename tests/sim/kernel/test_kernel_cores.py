@@ -1,20 +1,17 @@
 """Kernel cores verify and prove, and with a fault in the front end do neither."""
 
 import itertools
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from support.cases import mostly_slow
 from support.cores import FOLDED_KERNEL, FROZEN_KERNEL, SMALL_KERNEL, label, random_kernel, with_kernel
-from support.faults import edit_module
 
 from svmgen.hdl import generate
 from svmgen.model.golden.front_end import squared_distances
 from svmgen.sim import prove, verify
 from svmgen.sim.coverage import points, unreachable
-from svmgen.spec import DesignFolder
 
 BEHAVIOURAL = replace(SMALL_KERNEL, arith="behavioral")
 DESIGNS = {
@@ -69,19 +66,12 @@ def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     assert [block for block in prove(folder).blocks if block.status != "proved"] == []
 
 
-@pytest.fixture(scope="module")
-def folder_of(tmp_path_factory):
-    made = {}
-    return lambda kind: made.get(kind) or made.setdefault(kind, generate(DESIGNS[kind], tmp_path_factory.mktemp("k")))
-
-
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 100))
-def test_a_planted_fault_is_caught_and_not_proved(name, folder_of, tmp_path, icarus, program):
+def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
     kind, module, old, new = FAULTS[name]
     centre = sum((2 * each % 16) << (4 * place) for place, each in enumerate(SMALL_KERNEL.kernel.centres[6:9]))
-    folder = DesignFolder.open(shutil.copytree(folder_of(kind), tmp_path / "core"))
-    edit_module(folder, module, old, new.replace("CENTRE", f"12'd{centre}"))
+    folder = edited(kind, module, old, new.replace("CENTRE", f"12'd{centre}"))
     assert mismatches(folder, icarus)[0]
     assert prove(folder).status == "differs"
 
