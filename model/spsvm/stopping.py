@@ -22,7 +22,7 @@ _NEGLIGIBLE = 5e-4  # as a share of the constant classifier's error
 _GROWTH_FOR_PATTERN = 8.0
 _SETTLED, _SETTLING_STEPS = 1e-7, 2
 _UNEXPLAINED = 0.9  # above this share of the start, a model has learned next to nothing, and gets a closer look
-_PROBES, _PROBES_IF_UNEXPLAINED = 256, 4096
+_QUICK_PROBES, _PROBES = 256, 4096
 _SIGNIFICANT = 3.5  # standard deviations
 
 
@@ -75,9 +75,14 @@ class StoppingRule:
         if not (unexplained and self._pattern_seen):
             if unexplained:  # or what is left of the gradient would drown a faint pattern
                 model.optimise(_SETTLED, _SETTLING_STEPS)
-            deviations, correlation = self._pattern(model, inside, _PROBES_IF_UNEXPLAINED if unexplained else _PROBES)
-            log.debug("Pattern of %.1f standard deviations, correlation %.3f", deviations, correlation)
-            self._pattern_seen = abs(deviations) > _SIGNIFICANT and (unexplained or correlation**2 * error > wanted)
+            # A quick look rules most patterns out. One that it sees may be chance, so more probes must confirm it.
+            looks = (_PROBES,) if unexplained else (_QUICK_PROBES, _PROBES)
+            for probes in looks:
+                deviations, correlation = self._pattern(model, inside, probes)
+                log.debug("Pattern of %.1f standard deviations, correlation %.3f", deviations, correlation)
+                self._pattern_seen = abs(deviations) > _SIGNIFICANT and (unexplained or correlation**2 * error > wanted)
+                if not self._pattern_seen:
+                    break
         return _GROWTH_FOR_PATTERN if self._pattern_seen else 1
 
     def _pattern(self, model: BasisModel, inside: Array, count: int) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC
 
-from svmgen.model.spsvm import SPSVC, UnscaledDataWarning, margin_system
+from svmgen.model.spsvm import SPSVC, UnscaledDataWarning, margin_system, stopping
 from svmgen.spec import InputError, ToolError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -119,6 +119,18 @@ def test_a_pattern_that_small_bases_miss_is_told_from_noise(seed):
     parity, noise = x[:, :4].prod(axis=1), rng.integers(2, size=30_000)
     assert SPSVC(C=10, gamma=0.1).fit(x[:3000], parity[:3000]).score(x[3000:], parity[3000:]) > 0.98
     assert len(SPSVC().fit(rng.normal(size=(30_000, 12)), noise).support_) <= 128
+
+
+@pytest.mark.parametrize("lasting", [False, True], ids=["chance", "pattern"])
+def test_what_a_few_held_back_rows_show_counts_only_if_the_rest_show_it_too(monkeypatch, lasting):
+    measure = stopping.StoppingRule._pattern
+
+    def planted(rule, model, inside, count):
+        return (5.0, 0.3) if lasting or count < 1000 else measure(rule, model, inside, count)
+
+    monkeypatch.setattr(stopping.StoppingRule, "_pattern", planted)
+    model = SPSVC().fit(*make_moons(15_000, noise=0.3, random_state=1))
+    assert (len(model.support_) > 128) == lasting
 
 
 def test_a_faint_pattern_under_a_wide_kernel_is_not_taken_for_noise():
