@@ -19,17 +19,12 @@ import numpy as np
 from svmgen.cli import main as run_svmgen
 from svmgen.model.trained import TrainedModel
 
-# The data file and the options of `svmgen design` for each folder.
+# The data file and the options of `svmgen design` for each folder. Together they use what is new since the last record.
 KINDS = {
-    "parallel": ("two.csv", ""),
-    "classes": ("three.csv", "--reset async --rounding nearest"),
-    "folded": ("two.csv", "--lanes 1 --reset-to trained"),
-    "trained": ("two.csv", "--reset-to trained"),
-    "carry-save": ("two.csv", "--arith carry-save --rounding stochastic --rounding-seed 5"),
-    "behavioral": ("two.csv", "--arith behavioral --name dsp_core"),
-    "axi": ("two.csv", "--bus axi"),
-    "axi-folded": ("three.csv", "--bus axi --bus-width 8 --lanes 2"),
-    "frozen": ("three.csv", "--frozen"),
+    "parallel": ("two.csv", "--mismatch 0.05"),
+    "adapting": ("three.csv", "--adapt --restore --gamma-steps 2 --lanes 2 --pipeline 1 --mismatch 0.05"),
+    "gated": ("two.csv", "--arith carry-save --rounding nearest --decay step --clock-gate --class-weight busy=2"),
+    "kernel-apb": ("two.csv", "--kernel 2 --frozen --bus apb --counter-bits 4 --reset sync-low"),
 }
 QUICK = ["--samples", "200", "--sim", "icarus"]
 _RESULTS = ("report.*", "energy.*", "verify", ".*")  # large, never read again, and they hold paths
@@ -55,7 +50,7 @@ def write_data(name, labels):
 
 
 def record_folder(name, data, options):
-    svmgen("design", data, "-o", name, "--mismatch", "0.05", *QUICK, *options)
+    svmgen("design", data, "-o", name, *QUICK, *options)
     expected = {"data": data, "predictions": TrainedModel.load(name).predict(data)}
     run = svmgen("verify", name, "--data", data, *QUICK)
     expected["verify"] = {key: run[key] for key in ("learned_error", "loaded_error")}
@@ -77,6 +72,7 @@ def run_other_commands(technology):
     svmgen("verify", "other", *QUICK)
     svmgen("bounds", "two.csv", "--samples", 200)
     svmgen("compare", "two.csv", *QUICK)
+    svmgen("adapt", "adapting", "three.csv", "--sim", "icarus")
     svmgen("explore", "two.csv", "-o", "search", "--candidates", 20, "--front", 1, "--jobs", 1, *QUICK)
     svmgen("paper", "two.csv", "-o", "paper", "--sim", "icarus")
     cards = [shutil.copy(card, card.name) for card in sorted(technology.glob("nom/*_VTG.inc"))]  # the file names them
