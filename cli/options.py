@@ -103,7 +103,7 @@ class Hardware(CoreOptions):
     reset_to: Annotated[Literal["zero", "trained"] | None, Option(help="The weights after reset. Default: zero.")] = (
         None
     )
-    decay: str = left_open("decay", "auto is always, unless --adapt chooses.")
+    decay: str = left_open("decay", "auto is step with a guard, and else always.")
     class_weight: Annotated[
         list[str] | None,
         Option(

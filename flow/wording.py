@@ -62,6 +62,7 @@ def hardware_options(design: Design) -> str:
         "an active-low synchronous reset": design.reset == "sync-low",
         "reset to the trained weights": design.reset_weights and design.learns,
         "decay only on a step": design.decay == "step",
+        f"a guard of {design.guard} step{'s' * (design.guard != 1)} against forgetting": design.guard,
         f"class weights {':'.join(map(str, design.class_weights or ()))}": design.class_weights,
         f"{design.gamma_steps} step sizes": design.gamma_steps > 1,
         "a command to restore the weights": design.restore,

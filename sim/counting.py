@@ -40,6 +40,7 @@ class CountingReference(Reference):
         features = self._measure(sample) if design.kernel else sample.x
         if max(features) == lowest:
             hits["most_negative_operands"] += bool((self.weights[:, self._kept] == signed_range(design.bw)[0]).all())
+        leans = self.lean
         result, unit = super().run(sample), self._unit
         if design.feature_bits and sample.train:
             unread = zip(sample.x, design.feature_bits, strict=True)
@@ -48,22 +49,28 @@ class CountingReference(Reference):
             hits["tie_for_best"] += result.scores.count(max(result.scores)) > 1
             hits["last_class_wins"] += result.y_hat == design.classes - 1
             hits["label_out_of_range"] += sample.train and sample.y >= design.classes
-        steps = 0
-        for row, score in enumerate(result.scores):
+        steps = outside = 0
+        for row, (score, lean) in enumerate(zip(result.scores, leans, strict=True)):
             sign = sample.y if design.classes == 2 else 1 if sample.y == row else -1
             hits["score_zero"] += score == 0
             hits["score_just_negative"] += score == -unit
             excess = (sign * score - (1 << design.score_fraction_bits)) // unit
             if not sample.train:
                 hits["predict_only"] += excess <= 0
+                hits["guard_ignores_prediction"] += -sign * lean == design.guard
                 continue
-            steps += excess <= 0
+            stopped = sign * lean == design.guard
+            steps += (stepping := excess <= 0 and not stopped)
+            outside += excess > 0
+            hits[f"guard_stops_{'positive' if sign > 0 else 'negative'}"] += stopped and excess <= 0
+            hits["guard_releases"] += stepping and -sign * lean == design.guard
+            hits["lean_returns_without_step"] += excess > 0 and sign * lean < 0
             if excess in _MARGIN_POINTS:
                 hits[f"margin_{_MARGIN_POINTS[excess]}_one_{'positive' if sign > 0 else 'negative'}"] += 1
-            if excess <= 0 and sign < 0:
+            if stepping and sign < 0:
                 hits["most_negative_feature_negated"] += any(features[index] == lowest for index in self._kept)
         if sample.train:
-            self._count_steps(sample, steps)
+            self._count_steps(sample, steps, outside)
         return result
 
     def _measure(self, sample: Sample) -> list[int]:
@@ -87,11 +94,11 @@ class CountingReference(Reference):
     def _geometry(self) -> Geometry:
         return geometry_of(self.design)
 
-    def _count_steps(self, sample: Sample, steps: int) -> None:
-        """The points of the options for the field, for a training sample on which so many classifiers step."""
+    def _count_steps(self, sample: Sample, steps: int, outside: int) -> None:
+        """The points of the field's options, where so many classifiers step, and so many are outside the margin."""
         design, hits = self.design, self.hits
         if design.decay == "step":
-            hits["weights_kept"] += steps < design.classifiers
+            hits["weights_kept"] += outside > 0
             hits["some_classifiers_step"] += 0 < steps < design.classifiers
         if steps and design.class_weights and (label := label_bits(design, sample.y)) < design.classes:
             hits["largest_class_weight"] += design.class_weights[label] == max(design.class_weights)

@@ -49,6 +49,7 @@ def unreachable(design: Design) -> set[str]:
 
 def _impossible(design: Design) -> set[str]:
     bits, features, x_bits = design.classifier_bits, sum(design.has_weight) - 1, max(design.read_bits)
+    always_inside = bits == x_bits == features == 1  # with one such product besides the bias, no score is beyond ±1
     impossible = {
         # With one feature and no integer bits, such short weights give no score just above 1.
         "margin_above_one_positive": (
@@ -60,8 +61,8 @@ def _impossible(design: Design) -> set[str]:
         "load_out_of_range": design.learner_dim + 1 == 1 << design.index_bits,
         "label_out_of_range": design.classes == 1 << design.class_bits,
         "load_class_out_of_range": design.classes == 1 << design.class_bits,
-        # With one such product besides, no score is beyond ±1.
-        **dict.fromkeys(["weights_kept", "some_classifiers_step"], bits == x_bits == features == 1),
+        **dict.fromkeys(["weights_kept", "lean_returns_without_step"], always_inside),
+        "some_classifiers_step": always_inside and not design.guard,
         "gamma_shift_out_of_range": design.gamma_steps == 1 << design.gamma_shift_bits,
         **dict.fromkeys(["scan_opens_gates", "enable_moves_in_pulse"], not has_clock_gates(design)),
         "request_between_words": design.words == 1,

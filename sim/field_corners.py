@@ -1,6 +1,8 @@
 """Directed stimulus for the options of docs/core/field.md."""
 
 import itertools
+from collections.abc import Callable
+from functools import partial
 
 from svmgen.spec import Design
 
@@ -8,11 +10,15 @@ from .corners import arithmetic_corners, first_place, label_for, lane_places, st
 from .stimulus import signed_range
 from .transactions import IDLE, RESET, RESTORE, Sample, Script, Write, places, write_all
 
+Staged = tuple[list[Write], list[int]]  # weights to write, and the features of a sample
+Staging = Callable[[int, int], Staged | None]  # for a classifier and its y
+
 
 def learning_corners(design: Design) -> Script:
     """Those of the arithmetic, and those of each option that the core has."""
     yield from arithmetic_corners(design)
     yield from option_corners(design)
+    yield from guard_corners(design, partial(_scoring_zero, design), partial(_scoring_most, design))
 
 
 def option_corners(design: Design) -> Script:
@@ -44,6 +50,45 @@ def _outside_the_margin(design: Design) -> Script:
         if design.reset_weights and design.classes > 2 and row == 0:
             yield from (Write((1, index), 0) for index in range(dim + 1))
         yield from (Sample([feature] * dim, label_for(design, row, y)), IDLE)
+
+
+def guard_corners(design: Design, inside: Staging, outside: Staging) -> Script:
+    """A lean goes to one limit and is held there, and then through all its values to the other.
+
+    No port shows a lean, so it is read from which samples step. `inside` and `outside` put a sample on that side of the
+    margin, whatever the weights have become.
+    """
+    if not (limit := design.guard):
+        return
+
+    def run(staging: Staging, row: int, y: int, count: int = 1, train: bool = True) -> Script:
+        if not (staged := staging(row, y)):
+            return []
+        return [*staged[0], Sample(staged[1], label_for(design, row, y), train), IDLE] * count
+
+    last = design.classifiers - 1
+    for y in (1, -1):
+        yield from (RESET, *run(inside, last, y, limit + 1))
+        yield from (*run(inside, last, -y, train=False), *run(inside, last, y))
+        yield from (*run(outside, last, -y), *run(inside, last, y, 2))
+        if design.restore:
+            yield from (RESTORE, *run(inside, last, y))
+        yield from run(inside, last, -y, 2 * limit + 1)
+    for row in range(last):  # the others share its rule, but each has a register of its own
+        yield from (RESET, *run(inside, row, 1, limit + 1))
+
+
+def _scoring_zero(design: Design, row: int, y: int) -> Staged:
+    return [Write((row, design.dim), 0)], [0] * design.dim
+
+
+def _scoring_most(design: Design, row: int, y: int) -> Staged:
+    (lowest, highest), (low_x, high_x) = signed_range(design.bw), signed_range(design.bx)
+    weight, bias, feature = (lowest, highest, low_x) if y > 0 else (highest, lowest, low_x)
+    if y < 0 and design.classifier_bits == 1:  # whose largest weight is zero
+        weight, feature = lowest, high_x
+    writes = [Write((row, index), weight if index < design.dim else bias) for index in range(design.dim + 1)]
+    return writes, [feature] * design.dim
 
 
 def _class_weights(design: Design) -> Script:

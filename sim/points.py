@@ -83,6 +83,13 @@ _DECAY = {
     "weights_kept": "A training sample is outside the margin of a classifier.",
     "some_classifiers_step": "On one sample, some classifiers step and others do not.",
 }
+_GUARD = {
+    "guard_stops_positive": "The guard stops a step with y = +1.",
+    "guard_stops_negative": "The guard stops a step with y = -1.",
+    "guard_releases": "A classifier at one limit of the guard steps toward the other.",
+    "lean_returns_without_step": "A label outside the margin moves a classifier's lean toward zero.",
+    "guard_ignores_prediction": "A prediction's label opposes a lean that is at its limit.",
+}
 _CLASS_WEIGHTS = {
     "largest_class_weight": "A step has the largest class weight.",
     "smallest_class_weight": "A step has the smallest class weight.",
@@ -128,7 +135,7 @@ _OVERLAP = {
     "last_word_held_back": "A sample's last word is offered before the result of the one before has passed.",
     "reset_with_two_samples": "Reset meets a sample under way, and words of the next.",
 }
-_FIELD = _DECAY | _CLASS_WEIGHTS | _GAMMA | _RESTORE | _FEATURE_BITS | _CLOCK_GATES
+_FIELD = _DECAY | _GUARD | _CLASS_WEIGHTS | _GAMMA | _RESTORE | _FEATURE_BITS | _CLOCK_GATES
 
 POINTS = _ARITHMETIC | _PARALLEL | _NO_BUS | _CLASSES | _CLASSES_NO_BUS | _HANDSHAKES | _FOLDED | _BUS | _FROZEN
 POINTS |= _FIELD | _GAMMA_BUS | _RESTORE_NO_BUS | _RESTORE_PARALLEL | _RESTORE_HANDSHAKES | _KERNEL
@@ -146,7 +153,7 @@ AXI_LITE_POINTS = ("request_while_result_waits", "reset_while_working", *_BUS, *
 APB_POINTS = (*AXI_LITE_POINTS, *_APB)
 FROZEN_POINTS = (*_FROZEN, "gap", *_CLOCK_GATES, *_KERNEL, *_STAGES)
 # Behind a front end, these need a sample with suitable kernel values.
-SOLVED_POINTS = (*(name for name in _ARITHMETIC if name != "load_bias"), *_DECAY, "load_hides_saturation")
+SOLVED_POINTS = (*(name for name in _ARITHMETIC if name != "load_bias"), *_DECAY, *_GUARD, "load_hides_saturation")
 
 
 def points_of_other_options(design: Design) -> set[str]:
@@ -154,6 +161,7 @@ def points_of_other_options(design: Design) -> set[str]:
     options = [
         (design.classes > 2, [*_CLASSES, *_CLASSES_NO_BUS, "some_classifiers_step"]),
         (design.decay == "step", [*_DECAY]),
+        (design.guard is not None, [*_GUARD]),
         (design.class_weights is not None, [*_CLASS_WEIGHTS]),
         (design.gamma_steps > 1, [*_GAMMA, *_GAMMA_BUS]),
         (design.restore, [*_RESTORE, *_RESTORE_NO_BUS, *_RESTORE_PARALLEL, *_RESTORE_HANDSHAKES]),

@@ -46,6 +46,11 @@ class Reference:
         self.weights, self.moved_centres, self._written = self._first.copy(), None, True
 
     @property
+    def lean(self) -> list[int]:
+        """The guard's count for each classifier."""
+        return list(self._model.lean.ravel().tolist())
+
+    @property
     def centres(self) -> NDArray[np.int64]:
         """Of a core that keeps them in a memory."""
         return np.asarray(self._first_centres if self.moved_centres is None else self.moved_centres)

@@ -23,6 +23,7 @@ MAX_BW = 64
 MAX_SHIFT = 24
 MAX_GAMMA_STEPS = 16
 MAX_CLASS_SHIFT = 6
+MAX_GUARD = 64
 MAX_PIPELINE = 32
 MAX_CLASSES = 128  # a packet's first byte holds the class and one flag
 BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512, 1024)
@@ -100,6 +101,7 @@ class Design(CoreOptions):
         self._check_counter_bits()
         self._check_pipeline()
         self._check_frozen()
+        self._check_guard()
         self._check_feature_bits()
         check_name(self.name, {port.name for port in interface_of(self).ports})
 
@@ -152,6 +154,7 @@ class Design(CoreOptions):
             "needs its weights": self.reset_weights is None,
             "has no multipliers to fold: leave out --lanes": self.lanes is not None,
             "has no update to round: leave out --rounding": self.rounding != "truncate",
+            "cannot forget: leave out --guard": self.guard is not None,
             "has no weights that decay: leave out --decay": self.decay != "always",
             "takes no steps: leave out --gamma-steps": self.gamma_steps > 1,
             "takes no steps: leave out --class-weight": self.class_weights is not None,
@@ -160,6 +163,15 @@ class Design(CoreOptions):
         for reason, applies in refusals.items():
             if self.frozen and applies:
                 raise InputError(f"A frozen core {reason}.")
+
+    def _check_guard(self) -> None:
+        if self.guard is None:
+            return
+        object.__setattr__(self, "guard", whole_number("guard", self.guard, 1, MAX_GUARD))
+        if self.decay != "step":
+            raise InputError(
+                "A guard cannot bound forgetting while the weights decay on every sample: give --decay step."
+            )
 
     def _check_feature_bits(self) -> None:
         if self.feature_bits is None:

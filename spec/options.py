@@ -60,6 +60,8 @@ class CoreOptions:
         rounding_seed: The seed of stochastic rounding.
         frozen: The core only predicts, and its weights are built into its adders.
         decay: "always" decays the weights on every training sample, and "step" only when they take a step.
+        guard: By how many steps a classifier may lean toward one side, from 1 to 64. It needs `decay="step"`. None
+            lets a run of one class teach it without end.
         gamma_steps: How many step sizes the host can choose among for a sample: γ, γ/2 and so on. From 1 to 16.
         restore: The host can return the weights to their values after reset, with one command and no reset.
         clock_gate: Registers that hold their values get no clock, through one gate cell that a user can replace.
@@ -91,6 +93,9 @@ class CoreOptions:
     decay: str = option(
         "always", since=3, choices=DECAYS, help="When the weights decay: on every training sample, or only on a step."
     )
+    guard: int | None = option(
+        None, since=4, metavar="N", help="Bound forgetting: a classifier leans at most N steps toward one side."
+    )
     gamma_steps: int = option(
         1, since=3, metavar="N", help="Let the host halve the step size up to N - 1 times, through gamma_shift."
     )
@@ -112,6 +117,12 @@ def left_open(name: str, meaning: str) -> Any:
 
 
 def core_options(holder: CoreOptions, **changes: Any) -> dict[str, Any]:
-    """The values of the shared options, as keywords for another holder of them. One left open has its default."""
+    """The values of the shared options, as keywords for another holder of them. One left open has its default.
+
+    Only the decay follows a guard, which needs it to be on a step.
+    """
     values = {each: getattr(holder, each.name) for each in fields(CoreOptions)}
-    return {each.name: each.default if value == AUTO else value for each, value in values.items()} | changes
+    settled = {each.name: each.default if value == AUTO else value for each, value in values.items()}
+    if holder.guard is not None and holder.decay == AUTO:
+        settled["decay"] = "step"
+    return settled | changes

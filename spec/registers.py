@@ -206,7 +206,8 @@ def identity(design: "Design") -> int:
     kernel = astuple(design.kernel) if design.kernel else ()
     mapped = (not design.learns, design.counter_bits)
     in_map = () if mapped == (False, MAX_COUNTER_BITS) else mapped
-    return zlib.crc32(" ".join(map(str, sizes + options + rounding + in_field + kernel + in_map)).encode())
+    guard = ("guard", design.guard) if design.guard else ()
+    return zlib.crc32(" ".join(map(str, sizes + options + rounding + in_field + kernel + in_map + guard)).encode())
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ ROLES = {
     "adder": Role("adder tree"),
     "scores": Role("shifts and adds"),
     "margin": Role("margin comparison"),
+    "guard": Role("guard"),
     "argmax": Role("arg-max"),
     "update": Role("weight update"),
     "random": Role("random bits"),

@@ -6,6 +6,7 @@ from ..arith.argmax import Argmax
 from ..build.logic import any_of
 from ..build.scope import NOTHING, Nets, Scope
 from ..learn.features import top_bits_of, with_low_zeros
+from ..learn.guard import Guard
 from ..learn.lanes import Span, classifier_span
 from ..learn.update import Update
 from .learning import LearningCore, masked
@@ -95,7 +96,10 @@ class ParallelCore(LearningCore):
         # A speculative lane may write its weight on `stepping` alone, so that must be low for a prediction.
         gated = self.techniques.isolate_operands or self.techniques.speculative_update
         inside = scope.signal(f"{name}inside_margin" if gated else f"{name}stepping")
-        stepping = masked(scope, f"{name}stepping", inside, nets["learning"]) if gated else inside
+        if self.design.guard:
+            stepping = self._guarded(scope, name, Guard(self.design.guard), inside, nets["learning"], negative[0])
+        else:
+            stepping = masked(scope, f"{name}stepping", inside, nets["learning"]) if gated else inside
         nets, clock = nets | self.step_control(scope, name, stepping, negative), None
         if scope.gates_clocks and lanes.lanes >= _FEWEST_GATED_LANES:
             clock = self._clock_of_lanes(scope, name, nets)
@@ -105,6 +109,13 @@ class ParallelCore(LearningCore):
             outputs |= scope.place(f"{name}dot", self.dot, x=features, f=seen[:-bits], start=seen[-bits:])
         scope.place(f"{name}margin", self.margin, total=outputs["total"], negative=negative[0], at_most_one=inside)
         return outputs | {"overflow": self.taken_overflow(outputs["overflow"], stepping)}
+
+    def _guarded(self, scope: Scope, name: str, guard: Guard, inside: Value, learning: Value, negative: Value) -> Value:
+        """Keep a classifier's lean, and return whether the classifier steps."""
+        lean = scope.signal(f"{name}lean", guard.width)
+        ruled = scope.place(f"{name}guard", guard, lean=lean, negative=negative, training=learning, in_margin=inside)
+        scope.flip_flop(lean, ruled["next_lean"], ruled["counting"])
+        return ruled["stepping"]
 
     def _clock_of_lanes(self, scope: Scope, name: str, nets: Nets) -> Value:
         """A clock that pulses only when some weight of a classifier is written. It changes `nets` to suit.

@@ -4,13 +4,14 @@
 /* The fields of Constants in fixed.py, and then the generator of stochastic rounding. */
 typedef struct {
     int64_t dropped, padding, unit_margin, fraction, step_shift, decay_shift, last_gamma_step, always_decays;
-    int64_t lowest, highest;
+    int64_t guard, lowest, highest;
     int64_t random_bits, length, tap, window;
 } Rule;
 
 typedef struct {
     Rule *rules;           /* by run */
     WORD *weights;         /* by run, classifier and place */
+    int64_t *lean;         /* by run and classifier */
     const WORD *offsets;   /* by run and place: r where no random bits are drawn */
     const WORD *masks;     /* by run and place: the bits of a feature that the core reads */
     const int64_t *shifts; /* by run and label: the class weight as a shift */
@@ -71,12 +72,18 @@ void advance(const Job *job)
             for (int64_t k = 0; k < classifiers; k++) {
                 WORD *w = job->weights + (run * classifiers + k) * places;
                 const int64_t sum = score(w, x, masks, places, (int)rule.dropped);
-                const int sign = label == (classifiers == 1 ? 1 : k) ? 1 : -1, inside = sign * sum <= margin;
+                const int sign = label == (classifiers == 1 ? 1 : k) ? 1 : -1;
+                int stepping = learns && sign * sum <= margin;
+                if (learns && rule.guard) {
+                    int64_t *lean = job->lean + run * classifiers + k;
+                    stepping &= sign * *lean < rule.guard;
+                    *lean += sign * (stepping || sign * *lean < 0);
+                }
                 if (k == 0 || sum > best)
                     best = sum, winner = k;
-                stepped += learns && inside;
-                if (learns && (inside || rule.always_decays))
-                    update(w, x, masks, offsets, places, &rule, inside * sign * size, drawn);
+                stepped += stepping;
+                if (stepping || (learns && rule.always_decays))
+                    update(w, x, masks, offsets, places, &rule, stepping * sign * size, drawn);
             }
             if (job->predictions)
                 job->predictions[run * job->steps + step] = (int8_t)(classifiers > 1 ? winner : best >= 0 ? 1 : -1);

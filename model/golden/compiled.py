@@ -23,7 +23,7 @@ from .rounding import fixed_offsets
 log = logging.getLogger(__name__)
 
 _VECTOR = 8
-_ARRAYS = "rules weights offsets masks shifts rows labels order learns predictions stepped"
+_ARRAYS = "rules weights lean offsets masks shifts rows labels order learns predictions stepped"
 _SIZES = "runs classes places steps order_step_stride order_run_stride"
 
 
@@ -35,7 +35,7 @@ class JobStructure(ctypes.Structure):
 
 
 class CompiledSVM:
-    """One run for each design. `weights`, `fit`, `predict` and `replay` are those of a `FixedPointSVM`, bit for bit.
+    """One run for each design. `weights`, `lean`, `fit`, `predict` and `replay` are a `FixedPointSVM`'s, bit for bit.
 
     Attributes:
         stepped: For each run, how many steps its classifiers have taken.
@@ -51,6 +51,7 @@ class CompiledSVM:
         self._rules, self._shifts = np.array(rules, np.int64), np.array(shifts, np.int64)
         self._offsets, self._masks = self._padded(offsets), self._padded(masks)
         self.stepped = np.zeros(len(designs), np.int64)
+        self.lean = np.zeros(self._shape[:-1], np.int64)
         self._weights = np.zeros((*self._shape[:-1], self._places), self._word)
         for run, design in enumerate(designs):
             if design.reset_weights:
@@ -96,6 +97,7 @@ class CompiledSVM:
             "labels": np.ascontiguousarray(labels),
             "order": steps,
             "stepped": self.stepped,
+            "lean": self.lean,
             **replayed,
         }
         arrays |= {name: getattr(self, f"_{name}") for name in ("rules", "weights", "offsets", "masks", "shifts")}

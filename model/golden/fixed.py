@@ -43,6 +43,7 @@ class Constants(NamedTuple):
     decay_shift: Any
     last_gamma_step: Any
     always_decays: Any
+    guard: Any  # 0 for none
     lowest: Any
     highest: Any
 
@@ -60,6 +61,7 @@ class Constants(NamedTuple):
             decay_shift=fraction - decay,
             last_gamma_step=design.gamma_steps - 1,
             always_decays=int(design.decay == "always"),
+            guard=design.guard or 0,
             lowest=-(1 << (design.bw - 1)),
             highest=(1 << (design.bw - 1)) - 1,
         )
@@ -87,6 +89,9 @@ class FixedPointSVM:
     class numbers from 0, weights and scores have an axis for the class, and a label of K or more is -1 to every class.
     The weights start at the design's `reset_weights`, or at zero. Stochastic rounding counts the training samples
     from when the model is made, as a core does from reset: loading weights does not restart it.
+
+    Attributes:
+        lean: The guard's count for each run and classifier. It starts at zero, and loading weights leaves it alone.
     """
 
     def __init__(self, design: Design | Sequence[Design], runs: int | None = None) -> None:
@@ -111,6 +116,8 @@ class FixedPointSVM:
         if any(each.reset_weights for each in designs):
             starts = np.array([each.reset_weights or (0,) * each.weight_count for each in designs], self._dtype)
             self._weights[...] = starts.reshape(self._run_shape if len(designs) == 1 else self._weights.shape)
+        self.lean = np.zeros(self._weights.shape[:-1], np.int64)
+        self._has_guard = any(each.guard for each in designs)
         self._learns = all(each.learns for each in designs)
         self._always_decay = all(each.decay == "always" for each in designs)
         self._class_shifts = None
@@ -129,7 +136,7 @@ class FixedPointSVM:
         column = np.array(values, self._dtype).reshape(-1, *(1,) * len(self._run_shape))
         return (
             column
-            if name in ("unit_margin", "step_shift", "last_gamma_step", "always_decays")
+            if name in ("unit_margin", "step_shift", "last_gamma_step", "always_decays", "guard")
             else np.tile(column, self._run_shape)
         )
 
@@ -249,6 +256,13 @@ class FixedPointSVM:
         shifts = self._class_shifts[np.arange(len(self._class_shifts)), number]
         return shifts[0] if len(shifts) == 1 else shifts.reshape(-1, *(1,) * len(self._run_shape))
 
+    def _guard(self, sign: Integers, inside_margin: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which classifiers step. The lean follows each step, and each label that opposes it."""
+        limit, toward_label = self._constants.guard, sign * self.lean[..., None]
+        stepping = inside_margin & ((toward_label < limit) | (limit == 0))
+        self.lean += (sign * (stepping | (toward_label < 0)) * (limit > 0))[..., 0].astype(np.int64)
+        return np.asarray(stepping)
+
     def _advance(
         self, x: Integers, y: NDArray[np.int8], number: Any, halvings: Any
     ) -> tuple[Integers, NDArray[np.bool_], Integers]:
@@ -257,15 +271,16 @@ class FixedPointSVM:
             x = x[..., None, :]
         sign = np.asarray(y)[..., None].astype(self._dtype)
         inside_margin = sign * score <= constants.unit_margin  # rule 5
+        stepping = self._guard(sign, inside_margin) if self._has_guard else inside_margin
 
         # Rule 6. W is whole, so it can stand outside the floor.
-        change = x * ((sign * inside_margin) << (constants.step_shift + self._class_shift(number) - halvings))
+        change = x * ((sign * stepping) << (constants.step_shift + self._class_shift(number) - halvings))
         change -= self._weights << (constants.decay_shift - halvings)
         if self._offsets:
             change += self._offsets.draw()
         change >>= constants.fraction
         if not self._always_decay:
-            change *= inside_margin | (constants.always_decays == 1)
+            change *= stepping | (constants.always_decays == 1)
         change += self._weights
         np.maximum(change, constants.lowest, out=self._weights)
         np.minimum(self._weights, constants.highest, out=self._weights)

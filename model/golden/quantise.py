@@ -35,8 +35,14 @@ def quantise_features(design: Design, x: ArrayLike) -> NDArray[np.int64]:
 
 
 def quantise_weights(design: Design, weights: ArrayLike) -> NDArray[np.int64]:
-    """The integers W to load for real weights, rounded so that the classifier's truncation adds no error."""
-    stored = quantise(weights, design.classifier_bits, design.int_bits) << (design.bw - design.classifier_bits)
+    """The integers W to load for real weights, rounded so that the classifier's truncation adds no error.
+
+    With a guard, the bits that the classifier does not see start half-way, so that no small step changes what it sees.
+    """
+    unseen = design.bw - design.classifier_bits
+    stored = quantise(weights, design.classifier_bits, design.int_bits) << unseen
+    if design.guard:
+        stored += (1 << unseen) >> 1
     return stored if design.feature_bits is None else stored * np.array(design.has_weight)
 
 

@@ -11,7 +11,7 @@ from svmgen.spec.architectures import architecture_of
 
 from ..corners import label_for, lane_places, score_targets
 from ..counting import CountingReference
-from ..field_corners import all_labels
+from ..field_corners import Staged, all_labels, guard_corners
 from ..stimulus import signed_range
 from ..transactions import IDLE, RESET, Place, Reset, Sample, Script, Write, in_order
 from .geometry import geometry_of
@@ -43,6 +43,7 @@ def solved_corners(design: Design) -> Script:
     for place in (lanes[0], (design.classifiers - 1, design.learner_dim)):
         for limit in (lowest, highest):
             yield from (*solver.pushing(place, limit), IDLE, *solver.pushing(place, limit), Write(place, 0), IDLE)
+    yield from guard_corners(design, solver.inside_margin, solver.outside_margin)
 
 
 def _from_reset(writes: list[Write], sample: Sample) -> Script:
@@ -98,6 +99,19 @@ class _Solver:
                     weights[coarse], weights[fine], weights[bias] = second[j], first[i], biases[i, j]
                     return self._writes(row, weights), self.geometry.landmarks[landmark]
         return None
+
+    def inside_margin(self, row: int, y: int) -> Staged:
+        """A score of zero, for the sample that reaches the fewest weights."""
+        landmark = int(np.count_nonzero(self.geometry.landmark_values, axis=1).argmin())
+        reached = [*np.flatnonzero(self.geometry.landmark_values[landmark]).tolist(), self.design.learner_dim]
+        return [Write((row, index), 0) for index in reached], self.geometry.landmarks[landmark]
+
+    def outside_margin(self, row: int, y: int) -> Staged:
+        """The score that is furthest on y's side, for the sample with the largest kernel values."""
+        landmark = int(np.abs(self.geometry.landmark_values).sum(axis=1).argmax())
+        values, limits = [*self.geometry.landmark_values[landmark].tolist(), self.bias_x], signed_range(self.design.bw)
+        writes = [Write((row, index), limits[y * value > 0]) for index, value in enumerate(values) if value]
+        return writes, self.geometry.landmarks[landmark]
 
     def pushing(self, place: Place, limit: int) -> Script:
         """From reset, one weight at a limit, and the sample that steps it outward most, if it can be made to step."""

@@ -101,7 +101,7 @@ def test_the_cases_hold_every_pair_of_options():
         ],
         2,
     )
-    + mostly_slow([each for each in cores.FIELD if each.arith != "behavioral"], 9),
+    + mostly_slow([each for each in (*cores.FIELD, *cores.GUARDED[:2]) if each.arith != "behavioral"], 9),
     ids=cores.label,
 )
 def test_every_pair_of_options_is_counted_and_runs_as_the_golden_model(design, tmp_path):

@@ -18,6 +18,7 @@ from svmgen.spec import DesignFolder, InputError
 
 ARCHIVES = {path.stem: zipfile.Path(path) for path in sorted(STORED.glob("releases/*.zip"))}
 FOLDERS = [(release, each.name) for release, root in ARCHIVES.items() for each in root.iterdir() if each.is_dir()]
+BEFORE_CLOCK_TREES = ("d88df0d", "5c550f6")
 
 
 @pytest.fixture(params=FOLDERS, ids="-".join)
@@ -44,20 +45,21 @@ def test_it_proves(stored, program):
     assert prove(stored[0]).proved
 
 
-def test_it_costs(stored, monkeypatch):
+def test_it_costs(stored, monkeypatch, request):
     folder, _, expected = stored
     if "counts" not in expected:
         with pytest.raises(InputError, match="behavioural"):
             estimate_energy(folder)
         return
-    # The releases charged no clock tree and no memory gating. Their figures are today's, less those blocks.
-    today = measure_activity(folder, samples=20, vdd=0.3).prediction
-    monkeypatch.setattr(clocking, "MAX_FANOUT", math.inf)
-    monkeypatch.setattr(cost, "memory_gating", lambda circuit, _: np.zeros((3, len(circuit.tables.vdd_v))))
     estimate, activity = estimate_energy(folder), measure_activity(folder, samples=20, vdd=0.3)
-    added = [each for each in today.blocks_at_vdd if each.name in (clocking.TREE_BLOCK, cost.GATING_BLOCK)]
-    as_released = today.at_vdd.energy_j - sum(each.switching_j + each.leakage_j for each in added)
-    assert as_released == pytest.approx(activity.prediction.at_vdd.energy_j, rel=1e-9, abs=0)
+    if request.node.callspec.params["stored"][0] in BEFORE_CLOCK_TREES:  # their figures are today's, less two blocks
+        today = activity.prediction
+        monkeypatch.setattr(clocking, "MAX_FANOUT", math.inf)
+        monkeypatch.setattr(cost, "memory_gating", lambda circuit, _: np.zeros((3, len(circuit.tables.vdd_v))))
+        estimate, activity = estimate_energy(folder), measure_activity(folder, samples=20, vdd=0.3)
+        added = [each for each in today.blocks_at_vdd if each.name in (clocking.TREE_BLOCK, cost.GATING_BLOCK)]
+        as_released = today.at_vdd.energy_j - sum(each.switching_j + each.leakage_j for each in added)
+        assert as_released == pytest.approx(activity.prediction.at_vdd.energy_j, rel=1e-9, abs=0)
     assert {key: getattr(estimate.netlist, key) for key in expected["counts"]} == expected["counts"]
     energies = [estimate.meop.energy_j, activity.prediction.meop.energy_j]
     assert energies == pytest.approx(expected["energy_j"], rel=1e-6, abs=0)

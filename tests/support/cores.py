@@ -65,6 +65,7 @@ def label(value):
         options += [f"-kernel_{value.learner_dim}" + "-frozen" * value.frozen] if value.kernel else []
         options += [f"-{value.bus}"] if value.bus and not value.bus_width else []
         options += [f"-counters_{value.counter_bits}"] * (value.counter_bits != plain.counter_bits)
+        options += [f"-guard_{value.guard}"] * bool(value.guard)
         options += ["-gated"] * value.clock_gate + [f"-stages_{value.pipeline}"] * bool(value.pipeline)
         options += ["-bits_" + "_".join(map(str, value.feature_bits))] if value.learns and value.feature_bits else []
         return f"d{value.dim}-{value.bx}-{value.bf}-{value.bw}-{shifts}{''.join(options)}{trained}"
@@ -303,3 +304,29 @@ def random_on_bus(seed):
     bus = ("apb", "axi-lite", "axi")[seed % 3]
     width = rng.choice([8, 16, 32, 128]) if bus == "axi" else None
     return replace(design, bus=bus, bus_width=width, counter_bits=rng.choice([0, 1, 2, 7, 32]))
+
+
+def _guarded(design, limit, **options):
+    return replace(design, decay="step", guard=limit, **options)
+
+
+# A guard meets each kind of core that learns, each arithmetic, rounding and reset, gates, stages and a bus.
+GUARDED = [
+    _guarded(SAVING[0], 2),
+    _guarded(FIELD[2], 3, arith="ripple"),
+    _guarded(SMALL_KERNEL, 1, restore=True),
+    _guarded(SAVING[3], 1),
+    _guarded(FIELD[0], 64, arith="behavioral"),
+    _guarded(SMALL, 4, lanes=2, pipeline=2, clock_gate=True),
+    _guarded(FIELD[1], 2, pipeline=3, clock_gate=True),
+    _guarded(FOLDED_KERNEL, 2, bus="apb", arith="behavioral"),
+    _guarded(_QUICK, 5, bus="axi-lite", classes=4, reset="sync-low"),
+]
+
+
+def random_guarded(seed):
+    """A small core of any kind that learns, with any options and a guard."""
+    rng = random.Random(f"guard {seed}")
+    makers = [random_field_options, random_saving_options, random_kernel, random_pipeline, random_on_bus]
+    design = next(each for each in map(makers[seed % 5], itertools.count(seed)) if each.learns)
+    return _guarded(design, rng.choice([1, 1, 2, 3, 4, 7, 16]))

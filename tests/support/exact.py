@@ -40,10 +40,12 @@ def designs(draw, dim=None, bx=None, roundings=("truncate",)):
 def field_designs(draw, classes, **given):
     """With any of the options for the field that change a result."""
     weights = st.lists(st.sampled_from([1, 1, 2, 8, 64]), min_size=classes, max_size=classes)
+    guard = draw(st.sampled_from([None, None, 1, 2, 5]))
     return replace(
         draw(designs(roundings=("truncate", "nearest", "stochastic"), **given)),
         classes=classes,
-        decay=draw(st.sampled_from(["always", "step"])),
+        guard=guard,
+        decay="step" if guard else draw(st.sampled_from(["always", "step"])),
         gamma_steps=draw(st.sampled_from([1, 2, 3, 16])),
         class_weights=draw(st.none() | weights),
     )
@@ -72,6 +74,15 @@ def exact_offset(design, sample, index):
     for t in range((sample + 1) * n):
         a.append(a[t] ^ a[t + tap])
     return Fraction(sum((a[sample * n + j] ^ index >> n - 1 - j & 1) << j for j in range(n)), 2**n)
+
+
+def exact_guard(design, lean, weights, x, y):
+    """Whether the guard lets the classifier change, and its lean afterwards."""
+    if not design.guard:
+        return True, 0
+    if lean == y * design.guard:
+        return False, lean
+    return True, lean + y if y * real_score(design, weights, x) <= 1 or y * lean < 0 else lean
 
 
 def exact_step(design, weights, x, y, sample=0, class_weight=1, gamma_shift=0):

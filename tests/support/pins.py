@@ -12,6 +12,7 @@ from .cores import (
     FIELD,
     FOLDED_KERNEL,
     FROZEN_KERNEL,
+    GUARDED,
     ON_BUSES,
     PAIRWISE,
     SAVING,
@@ -36,6 +37,8 @@ PINNED = {
         FROZEN_KERNEL,
         replace(FOLDED_KERNEL, bus="axi"),
         *ON_BUSES[:4],
+        *GUARDED[:2],
+        GUARDED[-1],
     ]
 } | {
     "frozen": _FROZEN,

@@ -14,6 +14,7 @@ from ...arith.words import Format
 from ...build.logic import any_of, count_bits, pieces, resized, select, split
 from ...build.scope import HIGH, LOW, NOTHING, Nets, Scope
 from ...learn.features import top_bits_of
+from ...learn.guard import Guard
 from ...learn.lanes import Span, span
 from ...learn.random_bits import RandomLanes, for_index, noise_bits
 from ...pipeline import delays
@@ -93,6 +94,7 @@ class FoldedCore(LearningCore):
         sweep = scope.place("sweep", sequencer, **ports, idle=idle, accessing=access["accessing"])
         taken = sweep["taking"] & sweep["in_last"]
         label = scope.register("label", scope["y"], taken)
+        sweep["training"] = scope.register("training", scope["train"], taken) if design.guard else NOTHING
 
         stepping, updating = scope.signal("stepping"), sweep["updating"]
         negative = self._negative(scope, "negative", label, sweep["data_row"])
@@ -210,12 +212,14 @@ class FoldedCore(LearningCore):
         negative = self._negative(scope, "judged_negative", label, row)
         inside = scope.place("margin", self.margin, total=total, negative=negative)["at_most_one"]
         if self.design.classes == 2:
+            inside = self._guarded(scope, sweep, {"": judging}, inside, negative)
             self.drive_score(scope, [total])
             scope.flip_flop(scope["y_hat"], ~total[-1], judging)
             return scope.register("inside_margin", inside, judging)
 
         is_row = [scope.equals(f"class{index}_judged", row, index) for index in range(self.design.classes)]
         turns = {f"class{index}": scope.wire(f"class{index}_turn", judging & bit) for index, bit in enumerate(is_row)}
+        inside = self._guarded(scope, sweep, {f"{name}_": turn for name, turn in turns.items()}, inside, negative)
         self.drive_score(scope, [scope.register(f"{name}_result", total, turn) for name, turn in turns.items()])
         best = scope.signal("best", self.total_bits)
         if self.challenge_stages:
@@ -229,6 +233,19 @@ class FoldedCore(LearningCore):
         scope.flip_flop(scope["y_hat"], row, leading)
         steps = [scope.register(f"{name}_inside_margin", inside, turn) for name, turn in turns.items()]
         return select(scope, "inside_margin", sweep["data_row"], steps)
+
+    def _guarded(self, scope: Scope, sweep: Nets, turns: Nets, inside: Value, negative: Value) -> Value:
+        """Whether the row that is being judged will step. The rows share any guard, and each has its own lean."""
+        if not self.design.guard:
+            return inside
+        guard = Guard(self.design.guard)
+        leans = [scope.signal(f"{name}lean", guard.width) for name in turns]
+        judged = select(scope, "judged_lean", sweep["judged_row"], leans)
+        sample = {"negative": negative, "training": sweep["training"], "in_margin": inside}
+        ruled = scope.place("guard", guard, lean=judged, **sample)
+        for lean, (name, turn) in zip(leans, turns.items(), strict=True):
+            scope.flip_flop(lean, ruled["next_lean"], scope.wire(f"{name}counting", turn & ruled["counting"]))
+        return ruled["stepping"]
 
     def _features(self, scope: Scope, sweep: Nets) -> Value:
         design, x = self.design, top_bits_of(scope, scope["x"], self.design.bx, self.lane_bits)

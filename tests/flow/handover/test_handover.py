@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.cases import mostly_slow
-from support.cores import FIELD, SMALL, WIDEST, random_options, with_reset_weights
+from support.cores import FIELD, GUARDED, SMALL, WIDEST, label, random_options, with_reset_weights
 from support.models import AWKWARD, NARROW, model_for
 
 from svmgen.flow import generate_core
@@ -63,7 +63,7 @@ def test_the_testbench_passes_in_icarus_and_suits_verilator(design, tmp_path, ic
     assert status == 0, output
 
 
-@pytest.mark.parametrize("design", [*FIELD[:2], *mostly_slow(FIELD[2:], 100)], ids=range(len(FIELD)))
+@pytest.mark.parametrize("design", [*FIELD[:2], *mostly_slow([*GUARDED, *FIELD[2:]], 100)], ids=label)
 def test_the_testbench_uses_the_options_for_the_field(design, tmp_path, icarus, verilator):
     folder = generate_core(design, tmp_path)
     status, output = documented(folder, "iverilog")

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.cores import SMALL
-from support.exact import exact_step, field_designs, signed
+from support.exact import exact_guard, exact_step, field_designs, signed
 
-from svmgen.model.golden import FixedPointSVM, FloatSVM, compiled, quantise_features, real_weights
+from svmgen.model.golden import FixedPointSVM, FloatSVM, compiled, quantise_features, quantise_weights, real_weights
 from svmgen.model.golden.compiled import CompiledSVM, quick_learner
 from svmgen.spec import Design, InputError, ToolError
 
@@ -27,15 +27,18 @@ def test_steps_of_runs_with_different_rules_equal_exact_arithmetic(classes, bx, 
     weights = [[vector(data, design.bw, 3) for _ in range(design.classifiers)] for design in several]
     model = FixedPointSVM(several)
     model.weights = np.reshape(weights, model.weights.shape)
-    for sample in range(3):
+    leans = [[0] * design.classifiers for design in several]
+    for sample in range(4):
         x, gamma_shift = vector(data, bx, 2), data.draw(st.integers(0, 15))
         ys = [data.draw(labels(classes)) for _ in several]
         overflow = model.step([x] * len(several), ys, gamma_shift).overflow
         for run, (design, y) in enumerate(zip(several, ys, strict=True)):
             factor = (design.class_weights or (1,) * classes)[max(y, 0)] if y < classes else 1
             signs = [y] if classes == 2 else [1 if y == k else -1 for k in range(classes)]
-            rows = zip(weights[run], signs, strict=True)
-            weights[run] = [exact_step(design, row, x, sign, sample, factor, gamma_shift)[1] for row, sign in rows]
+            for k, (row, sign) in enumerate(zip(weights[run], signs, strict=True)):
+                allowed, leans[run][k] = exact_guard(design, leans[run][k], row, x, sign)
+                weights[run][k] = exact_step(design, row, x, sign, sample, factor, gamma_shift)[1] if allowed else row
+            assert np.atleast_1d(model.lean[run]).tolist() == leans[run]
             assert np.atleast_2d(model.weights[run]).tolist() == weights[run]
             assert design.has_clamp or not overflow[run].any()
 
@@ -55,6 +58,34 @@ def test_the_compiled_twin_learns_and_predicts_as_the_golden_model_does(classes,
     assert twin.fit(x, y, order).weights.tolist() == golden.fit(x, y, order).weights.tolist()
     assert twin.replay(x, y, labelled).tolist() == golden.replay(x, y, labelled).tolist()
     assert twin.weights.tolist() == golden.weights.tolist()
+    assert twin.lean.tolist() == golden.lean.tolist()
+
+
+@pytest.mark.parametrize("limit", [1, 3, 64])
+def test_a_guard_allows_its_limit_from_reset_twice_that_after_the_other_class_and_one_more_for_each_of_its_labels(
+    limit,
+):
+    # A step adds 1 to the bias, and no score leaves the margin.
+    core = FixedPointSVM(
+        Design(dim=1, bx=2, bf=12, bw=12, gamma=2**-11, lambda_=2**-24, rounding="nearest", decay="step", guard=limit)
+    )
+
+    def bias_after(label, count):
+        return core.fit([[0]] * count, [label] * count).weights[-1]
+
+    assert bias_after(-1, 500) == -limit
+    assert bias_after(1, 500) == limit
+    core.weights = [2047, -2048]
+    assert core.fit([[-2]], [-1]).weights.tolist() == [2047, -2048]
+    core.weights = [0, 0]
+    assert bias_after(1, 500) == 1
+
+
+def test_a_guarded_core_starts_half_way_between_two_values_of_its_classifier():
+    plain = Design(dim=2, bx=4, bf=3, bw=6, decay="step", feature_bits=(4, 0))
+    assert quantise_weights(plain, [0.3, 0.5, -1]).tolist() == [8, 0, -32]
+    assert quantise_weights(replace(plain, guard=1), [0.3, 0.5, -1]).tolist() == [12, 0, -28]
+    assert quantise_weights(replace(plain, guard=1, bw=3), [0.3, 0.5, 1]).tolist() == [1, 0, 3]
 
 
 def test_the_twin_is_compiled_for_usual_widths_and_is_the_golden_model_past_them_or_without_a_compiler(monkeypatch):
@@ -102,6 +133,10 @@ def test_floating_point_follows_a_wide_core_under_the_same_rules(decay, class_we
         ({"class_weights": (1, 2, 4)}, "list of 2"),
         ({"gamma_steps": 17}, "1 to 16"),
         ({"decay": "never"}, "always or step"),
+        ({"guard": 65, "decay": "step"}, "1 to 64"),
+        ({"guard": 0, "decay": "step"}, "1 to 64"),
+        ({"guard": 2}, "--decay step"),
+        ({"frozen": True, "reset_weights": (0,) * 5, "guard": 2}, "--guard"),
         ({"restore": 1}, "true or false"),
         ({"frozen": True, "reset_weights": (0,) * 5, "decay": "step"}, "--decay"),
         ({"frozen": True, "reset_weights": (0,) * 5, "class_weights": (1, 2)}, "--class-weight"),
