@@ -35,8 +35,9 @@ def adapt(
     from svmgen.flow import adapt_core
     from svmgen.flow.adapt.presenting import tables, verdict
     from svmgen.flow.records import adapt_record
+    from svmgen.flow.trial_text import trial_table
 
-    from .summaries import show_tables, show_verdict
+    from .summaries import show_caveats, show_tables, show_verdict
 
     reading = {"label": label, "header": header, "decimal": decimal, "case": case}
     result = adapt_core(directory, data, output, group=group, labels=options.share(labels), simulator=sim, **reading)  # type: ignore[arg-type]
@@ -44,8 +45,10 @@ def adapt(
         print_json(adapt_record(result))
     else:
         show_tables(tables(result.adaptation, _SHOWN_GROUPS))
+        show_tables([trial_table(result.adaptation.field_trial, result.adaptation.classes, "this recording")])
         say_item(verdict(result.adaptation))
         say()
         show_verdict(result.verification)
         say(f"Wrote {result.plot} and {result.plot.with_suffix('.json')}")
+        show_caveats(result.caveats)
     return 0 if result.verification.passed else 1

@@ -6,6 +6,7 @@ from svmgen.flow.explore.presenting import front_table, headlines
 
 from .energy_summaries import show_budget
 from .study_summaries import show_held_out
+from .summaries import show_caveats
 from .terminal import print_table, say, say_item
 
 
@@ -27,3 +28,4 @@ def show_exploration(result: Exploration) -> None:
         say_item(f"{name}: {text}.")
     say(f"Open {result.report}. The Verilog and its datasheet are beside it.")
     say(f"The front is in {result.directory}, as {PLOT}, {TABLE} and {RECORD}.")
+    show_caveats(result.caveats)

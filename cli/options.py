@@ -52,8 +52,11 @@ class Goal:
     """The target, and choices that the user makes in place of the search."""
 
     metric: Annotated[
-        Literal["error", "balanced"], Option(help="What choices minimise. balanced is the mean of the classes' errors.")
-    ] = "error"
+        Literal["auto", "error", "balanced"],
+        Option(
+            help="What choices minimise. balanced is the mean of the classes' errors: auto takes it for a rare class."
+        ),
+    ] = "auto"
     min_sensitivity: Annotated[
         str | None, Option(metavar="SHARE", help="Find this share of the positive class, with the fewest false alarms.")
     ] = None
@@ -100,9 +103,10 @@ class Hardware(CoreOptions):
     classes: Annotated[
         int | None, Option(metavar="K", help="Classes: 2 to 128. Default: as many as DATA has, or else 2.")
     ] = None
-    reset_to: Annotated[Literal["zero", "trained"] | None, Option(help="The weights after reset. Default: zero.")] = (
-        None
-    )
+    reset_to: Annotated[
+        Literal["zero", "trained"] | None,
+        Option(help="The weights after reset. Default: trained, where there are any."),
+    ] = None
     decay: str = left_open("decay", "auto is step with a guard, and else always.")
     class_weight: Annotated[
         list[str] | None,
@@ -134,7 +138,6 @@ class SearchedHardware(Hardware):
     clock_gate: GateOrEither = None  # type: ignore[assignment]
     arith: str = left_open("arith", "auto tries the first two.")
     rounding: str = left_open("rounding", "auto tries all.")
-    decay: str = left_open("decay", "auto tries both.")
 
 
 @dataclass(frozen=True)

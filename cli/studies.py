@@ -42,7 +42,7 @@ def design(
         flags += [word for flag, value in others.items() if value for word in (flag, str(value))]
         command = ["svmgen", "explore", *([str(data)] if data else []), *flags, "-o", str(output / "explore")]
         say(f"For a core that takes far less energy, search with: {shlex.join(command)}")
-    return 0 if result.verification.passed else 1
+    return 0 if result.passed else 1
 
 
 @with_groups

@@ -10,10 +10,11 @@ from svmgen.flow.design.reasons import reasons
 from svmgen.flow.design.report import rows_around
 from svmgen.flow.search.recommendation import Recommendation
 from svmgen.flow.tables import held_out_tables, kernel_tables
+from svmgen.flow.trial_text import trial_table
 from svmgen.flow.wording import hardware_options, no_count, percent, si, widths
 
 from .energy_summaries import cost, show_budget
-from .summaries import show_tables, show_verdict
+from .summaries import show_caveats, show_tables, show_verdict
 from .terminal import print_json, print_table, say, say_item
 
 _SHOWN_GROUPS = 5
@@ -38,14 +39,7 @@ def _show_choice(choice: Choice, bounds: Bounds) -> None:
         say_item(reason)
     say(f"\nOn {test.rows:,} test rows, after {choice.model.samples:,} training samples with seed {choice.model.seed}:")
     in_float = "by the imported model" if choice.imported else "in floating point"
-    say_item(
-        f"Error: {percent(test.float_error)} {in_float}, {percent(test.loaded_error)} "
-        + (
-            f"loaded, {percent(test.learned_error)} learned on chip{' from zero' * choice.settings.adapt}"
-            if design.learns
-            else "frozen"
-        )
-    )
+    say_item(f"Error: {percent(test.float_error)} {in_float}, and {percent(test.loaded_error)} in the core")
     say_item(f"Mismatch: {percent(test.mismatch)} (95% interval: {percent(low)} to {percent(high)})")
     if low > choice.target and not choice.front:
         say_item("That is above the target: the test rows are unlike the training rows.")
@@ -54,7 +48,7 @@ def _show_choice(choice: Choice, bounds: Bounds) -> None:
 
 
 def show_held_out(found: Recommendation) -> None:
-    """The confusion matrices, the worst groups and, for a core that adapts, its replay of the test rows."""
+    """The confusion matrices, the worst groups, any replay of the test rows, and the field trial."""
     if unused := ", ".join(found.unused_columns):
         say_item(f"The core does not read these columns, so their sensors need not be built: {unused}.")
         say()
@@ -62,13 +56,17 @@ def show_held_out(found: Recommendation) -> None:
     if found.adaptation:
         show_tables(tables(found.adaptation)[:1])
         say_item(verdict(found.adaptation))
+        say()
+    if found.field_trial:
+        show_tables([trial_table(found.field_trial, found.data.classes)])
 
 
 def show_design(result: DesignResult) -> None:
     _show_choice(result.choice, result.bounds)
     if partial := partial_run_text(result.comparison):
         say_item(partial)
-    say_item(result.comparison.verdict)
+    if not result.comparison.wrong_tool:  # else it is among the caveats
+        say_item(result.comparison.verdict)
     if result.gain:
         say_item(str(result.gain))
     say()
@@ -87,6 +85,7 @@ def show_design(result: DesignResult) -> None:
         say()
         show_budget(result.activity.budget)
     say(f"Wrote {result.folder.verilog} and {result.report}")
+    show_caveats(result.caveats)
 
 
 def show_bounds(choice: Choice, bounds: Bounds) -> None:
@@ -95,6 +94,7 @@ def show_bounds(choice: Choice, bounds: Bounds) -> None:
     else:
         _show_linear_bounds(choice, bounds)
     _show_choice(choice, bounds)
+    show_caveats(choice.caveats)
 
 
 def _show_linear_bounds(choice: Choice, bounds: Bounds) -> None:
@@ -127,6 +127,7 @@ def show_comparison(comparison: Comparison, plot: Path) -> None:
     say()
     show_verdict(comparison.verification)
     say(f"Wrote {plot} and {comparison.verification.folder.verilog}")
+    show_caveats(comparison.caveats)
 
 
 def show_paper(result: PaperResult) -> None:

@@ -1,12 +1,12 @@
 """Tables, and the results of `verify`, as text for the terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from svmgen.flow.tables import TextTable
 from svmgen.flow.wording import percent
 from svmgen.sim import Verification
 
-from .terminal import print_table, say
+from .terminal import print_table, say, say_item
 
 _SHOWN_MISMATCHES = 4
 _MOST_COLUMNS = 15
@@ -18,6 +18,13 @@ def show_tables(tables: Iterable[TextTable]) -> None:
             header, rows = [header[0], *header[-2:]], [[row[0], *row[-2:]] for row in rows]
         say(title)
         print_table(header, rows)
+
+
+def show_caveats(caveats: Sequence[str]) -> None:
+    if caveats:
+        say("\nBefore you use this core:")
+    for caveat in caveats:
+        say_item(caveat)
 
 
 def show_verification(result: Verification) -> None:

@@ -1,6 +1,5 @@
 """Equations (5) and (6) of the paper, swept over Vdd."""
 
-import logging
 import math
 import re
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.architectures import architecture_of, timing_of
 from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike
+from svmgen.spec.notices import warn
 from svmgen.spec.roles import ROLES
 
 from .netlist.counts import NetlistStatistics, count_netlist
@@ -18,8 +18,6 @@ from .technology.file import Technology, as_technology, cell_tables, has_cell_ta
 from .technology.ranges import check_vdd
 from .technology.register_file import MEMORY_METHOD, RegisterFile, Traffic
 from .technology.tables import CellTables, Floats
-
-log = logging.getLogger(__name__)
 
 _NOT_CHARGED = "The memories are left out of the energy, because the technology file has no [cells] tables."
 
@@ -119,7 +117,7 @@ class _TrainingSample:
         if netlist.memories and has_cell_tables(technology):
             self._charge_memories(cell_tables(technology))
         elif netlist.memories:
-            log.warning("%s: %s", folder.path, _NOT_CHARGED)
+            warn("%s: %s", folder.path, _NOT_CHARGED)
 
     def _charge_memories(self, tables: CellTables) -> None:
         """A memory is read on each working clock, and each word written once. Half the bits are high or change.
@@ -162,7 +160,7 @@ class _TrainingSample:
 
 def warn_if_no_minimum(what: str, meop: OperatingPoint, voltages: tuple[float, ...]) -> None:
     if meop.vdd in (voltages[0], voltages[-1]):
-        log.warning(
+        warn(
             "For %s, energy is least at %g V, where the technology's table ends, so that is no true minimum.",
             what,
             meop.vdd,

@@ -1,6 +1,6 @@
 """From a choice to a verified core on disk."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from svmgen.energy import EnergyEstimate, Technology, estimate_energy
@@ -18,10 +18,11 @@ from svmgen.spec.outputs import claim
 from .activity.budget import Budget, Duty
 from .activity.measure import ActivityEstimate, activity_if_possible
 from .activity.samples import SAMPLES_FILE, samples_json, training_samples
-from .handover.package import handover_files, legend
+from .handover.package import Evidence, handover_files, legend
 from .search.recommendation import Recommendation
 from .search.settings import duty_of
 from .tables import held_out_tables
+from .trial_text import trial_table
 
 _DATASHEET_GROUPS = 10
 
@@ -58,12 +59,19 @@ def measure_energy(
         return None, None
 
 
-def write_core(choice: Recommendation, directory: PathLike, budget: Budget | None = None) -> DesignFolder:
-    """The Verilog, its model and its hand-over files. With a budget, the datasheet gives area, clock and power."""
+def write_core(
+    choice: Recommendation, directory: PathLike, budget: Budget | None = None, caveats: Sequence[str] | None = None
+) -> DesignFolder:
+    """The Verilog, its model and its hand-over files. With a budget, the datasheet gives area, clock and power.
+
+    It opens with the caveats, which by default are the choice's own.
+    """
     model, data, split = choice.model, choice.data, choice.split
     verilog = to_verilog(model.design, {"label": data.label, **legend(model)})
     samples = training_samples(model.design, split, data.source, model.seed)
     extras = {MODEL_FILE: model_json(model), SAMPLES_FILE: samples_json(model.design, samples)}
     accuracy, duty = held_out_tables(choice, _DATASHEET_GROUPS), budget.duty if budget else duty_of(choice.settings)
-    companions = handover_files(model.design, model, samples, accuracy, budget, duty)
+    trial = trial_table(choice.field_trial, data.classes) if choice.field_trial else None
+    evidence = Evidence(accuracy, trial, choice.caveats if caveats is None else caveats)
+    companions = handover_files(model.design, model, samples, evidence, budget, duty)
     return save_design(directory, model.design, verilog, extras, RESULTS, companions)

@@ -20,9 +20,10 @@ from .explore.presenting import features_read
 from .paper.job import PaperResult
 from .search.choice import Choice
 from .search.evidence import Bounds
-from .search.forgetting import RUN_ROWS
-from .search.recommendation import GroupTest, HeldOut, Recommendation
+from .search.held_out import GroupTest, HeldOut
+from .search.recommendation import Recommendation
 from .tally import Tally
+from .trial_text import trial_record
 
 
 def _picked(holder: object, *keys: str) -> Record:
@@ -51,7 +52,14 @@ def held_out_record(test: HeldOut) -> Record:
 
     groups = [{"name": each.name, **both(each)} for each in test.groups]
     figures = _picked(test, "float_error", "mismatch", "mismatch_interval")
-    return both(test) | figures | {"groups": groups, "worst_group": next(iter(groups), None)}
+    from_zero = _from_zero(test) if test.from_zero else None
+    return both(test) | figures | {"from_zero": from_zero, "groups": groups, "worst_group": next(iter(groups), None)}
+
+
+def _from_zero(test: HeldOut) -> Record:
+    recall = [each and each._asdict() for each in map(test.recall_spread, range(len(test.loaded.rows)))]
+    errors = {key: test.spread(key)._asdict() for key in ("error", "balanced_error")}
+    return {"orders": len(test.from_zero), **errors, "recall": recall}
 
 
 def adaptation_record(found: Adaptation) -> Record:
@@ -66,9 +74,10 @@ def adaptation_record(found: Adaptation) -> Record:
         "groups": groups,
         "worst_group": next(iter(groups), None),
         "forgetting": [
-            {"class": name, "rows": RUN_ROWS, "recall_before": before.recall, "recall_after": after.recall}
-            for name, after in found.forgetting.items()
+            {"class": name, "rows": run.labels, "recall_before": before.recall, "recall_after": after.recall}
+            for (name, after), run in zip(found.forgetting.items(), found.field_trial.stages, strict=False)
         ],
+        "field_trial": trial_record(found.field_trial, found.classes),
         "helps": helps(found),
         "verdict": verdict(found),
     }
@@ -76,7 +85,7 @@ def adaptation_record(found: Adaptation) -> Record:
 
 def adapt_record(result: AdaptResult) -> Record:
     run = {"data": result.verification.data, "verify": verification_record(result.verification)}
-    return adaptation_record(result.adaptation) | run | {"plot": str(result.plot)}
+    return adaptation_record(result.adaptation) | run | {"plot": str(result.plot), "caveats": result.caveats}
 
 
 def verification_record(result: Verification) -> Record:
@@ -98,6 +107,8 @@ def _held_out(choice: Recommendation) -> Record:
         "metric": choice.evaluator.metric.key,
         "test": held_out_record(choice.test),
         "adapt": choice.adaptation and adaptation_record(choice.adaptation),
+        "field_trial": choice.field_trial and trial_record(choice.field_trial, choice.data.classes),
+        "unfit": choice.unfit,
         "shifted": choice.has_shifted,
         "unused_columns": choice.unused_columns,
         "front_end": choice.front
@@ -149,6 +160,7 @@ def choice_record(choice: Choice, bounds: Bounds) -> Record:
 def design_record(result: DesignResult) -> Record:
     return {
         **choice_record(result.choice, result.bounds),
+        **_picked(result, "passed", "caveats"),
         "convergence": result.convergence and asdict(result.convergence),
         "verify": verification_record(result.verification),
         "energy": result.energy and energy_record([result.energy], [result.activity] if result.activity else []),
@@ -169,6 +181,7 @@ def compare_record(comparison: Comparison, plot: Path) -> Record:
         **comparison_record(comparison),
         "choice": parameters(choice.design),
         **_run_record(choice),
+        "caveats": comparison.caveats,
         "verify": verification_record(comparison.verification),
         "plot": str(plot),
     }
@@ -194,7 +207,7 @@ def explored_record(explored: ExploredDesign) -> Record:
         "features": features_read(explored.design),
         "area_ge": explored.budget and explored.budget.area_ge,
         "budget": explored.budget and budget_record(explored.budget),
-        **_picked(explored, "test_error", "test_spread", "test_errors", "verify"),
+        **_picked(explored, "test_error", "test_spread", "test_errors", "passes_trial", "verify"),
         "dir": explored.directory and str(explored.directory),
     }
 

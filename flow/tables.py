@@ -9,6 +9,7 @@ from .tally import Tally
 from .wording import percent
 
 if TYPE_CHECKING:
+    from .search.held_out import HeldOut
     from .search.kernels import FrontEndChoice
     from .search.recommendation import Recommendation
 
@@ -49,14 +50,17 @@ def confusion_table(title: str, tally: Tally, classes: Sequence[str]) -> TextTab
 def held_out_tables(found: "Recommendation", most_groups: int | None = None) -> list[TextTable]:
     """The test rows' confusion matrices, and their groups."""
     test, classes = found.test, found.data.classes
-    held = "loaded" if test.learned else "built in"
-    result = [confusion_table(f"Test rows, with the trained weights {held}", test.loaded, classes)]
+    result = [
+        confusion_table("Test rows, with the trained weights that the core is shipped with", test.loaded, classes)
+    ]
+    if found.imported:
+        pairs = test.in_float.recall, test.loaded.recall
+        both = [[name, *(share(each[at]) for each in pairs)] for at, name in recall_names(classes)]
+        result.append(TextTable("Test rows, beside the imported model", ["", "Imported model", "Core"], both))
     if found.adaptation:
         result.append(confusion_table("Test rows, while the core adapts", found.adaptation.overall.adapting, classes))
-    elif test.learned == test.loaded:
-        result = [result[0]._replace(title="Test rows, with the trained weights loaded or learned on chip alike")]
-    elif test.learned:
-        result.append(confusion_table("Test rows, after learning on chip from zero", test.learned, classes))
+    elif test.from_zero:
+        result.append(_from_zero_table(test, classes))
     if shown := test.groups[:most_groups]:
         recalls = recall_names(classes) if len(classes) == 2 else []
         rows = [
@@ -73,6 +77,13 @@ def held_out_tables(found: "Recommendation", most_groups: int | None = None) -> 
         header = ["Group", "Rows", "Error", "Balanced error", *(name for _, name in recalls)]
         result.append(TextTable(f"The trained weights by group{some}, with the worst first", header, rows))
     return result
+
+
+def _from_zero_table(test: "HeldOut", classes: Sequence[str]) -> TextTable:
+    spreads = {"Error": test.spread("error"), "Balanced error": test.spread("balanced_error")}
+    spreads |= {name: found for at, name in recall_names(classes) if (found := test.recall_spread(at))}
+    title = f"Test rows, if the core instead learns from zero, in {len(test.from_zero)} orders of the training rows"
+    return TextTable(title, ["", "Median", "Worst"], [[name, *map(percent, each)] for name, each in spreads.items()])
 
 
 def kernel_tables(front: "FrontEndChoice") -> list[TextTable]:

@@ -1,7 +1,6 @@
 """From a design to one Verilog file."""
 
 import gc
-import logging
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from svmgen.spec.architectures import architecture_of, interface_of
 from svmgen.spec.caveats import loses_steps
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
+from svmgen.spec.notices import warn
 from svmgen.spec.templates import templates_of
 from svmgen.spec.yosys import OUTPUT, run_yosys
 
@@ -23,8 +23,6 @@ from .build.scope import Style
 from .build.tidy import tidy, wrapped
 from .top import checked_census, style_of
 from .vivado import with_interface_attributes
-
-log = logging.getLogger(__name__)
 
 # Dropping `init` leaves no power-on values for a chip to lack, and -noattr drops source paths.
 _SCRIPT = f"read_rtlil core.il; attrmap -remove init; write_verilog -noattr -norename -nodec {OUTPUT}"
@@ -36,7 +34,7 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
     `legend` adds lines to the header, such as the name of each feature. Any text is safe there.
     """
     if loses_steps(design):
-        log.warning("Each step is below half a unit and rounds away, so this core cannot learn: raise --bw or --gamma.")
+        warn("Each step is below half a unit and rounds away, so this core cannot learn: raise --bw or --gamma.")
     modules = module_texts(design.name, checked_census(design, style_of(design)), style_of(design))
     if interface_of(design).has_registers:
         [top] = (block for block in modules if block.is_top)

@@ -1,7 +1,6 @@
 """Reading a user's file, plain or gzipped, up to a limit."""
 
 import gzip
-import logging
 import re
 import zlib
 from itertools import islice
@@ -11,8 +10,7 @@ from bs4.dammit import UnicodeDammit
 
 from .errors import InputError
 from .files import explained
-
-log = logging.getLogger(__name__)
+from .notices import warn
 
 _PIECE = 1 << 20
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1f]")
@@ -44,7 +42,7 @@ def _without_padding(source: str, before: str, after: str) -> str:
             f"{source}, line {line}: it holds NUL bytes, as when writing was cut off or UTF-16 has no byte-order mark, "
             "so mend the line or save the file as UTF-8."
         )
-    log.warning("%s, line %d: the file ends in NUL bytes, which are passed over as padding.", source, line)
+    warn("%s, line %d: the file ends in NUL bytes, which are passed over as padding.", source, line)
     return before
 
 

@@ -1,6 +1,5 @@
 """Cell counts and the critical path, read from the Verilog as it lies on disk."""
 
-import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +8,13 @@ from svmgen.spec import Design, DesignFolder
 from svmgen.spec.architectures import architecture_of
 from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike
+from svmgen.spec.notices import warn
 from svmgen.spec.roles import in_report_order
 
 from .cells import FA, HA
 from .flatten import FlatModule
 from .gates import Gates, read_gates
 from .lowering import CLOCK_GATE, NoCountError
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,7 @@ def count_netlist(directory: PathLike) -> NetlistStatistics:
     check_structural(folder)
     gates, flat = read_gates(folder)
     if port := differing_port(gates, folder.design):
-        log.warning("The port %s in %s is not as design.json says. The counts are the Verilog's.", port, folder.verilog)
+        warn("The port %s in %s is not as design.json says. The counts are the Verilog's.", port, folder.verilog)
     if not np.isin(gates.kinds, (FA, HA)).any():
         adders = f"{folder.design.name}_fa or {folder.design.name}_ha"
         raise NoCountError(f"{folder.verilog} has no {adders} cells to count, so only --liberty can cost it.")

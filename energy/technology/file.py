@@ -1,6 +1,5 @@
 """The technology file: a process's parameters for equations (5) and (6), and its cells' tables."""
 
-import logging
 import re
 import tomllib
 from collections.abc import Mapping
@@ -13,12 +12,11 @@ import numpy as np
 
 from svmgen.spec import InputError
 from svmgen.spec.files import PathLike, check_format
+from svmgen.spec.notices import warn
 from svmgen.spec.text import read_text
 
 from .ranges import in_range
 from .tables import CellTables
-
-log = logging.getLogger(__name__)
 
 FORMAT = "svmgen-technology"
 VERSION = 1
@@ -107,7 +105,7 @@ def from_document(document: dict[str, Any], file: Path) -> Technology:
     try:
         cells = CellTables.from_document(document["cells"]) if "cells" in document else None
         if cells and (gap := cells.wide_gap):
-            log.warning("%s has no voltage between %g V and %g V, so figures there can be far off.", file, *gap)
+            warn("%s has no voltage between %g V and %g V, so figures there can be far off.", file, *gap)
         return Technology(**{key: document[key] for key in _REQUIRED + _RECORDS if key in document}, _cells=cells)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None

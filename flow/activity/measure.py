@@ -21,6 +21,7 @@ from svmgen.spec.compiler import find_compiler
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike
+from svmgen.spec.notices import warn
 
 from ..wording import si
 from .bench import ActivityBench, timed_circuit
@@ -120,7 +121,7 @@ def activity_if_possible(
     try:
         cell_tables(technology), find_compiler()
     except SvmgenError as error:
-        log.warning("Energy is by equation (6) alone. %s", error)
+        warn("Energy is by equation (6) alone. %s", error)
         return None
     where = {"vdd": duty.vdd, "sample_rate": duty.rate, "labels": duty.labels} if duty else {}
     return measure_activity(run.folder, technology=technology, **where) if run.passed else None  # type: ignore[arg-type]

@@ -1,6 +1,5 @@
 """The samples that the activity model runs, and samples.json, which keeps them with a design."""
 
-import logging
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +13,7 @@ from svmgen.sim.codecs.base import bits
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_seed
 from svmgen.spec.files import check_format, json_text, read_json
-
-log = logging.getLogger(__name__)
+from svmgen.spec.notices import warn
 
 SAMPLES_FILE = "samples.json"
 DEFAULT_SAMPLES = 1000
@@ -70,7 +68,7 @@ def saved_samples(folder: DesignFolder) -> Samples | None:
     document = check_format(path, read_json(path), _FORMAT, _VERSION, _KEYS)
     classes = 2 if document["version"] == 1 else document.get("classes")
     if (document["dim"], document["bx"], classes) != (design.dim, design.bx, design.classes):
-        log.warning("%s is for a core of other sizes, so random samples are used.", path)
+        warn("%s is for a core of other sizes, so random samples are used.", path)
         return None
     words, width = document["x"], design.dim * design.bx
     try:

@@ -13,6 +13,7 @@ from svmgen.sim.rows import saved_model
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.files import PathLike, json_text
+from svmgen.spec.notices import gathered
 from svmgen.spec.outputs import claim, save_results
 
 from ..core import input_files
@@ -54,7 +55,8 @@ def adapt_core(
         choose_simulator(simulator).name,
     )
     model, output = _trained_model(folder), folder.path / "adapt" if output is None else Path(output)
-    rows = load_recording(model, data, group=group, **reading)
+    with gathered() as heard:
+        rows = load_recording(model, data, group=group, **reading)
     with claim(output, (_PLOT, _RECORD, *REPLAY_FILES), inputs=input_files(rows)):
         x, y = quantise_features(model.design, model.scaler.transform(rows.x)), core_labels(rows.y, len(model.classes))
         rehearsal = Rehearsal(model, x, y, rows.groups, rows.group_names, labels=labels)
@@ -68,7 +70,7 @@ def adapt_core(
         run, _ = simulate_recording(
             folder, rehearsal.recording, model.load_values, output, simulator=simulator, **texts
         )
-        result = AdaptResult(adaptation, run, output / _PLOT)
+        result = AdaptResult(adaptation, run, output / _PLOT, tuple(heard))
         save_results(output, {_PLOT: adaptation_plot(adaptation), _RECORD: json_text(_FORMAT | adapt_record(result))})
     return result
 

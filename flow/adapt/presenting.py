@@ -2,19 +2,15 @@
 
 from collections.abc import Callable
 from operator import attrgetter
-from statistics import fmean
-from typing import cast
 
 import numpy as np
 
 from ..plots import literal, new_axes, png
-from ..search.forgetting import RUN_ROWS
 from ..tables import TextTable, recall_names, share
 from ..wording import percent
 from .replay import Adaptation, Contest
 
 PREDICTORS = ("Frozen", "Adapting", "Repeating the last label")
-_FORGETS = 0.1
 _GROUPS_DRAWN = 12
 
 
@@ -34,9 +30,12 @@ def verdict(found: Adaptation) -> str:
         f"the error goes from {percent(frozen.error)} to {percent(adapting.error)}, and the balanced error from "
         f"{percent(frozen.balanced_error)} to {percent(adapting.balanced_error)}"
     )
-    if not helps(found):
+    harms = _lowers(adapting.error, frozen.error) or _lowers(adapting.balanced_error, frozen.balanced_error)
+    if harms and not helps(found):
+        sentences = [f"Adapting does harm on these rows, so a frozen core would do better: {change}."]
+    elif not helps(found):
         sentences = [f"Adapting does not help on these rows, so a frozen core would do as well: {change}."]
-    elif _lowers(adapting.error, frozen.error) or _lowers(adapting.balanced_error, frozen.balanced_error):
+    elif harms:
         sentences = [f"Adapting trades one class for another on these rows: {change}."]
     else:
         sentences = [f"Adapting does better than a frozen core on these rows: {change}."]
@@ -45,24 +44,7 @@ def verdict(found: Adaptation) -> str:
         sentences.append(f"Always giving the commonest label errs on only {percent(guess)}, so judge it by its recall.")
     if last_label.error <= adapting.error > 0:
         sentences.append(f"Repeating the last label needs no core, and errs on {percent(last_label.error)}.")
-    losses = [
-        (before - after, fed, name, before, after)
-        for fed in found.forgetting
-        for name, before, after in _others(found, fed)
-    ]
-    if losses and (worst := max(losses))[0] > _FORGETS:
-        _, fed, name, before, after = worst
-        sentences.append(
-            f"The core forgets: after {RUN_ROWS:,} rows of {fed!r} alone, its recall of {name!r} falls from "
-            f"{percent(before)} to {percent(after)}."
-        )
     return " ".join(sentences)
-
-
-def _others(found: Adaptation, fed: str) -> list[tuple[str, float, float]]:
-    """Each other class with rows, and its recall before and after the run."""
-    recalls = zip(found.classes, found.overall.frozen.recall, found.forgetting[fed].recall, strict=True)
-    return [(name, before, after or 0) for name, before, after in recalls if name != fed and before is not None]
 
 
 def tables(found: Adaptation, most_groups: int | None = None) -> list[TextTable]:
@@ -83,13 +65,7 @@ def tables(found: Adaptation, most_groups: int | None = None) -> list[TextTable]
         shown = dict(list(found.groups.items())[:most_groups])
         some = f", for {len(shown)} of {len(found.groups):,} groups" * (len(shown) < len(found.groups))
         result.append(_errors(f"Error by group{some}, with the worst first", "Group", shown))
-    left = {fed: others for fed in found.forgetting if (others := _others(found, fed))}
-    rows = [
-        [fed, *(percent(fmean(cast(float, each[at]) for each in others)) for at in (1, 2))]
-        for fed, others in left.items()
-    ]
-    title = f"Forgetting: the other classes' mean recall, before and after {RUN_ROWS:,} rows of one class alone"
-    return result + [TextTable(title, ["Run of", "Before", "After"], rows)] * bool(rows)
+    return result
 
 
 def _errors(title: str, what: str, contests: dict[str, Contest]) -> TextTable:

@@ -1,7 +1,7 @@
 """A recording in the golden model: frozen, adapting, and against repeating the last label."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM
-from svmgen.model.golden.arrays import Integers, class_numbers, row_slices
+from svmgen.model.golden.arrays import Integers, row_slices
 from svmgen.model.golden.recording import Recording
 from svmgen.model.trained import TrainedModel
 
+from ..search.field_trial import FULL, Field, FieldTrial
 from ..search.folds import Rows
-from ..search.forgetting import run_of
+from ..search.metric import Metric
 from ..tally import Tally, rows_by_group
 
 PERIODS = 10
@@ -38,8 +39,9 @@ class Adaptation:
         overall: All rows.
         over_time: Each tenth of the rows. With groups, it is that tenth of every group.
         groups: Each group by its name, with the worst for the adapting core first.
-        forgetting: For each class that has rows, all rows as the weights classify them after a long run of that class
-            alone. `overall.frozen` is the same before the run.
+        forgetting: For each class that has rows, all rows as the weights classify them after the worst run of that
+            class alone. `overall.frozen` is the same before the run.
+        field_trial: The field trial on these rows.
     """
 
     classes: tuple[str, ...]
@@ -48,6 +50,7 @@ class Adaptation:
     over_time: tuple[Contest, ...]
     groups: dict[str, Contest]
     forgetting: dict[str, Tally]
+    field_trial: FieldTrial = field(compare=False)
 
 
 class Rehearsal:
@@ -84,7 +87,8 @@ class Rehearsal:
             return Contest(*(self._tally(each, rows) for each in (frozen, adapting, last_label)))
 
         groups = zip(self._names, map(contest, recording.parts), strict=False)
-        numbers = class_numbers(recording.y, len(model.classes))
+        rows = Field(model.design, recording.x, recording.y, Metric(), model.samples, self._labels, FULL)
+        [trial] = rows.trials([model.design], model.load_values[None])
         return Adaptation(
             classes=model.classes,
             labels=self._labels,
@@ -92,13 +96,16 @@ class Rehearsal:
             over_time=tuple(contest(periods == each) for each in np.unique(periods)),
             groups=dict(sorted(groups, key=lambda each: -each[1].adapting.error)),
             forgetting={
-                model.classes[each]: self._after(np.flatnonzero(numbers == each)) for each in np.unique(numbers)
+                model.classes[each.fed]: self._tally(self._predictions(self._loaded(each.weights)))
+                for each in trial.stages
+                if each.fed is not None
             },
+            field_trial=trial,
         )
 
-    def _loaded(self) -> FixedPointSVM:
+    def _loaded(self, weights: Integers | None = None) -> FixedPointSVM:
         core = FixedPointSVM(self._model.design)
-        core.weights = self._model.load_values
+        core.weights = self._model.load_values if weights is None else weights
         return core
 
     def _predictions(self, core: FixedPointSVM) -> Labels:
@@ -109,7 +116,3 @@ class Rehearsal:
 
     def _tally(self, predictions: Labels, rows: Rows | slice | NDArray[np.bool_] = slice(None)) -> Tally:
         return Tally.of(predictions[rows], self.recording.y[rows], len(self._model.classes))
-
-    def _after(self, rows: Rows) -> Tally:
-        run = run_of(rows)
-        return self._tally(self._predictions(self._loaded().fit(self.recording.x[run], self.recording.y[run])))

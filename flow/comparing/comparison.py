@@ -12,6 +12,7 @@ from svmgen.sim import Verification
 from svmgen.spec.display import Displayed
 
 from ..search.candidate import core_predictions
+from ..search.fitness import loses_to_guessing
 from ..search.recommendation import Recommendation
 from ..tables import TextTable
 from ..tally import Tally
@@ -50,6 +51,7 @@ class Comparison(Displayed):
             "learning_on_chip". With another metric than the error, it is the balanced error.
         p_value: Of the one-sided sign test that SP-SVM beats the better of the linear SVM and the loaded core.
         wrong_tool: Whether it does so beyond chance, and by much.
+        warnings: Those that the whole run gave.
     """
 
     choice: Recommendation
@@ -59,6 +61,12 @@ class Comparison(Displayed):
     p_value: float
     wrong_tool: bool
     verdict: str
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def caveats(self) -> list[str]:
+        """All that there is to know before using the core."""
+        return list(dict.fromkeys([*self.choice.caveats, *[self.verdict] * self.wrong_tool, *self.warnings]))
 
     def _facts(self) -> dict[str, object]:
         return {each.name: percent(each.test_error) for each in self.entries} | {"wrong tool": self.wrong_tool}
@@ -137,7 +145,7 @@ def _judged(choice: Recommendation, linear: Baseline, kernel: Baseline) -> tuple
     p_value, kernel_error = _sign_test(gains), _figure(choice, curved)
 
     large, before = _WRONG_TOOL_GAP * choice.evaluator.allowance - 1e-12, linear.validation_error
-    wins = p_value < _SIGNIFICANCE and linear_error - kernel_error >= large and not choice.loses_to_guessing(curved)
+    wins = p_value < _SIGNIFICANCE and linear_error - kernel_error >= large and not loses_to_guessing(metric, curved)
     # After a shift, the gap must show on validation rows too, and the kernel must have come through the shift.
     explains = not choice.has_shifted or (before - kernel.validation_error >= large and kernel_error <= before)
     wrong_tool = bool(wins and explains and not design.kernel)
@@ -152,7 +160,7 @@ def _judged(choice: Recommendation, linear: Baseline, kernel: Baseline) -> tuple
         verdict += f" For a kernel core, run `{command}`, with your other options."
     elif choice.has_shifted:
         verdict = f"The data has shifted, so this says little about kernels: {figures}. See `svmgen adapt`."
-    elif choice.loses_to_guessing(choice.test.loaded):
+    elif loses_to_guessing(metric, choice.test.loaded):
         guess, how = metric.guess(choice.test.loaded.rows)
         verdict = f"The core does no better than the {percent(guess)} of {how}: {figures}."
     elif design.kernel:

@@ -1,11 +1,13 @@
 """`compare` as a job of its own, and its chart."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from svmgen.model.data import load_data
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec.files import PathLike
+from svmgen.spec.notices import gathered
 from svmgen.spec.outputs import claim, save_results
 
 from ..core import claim_design_folder, input_files, write_and_verify
@@ -25,11 +27,11 @@ def compare_models(
     `data` and `model` are as for `choose_design`. The folder gets compare.png, and the core in `core`.
     """
     simulator, data, core = choose_simulator(simulator).name, load_data(data), Path(directory, "core")
-    with claim(directory, [PLOT_FILE], inputs=input_files(data, model)), claim_design_folder(core):
+    with claim(directory, [PLOT_FILE], inputs=input_files(data, model)), claim_design_folder(core), gathered() as heard:
         choice = choose_design(data, settings, model=model)
         comparison = compare_with_software(choice, write_and_verify(choice, core, simulator))
         save_results(directory, {PLOT_FILE: comparison_plot(comparison)})
-    return comparison
+    return replace(comparison, warnings=tuple(heard))
 
 
 def comparison_plot(comparison: Comparison) -> bytes:

@@ -18,7 +18,7 @@ from .gain import KernelGain
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DesignResult(Displayed):
-    """A designed core and its evidence. Check `verification.passed`.
+    """A designed core and its evidence. Check `passed`.
 
     `energy` and `activity` are None for behavioural arithmetic, which has no adders to count. `activity` is None also
     for a core that failed, for a technology without cell tables, and without a C compiler.
@@ -26,12 +26,22 @@ class DesignResult(Displayed):
 
     choice: Choice
     bounds: Bounds
-    convergence: Convergence | None  # None for a core that is frozen, has a kernel or adapts
+    convergence: Convergence | None  # None for a core that is frozen, or has a kernel or a guard
     verification: Verification
     energy: EnergyEstimate | None
     comparison: Comparison
     activity: ActivityEstimate | None
     gain: KernelGain | None = None  # only of a kernel core that was costed
+
+    @property
+    def passed(self) -> bool:
+        """Whether the core was verified, finds every class and beats chance."""
+        return self.verification.passed and not self.choice.unfit
+
+    @property
+    def caveats(self) -> list[str]:
+        """What to know before using the core, with the warnings of the run."""
+        return self.comparison.caveats
 
     @property
     def folder(self) -> DesignFolder:

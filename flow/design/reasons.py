@@ -20,7 +20,7 @@ def reasons(choice: Choice, bounds: Bounds) -> list[str]:
         return _kernel(choice, choice.front)
     origin = [_origin(choice.imported)] if choice.imported else []
     widths = [_frozen(choice, choice.freezing)] if choice.freezing else [_classifier(choice, bounds), _learning(choice)]
-    training = _adapting(choice) if choice.settings.adapt else _training(choice)
+    training = _guarded(choice) if choice.design.guard else _training(choice)
     return [*origin, training, *_sensitivity(choice), _integer_bits(choice), *widths]
 
 
@@ -67,21 +67,21 @@ def _training(choice: Choice) -> str:
     )
 
 
-def _adapting(choice: Choice) -> str:
-    design, guarded = choice.design, " Rules that forget a rare class were marked down."
+def _guarded(choice: Choice) -> str:
+    design = choice.design
     return (
         f"Scaling {choice.model.scaler.scaling}, gamma = {power_of_two(design.gamma)}, "
-        f"lambda = {power_of_two(design.lambda_)}, decay {design.decay}: the best of {choice.candidates:,} rules, in "
-        f"replays of training rows that the first weights had not seen. With wide numbers their "
-        f"{choice.evaluator.metric} is {percent(choice.validation_error)}."
-    ) + guarded * bool(choice.evaluator.replayer.guards_recall)
+        f"lambda = {power_of_two(design.lambda_)}, guard {design.guard}: of {choice.candidates:,} rules, the best that "
+        "passes the field trial, in replays of training rows that the first weights had not seen. With wide numbers "
+        f"their {choice.evaluator.metric} is {percent(choice.validation_error)}."
+    )
 
 
 def _sensitivity(choice: Choice) -> list[str]:
     if (wanted := choice.settings.min_sensitivity) is None or choice.imported:
         return []
     text = f"The trained bias is set to find {percent(wanted)} of {choice.data.classes[1]!r} on validation rows"
-    return [text + ", and the class weights keep that while the core learns" * choice.design.learns + "."]
+    return [text + ", and the rule keeps that while the core learns" * choice.design.learns + "."]
 
 
 def _integer_bits(choice: Choice) -> str:
@@ -124,7 +124,7 @@ def _learning(choice: Choice) -> str:
     design, last = choice.design, choice.trial
     first = next(trial for trial in choice.trials if (trial.bx, trial.bf) == (design.bx, design.bf))
     start = "equation (11)" if first.bw == least_bw(design.bx, design.gamma, design.int_bits) else "the least possible"
-    if choice.settings.adapt:
+    if design.guard:
         how = "the first width that adapts as well as wide numbers" if last.tracks else "where adapting comes closest"
         return f"B_W = {design.bw}: {how}, at {percent(last.error)} against {percent(choice.validation_error)}."
     versus = f"against {choice.validation_loss:.3f} in floating point"

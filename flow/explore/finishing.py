@@ -1,53 +1,23 @@
 """From a candidate to a core with its weights. Only here does a search read test rows."""
 
-import math
-
-import numpy as np
-
-from svmgen.model.data import Split
-from svmgen.model.golden import FixedPointSVM, quantise_features, real_weights
-from svmgen.model.golden.arrays import Integers
 from svmgen.model.trained import TrainedModel
-from svmgen.spec import Design
 
-from ..search.candidate import Candidate, core_predictions, holding
+from ..search.candidate import Candidate, holding
 from ..search.evaluator import Evaluator
 from ..search.recommendation import Recommendation
 from ..search.screening import screen
+from ..search.training import shipped_weights
 
-TEST_ORDERS = 30
 
-
-def loaded_model(evaluator: Evaluator, candidate: Candidate, split: Split) -> TrainedModel:
-    """With the candidate's trained weights, or else those that its core learns, cut to what the classifier sees."""
-    design, _, start = candidate
-    if start:
-        weights = start.weights
-    else:
-        [stored], unseen = evaluator.learn(design, split), design.bw - design.classifier_bits
-        stored = (stored >> unseen) << unseen
-        if (wanted := evaluator.metric.min_sensitivity) is not None:
-            stored[-1] = _least_bias(design, stored, split, wanted)
-        weights = real_weights(design, stored)
+def loaded_model(evaluator: Evaluator, candidate: Candidate) -> TrainedModel:
+    """With the weights that the candidate would be shipped with."""
+    [weights] = shipped_weights(evaluator, [candidate])
     if evaluator.settings.reset_to == "trained":
-        candidate = candidate._replace(design=holding(design, weights))
+        candidate = candidate._replace(design=holding(candidate.design, weights))
     return evaluator.trained_model(candidate, weights)
 
 
-def _least_bias(design: Design, stored: Integers, split: Split, sensitivity: float) -> int:
-    """SGD's last weights wander about the sensitivity that they have on average, so the bias is raised if need be."""
-    core = FixedPointSVM(design)
-    core.weights = stored
-    scores = np.sort(core.score(quantise_features(design, split.x_train[split.y_train > 0])))[::-1]
-    shortfall = max(-int(scores[math.ceil(sensitivity * len(scores) - 1e-9) - 1]), 0)
-    score_unit, bias_unit = (
-        1 << (design.bx - 1 + design.bf - design.classifier_bits),
-        1 << (design.bw - design.classifier_bits),
-    )
-    return min(int(stored[-1]) + -(-shortfall // score_unit) * bias_unit, (1 << (design.bw - 1)) - bias_unit)
-
-
-def finished(evaluator: Evaluator, candidate: Candidate) -> Recommendation:
+def finished(evaluator: Evaluator, candidate: Candidate, warnings: tuple[str, ...] = ()) -> Recommendation:
     split, start = evaluator.split(candidate.scaler), candidate.start
     front = start.front if start else None
     error = front.validation_error if front else screen(evaluator, [candidate], range(1), None)[0].error
@@ -55,19 +25,18 @@ def finished(evaluator: Evaluator, candidate: Candidate) -> Recommendation:
         data=evaluator.data,
         settings=evaluator.settings,
         split=split,
-        model=loaded_model(evaluator, candidate, split),
+        model=loaded_model(evaluator, candidate),
         validation_error=error,
         class_errors=tuple((start or evaluator.validate([candidate])[0]).class_errors.tolist()),
         imported=start.imported if start else None,
         front=front,
+        warnings=warnings,
     )
 
 
-def held_out_errors(evaluator: Evaluator, candidate: Candidate) -> list[float]:
-    """The test rows' error after learning in each of thirty orders, or once for a core that is frozen or adapts."""
-    design, split = candidate.design, evaluator.split(candidate.scaler)
-    if design.learns and not evaluator.settings.adapt:
-        learned = evaluator.learn(design, split, TEST_ORDERS)
-        return [float(np.mean(core_predictions(design, each, split.x_test) != split.y_test)) for each in learned]
+def held_out_errors(evaluator: Evaluator, candidate: Candidate) -> tuple[float, list[float]]:
+    """The `test_error` and the `test_errors` of an `ExploredDesign`."""
     found = finished(evaluator, candidate)
-    return [(found.adaptation.overall.adapting if found.adaptation else found.test.loaded).error]
+    if found.adaptation:
+        return (error := found.adaptation.overall.adapting.error), [error]
+    return found.test.loaded_error, [each.error for each in found.test.from_zero or [found.test.loaded]]

@@ -18,19 +18,23 @@ from svmgen.spec.compiler import find_compiler
 from svmgen.spec.design import one_of, whole_number
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import RESULTS, save_design
+from svmgen.spec.notices import gathered, warn
 from svmgen.spec.outputs import claim, save_results
 
 from ..core import input_files
 from ..search.candidate import Candidate
 from ..search.choosing import choose
 from ..search.evaluator import Evaluator
-from ..search.settings import Search, duty_of, settings_of
+from ..search.rules import FROZEN_INSTEAD, NoLearnerError
+from ..search.settings import Search, duty_of, settings_of, without_learning
+from ..search.settling import settled_metric
 from ..search.space import Genes
 from . import tasks
 from .files import PLOT, RECORD, TABLE, write_results
 from .finishing import finished
 from .kernel_rungs import kernel_candidates
 from .outcome import RECOMMENDED, Exploration, ExploredDesign
+from .progress import Progress
 from .selection import Selection, select
 from .shortlist import baseline_template
 from .store import Store
@@ -55,7 +59,8 @@ def explore_designs(
 ) -> Exploration:
     """Find the front of energy against validation error, and write it as a plot, a table and design folders.
 
-    The recommended core goes to the subfolder `recommended`, with its report.
+    The recommended core goes to the subfolder `recommended`, with its report. Raises `TargetError` if the best core
+    misses a whole class or is no better than chance.
 
     Args:
         data: A `Dataset`, or anything that `load_data` takes.
@@ -64,32 +69,40 @@ def explore_designs(
         jobs: Without one, how many processes to run here. By default one for each core.
         simulator, technology, model: As for `design_core`. The technology must have the cells' tables.
     """
-    search, process, path = search or Search(), as_technology(technology), Path(directory)
-    cell_tables(process)
-    duty_of(search).check(process)
-    if scheduler is None:
-        jobs = None if jobs is None else whole_number("jobs", jobs, 1, _MAX_JOBS)
-        simulator = choose_simulator(simulator).name
-        find_compiler()
-    elif jobs is not None:
-        raise InputError("--jobs counts local processes, so it cannot go with --scheduler.")
-    one_of("The simulator", simulator, (None, "verilator", "icarus"))
-    evaluator = Evaluator(data := load_data(data), settings_of(search))
-    baseline_template(evaluator, search)
-    foreign = None if model is None else read_imported(model)
+    search, path = search or Search(), Path(directory)
+    with gathered() as heard:
+        process = as_technology(technology)
+        cell_tables(process)
+        duty_of(search).check(process)
+        if scheduler is None:
+            jobs = None if jobs is None else whole_number("jobs", jobs, 1, _MAX_JOBS)
+            simulator = choose_simulator(simulator).name
+            find_compiler()
+        elif jobs is not None:
+            raise InputError("--jobs counts local processes, so it cannot go with --scheduler.")
+        one_of("The simulator", simulator, (None, "verilator", "icarus"))
+        data = load_data(data)
+        baseline_template(Evaluator(data, settings_of(search)), search)
+        foreign = None if model is None else read_imported(model)
+        search = replace(search, metric=settled_metric(data, settings_of(search)))
 
-    with claim(path, (RECORD, TABLE, PLOT), inputs=input_files(data, technology, model), alone=True):
-        with local_pool(evaluator, jobs) if scheduler is None else cluster_pool(evaluator, scheduler) as pool:
-            workers = Workers(evaluator, Store(path / STATE), pool)
-            kernels = {}
-            if search.kernel is not None:
-                workers.progress.step("Training kernel machines with few vectors", 0)
-                kernels, foreign = kernel_candidates(evaluator, search, foreign), None
-            selection = select(workers, search, process, find_bound(workers, search, foreign), kernels)
-            result = _finish(workers, selection, search, process, path, simulator or "verilator")
-        write_results(result)
+        def run(search: Search) -> Exploration:
+            evaluator = Evaluator(data, settings_of(search))
+            with local_pool(evaluator, jobs) if scheduler is None else cluster_pool(evaluator, scheduler) as pool:
+                workers = Workers(evaluator, Store(path / STATE), pool)
+                selection = _selected(workers, search, process, foreign)
+                return _finish(workers, selection, search, process, path, simulator or "verilator", tuple(heard))
+
+        with claim(path, (RECORD, TABLE, PLOT), inputs=input_files(data, technology, model), alone=True):
+            try:
+                result = run(search)
+            except NoLearnerError as error:
+                warn(f"{error} {FROZEN_INSTEAD}")
+                result = run(without_learning(search))
+            write_results(result)
     for caveat in result.caveats:
-        log.warning(caveat)
+        if caveat not in (*heard, *data.warnings):
+            warn(caveat)
     ours = {path / name for name in (RECOMMENDED, "baseline", *["bound"] * bool(result.bound))}
     ours |= {each.directory for each in result.chosen if each.directory}
     if stale := sorted(each.parent.name for each in path.glob("*/design.json") if each.parent not in ours):
@@ -97,32 +110,62 @@ def explore_designs(
     return result
 
 
-def find_bound(workers: Workers, search: Search, foreign: ForeignModel | None = None) -> Candidate | None:
-    """What `design` chooses. It keeps its trained weights only where the search must use them."""
+def _selected(workers: Workers, search: Search, technology: Technology, foreign: ForeignModel | None) -> Selection:
+    """Cores that learn their own weights from zero can be smallest. Else they start from weights trained beforehand."""
+    kernels = {}
+    if search.kernel is not None:
+        workers.progress.step("Training kernel machines with few vectors", 0)
+        kernels, foreign = kernel_candidates(workers.evaluator, search, foreign), None
+    if not (search.frozen or search.adapt or search.mismatch is not None or foreign):
+        try:
+            return select(workers, search, technology, find_bound(workers, search, trained=False), kernels)
+        except NoLearnerError:
+            log.info("No core that learns from zero will do, so the search starts again from trained weights")
+            workers.progress = Progress()
+    return select(
+        workers, search, technology, find_bound(workers, search, foreign, trained=True), kernels, trained=True
+    )
+
+
+def find_bound(
+    workers: Workers, search: Search, foreign: ForeignModel | None = None, *, trained: bool
+) -> Candidate | None:
+    """What `design` chooses. If the search starts from its `trained` weights, it has a guard unless it is frozen."""
     workers.progress.step("Choosing a design by the bounds", 0.03)
     if foreign:  # a fitted estimator need not be able to travel to a worker
-        choice = choose(workers.evaluator, foreign)
+        choice = choose(workers.evaluator.guarding(), foreign)
         return Candidate(choice.design, choice.model.scaler, choice.start)
-    [found] = workers.map(tasks.bound_choice, [()])
-    needs_weights = search.frozen or search.adapt or search.mismatch is not None
+    [found] = workers.map(tasks.bound_choice, [(trained,)])
     if "missed" not in found:
         bound = tasks.bound_candidate(workers.evaluator, found)
-        return bound if needs_weights else bound._replace(start=None).changed(reset_weights=None)
-    if needs_weights or search.error is not None or search.min_sensitivity is not None:
+        return bound if trained or bound.design.guard else bound._replace(start=None).changed(reset_weights=None)
+    if found["may_freeze"] and trained:
+        raise NoLearnerError(found["missed"])
+    if not found["may_freeze"] and (trained or (search.error, search.min_sensitivity) != (None, None)):
         raise TargetError(found["missed"])
     return None
 
 
 def _finish(
-    workers: Workers, selection: Selection, search: Search, technology: Technology, path: Path, simulator: str
+    workers: Workers,
+    selection: Selection,
+    search: Search,
+    technology: Technology,
+    path: Path,
+    simulator: str,
+    warnings: tuple[str, ...],
 ) -> Exploration:
     evaluator, front, recommended = workers.evaluator, selection.front(search.front), selection.cheapest()
+    choice = finished(evaluator, recommended, warnings)
+    if choice.unfit:
+        raise TargetError(f"No core is recommended, since the best that was found is of no use. {choice.unfit}")
     marked = [(recommended, RECOMMENDED), (selection.baseline, "baseline"), (selection.bound, "bound")]
     chosen = list(dict.fromkeys(filter(None, [recommended, *front[::-1], selection.baseline, selection.bound])))
     workers.progress.step(f"Testing {len(chosen)} designs, and verifying the {len(front)} on the front", 0.48)
     tests = zip(chosen, workers.map(tasks.tested, [(each,) for each in chosen], 0.05), strict=True)
     designs = selection.costed | {
-        each: replace(selection.costed[each], test_errors=tuple(errors)) for each, errors in tests
+        each: replace(selection.costed[each], test_error=error, test_errors=tuple(errors))
+        for each, (error, errors) in tests
     }
 
     def exploration(designs: dict[Candidate, ExploredDesign], directory: Path) -> Exploration:
@@ -147,7 +190,7 @@ def _finish(
 
     reported = {recommended: exploration(designs, Path())}
     orders = [
-        (each, designs[each].budget, simulator if each in front else None, technology, reported.get(each))
+        (each, designs[each].budget, simulator if each in front else None, technology, reported.get(each), warnings)
         for each in chosen
     ]
     builds = workers.map(tasks.build, orders, 0.95)
@@ -157,9 +200,8 @@ def _finish(
             save_design(path / name, design, built["verilog"], built["extras"], RESULTS, built["companions"])
         save_results(path / names[0], {name: base64.b64decode(text) for name, text in built["results"].items()})
         designs[each] = replace(designs[each], design=design, directory=path / names[0], verify=built["verify"])
-    choice = finished(evaluator, recommended)
     result = replace(
-        exploration(designs, path), choice=choice, caveats=tuple(choice.caveats), compare=builds[0]["compare"]
+        exploration(designs, path), choice=choice, caveats=tuple(builds[0]["caveats"]), compare=builds[0]["compare"]
     )
     return replace(result, computed_tasks=workers.computed, reused_tasks=workers.reused)
 

@@ -11,7 +11,7 @@ from ..search.candidate import Candidate, core_predictions
 from ..search.evaluator import Evaluator
 from ..search.kernel_cores import kernel_core, most_feature_bits
 from ..search.screening import Screened
-from ..search.settings import Search
+from ..search.settings import Search, with_guard
 from ..tally import Tally
 
 
@@ -21,14 +21,14 @@ def kernel_candidates(evaluator: Evaluator, search: Search, foreign: ForeignMode
 
     usual: dict[str, Any] = {"arith": "carry-save"}
     if not search.frozen:
-        usual |= {"rounding": "nearest", "decay": AUTO if search.adapt else "step"}
+        usual["rounding"] = "nearest"
     settings = replace(
         evaluator.settings,
         kernel=search.kernel,
         error=None,
         **{key: value for key, value in usual.items() if getattr(search, key) == AUTO},
     )
-    evaluator = Evaluator(evaluator.data, settings)
+    evaluator = Evaluator(evaluator.data, with_guard(settings))
     if search.kernel == AUTO and not foreign:
         fronts = front_ends(evaluator, most_feature_bits(evaluator))
     else:
@@ -38,7 +38,7 @@ def kernel_candidates(evaluator: Evaluator, search: Search, foreign: ForeignMode
     for front in fronts:
         try:
             choice = kernel_core(evaluator, front)
-        except (InputError, TargetError):  # past the size limits, or short of a sensitivity
+        except (InputError, TargetError):  # past the size limits, short of a sensitivity, or failing the field trial
             if front is fronts[-1] and not found:
                 raise
             continue

@@ -27,8 +27,10 @@ class ExploredDesign(Displayed):
             default that is a training sample at its least.
         budget: Its area and highest clock too.
         fast_enough: False only for a baseline that misses the rate, and is costed at its own pace.
-        test_errors: On rows that the search never saw, after learning on chip in each of thirty orders. A core that
-            is frozen or adapts has one.
+        passes_trial: Whether it has a guard and passes the field trial. None for a frozen core.
+        test_error: On rows that the search never saw, with the weights that it is shipped with, or as it adapts.
+        test_errors: On those rows after learning from zero, in each of thirty orders. A core that is frozen or adapts
+            has only its `test_error` here.
         verify: For a design on the front, the `passed`, `cycles`, `mismatches`, `missed`, `simulator` and
             `learned_error` of its `Verification`.
     """
@@ -41,6 +43,8 @@ class ExploredDesign(Displayed):
     luck: float = 0.0
     budget: Budget | None = None
     fast_enough: bool = True
+    passes_trial: bool | None = None
+    test_error: float | None = None
     test_errors: tuple[float, ...] = ()
     directory: Path | None = None
     verify: dict[str, Any] | None = None
@@ -51,13 +55,13 @@ class ExploredDesign(Displayed):
         return self.budget.draw.power_w if self.budget and self.budget.duty.rate else None
 
     @property
-    def test_error(self) -> float | None:
-        """The mean test error over the orders."""
-        return statistics.fmean(self.test_errors) if self.test_errors else None
+    def is_eligible(self) -> bool:
+        """Whether it may be recommended."""
+        return self.fast_enough and self.passes_trial is not False
 
     @property
     def test_spread(self) -> float | None:
-        """The standard deviation of the test error over the orders."""
+        """The standard deviation of `test_errors`."""
         return statistics.stdev(self.test_errors) if len(self.test_errors) > 1 else None
 
     def _facts(self) -> dict[str, object]:
@@ -77,7 +81,7 @@ class Exploration(Displayed):
         bound: What `design` chooses, or None if it finds nothing.
         costed: All designs that were costed, by energy.
         tried: How many designs the golden model trained.
-        caveats: What to know before using the recommended design.
+        caveats: What to know before using the recommended design, with the warnings of the run.
         metric: What `validation_error` measures.
         choice: The recommended design with its weights, and its figures on the test rows by class and by group.
         compare: It beside software, as `svmgen compare --json` gives that.

@@ -6,6 +6,7 @@ from svmgen.spec import Design
 
 from ..plots import legend_below, new_axes, plain_log_ticks, png
 from ..tables import TextTable
+from ..trial_text import trial_verdict
 from ..wording import hardware_options, percent, si, widths
 from .outcome import Exploration, ExploredDesign
 
@@ -26,6 +27,18 @@ def headlines(result: Exploration) -> dict[str, str]:
     facts = {
         "Accuracy": f"{errors}, where a 16-bit{' linear' * bool(design.kernel)} core has {percent(baseline.test_error)}"
     }
+    if choice := result.choice:
+        tested = choice.adaptation.overall.adapting if choice.adaptation else choice.test.loaded
+        recalls = zip(tested.recall, choice.data.classes, strict=True)
+        least, name = min((recall, name) for recall, name in recalls if recall is not None)
+        facts["Accuracy"] += f". The class that it finds least often is {name!r}, at {percent(least)}"
+        facts["Power-on"] = "it starts from " + (
+            "the trained weights that these figures describe"
+            if design.reset_weights
+            else "zero, so the host must load the trained weights that these figures describe"
+        )
+        if trial := choice.field_trial:
+            facts["Learning"] = trial_verdict(trial, design, choice.data.classes).replace("The core", "it", 1)[:-1]
     if budget := best.budget:
         rate, ratio = budget.duty.rate, baseline.energy_j / best.energy_j
         saving = f"{max(ratio, 1 / ratio):.3g} times {'less' if ratio >= 1 else 'more'} than that core"
@@ -56,7 +69,8 @@ def front_table(result: Exploration) -> TextTable:
             f"{result.baseline.energy_j / each.energy_j:.1f}x",
             round(each.budget.area_ge) if each.budget else "",
             percent(each.validation_error) if each.validation_error <= 1 else "misses",
-            percent(each.test_error) + ("" if each.test_spread is None else f" ± {100 * each.test_spread:.2f}"),
+            percent(each.test_error),
+            {True: "passes", False: "fails" if each.design.guard else "no guard", None: "frozen"}[each.passes_trial],
         ]
         for each in result.chosen
     ]
@@ -66,7 +80,7 @@ def front_table(result: Exploration) -> TextTable:
         "Gates",
         "Validation" if plain else f"Validation {result.metric}",
     ]
-    return TextTable("", ["Design", "Features", *figures, "Test error"], rows)
+    return TextTable("", ["Design", "Features", *figures, "Test error", "Field trial"], rows)
 
 
 def front_plot(result: Exploration) -> bytes:
@@ -81,6 +95,7 @@ def front_plot(result: Exploration) -> bytes:
 
     energies, errors = places(*result.costed)
     axes.plot(energies, errors, ".", color="0.7", label="Others that were costed")
+    energies, errors = places(*(each for each in result.costed if each.is_eligible))
     end = errors.index(min(errors)) + 1
     axes.step(energies[:end], list(itertools.accumulate(errors[:end], min)), where="post", color="C0", linewidth=1)
     axes.plot(*places(*result.front), "o", color="C0", label="On the front")

@@ -1,18 +1,19 @@
 """Costs the shortlist from its netlists, and picks the front. Nothing here sees a test row."""
 
-import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from svmgen.energy import Technology
 from svmgen.spec import TargetError
+from svmgen.spec.notices import warn
 from svmgen.spec.options import AUTO
 
 from ..activity.budget import Budget, Draw, Duty
 from ..search.candidate import Candidate
 from ..search.evolution import TOLERANCE, promising
 from ..search.rough import RoughEnergy
+from ..search.rules import NoLearnerError
 from ..search.screening import Screened
 from ..search.settings import Search, duty_of
 from ..search.teacher import Teacher
@@ -23,8 +24,6 @@ from .screener import Screener
 from .shortlist import frozen_cores, learning_cores
 from .workers import Workers
 
-log = logging.getLogger(__name__)
-
 Costed = dict[Candidate, ExploredDesign]
 
 # Beside the recommended design, the front holds the most accurate and the cheapest within each further gap.
@@ -32,6 +31,7 @@ _FRONT_GAPS = (-math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
 _COSTED = 200  # one candidate in so many is costed
 _MOSTLY = 0.7
 _FEW_LANES = 32
+_MOST_LOSS = 0.0075  # in error, that a core may lose for the sake of learning
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,17 @@ class Selection:
             found = self.costed[candidate]
             return max(found.validation_error, limit), found.energy_j, found.vdd, found.validation_error
 
-        return min((each for each, found in self.costed.items() if found.fast_enough), key=rank)
+        return min((each for each, found in self.costed.items() if found.is_eligible), key=rank)
+
+    def check(self) -> None:
+        """Refuse learning, if every core that passes the field trial has far more error than the baseline."""
+        errors = [each.validation_error for each in self.costed.values() if each.is_eligible]
+        baseline = self.costed[self.baseline]
+        if not errors:
+            raise NoLearnerError("No core that learns passes the field trial on this data.")
+        wanted = baseline.validation_error + max(self.tolerance, 0)
+        if baseline.design.learns and min(errors) > min(wanted + _MOST_LOSS * self.allowance, 1):
+            raise NoLearnerError("No core that learns both passes the field trial and keeps the accuracy on this data.")
 
     def front(self, size: int) -> list[Candidate]:
         # Where the limit is below the baseline's error, the cheapest design that matches the baseline comes second.
@@ -70,10 +80,14 @@ def select(
     technology: Technology,
     bound: Candidate | None,
     kernels: Mapping[Candidate, Screened] = {},
+    trained: bool = False,
 ) -> Selection:
-    """Screen many candidates, cost the best, and then cost the front again in the other forms of the same bits."""
+    """Screen many candidates, cost the best, and then cost the front again in the other forms of the same bits.
+
+    Cores that learn start from the bound's weights if `trained`. Raises `NoLearnerError` if none of them will do.
+    """
     evaluator, coster = workers.evaluator, _Coster(workers, technology, duty_of(search))
-    teacher = None if search.adapt else Teacher(evaluator)
+    teacher = None if trained and bound and bound.design.learns else Teacher(evaluator)
     # The bound's design shows whether the user's rate leaves anything but leakage to save.
     probed = coster.budgets([bound], 0).get(bound) if bound and search.rate else None
     rough = RoughEnergy(search.labels, bool(probed and probed.draw.leakage_j > _MOSTLY * probed.draw.energy_j))
@@ -84,9 +98,14 @@ def select(
         baseline, errors, reference, tried = learning_cores(screener, evaluator, search, bound, teacher)
 
     affordable = max(search.candidates // _COSTED + 1, 2 * search.front)
+    workers.progress.step("Putting the best through the field trial", 0)
     best = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
+    while failed := set(best) - set(screener.survivors(best)):
+        errors = {each: error for each, error in errors.items() if each not in failed}
+        best = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
+    failing = set(found) - set(screener.survivors(list(found)))
     found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
     # Kernel cores were judged without the chances, so they get no credit for the baseline's.
     offset = found[baseline].expected - found[baseline].error
@@ -97,17 +116,19 @@ def select(
     costed = coster.designs(found, found[baseline], 0.7, always=baseline)
     if baseline not in costed:
         raise TargetError("The 16-bit baseline is past the size limits or needs no adder: use `svmgen design`.")
+    costed |= {each: replace(costed[each], passes_trial=False) for each in failing & costed.keys()}
     tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - found[baseline].error
     if kernels and search.error is None:
         errors_with_kernels = [one.validation_error for one in costed.values() if one.design.kernel]
         tolerance += min([found[baseline].error, *errors_with_kernels]) - found[baseline].error
-    if not any(each.fast_enough for each in costed.values()):
+    if coster.highest_rate and not any(each.is_eligible for each in costed.values()):
         where = "at any voltage" if search.vdd is None else f"at {search.vdd:g} V"
         raise TargetError(
             f"No design takes {search.rate:.4g} samples a second {where}, but the fastest takes "
             f"{0.995 * coster.highest_rate:.3g}: lower --rate{', or raise --vdd' * (search.vdd is not None)}."
         )
     selection = Selection(tried, tolerance, evaluator.allowance, costed, baseline, bound if bound in costed else None)
+    selection.check()
     front = [each for each in selection.front(search.front) if each != baseline]
     forms = {form: found[each] for each in front for form in _other_forms(each, search, each == selection.cheapest())}
     more = coster.designs({each: forms[each] for each in forms if each not in costed}, found[baseline], 0.3)
@@ -151,7 +172,7 @@ class _Coster:
     ) -> Costed:
         budgets = self.budgets(found, part)
         if always and always not in budgets and self._duty.rate:
-            log.warning(
+            warn(
                 "The baseline cannot take %s samples a second, so it is costed at its own pace.",
                 si(self._duty.rate, "").strip(),
             )
@@ -170,6 +191,7 @@ class _Coster:
                 vdd=budget.draw.vdd,
                 budget=budget,
                 fast_enough=budget.duty == self._duty,
+                passes_trial=each.design.learns or None,
             )
             for each, budget in budgets.items()
         }

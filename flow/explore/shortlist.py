@@ -12,7 +12,7 @@ from ..search.candidate import Candidate, Pretrained, can_be_built, holding
 from ..search.evaluator import Evaluator
 from ..search.evolution import TOLERANCE, Errors, Evolution, promising
 from ..search.freezing import Allocation
-from ..search.settings import DEFAULT_MISMATCH, Search, narrowest_design
+from ..search.settings import DEFAULT_MISMATCH, Search, narrowest_design, with_guard
 from ..search.space import BASELINE_BITS, Genes, Space
 from ..search.teacher import Teacher
 from ..search.widths import LoadedCore
@@ -21,6 +21,7 @@ from .screener import Screener
 _SHORTLIST = 15  # one candidate in so many is validated again
 _BASELINE = 8  # for so many candidates the baseline gets one, since its space is thousands of times smaller
 _FORCED_LANES = 8
+_USEFUL = 0.04  # in error above the baseline's, past which a candidate is not worth a field trial
 _WIDE: dict[str, Any] = {"bx": BASELINE_BITS, "bf": BASELINE_BITS, "bw": BASELINE_BITS}
 
 
@@ -41,6 +42,8 @@ def baseline_template(evaluator: Evaluator, search: Search) -> Design:
         "rounding": "truncate",
         "rounding_seed": 0,
         "clock_gate": False,
+        "guard": None,
+        "decay": "always" if search.decay == AUTO else search.decay,
         **_WIDE,
     }
     # With l > I it has a clamp, and so is at its largest.
@@ -58,7 +61,10 @@ def baseline_template(evaluator: Evaluator, search: Search) -> Design:
 def learning_cores(
     screener: Screener, evaluator: Evaluator, search: Search, bound: Candidate | None, teacher: Teacher | None
 ) -> Shortlist:
-    """Evolve the baseline and then all others, and judge the best of those again."""
+    """Evolve the baseline and then all others, and judge the best of those again.
+
+    With a teacher they learn their weights from zero, and without one they start from the bound's.
+    """
     count, allowance = search.candidates, evaluator.allowance
     wide_space, space = _spaces(evaluator, search, bound, teacher)
     evolution = Evolution(screener.errors, screener.energy, np.random.default_rng([search.seed, 2]), allowance)
@@ -77,13 +83,12 @@ def learning_cores(
         for rounding in ("truncate", "nearest")
     ]
     first_reference = reference + wide[baseline] - again[baseline]
+    screener.useful = min(max(first_reference, wide[baseline]) + _USEFUL * allowance, 1)
     tried = evolution.run(space, starts, count, first_reference)
     best = promising(tried, screener.energy, first_reference, count // _SHORTLIST + 1, allowance)
     screener.step(f"Judging the best {len(best)} again, on fresh folds and orders", 0.03, len(best))
     screener.errors([*best, *filter(None, [bound])], afresh=True)
-    return Shortlist(
-        baseline, {each: screener.found[each].expected for each in best}, reference, len(wide) + len(tried)
-    )
+    return Shortlist(baseline, {each: screener.marked_down(each) for each in best}, reference, len(wide) + len(tried))
 
 
 def _reference(screener: Screener, evaluator: Evaluator, baseline: Candidate) -> float:
@@ -95,45 +100,45 @@ def _spaces(
     evaluator: Evaluator, search: Search, bound: Candidate | None, teacher: Teacher | None
 ) -> tuple[Space, Space]:
     """That of the baseline, and that of the candidates."""
-    class_weights = bound.design.class_weights if bound else evaluator.class_weights
-    wide = replace(baseline_template(evaluator, search), class_weights=class_weights, pipeline=search.pipeline)
-    arith, given = (
-        "carry-save" if search.arith == AUTO else search.arith,
-        narrowest_design(evaluator.settings, evaluator.data),
-    )
-    template = replace(given, lanes=wide.lanes, arith=arith, class_weights=class_weights, pipeline=search.pipeline)
-    # Weights that were trained beforehand suit one scaling.
-    scalers, start = ([bound.scaler], bound.start) if bound and bound.start else (evaluator.scalers, None)
-    features = [teacher.features(each) for each in scalers] if teacher and not (start or search.keep_features) else []
+    wide = replace(baseline_template(evaluator, search), pipeline=search.pipeline)
+    arith = "carry-save" if search.arith == AUTO else search.arith
+    given = narrowest_design(with_guard(evaluator.settings), evaluator.data)
+    template = replace(given, lanes=wide.lanes, arith=arith, pipeline=search.pipeline)
+    scalers, start, guards, weightings = evaluator.scalers, None, evaluator.guards, evaluator.weightings
+    if bound and not teacher:  # its weights suit one scaling, and its rule has had a search of its own
+        scalers, start, guards, weightings = [bound.scaler], bound.start, (), ()
+        rule = {name: getattr(bound.design, name) for name in ("decay", "guard", "class_weights")}
+        wide, template = replace(wide, **rule), replace(template, **rule)
+    features = [teacher.features(each) for each in scalers] if teacher and not search.keep_features else []
 
     most_bx, most_bf, most_int_bits = BASELINE_BITS, BASELINE_BITS, 5
     if bound:  # its widths keep the predictions of floating point, so more than one further bit cannot pay
         most_bx, most_bf = (min(bits + 1, BASELINE_BITS) for bits in (bound.design.bx, bound.design.bf))
         most_int_bits = min(bound.design.int_bits + 2, BASELINE_BITS // 2)
-    most_bx, fixed = min(most_bx, template.stream_bits or most_bx), _fixed_genes(search, bound)
-    papers = {"decay": "always"} | fixed | _WIDE | {"rounding": "truncate"}
+    most_bx, fixed = min(most_bx, template.stream_bits or most_bx), _fixed_genes(search, None if teacher else bound)
+    papers = fixed | _WIDE | {"rounding": "truncate"}
+    # Without a guard to hold back the other class, a sensitivity takes class weights of its own.
+    its_weightings = weightings if search.min_sensitivity is not None else ()
     return (
-        Space(wide, scalers, most_bx, most_bf, most_int_bits, papers, start=start),
-        Space(template, scalers, most_bx, most_bf, most_int_bits, fixed, features, start),
+        Space(wide, scalers, most_bx, most_bf, most_int_bits, papers, (), start, (), its_weightings),
+        Space(template, scalers, most_bx, most_bf, most_int_bits, fixed, features, start, guards, weightings),
     )
 
 
-def _fixed_genes(search: Search, bound: Candidate | None) -> dict[str, Any]:
-    """Those that the user gave, and those that trained weights depend on."""
+def _fixed_genes(search: Search, trained: Candidate | None) -> dict[str, Any]:
+    """Those that the user gave, and those that trained weights and their rule depend on."""
     given = {
         "gamma_shift": search.gamma and round(-np.log2(search.gamma)),
         "lambda_shift": search.lambda_ and round(-np.log2(search.lambda_)),
-        **{name: getattr(search, name) for name in ("int_bits", "decay", "rounding")},
+        **{name: getattr(search, name) for name in ("int_bits", "rounding")},
     }
     fixed = {name: value for name, value in given.items() if value not in (None, AUTO)}
-    if not bound or not bound.start:
+    if not trained:
         return fixed
-    kept = ["int_bits"]
-    if search.adapt:  # its rule has had a search of its own
-        kept += ["gamma_shift", "lambda_shift", "decay"]
-    if not search.adapt or search.mismatch is not None or search.min_sensitivity is not None:
+    kept = ["int_bits", "gamma_shift", "lambda_shift"]
+    if (search.mismatch, search.min_sensitivity) != (None, None) or (trained.start and trained.start.imported):
         kept += ["bx", "bf"]
-    return fixed | {name: getattr(bound.design, name) for name in kept}
+    return fixed | {name: getattr(trained.design, name) for name in kept}
 
 
 def frozen_cores(screener: Screener, evaluator: Evaluator, search: Search, bound: Candidate) -> Shortlist:

@@ -15,6 +15,7 @@ from svmgen.model.trained import MODEL_FILE
 from svmgen.sim import Verification, verify
 from svmgen.spec import Design, TargetError
 from svmgen.spec.folder import companion_names
+from svmgen.spec.notices import gathered
 from svmgen.spec.scratch import scratch_folder
 
 from ..activity.budget import Budget, Duty, TooSlowError, measure_budget
@@ -26,20 +27,21 @@ from ..records import comparison_record
 from ..search.candidate import Candidate, Pretrained, can_be_built
 from ..search.choosing import choose
 from ..search.evaluator import Evaluator
-from ..search.recommendation import Recommendation
-from ..search.screening import screen
+from ..search.field_trial import FULL
+from ..search.rules import NoLearnerError
+from ..search.screening import screen, strains
 from ..search.teacher import Chances
 from .finishing import finished, held_out_errors, loaded_model
 from .outcome import RECOMMENDED, REPORT, Exploration
 from .report import Studied, report_html
 
 
-def bound_choice(evaluator: Evaluator) -> dict[str, Any]:
+def bound_choice(evaluator: Evaluator, guarded: bool) -> dict[str, Any]:
     """What `design` chooses, for `bound_candidate`, or else why it finds nothing."""
     try:
-        choice = choose(evaluator)
+        choice = choose(evaluator.guarding() if guarded else evaluator)
     except TargetError as error:
-        return {"missed": str(error)}
+        return {"missed": str(error), "may_freeze": isinstance(error, NoLearnerError)}
     scaler, start = (
         [each.scaling for each in evaluator.scalers].index(choice.model.scaler.scaling),
         cast(Pretrained, choice.start),
@@ -55,9 +57,14 @@ def bound_candidate(evaluator: Evaluator, found: dict[str, Any]) -> Candidate:
 
 
 def screened(
-    evaluator: Evaluator, candidates: Sequence[Candidate], repeats: range, chances: Chances | None
+    evaluator: Evaluator, candidates: Sequence[Candidate], repeats: range, chances: Chances | None, useful: float
 ) -> list[list[float]]:
-    return list(map(list, screen(evaluator, candidates, repeats, chances)))
+    return list(map(list, screen(evaluator, candidates, repeats, chances, useful)))
+
+
+def tried(evaluator: Evaluator, candidates: Sequence[Candidate]) -> list[bool]:
+    """Whether each passes the full field trial."""
+    return [strain <= 1 for strain in strains(evaluator, candidates, FULL)]
 
 
 def cost(evaluator: Evaluator, candidate: Candidate, technology: Technology, duty: Duty) -> dict[str, Any] | None:
@@ -65,7 +72,7 @@ def cost(evaluator: Evaluator, candidate: Candidate, technology: Technology, dut
     if not can_be_built(candidate.design):
         return None
     split = evaluator.split(candidate.scaler)
-    model = loaded_model(evaluator, candidate, split)
+    model = loaded_model(evaluator, candidate)
     rows = training_samples(model.design, split, evaluator.data.source, model.seed)
     with scratch_folder() as scratch:
         folder, weights = generate(model.design, scratch), model.load_values if model.design.learns else None
@@ -77,7 +84,7 @@ def cost(evaluator: Evaluator, candidate: Candidate, technology: Technology, dut
             return None
 
 
-def tested(evaluator: Evaluator, candidate: Candidate) -> list[float]:
+def tested(evaluator: Evaluator, candidate: Candidate) -> tuple[float, list[float]]:
     return held_out_errors(evaluator, candidate)
 
 
@@ -88,43 +95,39 @@ def build(
     simulator: str | None,
     technology: Technology,
     search: Exploration | None,
+    warnings: tuple[str, ...],
 ) -> dict[str, Any]:
     """A design folder's files and, with a simulator, what verifying them found. With the search, its report too."""
-    choice = finished(evaluator, candidate)
-    with scratch_folder() as scratch:
+    choice = finished(evaluator, candidate, warnings)
+    with scratch_folder() as scratch, gathered() as heard:
         folder = write_core(choice, scratch, budget)
+        run = verify(folder, evaluator.data, simulator=simulator) if simulator else None
+        built: dict[str, Any] = {"design": asdict(choice.design), "verify": run and _verified(run), "results": {}}
+        if run and search:
+            energy, activity = measure_energy(run, technology, budget.duty)
+            comparison = replace(compare_with_software(choice, run), warnings=tuple(heard))
+            built |= _reported(Studied(run, comparison, energy, activity), search)
+            write_core(choice, scratch, budget, comparison.caveats)
 
         def texts(*names: str) -> dict[str, str]:
             return {name: (folder.path / name).read_bytes().decode() for name in names}
 
-        built: dict[str, Any] = {
-            "design": asdict(choice.design),
+        return built | {
             "verilog": folder.verilog.read_bytes().decode(),
             "extras": texts(MODEL_FILE, SAMPLES_FILE),
             "companions": texts(*companion_names(folder)),
-            "verify": None,
-            "results": {},
         }
-        if not simulator:
-            return built
-        run = verify(folder, evaluator.data, simulator=simulator)
-        built["verify"] = _verified(run)
-        if search:
-            built |= _reported(choice, run, technology, budget.duty, search)
-    return built
 
 
-def _reported(
-    choice: Recommendation, run: Verification, technology: Technology, duty: Duty, search: Exploration
-) -> dict[str, Any]:
+def _reported(studied: Studied, search: Exploration) -> dict[str, Any]:
     """The report and the energy sweep, which must not name the temporary folder."""
-    comparison, (energy, activity) = compare_with_software(choice, run), measure_energy(run, technology, duty)
-    studied = Studied(replace(run, replay=f"svmgen verify {RECOMMENDED} --waves"), comparison, energy, activity)
+    run, comparison, energy, activity = studied
+    studied = studied._replace(verification=replace(run, replay=f"svmgen verify {RECOMMENDED} --waves"))
     files, named = {REPORT: report_html(studied, search).encode()}, replace(run.folder, path=Path(RECOMMENDED))
     if energy and activity:
         files |= energy_files([replace(energy, folder=named)], [replace(activity, folder=named)])
     results = {name: base64.b64encode(content).decode() for name, content in files.items()}
-    return {"results": results, "compare": comparison_record(comparison)}
+    return {"results": results, "compare": comparison_record(comparison), "caveats": comparison.caveats}
 
 
 def _verified(run: Verification) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from svmgen.hdl import to_verilog
 from svmgen.model.data.numbers import MISSING
@@ -25,6 +26,14 @@ from .ramps import count_error_bits, ramps, rounded_bits
 from .text import c_string, markdown_text, wrapped
 from .vectors import make_vectors
 from .weights import model_weights, weights_text
+
+
+class Evidence(NamedTuple):
+    """What the datasheet of a core that was chosen for some data says of it."""
+
+    accuracy: Sequence[TextTable]
+    field_trial: TextTable | None
+    caveats: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -114,7 +123,7 @@ def handover_files(
     design: Design,
     model: TrainedModel | None = None,
     samples: Samples | None = None,
-    accuracy: Sequence[TextTable] = (),
+    evidence: Evidence | None = None,
     budget: Budget | None = None,
     duty: Duty | None = None,
 ) -> dict[str, str]:
@@ -135,7 +144,7 @@ def handover_files(
         "noise": noise,
         "name": design.name,
         "model": model,
-        "accuracy": accuracy,
+        "evidence": evidence,
         "power": budget and TextTable(*budget_rows(budget)),
         "clock": clock_for(design, duty),
         "variation": budget and variation_note(budget),

@@ -48,6 +48,11 @@ def with_weights_from(path: Path, design: Design) -> tuple[Design, TrainedModel 
         if model.design.bx != design.bx:
             raise InputError(f"The kernel of {path} measures features of {model.design.bx} bits, so give that as --bx.")
         design = replace(design, kernel=model.design.kernel)
+    if model.design.guard and design.learns and not design.guard:
+        log.warning(
+            "The model's core has a guard against forgetting, and this one has none: add --guard %d.",
+            model.design.guard,
+        )
     return replace(design, reset_weights=model_weights(design, model, str(path))), model
 
 

@@ -21,6 +21,7 @@ from ..comparing.comparison import Comparison, losses_text, models_table
 from ..comparing.job import comparison_plot
 from ..plots import energy_plot
 from ..tables import TextTable, held_out_tables, kernel_tables, share
+from ..trial_text import trial_table, trial_verdict
 from ..wording import error_range, hardware_options, no_count, percent, si
 
 _MOST_GROUPS = 100
@@ -48,6 +49,7 @@ def page_html(template: str, result: Reported, own_charts: Mapping[str, bytes], 
         charts["adapting"] = adaptation_plot(adaptation)
     if result.energy:
         charts["energy"] = energy_plot([result.energy], [result.activity] if result.activity else [])
+    trial, classes = choice.field_trial, choice.data.classes
     budget = result.activity.budget if result.activity else None
     names = [f"vector {index}" for index in range(design.learner_dim)] if design.kernel else choice.data.feature_names
     by_class = (np.atleast_2d(each).T.tolist() for each in (choice.model.weights, choice.model.load_values))
@@ -58,6 +60,7 @@ def page_html(template: str, result: Reported, own_charts: Mapping[str, bytes], 
         test=choice.test,
         interface=interface_of(design),
         held_out=held_out_tables(choice, _MOST_GROUPS),
+        field_trial=trial and {"verdict": trial_verdict(trial, design, classes), "table": trial_table(trial, classes)},
         adapting=adaptation and {"verdict": verdict(adaptation), "tables": tables(adaptation, _MOST_GROUPS)},
         models=models_table(result.comparison),
         losses=losses_text(result.comparison),

@@ -36,6 +36,11 @@ class Pretrained:
     def __repr__(self) -> str:
         return f"Pretrained({hashlib.sha256(self.weights.tobytes() + self.fold_weights.tobytes()).hexdigest()[:16]})"
 
+    @classmethod
+    def alone(cls, weights: Floats) -> "Pretrained":
+        """Weights that have no folds and no validation."""
+        return cls(weights, weights[None], np.zeros(0))
+
     def times(self, factor: float) -> "Pretrained":
         """Weights that predict the same, with larger scores. Fewer samples then fall inside the margin."""
         return replace(self, weights=factor * self.weights, fold_weights=factor * self.fold_weights)
@@ -64,6 +69,18 @@ class Validation(NamedTuple):
     fold_weights: Floats  # as the learner stores them, with the folds first
     peak: float  # the largest weight at any checkpoint
     class_errors: Floats  # NaN for a class without validation rows
+
+
+def batches(candidates: Sequence[Candidate], most: int) -> list[list[Candidate]]:
+    """Lists of candidates that can run side by side, since they take the same integers.
+
+    In each, all or none have a guard, and all or none carry weights.
+    """
+    alike: dict[object, list[Candidate]] = {}
+    for each in candidates:
+        design, scaler, start = each
+        alike.setdefault((scaler, design.bx, design.kernel, not design.guard, not start), []).append(each)
+    return [group[first : first + most] for group in alike.values() for first in range(0, len(group), most)]
 
 
 def with_classifier(design: Design, bx: int, bf: int) -> Design:

@@ -1,5 +1,6 @@
 """The design that the bounds choose, and what led to it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..wording import percent
 from .candidate import Pretrained, can_be_built
 from .freezing import Freezing
 from .recommendation import Recommendation
+from .rules import NoLearnerError
 from .widths import LearningTrial
 
 
@@ -23,8 +25,8 @@ class Choice(Recommendation):
         start: Those weights, beside the ones that each fold trained.
         target: The mismatch that was aimed at.
         candidates: How many scalings and rates were tried.
-        validation_loss, validation_error: The hinge loss and the metric of floating-point SGD, as tuned. With
-            `Settings.adapt` the metric is that of the replays, and the loss is NaN.
+        validation_loss, validation_error: The hinge loss and the metric of floating-point SGD, as tuned. For
+            a guarded core the metric is that of the replays, and the loss is NaN.
         bound_widths: The cheapest (B_X, B_F) by the capped bound.
         measured_widths: The cheapest (B_X, B_F) whose measured mismatch meets the target too.
         trials: The widths at which learning was tried.
@@ -49,15 +51,15 @@ class Choice(Recommendation):
         return next(each for each in self.trials if (each.bx, each.bf, each.bw) == chosen)
 
     @property
-    def caveats(self) -> list[str]:
-        """What to know before using this core."""
+    def findings(self) -> list[str]:
+        """The caveats that follow from the core's own figures."""
         design, found = self.design, []
         rarest, two = float(self.evaluator.shares.min()), design.classes == 2
         if self.imported and (
             doubt := self.imported.doubt(float(np.nansum(self.class_errors * self.evaluator.shares)))
         ):
             found.append(doubt)
-        found += super().caveats
+        found += super().findings
         # Of many classes each is small, so only one with under half of an even share counts as rare.
         if (
             self.evaluator.metric.is_plain
@@ -69,7 +71,7 @@ class Choice(Recommendation):
                 f"The {'rarer' if two else 'rarest'} class has {percent(rarest)} of the rows, so a mismatch of "
                 f"{percent(self.target)} can cost much of it: lower --mismatch."
             )
-        if design.learns and not self.trial.tracks:
+        if design.learns and not design.guard and not self.trial.tracks:
             advice = "try a smaller --gamma or a larger --lambda"
             if not can_be_built(replace(design, bw=min(max(each.bw for each in self.trials) + 1, MAX_BW))):
                 advice = f"{architecture_of(design).size_advice}, as a wider core is past the size limits"
@@ -81,3 +83,11 @@ class Choice(Recommendation):
 
     def _worst_validation(self) -> float:
         return max(self.validation_error, self.trial.error if self.design.learns else 0)
+
+
+def first_to_pass(choices: Iterable[Choice]) -> Choice:
+    """The first of some guarded cores that passes the field trial, and keeps any sensitivity as it learns."""
+    for choice in choices:
+        if choice.trial.error <= 1 and choice.field_trial and choice.field_trial.passed:
+            return choice
+    raise NoLearnerError("No core that learns passes the field trial on this data.")

@@ -1,31 +1,35 @@
 """From a data set to a design. Test rows are set aside first, and are only looked at once all is chosen."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from svmgen.model.data import Scaler, load_data
+from svmgen.model.data import load_data
 from svmgen.model.imported import is_kernel, read_imported
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.architectures import architecture_of
+from svmgen.spec.notices import gathered, warn
 from svmgen.spec.options import NO_BUS
 
 from ..wording import percent
-from .adapting import tune_for_adapting
 from .candidate import Candidate, Pretrained, can_be_built, holding, with_classifier
-from .choice import Choice
+from .choice import Choice, first_to_pass
 from .evaluator import Evaluator
 from .freezing import freeze
 from .importing import Importer
 from .kernel_cores import kernel_core, most_feature_bits
-from .sensitivity import at_sensitivity, check_learning, lean_to_sensitivity
-from .settings import DEFAULT_MISMATCH, Settings, narrowest_design
+from .rules import FROZEN_INSTEAD, NoLearnerError, guarded_rules
+from .settings import DEFAULT_MISMATCH, Settings, narrowest_design, without_learning
+from .settling import settled_metric
+from .training import starts_for_guarding, trained
 from .tuning import Tuned, integer_bits, tune
 from .widths import WidthSearch
+
+if TYPE_CHECKING:
+    from .kernels import FrontEndChoice
 
 log = logging.getLogger(__name__)
 
@@ -38,43 +42,88 @@ def choose_design(data: Any = None, settings: Settings | None = None, *, model: 
     `Settings.kernel` it may have the RBF kernel, and is compressed to so many vectors.
     """
     foreign = None if model is None else read_imported(model)
-    choice = choose(Evaluator(load_data(data), settings or Settings()), foreign)
-    for caveat in choice.caveats:
-        log.warning(caveat)
+    data, settings = load_data(data), settings or Settings()
+    with gathered() as heard:
+        evaluator = Evaluator(data, replace(settings, metric=settled_metric(data, settings)))
+        front = _front_end(evaluator, foreign)
+        try:
+            choice = _core(evaluator, foreign, front)
+        except NoLearnerError as error:
+            warn(f"{error} {FROZEN_INSTEAD}")
+            choice = _core(Evaluator(data, without_learning(evaluator.settings)), foreign, front)
+    choice = replace(choice, warnings=tuple(heard))
+    for caveat in choice.findings:
+        warn(caveat)
     return choice
 
 
 def choose(evaluator: Evaluator, foreign: ForeignModel | None = None) -> Choice:
+    """Raises `NoLearnerError` if the core must have a guard, and none passes the field trial."""
+    return _core(evaluator, foreign, _front_end(evaluator, foreign))
+
+
+def _front_end(evaluator: Evaluator, foreign: ForeignModel | None) -> "FrontEndChoice | None":
     settings = evaluator.settings
     if settings.adapt and foreign:
         raise InputError("--adapt needs weights that have not seen the rows that it replays, so leave --model out.")
-    if settings.kernel is not None:
-        from .kernels import choose_front_end  # which loads scikit-learn
+    if settings.kernel is None:
+        if foreign and is_kernel(foreign):
+            raise InputError(
+                f"As {foreign.source} has the kernel 'rbf', it needs a kernel core: add --kernel J or auto."
+            )
+        return None
+    from .kernels import choose_front_end  # which loads scikit-learn
 
-        log.info("Training a kernel machine with few vectors")
-        vectors = settings.kernel if isinstance(settings.kernel, int) else None
-        return kernel_core(evaluator, choose_front_end(evaluator, vectors, foreign, most_feature_bits(evaluator)))
-    if foreign and is_kernel(foreign):
-        raise InputError(f"As {foreign.source} has the kernel 'rbf', it needs a kernel core: add --kernel J or auto.")
-    template, imported = _template(evaluator), None
-    if foreign is None:
-        (tuned, in_float, candidates), loaded = _train(evaluator, template)
-        weights, peak = loaded.weights, max(in_float.peak, np.abs(loaded.weights).max())
-        int_bits, in_float = integer_bits(peak, settings.int_bits), in_float._replace(fold_weights=loaded.fold_weights)
-        target = _target(settings, in_float.error, f"the validation {evaluator.metric} in floating point")
+    log.info("Training a kernel machine with few vectors")
+    vectors = settings.kernel if isinstance(settings.kernel, int) else None
+    return choose_front_end(evaluator, vectors, foreign, most_feature_bits(evaluator))
+
+
+def _core(evaluator: Evaluator, foreign: ForeignModel | None, front: "FrontEndChoice | None") -> Choice:
+    if front:
+        return kernel_core(evaluator, front)
+    settings, template = evaluator.settings, _template(evaluator)
+    if foreign:
+        tuned, start, target = _imported(evaluator, template, foreign)
+        if not settings.guarded:
+            return _at_widths(evaluator, tuned, start, target)
+        starts = [(tuned.candidate.scaler, start)]
+    elif settings.guarded:
+        starts, target = starts_for_guarding(evaluator, template), None
     else:
-        importer = Importer(foreign, evaluator)
-        target = _target(settings, importer.error, f"the imported model's {evaluator.metric} on the training rows")
-        tuned, in_float, candidates = _tune(evaluator, template, importer.scalers(target))
-        int_bits = integer_bits(in_float.peak, settings.int_bits)
-        weights, imported = importer.weights(tuned.scaler, int_bits)
-        loaded = Pretrained(weights, np.array([weights] * evaluator.folds().count), in_float.class_errors, imported)
-    if not settings.frozen:
-        check_learning(evaluator, in_float)
+        tuned, start = trained(evaluator, template, evaluator.scalers)
+        if settings.min_sensitivity is not None:  # the core is frozen, so it keeps the bias that meets it
+            tuned = tuned._replace(validation=tuned.validation._replace(error=float(start.class_errors[0])))
+        return _at_widths(evaluator, tuned, start)
+    rules = guarded_rules(evaluator, template, starts)
+    return first_to_pass(_at_widths(evaluator, each, cast(Pretrained, each.candidate.start), target) for each in rules)
 
+
+def _imported(evaluator: Evaluator, template: Design, foreign: ForeignModel) -> tuple[Tuned, Pretrained, float]:
+    """How SGD would learn on a scaling that suits the model, the model's weights, and the target for the mismatch."""
+    importer, settings = Importer(foreign, evaluator), evaluator.settings
+    target = _target(settings, importer.error, f"the imported model's {evaluator.metric} on the training rows")
+    tuned = tune(evaluator.factory, replace(template, guard=None), importer.scalers(target))
+    weights, imported = importer.weights(tuned.candidate.scaler, integer_bits(tuned.validation.peak, settings.int_bits))
+    in_folds = np.array([weights] * evaluator.folds().count)
+    return tuned, Pretrained(weights, in_folds, tuned.validation.class_errors, imported), target
+
+
+def _at_widths(evaluator: Evaluator, found: Tuned, loaded: Pretrained, target: float | None = None) -> Choice:
+    """The narrowest core that holds these weights, and learns as the tuned candidate does."""
+    settings, (tuned, in_float, candidates), weights, imported = (
+        evaluator.settings,
+        found,
+        loaded.weights,
+        loaded.imported,
+    )
+    if target is None:
+        target = _target(settings, in_float.error, f"the validation {evaluator.metric} in floating point")
+        in_float = in_float._replace(fold_weights=loaded.fold_weights)
+    int_bits = integer_bits(max(in_float.peak, np.abs(weights).max()), settings.int_bits)
     split = evaluator.split(tuned.scaler)
     reference = imported.on_training if imported else None
-    tuned = tuned.changed(bf=32, bw=32, int_bits=int_bits)
+    template, tuned = tuned.design, tuned.changed(bf=32, bw=32, int_bits=int_bits)
     search = WidthSearch(evaluator, weights, split.x_train, reference, tuned, in_float)
     if settings.frozen:
         classifier = search.classifier(target)
@@ -105,28 +154,6 @@ def choose(evaluator: Evaluator, foreign: ForeignModel | None = None) -> Choice:
     )
 
 
-def _tune(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -> Tuned:
-    tuned, given = tune(evaluator, template, scalers), evaluator.settings
-    may_lean = given.min_sensitivity is not None and given.class_weight is None
-    return lean_to_sensitivity(evaluator, tuned) if may_lean else tuned
-
-
-def _train(evaluator: Evaluator, template: Design) -> tuple[Tuned, Pretrained]:
-    """How to learn, and the weights to load."""
-    if evaluator.settings.adapt:
-        tuned = tune_for_adapting(evaluator, template)
-        return tuned, cast(Pretrained, tuned.candidate.start)
-    tuned = _tune(evaluator, template, evaluator.scalers)
-    candidate, found, _ = tuned
-    [weights] = evaluator.float_weights([candidate.design], evaluator.split(candidate.scaler))
-    loaded = Pretrained(weights, found.fold_weights, found.class_errors)
-    if evaluator.metric.min_sensitivity is not None:
-        loaded = at_sensitivity(evaluator, candidate, loaded)
-        if evaluator.settings.frozen:  # it keeps that bias, where a core that learns would move on to its own
-            tuned = tuned._replace(validation=found._replace(error=float(loaded.class_errors[0])))
-    return tuned, loaded
-
-
 def _template(evaluator: Evaluator) -> Design:
     """The design that the strategies start from. Options that do not suit the data are refused before the search."""
     data, settings = evaluator.data, evaluator.settings
@@ -138,7 +165,7 @@ def _template(evaluator: Evaluator) -> Design:
     if not can_be_built(with_classifier(template, 1, 1)):
         raise InputError(f"This core is past the size limits at any width, with {size}: {advice}.")
     if not can_be_built(replace(template, bx=8, bf=8, bw=16)):
-        log.warning("With %s, the size limits leave this core very few bits: %s.", size, advice)
+        warn("With %s, the size limits leave this core very few bits: %s.", size, advice)
     return template
 
 

@@ -11,6 +11,8 @@ from svmgen.model.data.table import listed
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASS_SHIFT
 
+from .metric import Metric
+
 Weights = tuple[int, ...]
 
 
@@ -35,3 +37,14 @@ def balanced_weights(sizes: ArrayLike, power: float = 1.0) -> Weights:
 def leaning(shift: int) -> Weights:
     """Of two classes, the weights by which +1 counts 2^shift times as much as -1."""
     return 1 << max(-shift, 0), 1 << max(shift, 0)
+
+
+def weightings(sizes: ArrayLike, metric: Metric, adapts: bool) -> list[Weights]:
+    """The class weights that a search tries in a guarded core, from those that favour a rare class least.
+
+    The guard itself holds back the steps of a common class, so weights lighter than balanced ones often do best.
+    """
+    if metric.min_sensitivity is not None:
+        return list(map(leaning, range(-2, MAX_CLASS_SHIFT + 1)))
+    powers = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0) if not metric.is_plain else (0.0, 0.5, 1.0) if adapts else (0.0,)
+    return list(dict.fromkeys(balanced_weights(sizes, power) for power in powers))

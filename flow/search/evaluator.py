@@ -10,20 +10,24 @@ import numpy as np
 
 from svmgen.model.data import Dataset, Scaler, Split
 from svmgen.model.data.dataset import Labels, unscaled_split
-from svmgen.model.golden import FixedPointSVM, quantise_features, sample_order
+from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights, sample_order
 from svmgen.model.golden.arrays import Floats, Integers, decide, row_slices, signs
 from svmgen.model.golden.compiled import quick_learner
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, InputError
 
 from ..tally import Tally
-from .candidate import Candidate, Validation
-from .class_weights import Weights, balanced_weights, named_weights
+from .candidate import Candidate, Validation, batches
+from .class_weights import Weights, balanced_weights, named_weights, weightings
+from .field_trial import FULL, Effort, Field, FieldTrial
 from .folds import PARTS, Folds, Learner, Rows, checkpoints, float_learner, train_through
 from .metric import Metric, class_sizes, sums_by_class
 from .parts import check_parts
 from .replaying import Replayer
-from .settings import Settings, scalings
+from .settings import Settings, scalings, with_guard
+
+_GUARDS = (1, 2, 4, 8, 16, 64)
+_TRIED_AT_ONCE = 256
 
 
 class Evaluator:
@@ -67,12 +71,31 @@ class Evaluator:
             return named_weights(given, self.data)
         return balanced_weights(class_sizes(self.y, self.classes)) if given or not self.metric.is_plain else None
 
+    @property
+    def guards(self) -> Sequence[int]:
+        """The limits that the settings leave to choose among for a guard."""
+        return [self.settings.guard] if isinstance(self.settings.guard, int) else _GUARDS
+
+    @cached_property
+    def weightings(self) -> Sequence[Weights | None]:
+        """The class weights that they leave to choose among for a guarded core."""
+        if self.settings.class_weight is not None:
+            return [self.class_weights]
+        found = weightings(class_sizes(self.y, self.classes), self.metric, self.settings.adapt)
+        return [None if set(each) == {1} else each for each in found]
+
     @cached_property
     def factory(self) -> "Evaluator":
-        """The evaluator for training before a core is shipped, to which the rates of adapting do not apply."""
-        if not self.settings.adapt:
+        """The evaluator for training before a guarded core is shipped, to which its rates of learning do not apply."""
+        if not self.settings.guarded:
             return self
         return Evaluator(self.data, replace(self.settings, adapt=False, gamma=None, lambda_=None, int_bits=None))
+
+    def guarding(self) -> "Evaluator":
+        """An evaluator of the same rows, for which a core that learns must have a guard."""
+        twin = Evaluator(self.data, with_guard(self.settings))
+        twin.scalers = twin.factory.scalers = self.scalers
+        return twin
 
     def behind(self, scaler: Scaler) -> "Evaluator":
         """An evaluator of the same rows for which this is the only scaler, as where it holds a kernel front end."""
@@ -112,9 +135,9 @@ class Evaluator:
     def validate(self, candidates: Sequence[Candidate], in_float: bool = False) -> list[Validation]:
         """Train candidates of one scaler together on each fold: bit-exact if they share B_X, or in floating point.
 
-        Those that adapt from trained weights are judged by replays instead.
+        Those that start from trained weights are judged by replays instead.
         """
-        if self.settings.adapt and candidates[0].start:
+        if candidates[0].start:
             return self.replayer.validate(candidates)
         folds, designs = self.folds(), [each.design for each in candidates]
         used = np.isin(np.arange(len(self.y)), folds.rows)
@@ -145,6 +168,18 @@ class Evaluator:
         class_errors = wrong / np.where(sizes, sizes, np.nan)
         return list(map(Validation, errors.tolist(), loss.tolist(), total / len(stops), peak, class_errors))
 
+    def field_trials(self, candidates: Sequence[Candidate], effort: Effort = FULL) -> list[FieldTrial]:
+        """The field trial of each candidate on the training rows, from the weights that it carries."""
+        found: dict[Candidate, FieldTrial] = {}
+        labels = self.settings.labels if self.settings.adapt else None
+        for batch in batches(candidates, _TRIED_AT_ONCE):
+            first, scaler, _ = batch[0]
+            x = quantise_features(first, scaler.transform(self.x))
+            stored = np.array([quantise_weights(design, start.weights) for design, _, start in batch if start])
+            field = Field(first, x, self.y, self.metric, self.samples, labels, effort)
+            found |= zip(batch, field.trials([each.design for each in batch], stored), strict=True)
+        return [found[each] for each in candidates]
+
     def _hinge(self, scores: Integers, y: Labels, units: Floats) -> Floats:
         """Each run's hinge loss by class. Of many it is halved, since two would count twice with a classifier each."""
         margins = (signs(y, self.classes) * scores.astype(np.float64)).reshape(len(units), len(y), -1)
@@ -159,9 +194,11 @@ class Evaluator:
 
     def learn(self, design: Design, split: Split, orders: int = 1) -> Integers:
         """The weights that the core learns from zero, whatever it resets to, in so many orders from the seed's own."""
-        order = np.transpose([self.order((self.seed + offset) % (2**31 - 1)) for offset in range(orders)])
-        core = quick_learner([replace(design, reset_weights=None)] * orders)
-        return core.fit(quantise_features(design, split.x_train), split.y_train, order).weights
+        x, untrained, found = quantise_features(design, split.x_train), replace(design, reset_weights=None), []
+        for part in row_slices(orders, self.samples):
+            order = np.transpose([self.order((self.seed + offset) % (2**31 - 1)) for offset in range(orders)[part]])
+            found.append(quick_learner([untrained] * order.shape[1]).fit(x, split.y_train, order).weights)
+        return np.concatenate(found)
 
     def trained_model(self, candidate: Candidate, weights: Floats) -> TrainedModel:
         """All that a host needs to feed the candidate's core, with these real weights."""

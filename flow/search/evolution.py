@@ -80,7 +80,8 @@ def _new(candidates: Iterable[Candidate], known: Errors, count: int) -> list[Can
 def sort_key(candidate: Candidate) -> tuple[Any, ...]:
     """A fixed order of candidates, which breaks ties. The scaling and the three widths come first."""
     design, scaling = candidate.design, candidate.scaler.scaling
-    return (scaling.method, scaling.divisor), *Genes.of(design, 0)[1:], design.feature_bits or ()
+    optional = design.guard or 0, design.class_weights or (), design.feature_bits or ()
+    return (scaling.method, scaling.divisor), *Genes.of(design, 0)[1:8], *optional
 
 
 def promising(
@@ -89,9 +90,7 @@ def promising(
     """Each goal in turn takes the best candidate that is left. `reference` is the baseline's error."""
     # Candidates of one size with the very same error nearly always learn the very same weights.
     backwards = sorted(errors, key=sort_key, reverse=True)
-    distinct = {
-        (*sort_key(each)[:4], each.design.decay, each.design.feature_bits, errors[each]): each for each in backwards
-    }
+    distinct = {(*sort_key(each)[:4], each.design.feature_bits, errors[each]): each for each in backwards}
     rated = [(each, math.log2(energy(each)), errors[each] - reference) for each in distinct.values()]
 
     def ranked(goal: _Goal) -> list[Candidate]:

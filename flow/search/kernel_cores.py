@@ -1,7 +1,7 @@
 """The strategy for `--kernel`: a front end with its weights, and then the learner that goes behind it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,15 +14,16 @@ from svmgen.spec.design import MAX_BF
 from svmgen.spec.kernel import MAX_KERNEL_BX
 
 from ..wording import percent
-from .adapting import tune_for_adapting
 from .behind import KernelScaler
 from .candidate import Candidate, Pretrained, can_be_built, holding, with_classifier
-from .choice import Choice
+from .choice import Choice, first_to_pass
 from .evaluator import Evaluator
 from .metric import class_sizes
-from .sensitivity import check_learning, lean_to_sensitivity, threshold_for
+from .rules import guarded_rules
+from .sensitivity import threshold_for
 from .settings import DEFAULT_MISMATCH, narrowest_design
-from .tuning import integer_bits, tune
+from .training import starts_for_guarding
+from .tuning import Tuned, integer_bits, tune
 from .widths import LearningTrial, WidthSearch
 
 if TYPE_CHECKING:
@@ -69,10 +70,25 @@ def kernel_core(evaluator: Evaluator, front: "FrontEndChoice") -> Choice:
             f"{percent(math.ceil(1e4 * error) / 1e4)} can: ask for that, or give --kernel more."
         )
     if settings.frozen:
-        learner = _Learner(holding(scaler.whole, start.weights, frozen=True), start)
+        return _choice(
+            evaluator, front, _Learner(holding(scaler.whole, start.weights, frozen=True), start), start, error
+        )
+    checked_census(scaler.whole)  # what is too large at its narrowest is refused before any learning
+    behind = evaluator.behind(scaler)
+    if settings.guarded:
+        # One that adapts trains its first weights on the kernel values too, fold by fold.
+        starts = starts_for_guarding(behind, scaler.learner()) if settings.adapt else [(scaler, start)]
+        rules: Iterable[Tuned] = guarded_rules(behind, scaler.learner(), starts)
     else:
-        checked_census(scaler.whole)  # what is too large at its narrowest is refused before any learning
-        learner = _learning(evaluator.behind(scaler), scaler, start)
+        rules = [tune(behind, scaler.learner(), [scaler])]
+    choices = (_choice(evaluator, front, _learning(behind, scaler, each, start), start, error) for each in rules)
+    return first_to_pass(choices) if settings.guarded else next(choices)
+
+
+def _choice(
+    evaluator: Evaluator, front: "FrontEndChoice", learner: _Learner, start: Pretrained, error: float
+) -> Choice:
+    settings = evaluator.settings
     checked_census(learner.design)
     design = replace(learner.design, pipeline=settings.pipeline)
     return Choice(
@@ -94,16 +110,11 @@ def kernel_core(evaluator: Evaluator, front: "FrontEndChoice") -> Choice:
     )
 
 
-def _learning(behind: Evaluator, scaler: KernelScaler, start: Pretrained) -> _Learner:
-    """Tune the learner on the kernel values. One that adapts trains its first weights on them too, fold by fold."""
-    settings, front, template = behind.settings, scaler.front, scaler.learner()
-    tuned = tune_for_adapting(behind, template) if settings.adapt else tune(behind, template, [scaler])
-    if settings.min_sensitivity is not None and settings.class_weight is None and not settings.adapt:
-        tuned = lean_to_sensitivity(behind, tuned)
-    candidate, found, tried = tuned
-    check_learning(behind, found)
+def _learning(behind: Evaluator, scaler: KernelScaler, tuned: Tuned, start: Pretrained) -> _Learner:
+    """The narrowest learner that keeps to a rule that was tuned on the kernel values."""
+    settings, front, (candidate, found, tried) = behind.settings, scaler.front, tuned
     int_bits = integer_bits(found.peak)
-    if candidate.start:
+    if settings.adapt and candidate.start:
         start, least_bf = candidate.start, int_bits + 1
     else:  # the front end's weights keep every bit that they were trained with
         int_bits = max(int_bits, front.int_bits)

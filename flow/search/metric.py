@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from svmgen.model.golden.arrays import Floats, class_numbers
 
-METRICS = ("error", "balanced")
+METRICS = ("auto", "error", "balanced")
 
 
 class Metric(NamedTuple):
@@ -62,6 +62,13 @@ class Metric(NamedTuple):
             return self.min_sensitivity, "raising alarms at random"
         figure = self.figure(np.where(np.arange(len(sizes)) == sizes.argmax(), 0, sizes), sizes)
         return float(figure), f"always giving the {'commoner' if len(sizes) == 2 else 'commonest'} label"
+
+
+def hidden_class(errors: Floats, shares: Floats) -> int | None:
+    """Of the classes with under an even share of the rows, the most missed one whose error the overall error hides."""
+    hidden = errors > min(max(0.2, 4 * float(errors @ shares)), 2 / 3)
+    missed = np.where(hidden & (shares < 1 / len(shares)), errors, 0)
+    return int(missed.argmax()) if missed.any() else None
 
 
 def class_sizes(y: NDArray[Any], classes: int) -> NDArray[np.int64]:

@@ -65,8 +65,8 @@ def time_parts(y: Labels, groups: Labels | None) -> tuple[Rows, list[Rows]]:
     rows = np.arange(len(y))
     if len(y) > MAX_ROWS and starts:
         earlier, later = np.split(rows, starts[-1:])
-        later = _thinned(later, y[later], 9 * MAX_ROWS // 10)  # which only very large groups need
-        rows = np.concatenate([_thinned(earlier, y[earlier], MAX_ROWS - len(later)), later])
+        later = thinned(later, y[later], 9 * MAX_ROWS // 10)  # which only very large groups need
+        rows = np.concatenate([thinned(earlier, y[earlier], MAX_ROWS - len(later)), later])
     blocks = np.split(rows, np.searchsorted(rows, starts[::-1]))[:0:-1]
     return rows, [block for block in blocks if len(block)]
 
@@ -104,14 +104,18 @@ def _some_groups(y: Labels, groups: Labels, rng: np.random.Generator) -> Rows:
     order = np.lexsort((rank, ~kept))
     kept[order[np.cumsum(sizes[order]) <= MAX_ROWS]] = True
     rows = np.flatnonzero(kept[groups])
-    return _thinned(rows, groups[rows] * (y.max() + 2) + y[rows], MAX_ROWS)
+    return thinned(rows, groups[rows] * (y.max() + 2) + y[rows], MAX_ROWS)
 
 
-def _thinned(rows: Rows, kinds: Labels, limit: int) -> Rows:
-    """Evenly spaced rows of each kind, in their order, and at least one of each."""
+def thinned(rows: Rows, kinds: Labels, limit: int, least: int = 0) -> Rows:
+    """Evenly spaced rows of each kind, in their order: about `limit` in all, and `least` of a kind that has them."""
     if len(rows) <= limit:
         return rows
     order, counts = np.argsort(kinds, kind="stable"), np.unique(kinds, return_counts=True)[1]
     place = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
     wanted = max(limit - len(counts), 1)
-    return rows[np.sort(order[place * wanted % len(rows) < wanted])]
+    sizes = np.repeat(counts, counts)
+    kept = np.where(
+        least * len(rows) > sizes * wanted, place * least % sizes < least, place * wanted % len(rows) < wanted
+    )
+    return rows[np.sort(order[kept])]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,13 +16,18 @@ from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design
 from svmgen.spec.display import Displayed
 
+from ..adapt.presenting import helps, verdict
 from ..adapt.replay import Adaptation, Rehearsal
-from ..tally import Tally, rows_by_group
+from ..tally import Tally
+from ..trial_text import trial_verdict
 from ..wording import percent, widths
-from .candidate import core_predictions
+from .candidate import Candidate, Pretrained, core_predictions
 from .evaluator import Evaluator
-from .folds import Rows
+from .field_trial import FieldTrial
+from .fitness import does_far_worse, features_differ, like_chance, missed_class
+from .held_out import HeldOut
 from .importing import Imported
+from .metric import class_sizes, hidden_class
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -30,42 +35,7 @@ if TYPE_CHECKING:
 
 FEW_ROWS = 20  # of one class, which leave its recall uncertain by some 20 points
 _HARDLY_BETTER = 0.9
-
-
-class GroupTest(NamedTuple):
-    """One group's test rows, with the weights loaded and, unless the core is frozen, learned from zero."""
-
-    name: str
-    loaded: Tally
-    learned: Tally | None
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """The test rows. `mismatch` is the loaded core against floating point, and `groups` has the worst first."""
-
-    in_float: Tally
-    loaded: Tally
-    learned: Tally | None  # None for a frozen core
-    mismatch: float
-    mismatch_interval: tuple[float, float]
-    groups: tuple[GroupTest, ...]
-
-    @property
-    def rows(self) -> int:
-        return sum(self.loaded.rows)
-
-    @property
-    def float_error(self) -> float:
-        return self.in_float.error
-
-    @property
-    def loaded_error(self) -> float:
-        return self.loaded.error
-
-    @property
-    def learned_error(self) -> float | None:
-        return self.learned.error if self.learned else None
+_MOST_LOST_RECALL = 0.03
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -77,6 +47,7 @@ class Recommendation(Displayed):
         class_errors: Each class's error there, with the trained weights.
         imported: Where the weights came from, if they were not trained here.
         front: How a kernel core's front end was found.
+        warnings: Those that choosing it gave.
     """
 
     data: Dataset
@@ -87,6 +58,7 @@ class Recommendation(Displayed):
     class_errors: tuple[float, ...] = ()
     imported: Imported | None = None
     front: "FrontEndChoice | None" = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def design(self) -> Design:
@@ -104,21 +76,13 @@ class Recommendation(Displayed):
     @cached_property
     def test(self) -> HeldOut:
         """The golden model's figures on the test rows. Learning starts from zero, whatever the core resets to."""
-        design, split, evaluator, in_float = self.design, self.split, self.evaluator, self.reference[1]
-        loaded, learned = core_predictions(design, self.model.load_values, split.x_test), None
-        if design.learns:
-            learned = core_predictions(design, evaluator.learn(design, split)[0], split.x_test)
+        return HeldOut.of(self.evaluator, self.model, self.split, self.reference[1])
 
-        def tallies(rows: Rows | slice = slice(None)) -> tuple[Tally, Tally | None]:
-            y, classes = split.y_test[rows], design.classes
-            return Tally.of(loaded[rows], y, classes), None if learned is None else Tally.of(learned[rows], y, classes)
-
-        by_group = {} if split.groups_test is None else rows_by_group(split.groups_test)
-        groups = [GroupTest(self.data.group_names[group], *tallies(rows)) for group, rows in by_group.items()]
-        groups.sort(key=lambda each: -evaluator.metric.share(each.loaded.wrong, each.loaded.rows))
-        differing = int((loaded != in_float).sum())
-        mismatch = differing / len(loaded), confidence_interval(differing, len(loaded))
-        return HeldOut(Tally.of(in_float, split.y_test, design.classes), *tallies(), *mismatch, tuple(groups))
+    @cached_property
+    def field_trial(self) -> FieldTrial | None:
+        """What a life of learning does to the trained weights, on the training rows. None for a frozen core."""
+        shipped = Candidate(self.design, self.model.scaler, Pretrained.alone(self.model.weights))
+        return self.evaluator.field_trials([shipped])[0] if self.design.learns else None
 
     @cached_property
     def adaptation(self) -> Adaptation | None:
@@ -135,33 +99,60 @@ class Recommendation(Displayed):
         bits = iter(self.design.feature_bits or (1,) * self.design.dim)
         return [column.name for column in self.data.columns if not sum(next(bits) for _ in column.feature_names)]
 
-    @property
+    @cached_property
     def has_shifted(self) -> bool:
-        """Whether test rows from another file, group or time do far worse than validation rows, beyond chance."""
+        """Whether test rows from another file, group or time are unlike the training rows, and do far worse."""
         if self.data.x_test is None and self.data.groups is None and not self.data.ordered:
             return False
-        loaded, validated = self.test.loaded, np.array(self.class_errors)
-        known = np.flatnonzero((np.array(loaded.rows) > 0) & ~np.isnan(validated))
-        if not len(known):
-            return False
-        wrong, rows, validated = np.take(loaded.wrong, known), np.take(loaded.rows, known), validated[known]
-        least = [confidence_interval(*each)[0] for each in zip(wrong.tolist(), rows.tolist(), strict=True)]
-        pairs = [
-            (confidence_interval(int(wrong.sum()), int(rows.sum()))[0], float(validated @ rows / rows.sum())),
-            (float(np.mean(least)), float(validated.mean())),
-        ]
-        return any(tested > expected + np.clip(expected / 2, 0.03, 0.08) for tested, expected in pairs)
+        return does_far_worse(self.test.loaded, self.class_errors) and features_differ(self.split)
 
-    def loses_to_guessing(self, tally: Tally) -> bool:
-        """Whether ignoring the features does as well on these rows."""
-        metric = self.evaluator.metric.overall
-        return bool(metric.figure(tally.wrong, tally.rows) >= metric.guess(tally.rows)[0] > 0)
+    @cached_property
+    def unfit(self) -> str | None:
+        """Why the core must not be recommended, if it misses a whole class or is no better than chance."""
+        evaluator, classes, split = self.evaluator, self.data.classes, self.split
+        seen = Tally.of(
+            core_predictions(self.design, self.model.load_values, split.x_train), split.y_train, len(classes)
+        )
+        tested = self.adaptation.overall.adapting if self.adaptation else self.test.loaded
+        validated = (
+            self.class_errors,
+            class_sizes(evaluator.y[np.concatenate(evaluator.folds().validation)], len(classes)),
+        )
+        reason = (
+            missed_class(seen, classes, "training")
+            or missed_class(tested, classes, "test")
+            or like_chance(evaluator.metric, tested, *validated)
+        )
+        if reason is None:
+            return None
+        if self.has_shifted and not self.settings.adapt:
+            advice = "The test rows are unlike the training rows, so try --adapt."
+        elif evaluator.metric.is_plain and evaluator.shares.max() > 1.5 * evaluator.shares.min():
+            advice = "Try --metric balanced."
+        else:
+            advice = f"Try {'' if self.design.kernel else '--kernel auto, '}more rows or more telling features."
+        return f"{reason} {advice}"
+
+    @property
+    def findings(self) -> list[str]:
+        """The caveats that follow from the core's own figures."""
+        trial = self.field_trial
+        found = [
+            f"This core is not recommended. {self.unfit}" if self.unfit else self._guessing(),
+            trial_verdict(trial, self.design, self.data.classes) if trial and not trial.passed else None,
+            self._shift(),
+            self._missed_class(),
+            self._missed_sensitivity(),
+            self._lost_recall(),
+            self._few_rows(),
+            verdict(self.adaptation) if self.adaptation and not helps(self.adaptation) else None,
+        ]
+        return [each for each in found if each]
 
     @property
     def caveats(self) -> list[str]:
-        """What to know before using this core."""
-        found = [self._guessing(), self._shift(), self._missed_class(), self._missed_sensitivity(), self._few_rows()]
-        return [each for each in found if each]
+        """What to know before using this core: its findings, and the warnings that reading and choosing gave."""
+        return list(dict.fromkeys([*self.findings, *self.warnings, *self.data.warnings]))
 
     @cached_property
     def evaluator(self) -> Evaluator:
@@ -171,15 +162,11 @@ class Recommendation(Displayed):
         return self.validation_error
 
     def _guessing(self) -> str | None:
-        metric, loaded, validated = self.evaluator.metric, self.test.loaded, self._worst_validation()
+        metric, validated = self.evaluator.metric, self._worst_validation()
         guess, how = metric.guess(self.evaluator.shares * len(self.evaluator.y))
-        if _HARDLY_BETTER * guess < validated <= 1:
-            return f"A validation {metric} of {percent(validated)} is hardly better than the {percent(guess)} of {how}."
-        if not self.loses_to_guessing(loaded):
+        if not _HARDLY_BETTER * guess < validated <= 1:
             return None
-        kind = metric.overall
-        figure, (guess, how) = kind.figure(loaded.wrong, loaded.rows), kind.guess(loaded.rows)
-        return f"The trained weights' test {kind} of {percent(figure)} is no better than the {percent(guess)} of {how}."
+        return f"A validation {metric} of {percent(validated)} is hardly better than the {percent(guess)} of {how}."
 
     def _shift(self) -> str | None:
         if not self.has_shifted:
@@ -194,9 +181,8 @@ class Recommendation(Displayed):
 
     def _missed_class(self) -> str | None:
         """A low error can hide that a rare class is often missed."""
-        errors, rarest = np.nan_to_num(self.class_errors), int(self.evaluator.shares.argmin())
-        hidden = errors[rarest] > max(0.2, 4 * errors @ self.evaluator.shares)
-        if not self.evaluator.metric.is_plain or not hidden:
+        errors = np.nan_to_num(self.class_errors)
+        if not self.evaluator.metric.is_plain or (rarest := hidden_class(errors, self.evaluator.shares)) is None:
             return None
         flags = "--metric balanced" + " or --min-sensitivity" * (self.design.classes == 2)
         return (
@@ -214,6 +200,20 @@ class Recommendation(Displayed):
             return None
         return f"The test rows' sensitivity of {percent(loaded.recall[1])} is below {percent(wanted)}, beyond chance."
 
+    def _lost_recall(self) -> str | None:
+        """Agreeing with an imported model on most rows can hide that a rare class is lost."""
+        if not self.imported:
+            return None
+        theirs, ours = self.test.in_float, self.test.loaded
+        lost = (np.subtract(ours.wrong, theirs.wrong) - 1) / np.maximum(ours.rows, 1)  # one row is luck
+        if lost.max() <= _MOST_LOST_RECALL:
+            return None
+        at, advice = int(lost.argmax()), "give --kernel more vectors" if self.front else "lower --mismatch"
+        return (
+            f"On the test rows, the core finds {percent(ours.recall[at])} of {self.data.classes[at]!r}, and the "
+            f"imported model {percent(theirs.recall[at])}: {advice}."
+        )
+
     def _few_rows(self) -> str | None:
         few = [name for name, rows in zip(self.data.classes, self.test.loaded.rows, strict=True) if rows < FEW_ROWS]
         if not few:
@@ -222,6 +222,9 @@ class Recommendation(Displayed):
         return f"{subject} fewer than {FEW_ROWS} test rows, which is too few to tell the recall."
 
     def _facts(self) -> dict[str, object]:
-        errors = {"test error, loaded": self.test.loaded_error, "learned on chip": self.test.learned_error}
-        figures = {name: percent(error) for name, error in errors.items() if error is not None}
-        return {"data": self.data.source, "widths": widths(self.design), **figures}
+        facts: dict[str, object] = {
+            "data": self.data.source,
+            "widths": widths(self.design),
+            "test error": percent(self.test.loaded_error),
+        }
+        return facts | {"caveats": len(self.caveats)}

@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svmgen.model.golden import quantise_weights
-from svmgen.model.golden.arrays import Floats, Integers
 from svmgen.model.golden.compiled import quick_learner
 from svmgen.model.golden.quantise import quantise
 from svmgen.model.golden.recording import labelled_rows
 
 from ..tally import rows_by_group
-from .candidate import Candidate, Validation
+from .candidate import Candidate, Validation, batches
 from .folds import Rows
-from .forgetting import DOMINANT_SHARE, FORGETTING_PRICE, MOST_FORGETTING, worst_forgetting
 from .metric import class_sizes, sums_by_class
 
 if TYPE_CHECKING:
@@ -44,48 +42,27 @@ class Replayer:
         affordable = np.clip(_WORK / (evaluator.classes * (data.dim + 1)), _LEAST_ROWS, _MOST_ROWS)
         kept = min(1.0, affordable / sum(len(rows) for order in orders for _, rows in order))
         self._orders = [[(fold, rows[: int(np.ceil(kept * len(rows)))]) for fold, rows in order] for order in orders]
-        self.guards_recall = evaluator.shares.max() > DOMINANT_SHARE
 
     def validate(self, candidates: Sequence[Candidate]) -> list[Validation]:
-        """Each figure is that of the replays, plus any forgetting beyond the limit. The candidates share B_X."""
+        """Each figure is that of the replays, in the worse order."""
         found: dict[Candidate, Validation] = {}
-        for batch, x in self._batches(candidates):
-            found |= zip(batch, self._replayed(batch, x), strict=True)
+        for batch in batches(candidates, _AT_ONCE):
+            found |= zip(batch, self._replayed(batch), strict=True)
         return [found[each] for each in candidates]
 
-    def forgetting(self, candidates: Sequence[Candidate]) -> dict[Candidate, float]:
-        """The most recall that each candidate loses to the commonest class, or 0 if no class dominates."""
-        batches = self._batches(candidates)
-        return {each: lost for batch, x in batches for each, lost in zip(batch, self._lost(batch, x), strict=True)}
-
-    def _batches(self, candidates: Sequence[Candidate]) -> list[tuple[list[Candidate], Integers]]:
-        batches = []
-        for scaler in dict.fromkeys(each.scaler for each in candidates):
-            alike = [each for each in candidates if each.scaler is scaler]
-            x = quantise(scaler.transform(self._evaluator.x), alike[0].design.bx)
-            batches += [(alike[first : first + _AT_ONCE], x) for first in range(0, len(alike), _AT_ONCE)]
-        return batches
-
-    def _lost(self, batch: Sequence[Candidate], x: Integers) -> Floats:
-        if not self.guards_recall:
-            return np.zeros(len(batch))
-        stored = np.array([quantise_weights(design, start.weights) for design, _, start in batch if start])
-        return worst_forgetting([each.design for each in batch], stored, x, self._evaluator.y)
-
-    def _replayed(self, batch: Sequence[Candidate], x: Integers) -> list[Validation]:
+    def _replayed(self, batch: Sequence[Candidate]) -> list[Validation]:
+        x = quantise(batch[0].scaler.transform(self._evaluator.x), batch[0].design.bx)
         evaluator, core = self._evaluator, quick_learner([each.design for each in batch])
         starts = np.array([quantise_weights(design, start.fold_weights) for design, _, start in batch if start])
         peak, errors = np.abs(starts).reshape(len(batch), -1).max(axis=1), np.zeros(len(batch))
         for streams in self._orders:
             wrong, sizes = np.zeros((len(batch), evaluator.classes)), np.zeros(evaluator.classes)
             for fold, rows in streams:
-                core.weights, y = starts[:, fold], evaluator.y[rows]
+                core.weights, core.lean[...], y = starts[:, fold % starts.shape[1]], 0, evaluator.y[rows]
                 predictions = core.replay(x[rows], y, labelled_rows(len(rows), evaluator.settings.labels))
                 wrong += sums_by_class(predictions != y, y, evaluator.classes)
                 sizes += class_sizes(y, evaluator.classes)
                 peak = np.maximum(peak, np.abs(core.weights).reshape(len(batch), -1).max(axis=1))
             errors = np.maximum(errors, evaluator.metric.figure(wrong, sizes))
-        price = min(1.0, FORGETTING_PRICE * evaluator.metric.overall.guess(evaluator.shares)[0])
-        errors += price * np.maximum(self._lost(batch, x) - MOST_FORGETTING, 0)
         class_errors = wrong / np.where(sizes, sizes, np.nan)
         return list(map(Validation, errors.tolist(), [np.nan] * len(batch), starts, peak, class_errors))

@@ -25,10 +25,11 @@ class RoughEnergy(NamedTuple):
         feature_bits, weights, bf = sum(design.read_bits), sum(design.has_weight), design.bf
         stored, decays, random = weights * design.bw, not loses_decay(design), design.rounding == "stochastic"
         noise = weights * design.rounding_bits * random
+        lean = design.guard.bit_length() + 1 if design.guard else 0
         if self.leaks:
-            score = 92 + 23 * bf + feature_bits * (25 + 6.6 * bf)
+            score = 92 + 23 * bf + 20 * lean + feature_bits * (25 + 6.6 * bf)
             return score + stored * (22 + 5 * decays) + 9 * noise + 334 * random
-        score = 1.5 + 0.8 * bf + feature_bits * (0.9 + 0.29 * bf)
+        score = 1.5 + 0.8 * bf + 0.7 * lean + feature_bits * (0.9 + 0.29 * bf)
         at_rest = stored * (0.05 + 0.2 * decays + 0.11 * design.has_clamp) + 11 * random
         writing = stepping if design.decay == "step" or not decays else 1
         return score + at_rest + self.labels * (writing * (0.77 * stored + 1.4 * feature_bits) + 0.36 * noise)

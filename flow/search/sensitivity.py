@@ -1,44 +1,19 @@
-"""The strategy for `--min-sensitivity`: class weights for learning on chip, and a bias for the loaded weights."""
+"""The strategy for `--min-sensitivity`: the bias at which trained weights just meet it."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import TargetError
-from svmgen.spec.design import MAX_CLASS_SHIFT
 
 from ..wording import percent
-from .candidate import Candidate, Pretrained, Validation
-from .class_weights import leaning
+from .candidate import Candidate, Pretrained
 from .evaluator import Evaluator
 from .folds import Rows
-from .tuning import Tuned, tune
 
 _USEFUL = 0.9  # of the false alarms that raising alarms at random would give
-
-
-def lean_to_sensitivity(evaluator: Evaluator, first: Tuned) -> Tuned:
-    """Double or halve the weight of +1, until the least one that meets the sensitivity is found."""
-    design, scaler, _ = first.candidate
-    shift, tried = design.class_shifts[1] - design.class_shifts[0], [first]
-    was_met = first.validation.error <= 1
-    while (tried[-1].validation.error <= 1) == was_met and abs(shift := shift + 1 - 2 * was_met) <= MAX_CLASS_SHIFT:
-        tried.append(tune(evaluator, replace(design, class_weights=leaning(shift)), [scaler]))
-    return min(tried, key=lambda each: each.validation.error)._replace(tried=sum(each.tried for each in tried))
-
-
-def check_learning(evaluator: Evaluator, learned: Validation) -> None:
-    """Refuse a sensitivity that the loaded weights could meet, but that the core would lose by learning."""
-    wanted, (false_alarms, missed) = evaluator.metric.min_sensitivity, learned.class_errors[:2]
-    if wanted is not None and 1 - missed < wanted - 1e-12:
-        reached = math.floor(100 * (1 - missed)) / 100
-        raise TargetError(
-            f"A core that learns cannot keep a sensitivity of {percent(wanted)} on validation rows, but it can keep "
-            f"{percent(reached)} with {percent(false_alarms)} false alarms: ask for that, or add --frozen."
-        )
 
 
 def at_sensitivity(evaluator: Evaluator, candidate: Candidate, start: Pretrained) -> Pretrained:

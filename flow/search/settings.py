@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 from svmgen.model.data import Dataset, Scaling
 from svmgen.model.golden.schedule import MAX_SAMPLES
@@ -12,6 +12,7 @@ from svmgen.spec.design import (
     MAX_BF,
     MAX_CLASSES,
     MAX_DIM,
+    MAX_GUARD,
     check_class_weight,
     check_gamma,
     check_lambda,
@@ -40,8 +41,9 @@ class Settings(CoreOptions):
         scaling: A `Scaling`, or only its method: "standard" still has its divisor chosen.
         samples: How many samples training gets. By default ten passes, kept within 10,000 to 100,000.
         classes: How many the data must have. By default any number will do.
-        reset_to: "zero", or "trained" for the weights that would else be loaded. `adapt` and `restore` imply that.
-        metric: What choices minimise: "error", or "balanced" for the mean of the classes' errors.
+        reset_to: The weights after reset: "trained", or "zero". `adapt` and `restore` imply the first.
+        metric: What choices minimise: "error", or "balanced" for the mean of the classes' errors. "auto" is
+            "balanced" where the error would hide a rare class, unless `error` is given.
         min_sensitivity: Of two classes, the share of +1 that a design must find. Choices then minimise false alarms.
         class_weight: A weight for some labels, or "balanced". By default it follows from the metric.
         adapt: Choose for a core that starts from trained weights, which it resets to, and goes on learning in order.
@@ -49,7 +51,9 @@ class Settings(CoreOptions):
         kernel: How many vectors a kernel front end has, or "auto". None is a linear core.
         vdd, rate: The supply voltage and the samples a second at which the core is costed. By default the voltage
             of least energy, and as many as that allows.
-        decay: As for `Design`. "auto" is "always", unless `adapt` chooses it.
+        guard: As for `Design`, or "auto" to have it chosen, as `adapt` and `min_sensitivity` do. A guarded core
+            must pass the field trial, and is frozen if none that learns does.
+        decay: As for `Design`. "auto" is "step" in a guarded core, and else "always".
 
     The other attributes are the options of `Design`.
     """
@@ -64,8 +68,8 @@ class Settings(CoreOptions):
     seed: int = 0
     name: str = "svm_sgd"
     classes: int | None = None
-    reset_to: str = "zero"
-    metric: str = "error"
+    reset_to: str = "trained"
+    metric: str = AUTO
     min_sensitivity: float | None = None
     class_weight: Mapping[str, int] | str | None = None
     adapt: bool = False
@@ -74,6 +78,12 @@ class Settings(CoreOptions):
     vdd: float | None = None
     rate: float | None = None
     decay: str = AUTO
+    guard: int | str | None = None  # type: ignore[assignment]
+
+    @property
+    def guarded(self) -> bool:
+        """Whether the core that is chosen must have a guard, and pass the field trial."""
+        return not self.frozen and (self.adapt or (self.guard, self.min_sensitivity) != (None, None))
 
     def __post_init__(self) -> None:
         for field in ("mismatch", "error"):
@@ -110,6 +120,10 @@ class Settings(CoreOptions):
             raise InputError("A frozen core cannot adapt: give --adapt or --frozen, and not both.")
         if self.adapt or self.restore:
             object.__setattr__(self, "reset_to", "trained")
+        if self.guarded and self.decay == "always":
+            raise InputError(
+                "This core gets a guard against forgetting, which decay on every sample would undo: leave out --decay."
+            )
         # Making a design refuses the rest now, and not after the search.
         design = _narrowest(self, self.lanes or 1, self.classes or 2)
         if self.frozen:
@@ -125,9 +139,10 @@ class Search(Settings):
     Attributes:
         candidates: How many designs the golden model tries, 20 to 100,000.
         front: The most designs on the front, 1 to 6.
-        arith, rounding, decay: Each is searched if it is "auto".
+        arith, rounding: Each is searched if it is "auto".
         lanes: As for `Design`, or "auto" to try the parallel core and folded ones.
         clock_gate: None tries both.
+        guard: Every core that learns has one, whose limit is searched unless it is given.
         keep_features: A core that learns reads every bit of every feature. `adapt` implies it.
         mismatch: If it is given, a core that learns keeps the scaling, B_X, B_F and weights that `design` chooses.
         kernel: Kernel cores join the linear ones, and the recommendation is held to the most accurate of all.
@@ -155,10 +170,13 @@ class Search(Settings):
                 "This search tries parallel cores that learn, which cannot be pipelined, because each sample needs the "
                 "weights that the one before it left: give --lanes a number, add --frozen, or leave out --pipeline."
             )
-        checked = replace(settings_of(self), kernel=self.kernel)
+        checked = with_guard(replace(settings_of(self), kernel=self.kernel))
         for name in ("gamma", "lambda_", "int_bits", "labels", "reset_to"):
             object.__setattr__(self, name, getattr(checked, name))
         duty_of(self)
+
+
+AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
 def duty_of(settings: Settings) -> Duty:
@@ -183,9 +201,28 @@ def settings_of(search: Search) -> Settings:
     """What `design` would be given for the same job, but for a linear core, and without the operating point."""
     given = {each.name: getattr(search, each.name) for each in fields(Settings)}
     settled = core_options(
-        search, decay=search.decay, clock_gate=bool(search.clock_gate), kernel=None, vdd=None, rate=None
+        search,
+        decay=search.decay,
+        guard=search.guard,
+        clock_gate=bool(search.clock_gate),
+        kernel=None,
+        vdd=None,
+        rate=None,
     )
     return Settings(**given | settled)
+
+
+def with_guard(settings: Settings) -> Settings:
+    """The same job, but a core that learns must have a guard."""
+    return settings if settings.frozen or settings.guarded else replace(settings, guard=AUTO)
+
+
+def without_learning(settings: AnySettings) -> AnySettings:
+    """The same job for a frozen core, less the options that only learning has."""
+    learning = ("adapt", "lanes", "rounding", "rounding_seed", "decay", "guard", "gamma_steps", "restore", "reset_to")
+    rates = ("gamma", "lambda_", "int_bits")
+    defaults: dict[str, Any] = {each.name: each.default for each in fields(settings) if each.name in learning + rates}
+    return replace(settings, frozen=True, **defaults)
 
 
 def narrowest_design(settings: Settings, data: Dataset) -> Design:
@@ -205,6 +242,8 @@ def narrowest_design(settings: Settings, data: Dataset) -> Design:
 def _narrowest(settings: Settings, dim: int, classes: int) -> Design:
     # There are no weights to freeze yet. Stages change no result, so they too are left until the core is chosen.
     options = core_options(settings, name=settings.name, frozen=False, pipeline=0)
+    if settings.guarded:
+        options |= {"decay": "step", "guard": MAX_GUARD if options["guard"] is None else options["guard"]}
     return Design(dim=dim, bx=1, bf=1, bw=1, gamma=settings.gamma or 0.5, classes=classes, **options)
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from svmgen.model.data import Scaler
 from svmgen.spec import Design
 from svmgen.spec.design import MAX_BW
-from svmgen.spec.options import DECAYS
 
 from .candidate import Candidate, Pretrained
+from .class_weights import Weights
 from .teacher import FeatureOrder
 
 BASELINE_BITS = 16
@@ -36,7 +36,8 @@ class Genes(NamedTuple):
     lambda_shift: int
     int_bits: int
     rounding: str
-    decay: str
+    guard: int | None
+    class_weights: Weights | None
     thinning: int = 0
     taper: int = 0
 
@@ -54,6 +55,7 @@ class Space:
         fixed: Genes that have one value only.
         features: For each scaler, how its features rank. Without them, every candidate reads all.
         start: The weights that every candidate carries.
+        guards, weightings: The guards and the class weights to choose among, in order. By default the template's.
     """
 
     template: Design
@@ -64,6 +66,8 @@ class Space:
     fixed: Mapping[str, Any] = field(default_factory=dict)
     features: Sequence[FeatureOrder] = ()
     start: Pretrained | None = None
+    guards: Sequence[int | None] = ()
+    weightings: Sequence[Weights | None] = ()
 
     @cached_property
     def _kept(self) -> list[int]:
@@ -91,14 +95,14 @@ class Space:
         sizes = (self.most_bx, self.most_bf, 4, _MOST_GAMMA_SHIFT - 3, _MOST_LAMBDA_SHIFT - 4, self.most_int_bits)
         highest = (len(self.scalers) - 1, *sizes, len(self._kept) * 2 // 3, len(_SLACKS) - 1)
         scaler, bx, bf, extra, *rates, thinning, taper = rng.integers(lowest, highest, endpoint=True).tolist()
-        words = _any(_ROUNDINGS, rng), _any(DECAYS, rng)
+        words = _any(_ROUNDINGS, rng), _any(self.guards, rng), _any(self.weightings, rng)
         least = self._allowed(Genes._make([scaler, bx, bf, 1, *rates, *words, thinning, taper]))
         return self.nearest_to(least._replace(bw=least.bw + extra))
 
     def near(self, parent: Candidate, rng: np.random.Generator) -> Candidate:
         """A mutation of the parent. B_W mostly follows γ and I, so that a step keeps its size in units."""
-        old, chance = self._genes[parent], rng.random(13).tolist()
-        steps = [(each < _MOVE_SHARE / 2) - (each > 1 - _MOVE_SHARE / 2) for each in chance[:9]]
+        old, chance = self._genes[parent], rng.random(14).tolist()
+        steps = map(_step, chance[:9])
         rescale, bx, bf, bw, gamma_shift, lambda_shift, int_bits, thinning, taper = steps
         far = 1 + int(3 * chance[9])
         new = Genes(
@@ -110,7 +114,8 @@ class Space:
             old.lambda_shift + lambda_shift * far,
             old.int_bits + int_bits,
             _any(_ROUNDINGS, rng) if chance[11] < 0.15 else old.rounding,
-            _any(DECAYS, rng) if chance[12] < 0.2 else old.decay,
+            _moved(self.guards, old.guard, chance[12]),
+            _moved(self.weightings, old.class_weights, chance[13]),
             old.thinning + thinning * (1 + (far == 3)),
             old.taper + taper,
         )
@@ -121,7 +126,8 @@ class Space:
         genes = self._allowed(wanted)
         if genes not in self._candidates:
             changes: dict[str, Any] = {
-                name: getattr(genes, name) for name in ("bx", "bf", "bw", "int_bits", "rounding", "decay")
+                name: getattr(genes, name)
+                for name in ("bx", "bf", "bw", "int_bits", "rounding", "guard", "class_weights")
             }
             changes |= {"gamma": 2.0**-genes.gamma_shift, "lambda_": 2.0**-genes.lambda_shift}
             if self.features:
@@ -154,8 +160,22 @@ class Space:
             within("thinning", 0, len(self._kept) - 1),
             within("taper", 0, (len(_SLACKS) - 1) * bool(self.features)),
         )
-        return Genes(wanted.scaler, bx, bf, bw, *learning, rounding, fixed.get("decay", wanted.decay), *features)
+        guard = _among(self.guards or [self.template.guard], wanted.guard)
+        class_weights = _among(self.weightings or [self.template.class_weights], wanted.class_weights)
+        return Genes(wanted.scaler, bx, bf, bw, *learning, rounding, guard, class_weights, *features)
 
 
-def _any(values: Sequence[str], rng: np.random.Generator) -> str:
-    return values[int(rng.integers(len(values)))]
+def _any(values: Sequence[Any], rng: np.random.Generator) -> Any:
+    return values[int(rng.integers(len(values)))] if values else None
+
+
+def _step(chance: float) -> int:
+    return (chance < _MOVE_SHARE / 2) - (chance > 1 - _MOVE_SHARE / 2)
+
+
+def _moved(values: Sequence[Any], old: Any, chance: float) -> Any:
+    return values[min(max(values.index(old) + _step(chance), 0), len(values) - 1)] if values else old
+
+
+def _among(values: Sequence[Any], wanted: Any) -> Any:
+    return wanted if wanted in values else values[len(values) // 2]

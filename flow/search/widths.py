@@ -18,6 +18,7 @@ from svmgen.spec.design import MAX_BF, MAX_BW, MAX_BX
 
 from .candidate import Candidate, Validation, can_be_built, core_predictions, mismatches, with_classifier
 from .evaluator import Evaluator
+from .field_trial import BRIEF, FULL
 from .metric import class_sizes, sums_by_class
 
 log = logging.getLogger(__name__)
@@ -127,9 +128,12 @@ class WidthSearch(LoadedCore):
                     yield design
 
     def _learns(self, classifier: Design) -> bool:
-        """Try ever more B_W, until learning on chip tracks floating point. Each attempt joins `trials`."""
+        """Try ever more B_W, until learning tracks floating point, and any guarded core passes the field trial.
+
+        Each attempt joins `trials`.
+        """
         most_loss = self.in_float.loss * LOSS_RATIO + LOSS_FLOOR * self.evaluator.allowance
-        most_error = self.in_float.error + ERROR_GAP * self.evaluator.allowance
+        most_error = min(self.in_float.error + ERROR_GAP * self.evaluator.allowance, 1)  # above 1 misses a sensitivity
         # Equation (11) keeps a truncated step from vanishing, and a rounded one can do with fewer bits.
         least = classifier.bw if classifier.rounding == "truncate" else classifier.bf
         for first in range(least, classifier.bw + _EXTRA_BW, _WIDTHS_AT_ONCE):
@@ -142,9 +146,11 @@ class WidthSearch(LoadedCore):
             log.info(
                 "Learning at B_X = %d, B_F = %d and B_W = %d to %d", classifier.bx, classifier.bf, first, designs[-1].bw
             )
-            validations = self.evaluator.validate([self.tuned._replace(design=design) for design in designs])
-            for design, (error, loss, *_) in zip(designs, validations, strict=True):
-                tracks = not loss > most_loss and error <= most_error
+            candidates = [self.tuned._replace(design=design) for design in designs]
+            for candidate, (error, loss, *_) in zip(candidates, self.evaluator.validate(candidates), strict=True):
+                design, tracks = candidate.design, not loss > most_loss and error <= most_error
+                if tracks and design.guard:
+                    tracks = all(self.evaluator.field_trials([candidate], each)[0].passed for each in (BRIEF, FULL))
                 self.trials.append(LearningTrial(design.bx, design.bf, design.bw, loss, error, tracks))
                 if tracks:
                     return True

@@ -1,6 +1,5 @@
 """A loaded data set, and its split into scaled training and test rows."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,13 +9,12 @@ from numpy.typing import NDArray
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES, check_seed
+from svmgen.spec.notices import warn
 
 from .encoding import Column
 from .scaling import Scaler, Scaling
 from .splitting import held_out_rows
 from .table import listed
-
-log = logging.getLogger(__name__)
 
 Labels = NDArray[np.int64]
 
@@ -72,6 +70,7 @@ class Dataset:
         group_names: The groups as text, in the order of their first rows, with those of a test file last.
         groups, groups_test: The index into `group_names` of each row of `x` and of `x_test`, or None.
         ordered: Whether the rows are in time order.
+        warnings: Those that reading the rows gave.
     """
 
     source: str
@@ -94,6 +93,7 @@ class Dataset:
     groups: Labels | None = None
     groups_test: Labels | None = None
     ordered: bool = False
+    warnings: tuple[str, ...] = ()
 
     @property
     def dim(self) -> int:
@@ -113,7 +113,7 @@ class Dataset:
         x_train, y_train, x_test, y_test, groups_train, groups_test = unscaled_split(self, seed)
         scaler = scaling if isinstance(scaling, Scaler) else (scaling or Scaling()).fit(x_train)
         if scaler.scaling.method == "none" and (clipped := float((np.abs(x_train) > 1).mean())):
-            log.warning("Unscaled, %.3g%% of the values lie outside [-1, 1] and are clipped.", 100 * clipped)
+            warn("Unscaled, %.3g%% of the values lie outside [-1, 1] and are clipped.", 100 * clipped)
         x_train, x_test = scaler.transform(x_train), scaler.transform(x_test)
         return Split(x_train, y_train, x_test, y_test, scaler, groups_train, groups_test)
 

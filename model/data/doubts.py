@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from svmgen.spec.notices import warn
+
 from .cells import Cells
 from .numbers import is_number
 from .table import Table, listed
@@ -38,7 +40,7 @@ def tell_of_features(table: Table, cells: Cells, features: Sequence[int]) -> Non
     for index in features:
         if doubt := _doubt(table, cells, index, next_most):
             message = "%s: %s %s. To leave it out, give %s."
-            log.warning(message, table.source, table.title(index), doubt, table.drop_options([index]))
+            warn(message, table.source, table.title(index), doubt, table.drop_options([index]))
     if text := [index for index in features if not cells.is_numeric(index)]:
         each = ", ".join(f"{table.title(index)} gives {len(cells.vocabulary(index))}" for index in text)
         log.info("%s: text becomes categories, with one feature for each value: %s.", table.source, each)

@@ -1,6 +1,5 @@
 """From a table's columns to numeric features."""
 
-import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +9,11 @@ import pandas as pd
 
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
+from svmgen.spec.notices import warn
 
 from .cells import Cells
 from .spelling import closest_spellings, spelling_key, unwrapped
 from .table import Table, check_size, listed, shown
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def _in_another_case(table: Table, names: Sequence[str], index_of: Mapping[str, 
     found = closest_spellings(lacking, spare, keep_case=False)
     if found := {name: key for name, key in found.items() if counts[spelling_key(name, False)] == 2}:
         message = "%s: %s stands for the training data's %s, which differs only in case."
-        log.warning(message, table.source, listed(list(found.values())), listed(list(found)))
+        warn(message, table.source, listed(list(found.values())), listed(list(found)))
     return found
 
 
@@ -83,7 +81,7 @@ def respelled(
         rows = values.isin(list(changed))
         text = values[row := int(rows.argmax())]
         by_case = [each for each, name in changed.items() if spelling_key(each, True) != spelling_key(name, True)]
-        log.warning(
+        warn(
             "%s: %s %s taken as another spelling of %s. Such spellings stand in %d of %d rows.%s",
             table.place(row, index),
             shown(text),
@@ -116,7 +114,7 @@ def encode(
                 row = int(unknown.argmax())
                 message = "%s: %s is none of the training values %s. Such a value sets no feature, in %d of %d rows."
                 known = listed(column.categories)
-                log.warning(message, table.place(row, index), shown(values[row]), known, unknown.sum(), len(x))
+                warn(message, table.place(row, index), shown(values[row]), known, unknown.sum(), len(x))
             x[:, end - width : end] = codes[:, None] == np.arange(width)
             x[values.isna(), end - width : end] = np.nan
     return x

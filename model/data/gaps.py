@@ -1,16 +1,14 @@
 """Rows that lack a value, and the columns that are the cause."""
 
-import logging
 from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.spec import InputError
+from svmgen.spec.notices import warn
 
 from .table import Table
-
-log = logging.getLogger(__name__)
 
 Mask = NDArray[np.bool_]
 _MOST_NAMED = 12
@@ -32,9 +30,7 @@ def complete_rows(table: Table, gaps: Mapping[int, Mask], label: int, suggest_dr
     cause = f"The gaps are {where}.{_remedy(table, gaps, features, lacking) if suggest_drop else ''}"
     if not complete.any():
         raise InputError(f"{table.source}: every row lacks a value. {cause}")
-    log.warning(
-        "%s: %d of %d rows lack a value and are dropped. %s", table.source, (~complete).sum(), len(lacking), cause
-    )
+    warn("%s: %d of %d rows lack a value and are dropped. %s", table.source, (~complete).sum(), len(lacking), cause)
     return complete
 
 

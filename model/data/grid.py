@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from svmgen.spec import InputError
+from svmgen.spec.notices import warn
 
 from .header import is_header, numbered_names
 from .numbers import is_missing_number, is_number
@@ -63,7 +64,7 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
     width = max(filled_length(cells) for _, cells in rows if len(cells) == usual)
     if header is not False and _has_row_names(rows, width):
         message = "%s: the header has no name for the first value of each row, so those are row names and are left out."
-        log.warning(message, source)
+        warn(message, source)
         names = rows[0][1]
         rows = [(line, cells if cells == names else cells[1:]) for line, cells in rows]
         width, header = width - 1, True
@@ -78,7 +79,7 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
         names = numbered_names(first) or first
         if header is None and not numbered_names(first) and 2 * sum(map(is_number, first)) > len(first):
             message = "%s: the first row is taken as names though most are numbers. If it is data, give --no-header."
-            log.warning(message, source)
+            warn(message, source)
         data = (grid != grid[0]).any(axis=1) if not all(map(is_number, names)) else lines > lines[0]
         if len(repeats := lines[~data][1:]):  # as in files that were joined
             log.info("%s: the header stands again in %s, and is passed over.", source, _some(repeats, line_word))
@@ -128,7 +129,7 @@ def _without_titles(source: str, rows: list[Row], usual: int, line_word: str) ->
             if any(len(cells) == usual for _, cells in rows[start:]):
                 return rows[start:]
             break
-        log.warning("%s, %s %d: %s is taken as a title.", source, line_word, line, shown(" ".join(filled)))
+        warn("%s, %s %d: %s is taken as a title.", source, line_word, line, shown(" ".join(filled)))
     raise InputError(f"{source} holds no rows of data.")
 
 
@@ -147,7 +148,7 @@ def _without_comments(source: str, rows: list[Row], usual: int, line_word: str) 
             del comments[above[-1]]
     if like_rows := [line for line, cells in comments.items() if _has_numbers_like(cells, kept[-1][1] if kept else [])]:
         message = "%s: # makes a comment of what looks like data, in %s. To have such a row read, take the # away."
-        log.warning(message, source, _some(like_rows, line_word))
+        warn(message, source, _some(like_rows, line_word))
     if others := sorted(comments.keys() - like_rows):
         log.info("%s: comments are passed over in %s.", source, _some(others, line_word))
     return kept

@@ -1,7 +1,6 @@
 """LIBSVM's rows: a label, then index:value for each feature that is not zero."""
 
 import io
-import logging
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -9,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.spec import InputError
+from svmgen.spec.notices import warn
 
 from .table import check_size, shown
-
-log = logging.getLogger(__name__)
 
 Line = tuple[int, str]
 _BATCH_CHARACTERS = 1 << 22
@@ -68,9 +66,9 @@ def check_finite(source: str, rows: SparseRows) -> None:
 def warn_of_shifted_indices(source: str, rows: int, own: range, trained: range) -> None:
     """Warn if new rows' indices seem to start elsewhere than a model's. A range starts at 0 if that index is used."""
     if own.start < trained.start:
-        log.warning("%s uses the index 0 and the model does not: one may count from 0, the other from 1.", source)
+        warn("%s uses the index 0 and the model does not: one may count from 0, the other from 1.", source)
     elif own.start > trained.start and (own.stop > trained.stop or rows >= _FEW_ROWS):
-        log.warning("The model uses the index 0 and %s does not: one may count from 0, the other from 1.", source)
+        warn("The model uses the index 0 and %s does not: one may count from 0, the other from 1.", source)
 
 
 def index_range(x: Any) -> range:

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ import pandas as pd
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_DIM
+from svmgen.spec.notices import gathered, warn
 
 from .cells import Cells, sorted_values
 from .dataset import Dataset, Labels
@@ -59,7 +61,9 @@ def load_data(
         ordered: Whether the rows are in time order, so that every split tests on later rows than it trains on.
     """
     reading: dict[str, Any] = {"label": label, "drop": drop, "header": header, "decimal": decimal, "case": case}
-    return load_like(None, source, test=test, positive=positive, group=group, ordered=ordered, **reading)
+    with gathered() as heard:
+        data = load_like(None, source, test=test, positive=positive, group=group, ordered=ordered, **reading)
+    return replace(data, warnings=tuple(heard)) if heard else data
 
 
 def load_like(
@@ -207,7 +211,7 @@ def sparse_indices(table: Table) -> range:
 def _is_empty(table: Table, cells: Cells, index: int) -> bool:
     empty = bool(pd.isna(cells.numbers(index) if cells.is_numeric(index) else cells.categories(index)).all())
     if empty:
-        log.warning("%s: %s holds no values, and is left out.", table.source, table.title(index))
+        warn("%s: %s holds no values, and is left out.", table.source, table.title(index))
     return empty
 
 
@@ -262,7 +266,7 @@ def _classes(
         place = table.place(rows[(labels == lone[0]).argmax()], index)
         if len(classes) == 3:
             raise InputError(f"{place}: {shown(lone[0])} is a third label, and no other row has it.{advice}")
-        log.warning("%s: no other row has the label %s.%s", place, shown(lone[0]), advice)
+        warn("%s: no other row has the label %s.%s", place, shown(lone[0]), advice)
     return classes
 
 

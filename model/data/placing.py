@@ -1,10 +1,10 @@
 """Where the features and the label of a trained model stand in a table of new rows."""
 
-import logging
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from svmgen.spec import InputError
+from svmgen.spec.notices import warn
 
 from .cells import Cells
 from .encoding import has_names, match_columns
@@ -13,8 +13,6 @@ from .libsvm import warn_of_shifted_indices
 from .loading import sparse_indices
 from .spelling import closest_spellings
 from .table import Table, listed
-
-log = logging.getLogger(__name__)
 
 
 class Placement(NamedTuple):
@@ -173,7 +171,7 @@ def _warn_of_other_columns(table: Table, layout: Layout, others: list[int]) -> N
         if own.stop != trained.stop:
             result = "the rest are ignored" if own.stop > trained.stop else "the rest count as zero"
             message = "%s has features up to the index %d, and the training data up to %d: %s."
-            log.warning(message, table.source, own.stop - 1, trained.stop - 1, result)
+            warn(message, table.source, own.stop - 1, trained.stop - 1, result)
         return
     known = {*_named_in(table, layout, "drop"), *_named_in(table, layout, "group")}
     given = [*layout.read_options.get("drop", []), layout.read_options.get("group")]
@@ -183,4 +181,4 @@ def _warn_of_other_columns(table: Table, layout: Layout, others: list[int]) -> N
         0, len(layout.unused_positions) - by_name
     ):
         message = "%s: the model has no use for %s, and ignores such a column. If it holds the groups, give --group."
-        log.warning(message, table.source, listed([table.keys()[index] for index in unknown]))
+        warn(message, table.source, listed([table.keys()[index] for index in unknown]))

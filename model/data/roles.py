@@ -1,16 +1,14 @@
 """Which column is the label."""
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
 
 from svmgen.spec.design import MAX_CLASSES
+from svmgen.spec.notices import warn
 
 from .cells import Cells
 from .table import Table
-
-log = logging.getLogger(__name__)
 
 _LABEL_NAMES = ("label", "labels", "target", "class", "y", "outcome", "diagnosis")
 _MANY_TEXTS = 100
@@ -27,7 +25,7 @@ def guess_label(table: Table, cells: Cells, kept: Sequence[int]) -> int:
     label, doubt = _by_values(table, cells, kept)
     if doubt:
         message = "%s: %s is taken as the label, but %s. If another column is the label, give --label."
-        log.warning(message, table.source, table.title(label), doubt)
+        warn(message, table.source, table.title(label), doubt)
     return label
 
 

@@ -1,7 +1,6 @@
 """The table in an xlsx file. pandas would fill the whole rectangle out to a sheet's farthest cell."""
 
 import io
-import logging
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -10,12 +9,11 @@ from itertools import compress, count
 from typing import Any
 
 from svmgen.spec import InputError
+from svmgen.spec.notices import warn
 
 from .grid import Row, filled_rows, table_from_grid
 from .numbers import cell_text
 from .table import Table, check_size, shown
-
-log = logging.getLogger(__name__)
 
 _Sheet = dict[int, dict[int, str]]  # the filled cells, by row from 1 and column from 0
 _LAST_ROW = 2**20
@@ -63,6 +61,6 @@ def _table_rows(source: str, sheet: _Sheet) -> Iterator[Row]:
     if stray := [(row, place) for row, cells in sheet.items() for place in cells if place >= width]:
         row, place = stray[0]
         message = "%s: %d cell(s) stand apart from the table and are passed over. The first is %s%d, with %s."
-        log.warning(message, source, len(stray), get_column_letter(place + 1), row, shown(sheet[row][place]))
+        warn(message, source, len(stray), get_column_letter(place + 1), row, shown(sheet[row][place]))
     check_size(source, len(sheet), width)
     return ((row, [cells.get(place, "") for place in range(width)]) for row, cells in sheet.items())

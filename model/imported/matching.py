@@ -1,6 +1,5 @@
 """Which of a data set's features and labels are which of an imported model's."""
 
-import logging
 from collections.abc import Container
 from dataclasses import dataclass
 
@@ -15,10 +14,9 @@ from svmgen.model.data.spelling import closest_spellings
 from svmgen.model.data.table import listed, shown
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
+from svmgen.spec.notices import warn
 
 from .foreign import ForeignKernel, ForeignLinear, ForeignModel
-
-log = logging.getLogger(__name__)
 
 Places = NDArray[np.intp]
 _ROUNDING = 1e-4  # of a score's terms, wide enough for a model in single precision
@@ -109,7 +107,7 @@ def match(model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> MatchedMo
             "%s fits %s with indices from 0 and from 1. By the training rows, %s is the model's feature number %d."
         )
         first = int(np.argmax(matches[0].places >= 0))
-        log.warning(message, data.source, model.source, shown(data.feature_names[first]), matches[0].places[first] + 1)
+        warn(message, data.source, model.source, shown(data.feature_names[first]), matches[0].places[first] + 1)
     places = matches[0].places
     if unused := [name for name, place in zip(data.feature_names, places, strict=True) if place < 0]:
         lack = (
@@ -117,9 +115,9 @@ def match(model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> MatchedMo
             if isinstance(model, ForeignKernel)
             else "has no weight for %s, so they load as zero"
         )
-        log.warning(f"In %s, %s {lack}.", data.source, model.source, listed(unused))
+        warn(f"In %s, %s {lack}.", data.source, model.source, listed(unused))
     if absent := np.delete(model.needs, places[places >= 0]).sum():
-        log.warning("%s lacks %d feature(s) of %s. They count as zero.", data.source, absent, model.source)
+        warn("%s lacks %d feature(s) of %s. They count as zero.", data.source, absent, model.source)
     return matches[0]
 
 
@@ -183,7 +181,7 @@ def _by_index(model: ForeignModel, data: Dataset) -> list[Places]:
             raise _other_count(model, data, count)
         starts = [first, 0] if first == 1 and count < model.dim else [first]
     elif first == 0 and not model.takes_index_zero:
-        log.warning("%s counts its features from 0, so its index 0 is the first of %s.", data.source, model.source)
+        warn("%s counts its features from 0, so its index 0 is the first of %s.", data.source, model.source)
         starts = [0]
     else:
         starts, trained = [model.first_index], range(model.first_index, model.first_index + model.dim)
@@ -197,7 +195,7 @@ def _by_index(model: ForeignModel, data: Dataset) -> list[Places]:
 def _by_position(model: ForeignModel, data: Dataset, x: Floats) -> list[Places]:
     if any(column.categories for column in data.columns):
         message = "%s has text columns, so make sure that %s has its features in this order: %s."
-        log.warning(message, data.source, model.source, listed(data.feature_names))
+        warn(message, data.source, model.source, listed(data.feature_names))
     if data.dim == model.dim:
         return [np.arange(data.dim)]
     readings = []

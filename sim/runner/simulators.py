@@ -4,7 +4,6 @@ cocotb's own runner is not used: it makes every signal public, which triples Ver
 cannot build hierarchically or in a path with spaces.
 """
 
-import logging
 import os
 import shutil
 import sys
@@ -16,8 +15,7 @@ import cocotb_tools.config as cocotb_config
 from find_libpython import find_libpython
 
 from svmgen.spec import InputError, ToolError, tools
-
-log = logging.getLogger(__name__)
+from svmgen.spec.notices import warn
 
 CORE_FILE = "core.v"
 HARNESS_FILE = "harness.v"
@@ -130,7 +128,7 @@ def choose_simulator(name: str | None) -> Simulator:
         if name == "verilator" or not tools.find("iverilog"):
             other = "" if name else ", or install the package iverilog"
             raise ToolError(f"{problem}: install it with `micromamba install -c conda-forge verilator`{other}.")
-        log.warning("%s, so this runs on Icarus, which is much slower.", problem)
+        warn("%s, so this runs on Icarus, which is much slower.", problem)
     if (version := tools.version("iverilog", "-V")) is None:
         raise ToolError("Icarus Verilog is missing: install the package iverilog, from Debian or conda-forge.")
     return Icarus("icarus", version)

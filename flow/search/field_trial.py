@@ -1,0 +1,232 @@
+"""The field trial of docs/methods/field-trial.md: what a life of learning leaves of a core's trained weights."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmgen.model.data.dataset import Labels
+from svmgen.model.golden import FixedPointSVM
+from svmgen.model.golden.arrays import Floats, Integers, class_numbers, row_slices
+from svmgen.model.golden.compiled import CompiledSVM, quick_learner
+from svmgen.model.golden.front_end import learner_features
+from svmgen.model.golden.recording import labelled_rows
+from svmgen.spec import Design
+
+from .folds import Rows
+from .metric import Metric, class_sizes, sums_by_class
+from .parts import thinned
+
+MOST_RISE = 0.01  # in error
+MOST_LOSS = 0.08  # in recall
+LEAST_LABELS = 10_000
+_LIVES = 100  # times the samples of training
+_WORK = 500_000_000  # the labels of a stream, times the weights
+_RARE = 0.5  # of an even share
+_AT_ONCE = 1 << 20
+
+
+class Effort(NamedTuple):
+    """The most rows that teach and that judge, the looks at a stream, the orders of rows, and enrolment's lengths."""
+
+    rows: int
+    judged: int
+    looks: int
+    orders: int
+    turns: tuple[int, ...]
+
+
+FULL = Effort(rows=50_000, judged=10_000, looks=24, orders=4, turns=(10, 100, 1000))
+BRIEF = Effort(rows=2000, judged=1500, looks=6, orders=2, turns=(20, 300))  # only weeds out candidates
+
+
+class Stage(NamedTuple):
+    """The worst look at a core in one part of the trial.
+
+    Attributes:
+        kind: "alone", "ordered", "shuffled" or "enrolment".
+        fed: The number of the class that was alone.
+        labels: How many labels the part's longest run gave.
+        before, after: Each class's error with the trained weights, and at that look. NaN for a class without rows.
+        strain: The largest loss at that look, as a multiple of its limit. Above 1 the core fails.
+        weights: The stored weights at that look.
+    """
+
+    kind: str
+    fed: int | None
+    labels: int
+    before: Floats
+    after: Floats
+    strain: float
+    weights: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class FieldTrial:
+    """How one core fared. `shares` are the classes' shares of the rows, and `rare` is the number of any rare class."""
+
+    stages: tuple[Stage, ...]
+    shares: Floats
+    rare: int | None
+
+    @property
+    def worst(self) -> Stage:
+        """The stage that came nearest to a limit, or went furthest past one."""
+        return max(self.stages, key=lambda each: each.strain)
+
+    @property
+    def passed(self) -> bool:
+        """Whether every stage stayed within the limits."""
+        return self.worst.strain <= 1
+
+
+class _Look(NamedTuple):
+    labels: int
+    before: Floats
+    after: Floats
+    weights: Integers
+
+
+class Field:
+    """Quantised rows in the file's order, on which cores with these features are tried.
+
+    `samples` are those of training. `labels` is the share of labelled rows for cores that adapt, whose streams are
+    judged by what they predict as the rows pass. It is None for others, which must be right at any moment.
+    """
+
+    def __init__(
+        self, design: Design, x: Integers, y: Labels, metric: Metric, samples: int, labels: float | None, effort: Effort
+    ) -> None:
+        self._metric, self._labels, self._effort = metric, labels, effort
+        numbers, sizes = class_numbers(y, design.classes), class_sizes(y, design.classes)
+        self.shares, self._present = sizes / len(y), np.flatnonzero(sizes)
+        rarest = int(self._present[sizes[self._present].argmin()])
+        self.rare = rarest if self.shares[rarest] < _RARE / len(self._present) else None
+        if metric.min_sensitivity is not None:
+            self.rare = 1
+
+        stream = thinned(np.arange(len(y)), y, effort.rows)
+        judged = thinned(np.arange(len(y)), y, effort.judged, least=effort.judged // max(design.classes, 4))
+        used = np.union1d(stream, judged)
+        self._x, self._y = learner_features(design, x[used]), y[used]
+        self._stream, self._judged = np.searchsorted(used, stream), np.searchsorted(used, judged)
+        self._runs = {int(each): self._stream[numbers[stream] == each] for each in self._present}
+        life = min(_LIVES * samples, _WORK // design.weight_count)
+        # A core without a guard need not pass, and shows its faults early.
+        self._life = max(life if effort is FULL and design.guard else 0, LEAST_LABELS)
+
+    def trials(self, designs: Sequence[Design], stored: Integers) -> list[FieldTrial]:
+        """The trial of each design, from these stored weights. None depends on which others are tried with it."""
+        cores = _Cores([each.learner for each in designs], stored, self._x, self._y)
+        frozen, rng = cores.errors(cores.new(), self._judged), np.random.default_rng(0)
+        worn = cores.new()
+        shuffled = list(self._wear(cores, worn, frozen, np.concatenate(self._shuffles(rng))))
+        parts: list[tuple[str, int | None, Iterator[_Look] | list[_Look]]] = [
+            *(("alone", fed, self._alone(cores, worn, frozen, rows, rng)) for fed, rows in self._runs.items()),
+            ("ordered", None, self._wear(cores, cores.new(), frozen, self._stream)),
+            ("shuffled", None, shuffled),
+            ("enrolment", None, self._enrolments(cores, frozen, rng)),
+        ]
+        stages = [self._worst(kind, fed, list(looks)) for kind, fed, looks in parts[len(self._runs) == 1 :]]
+        return [FieldTrial(each, self.shares, self.rare) for each in zip(*stages, strict=True)]
+
+    def _shuffles(self, rng: np.random.Generator) -> list[Rows]:
+        return [rng.permutation(self._stream) for _ in range(-(-LEAST_LABELS // len(self._stream)))]
+
+    def _orders(self, rows: Rows, rng: np.random.Generator) -> list[Rows]:
+        """In turn as recorded, from evenly spaced starts, and shuffled."""
+        count = self._effort.orders
+        return [
+            rng.permutation(rows) if index % 2 else np.roll(rows, -index * len(rows) // count) for index in range(count)
+        ]
+
+    def _alone(
+        self, cores: "_Cores", worn: Any, frozen: Floats, rows: Rows, rng: np.random.Generator
+    ) -> Iterator[_Look]:
+        """A pass that changes no weight and no lean leaves the core as it was, so no later pass can change any."""
+        for order, start in itertools.product(self._orders(rows, rng), (None, worn)):
+            core, labels, state = cores.new(start), 0, None
+            while state != (state := (core.weights.tobytes(), core.lean.tobytes())):
+                if labels >= LEAST_LABELS and not cores.are_guarded:
+                    break
+                core.fit(self._x[order], self._y[order])
+                labels += len(order)
+            yield _Look(labels, frozen, cores.errors(core, self._judged), core.weights.copy())
+
+    def _wear(self, cores: "_Cores", core: Any, frozen: Floats, cycle: Rows) -> Iterator[_Look]:
+        """The rows over and over. Looks are closer together at first, and as many again are spread over the life."""
+        looks, done, period = self._effort.looks, 0, len(self._stream)
+        if self._labels is not None:  # each takes a whole pass
+            looks, frozen = looks // 3, cores.errors(cores.new(), self._stream)
+        stops = np.union1d(np.geomspace(10, self._life, looks // 2), np.linspace(0, self._life, looks // 2 + 1)[1:])
+        for stop in np.unique(stops.round().astype(int)).tolist():
+            for start in range(done, stop, _AT_ONCE):
+                core.fit(self._x, self._y, cycle.take(np.arange(start, min(start + _AT_ONCE, stop)), mode="wrap"))
+            done = max(done, stop)
+            if self._labels is None:
+                yield _Look(stop, frozen, cores.errors(core, self._judged), core.weights.copy())
+            else:
+                rows = np.roll(cycle[done // period * period % len(cycle) :][:period], -done)
+                errors = cores.errors(core, rows, labelled_rows(period, self._labels))
+                done += period
+                yield _Look(stop, frozen, errors, core.weights.copy())
+
+    def _enrolments(self, cores: "_Cores", frozen: Floats, rng: np.random.Generator) -> Iterator[_Look]:
+        runs = list(zip(*(self._orders(rows, rng) for rows in self._runs.values()), strict=True))
+        for length, (index, by_class) in itertools.product(self._effort.turns, enumerate(runs)):
+            turns = np.arange(len(by_class)) if index < 2 else rng.permutation(len(by_class))
+            for order in (turns, turns[::-1]) if self._effort is FULL else [turns[:: (-1) ** index]]:
+                rows = np.concatenate([np.resize(by_class[each], length) for each in order])
+                core = cores.new().fit(self._x[rows], self._y[rows])
+                yield _Look(len(rows), frozen, cores.errors(core, self._judged), core.weights.copy())
+
+    def _worst(self, kind: str, fed: int | None, looks: Sequence[_Look]) -> list[Stage]:
+        strains, labels = np.array([self._strain(each, fed) for each in looks]), max(each.labels for each in looks)
+        return [
+            Stage(kind, fed, labels, look.before[run], look.after[run], float(strains[at, run]), look.weights[run])
+            for run, at in enumerate(strains.argmax(axis=0).tolist())
+            for look in [looks[at]]
+        ]
+
+    def _strain(self, look: _Look, fed: int | None) -> Floats:
+        lost, others = np.nan_to_num(look.after - look.before), self._present[self._present != fed]
+        losses = [lost[:, others].mean(axis=1) / MOST_LOSS]
+        if self.rare not in (None, fed):
+            losses.append(lost[:, self.rare] / MOST_LOSS)
+        if fed is None:
+            losses.append(lost @ self.shares / MOST_RISE)
+            if not self._metric.is_plain:
+                losses.append(lost[:, others].mean(axis=1) / MOST_RISE)
+        return np.asarray(np.max(losses, axis=0).round(9))
+
+
+class _Cores(NamedTuple):
+    """Learners with their trained weights, and the rows that they meet."""
+
+    designs: Sequence[Design]
+    stored: Integers
+    x: Integers
+    y: Labels
+
+    @property
+    def are_guarded(self) -> bool:
+        return all(each.guard for each in self.designs)
+
+    def new(self, like: CompiledSVM | FixedPointSVM | None = None) -> CompiledSVM | FixedPointSVM:
+        """As after reset, or with another's weights and leans."""
+        core = quick_learner(self.designs)
+        core.weights, core.lean[...] = (self.stored, 0) if like is None else (like.weights, like.lean)
+        return core
+
+    def errors(self, core: CompiledSVM | FixedPointSVM, rows: Rows, labelled: Any = None) -> Floats:
+        """By design and class. The core learns from any labelled rows as they pass."""
+        classes, x, y = self.designs[0].classes, self.x[rows], self.y[rows]
+        if labelled is None:
+            parts = row_slices(len(y), x.shape[1] + len(self.designs) * classes)
+            predictions = np.concatenate([core.predict(x[part]) for part in parts], axis=1)
+        else:
+            predictions = core.replay(x, y, labelled)
+        sizes = class_sizes(y, classes)
+        return np.asarray(sums_by_class(predictions != y, y, classes) / np.where(sizes, sizes, np.nan))

@@ -1,0 +1,45 @@
+"""What `--metric auto` means for a data set."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmgen.model.data import Dataset
+from svmgen.spec import Design
+from svmgen.spec.notices import warn
+from svmgen.spec.options import AUTO
+
+from ..wording import percent
+from .candidate import Candidate
+from .evaluator import Evaluator
+from .metric import hidden_class
+from .settings import Settings
+
+_PROBE: dict[str, Any] = {"bx": 8, "bf": 14, "bw": 20, "int_bits": 5, "lambda_": 2.0**-12, "rounding": "nearest"}
+_GAMMAS = (2.0**-3, 2.0**-5, 2.0**-7)
+_UNEVEN = 1.5  # the commonest class over the rarest
+
+
+def settled_metric(data: Dataset, settings: Settings) -> str:
+    """The balanced error if a linear SVM that minimises the error would neglect a rare class, and else the error."""
+    if settings.metric != AUTO:
+        return settings.metric
+    evaluator = Evaluator(data, replace(settings, metric="error"))
+    shares = evaluator.shares
+    if (settings.error, settings.min_sensitivity) != (None, None) or shares.max() < _UNEVEN * shares.min():
+        return "error"
+    probe = Design(dim=data.dim, classes=evaluator.classes, lanes=1, decay="step", **_PROBE)
+    designs = [replace(probe, gamma=gamma) for gamma in _GAMMAS]
+    tried = [
+        each for scaler in evaluator.scalers for each in evaluator.validate([Candidate(one, scaler) for one in designs])
+    ]
+    errors = np.nan_to_num(min(tried, key=lambda each: each.loss).class_errors)
+    if (rare := hidden_class(errors, shares)) is None:
+        return "error"
+    warn(
+        f"Only {percent(shares[rare])} of the rows are {data.classes[rare]!r}, and a linear core with the least error "
+        f"would miss {percent(errors[rare])} of them. So choices minimise the balanced error, in which each class "
+        "counts alike. To count each row alike, give --metric error."
+    )
+    return "balanced"
