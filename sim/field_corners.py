@@ -7,6 +7,7 @@ from functools import partial
 from svmgen.spec import Design
 
 from .corners import arithmetic_corners, first_place, label_for, lane_places, step_from
+from .reference import label_bits
 from .stimulus import signed_range
 from .transactions import IDLE, RESET, RESTORE, Sample, Script, Write, places, write_all
 
@@ -66,16 +67,21 @@ def guard_corners(design: Design, inside: Staging, outside: Staging) -> Script:
             return []
         return [*staged[0], Sample(staged[1], label_for(design, row, y), train), IDLE] * count
 
+    def leaning(row: int, y: int, distance: int) -> Script:
+        """One more sample than it takes to move the lean so far."""
+        shifts, label = design.class_shifts, label_bits(design, label_for(design, row, y))
+        return run(inside, row, y, (distance << (max(shifts) - shifts[label])) + 1)
+
     last = design.classifiers - 1
     for y in (1, -1):
-        yield from (RESET, *run(inside, last, y, limit + 1))
+        yield from (RESET, *leaning(last, y, limit))
         yield from (*run(inside, last, -y, train=False), *run(inside, last, y))
         yield from (*run(outside, last, -y), *run(inside, last, y, 2))
         if design.restore:
             yield from (RESTORE, *run(inside, last, y))
-        yield from run(inside, last, -y, 2 * limit + 1)
+        yield from leaning(last, -y, 2 * limit + 1)
     for row in range(last):  # the others share its rule, but each has a register of its own
-        yield from (RESET, *run(inside, row, 1, limit + 1))
+        yield from (RESET, *leaning(row, 1, limit))
 
 
 def _scoring_zero(design: Design, row: int, y: int) -> Staged:

@@ -47,8 +47,8 @@ class Reference:
 
     @property
     def lean(self) -> list[int]:
-        """The guard's count for each classifier."""
-        return list(self._model.lean.ravel().tolist())
+        """The whole part of the guard's count for each classifier."""
+        return list((self._model.lean.ravel() >> max(self.design.class_shifts)).tolist())
 
     @property
     def centres(self) -> NDArray[np.int64]:

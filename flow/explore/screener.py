@@ -14,6 +14,7 @@ from .workers import Workers
 
 _WORK_AT_ONCE = 2e9  # a task's weights times its samples, which take a second or two
 _SAFE_STRAIN = 0.8  # the full trial looks at a core more often than the brief one
+_MOST_STRAIN = 1.25
 _STRAIN_PRICE = 0.005  # in error
 _TRIED_AT_ONCE = 8
 
@@ -55,6 +56,15 @@ class Screener:
     def marked_down(self, candidate: Candidate) -> float:
         found = self.found[candidate]
         return found.expected + _STRAIN_PRICE * self._workers.evaluator.allowance * max(found.strain - _SAFE_STRAIN, 0)
+
+    def hopeful(self, errors: Errors) -> Errors:
+        """Those that were accurate enough for a brief field trial, and came near to passing it."""
+        found = self.found
+        return {
+            each: error
+            for each, error in errors.items()
+            if found[each].expected <= self.useful and found[each].strain <= _MOST_STRAIN
+        }
 
     def survivors(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Those that may be recommended: the frozen ones, and guarded ones that pass the full field trial."""

@@ -29,6 +29,7 @@ Costed = dict[Candidate, ExploredDesign]
 # Beside the recommended design, the front holds the most accurate and the cheapest within each further gap.
 _FRONT_GAPS = (-math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
 _COSTED = 200  # one candidate in so many is costed
+_TRIAL_ROUNDS = 4  # in each, the next best replace those that failed
 _MOSTLY = 0.7
 _FEW_LANES = 32
 _MOST_LOSS = 0.0075  # in error, that a core may lose for the sake of learning
@@ -99,10 +100,10 @@ def select(
 
     affordable = max(search.candidates // _COSTED + 1, 2 * search.front)
     workers.progress.step("Putting the best through the field trial", 0)
-    best = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
-    while failed := set(best) - set(screener.survivors(best)):
-        errors = {each: error for each, error in errors.items() if each not in failed}
-        best = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
+    for _ in range(_TRIAL_ROUNDS):
+        picked = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
+        best = screener.survivors(picked)
+        errors = {each: error for each, error in errors.items() if each in best or each not in picked}
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
     failing = set(found) - set(screener.survivors(list(found)))

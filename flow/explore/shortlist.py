@@ -85,7 +85,7 @@ def learning_cores(
     first_reference = reference + wide[baseline] - again[baseline]
     screener.useful = min(max(first_reference, wide[baseline]) + _USEFUL * allowance, 1)
     tried = evolution.run(space, starts, count, first_reference)
-    best = promising(tried, screener.energy, first_reference, count // _SHORTLIST + 1, allowance)
+    best = promising(screener.hopeful(tried), screener.energy, first_reference, count // _SHORTLIST + 1, allowance)
     screener.step(f"Judging the best {len(best)} again, on fresh folds and orders", 0.03, len(best))
     screener.errors([*best, *filter(None, [bound])], afresh=True)
     return Shortlist(baseline, {each: screener.marked_down(each) for each in best}, reference, len(wide) + len(tried))

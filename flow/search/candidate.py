@@ -69,6 +69,7 @@ class Validation(NamedTuple):
     fold_weights: Floats  # as the learner stores them, with the folds first
     peak: float  # the largest weight at any checkpoint
     class_errors: Floats  # NaN for a class without validation rows
+    worst_error: float = np.nan  # the metric's figure if each fold had stopped at its worst checkpoint
 
 
 def batches(candidates: Sequence[Candidate], most: int) -> list[list[Candidate]]:

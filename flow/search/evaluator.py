@@ -150,9 +150,10 @@ class Evaluator:
         units = np.array([1.0 if in_float else 2.0**design.score_fraction_bits for design in designs])
 
         stops, peak = checkpoints(self.samples), np.zeros(len(designs))
-        wrong, hinge = np.zeros((2, len(designs), self.classes))
+        hinge = np.zeros((len(designs), self.classes))
+        looks = np.zeros((len(stops), len(held_out), *hinge.shape))
         total = np.zeros((len(designs), len(held_out), *model.weights.shape[1:]))
-        for _ in train_through(model, x, y, place[np.transpose(folds.orders)], stops, len(designs)):
+        for stop in train_through(model, x, y, place[np.transpose(folds.orders)], stops, len(designs)):
             weights = model.weights.reshape(total.shape)
             total += weights
             peak = np.maximum(peak, np.abs(weights, dtype=float).reshape(len(designs), -1).max(axis=1))
@@ -160,13 +161,17 @@ class Evaluator:
                 judge.weights = weights[:, fold]
                 for part in row_slices(len(rows), len(designs) * designs[0].classifiers + self.data.dim):
                     scores, labels = judge.score(x[rows[part]]), y[rows[part]]
-                    wrong += sums_by_class(decide(scores, self.classes) != labels, labels, self.classes)
+                    missed = decide(scores, self.classes) != labels
+                    looks[stops.index(stop), fold] += sums_by_class(missed, labels, self.classes)
                     hinge += self._hinge(scores, labels, units)
-        sizes = len(stops) * class_sizes(y[np.concatenate(held_out)], self.classes)
+        rows_by_class = class_sizes(y[np.concatenate(held_out)], self.classes)
+        wrong, sizes = looks.sum(axis=(0, 1)), len(stops) * rows_by_class
+        worst = self.metric.share(looks, rows_by_class).max(axis=0).sum(axis=0)
         class_weights = 2.0 ** np.array([design.class_shifts for design in designs])
         errors, loss = self.metric.figure(wrong, sizes), np.vecdot(class_weights, hinge) / (class_weights @ sizes)
         class_errors = wrong / np.where(sizes, sizes, np.nan)
-        return list(map(Validation, errors.tolist(), loss.tolist(), total / len(stops), peak, class_errors))
+        weights = total / len(stops)
+        return list(map(Validation, errors.tolist(), loss.tolist(), weights, peak, class_errors, worst.tolist()))
 
     def field_trials(self, candidates: Sequence[Candidate], effort: Effort = FULL) -> list[FieldTrial]:
         """The field trial of each candidate on the training rows, from the weights that it carries."""

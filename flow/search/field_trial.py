@@ -22,7 +22,7 @@ from .parts import thinned
 MOST_RISE = 0.01  # in error
 MOST_LOSS = 0.08  # in recall
 LEAST_LABELS = 10_000
-_LIVES = 100  # times the samples of training
+_LIVES = 100  # times the training rows in order, and times the samples of training when they are shuffled
 _WORK = 500_000_000  # the labels of a stream, times the weights
 _RARE = 0.5  # of an even share
 _AT_ONCE = 1 << 20
@@ -113,19 +113,19 @@ class Field:
         self._x, self._y = learner_features(design, x[used]), y[used]
         self._stream, self._judged = np.searchsorted(used, stream), np.searchsorted(used, judged)
         self._runs = {int(each): self._stream[numbers[stream] == each] for each in self._present}
-        life = min(_LIVES * samples, _WORK // design.weight_count)
         # A core without a guard need not pass, and shows its faults early.
-        self._life = max(life if effort is FULL and design.guard else 0, LEAST_LABELS)
+        most = _WORK // design.weight_count if effort is FULL and design.guard else 0
+        self._ordered_life, self._life = (max(min(_LIVES * each, most), LEAST_LABELS) for each in (len(y), samples))
 
     def trials(self, designs: Sequence[Design], stored: Integers) -> list[FieldTrial]:
         """The trial of each design, from these stored weights. None depends on which others are tried with it."""
         cores = _Cores([each.learner for each in designs], stored, self._x, self._y)
         frozen, rng = cores.errors(cores.new(), self._judged), np.random.default_rng(0)
         worn = cores.new()
-        shuffled = list(self._wear(cores, worn, frozen, np.concatenate(self._shuffles(rng))))
+        shuffled = list(self._wear(cores, worn, frozen, np.concatenate(self._shuffles(rng)), self._life))
         parts: list[tuple[str, int | None, Iterator[_Look] | list[_Look]]] = [
             *(("alone", fed, self._alone(cores, worn, frozen, rows, rng)) for fed, rows in self._runs.items()),
-            ("ordered", None, self._wear(cores, cores.new(), frozen, self._stream)),
+            ("ordered", None, self._wear(cores, cores.new(), frozen, self._stream, self._ordered_life)),
             ("shuffled", None, shuffled),
             ("enrolment", None, self._enrolments(cores, frozen, rng)),
         ]
@@ -155,15 +155,15 @@ class Field:
                 labels += len(order)
             yield _Look(labels, frozen, cores.errors(core, self._judged), core.weights.copy())
 
-    def _wear(self, cores: "_Cores", core: Any, frozen: Floats, cycle: Rows) -> Iterator[_Look]:
+    def _wear(self, cores: "_Cores", core: Any, frozen: Floats, cycle: Rows, life: int) -> Iterator[_Look]:
         """The rows over and over. Looks are closer together at first, and as many again are spread over the life."""
         looks, done, period = self._effort.looks, 0, len(self._stream)
         if self._labels is not None:  # each takes a whole pass
             looks, frozen = looks // 3, cores.errors(cores.new(), self._stream)
-        stops = np.union1d(np.geomspace(10, self._life, looks // 2), np.linspace(0, self._life, looks // 2 + 1)[1:])
+        stops = np.union1d(np.geomspace(10, life, looks // 2), np.linspace(0, life, looks // 2 + 1)[1:])
         for stop in np.unique(stops.round().astype(int)).tolist():
             for start in range(done, stop, _AT_ONCE):
-                core.fit(self._x, self._y, cycle.take(np.arange(start, min(start + _AT_ONCE, stop)), mode="wrap"))
+                core.fit(self._x, self._y, np.resize(np.roll(cycle, -start), min(_AT_ONCE, stop - start)))
             done = max(done, stop)
             if self._labels is None:
                 yield _Look(stop, frozen, cores.errors(core, self._judged), core.weights.copy())

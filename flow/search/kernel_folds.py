@@ -12,7 +12,7 @@ from svmgen.model.kernel.examples import Examples
 
 from .evaluator import Evaluator
 from .folds import Rows
-from .metric import class_sizes, sums_by_class
+from .metric import Metric, class_sizes, sums_by_class
 
 Labeller = Callable[[Floats], Labels]
 
@@ -32,7 +32,8 @@ class RowScores(NamedTuple):
 class KernelFolds:
     """As many of the evaluator's folds as it takes to judge a machine, since each costs a run of training.
 
-    With a `teacher`, which labels rows that are not scaled, machines learn its labels and are chosen by them.
+    With a `teacher`, which labels rows that are not scaled, machines learn its labels and are chosen by them. The
+    rows of each true class then count alike, so that a rare one keeps the recall that the teacher gave it.
 
     Attributes:
         labels: What a machine should give each training row.
@@ -41,6 +42,7 @@ class KernelFolds:
 
     def __init__(self, evaluator: Evaluator, teacher: Labeller | None = None) -> None:
         self._evaluator, self._teacher, self._metric = evaluator, teacher, evaluator.metric.overall
+        self._counting = Metric(balanced=True) if teacher else self._metric
         self.labels = evaluator.y if teacher is None else teacher(evaluator.x)
         folds = evaluator.folds()
         count = next((each for each in range(1, folds.count) if self._suffice(folds.validation[:each])), folds.count)
@@ -69,7 +71,7 @@ class KernelFolds:
         else:
             own = y[:, None] == np.arange(scores.shape[1])
             leads = (scores[own] - np.where(own, -np.inf, scores).max(axis=1)) / 2
-        weights = self._metric.row_weights(y, self._evaluator.classes)
+        weights = self._counting.row_weights(self._evaluator.y[judged.rows], self._evaluator.classes)
         return float(np.average(1 - np.tanh(leads / (2 * _SOFTNESS)), weights=weights) / 2)
 
     def errors(self, held_out: RowScores) -> tuple[float, Floats]:
@@ -80,20 +82,21 @@ class KernelFolds:
 
     def _suffice(self, parts: Sequence[Rows]) -> bool:
         sizes = class_sizes(self._evaluator.y[np.concatenate(parts)], self._evaluator.classes)
-        return bool(sizes.sum() >= _ENOUGH_ROWS and sizes.min() >= (1 if self._metric.is_plain else _ENOUGH_OF_A_CLASS))
+        least = 1 if self._counting.is_plain else _ENOUGH_OF_A_CLASS
+        return bool(sizes.sum() >= _ENOUGH_ROWS and sizes.min() >= least)
 
-    def _taught(self, rows: Rows) -> tuple[Floats, Labels, int]:
-        """Rows, labels, and how many are real. A teacher labels blends of two rows too, to show its boundary."""
-        x, y = self._evaluator.x[rows], self.labels[rows]
+    def _taught(self, rows: Rows) -> tuple[Floats, Labels, Floats]:
+        """Rows, labels and weights. A teacher labels blends of two rows too, to show its boundary."""
+        evaluator, classes = self._evaluator, self._evaluator.classes
+        x, y = evaluator.x[rows], self.labels[rows]
         if self._teacher is None:
-            return x, y, len(rows)
-        rng, count = np.random.default_rng(self._evaluator.seed), min(4 * len(rows), _MOST_BLENDS)
-        near, far = x[rng.integers(len(x), size=(2, count))]
+            return x, y, np.array(evaluator.class_weights or (1,) * classes, float)[class_numbers(y, classes)]
+        rng, count = np.random.default_rng(evaluator.seed), min(4 * len(rows), _MOST_BLENDS)
+        weights = self._counting.row_weights(evaluator.y[rows], classes)
+        near, far = x[rng.choice(len(x), (2, count), p=weights / weights.sum())]
         blends = near + rng.uniform(0, 0.5, (count, 1)) * (far - near)
-        return np.vstack([x, blends]), np.concatenate([y, self._teacher(blends)]), len(rows)
+        weights = np.append(weights, np.full(count, min(1.0, len(rows) / count)))  # together no more than the rows
+        return np.vstack([x, blends]), np.concatenate([y, self._teacher(blends)]), weights
 
-    def _scaled(self, scaler: Scaler, x: Floats, y: Labels, real: int) -> Examples:
-        classes, given = self._evaluator.classes, self._evaluator.class_weights
-        weights = np.array(given or (1,) * classes, float)[class_numbers(y, classes)]
-        weights[real:] *= min(1.0, real / max(len(y) - real, 1))  # the blends together count no more than the rows
-        return Examples(scaler.transform(x), y, classes, weights, len(y))
+    def _scaled(self, scaler: Scaler, x: Floats, y: Labels, weights: Floats) -> Examples:
+        return Examples(scaler.transform(x), y, self._evaluator.classes, weights, len(y))

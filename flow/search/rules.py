@@ -47,6 +47,8 @@ def guarded_rules(
         "class_weights": evaluator.weightings,
     }
     designs = [replace(wide, **dict(zip(grid, each, strict=True))) for each in itertools.product(*grid.values())]
+    if not given.gamma:  # the grid is of the largest step, which a class weight multiplies
+        designs = [replace(each, gamma=each.gamma / 2 ** max(each.class_shifts)) for each in designs]
     candidates = [Candidate(design, scaler, start) for scaler, start in starts for design in designs]
     log.info("Replaying held-out rows with %s rules for learning", f"{len(candidates):,}")
     tried = dict(zip(candidates, evaluator.validate(candidates), strict=True))

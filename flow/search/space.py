@@ -96,6 +96,7 @@ class Space:
         highest = (len(self.scalers) - 1, *sizes, len(self._kept) * 2 // 3, len(_SLACKS) - 1)
         scaler, bx, bf, extra, *rates, thinning, taper = rng.integers(lowest, highest, endpoint=True).tolist()
         words = _any(_ROUNDINGS, rng), _any(self.guards, rng), _any(self.weightings, rng)
+        rates[0] += _largest_shift(words[2] or self.template.class_weights)
         least = self._allowed(Genes._make([scaler, bx, bf, 1, *rates, *words, thinning, taper]))
         return self.nearest_to(least._replace(bw=least.bw + extra))
 
@@ -145,7 +146,10 @@ class Space:
         def within(name: str, lowest: int, highest: int) -> int:
             return int(fixed.get(name, max(min(getattr(wanted, name), highest), lowest)))
 
-        rounding, gamma_shift = fixed.get("rounding", wanted.rounding), within("gamma_shift", 1, _MOST_GAMMA_SHIFT)
+        guard = _among(self.guards or [self.template.guard], wanted.guard)
+        class_weights = _among(self.weightings or [self.template.class_weights], wanted.class_weights)
+        most_gamma_shift = _MOST_GAMMA_SHIFT + _largest_shift(class_weights)
+        rounding, gamma_shift = fixed.get("rounding", wanted.rounding), within("gamma_shift", 1, most_gamma_shift)
         bx, bf = within("bx", 1, self.most_bx), within("bf", fixed.get("int_bits", 0) + 1, self.most_bf)
         int_bits = min(within("int_bits", 0, self.most_int_bits), bf - 1)
         step_bits = gamma_shift + int_bits
@@ -160,13 +164,15 @@ class Space:
             within("thinning", 0, len(self._kept) - 1),
             within("taper", 0, (len(_SLACKS) - 1) * bool(self.features)),
         )
-        guard = _among(self.guards or [self.template.guard], wanted.guard)
-        class_weights = _among(self.weightings or [self.template.class_weights], wanted.class_weights)
         return Genes(wanted.scaler, bx, bf, bw, *learning, rounding, guard, class_weights, *features)
 
 
 def _any(values: Sequence[Any], rng: np.random.Generator) -> Any:
     return values[int(rng.integers(len(values)))] if values else None
+
+
+def _largest_shift(class_weights: Weights | None) -> int:
+    return max(class_weights or [1]).bit_length() - 1
 
 
 def _step(chance: float) -> int:

@@ -55,6 +55,9 @@ def tune(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -> T
     good = list(tried)
     if given.int_bits is not None:
         good = [each for each in good if integer_bits(tried[each].peak) <= given.int_bits] or good
+    if given.kernel is not None:  # the steps that lower the loss most leave the weights at the mercy of the last rows
+        most_worst = min(tried[each].worst_error for each in good) + ERROR_SLACK * allowance
+        good = [each for each in good if tried[each].worst_error <= most_worst]
     most_loss = min(tried[each].loss for each in good) * (1 + LOSS_SLACK) + 1e-3 * allowance
     good = [each for each in good if tried[each].loss <= most_loss]
     most_error = min(tried[each].error for each in good) + ERROR_SLACK * allowance

@@ -97,7 +97,7 @@ class ParallelCore(LearningCore):
         gated = self.techniques.isolate_operands or self.techniques.speculative_update
         inside = scope.signal(f"{name}inside_margin" if gated else f"{name}stepping")
         if self.design.guard:
-            stepping = self._guarded(scope, name, Guard(self.design.guard), inside, nets["learning"], negative[0])
+            stepping = self._guarded(scope, name, inside, nets, negative[0])
         else:
             stepping = masked(scope, f"{name}stepping", inside, nets["learning"]) if gated else inside
         nets, clock = nets | self.step_control(scope, name, stepping, negative), None
@@ -110,10 +110,12 @@ class ParallelCore(LearningCore):
         scope.place(f"{name}margin", self.margin, total=outputs["total"], negative=negative[0], at_most_one=inside)
         return outputs | {"overflow": self.taken_overflow(outputs["overflow"], stepping)}
 
-    def _guarded(self, scope: Scope, name: str, guard: Guard, inside: Value, learning: Value, negative: Value) -> Value:
+    def _guarded(self, scope: Scope, name: str, inside: Value, nets: Nets, negative: Value) -> Value:
         """Keep a classifier's lean, and return whether the classifier steps."""
+        guard = Guard.of(self.design)
         lean = scope.signal(f"{name}lean", guard.width)
-        ruled = scope.place(f"{name}guard", guard, lean=lean, negative=negative, training=learning, in_margin=inside)
+        sample = {"negative": negative, "weighting": nets["weighting"], "training": nets["learning"]}
+        ruled = scope.place(f"{name}guard", guard, lean=lean, in_margin=inside, **sample)
         scope.flip_flop(lean, ruled["next_lean"], ruled["counting"])
         return ruled["stepping"]
 

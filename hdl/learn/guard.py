@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from amaranth.hdl import Const, Mux
+from amaranth.hdl import Const, Mux, Value
 from amaranth.lib.wiring import In, Out, Signature
+
+from svmgen.spec import Design
 
 from ..arith.circuit import Arithmetic, Bit, Circuit
 from ..arith.shifting import chosen
 from ..arith.words import Word
+from ..build.logic import count_bits
 from ..build.scope import Scope
+from .step_size import weighting_shifts
 
 
 @dataclass(frozen=True)
@@ -18,27 +22,40 @@ class Guard(Arithmetic):
 
     `stepping` says that the classifier takes the step. While `counting` is high, the register must take `next_lean`.
     Both are low without `training`. `in_margin` comes late and glitches, so it passes one gate to each.
+
+    `places` has, for each value of `weighting`, the bit of the lean at which a sample counts. The highest is worth 1.
     """
 
     limit: int
+    places: tuple[int, ...]
 
     suffix = "guard"
     summary = "The guard: lean counts steps up for y = +1 and down for y = -1, and no step may take it past its limit."
 
+    @classmethod
+    def of(cls, design: Design) -> "Guard":
+        shifts = weighting_shifts(design)
+        return cls(design.guard or 0, tuple(each - min(shifts) for each in shifts))
+
+    @property
+    def fraction(self) -> int:
+        return max(self.places)
+
     @property
     def width(self) -> int:
-        return self.limit.bit_length() + 1
+        return self.limit.bit_length() + 1 + self.fraction
 
     @property
     def signature(self) -> Signature:
-        inputs = {"lean": In(self.width), "negative": In(1), "training": In(1), "in_margin": In(1)}
-        return Signature({**inputs, "stepping": Out(1), "counting": Out(1), "next_lean": Out(self.width)})
+        sample = {"negative": In(1), "weighting": In(count_bits(len(self.places))), "training": In(1)}
+        outputs = {"stepping": Out(1), "counting": Out(1), "next_lean": Out(self.width)}
+        return Signature({"lean": In(self.width), **sample, "in_margin": In(1), **outputs})
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         lean = circuit.inputs["lean"]
         [negative], [training], [inside] = (circuit.inputs[port] for port in ("negative", "training", "in_margin"))
         at_top, at_bottom, at_zero = (
-            _equals(circuit, name, lean, value)
+            _equals(circuit, name, lean[self.fraction :], value)
             for name, value in (("at_top", self.limit), ("at_bottom", -self.limit), ("at_zero", 0))
         )
         at_limit = chosen(circuit, "at_limit", negative, at_bottom, at_top)
@@ -47,24 +64,35 @@ class Guard(Arithmetic):
         opposed = chosen(circuit, "opposed", negative, above_zero, lean[-1])
         counting = circuit.joined("or", "count", circuit.joined("and", "returning", training, opposed), stepping)
 
-        # A count passes a run of ones upward, and of zeros downward. The run is found first, so y moves few gates.
-        following = [~lean[0]]
-        passing = circuit.joined("xor", "wrapping", lean[0], negative)
-        for index, bit in enumerate(lean[1:], start=1):
-            following.append(circuit.joined("xor", f"counted_{index}", bit, passing))
-            in_run = circuit.joined("xor", f"in_run_{index}", bit, ~lean[0])
-            passing = circuit.joined("and", f"passing_{index}", passing, in_run)
+        # A count flips the bit at its place, and passes on through ones upward and through zeros downward.
+        following, flips = [], list[Bit]()
+        for index, bit in enumerate(lean):
+            if index in self.places:
+                flips.append(
+                    _equals(circuit, f"at_{index}", circuit.inputs.get("weighting", ()), self.places.index(index))
+                )
+            flip = circuit.joined("or", f"flip_{index}", *flips)
+            following.append(circuit.joined("xor", f"counted_{index}", bit, flip))
+            flips = [
+                circuit.joined("and", f"passing_{index}", flip, circuit.joined("xor", f"run_{index}", bit, negative))
+            ]
         return {"stepping": [stepping], "counting": [counting], "next_lean": following}
 
     def behave(self, scope: Scope) -> None:
-        lean, negative, width = scope["lean"], scope["negative"], self.width
-        at_top = scope.equals("at_top", lean, self.limit)
-        at_bottom = scope.equals("at_bottom", lean, -self.limit % (1 << width))
+        negative, width = scope["negative"], self.width
+        whole = scope.wire("whole", scope["lean"][self.fraction :])
+        at_top = scope.equals("at_top", whole, self.limit)
+        at_bottom = scope.equals("at_bottom", whole, -self.limit % (1 << len(whole)))
         stepping = scope.drive("stepping", scope["training"] & scope["in_margin"] & ~Mux(negative, at_bottom, at_top))
-        above_zero = scope.compute("above_zero", lean, ">", Const(0, width), signed=True)
-        scope.drive("counting", stepping | scope["training"] & Mux(negative, above_zero, lean[-1]))
-        change = scope.wire("change", Mux(negative, Const((1 << width) - 1, width), Const(1, width)))
-        scope.drive("next_lean", scope.compute("moved", lean, "+", change, width))
+        above_zero = scope.compute("above_zero", whole, ">", Const(0, len(whole)), signed=True)
+        scope.drive("counting", stepping | scope["training"] & Mux(negative, above_zero, whole[-1]))
+        change: Value = Const(0, width)
+        for code, place in enumerate(self.places):
+            signed = Mux(negative, Const(-(1 << place) % (1 << width), width), Const(1 << place, width))
+            if self.fraction:
+                signed = Mux(scope.equals(f"at_{place}", scope["weighting"], code), signed, change)
+            change = scope.wire(f"change_{code}", signed)
+        scope.drive("next_lean", scope.compute("moved", scope["lean"], "+", change, width))
 
 
 def _equals(circuit: Circuit, name: str, bits: Sequence[Bit], value: int) -> Bit:

@@ -4,7 +4,7 @@
 /* The fields of Constants in fixed.py, and then the generator of stochastic rounding. */
 typedef struct {
     int64_t dropped, padding, unit_margin, fraction, step_shift, decay_shift, last_gamma_step, always_decays;
-    int64_t guard, lowest, highest;
+    int64_t guard, lean_shift, lowest, highest;
     int64_t random_bits, length, tap, window;
 } Rule;
 
@@ -67,7 +67,8 @@ void advance(const Job *job)
             const int64_t row = job->order[step * job->order_step_stride + run * job->order_run_stride];
             const int64_t label = job->labels[row], learns = !job->learns || job->learns[step];
             const WORD *x = job->rows + row * places, drawn = learns ? draw(&rule) : 0;
-            const WORD size = (WORD)1 << (rule.step_shift + job->shifts[run * (job->classes + 1) + label]);
+            const int64_t class_shift = job->shifts[run * (job->classes + 1) + label];
+            const WORD size = (WORD)1 << (rule.step_shift + class_shift);
             int64_t best = 0, winner = 0;
             for (int64_t k = 0; k < classifiers; k++) {
                 WORD *w = job->weights + (run * classifiers + k) * places;
@@ -76,8 +77,9 @@ void advance(const Job *job)
                 int stepping = learns && sign * sum <= margin;
                 if (learns && rule.guard) {
                     int64_t *lean = job->lean + run * classifiers + k;
-                    stepping &= sign * *lean < rule.guard;
-                    *lean += sign * (stepping || sign * *lean < 0);
+                    const int64_t toward_label = sign * (*lean >> rule.lean_shift);
+                    stepping &= toward_label < rule.guard;
+                    *lean += sign * ((int64_t)(stepping || toward_label < 0) << class_shift);
                 }
                 if (k == 0 || sum > best)
                     best = sum, winner = k;

@@ -44,6 +44,7 @@ class Constants(NamedTuple):
     last_gamma_step: Any
     always_decays: Any
     guard: Any  # 0 for none
+    lean_shift: Any  # the fraction bits of its count
     lowest: Any
     highest: Any
 
@@ -62,6 +63,7 @@ class Constants(NamedTuple):
             last_gamma_step=design.gamma_steps - 1,
             always_decays=int(design.decay == "always"),
             guard=design.guard or 0,
+            lean_shift=max(design.class_shifts),
             lowest=-(1 << (design.bw - 1)),
             highest=(1 << (design.bw - 1)) - 1,
         )
@@ -91,7 +93,8 @@ class FixedPointSVM:
     from when the model is made, as a core does from reset: loading weights does not restart it.
 
     Attributes:
-        lean: The guard's count for each run and classifier. It starts at zero, and loading weights leaves it alone.
+        lean: The guard's count for each run and classifier, in steps with a class weight of 1. It starts at zero, and
+            loading weights leaves it alone.
     """
 
     def __init__(self, design: Design | Sequence[Design], runs: int | None = None) -> None:
@@ -136,7 +139,7 @@ class FixedPointSVM:
         column = np.array(values, self._dtype).reshape(-1, *(1,) * len(self._run_shape))
         return (
             column
-            if name in ("unit_margin", "step_shift", "last_gamma_step", "always_decays", "guard")
+            if name in ("unit_margin", "step_shift", "last_gamma_step", "always_decays", "guard", "lean_shift")
             else np.tile(column, self._run_shape)
         )
 
@@ -256,11 +259,11 @@ class FixedPointSVM:
         shifts = self._class_shifts[np.arange(len(self._class_shifts)), number]
         return shifts[0] if len(shifts) == 1 else shifts.reshape(-1, *(1,) * len(self._run_shape))
 
-    def _guard(self, sign: Integers, inside_margin: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def _guard(self, sign: Integers, inside_margin: NDArray[np.bool_], class_shift: Any) -> NDArray[np.bool_]:
         """Which classifiers step. The lean follows each step, and each label that opposes it."""
-        limit, toward_label = self._constants.guard, sign * self.lean[..., None]
+        limit, toward_label = self._constants.guard, sign * (self.lean[..., None] >> self._constants.lean_shift)
         stepping = inside_margin & ((toward_label < limit) | (limit == 0))
-        self.lean += (sign * (stepping | (toward_label < 0)) * (limit > 0))[..., 0].astype(np.int64)
+        self.lean += ((sign * (stepping | (toward_label < 0)) * (limit > 0)) << class_shift)[..., 0].astype(np.int64)
         return np.asarray(stepping)
 
     def _advance(
@@ -271,10 +274,11 @@ class FixedPointSVM:
             x = x[..., None, :]
         sign = np.asarray(y)[..., None].astype(self._dtype)
         inside_margin = sign * score <= constants.unit_margin  # rule 5
-        stepping = self._guard(sign, inside_margin) if self._has_guard else inside_margin
+        class_shift = self._class_shift(number)
+        stepping = self._guard(sign, inside_margin, class_shift) if self._has_guard else inside_margin
 
         # Rule 6. W is whole, so it can stand outside the floor.
-        change = x * ((sign * stepping) << (constants.step_shift + self._class_shift(number) - halvings))
+        change = x * ((sign * stepping) << (constants.step_shift + class_shift - halvings))
         change -= self._weights << (constants.decay_shift - halvings)
         if self._offsets:
             change += self._offsets.draw()

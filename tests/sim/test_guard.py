@@ -15,6 +15,7 @@ FAULTS = {
     "a limit stops both sides": ("parallel", "guard", "negative ? at_bottom : at_top", "at_bottom | at_top"),
     "only steps count": ("parallel", "guard", "returning | stepping", "stepping"),
     "predictions count": ("folded", "guard", "training & opposed", "opposed"),
+    "a light class counts as a heavy one": ("folded", "guard", "passing_3 | at_4", "passing_3 | at_4 | at_1"),
     "a label passes zero without a step": ("parallel", "guard", "lean_2_n & at_zero_n", "lean_2_n"),
 }
 

@@ -76,13 +76,14 @@ def exact_offset(design, sample, index):
     return Fraction(sum((a[sample * n + j] ^ index >> n - 1 - j & 1) << j for j in range(n)), 2**n)
 
 
-def exact_guard(design, lean, weights, x, y):
+def exact_guard(design, lean, weights, x, y, class_weight):
     """Whether the guard lets the classifier change, and its lean afterwards."""
     if not design.guard:
         return True, 0
-    if lean == y * design.guard:
+    if math.floor(lean) == y * design.guard:
         return False, lean
-    return True, lean + y if y * real_score(design, weights, x) <= 1 or y * lean < 0 else lean
+    counts = y * real_score(design, weights, x) <= 1 or y * math.floor(lean) < 0
+    return True, lean + counts * y * Fraction(class_weight, max(design.class_weights or [1]))
 
 
 def exact_step(design, weights, x, y, sample=0, class_weight=1, gamma_shift=0):

@@ -100,6 +100,7 @@ class FoldedCore(LearningCore):
         negative = self._negative(scope, "negative", label, sweep["data_row"])
         step = self.step_control(scope, "", stepping, self.isolated(scope, "learned_negative", negative, updating))
         step |= self.step_size(scope, taken, step["negative"], label)
+        sweep["weighting"] = step["weighting"]
         word, bias = scope.signal("word", self.memories["weights"].width), scope.signal("bias", design.bw)
         features = self._features(scope, sweep)
         noise, bias_noise = self._noise(scope, sweep)
@@ -238,10 +239,11 @@ class FoldedCore(LearningCore):
         """Whether the row that is being judged will step. The rows share any guard, and each has its own lean."""
         if not self.design.guard:
             return inside
-        guard = Guard(self.design.guard)
+        guard = Guard.of(self.design)
         leans = [scope.signal(f"{name}lean", guard.width) for name in turns]
         judged = select(scope, "judged_lean", sweep["judged_row"], leans)
-        sample = {"negative": negative, "training": sweep["training"], "in_margin": inside}
+        weighting = negative if self.design.classes == 2 else sweep["weighting"]
+        sample = {"negative": negative, "weighting": weighting, "training": sweep["training"], "in_margin": inside}
         ruled = scope.place("guard", guard, lean=judged, **sample)
         for lean, (name, turn) in zip(leans, turns.items(), strict=True):
             scope.flip_flop(lean, ruled["next_lean"], scope.wire(f"{name}counting", turn & ruled["counting"]))

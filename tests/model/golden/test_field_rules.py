@@ -36,9 +36,9 @@ def test_steps_of_runs_with_different_rules_equal_exact_arithmetic(classes, bx, 
             factor = (design.class_weights or (1,) * classes)[max(y, 0)] if y < classes else 1
             signs = [y] if classes == 2 else [1 if y == k else -1 for k in range(classes)]
             for k, (row, sign) in enumerate(zip(weights[run], signs, strict=True)):
-                allowed, leans[run][k] = exact_guard(design, leans[run][k], row, x, sign)
+                allowed, leans[run][k] = exact_guard(design, leans[run][k], row, x, sign, factor)
                 weights[run][k] = exact_step(design, row, x, sign, sample, factor, gamma_shift)[1] if allowed else row
-            assert np.atleast_1d(model.lean[run]).tolist() == leans[run]
+            assert (np.atleast_1d(model.lean[run]) / max(design.class_weights or [1])).tolist() == leans[run]
             assert np.atleast_2d(model.weights[run]).tolist() == weights[run]
             assert design.has_clamp or not overflow[run].any()
 
