@@ -12,7 +12,7 @@ GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW)
 PACKAGES := spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: all paper against-release field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy kernels validate field-costs gate-costs buses library targets frozen kernel-race fashion fpga riscv help
+.PHONY: all paper lifetime field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy kernels validate field-costs gate-costs buses library targets frozen kernel-race fashion fpga riscv help
 
 all: $(READY) ## Find the core with the least energy for the built-in data (the default)
 	$(BIN)/svmgen explore -o "$(OUT)/explore"
@@ -97,8 +97,8 @@ library: $(READY) ## Compare N_FA and L_FA with area and delay in the cell libra
 targets: $(READY) ## Search five data sets in five outer folds each, and judge the results against the energy targets
 	$(BIN)/python bench/targets.py
 
-against-release: $(READY) ## Compare explore's CPU time and power with those of release 5c550f6
-	$(BIN)/python bench/against_release.py
+lifetime: $(READY) ## Teach the recommended cores of nine data sets for a lifetime, and judge them on test rows
+	$(BIN)/python bench/lifetime.py
 
 field: $(READY) ## Design cores that adapt for five data sets, and judge them against the targets for the field
 	$(BIN)/python bench/field.py

@@ -68,7 +68,7 @@ def linear_svc_error(data: Dataset, seed: int) -> float:
 
 def one_split(path: Path, seed: int) -> list[float]:
     with threadpool_limits(1):
-        choice = choose_design(dataset(path), Settings(seed=seed))
+        choice = choose_design(dataset(path), Settings(seed=seed, metric="error"))
         design, test, peer = choice.design, choice.test, linear_svc_error(choice.data, seed)
     shares = (peer, test.loaded_error - peer, test.learned_error - peer, test.mismatch)
     return [design.bx, design.bf, design.bw, *(100 * share for share in shares)]

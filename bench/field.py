@@ -21,19 +21,20 @@ from sklearn.svm import LinearSVC
 from svmgen.flow import Choice, Settings, adapt_core, choose_design
 from svmgen.flow.adapt.replay import Contest
 from svmgen.flow.core import write_core
-from svmgen.flow.search.forgetting import RUN_ROWS
 from svmgen.flow.tally import Tally
 from svmgen.flow.wording import percent, power_of_two, widths
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.data import load_data
 from svmgen.model.data.dataset import unscaled_split
+from svmgen.model.golden.compiled import quick_learner
 
 BUILD = Path("build/field")
 SEEDS = 5
 LANES = 16  # for the large cores, which then give the same bits and build far sooner
 SENSITIVITY = 0.85
+RUN_ROWS = 1_000_000
 TARGETS_HEADER = ("Data", "Target", "Result", "Met", "Frozen", "Last label")
-CORES_HEADER = ("Data", "Widths", "γ, λ, I", "Decay", "Class weights", "Scaling")
+CORES_HEADER = ("Data", "Widths", "γ, λ, I", "Guard", "Class weights", "Scaling")
 cores: dict[str, Choice] = {}
 
 
@@ -99,19 +100,20 @@ def bed(folder: Path) -> Iterator[list]:
     figures = [recalls(found.adapting), sensitivity >= 0.85 and specificity >= 0.95]
     yield ["bed exit, room 1 to room 2", "85 / 95", *figures, recalls(found.frozen), recalls(found.last_label)]
 
-    exits, lying = room1[room1["label"] == data.classes[1]], room1[room1["activity"] == "lying"]
+    exits, lying = (
+        choice.model.quantise(rows)
+        for rows in (room1[room1["label"] == data.classes[1]], room1[room1["activity"] == "lying"])
+    )
 
-    def finds(rows: pd.DataFrame) -> float:
-        core = choice.model.online()
-        if len(rows):
-            core.partial_fit(rows)
-        return float(np.mean(np.array(core.predict(exits)) == data.classes[1]))
+    def finds(order: np.ndarray) -> float:
+        core = quick_learner([choice.design]).fit(lying, np.full(len(lying), -1), order)
+        return float(np.mean(core.predict(exits) > 0))
 
-    before, starts = finds(lying[:0]), np.linspace(0, len(lying) - RUN_ROWS, 10).astype(int)
-    after = min(finds(lying[start : start + RUN_ROWS]) for start in starts)
+    before, starts = finds(np.arange(0)), np.linspace(0, len(lying), 10, endpoint=False).astype(int)
+    after = min(finds((start + np.arange(RUN_ROWS)) % len(lying)) for start in starts)
     result = f"{percent(after)}, the worst of ten runs"
     yield [
-        "The same, after 6,000 rows of lying",
+        "The same, after a million rows of lying",
         "Loses 10 points at most",
         result,
         before - after <= 0.1,
@@ -122,7 +124,7 @@ def bed(folder: Path) -> Iterator[list]:
 
 def mammography(folder: Path) -> Iterator[list]:
     """Each split has only 52 positive test rows, so the counts of several are added."""
-    data, ours, learned, theirs = load_data(folder / "mammography.csv.gz"), [], [], []
+    data, ours, theirs = load_data(folder / "mammography.csv.gz"), [], []
     for seed in range(SEEDS):
         choice = choose_design(data, Settings(min_sensitivity=SENSITIVITY, seed=seed))
         split = unscaled_split(data, seed)
@@ -132,8 +134,7 @@ def mammography(folder: Path) -> Iterator[list]:
         threshold = np.sort(scores[split.y_test > 0])[loaded.wrong[1]]
         theirs.append(Tally.of(np.where(scores >= threshold, 1, -1), split.y_test, 2))
         ours.append(loaded)
-        learned.append(choice.test.learned)
-        cores.setdefault("mammography", choice)
+        cores[f"mammography, split {seed + 1}"] = choice
 
     def added(tallies: list[Tally]) -> Tally:
         return Tally(tuple(map(tuple, np.sum([each.confusion for each in tallies], axis=0).tolist())))
@@ -142,8 +143,8 @@ def mammography(folder: Path) -> Iterator[list]:
     sensitive = all(confidence_interval(each.confusion[1][1], each.rows[1])[1] >= SENSITIVITY for each in ours)
     behind = max(other.recall[0] - each.recall[0] for each, other in zip(ours, theirs, strict=True))
     result = (
-        f"{recalls(total)} loaded, against {recalls(peer)}, and {100 * behind:.1f} points behind on the worst of "
-        f"{SEEDS} splits. {recalls(added(learned))} learned on chip."
+        f"{recalls(total)}, against {recalls(peer)}, and {100 * behind:.1f} points behind on the worst of "
+        f"{SEEDS} splits"
     )
     met = sensitive and total.recall[0] >= peer.recall[0] - 0.02
     yield ["mammography", "85 within chance, and within 2 points of `LinearSVC`", result, met, "", ""]
@@ -153,7 +154,7 @@ def core_row(name: str, choice: Choice) -> list[str]:
     design = choice.design
     rates = f"{power_of_two(design.gamma)}, {power_of_two(design.lambda_)}, {design.int_bits}"
     class_weights = ", ".join(map(str, design.class_weights or ["none"]))
-    return [name, widths(design), rates, design.decay, class_weights, str(choice.model.scaler.scaling)]
+    return [name, widths(design), rates, design.guard or "frozen", class_weights, str(choice.model.scaler.scaling)]
 
 
 def main() -> int:
@@ -162,7 +163,10 @@ def main() -> int:
         return 2
     logging.basicConfig(level=logging.ERROR)
     jobs = {job.__name__: job for job in (elec, gas, wisdm, bed, mammography)}
-    rows = [row for name in sys.argv[1:] or jobs for row in jobs[name](Path(folder))]
+    rows = []
+    for row in (row for name in sys.argv[1:] or jobs for row in jobs[name](Path(folder))):
+        print(*row, sep="; ", file=sys.stderr, flush=True)
+        rows.append(row)
     shown = [[*row[:3], "yes" if row[3] else "**no**", *row[4:]] for row in rows]
     whole = {"tools": [version("verilator")], "complete": not sys.argv[1:]}
     publish("field", "make field", table(TARGETS_HEADER, shown, 4), **whole)

@@ -16,6 +16,7 @@ from svmgen.spec import Design
 BASE = Design(dim=30, bx=4, bf=5, bw=10, gamma=2**-5, lambda_=2**-3, rounding="nearest")
 OPTIONS = {
     "`--decay step`": {"decay": "step"},
+    "`--decay step --guard 4`": {"decay": "step", "guard": 4},
     "`--class-weight 1=4`": {"class_weights": (1, 4)},
     "`--gamma-steps 4`": {"gamma_steps": 4},
     "`--restore`": {"restore": True},
@@ -43,7 +44,7 @@ def main():
     base, rows = trained(BASE, data), []
     everything = {name: value for options in OPTIONS.values() for name, value in options.items()}
     for arith in ARITHMETICS:
-        cases = {"None": {}, **OPTIONS, "All four": everything}
+        cases = {"None": {}, **OPTIONS, "All of them": everything}
         costs = {name: cost(replace(base, arith=arith, **options), data) for name, options in cases.items()}
         for name, (adders, gates, energy) in costs.items():
             change = f"{energy / costs['None'][2] - 1:+.1%}" * (name != "None")

@@ -15,8 +15,6 @@ import pandas as pd
 from manual import publish, table
 
 from svmgen.flow import Settings, choose_design
-from svmgen.flow.explore.finishing import held_out_errors
-from svmgen.flow.search.candidate import Candidate
 from svmgen.flow.search.evaluator import Evaluator
 from svmgen.flow.search.kernels import FrontEndChoice, choose_front_end
 from svmgen.flow.wording import percent, widths
@@ -45,7 +43,7 @@ TARGETS = {
     "letter": Target(3.6, 960, 32),
 }
 HEADER = ("Data", "Target", "Vectors", "Widths", "Size", "Validation", "Floating point", "Loaded core")
-LEARNING_HEADER = ("Data", "Widths", "Loaded", "Learned on chip", "Worst of 30 orders", "Time against a linear choice")
+LEARNING_HEADER = ("Data", "Widths", "Loaded", "Median of 30 orders", "Worst", "Time against a linear choice")
 LEARNING_SETS = ("skin", "svmguide1", "pendigits")
 LEARNING_GAP, PENDIGITS_TIME = 1.5, 3
 
@@ -100,15 +98,17 @@ def measure(data: Dataset, target: Target) -> tuple[float, list[object]]:
 
 
 def learning(data: Dataset, target: Target) -> tuple[float, float, list[str]]:
-    """Through `design`: the points by which learning from zero is behind, the time ratio, and the table's cells."""
+    """Through `design`: the points by which the worst order is behind, the time ratio, and the cells."""
     clock = [time.process_time()]
     for settings in (Settings(), Settings(kernel=target.vectors)):
         choice = choose_design(data, settings)
         clock.append(time.process_time())
-    errors = held_out_errors(choice.evaluator, Candidate(choice.design, choice.model.scaler))
-    figures, ratio = (choice.test.loaded_error, errors[0], max(errors)), (clock[2] - clock[1]) / (clock[1] - clock[0])
+    figures, ratio = (
+        (choice.test.loaded_error, *choice.test.spread("error")),
+        (clock[2] - clock[1]) / (clock[1] - clock[0]),
+    )
     cells = [widths(choice.design), *map(percent, figures), f"{ratio:.1f}×"]
-    return 100 * (figures[1] - figures[0]), ratio, cells
+    return 100 * (figures[2] - figures[0]), ratio, cells
 
 
 def main() -> int:

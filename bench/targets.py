@@ -1,8 +1,8 @@
 """The energy targets of docs/results/savings.md, on public data files in the folder that SVMGEN_DATA names.
 
-python bench/targets.py [FILE...]
+python bench/targets.py [NAME...]
 
-The whole search runs inside each of five outer folds. Each is kept in build/targets, so a second run repeats nothing.
+The whole search runs inside each of five outer folds.
 """
 
 import logging
@@ -13,26 +13,17 @@ from statistics import fmean, geometric_mean, stdev
 from typing import NamedTuple
 
 from manual import publish, table
-from sklearn.model_selection import StratifiedKFold
+from searches import selected, splits
 
 from svmgen.energy import Technology
-from svmgen.flow import Search
 from svmgen.flow.activity.budget import Duty
 from svmgen.flow.explore import tasks
-from svmgen.flow.explore.job import find_bound
 from svmgen.flow.explore.presenting import features_read, short_name
-from svmgen.flow.explore.selection import select
-from svmgen.flow.explore.store import Store
-from svmgen.flow.explore.workers import Workers, local_pool
 from svmgen.flow.search.candidate import Candidate
-from svmgen.flow.search.evaluator import Evaluator
-from svmgen.flow.search.settings import settings_of
 from svmgen.flow.wording import percent, si
-from svmgen.model.data import Dataset, load_data
+from svmgen.model.data import Dataset
 
-BUILT_IN, ORIGINAL = "built-in", "breast-cancer-wisconsin.data"
-FILES = (BUILT_IN, ORIGINAL, "heart_scale", "svmguide1", "cod-rna_zscored.gz")
-OUTER_FOLDS = 5
+NAMES = ("built-in", "Wisconsin", "heart", "svmguide1", "cod-rna")
 LEAST_SAVING, MEAN_GAP, WORST_GAP = 40, 0.005, 0.01
 SAVINGS_HEADER = (
     "Data",
@@ -49,7 +40,7 @@ STEPS_HEADER = (
     "Data",
     "Widths and rounding",
     "Carry-save",
-    "Decay on a step",
+    "Guard",
     "Features and their bits",
     "Clock gates",
     "Against 16 bits, gated alike",
@@ -75,29 +66,24 @@ class Fold(NamedTuple):
 
 
 def search(data: Dataset, state: Path) -> Fold:
-    evaluator, technology = Evaluator(data, settings_of(Search())), Technology.load()
-    with local_pool(evaluator, None) as pool:
-        workers = Workers(evaluator, Store(state), pool)
-        selection = select(workers, Search(), technology, find_bound(workers, Search()))
+    with selected(data, state) as (workers, selection):
         best, baseline = selection.cheapest(), selection.baseline
         undone = [best]
-        for change in ({"clock_gate": False}, {"feature_bits": None}, {"decay": "always"}, {"arith": "ripple"}):
+        for change in ({"clock_gate": False}, {"feature_bits": None}, {"guard": None}, {"arith": "ripple"}):
             undone.append(undone[-1].changed(**change))
         kept = tuple(baseline.design.bx * bool(bits) for bits in best.design.read_bits)
         alike = baseline.changed(feature_bits=kept, clock_gate=best.design.clock_gate, decay=best.design.decay)
-        costs = workers.map(tasks.cost, [(each, technology, Duty()) for each in (alike, baseline, *undone[::-1])])
-        errors = workers.map(tasks.tested, [(best,), (baseline,)])
+        arguments = [(each, Technology.load(), Duty()) for each in (alike, baseline, *undone[::-1])]
+        costs = workers.map(tasks.cost, arguments)
+        errors = [error for error, _ in workers.map(tasks.tested, [(best,), (baseline,)])]
     wide_alike, *energies = (each["budget"]["draw"]["energy_j"] for each in costs)
-    return Fold(best, energies, wide_alike, *map(fmean, errors))
+    return Fold(best, energies, wide_alike, *errors)
 
 
-def measure(name: str, folder: str) -> list[Fold]:
-    data, folds = load_data(None if name == BUILT_IN else Path(folder, name), drop=["1"] * (name == ORIGINAL)), []
-    for number, (train, test) in enumerate(
-        StratifiedKFold(OUTER_FOLDS, shuffle=True, random_state=0).split(data.x, data.y)
-    ):
-        part = load_data((data.x[train], data.y[train]), test=(data.x[test], data.y[test]))
-        folds.append(found := search(part, Path("build/targets", name, str(number))))
+def measure(name: str) -> list[Fold]:
+    folds = []
+    for number, (part, state) in enumerate(splits(name)):
+        folds.append(found := search(part, state))
         print(f"{name}, fold {number}: {found.saving:.1f}×, gap {100 * found.gap:+.2f}", file=sys.stderr, flush=True)
     return folds
 
@@ -124,11 +110,11 @@ def steps_row(folds: list[Fold]) -> list[str]:
 
 
 def main() -> int:
-    if not (folder := os.environ.get("SVMGEN_DATA")):
+    if not os.environ.get("SVMGEN_DATA"):
         print("Set SVMGEN_DATA to the folder that holds the data files.", file=sys.stderr)
         return 2
     logging.basicConfig(level=logging.ERROR)
-    results = {"original" if name == ORIGINAL else name: measure(name, folder) for name in sys.argv[1:] or FILES}
+    results = {name: measure(name) for name in sys.argv[1:] or NAMES}
     everything, gaps = (
         [each for folds in results.values() for each in folds],
         [fmean(each.gap for each in folds) for folds in results.values()],
@@ -137,7 +123,7 @@ def main() -> int:
     met = saving >= LEAST_SAVING and fmean(gaps) <= MEAN_GAP and max(gaps) <= WORST_GAP
     summary = (
         f"The geometric mean is **{saving:.1f}×**. The mean gap is {100 * fmean(gaps):+.2f} point, and the largest "
-        f"of a data set {100 * max(gaps):+.2f}. The targets are {'met' if met else 'MISSED'}."
+        f"of a data set {100 * max(gaps):+.2f}."
     )
     rows = [[name, *savings_row(folds)] for name, folds in results.items()]
     publish("savings", "make targets", table(SAVINGS_HEADER, rows, 2), summary, complete=not sys.argv[1:])

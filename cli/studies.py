@@ -54,7 +54,7 @@ def bounds(
     hardware: options.Hardware,
     model: options.Model = None,
     json: options.Json = False,
-) -> None:
+) -> int:
     """Show the bounds on the widths beside their measurements, and the choice that follows."""
     from svmgen.flow import choose_design, records, tabulate_bounds
 
@@ -63,6 +63,7 @@ def bounds(
     settings = goal.settings(reading.scale, hardware)
     choice = choose_design(reading.load(data), settings, model=model)
     show(json, records.choice_record, show_bounds, choice, tabulate_bounds(choice))
+    return 1 if choice.unfit else 0
 
 
 @with_groups
@@ -86,7 +87,7 @@ def compare(
     settings = goal.settings(reading.scale, hardware)
     comparison = compare_models(reading.load(data), output, settings, simulator=sim, model=model)
     show(json, records.compare_record, show_comparison, comparison, output / PLOT_FILE)
-    return 0 if comparison.verification.passed else 1
+    return 0 if comparison.verification.passed and not comparison.choice.unfit else 1
 
 
 @with_groups

@@ -12,7 +12,6 @@ from svmgen.sim import Verification
 from svmgen.spec.display import Displayed
 
 from ..search.candidate import core_predictions
-from ..search.fitness import loses_to_guessing
 from ..search.recommendation import Recommendation
 from ..tables import TextTable
 from ..tally import Tally
@@ -145,7 +144,7 @@ def _judged(choice: Recommendation, linear: Baseline, kernel: Baseline) -> tuple
     p_value, kernel_error = _sign_test(gains), _figure(choice, curved)
 
     large, before = _WRONG_TOOL_GAP * choice.evaluator.allowance - 1e-12, linear.validation_error
-    wins = p_value < _SIGNIFICANCE and linear_error - kernel_error >= large and not loses_to_guessing(metric, curved)
+    wins = p_value < _SIGNIFICANCE and linear_error - kernel_error >= large and not choice.loses_to_guessing(curved)
     # After a shift, the gap must show on validation rows too, and the kernel must have come through the shift.
     explains = not choice.has_shifted or (before - kernel.validation_error >= large and kernel_error <= before)
     wrong_tool = bool(wins and explains and not design.kernel)
@@ -160,7 +159,7 @@ def _judged(choice: Recommendation, linear: Baseline, kernel: Baseline) -> tuple
         verdict += f" For a kernel core, run `{command}`, with your other options."
     elif choice.has_shifted:
         verdict = f"The data has shifted, so this says little about kernels: {figures}. See `svmgen adapt`."
-    elif loses_to_guessing(metric, choice.test.loaded):
+    elif choice.loses_to_guessing(choice.test.loaded):
         guess, how = metric.guess(choice.test.loaded.rows)
         verdict = f"The core does no better than the {percent(guess)} of {how}: {figures}."
     elif design.kernel:

@@ -90,7 +90,7 @@ def explore_designs(
             evaluator = Evaluator(data, settings_of(search))
             with local_pool(evaluator, jobs) if scheduler is None else cluster_pool(evaluator, scheduler) as pool:
                 workers = Workers(evaluator, Store(path / STATE), pool)
-                selection = _selected(workers, search, process, foreign)
+                selection = search_and_select(workers, search, process, foreign)
                 return _finish(workers, selection, search, process, path, simulator or "verilator", tuple(heard))
 
         with claim(path, (RECORD, TABLE, PLOT), inputs=input_files(data, technology, model), alone=True):
@@ -110,7 +110,9 @@ def explore_designs(
     return result
 
 
-def _selected(workers: Workers, search: Search, technology: Technology, foreign: ForeignModel | None) -> Selection:
+def search_and_select(
+    workers: Workers, search: Search, technology: Technology, foreign: ForeignModel | None = None
+) -> Selection:
     """Cores that learn their own weights from zero can be smallest. Else they start from weights trained beforehand."""
     kernels = {}
     if search.kernel is not None:

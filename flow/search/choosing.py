@@ -24,7 +24,7 @@ from .kernel_cores import kernel_core, most_feature_bits
 from .rules import FROZEN_INSTEAD, NoLearnerError, guarded_rules
 from .settings import DEFAULT_MISMATCH, Settings, narrowest_design, without_learning
 from .settling import settled_metric
-from .training import starts_for_guarding, trained
+from .training import Start, starts_for_guarding, trained
 from .tuning import Tuned, integer_bits, tune
 from .widths import WidthSearch
 
@@ -87,7 +87,7 @@ def _core(evaluator: Evaluator, foreign: ForeignModel | None, front: "FrontEndCh
         tuned, start, target = _imported(evaluator, template, foreign)
         if not settings.guarded:
             return _at_widths(evaluator, tuned, start, target)
-        starts = [(tuned.candidate.scaler, start)]
+        starts = [Start(tuned.candidate.scaler, start, evaluator.weightings)]
     elif settings.guarded:
         starts, target = starts_for_guarding(evaluator, template), None
     else:

@@ -43,5 +43,8 @@ def weightings(sizes: ArrayLike, metric: Metric, adapts: bool) -> list[Weights]:
     """The class weights that a search tries in a guarded core, from those that favour a rare class least."""
     if metric.min_sensitivity is not None:
         return list(map(leaning, range(-2, MAX_CLASS_SHIFT + 1)))
-    powers = (0.5, 0.8, 1.0, 1.25) if not metric.is_plain else (0.0, 0.5, 1.0) if adapts else (0.0,)
+    if metric.is_plain:
+        powers = [0.0, 0.5] if adapts else [0.0]
+    else:
+        powers = [0.25, 0.5, 0.8, 1.0] if adapts else [0.5, 0.8, 1.0, 1.25]
     return list(dict.fromkeys(balanced_weights(sizes, power) for power in powers))

@@ -80,8 +80,9 @@ class Evaluator:
     def weightings(self) -> Sequence[Weights | None]:
         """The class weights that they leave to choose among for a guarded core."""
         if self.settings.class_weight is not None:
-            return [self.class_weights]
-        found = weightings(class_sizes(self.y, self.classes), self.metric, self.settings.adapt)
+            found = [self.class_weights or (1,)]
+        else:
+            found = weightings(class_sizes(self.y, self.classes), self.metric, self.settings.adapt)
         return [None if set(each) == {1} else each for each in found]
 
     @cached_property

@@ -109,6 +109,8 @@ class Field:
 
         stream = thinned(np.arange(len(y)), y, effort.rows)
         judged = thinned(np.arange(len(y)), y, effort.judged, least=effort.judged // max(design.classes, 4))
+        # Following a drift takes steps that are large for a class with few rows, so it gets a standard error more.
+        self._noise = 0.5 / np.sqrt(class_sizes(y[judged], design.classes).clip(1)) * (labels is not None)
         used = np.union1d(stream, judged)
         self._x, self._y = learner_features(design, x[used]), y[used]
         self._stream, self._judged = np.searchsorted(used, stream), np.searchsorted(used, judged)
@@ -194,11 +196,12 @@ class Field:
         lost, others = np.nan_to_num(look.after - look.before), self._present[self._present != fed]
         losses = [lost[:, others].mean(axis=1) / MOST_LOSS]
         if self.rare not in (None, fed):
-            losses.append(lost[:, self.rare] / MOST_LOSS)
+            losses.append(lost[:, self.rare] / (MOST_LOSS + self._noise[self.rare]))
         if fed is None:
             losses.append(lost @ self.shares / MOST_RISE)
             if not self._metric.is_plain:
-                losses.append(lost[:, others].mean(axis=1) / MOST_RISE)
+                noise = np.linalg.norm(self._noise[others]) / len(others)
+                losses.append(lost[:, others].mean(axis=1) / (MOST_RISE + noise))
         return np.asarray(np.max(losses, axis=0).round(9))
 
 

@@ -22,7 +22,7 @@ from .metric import class_sizes
 from .rules import guarded_rules
 from .sensitivity import threshold_for
 from .settings import DEFAULT_MISMATCH, narrowest_design
-from .training import starts_for_guarding
+from .training import Start, starts_for_guarding
 from .tuning import Tuned, integer_bits, tune
 from .widths import LearningTrial, WidthSearch
 
@@ -77,7 +77,8 @@ def kernel_core(evaluator: Evaluator, front: "FrontEndChoice") -> Choice:
     behind = evaluator.behind(scaler)
     if settings.guarded:
         # One that adapts trains its first weights on the kernel values too, fold by fold.
-        starts = starts_for_guarding(behind, scaler.learner()) if settings.adapt else [(scaler, start)]
+        own = [Start(scaler, start, behind.weightings)]
+        starts = starts_for_guarding(behind, scaler.learner()) if settings.adapt else own
         rules: Iterable[Tuned] = guarded_rules(behind, scaler.learner(), starts)
     else:
         rules = [tune(behind, scaler.learner(), [scaler])]

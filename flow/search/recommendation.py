@@ -24,7 +24,7 @@ from ..wording import percent, widths
 from .candidate import Candidate, Pretrained, core_predictions
 from .evaluator import Evaluator
 from .field_trial import FieldTrial
-from .fitness import does_far_worse, features_differ, like_chance, missed_class
+from .fitness import does_far_worse, features_differ, like_chance, loses_to_guessing, missed_class
 from .held_out import HeldOut
 from .importing import Imported
 from .metric import class_sizes, hidden_class
@@ -132,6 +132,10 @@ class Recommendation(Displayed):
         else:
             advice = f"Try {'' if self.design.kernel else '--kernel auto, '}more rows or more telling features."
         return f"{reason} {advice}"
+
+    def loses_to_guessing(self, tally: Tally) -> bool:
+        """Whether ignoring the features does as well on these rows."""
+        return loses_to_guessing(self.evaluator.metric, tally)
 
     @property
     def findings(self) -> list[str]:

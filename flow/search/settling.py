@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from svmgen.model.data import Dataset
+from svmgen.model.golden import real_weights
 from svmgen.spec import Design
 from svmgen.spec.notices import warn
 from svmgen.spec.options import AUTO
 
 from ..wording import percent
-from .candidate import Candidate
+from .candidate import Candidate, Pretrained, Validation
 from .evaluator import Evaluator
 from .metric import hidden_class
 from .settings import Settings
@@ -19,6 +20,7 @@ from .settings import Settings
 _PROBE: dict[str, Any] = {"bx": 8, "bf": 14, "bw": 20, "int_bits": 5, "lambda_": 2.0**-12, "rounding": "nearest"}
 _GAMMAS = (2.0**-3, 2.0**-5, 2.0**-7)
 _UNEVEN = 1.5  # the commonest class over the rarest
+_SELDOM = 5  # likewise
 
 
 def settled_metric(data: Dataset, settings: Settings) -> str:
@@ -31,10 +33,16 @@ def settled_metric(data: Dataset, settings: Settings) -> str:
         return "error"
     probe = Design(dim=data.dim, classes=evaluator.classes, lanes=1, decay="step", **_PROBE)
     designs = [replace(probe, gamma=gamma) for gamma in _GAMMAS]
-    tried = [
-        each for scaler in evaluator.scalers for each in evaluator.validate([Candidate(one, scaler) for one in designs])
-    ]
-    errors = np.nan_to_num(min(tried, key=lambda each: each.loss).class_errors)
+    tried: dict[Candidate, Validation] = {}
+    for scaler in evaluator.scalers:
+        candidates = [Candidate(each, scaler) for each in designs]
+        tried |= zip(candidates, evaluator.validate(candidates), strict=True)
+    best = min(tried, key=lambda each: tried[each].loss)
+    errors = np.nan_to_num(tried[best].class_errors)
+    if settings.adapt:  # it may learn what trained weights miss, and will unless the class seldom comes
+        weights = real_weights(best.design, tried[best].fold_weights)
+        [replay] = evaluator.validate([best._replace(start=Pretrained(weights[0], weights, errors))])
+        errors = np.nan_to_num(replay.class_errors) * (shares * _SELDOM < shares.max())
     if (rare := hidden_class(errors, shares)) is None:
         return "error"
     warn(

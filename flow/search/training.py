@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from svmgen.model.golden.compiled import quick_learner
 from svmgen.spec import Design
 
 from .candidate import Candidate, Pretrained, Validation
+from .class_weights import Weights
 from .evaluator import Evaluator
 from .folds import checkpoints, train_through
 from .metric import class_sizes, sums_by_class
@@ -20,7 +22,7 @@ from .parts import thinned
 from .sensitivity import at_sensitivity
 from .tuning import Tuned, tune
 
-_FACTORS = (1.0, 4.0)  # on the trained weights
+_FACTORS = (1.0, 4.0, 16.0)  # on the trained weights
 _JUDGED_ROWS = 2000
 
 
@@ -30,18 +32,30 @@ def trained(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -
     return tuned, _weights(evaluator, tuned.candidate, tuned.validation)
 
 
-def starts_for_guarding(evaluator: Evaluator, template: Design) -> list[tuple[Scaler, Pretrained]]:
-    """The weights that a factory would train. For adapting, each scaler and size of the scores is offered."""
+class Start(NamedTuple):
+    """Trained weights with their scaler, and the class weights with which a core may go on from them."""
+
+    scaler: Scaler
+    weights: Pretrained
+    weightings: Sequence[Weights | None]
+
+
+def starts_for_guarding(evaluator: Evaluator, template: Design) -> list[Start]:
+    """The weights that a factory would train. For adapting, each scaler, weighting and size is offered."""
     factory = evaluator.factory
     plain = replace(template, decay="always", guard=None)
     if not evaluator.settings.adapt:
         tuned, start = trained(factory, plain, evaluator.scalers)
-        return [(tuned.candidate.scaler, start)]
-    tuned_ones = [tune(factory, plain, [scaler]).candidate for scaler in evaluator.scalers]
-    starts = [
-        (each.scaler, _weights(evaluator, each, *evaluator.validate([each], in_float=True))) for each in tuned_ones
-    ]
-    return [(scaler, start.times(factor)) for scaler, start in starts for factor in _FACTORS]
+        return [Start(tuned.candidate.scaler, start, evaluator.weightings)]
+    starts = []
+    for scaler in evaluator.scalers:
+        best = tune(factory, plain, [scaler]).candidate
+        # A core that learns with other class weights than it was trained with would drift away from its start.
+        weighted = [best.changed(class_weights=each) for each in evaluator.weightings]
+        for each, found in zip(weighted, evaluator.validate(weighted, in_float=True), strict=True):
+            start = _weights(evaluator, each, found)
+            starts += [Start(scaler, start.times(factor), [each.design.class_weights]) for factor in _FACTORS]
+    return starts
 
 
 def _weights(evaluator: Evaluator, candidate: Candidate, found: Validation) -> Pretrained:

@@ -5,6 +5,14 @@ from support import interface
 from support.interface import released
 from support.pins import PINNED
 
+# The defaults that CHANGELOG.md gives an upgrade step for: by name, the old one and the new.
+CHANGED = {"metric": ("error", "auto"), "reset_to": ("zero", "trained")}
+
+
+def renewed(name, then):
+    old, new = CHANGED.get(name.removeprefix("--"), ("", ""))
+    return then | {"default": then["default"].replace(old, new)}
+
 
 @pytest.mark.parametrize("release", released("python"))
 def test_every_public_name_takes_the_same_calls(release):
@@ -13,7 +21,9 @@ def test_every_public_name_takes_the_same_calls(release):
     assert then.keys() - now.keys() == set()
     for name, parameters in then.items():
         if parameters is not None:
-            assert {key: now[name].get(key) for key in parameters} == parameters, name
+            is_settings = name.endswith((".Settings", ".Search"))
+            expected = {key: renewed(key, each) if is_settings else each for key, each in parameters.items()}
+            assert {key: now[name].get(key) for key in parameters} == expected, name
             added = now[name].keys() - parameters.keys()
             assert [key for key in added if now[name][key]["default"] == "required"] == [], name
 
@@ -22,8 +32,8 @@ def test_every_public_name_takes_the_same_calls(release):
 def test_every_flag_keeps_its_meaning(release):
     now = interface.command_interface()
     for command, flags in released("commands")[release].items():
-        for flag, then in flags.items():
-            found = now[command][flag]
+        for flag, stored in flags.items():
+            found, then = now[command][flag], renewed(flag, stored)
             assert (found["default"], found["takes_value"]) == (then["default"], then["takes_value"]), (command, flag)
             assert set(then["choices"]) <= set(found["choices"]), (command, flag)
         added = now[command].keys() - flags.keys()

@@ -16,6 +16,7 @@ from support.people import wearers
 from svmgen.flow import Settings, adapt_core, choose_design, generate_core
 from svmgen.flow.adapt.presenting import helps, verdict
 from svmgen.flow.core import write_core
+from svmgen.flow.tally import Tally
 from svmgen.model.data import load_data
 from svmgen.spec import DesignFolder, tools
 
@@ -69,10 +70,9 @@ def test_the_figures_are_those_of_a_replay_by_hand(choice, folder, svmgen, icaru
     core = choice.model.online()
     core.partial_fit(calm.iloc[np.arange(6000) % len(calm)])
     left = np.mean(np.array(core.predict(rows.query("label == 'fall'"))) == "fall")
-    assert (record["forgetting"][0]["class"], record["forgetting"][0]["recall_after"][1]) == (
-        "calm",
-        pytest.approx(left),
-    )
+    worst, stage = record["forgetting"][0], record["field_trial"]["stages"][0]
+    assert (worst["class"], worst["recall_after"]) == ("calm", pytest.approx(stage["recall_after"]))
+    assert worst["recall_after"][1] <= left  # that run is one of those that the trial takes the worst of
     assert "Repeating the last label" in svmgen(*flags)[1]
 
 
@@ -97,6 +97,14 @@ def test_without_drift_a_frozen_core_would_do():
     assert "a frozen core would do" in verdict(same.adaptation)
 
 
+def test_a_core_that_adapts_for_the_worse_is_said_to_do_harm(choice):
+    found = choice.adaptation
+    frozen, adapting = Tally(((89, 11), (11, 89))), Tally(((82, 18), (18, 82)))
+    said = verdict(replace(found, overall=found.overall._replace(frozen=frozen, adapting=adapting)))
+    assert "does harm" in said
+    assert "as well" not in said
+
+
 def test_a_rare_class_survives_a_long_run_of_the_other():
     rows = wearers(8, 200, alarms=0.1, spread=0.4)
     alarms, quiet = (rows[rows["label"] == label] for label in ("fall", "calm"))
@@ -113,7 +121,7 @@ def test_a_rare_class_survives_a_long_run_of_the_other():
 
 def test_what_cannot_be_replayed_is_refused(choice, folder, core, refused, tmp_path):
     rows, path = wearers(2, 20), tmp_path / "rows.csv"
-    frozen = replace(choice.design, frozen=True, decay="always", class_weights=None)
+    frozen = replace(choice.design, frozen=True, decay="always", guard=None, class_weights=None)
     cases = [
         (core, rows, [], "svmgen design --adapt"),
         (generate_core(frozen, tmp_path / "frozen", choice.model), rows, [], "is frozen"),

@@ -149,9 +149,10 @@ def test_the_report_is_self_contained_and_names_stay_text(result, program):
         page.goto(result.report.as_uri())
         assert [url for url in requests if not url.startswith("data:")] == [result.report.as_uri()]
         assert (messages, page.title(), page.locator("script").count()) == ([], "svm_sgd: svmgen report", 0)
-        assert page.locator("h2").all_text_contents()[:8] == [
+        assert page.locator("h2").all_text_contents()[:9] == [
             "The choice and why",
             "Accuracy by class",
+            "Learning in the field",
             "Software against hardware",
             "Bounds against measurement",
             "Convergence",
@@ -167,7 +168,7 @@ def test_the_report_is_self_contained_and_names_stay_text(result, program):
         assert page.locator("q").all_text_contents() == ["class", LABELS[1], LABELS[0]]
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 500)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 400
-        assert f"{100 * result.choice.test.learned_error:.2f}%" in page.locator(".figures div").first.text_content()
+        assert f"{100 * result.choice.test.loaded_error:.2f}%" in page.locator(".figures div").first.text_content()
 
 
 def test_the_host_quantises_as_the_golden_model_did(result, data_file):
@@ -214,7 +215,7 @@ def test_an_unknown_category_gets_a_warning(result, data_file, caplog):
     ("change", "words"),
     [
         ({"version": 99}, "upgrade svmgen"),
-        ({"version": 2}, 'lacks "design"'),
+        ({"version": 1}, 'lacks "name"'),
         ({"weights": [0.5]}, "weights must hold 6 numbers"),
         ({"load_values": [0] * 6}, "load_values"),
         ({"scaler": {}}, 'lacks "method"'),

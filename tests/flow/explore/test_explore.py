@@ -27,7 +27,7 @@ from svmgen.flow.search.candidate import Candidate
 from svmgen.flow.search.evaluator import Evaluator
 from svmgen.flow.search.evolution import promising
 from svmgen.flow.search.rough import RoughEnergy
-from svmgen.flow.search.settings import settings_of
+from svmgen.flow.search.settings import settings_of, with_guard
 from svmgen.flow.search.teacher import Teacher
 from svmgen.flow.wording import si
 from svmgen.model.data import load_data
@@ -58,18 +58,6 @@ def found(data_file, tmp_path_factory, icarus):
     return explore_designs(data_file, tmp_path_factory.mktemp("the front"), SMALL, jobs=1, simulator=icarus)
 
 
-@pytest.fixture(scope="module")
-def on_noise(tmp_path_factory, icarus):
-    """Two searches on the same training rows, with the labels of the test rows flipped in the second."""
-    x, y = np.random.default_rng(1).normal(size=(300, 1)), np.arange(300) % 2
-    sets = (load_data((x[:240], y[:240]), test=(x[240:], labels)) for labels in (y[240:], 1 - y[240:]))
-    search = replace(SMALL, candidates=20, front=1)
-    return [
-        (data, search, explore_designs(data, tmp_path_factory.mktemp("noise"), search, jobs=1, simulator=icarus))
-        for data in sets
-    ]
-
-
 def contents(directory):
     """Every file, but for the folder's own path. The record of digests is left out, since one covers that path."""
     files = (path for path in directory.rglob("*") if path.is_file() and path != directory / RECORD)
@@ -91,14 +79,17 @@ def test_the_front_is_verified_and_nothing_costed_beats_it(found):
         cheaper = [other for other in found.costed if other.energy_j < each.energy_j]
         assert all(other.validation_error > each.validation_error for other in cheaper)
     limit = found.baseline.validation_error + found.tolerance
-    assert found.recommended == next(each for each in found.costed if each.validation_error <= limit)
+    assert found.recommended == next(
+        each for each in found.costed if each.validation_error <= limit and each.is_eligible
+    )
     assert {each.design.arith for each in found.costed if each.design.bx < 16} == {"ripple", "carry-save"}
 
 
 def test_the_marked_designs_are_the_baseline_and_that_of_design(found, data_file):
     wide = found.baseline.design
     assert (wide.bx, wide.bf, wide.bw, wide.arith, wide.rounding) == (16, 16, 16, "ripple", "truncate")
-    assert found.bound.design == choose_design(data_file, settings_of(SMALL)).design
+    # So few samples need steps too large for the field, and the search starts again from trained weights.
+    assert found.bound.design == choose_design(data_file, with_guard(settings_of(SMALL))).design
 
 
 def test_a_folder_gives_the_same_energy_and_error_again(found, data_file):
@@ -108,7 +99,7 @@ def test_a_folder_gives_the_same_energy_and_error_again(found, data_file):
     model, split = TrainedModel.load(best.directory), data.split(best.scaling, 3)
     core = FixedPointSVM(best.design)
     core.weights = model.load_values
-    assert np.mean(core.predict(quantise_features(best.design, split.x_test)) != split.y_test) == best.test_errors[0]
+    assert np.mean(core.predict(quantise_features(best.design, split.x_test)) != split.y_test) == best.test_error
 
 
 def test_the_files_and_the_command_agree(found, data_file, svmgen):
@@ -121,7 +112,8 @@ def test_the_files_and_the_command_agree(found, data_file, svmgen):
     )
     for each in (record["baseline"], *record["front"]):
         assert {"bx", "bf", "bw", "arith", "rounding", "test_error", "energy_j", "dir"} <= each.keys()
-        assert each["test_error"] == pytest.approx(np.mean(each["test_errors"]))
+        assert each["test_spread"] == pytest.approx(np.std(each["test_errors"], ddof=1))
+    assert record["recommended"]["test_error"] == record["test"]["loaded_error"]
     rows = list(csv.DictReader((found.directory / "front.csv").read_text().splitlines()))
     assert [float(row["energy_j"]) for row in rows if "front" in row["role"]] == [each.energy_j for each in found.front]
     assert (found.directory / "front.png").read_bytes().startswith(b"\x89PNG")
@@ -256,11 +248,15 @@ def test_an_imported_model_keeps_its_predictions(tmp_path, icarus):
     assert np.mean(np.array(predicted, int) != model.predict(x)) <= 0.02
 
 
-def test_test_rows_change_no_choice(on_noise):
-    results = [result for _, _, result in on_noise]
-    true, flipped = ([(each.design, each.validation_error, each.energy_j) for each in one.costed] for one in results)
-    assert true == flipped
-    assert results[0].recommended.test_error == pytest.approx(1 - results[1].recommended.test_error)
+def test_test_rows_change_no_choice(tmp_path, icarus):
+    x, y = blobs(300)
+    results = [
+        explored(load_data((x[:240], y[:240]), test=(x[240:] + shift, y[240:])), tmp_path / str(shift), icarus)
+        for shift in (0, 0.4)
+    ]
+    true, moved = ([(each.design, each.validation_error, each.energy_j) for each in one.costed] for one in results)
+    assert true == moved
+    assert results[0].recommended.test_error != results[1].recommended.test_error
 
 
 def test_the_rule_that_recommends():
@@ -316,13 +312,32 @@ def test_files_of_the_users_are_kept_and_earlier_results_are_not(found, data_fil
     assert "not of this search: of another search." in caplog.text
 
 
-def test_noise_gets_a_caveat(found, on_noise, caplog):
-    data, search, earlier = on_noise[0]
-    result = explore_designs(data, earlier.directory, search, jobs=1, simulator="icarus")
-    [caveat] = exploration_record(result)["caveats"]
-    assert "hardly better than the 50.00%" in caveat
-    assert caveat in caplog.text
-    assert [each for each in found.caveats if "too few" not in each] == []
+def test_for_noise_no_core_is_recommended(svmgen, tmp_path, icarus):
+    np.savez(tmp_path / "noise.npz", X=np.random.default_rng(1).normal(size=(300, 1)), y=np.arange(300) % 2)
+    flags = ["--candidates", 20, "--front", 1, "--samples", 200, "--scale", "minmax", "--jobs", 1, "--sim", icarus]
+    status, output, errors = svmgen("explore", tmp_path / "noise.npz", *flags, "-o", tmp_path / "out")
+    assert (status, output, (tmp_path / "out/recommended").exists()) == (1, "", False)
+    assert "No core is recommended" in errors
+
+
+def test_the_recommended_core_works_from_reset_and_passes_the_field_trial(found):
+    best, record = found.recommended, exploration_record(found)
+    assert list(best.design.reset_weights) == TrainedModel.load(best.directory).load_values.tolist()
+    assert all(each.design.guard and each.passes_trial for each in found.front)
+    assert (record["field_trial"]["passed"], found.baseline.design.learns) == (True, True)
+    assert record["test"]["from_zero"]["error"] == {
+        "median": np.median(best.test_errors),
+        "worst": max(best.test_errors),
+    }
+
+
+def test_a_caveat_reaches_the_closing_lines_the_report_the_datasheet_and_the_json(found, data_file, svmgen):
+    [caveat] = exploration_record(found)["caveats"]
+    output = svmgen("explore", data_file, *FLAGS, "--jobs", 1, "-o", found.directory)[1]
+    page = BeautifulSoup(found.report.read_text(), "html.parser").text
+    datasheet = (found.recommended.directory / "svm_sgd_datasheet.md").read_text()
+    assert "too few to tell the recall" in caveat
+    assert [caveat in " ".join(each.split()) for each in (output[-500:], page[:6000], datasheet[:3000])] == [True] * 3
 
 
 def test_a_failed_verification_is_exit_status_1(found, data_file, tmp_path, svmgen):

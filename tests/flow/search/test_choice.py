@@ -107,7 +107,7 @@ def test_an_error_below_floating_point_is_out_of_reach():
 def test_a_rare_class_is_not_lost_in_the_allowances():
     rng = np.random.default_rng(0)
     y = np.arange(3000) % 100 == 0
-    choice = choose_design((rng.normal(size=(3000, 4)) + 2 * y[:, None], y))
+    choice = choose_design((rng.normal(size=(3000, 4)) + 2 * y[:, None], y), Settings(metric="error"))
     assert choice.trial.error <= choice.validation_error + 0.0005 < 0.007
     assert [caveat for caveat in choice.caveats if "lower --mismatch" in caveat]
 
@@ -117,8 +117,9 @@ def test_noise_gets_a_caveat(svmgen, tmp_path):
     np.savez(tmp_path / "noise.npz", X=x, y=y[::-1])
     status, output, errors = svmgen("bounds", tmp_path / "noise.npz", "--samples", 2000, "--mismatch", "5%", "--json")
     record = json.loads(output)
-    assert (status, record["target_mismatch"]) == (0, 0.05)
-    assert "hardly better" in record["caveats"][0]
+    assert (status, record["target_mismatch"]) == (1, 0.05)
+    assert "is no better than the 47.75%" in record["unfit"]
+    assert record["unfit"] in record["caveats"][0]
     assert record["caveats"][0] in errors
 
 
@@ -128,7 +129,7 @@ def test_a_core_that_cannot_track_is_given_with_a_caveat():
         (x, x[:, 0] > 0.88), replace(QUICK, int_bits=0, mismatch=0.2, scaling="minmax", gamma=0.25, lambda_=2**-16)
     )
     assert not any(trial.tracks for trial in choice.trials)
-    assert "this is the closest" in choice.caveats[-1]
+    assert "this is the closest" in " ".join(choice.caveats)
 
 
 def test_constant_columns_do_no_harm():

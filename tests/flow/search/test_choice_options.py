@@ -35,7 +35,8 @@ def test_digits_keep_their_accuracy():
     choice = choose_design(load_digits(return_X_y=True))
     design, test = choice.design, choice.test
     row = tabulate_bounds(choice).at(design.bx, design.bf)
-    assert (design.classes, choice.model.weights.shape, choice.caveats) == (10, (10, 65), [])
+    assert (design.classes, choice.model.weights.shape) == (10, (10, 65))
+    assert [each for each in choice.caveats if "has no guard" not in each] == []
     assert row.measured <= row.per_sample <= 0.01
     assert max(test.float_error, test.loaded_error, test.learned_error) < 0.07
 
@@ -68,8 +69,8 @@ def test_bounds_json_can_be_checked_from_its_own_weights(svmgen, three):
 def test_noise_and_a_rare_class_get_their_caveats():
     x, y = clusters(4, rows=600)
     y = np.where(np.arange(600) < 10, 4, np.random.default_rng(0).permutation(y))
-    caveats = " ".join(choose_design((x, y), QUICK).caveats)
-    assert "of always giving the commonest label" in caveats
+    caveats = " ".join(choose_design((x, y), replace(QUICK, metric="error")).caveats)
+    assert "This core is not recommended" in caveats
     assert "The rarest class has 1.6" in caveats
 
 

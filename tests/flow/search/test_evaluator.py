@@ -90,7 +90,7 @@ def test_a_fold_is_judged_on_rows_that_it_did_not_see_with_each_class_in_its_sha
 def test_every_order_is_tested_on_the_rows_that_were_set_aside(evaluator):
     for candidate in candidates(evaluator):
         design, split = candidate.design, evaluator.data.split(candidate.scaler.scaling, 3)
-        tested = held_out_errors(evaluator, candidate.changed(reset_weights=(3,) * design.weight_count))
+        _, tested = held_out_errors(evaluator, candidate.changed(reset_weights=(3,) * design.weight_count))
         assert len(tested) == 30
         for seed in (3, 12, 32):
             core = FixedPointSVM(design).fit(

@@ -46,7 +46,7 @@ def test_mutations_stay_in_the_space_and_keep_what_is_given(seed, fixing):
 @pytest.mark.parametrize("rounding", ["truncate", "nearest"])
 @pytest.mark.parametrize(("bx", "bw"), [(2, 8), (5, 7), (4, 4)])
 def test_a_lambda_that_is_pruned_learns_as_the_one_that_is_kept(rounding, bx, bw):
-    kept, scaler, _ = Space(TEMPLATE, SCALERS, 8, 8, 3).nearest_to(Genes(1, bx, 3, bw, 2, 16, 1, rounding, "always"))
+    kept, scaler, _ = Space(TEMPLATE, SCALERS, 8, 8, 3).nearest_to(Genes(1, bx, 3, bw, 2, 16, 1, rounding, None, None))
     cores = FixedPointSVM([kept, replace(kept, lambda_=2**-16)]).fit(quantise_features(kept, scaler.transform(X)), Y)
     assert kept.lambda_shift < 16
     assert cores.weights[0].tolist() == cores.weights[1].tolist()

@@ -20,6 +20,7 @@ ANY_CORE = {"bus": "axi", "bus_width": 16, "counter_bits": 5, "arith": "carry-sa
 ANY_CORE |= {"clock_gate": True}
 LEARNING = ANY_CORE | {"rounding": "stochastic", "rounding_seed": 7, "decay": "step", "gamma_steps": 2, "restore": True}
 FOLDED = LEARNING | {"lanes": 2, "pipeline": 2}
+GUARDED = {"guard": 2}
 FROZEN = ANY_CORE | {"frozen": True, "pipeline": 3}
 ON_APB = {"bus": "apb", "bus_width": None}
 WITH_KERNEL = {"parallel": LEARNING | {"pipeline": 1}, "folded": FOLDED | ON_APB, "frozen": FROZEN}
@@ -30,7 +31,7 @@ def kept(design, options):
 
 
 def test_every_option_is_tried_away_from_its_default():
-    given = FOLDED | FROZEN
+    given = FOLDED | FROZEN | GUARDED
     assert [each.name for each in fields(CoreOptions) if given.get(each.name, each.default) == each.default] == []
 
 
@@ -39,6 +40,11 @@ def test_every_option_is_tried_away_from_its_default():
 def test_a_linear_core_keeps_them(options, imported):
     model = LinearSVC().fit(*ROWS) if imported else None
     assert kept(choose_design(ROWS, Settings(**QUICK, **options), model=model).design, options) == options
+
+
+def test_a_guard_is_kept_and_brings_decay_on_a_step():
+    design = choose_design(ROWS, Settings(samples=200, scaling="minmax", **GUARDED)).design
+    assert (design.guard, design.decay) == (2, "step")
 
 
 @pytest.mark.parametrize("kernel", [None, 2])

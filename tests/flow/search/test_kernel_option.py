@@ -10,6 +10,8 @@ from sklearn.datasets import make_circles
 from sklearn.svm import SVC
 
 from svmgen.flow import Search, Settings, adapt_core, choose_design, design_core, explore_designs
+from svmgen.model.data import load_data
+from svmgen.model.data.dataset import unscaled_split
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import InputError
 
@@ -50,6 +52,20 @@ def test_an_rbf_model_is_compressed_and_needs_a_kernel():
     assert choice.imported.vectors == len(model.support_)
     with pytest.raises(InputError, match="--kernel"):
         choose_design(RINGS, Settings(samples=100), model=model)
+
+
+def test_a_compressed_model_keeps_the_recall_of_a_rare_class(public_data):
+    data = load_data(public_data("mammography.csv.gz"))
+    split = unscaled_split(data, 0)
+    model = SVC(class_weight="balanced").fit(split.x_train, split.y_train)
+    test = choose_design(data, Settings(kernel=8, frozen=True, samples=20_000, scaling="minmax"), model=model).test
+    assert np.subtract(test.in_float.recall, test.loaded.recall).max() < 0.04
+
+
+def test_the_rates_behind_a_kernel_allow_for_bad_orders(public_data):
+    data = load_data(public_data("svmguide1"), test=public_data("svmguide1.t"))
+    test = choose_design(data, Settings(kernel=16, seed=1)).test
+    assert test.spread("error").worst < test.loaded_error + 0.02
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,10 @@ from support.people import wearers
 from svmgen.flow import Settings, choose_design
 from svmgen.flow.search.class_weights import balanced_weights
 from svmgen.flow.search.metric import Metric
+from svmgen.flow.search.settling import settled_metric
 from svmgen.flow.tally import Tally
 from svmgen.model.data import load_data
+from svmgen.model.data.dataset import unscaled_split
 from svmgen.spec import TargetError
 
 QUICK = Settings(samples=1500, scaling="minmax", lambda_=2**-8)
@@ -73,20 +75,56 @@ def test_a_sensitivity_is_met_with_few_false_alarms(wanted, frozen):
 def test_a_sensitivity_out_of_reach_names_one_that_can_be_had():
     with pytest.raises(TargetError, match=r"alarms at random, while \d+\.00% takes"):
         choose_design(rare(distance=0.2), replace(QUICK, min_sensitivity=0.99, frozen=True))
-    with pytest.raises(TargetError, match=r"can keep \d+\.00%.*--frozen"):
-        choose_design(rare(), replace(QUICK, min_sensitivity=0.9, class_weight={"1": 2}))
+
+
+def test_a_core_is_frozen_if_learning_would_lose_the_sensitivity():
+    choice = choose_design(rare(), replace(QUICK, min_sensitivity=0.9, class_weight={"1": 1}, gamma=0.25))
+    assert (choice.design.frozen, choice.field_trial) == (True, None)
+    assert "So this core is frozen" in " ".join(choice.caveats)
+
+
+@pytest.mark.parametrize(
+    ("data", "given", "metric"),
+    [
+        (rare(), {}, "balanced"),
+        (rare(), {"error": 0.2}, "error"),
+        (rare(), {"metric": "error"}, "error"),
+        (rare(distance=5), {}, "error"),
+        (rare(share=0.5), {}, "error"),
+    ],
+)
+def test_the_metric_is_balanced_only_where_the_error_would_hide_a_class(data, given, metric):
+    assert settled_metric(load_data(data), replace(QUICK, **given)) == metric
+
+
+@pytest.mark.parametrize("command", ["bounds", "compare", "design"])
+def test_a_core_that_misses_a_class_is_status_1_with_the_reason(svmgen, tmp_path, icarus, command):
+    x, y = rare(600, distance=0.4)
+    np.savez(path := tmp_path / "faint.npz", X=x, y=y)
+    flags = ["--metric", "error", "--samples", 200, "--scale", "minmax", "--frozen"]
+    status, output, _ = svmgen(command, path, *flags, *["-o", tmp_path, "--sim", icarus] * (command != "bounds"))
+    assert status == 1
+    assert "not recommended. It finds none of the" in " ".join(output.split())
 
 
 def test_a_shift_is_told_only_where_there_is_one():
     x, y = rare(600, 0.5, 3.0)
     same, shifted = (choose_design(load_data((x[:400], y[:400]), test=(x[400:] + by, y[400:])), QUICK) for by in (0, 4))
-    assert (same.caveats, same.has_shifted, shifted.has_shifted) == ([], False, True)
+    assert ("shifted" in " ".join(same.caveats), same.has_shifted, shifted.has_shifted) == (False, False, True)
     assert "svmgen adapt" in " ".join(shifted.caveats)
+
+
+def test_a_random_split_has_never_shifted():
+    x, y = rare(600, 0.5, 3.0)
+    held_out = np.isin(x[:, 0], unscaled_split(load_data((x, y)), 0).x_test[:, 0])
+    choice = choose_design((x + 4 * held_out[:, None], y), QUICK)
+    assert choice.test.loaded_error > 0.3
+    assert not choice.has_shifted
 
 
 def test_the_command_gives_each_group_and_class(svmgen, tmp_path):
     wearers(15, alarms=0.08).to_csv(path := tmp_path / "rows.csv", index=False)
-    flags = ["bounds", path, "--group", "who", "--samples", 300, "--class-weight", "FALL=4"]
+    flags = ["bounds", path, "--group", "who", "--samples", 300, "--class-weight", "FALL=4", "--metric", "error"]
     record = json.loads(svmgen(*flags, "--json")[1])
     test, errors = record["test"], [each["loaded_error"] for each in record["test"]["groups"]]
     assert record["choice"]["class_weights"] == [1, 4]
