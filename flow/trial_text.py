@@ -46,7 +46,7 @@ def trial_table(trial: FieldTrial, classes: Sequence[str], rows_of: str = "the t
             outcome = [stage.labels, "passes" if stage.strain <= 1 else "FAILS"] if place == 0 else ["", ""]
             rows.append([f"{name}: {figure}", *map(percent, pair), *outcome])
     some = f", with the worst {_MOST_RUNS} of {len(runs)} classes alone" * (len(runs) > _MOST_RUNS)
-    header = ["What the core is taught, and the figure", "Trained", "At worst", "Labels", "Result"]
+    header = ["What the core is taught, and the figure", "Trained", "Worst moment", "Labels", "Result"]
     return TextTable(f"The field trial, on {rows_of}{some}", header, rows)
 
 
@@ -54,7 +54,7 @@ def trial_verdict(trial: FieldTrial, design: Design, classes: Sequence[str]) -> 
     if trial.passed:
         return (
             f"The core passes the field trial: no run of one class cost the others over {100 * MOST_LOSS:g} points of "
-            f"recall, and neither long wear nor enrolment added over {100 * MOST_RISE:g} point of error."
+            f"recall, and no stream of all classes added over {100 * MOST_RISE:g} point of error."
         )
     stage = trial.worst
 
@@ -65,8 +65,10 @@ def trial_verdict(trial: FieldTrial, design: Design, classes: Sequence[str]) -> 
     name, (before, after) = max(_figures(trial, stage, classes).items(), key=strain)
     when = _AFTER[stage.kind] if stage.fed is None else f"after a run of {classes[stage.fed]!r} alone"
     advice = " It has no guard against forgetting: for a core that learns in the field, use `svmgen explore`."
+    if design.guard:
+        advice = " Design it again, with rows like these among the training rows."
     change = f"{when}, its {name} goes from {percent(before)} to {percent(after)}"
-    return f"The core fails the field trial: {change}." + advice * (not design.guard)
+    return f"The core fails the field trial: {change}." + advice
 
 
 def trial_record(trial: FieldTrial, classes: Sequence[str]) -> dict[str, Any]:

@@ -87,7 +87,7 @@ class Rehearsal:
             return Contest(*(self._tally(each, rows) for each in (frozen, adapting, last_label)))
 
         groups = zip(self._names, map(contest, recording.parts), strict=False)
-        rows = Field(model.design, recording.x, recording.y, Metric(), model.samples, self._labels, FULL)
+        rows = Field(model.design, recording.x, recording.y, Metric(), model.samples, self._labels, FULL, are_new=True)
         [trial] = rows.trials([model.design], model.load_values[None])
         return Adaptation(
             classes=model.classes,

@@ -24,14 +24,19 @@ def headlines(result: Exploration) -> dict[str, str]:
     """What a user first wants to know of the recommended core."""
     best, baseline, design = result.recommended, result.baseline, result.recommended.design
     errors = f"{percent(best.test_error)} error on rows that the search never saw"
-    facts = {
-        "Accuracy": f"{errors}, where a 16-bit{' linear' * bool(design.kernel)} core has {percent(baseline.test_error)}"
-    }
+    rival = f"a 16-bit{' linear' * bool(design.kernel)} core"
+    facts = {"Accuracy": f"{errors}, where {rival} has {percent(baseline.test_error)}"}
     if choice := result.choice:
         tested = choice.adaptation.overall.adapting if choice.adaptation else choice.test.loaded
+        if not choice.evaluator.metric.is_plain:  # the two cores' errors are not what was compared
+            facts["Accuracy"] = (
+                f"{errors}, and a balanced error of {percent(tested.balanced_error)}. Its validation {result.metric} "
+                f"is {percent(best.validation_error)}, where {rival} has {percent(baseline.validation_error)}"
+            )
         recalls = zip(tested.recall, choice.data.classes, strict=True)
-        least, name = min((recall, name) for recall, name in recalls if recall is not None)
-        facts["Accuracy"] += f". The class that it finds least often is {name!r}, at {percent(least)}"
+        worst = sorted((recall, name) for recall, name in recalls if recall is not None)[:2]
+        found = " and ".join(f"{percent(recall)} of {name!r}" for recall, name in worst)
+        facts["Accuracy"] += f". It finds {found}" + ", the classes that it misses most" * (design.classes > 2)
         facts["Power-on"] = "it starts from " + (
             "the trained weights that these figures describe"
             if design.reset_weights

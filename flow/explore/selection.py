@@ -13,7 +13,7 @@ from ..activity.budget import Budget, Draw, Duty
 from ..search.candidate import Candidate
 from ..search.evolution import TOLERANCE, promising
 from ..search.rough import RoughEnergy
-from ..search.rules import NoLearnerError
+from ..search.rules import NONE_PASSES, NoLearnerError
 from ..search.screening import Screened
 from ..search.settings import Search, duty_of
 from ..search.teacher import Teacher
@@ -63,10 +63,10 @@ class Selection:
         errors = [each.validation_error for each in self.costed.values() if each.is_eligible]
         baseline = self.costed[self.baseline]
         if not errors:
-            raise NoLearnerError("No core that learns passes the field trial on this data.")
+            raise NoLearnerError(NONE_PASSES)
         wanted = baseline.validation_error + max(self.tolerance, 0)
         if baseline.design.learns and min(errors) > min(wanted + _MOST_LOSS * self.allowance, 1):
-            raise NoLearnerError("No core that learns both passes the field trial and keeps the accuracy on this data.")
+            raise NoLearnerError("None of the learning cores that were tried passes the field trial with its accuracy.")
 
     def front(self, size: int) -> list[Candidate]:
         # Where the limit is below the baseline's error, the cheapest design that matches the baseline comes second.

@@ -12,7 +12,7 @@ from ..wording import percent
 from .candidate import Pretrained, can_be_built
 from .freezing import Freezing
 from .recommendation import Recommendation
-from .rules import NoLearnerError
+from .rules import NONE_PASSES, NoLearnerError
 from .widths import LearningTrial
 
 
@@ -63,7 +63,7 @@ class Choice(Recommendation):
         # Of many classes each is small, so only one with under half of an even share counts as rare.
         if (
             self.evaluator.metric.is_plain
-            and not self.front
+            and not (self.front or self.unfit)
             and self.target > rarest / 4
             and (two or rarest < 0.5 / design.classes)
         ):
@@ -90,4 +90,4 @@ def first_to_pass(choices: Iterable[Choice]) -> Choice:
     for choice in choices:
         if choice.trial.error <= 1 and choice.field_trial and choice.field_trial.passed:
             return choice
-    raise NoLearnerError("No core that learns passes the field trial on this data.")
+    raise NoLearnerError(NONE_PASSES)

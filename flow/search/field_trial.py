@@ -94,12 +94,23 @@ class Field:
 
     `samples` are those of training. `labels` is the share of labelled rows for cores that adapt, whose streams are
     judged by what they predict as the rows pass. It is None for others, which must be right at any moment.
+
+    `are_new` says that the weights were not trained on such rows. They may then favour one class by mistake, so a look
+    at which the classes' mean recall is far higher than theirs is no loss.
     """
 
     def __init__(
-        self, design: Design, x: Integers, y: Labels, metric: Metric, samples: int, labels: float | None, effort: Effort
+        self,
+        design: Design,
+        x: Integers,
+        y: Labels,
+        metric: Metric,
+        samples: int,
+        labels: float | None,
+        effort: Effort,
+        are_new: bool = False,
     ) -> None:
-        self._metric, self._labels, self._effort = metric, labels, effort
+        self._metric, self._labels, self._effort, self._are_new = metric, labels, effort, are_new
         numbers, sizes = class_numbers(y, design.classes), class_sizes(y, design.classes)
         self.shares, self._present = sizes / len(y), np.flatnonzero(sizes)
         rarest = int(self._present[sizes[self._present].argmin()])
@@ -202,7 +213,8 @@ class Field:
             if not self._metric.is_plain:
                 noise = np.linalg.norm(self._noise[others]) / len(others)
                 losses.append(lost[:, others].mean(axis=1) / (MOST_RISE + noise))
-        return np.asarray(np.max(losses, axis=0).round(9))
+        is_mended = self._are_new & (lost[:, self._present].mean(axis=1) < -MOST_LOSS)
+        return np.where(is_mended, 0, np.max(losses, axis=0).round(9))
 
 
 class _Cores(NamedTuple):

@@ -32,6 +32,7 @@ _DOUBT = 1.5  # a factor for guessed strains
 _AT_ONCE = 16
 _PACING_ROWS = 200
 
+NONE_PASSES = "None of the learning cores that were tried passes the field trial."
 FROZEN_INSTEAD = "So this core is frozen: it only predicts, and cannot forget."
 
 

@@ -48,6 +48,6 @@ def settled_metric(data: Dataset, settings: Settings) -> str:
     warn(
         f"Only {percent(shares[rare])} of the rows are {data.classes[rare]!r}, and a linear core with the least error "
         f"would miss {percent(errors[rare])} of them. So choices minimise the balanced error, in which each class "
-        "counts alike. To count each row alike, give --metric error."
+        "counts alike, at the price of more false alarms."
     )
     return "balanced"

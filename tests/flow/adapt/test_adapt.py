@@ -143,5 +143,6 @@ def test_the_guide_gives_a_core_that_improves_for_a_new_person_in_verilator(tmp_
     record = json.loads((tmp_path / "core/adapt/adapt.json").read_text())
     assert (record["verify"]["passed"], record["verify"]["simulator"].split()[0]) == (True, verilator)
     assert record["adapting"]["error"] < 0.5 * record["frozen"]["error"]
+    assert (record["field_trial"]["passed"], record["caveats"]) == (True, [])
     assert "Adapting in the field" in (tmp_path / "core/report.html").read_text()
     assert "sensitivity" in (tmp_path / "core/svm_sgd_datasheet.md").read_text()
