@@ -7,7 +7,7 @@ import numpy as np
 
 from svmgen.spec import Design
 
-from .search.field_trial import MOST_LOSS, MOST_RISE, FieldTrial, Stage
+from .search.field_trial import MOST_LOSS, MOST_RISE, FieldTrial, TrialStage
 from .tables import TextTable
 from .wording import percent
 
@@ -20,7 +20,7 @@ _AFTER = {
 }
 
 
-def _figures(trial: FieldTrial, stage: Stage, classes: Sequence[str]) -> dict[str, tuple[float, float]]:
+def _figures(trial: FieldTrial, stage: TrialStage, classes: Sequence[str]) -> dict[str, tuple[float, float]]:
     """What a stage is judged by, with the trained weights and at the worst look."""
     pair = np.array([stage.before, stage.after])
     recall = 1 - pair

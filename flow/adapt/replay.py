@@ -13,7 +13,7 @@ from svmgen.model.golden.arrays import Integers, row_slices
 from svmgen.model.golden.recording import Recording
 from svmgen.model.trained import TrainedModel
 
-from ..search.field_trial import FULL, Field, FieldTrial
+from ..search.field_trial import FULL, FieldRows, FieldTrial
 from ..search.folds import Rows
 from ..search.metric import Metric
 from ..tally import Tally, rows_by_group
@@ -87,7 +87,9 @@ class Rehearsal:
             return Contest(*(self._tally(each, rows) for each in (frozen, adapting, last_label)))
 
         groups = zip(self._names, map(contest, recording.parts), strict=False)
-        rows = Field(model.design, recording.x, recording.y, Metric(), model.samples, self._labels, FULL, are_new=True)
+        rows = FieldRows(
+            model.design, recording.x, recording.y, Metric(), model.samples, self._labels, FULL, are_new=True
+        )
         [trial] = rows.trials([model.design], model.load_values[None])
         return Adaptation(
             classes=model.classes,

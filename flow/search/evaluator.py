@@ -19,7 +19,7 @@ from svmgen.spec import Design, InputError
 from ..tally import Tally
 from .candidate import Candidate, Validation, batches
 from .class_weights import Weights, balanced_weights, named_weights, weightings
-from .field_trial import FULL, Effort, Field, FieldTrial
+from .field_trial import FULL, Effort, FieldRows, FieldTrial
 from .folds import PARTS, Folds, Learner, Rows, checkpoints, float_learner, train_through
 from .metric import Metric, class_sizes, sums_by_class
 from .parts import check_parts
@@ -182,7 +182,7 @@ class Evaluator:
             first, scaler, _ = batch[0]
             x = quantise_features(first, scaler.transform(self.x))
             stored = np.array([quantise_weights(design, start.weights) for design, _, start in batch if start])
-            field = Field(first, x, self.y, self.metric, self.samples, labels, effort)
+            field = FieldRows(first, x, self.y, self.metric, self.samples, labels, effort)
             found |= zip(batch, field.trials([each.design for each in batch], stored), strict=True)
         return [found[each] for each in candidates]
 

@@ -42,7 +42,7 @@ FULL = Effort(rows=50_000, judged=10_000, looks=24, orders=4, turns=(10, 100, 10
 BRIEF = Effort(rows=2000, judged=1500, looks=6, orders=2, turns=(20, 300))  # only weeds out candidates
 
 
-class Stage(NamedTuple):
+class TrialStage(NamedTuple):
     """The worst look at a core in one part of the trial.
 
     Attributes:
@@ -67,12 +67,12 @@ class Stage(NamedTuple):
 class FieldTrial:
     """How one core fared. `shares` are the classes' shares of the rows, and `rare` is the number of any rare class."""
 
-    stages: tuple[Stage, ...]
+    stages: tuple[TrialStage, ...]
     shares: Floats
     rare: int | None
 
     @property
-    def worst(self) -> Stage:
+    def worst(self) -> TrialStage:
         """The stage that came nearest to a limit, or went furthest past one."""
         return max(self.stages, key=lambda each: each.strain)
 
@@ -89,7 +89,7 @@ class _Look(NamedTuple):
     weights: Integers
 
 
-class Field:
+class FieldRows:
     """Quantised rows in the file's order, on which cores with these features are tried.
 
     `samples` are those of training. `labels` is the share of labelled rows for cores that adapt, whose streams are
@@ -195,10 +195,10 @@ class Field:
                 core = cores.new().fit(self._x[rows], self._y[rows])
                 yield _Look(len(rows), frozen, cores.errors(core, self._judged), core.weights.copy())
 
-    def _worst(self, kind: str, fed: int | None, looks: Sequence[_Look]) -> list[Stage]:
+    def _worst(self, kind: str, fed: int | None, looks: Sequence[_Look]) -> list[TrialStage]:
         strains, labels = np.array([self._strain(each, fed) for each in looks]), max(each.labels for each in looks)
         return [
-            Stage(kind, fed, labels, look.before[run], look.after[run], float(strains[at, run]), look.weights[run])
+            TrialStage(kind, fed, labels, look.before[run], look.after[run], float(strains[at, run]), look.weights[run])
             for run, at in enumerate(strains.argmax(axis=0).tolist())
             for look in [looks[at]]
         ]

@@ -22,7 +22,7 @@ PUBLIC_MODULES = [
     )
 ]
 # The keys below these are names from the design, the data or the library, and not part of a format.
-_FREE_FORM = {"coverage", "cells", "settings", "inputs", "actual", "expected", "by_bw"}
+_FREE_FORM = {"coverage", "cells", "settings", "inputs", "actual", "expected", "by_bw", "cells_left_out"}
 
 
 @functools.cache

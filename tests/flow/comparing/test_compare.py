@@ -100,7 +100,8 @@ def test_the_table_is_printed(tmp_path, svmgen, icarus):
     (tmp_path / "my plot").mkdir()
     (tmp_path / "my plot/compare.png").write_text("a drawing")
     status, output, _ = svmgen("compare", tmp_path / "rings.npz", *arguments)
-    assert (status, (tmp_path / "my plot/compare.png.1.bak").read_text()) == (0, "a drawing")
+    assert (status, (tmp_path / "my plot/compare.png.1.bak").read_text()) == (1, "a drawing")
+    assert "This core is not recommended" in output  # no line divides rings
     for words in ("SP-SVM, 4 vectors", "Best linear SVM", "RTL in Icarus, learned", "by quantisation", "wrong tool"):
         assert words in " ".join(output.split())
 

@@ -71,7 +71,11 @@ def test_noise_and_a_rare_class_get_their_caveats():
     y = np.where(np.arange(600) < 10, 4, np.random.default_rng(0).permutation(y))
     caveats = " ".join(choose_design((x, y), replace(QUICK, metric="error")).caveats)
     assert "This core is not recommended" in caveats
-    assert "The rarest class has 1.6" in caveats
+    x, y = clusters(4, rows=600)
+    kept = (y > 0) | (np.cumsum(y == 0) <= 15)
+    assert "The rarest class has 3.2" in " ".join(
+        choose_design((x[kept], y[kept]), replace(QUICK, metric="error")).caveats
+    )
 
 
 def test_software_is_compared_even_where_a_fold_lacks_a_class():

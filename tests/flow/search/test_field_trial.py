@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from svmgen.flow import Settings, choose_design
-from svmgen.flow.search.field_trial import BRIEF, FULL, Field
+from svmgen.flow.search.field_trial import BRIEF, FULL, FieldRows
 from svmgen.flow.search.metric import Metric
 from svmgen.flow.trial_text import trial_record, trial_verdict
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
@@ -20,7 +20,7 @@ STORED = quantise_weights(PAPER, np.array([3.0, 3.0, -0.3]))
 
 
 def tried(designs, effort=FULL, labels=None):
-    return Field(designs[0], X, Y, Metric(), 500, labels, effort).trials(designs, np.array([STORED] * len(designs)))
+    return FieldRows(designs[0], X, Y, Metric(), 500, labels, effort).trials(designs, np.array([STORED] * len(designs)))
 
 
 def errors(design, stored):
@@ -48,9 +48,9 @@ def test_a_loose_guard_fails_and_no_longer_run_does_worse_than_the_trial_says():
     loose = replace(GUARDED, guard=64)
     [trial], core = tried([loose]), FixedPointSVM(loose)
     core.weights = STORED
-    held = [core.fit(X[Y < 0], Y[Y < 0]).weights.copy() for _ in range(3)]
-    assert held[0].tolist() == held[2].tolist()
-    assert errors(loose, STORED)[1] + 0.08 < errors(loose, held[2])[1] <= trial.stages[0].after[1]
+    held = [core.fit(X[Y < 0], Y[Y < 0]).weights.copy() for _ in range(12)]
+    assert held[-2].tolist() == held[-1].tolist()
+    assert errors(loose, STORED)[1] + 0.08 < errors(loose, held[-1])[1] <= trial.stages[0].after[1]
     assert trial.stages[0].strain > 1
 
 
