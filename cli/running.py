@@ -49,7 +49,7 @@ def run(app: typer.Typer, name: str, arguments: Sequence[str]) -> int:
         _tell(f"Error: {error}")
         return 1 if isinstance(error, TargetError) else 2
     except typer.TyperException as error:
-        _tell(f"Error: {error.format_message()}")
+        _tell(f"Error: {error.format_message().replace('Value error, ', '')}")
         return 2
     except OSError as error:
         _tell(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")

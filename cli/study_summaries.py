@@ -76,13 +76,14 @@ def show_design(result: DesignResult) -> None:
             name.replace("training", "training sample"): task.meop for name, task in result.activity.tasks.items()
         }
         parts = (f"{si(point.energy_j, 'J')} a {name} at {point.vdd:.3f} V" for name, point in minima.items())
-        say(f"By the activity model, the least energy is {', and '.join(parts)}")
+        say(f"Running flat out at its best voltage, the simulated netlist takes {', and '.join(parts)}.")
     if result.energy:
-        say("N_FA = {}, L_FA = {}, least energy {} a sample at {} by equation (6)".format(*cost(result.energy)))
+        rough = "The paper's equation (6), a rougher estimate from N_FA = {} and L_FA = {}, gives {} a sample at {}."
+        say(rough.format(*cost(result.energy)))
     else:
         say(no_count(result.choice.design))
     if result.activity:
-        say()
+        say("Plan with the table below, which follows --vdd and --rate, and counts any leakage between samples.\n")
         show_budget(result.activity.budget)
     say(f"Wrote {result.folder.verilog} and {result.report}")
     show_caveats(result.caveats)

@@ -3,7 +3,6 @@
 Any other file is kept as a numbered copy before it is replaced or removed, and a job's inputs are never touched.
 """
 
-import fcntl
 import hashlib
 import itertools
 import json
@@ -65,7 +64,7 @@ def lock(directory: Path, alone: bool = False) -> Iterator[None]:
             with explained("read", directory):
                 handle = os.open(directory, os.O_RDONLY)
             stack.callback(os.close, handle)
-            if not _try_lock(handle, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB):
+            if not _try_lock(handle, alone, wait=False):
                 raise InputError(f"Another svmgen run is working in {directory}: wait for it, or use another folder.")
             stack.callback(_locked.reset, _locked.set(_locked.get() | {resolved}))
         yield
@@ -122,7 +121,7 @@ def _record(directory: Path) -> Iterator[dict[str, str]]:
     """
     path = directory / RECORD
     with path.open("a+b") as file:
-        _try_lock(file.fileno(), fcntl.LOCK_EX)
+        _try_lock(file.fileno(), alone=True, wait=True)
         file.seek(0)
         files: dict[str, str] = {}
         with suppress(ValueError, TypeError, KeyError, RecursionError):
@@ -134,10 +133,12 @@ def _record(directory: Path) -> Iterator[dict[str, str]]:
             file.write(json_text(_FORMAT | {"sha256": files}).encode())
 
 
-def _try_lock(handle: int, mode: int) -> bool:
+def _try_lock(handle: int, alone: bool, wait: bool) -> bool:
     """False if another job holds the lock. A file system that has no locks must still be usable."""
+    import fcntl  # which Windows lacks, where SP-SVM must still import
+
     try:
-        fcntl.flock(handle, mode)
+        fcntl.flock(handle, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | (0 if wait else fcntl.LOCK_NB))
     except OSError as error:
         return not isinstance(error, BlockingIOError)
     return True

@@ -39,6 +39,7 @@ class SPSVC(ClassifierMixin, BaseEstimator):
         cache_size: The most MB of that for kernel values. Those that do not fit are computed again.
         device: Where to train: "cpu", or through PyTorch "cuda", "cuda:N" or "torch:cpu". Prediction is on the CPU.
         random_state: The seed for drawing vectors. None is the same as 0, so that a fit repeats.
+        shrinking, verbose: Accepted so that calls written for `SVC` work. They change nothing.
 
     Attributes:
         classes_: (classes,). A class whose rows all have a sample weight of zero is left out.
@@ -67,6 +68,8 @@ class SPSVC(ClassifierMixin, BaseEstimator):
         cache_size: float | None = None,
         device: str = "cpu",
         random_state: int | np.random.RandomState | None = None,
+        shrinking: bool = True,
+        verbose: bool | int = False,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -84,6 +87,8 @@ class SPSVC(ClassifierMixin, BaseEstimator):
         self.cache_size = cache_size
         self.device = device
         self.random_state = random_state
+        self.shrinking = shrinking
+        self.verbose = verbose
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on dense or sparse rows. A weight of 2 is the same as giving the row twice."""

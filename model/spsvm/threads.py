@@ -71,10 +71,14 @@ def _pop(waiting: deque[tuple[int, _Part]]) -> tuple[int, _Part] | None:
 
 
 class _BlasLimit:
-    """The limit holds for the whole process, so of fits that overlap, the first sets it and the last lifts it."""
+    """The limit holds for the whole process, but only the thread that set it can lift it.
+
+    So of fits that overlap, the first sets it, and lifts it once its own thread has no fit left.
+    """
 
     def __init__(self) -> None:
         self._lock, self._undo, self._holders, self._threads = threading.Lock(), ExitStack(), 0, 1
+        self._owner: threading.Thread | None = None
 
     @functools.cached_property
     def _pools(self) -> Any:
@@ -87,13 +91,15 @@ class _BlasLimit:
             if not self._holders:
                 self._threads = min((pool.num_threads for pool in self._pools.lib_controllers), default=1)
                 self._undo.enter_context(self._pools.limit(limits=1))
-            self._holders += 1
+                self._owner = threading.current_thread()
+            owns = self._owner is threading.current_thread()
+            self._holders += owns
         try:
             yield self._threads
         finally:
             with self._lock:
-                self._holders -= 1
-                if not self._holders:
+                self._holders -= owns
+                if owns and not self._holders:
                     self._undo.close()
 
 

@@ -25,6 +25,8 @@ def read_netlist(verilog: str, top: str, scratch: Path, stem: str) -> Netlist:
     (scratch / f"{stem}.v").write_text(verilog, encoding="ascii")
     status, output = tools.run(["yosys", "-q", "-p", _SCRIPT.format(stem, top)], scratch, seconds=_READING_SECONDS)
     complaints = [line for line in output.splitlines() if "ERROR" in line or "Warning" in line]
+    # From version 0.67 it warns of each latch. A clock gate's is meant, and any other fails a later check.
+    complaints = [line for line in complaints if not line.startswith("Warning: Latch inferred")]
     if status or complaints:
         complaint = complaints[0].replace(f"{stem}.v:", "line ") if complaints else f"exit status {status}"
         raise UnprovableError(f"Yosys does not read the file cleanly: {complaint}")

@@ -37,4 +37,4 @@ def test_the_wrong_polarity_fails_both_checks(tmp_path, icarus, program):
     folder = generate(LOW, tmp_path)
     edit_module(folder, "", "~ rst_n", "rst_n")
     assert not verify(folder, simulator=icarus, samples=60).passed
-    assert not prove(folder).proved
+    assert "differs" in {block.status for block in prove(folder).blocks}

@@ -175,6 +175,7 @@ def test_the_recommended_core_has_its_report_with_the_front(found):
     assert (found.report.parent, len(page.select("#front tr"))) == (folder, len(found.chosen) + 1)
     assert si(found.recommended.energy_j, "J") in page.select_one("#power").text
     assert DesignFolder.open(folder).verilog_sha256 in page.text
+    assert ("explore.json" in page.text, "report.json" in page.text) == (True, False)
     assert si(found.recommended.energy_j, "J") in repr(found)
     assert len(repr(found)) < 400
     assert si(found.recommended.energy_j, "J") in (folder / "svm_sgd_datasheet.md").read_text()

@@ -42,7 +42,13 @@ class Complaints(MessagePrinter):
 def described(field):
     sw, on_write, counts = (field.get_property(name) for name in ("sw", "onwrite", "counter"))
     place = field.inst_name, field.lsb, field.width, field.get_property("reset"), field.get_property("desc")
-    return *place, sw.name, on_write and on_write.name, field.is_volatile, counts
+    return (
+        *place,
+        sw.name,
+        on_write and on_write.name,
+        field.is_volatile and not field.get_property("singlepulse"),
+        counts,
+    )
 
 
 def window_words(design):
@@ -76,6 +82,12 @@ def test_the_elaborated_map_is_the_specs(design, tmp_path):
         )
         for name, each in registers(design).items()
     }
+    for each in top.registers():
+        access = registers(design)[each.inst_name].access
+        for field in each.fields():
+            # An event that comes as the host clears it must not be lost, and a restore must act only once.
+            assert (field.get_property("precedence").name == "hw") == (access == "write-one-to-clear")
+            assert field.get_property("singlepulse") == (each.inst_name == "restore")
     windows = [each for each in top.descendants(unroll=True) if isinstance(each, RegNode) and each.parent != top]
     writable = {each.absolute_address: sum(f.width for f in each.fields() if f.is_sw_writable) for each in windows}
     assert writable == window_words(design)

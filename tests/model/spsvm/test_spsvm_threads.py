@@ -1,6 +1,9 @@
 """SP-SVM's threads change its speed and nothing else."""
 
+import subprocess
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -38,6 +41,21 @@ def test_blas_gets_its_threads_back_when_the_last_of_overlapping_fits_ends():
         assert blas_threads() == {1}
         second.__exit__(None, None, None)
         assert blas_threads() == {2}
+
+
+def test_blas_gets_its_threads_back_when_a_fit_in_another_thread_ends_last():
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as other:
+        second = threads_in_place_of_blas()
+        with threads_in_place_of_blas():
+            assert other.submit(second.__enter__).result().count == 2
+        other.submit(second.__exit__, None, None, None).result()
+        assert blas_threads() == {2}
+
+
+def test_spsvc_needs_no_fcntl_and_takes_the_arguments_of_svc():
+    code = "import sys; sys.modules['fcntl'] = None; from svmgen.model.spsvm import SPSVC; "
+    code += "print(SPSVC(shrinking=False, verbose=True).fit([[0], [1], [4], [5]], list('aabb')).predict([[6]])[0])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "b\n"
 
 
 def test_a_thread_that_is_held_up_leaves_its_share_to_the_others():

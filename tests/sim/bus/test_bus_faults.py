@@ -101,4 +101,4 @@ def test_a_planted_fault_is_caught(name, edited, icarus):
 @pytest.mark.parametrize("name", ["a flag cannot be masked", "a bad label is trained on", "enable stops a burst"])
 def test_a_proof_catches_it_too(name, edited, program):
     program("yosys")
-    assert not prove(edited(*FAULTS[name])).proved
+    assert "differs" in {block.status for block in prove(edited(*FAULTS[name])).blocks}
