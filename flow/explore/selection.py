@@ -102,7 +102,8 @@ def select(
     workers.progress.step("Putting the best through the field trial", 0)
     for _ in range(_TRIAL_ROUNDS):
         picked = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
-        best = screener.survivors(picked)
+        if (best := screener.survivors(picked)) == picked:
+            break
         errors = {each: error for each, error in errors.items() if each in best or each not in picked}
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}

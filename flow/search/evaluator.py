@@ -21,7 +21,7 @@ from .candidate import Candidate, Validation, batches
 from .class_weights import Weights, balanced_weights, named_weights, weightings
 from .field_trial import FULL, Effort, FieldRows, FieldTrial
 from .folds import PARTS, Folds, Learner, Rows, checkpoints, float_learner, train_through
-from .metric import Metric, class_sizes, sums_by_class
+from .metric import Metric, class_sizes, errors_by_class, sums_by_class
 from .parts import check_parts
 from .replaying import Replayer
 from .settings import Settings, scalings, with_guard
@@ -170,7 +170,7 @@ class Evaluator:
         worst = self.metric.share(looks, rows_by_class).max(axis=0).sum(axis=0)
         class_weights = 2.0 ** np.array([design.class_shifts for design in designs])
         errors, loss = self.metric.figure(wrong, sizes), np.vecdot(class_weights, hinge) / (class_weights @ sizes)
-        class_errors = wrong / np.where(sizes, sizes, np.nan)
+        class_errors = errors_by_class(wrong, sizes)
         weights = total / len(stops)
         return list(map(Validation, errors.tolist(), loss.tolist(), weights, peak, class_errors, worst.tolist()))
 

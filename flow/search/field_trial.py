@@ -16,7 +16,7 @@ from svmgen.model.golden.recording import labelled_rows
 from svmgen.spec import Design
 
 from .folds import Rows
-from .metric import Metric, class_sizes, sums_by_class
+from .metric import Metric, class_sizes, errors_by_class, sums_by_class
 from .parts import thinned
 
 MOST_RISE = 0.01  # in error
@@ -243,5 +243,4 @@ class _Cores(NamedTuple):
             predictions = np.concatenate([core.predict(x[part]) for part in parts], axis=1)
         else:
             predictions = core.replay(x, y, labelled)
-        sizes = class_sizes(y, classes)
-        return np.asarray(sums_by_class(predictions != y, y, classes) / np.where(sizes, sizes, np.nan))
+        return errors_by_class(sums_by_class(predictions != y, y, classes), class_sizes(y, classes))

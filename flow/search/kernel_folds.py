@@ -12,7 +12,7 @@ from svmgen.model.kernel.examples import Examples
 
 from .evaluator import Evaluator
 from .folds import Rows
-from .metric import Metric, class_sizes, sums_by_class
+from .metric import Metric, class_sizes, errors_by_class, sums_by_class
 
 Labeller = Callable[[Floats], Labels]
 
@@ -78,7 +78,7 @@ class KernelFolds:
         """The metric's error against the true labels, and each class's. A class without rows has NaN."""
         classes, y = self._evaluator.classes, self._evaluator.y[held_out.rows]
         wrong, sizes = sums_by_class(decide(held_out.scores, classes) != y, y, classes), class_sizes(y, classes)
-        return float(self._metric.figure(wrong, sizes)), wrong / np.where(sizes, sizes, np.nan)
+        return float(self._metric.figure(wrong, sizes)), errors_by_class(wrong, sizes)
 
     def _suffice(self, parts: Sequence[Rows]) -> bool:
         sizes = class_sizes(self._evaluator.y[np.concatenate(parts)], self._evaluator.classes)

@@ -75,6 +75,11 @@ def class_sizes(y: NDArray[Any], classes: int) -> NDArray[np.int64]:
     return np.bincount(class_numbers(y, classes), minlength=classes)
 
 
+def errors_by_class(wrong: Floats, sizes: NDArray[Any]) -> Floats:
+    """Wrong rows as shares of each class's rows, on the last axis. A class without rows has NaN."""
+    return np.asarray(wrong / np.where(sizes, sizes, np.nan))
+
+
 def sums_by_class(values: NDArray[Any], y: NDArray[Any], classes: int) -> Floats:
     """Sums over the rows, which are the last axis, with a place on it for each class."""
     numbers = class_numbers(y, classes)

@@ -13,7 +13,7 @@ from svmgen.model.golden.recording import labelled_rows
 from ..tally import rows_by_group
 from .candidate import Candidate, Validation, batches
 from .folds import Rows
-from .metric import class_sizes, sums_by_class
+from .metric import class_sizes, errors_by_class, sums_by_class
 
 if TYPE_CHECKING:
     from .evaluator import Evaluator
@@ -64,5 +64,5 @@ class Replayer:
                 sizes += class_sizes(y, evaluator.classes)
                 peak = np.maximum(peak, np.abs(core.weights).reshape(len(batch), -1).max(axis=1))
             errors = np.maximum(errors, evaluator.metric.figure(wrong, sizes))
-        class_errors = wrong / np.where(sizes, sizes, np.nan)
+        class_errors = errors_by_class(wrong, sizes)
         return list(map(Validation, errors.tolist(), [np.nan] * len(batch), starts, peak, class_errors))

@@ -2,12 +2,13 @@
 
 import pytest
 from support.cases import mostly_slow
-from support.cores import FIELD, label, random_field_options
+from support.cores import FIELD, GUARDED, label, random_field_options, random_guarded
 
 from svmgen.hdl import generate
 from svmgen.sim import prove, verify
 
 DESIGNS = {"parallel": FIELD[0], "axi": FIELD[1], "folded": FIELD[2]}
+DESIGNS |= {"guarded": GUARDED[0], "guarded folded": GUARDED[1]}
 # By name: the design, the module, the text to replace, and what replaces it.
 FAULTS = {
     "steps outside the margin": ("parallel", "lane_feature_at_0", "load | stepping", "load | learning"),
@@ -26,6 +27,15 @@ FAULTS = {
     "restore needs no request": ("folded", "control_access", "(requested & weight_restore)", "(idle & weight_restore)"),
     "writing 0 restores": ("axi", "bus_registers", "weight_restore) & data[0]", "weight_restore)"),
 }
+GUARD_FAULTS = {
+    "no limit upward": ("guarded", "guard", "negative ? at_bottom : at_top", "negative & at_bottom"),
+    "no limit downward": ("guarded folded", "guard", "negative ? at_bottom : at_top", "~ negative & at_top"),
+    "a limit stops both sides": ("guarded", "guard", "negative ? at_bottom : at_top", "at_bottom | at_top"),
+    "only steps count": ("guarded", "guard", "returning | stepping", "stepping"),
+    "predictions count": ("guarded folded", "guard", "training & opposed", "opposed"),
+    "a light class counts as a heavy one": ("guarded folded", "guard", "passing_3 | at_4", "passing_3 | at_4 | at_1"),
+    "a label passes zero without a step": ("guarded", "guard", "lean_2_n & at_zero_n", "lean_2_n"),
+}
 
 
 def check(folder, simulator):
@@ -33,7 +43,14 @@ def check(folder, simulator):
 
 
 @pytest.mark.parametrize(
-    "design", [*FIELD[:2], *mostly_slow([*FIELD[2:], *map(random_field_options, range(16))], 100)], ids=label
+    "design",
+    [
+        *FIELD[:2],
+        *mostly_slow([*FIELD[2:], *map(random_field_options, range(16))], 100),
+        *GUARDED[:2],
+        *mostly_slow([*GUARDED[2:], *map(random_guarded, range(20))], 100),
+    ],
+    ids=label,
 )
 def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     program("yosys")
@@ -41,12 +58,13 @@ def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     result = check(folder, icarus)
     assert [str(mismatch) for each in result.checks for mismatch in each.mismatches] == []
     assert result.missed == ()
+    assert not design.guard or result.coverage["guard_stops_positive"] > 0
     assert [block for block in prove(folder).blocks if block.status != "proved"] == []
 
 
-@pytest.mark.parametrize("name", mostly_slow(FAULTS, 8))
+@pytest.mark.parametrize("name", [*mostly_slow(FAULTS, 8), *mostly_slow(GUARD_FAULTS, 4)])
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
-    folder = edited(*FAULTS[name])
+    folder = edited(*(FAULTS | GUARD_FAULTS)[name])
     assert {each.name for each in check(folder, icarus).checks if each.mismatches} & {"corners", "random"}
     assert "differs" in {block.status for block in prove(folder).blocks}
