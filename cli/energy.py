@@ -129,7 +129,7 @@ def _data_for(folders: list[DesignFolder], data: Path | None, reading: Reading) 
     loaded: dict[str, Dataset | None] = {}
     for folder in folders:
         model = TrainedModel.load(folder) if data and (folder.path / MODEL_FILE).exists() else None
-        way = repr(model and (model.read_options, model.classes, model.columns, model.label_position))
+        way = repr(model and (model.read_options, model.split_by, model.classes, model.columns, model.label_position))
         if way not in loaded:
             loaded[way] = reading.load_as_designed(data, folder)
         yield loaded[way]

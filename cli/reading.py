@@ -24,10 +24,17 @@ class Reading:
     ordered: Annotated[
         bool, Option("--ordered", help="The rows are in time order: every split tests on later rows than it trains on.")
     ] = False
+    shuffle: Annotated[
+        bool, Option("--shuffle", help="Split at random, even where neighbouring rows resemble each other.")
+    ] = False
     label: Annotated[str | None, Option("--label", metavar="COLUMN", help="The label, by name or position from 1.")] = (
         None
     )
     drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out. May be repeated.")] = None
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A feature, though it looks like an id, a clock or a date. May be repeated."),
+    ] = None
     positive: Annotated[str | None, Option(metavar="LABEL", help="The label that is +1. Default: the last.")] = None
     header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")] = None
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, where it is in doubt.")] = None
@@ -43,7 +50,7 @@ class Reading:
     @property
     def given(self) -> dict[str, Any]:
         """The arguments for `load_data`."""
-        options = asdict(self) | {"scale": None, "ordered": self.ordered or None}
+        options = asdict(self) | {"scale": None, "ordered": self.ordered or None, "shuffle": self.shuffle or None}
         return {name: value for name, value in options.items() if value is not None}
 
     def load(self, data: Path | None) -> "Dataset":
@@ -59,6 +66,12 @@ class Reading:
         from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder
 
         given = self.given
-        if data is not None and given.keys() <= {"test", "group", "ordered"} and (folder.path / MODEL_FILE).exists():
-            given = TrainedModel.load(folder).read_options | given
+        if (
+            data is not None
+            and given.keys() <= {"test", "group", "ordered", "shuffle"}
+            and (folder.path / MODEL_FILE).exists()
+        ):
+            own = TrainedModel.load(folder).read_options
+            replaced = ("ordered",) if self.shuffle else ("shuffle",) if self.ordered or self.group else ()
+            given = {name: value for name, value in own.items() if name not in replaced} | given
         return load_for_folder(folder.path, data, **given) if data or given else None

@@ -127,7 +127,7 @@ def _run_record(choice: Recommendation) -> Record:
         "scaling": str(model.scaler.scaling),
         **_picked(model, "seed", "samples"),
         "data": {
-            **_picked(data, "source", "label", "classes", "group", "ordered"),
+            **_picked(data, "source", "label", "classes", "group", "ordered", "split_by"),
             "features": data.feature_names,
             "training_rows": len(choice.split.y_train),
             "test_rows": len(choice.split.y_test),

@@ -3,7 +3,7 @@
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from .data import Column, Dataset, Scaler, Scaling
 from .data.layout import Layout
 from .data.loading import load_like
 from .data.new_rows import encode_new_rows, read_recording
+from .data.resemblance import SplitKind
 from .golden import FixedPointSVM, quantise_features, quantise_weights
 from .golden.arrays import Floats, finite
 from .golden.schedule import MAX_SAMPLES
@@ -29,7 +30,7 @@ __all__ = ["TrainedModel"]
 
 MODEL_FILE = "model.json"
 _FORMAT = "svmgen-model"
-_READ_OPTIONS = ("label", "drop", "positive", "header", "decimal", "case", "group", "ordered")
+_READ_OPTIONS = ("label", "drop", "positive", "header", "decimal", "case", "group", "ordered", "keep", "shuffle")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,6 +45,7 @@ class TrainedModel:
         read_options: The arguments that `load_data` was given for it.
         weights: The floating-point weights on scaled features, bias last: (D + 1,) or (K, D + 1).
         samples, seed: How training was run.
+        split_by: What was kept together when test rows were held out, as in `Dataset`.
     """
 
     design: Design
@@ -56,6 +58,7 @@ class TrainedModel:
     weights: Floats
     samples: int
     seed: int
+    split_by: SplitKind = "rows"
 
     @property
     def load_values(self) -> NDArray[np.int64]:
@@ -66,7 +69,7 @@ class TrainedModel:
         """The core's `x` for a path, a frame or an array. `header` is as for `load_data`.
 
         Columns go by name, or else stand as in the training file: all, all but the label, or only those in use.
-        The column of the groups may be there or not.
+        The column of the groups may be there or not, and so may those that the core does not read.
         """
         encoded = encode_new_rows(rows, layout_of(self), header)
         return quantise_features(self.design, self.scaler.transform(encoded))
@@ -106,14 +109,14 @@ class TrainedModel:
 def load_for_folder(directory: PathLike, source: Any, **options: Any) -> Dataset:
     """Load rows as `load_data` does, but give those that fit the folder's model its label, classes and categories.
 
-    Without options, they are split by group or in time if the model's own data was.
+    Without options, they are split as the model's own data was.
     """
     if source is None or isinstance(source, Dataset) or not Path(directory, MODEL_FILE).exists():
         return load_like(None, source, **options)
     model = TrainedModel.load(directory)
-    if not options and model.read_options.keys() & {"group", "ordered"}:
+    if not options and model.read_options.keys() & {"group", "ordered", "shuffle"}:
         is_table = isinstance(source, str | os.PathLike | pd.DataFrame)
-        options = model.read_options if is_table else {"ordered": "ordered" in model.read_options}
+        options = model.read_options if is_table else {key: key in model.read_options for key in ("ordered", "shuffle")}
     return load_like(layout_of(model), source, **options)
 
 
@@ -137,7 +140,14 @@ def load_recording(
 
 def layout_of(model: TrainedModel) -> Layout:
     """What the model knows of the file that it was trained on."""
-    return Layout(model.columns, model.classes, model.file_columns, model.label_position, model.read_options)
+    known = model.columns, model.classes, model.file_columns, model.label_position, model.read_options, model.split_by
+    return Layout(*known, frozenset(unread_columns(model)))
+
+
+def unread_columns(model: TrainedModel) -> list[Column]:
+    """The columns of which the core reads no bit, so that their sensors need not be built."""
+    bits = iter(model.design.feature_bits or (1,) * model.design.dim)
+    return [column for column in model.columns if not sum(next(bits) for _ in column.feature_names)]
 
 
 def model_json(model: TrainedModel) -> str:
@@ -151,6 +161,7 @@ def model_json(model: TrainedModel) -> str:
             "format": _FORMAT,
             **head,
             **{key: getattr(model, key) for key in plain},
+            **({} if model.split_by == "rows" else {"split_by": model.split_by}),
             "columns": [asdict(column) for column in model.columns],
             "scaler": {**asdict(scaler.scaling), "offset": scaler.offset.tolist(), "gain": scaler.gain.tolist()},
             "weights": model.weights.tolist(),
@@ -195,7 +206,10 @@ def _from_document(design: Design, document: dict[str, Any]) -> TrainedModel:
         weights=numbers(document, "weights", *FixedPointSVM(design).weights.shape),
         samples=whole_number("samples", document["samples"], 0, MAX_SAMPLES),
         seed=check_seed(document["seed"]),
+        split_by=document.get("split_by", "rows"),
     )
+    if model.split_by not in get_args(SplitKind):
+        raise ValueError(f"split_by must be one of {', '.join(get_args(SplitKind))}")
     if len(model.classes) != design.classes or sum(len(column.feature_names) for column in columns) != design.dim:
         raise ValueError(f"it must have {design.classes} classes, and columns that give {design.dim} features")
     if document["load_values"] != model.load_values.tolist():

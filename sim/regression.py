@@ -146,8 +146,8 @@ def _replay(folder: DesignFolder, data: Dataset, options: list[str]) -> str:
     for name, value in data.read_options.items():
         if name == "header":
             words.append("--header" if value else "--no-header")
-        elif name == "ordered":
-            words.append("--ordered")
+        elif name in ("ordered", "shuffle"):
+            words.append(f"--{name}")
         else:
-            words += [f"--{name}={each}" for each in (value if name == "drop" else [value])]
+            words += [f"--{name}={each}" for each in (value if name in ("drop", "keep") else [value])]
     return shlex.join([*words, *options, "--waves"])

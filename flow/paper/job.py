@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import ExitStack
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -69,7 +69,7 @@ def reproduce_paper(
 
     The built-in set is scaled as z-scores halved and clipped, and other data by its range.
     """
-    data = _without_sample_id(load_data(data))
+    data = load_data(data)
     if len(data.classes) != 2:
         raise InputError(
             f"The paper's experiments are for two classes, and the label column {data.label!r} of {data.source} "
@@ -117,19 +117,4 @@ def _run_experiments(
     paths = tuple(directory / name for name in _FILES)
     return PaperResult(
         classification, learning, verifications, estimates, saving, claims, paths, activities, activity_saving
-    )
-
-
-def _without_sample_id(data: Dataset) -> Dataset:
-    """The original breast cancer file has a sample id before its nine features, and labels 2 and 4."""
-    is_original = data.dim == 10 and set(data.classes) == {"2", "4"} and len(set(data.x[:, 0])) > len(data.x) / 2
-    if not is_original or "drop" in data.read_options:
-        return data
-    log.info("This is the original breast cancer file, so its id column is left out.")
-    return replace(
-        data,
-        x=data.x[:, 1:],
-        x_test=None if data.x_test is None else data.x_test[:, 1:],
-        columns=data.columns[1:],
-        read_options=data.read_options | {"drop": [data.columns[0].name]},
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from svmgen.model.data import Dataset, Scaler, Split
 from svmgen.model.data.dataset import Labels, unscaled_split
+from svmgen.model.data.resemblance import fifths
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights, sample_order
 from svmgen.model.golden.arrays import Floats, Integers, decide, row_slices, signs
 from svmgen.model.golden.compiled import quick_learner
@@ -123,7 +124,10 @@ class Evaluator:
         if self.settings.adapt and self.groups is None:
             with suppress(InputError):  # a file that is sorted by class has no later rows of some
                 return Folds(self.y, self.samples, seed, ordered=True, all_parts=True)
-        return Folds(self.y, self.samples, seed, self.groups, self.data.ordered, all_parts)
+        dealt = None
+        if self.data.split_by != "rows" and self.groups is None and not self.data.ordered:
+            dealt = fifths(self.x, self.y, self.data.split_by == "blocks", np.random.default_rng([seed, 4]))
+        return Folds(self.y, self.samples, seed, self.groups, self.data.ordered, all_parts, dealt)
 
     def order(self, seed: int) -> Rows:
         """The row of each sample, when a model trains on all training rows."""
@@ -208,7 +212,7 @@ class Evaluator:
 
     def trained_model(self, candidate: Candidate, weights: Floats) -> TrainedModel:
         """All that a host needs to feed the candidate's core, with these real weights."""
-        layout = ("classes", "columns", "file_columns", "label_position", "read_options")
+        layout = ("classes", "columns", "file_columns", "label_position", "read_options", "split_by")
         fields = {key: getattr(self.data, key) for key in layout}
         return TrainedModel(
             design=candidate.design,

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.model.data.dataset import Labels
+from svmgen.model.data.resemblance import PARTS as PARTS
 from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, real_weights, sample_order
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.golden.compiled import CompiledSVM
 from svmgen.spec import Design, InputError
 
 from .parts import MAX_ROWS, group_parts, time_parts
-from .parts import PARTS as PARTS
 
 Rows = NDArray[np.intp]
 Learner = FloatSVM | FixedPointSVM | CompiledSVM
@@ -25,9 +25,9 @@ _CHECKPOINTS = 16
 class Folds:
     """Fifths of the training rows. Small sets validate on all five, and large ones on two, unless `all_parts`.
 
-    The fifths are stratified by class, or made of whole `groups`. If `ordered`, they are blocks in time, the latest
-    first, and each fold fits on the rows before its block. With either, there may be fewer than five, all rows stand in
-    file order, and further parts are validated on until every class has been.
+    The fifths are stratified by class, or as `dealt` numbers them, or made of whole `groups`. If `ordered`, they are
+    blocks in time, the latest first, and each fold fits on the rows before its block. With groups or order, there may
+    be fewer than five, all rows stand in file order, and further parts are validated on until every class has been.
 
     Attributes:
         rows: The numbers of the training rows that take part, sorted by class.
@@ -46,6 +46,7 @@ class Folds:
         groups: Labels | None = None,
         ordered: bool = False,
         all_parts: bool = False,
+        dealt: Labels | None = None,
     ) -> None:
         rng = np.random.default_rng([seed, 1])
         count = PARTS if all_parts or len(y) < 1000 else 3 if len(y) < 10_000 else 2
@@ -53,6 +54,8 @@ class Folds:
             rows = rng.permutation(len(y))[:MAX_ROWS]
             rows = rows[np.argsort(y[rows], kind="stable")]
             parts = [rows[first::PARTS] for first in range(PARTS)]
+            if dealt is not None:
+                parts = [rows[dealt[rows] == part] for part in np.unique(dealt[rows])]
         else:
             rows, parts = time_parts(y, groups) if ordered or groups is None else group_parts(y, groups, rng)
             if len(parts) < (1 if ordered else 2):

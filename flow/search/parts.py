@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from svmgen.model.data import Dataset
 from svmgen.model.data.dataset import Labels, UnscaledSplit
+from svmgen.model.data.resemblance import PARTS
 from svmgen.model.data.splitting import groups_by_class, nearest_cut, possible_cuts
 from svmgen.model.data.table import shown
 from svmgen.spec import InputError
 
 Rows = NDArray[np.intp]
 
-PARTS = 5
+
 MAX_ROWS = 50_000  # more would cost time and change no choice
 
 

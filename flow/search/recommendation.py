@@ -12,7 +12,7 @@ from svmgen.model.data.dataset import Labels
 from svmgen.model.data.table import listed
 from svmgen.model.golden import quantise_features
 from svmgen.model.golden.arrays import float_predictions
-from svmgen.model.trained import TrainedModel
+from svmgen.model.trained import TrainedModel, unread_columns
 from svmgen.spec import Design
 from svmgen.spec.display import Displayed
 
@@ -96,13 +96,17 @@ class Recommendation(Displayed):
     @property
     def unused_columns(self) -> list[str]:
         """The columns of the data that the core does not read, whose sensors need not be built."""
-        bits = iter(self.design.feature_bits or (1,) * self.design.dim)
-        return [column.name for column in self.data.columns if not sum(next(bits) for _ in column.feature_names)]
+        return [column.name for column in unread_columns(self.model)]
 
     @cached_property
     def has_shifted(self) -> bool:
         """Whether test rows from another file, group or time are unlike the training rows, and do far worse."""
-        if self.data.x_test is None and self.data.groups is None and not self.data.ordered:
+        if (
+            self.data.x_test is None
+            and self.data.groups is None
+            and not self.data.ordered
+            and self.data.split_by != "blocks"
+        ):
             return False
         return does_far_worse(self.test.loaded, self.class_errors) and features_differ(self.split)
 

@@ -44,7 +44,11 @@ def read_arff(source: str, text: str) -> Table:
     first_line = text.count("\n", 0, marker.end()) + 1
     rows = filled_rows(source, records(source, body, delimiter, first_line, quotechar=quote, escapechar="\\"))
     grid = np.array(rectangle(source, rows, len(names)), object)
-    return Table(source, names, list(grid.T), np.array([line for line, _ in rows]), nominal=nominal, decimal=".")
+    keel = re.search(r"^[ \t]*@outputs?[ \t](.*)", text[: marker.start()], re.I | re.M)
+    declared_outputs = [name.strip(" \t'\"") for name in keel[1].split(",")] if keel else []
+    outputs = tuple(index for index, name in enumerate(names) if name in declared_outputs)
+    lines = np.array([line for line, _ in rows])
+    return Table(source, names, list(grid.T), lines, outputs=outputs, nominal=nominal, decimal=".")
 
 
 def _without_comments(text: str) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 
-from .numbers import MISSING, PRINTED_NAN, is_missing_number, is_number, number_text, read_number
+from .numbers import MISSING, PRINTED_NAN, WITH_UNIT, is_missing_number, is_number, number_text, read_number
 from .spelling import closest_spellings, commonest_spellings
 from .table import Table, shown
 
@@ -34,6 +34,21 @@ class _TextColumn:
             self.is_word[index] = not is_missing_number(self.texts[index])
         self.marks = {"."} if (self.is_number & np.isnan(self.comma)).any() else set()
         self.marks |= {","} if (self.is_number & np.isnan(self.point)).any() else set()
+        self.bare = self._without_units()
+
+    def _without_units(self) -> "_TextColumn":
+        """The numbers alone, if each has the same name before it or unit after it, as in `ax:0.5` and `24 lx`."""
+        dress, bare = None, self.texts.copy()
+        if self.is_number.any() or not self.is_word.any():
+            return self
+        for index in np.flatnonzero(self.is_word):
+            found = WITH_UNIT.fullmatch(self.texts[index])
+            if not found or (dress := dress or found.group(1, 3)) != found.group(1, 3) or not is_number(found[2]):
+                return self
+            bare[index] = found[2]
+        # On its own, 1O or 0xFF is more likely a slip or a code than a number with a unit.
+        is_code = dress and dress[1][:1].isalpha() and self.is_word.sum() < 3
+        return self if is_code else _TextColumn(bare[self.codes])
 
     def first_row(self, among: NDArray[np.bool_]) -> int:
         return int(among[self.codes].argmax())
@@ -59,15 +74,16 @@ class Cells:
         self._text = {
             index: _TextColumn(table.columns[index]) for index in wanted if table.columns[index].dtype == object
         }
-        self._marks = {mark for column in self._text.values() if column.is_numeric() for mark in column.marks}
+        self._marks = {mark for each in self._text.values() if each.bare.is_numeric() for mark in each.bare.marks}
 
     def is_numeric(self, index: int) -> bool:
-        return index not in self._table.nominal and (index not in self._text or self._text[index].is_numeric())
+        return index not in self._table.nominal and (index not in self._text or self._text[index].bare.is_numeric())
 
     def numbers(self, index: int) -> Floats:
         """A column's values, NaN where missing."""
         table = self._table
-        if column := self._text.get(index):
+        if index in self._text:
+            column = self._text[index].bare
             if column.is_word.any():
                 row = column.first_row(column.is_word)
                 raise InputError(

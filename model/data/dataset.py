@@ -12,6 +12,7 @@ from svmgen.spec.design import MAX_CLASSES, check_seed
 from svmgen.spec.notices import warn
 
 from .encoding import Column
+from .resemblance import SplitKind
 from .scaling import Scaler, Scaling
 from .splitting import held_out_rows
 from .table import listed
@@ -70,6 +71,9 @@ class Dataset:
         group_names: The groups as text, in the order of their first rows, with those of a test file last.
         groups, groups_test: The index into `group_names` of each row of `x` and of `x_test`, or None.
         ordered: Whether the rows are in time order.
+        split_by: What no split divides, where there are no groups and no order: single "rows", all "copies" of a row,
+            or long "blocks" of rows.
+        left_out: For each column that was found to be no feature, the option that would keep it.
         warnings: Those that reading the rows gave.
     """
 
@@ -93,6 +97,8 @@ class Dataset:
     groups: Labels | None = None
     groups_test: Labels | None = None
     ordered: bool = False
+    split_by: SplitKind = "rows"
+    left_out: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
     @property
@@ -108,7 +114,8 @@ class Dataset:
     def split(self, scaling: Scaling | Scaler | None = None, seed: int = 0) -> Split:
         """Hold out the test file, or else about a fifth of the rows, and scale both parts.
 
-        That fifth is a seeded one of each class, or whole groups if there are groups, or the latest rows if `ordered`.
+        That fifth is a seeded one of each class, made as `split_by` says, or whole groups if there are groups, or the
+        latest rows if `ordered`.
         """
         x_train, y_train, x_test, y_test, groups_train, groups_test = unscaled_split(self, seed)
         scaler = scaling if isinstance(scaling, Scaler) else (scaling or Scaling()).fit(x_train)
@@ -120,7 +127,7 @@ class Dataset:
 
 def unscaled_split(data: Dataset, seed: int) -> UnscaledSplit:
     """The training and test rows for a seed, with their labels as a core takes them."""
-    rng = np.random.default_rng(check_seed(seed))
+    check_seed(seed)
     if not 2 <= len(data.classes) <= MAX_CLASSES:
         raise InputError(
             f"{data.source}: the label column {data.label!r} has {len(data.classes):,} values "
@@ -132,7 +139,7 @@ def unscaled_split(data: Dataset, seed: int) -> UnscaledSplit:
     if data.x_test is not None and data.y_test is not None:
         y_test = core_labels(data.y_test, len(data.classes))
         return UnscaledSplit(data.x, y, data.x_test, y_test, data.groups, data.groups_test)
-    held_out = held_out_rows(data, rng)
+    held_out = held_out_rows(data, seed)
     groups = (None, None) if data.groups is None else (data.groups[~held_out], data.groups[held_out])
     return UnscaledSplit(data.x[~held_out], y[~held_out], data.x[held_out], y[held_out], *groups)
 

@@ -12,13 +12,15 @@ from typing import Any
 from svmgen.spec import InputError
 
 from .grid import Row, filled_length, filled_rows, table_from_grid
-from .numbers import is_number
+from .numbers import WITH_UNIT, is_number
 from .table import Table, check_size
 
 _PIECE = 1 << 20  # characters
+_MONITOR_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.M)  # of Arduino's serial monitor
 
 
 def read_delimited(source: str, text: str, header: bool | None) -> Table:
+    text = _without_loggers_marks(text)
     if hint := re.match(r'"?sep=([^\n"])"?[^\n]*', text):  # Excel's own first line
         delimiter, text = hint[1], text[hint.end() :]
     else:
@@ -28,6 +30,17 @@ def read_delimited(source: str, text: str, header: bool | None) -> Table:
     if delimiter == ";":
         table.likely_decimal = None
     return table
+
+
+def _without_loggers_marks(text: str) -> str:
+    """The table alone, on its own line numbers, from the formats that mark what stands around it."""
+    if text.startswith("LabVIEW Measurement"):
+        head = re.match(r".*?\n(?=X_Value)", text, re.S)
+    else:
+        head = re.match(r'"?TOA5\b.*\n', text)  # Campbell Scientific's
+    if head:
+        return "\n" * head[0].count("\n") + text[head.end() :]
+    return _MONITOR_STAMP.sub("", text) if _MONITOR_STAMP.search(text[:_PIECE]) else text
 
 
 def records(source: str, text: str, delimiter: str, first_line: int = 1, **dialect: Any) -> Iterator[Row]:
@@ -78,7 +91,9 @@ def _delimiter(source: str, text: str) -> str:
         width, count = Counter(map(len, reversed(rows))).most_common(1)[0] if rows else (0, 0)
         if not any(len(cells) == width and filled_length(cells) > 1 for cells in rows):
             return False, False
-        return 2 * count >= len(rows), any(map(is_number, rows[len(rows) // 2]))
+        return 2 * count >= len(rows), any(
+            is_number(cell) or WITH_UNIT.fullmatch(cell) for cell in rows[len(rows) // 2]
+        )
 
     sample = re.sub(r"^#+[ \t].*\n", "", opening := next(_pieces(text[: 2 * _PIECE]), ""), flags=re.M)
     sample = sample if sample.strip() else opening

@@ -1,7 +1,7 @@
 """From a table's columns to numeric features."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,14 +41,16 @@ def has_names(columns: Sequence[Column]) -> bool:
     return any(column.name != str(column.position) for column in columns)
 
 
-def match_columns(table: Table, names: Sequence[str], places: Sequence[int], by_name: bool) -> list[int | None]:
-    """Where a second table has the training file's columns. None stands for a column of zeros in a sparse file."""
+def match_columns(
+    table: Table, names: Sequence[str], places: Sequence[int], by_name: bool, optional: Collection[str] = ()
+) -> list[int | None]:
+    """Where a second table has the training file's columns. None stands for an optional or a sparse one."""
     keys = table.keys()
     if table.sparse or by_name:
         index_of = {key: index for index, key in enumerate(keys)}
         index_of |= {name: index_of[key] for name, key in closest_spellings(names, keys, keep_case=True).items()}
         index_of |= {name: index_of[key] for name, key in _in_another_case(table, names, index_of).items()}
-        if not table.sparse and (absent := [name for name in names if name not in index_of]):
+        if not table.sparse and (absent := [name for name in names if name not in index_of and name not in optional]):
             lacking = f"lacks the column {shown(absent[0])}, which the training data has"
             raise InputError(f"{table.source} {lacking}: its own are {listed(keys)}.")
         return [index_of.get(name) for name in names]
@@ -96,9 +98,14 @@ def respelled(
 
 
 def encode(
-    table: Table, cells: Cells, columns: Sequence[Column], indices: Sequence[int | None], training: bool = False
+    table: Table,
+    cells: Cells,
+    columns: Sequence[Column],
+    indices: Sequence[int | None],
+    training: bool = False,
+    unread: Collection[Column] = (),
 ) -> Floats:
-    """One row of features for each row of the table, with NaN where a value is missing."""
+    """One row of features for each row of the table, with NaN where a value is missing from a column that is read."""
     widths = [len(column.feature_names) for column in columns]
     check_size(table.source, len(table.lines), sum(widths))
     x = np.zeros((len(table.lines), sum(widths)))
@@ -117,4 +124,6 @@ def encode(
                 warn(message, table.place(row, index), shown(values[row]), known, unknown.sum(), len(x))
             x[:, end - width : end] = codes[:, None] == np.arange(width)
             x[values.isna(), end - width : end] = np.nan
+        if column in unread:
+            np.nan_to_num(x[:, end - width : end], copy=False)
     return x

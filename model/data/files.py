@@ -9,7 +9,7 @@ from svmgen.spec.text import decode, read_content
 
 from .arff import read_arff
 from .delimited import read_delimited
-from .formats import read_archive, read_libsvm
+from .formats import read_archive, read_array, read_libsvm, read_parquet
 from .libsvm import filled_lines
 from .table import FEWER_ROWS, MAX_BYTES, Table, check_size
 
@@ -18,6 +18,20 @@ _ARFF = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+\s*@(?:relation|attribute)", re.I)
 _LIBSVM = re.compile(
     r"(?:[ \t]*(?:#.*|[-+.\d]+[ \t]*)?\n)*+[ \t]*[^\s,;]+[ \t]+(?:qid:\d+[ \t]+)?\d+:[^\s,;:]+(?:\s|$)"
 )
+# Formats that are not read, by how they start.
+_OTHERS = {
+    rb"MATLAB \d": "a MATLAB file",
+    rb"\x89HDF": "an HDF5 file",
+    rb"\xd0\xcf\x11\xe0": "an old Excel workbook (xls)",
+    rb"ARROW1": "an Arrow or Feather file",
+    rb"SQLite format": "an SQLite database",
+    rb"TDSm": "a TDMS file",
+    rb"RIFF....WAVE": "a WAV file",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd": "compressed by bzip2, xz, 7-Zip or zstd",
+    rb'(?:\xef\xbb\xbf)?[\s\[]*\{\s*"': "a JSON file",
+    rb"(?:[#%][^\n]*\n|\s)*+@(?i:problemname)": "a file of time series in the .ts format of sktime and aeon",
+}
 _OPENING = 1 << 21  # the characters that show the format
 
 
@@ -32,7 +46,18 @@ def read_table(path: Path, header: bool | None) -> Table:
 def _parse(source: str, content: bytes, header: bool | None, name: str) -> Table:
     if content.startswith(b"PK\x03\x04"):
         return read_archive(source, content, header)
-    text = decode(source, content, "CSV, TSV, LIBSVM, ARFF, NPZ or xlsx")
+    if content.startswith(b"\x93NUMPY"):
+        return read_array(source, content)
+    if content.startswith(b"PAR1") and b"\0" in content:
+        return read_parquet(source, content)
+    other = next((kind for start, kind in _OTHERS.items() if re.match(start, content, re.S)), None)
+    if name.endswith(".mat") and b"\0" in content:  # its version 4 starts with no mark
+        other = "a MATLAB file"
+    if other:
+        raise InputError(
+            f"{source} is {other}, which svmgen does not read: save it as CSV, with a row for each sample."
+        )
+    text = decode(source, content, "CSV, TSV, LIBSVM, ARFF, NPY, NPZ, Parquet or xlsx")
     check_size(source, text.count("\n"), 1)
     opening = text[:_OPENING]
     if _ARFF.match(opening):

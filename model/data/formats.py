@@ -1,7 +1,9 @@
-"""Tables from LIBSVM's rows, from archives, and from arrays and data frames."""
+"""Tables from LIBSVM's rows, from binary files, and from arrays and data frames."""
 
 import io
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -29,18 +31,41 @@ def read_libsvm(source: str, text: str) -> Table:
 
 def read_archive(source: str, content: bytes, header: bool | None) -> Table:
     """Read a zip file, which is either an NPZ file or an xlsx workbook."""
-    try:
+    with _damage_named(source):
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
         check_bytes(source, sum(member.file_size for member in members), MAX_BYTES, FEWER_ROWS)
         if any(member.filename.startswith("xl/") for member in members):
             return read_workbook(source, content, header)
         if members and all(member.filename.endswith(".npy") for member in members):
             return _read_npz(source, content)
-    except InputError:
-        raise
-    except Exception as error:  # a damaged archive fails in as many ways as there are libraries under it
-        raise InputError(f"{source} is damaged, or holds more than plain arrays or cells ({error}).") from None
     raise InputError(f"{source} is an archive, but neither NPZ nor xlsx: unpack it, or save it as CSV.")
+
+
+def read_array(source: str, content: bytes) -> Table:
+    with _damage_named(source):
+        return from_frame(source, np.load(io.BytesIO(content), allow_pickle=False))
+
+
+def read_parquet(source: str, content: bytes) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    with _damage_named(source):
+        file = ParquetFile(io.BytesIO(content))
+        check_size(source, file.metadata.num_rows, file.metadata.num_columns)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_bytes(source, sum(group.total_byte_size for group in groups), MAX_BYTES, FEWER_ROWS)
+        return from_frame(source, file.read().to_pandas())
+
+
+@contextmanager
+def _damage_named(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # a damaged file fails in as many ways as there are libraries under it
+        cause = " ".join(str(error).split())
+        raise InputError(f"{source} is damaged, or holds more than plain arrays or cells ({cause}).") from None
 
 
 def _read_npz(source: str, content: bytes) -> Table:

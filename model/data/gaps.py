@@ -41,5 +41,5 @@ def _remedy(table: Table, gaps: Mapping[int, Mask], worst: list[int], lacking: N
     for count, index in enumerate(worst[:_MOST_NAMED], start=1):
         lacking = lacking - gaps[index]
         if 2 * np.count_nonzero(lacking) <= lost:
-            return f" With {table.drop_options(worst[:count])}, {(lacking == 0).sum()} rows are left."
+            return f" With {table.options('--drop', worst[:count])}, {(lacking == 0).sum()} rows are left."
     return " To leave a column out, give --drop." if worst else ""

@@ -3,21 +3,24 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmgen.spec import InputError
 from svmgen.spec.notices import warn
 
 from .header import is_header, numbered_names
 from .numbers import is_missing_number, is_number
-from .table import Table, check_size, positions, shown
+from .table import Table, check_size, listed, positions, shown
 
 log = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]  # a line number and its cells
 _SAMPLE_ROWS = 2000
+_MOST_UNIT_ROWS = 3
 _REMARK = re.compile(r"#+(?:\s|$)")
 
 
@@ -57,6 +60,7 @@ def filled_length(cells: list[str]) -> int:
 
 
 def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word: str = "line") -> Table:
+    rows = _without_side_notes(source, rows)
     usual = _usual_width(rows)
     rows = _without_comments(source, rows, usual, line_word)
     rows = _without_titles(source, rows, usual, line_word)
@@ -68,6 +72,8 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
         names = rows[0][1]
         rows = [(line, cells if cells == names else cells[1:]) for line, cells in rows]
         width, header = width - 1, True
+    if header is not False:
+        _cut_unused_names(source, rows, width)
     grid = np.array(rectangle(source, rows, width), object)
     lines = np.array([line for line, _ in rows])
     grid = grid[:, (grid != "").any(axis=0).argmax() :]  # nor does a margin on the left
@@ -83,8 +89,62 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
         data = (grid != grid[0]).any(axis=1) if not all(map(is_number, names)) else lines > lines[0]
         if len(repeats := lines[~data][1:]):  # as in files that were joined
             log.info("%s: the header stands again in %s, and is passed over.", source, _some(repeats, line_word))
+        if units := _unit_rows(grid[1:_SAMPLE_ROWS]):
+            message = "%s: no column has a number in %s, so that is taken as units and passed over."
+            log.info(message, source, _some(lines[1 : 1 + units], line_word))
+            for row in grid[1 : 1 + units]:
+                data &= (grid != row).any(axis=1)
         grid, lines = grid[data], lines[data]
     return Table(source, names, list(grid.T), lines, line_word, has_header)
+
+
+def width_beside_notes(source: str, width: int, beyond: Mapping[tuple[int, int], str]) -> int:
+    """The table ends at the first empty column from `width` on. `beyond` has the cells there, by line and place."""
+    places = {place for _, place in beyond}
+    while width in places:
+        width += 1
+    if notes := [cell for cell in beyond if cell[1] >= width]:
+        line, place = notes[0]
+        message = (
+            "%s: %d cell(s) stand apart from the table and are passed over. The first is %s, in row %d, column %d."
+        )
+        warn(message, source, len(notes), shown(beyond[line, place]), line, place + 1)
+    return width
+
+
+def _without_side_notes(source: str, rows: list[Row]) -> list[Row]:
+    plain = [row for row in rows if not row[1][0].startswith("#")] or rows
+    lengths = [filled_length(cells) for _, cells in plain]
+    if max(lengths) < (usual := int(np.quantile(lengths, 0.5, method="higher"))) + 2:
+        return rows
+    longer = [row for row, length in zip(plain, lengths, strict=True) if length > usual]
+    beyond = {(line, at): cell for line, cells in longer for at, cell in enumerate(cells[usual:], usual) if cell}
+    width = width_beside_notes(source, usual, beyond)
+    if all(place < width for _, place in beyond):
+        return rows
+    return [(line, cells[:width]) for line, cells in rows if any(cells[:width])]
+
+
+def _cut_unused_names(source: str, rows: list[Row], width: int) -> None:
+    """A header may end in names that the rows have no cell for, such as a column for comments."""
+    names = rows[0][1]
+    length = filled_length(names)
+    if length <= width or any(map(is_number, names)):
+        return
+    if _heads(names[:width], [cells[:width] for _, cells in rows[1:_SAMPLE_ROWS]]):
+        warn("%s: the rows end before %s, so that is left out.", source, listed(names[width:length]))
+        for _, cells in rows:
+            if len(cells) <= len(names) and not any(map(is_number, cells[width:])):
+                cells[width:] = [""] * (len(cells) - width)
+
+
+def _unit_rows(body: NDArray[Any]) -> int:
+    """How many rows under the header have words, and no number, in the columns that hold numbers below."""
+    numeric = [2 * sum(map(is_number, column)) > len(column) for column in body[-20:].T]
+    for count, row in enumerate(body[: _MOST_UNIT_ROWS + 1, numeric]):
+        if any(map(is_number, row)) or all(map(is_missing_number, row)):
+            return count
+    return 0
 
 
 def _usual_width(rows: list[Row]) -> int:

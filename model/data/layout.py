@@ -7,6 +7,7 @@ from typing import Any
 from .cells import Cells
 from .encoding import Column, has_names
 from .numbers import is_number, number_text, read_number
+from .resemblance import SplitKind
 from .spelling import closest_spellings, spelling_key
 from .table import Table
 
@@ -20,6 +21,8 @@ class Layout:
     file_columns: int
     label_position: int
     read_options: dict[str, Any]
+    split_by: SplitKind = "rows"
+    unread: frozenset[Column] = frozenset()  # the columns of which the core reads no bit
 
     @property
     def unused_positions(self) -> list[int]:
@@ -27,17 +30,27 @@ class Layout:
         used = {self.label_position, *(column.position for column in self.columns)}
         return [position for position in range(1, self.file_columns + 1) if position not in used]
 
-    def describes(self, table: Table, cells: Cells, kept: Collection[int], label: int | None, positive: object) -> bool:
+    def describes(
+        self,
+        table: Table,
+        cells: Cells,
+        kept: Collection[int],
+        wanted: Collection[int],
+        label: int | None,
+        positive: object,
+    ) -> bool:
         """Whether the table has these columns and classes, and the options for it ask for nothing else."""
         own_label = self.label_position - 1
-        if table.sparse or len(table.names) != self.file_columns or label not in (None, own_label):
+        if len(table.names) != self.file_columns or label not in (None, own_label):
             return False
-        if set(kept) != {own_label, *(column.position - 1 for column in self.columns)}:
+        if not {*wanted} <= (own := {column.position - 1 for column in self.columns}) or not {own_label, *own} <= {
+            *kept
+        }:
             return False
         if positive is not None and find_class(positive, self.classes, cells.keep_case) != self.classes[-1]:
             return False
         keys = table.keys()
-        if has_names(self.columns) and any(
+        if (table.sparse or has_names(self.columns)) and any(
             spelling_key(column.name, True) != spelling_key(keys[column.position - 1], True) for column in self.columns
         ):
             return False

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -17,15 +17,16 @@ from svmgen.spec.notices import gathered, warn
 
 from .cells import Cells, sorted_values
 from .dataset import Dataset, Labels
-from .doubts import tell_of_features
 from .encoding import Column, encode, has_names, match_columns, respelled
+from .features import choose_features, tell_of_features
 from .files import read_table
 from .formats import from_arrays, from_frame
 from .gaps import complete_rows
 from .groups import Grouping, check_apart, find_group, group_is_label, read_groups
 from .layout import Layout, find_class
 from .libsvm import warn_of_shifted_indices
-from .roles import guess_label, is_the_only_label
+from .resemblance import split_kind
+from .roles import find_label, is_the_only_label
 from .table import Table, listed, shown
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,8 @@ def load_data(
     case: Literal["fold", "keep"] | None = None,
     group: str | int | None = None,
     ordered: bool = False,
+    keep: Iterable[str | int] | str | int = (),
+    shuffle: bool = False,
 ) -> Dataset:
     """Load a path, a data frame, or a pair (X, y). Without any, load the breast cancer set that scikit-learn ships.
 
@@ -59,10 +62,13 @@ def load_data(
         case: "keep" tells labels and categories such as `a` and `A` apart. By default they are folded into one.
         group: The column that says whose each row is. It is no feature, and no split has a group on both sides.
         ordered: Whether the rows are in time order, so that every split tests on later rows than it trains on.
+        keep: Columns to make features of, though they look like an id, a clock or a date.
+        shuffle: Whether to split at random even where neighbouring rows resemble each other.
     """
     reading: dict[str, Any] = {"label": label, "drop": drop, "header": header, "decimal": decimal, "case": case}
+    splitting: dict[str, Any] = {"test": test, "group": group, "ordered": ordered, "shuffle": shuffle}
     with gathered() as heard:
-        data = load_like(None, source, test=test, positive=positive, group=group, ordered=ordered, **reading)
+        data = load_like(None, source, positive=positive, keep=keep, **reading, **splitting)
     return replace(data, warnings=tuple(heard)) if heard else data
 
 
@@ -79,19 +85,19 @@ def load_like(
     case: str | None = None,
     group: str | int | None = None,
     ordered: bool = False,
+    keep: Iterable[str | int] | str | int = (),
+    shuffle: bool = False,
 ) -> Dataset:
     """Load rows as `load_data` does, but give those that fit the layout its label, classes and categories."""
+    drop, keep = _plain_columns(drop), _plain_columns(keep)
     if isinstance(source, Dataset):
-        if ordered or any(
-            each is not None for each in (test, label, drop or None, positive, header, decimal, case, group)
-        ):
+        others = (test, label, positive, header, decimal, case, group)
+        if ordered or shuffle or drop or keep or any(each is not None for each in others):
             raise InputError("A data set that is loaded already takes no further options.")
         return source
+    if shuffle and (ordered or group is not None):
+        raise InputError(f"--shuffle splits row by row, and --{'ordered' if ordered else 'group'} does not: give one.")
     keep_case = keeps_case(case)
-    drop = [
-        plain_column(column)
-        for column in (drop if isinstance(drop, Iterable) and not isinstance(drop, str) else [drop])
-    ]
     label, group = (None if column is None else plain_column(column) for column in (label, group))
     table = to_table(source, "the data", header, decimal)
     if layout and header is None and has_names(layout.columns):
@@ -104,11 +110,15 @@ def load_like(
     if group_index is not None and group_index == given:
         raise group_is_label(table, group_index)
     kept = [index for index in range(len(table.names)) if index not in dropped and index != group_index]
-    cells = Cells(table, kept, keep_case)
-    kept = [index for index in kept if index == given or not _is_empty(table, cells, index)]
+    wanted = {table.find(column, "--keep") for column in keep}
+    if clash := wanted - (set(kept) - {given}):
+        raise InputError(f"{table.source}: {table.title(min(clash))} is given to --keep and to another option.")
     if len(kept) < 2:
         raise InputError(f"{table.source} needs a label and at least one feature, and has {len(kept)} usable column.")
-    if layout and layout.describes(table, cells, kept, given, positive):
+    cells = Cells(table, kept, keep_case)
+    if layout and not layout.describes(table, cells, kept, wanted, given, positive):
+        layout = None
+    if layout:
         label_index, columns, classes = layout.label_position - 1, layout.columns, layout.classes
         features = [column.position - 1 for column in columns]
         tell_of_features(table, cells, features)
@@ -116,8 +126,10 @@ def load_like(
     else:
         if group_index is not None and given is None and is_the_only_label(table, cells, kept, group_index):
             raise group_is_label(table, group_index, guessed=True)
-        label_index = guess_label(table, cells, kept) if given is None else given
-        features = [index for index in kept if index != label_index]
+        label_index = (
+            find_label(table, cells, [each for each in kept if each not in wanted]) if given is None else given
+        )
+        features = choose_features(table, cells, kept, label_index, wanted)
         tell_of_features(table, cells, features)
         columns, known = _columns(table, cells, features), cells.vocabulary(label_index)
         x, labels, rows = whole_rows(table, cells, columns, features, label_index, known, training=True)
@@ -146,8 +158,13 @@ def load_like(
     on_disk = all(isinstance(each, str | os.PathLike) for each in files.values())
     options = {"label": label, "drop": drop or None, "header": header, "decimal": decimal, "case": case}
     options["positive"] = None if positive is None else classes[-1]
-    options |= {"group": group, "ordered": bool(ordered) or None}
-    return Dataset(
+    options |= {
+        "group": group,
+        "ordered": bool(ordered) or None,
+        "keep": keep or None,
+        "shuffle": bool(shuffle) or None,
+    }
+    data = Dataset(
         source=table.source,
         x=x,
         y=labels.set_categories(classes).codes.astype(np.int64),
@@ -168,7 +185,11 @@ def load_like(
         groups=groups,
         groups_test=groups_test,
         ordered=bool(ordered),
+        left_out=tuple(table.options("--keep", [each]) for each in kept if each not in (label_index, *features)),
     )
+    # A model's own rows are split as they were for it, or its test rows would be rows that it was trained on.
+    is_own = layout and shuffle == ("shuffle" in layout.read_options)
+    return replace(data, split_by=layout.split_by if layout and is_own else split_kind(data, shuffle))
 
 
 def keeps_case(case: str | None) -> bool:
@@ -181,6 +202,10 @@ def keeps_case(case: str | None) -> bool:
 def plain_column(column: object) -> str | int:
     """A column's name or position, as JSON can store it."""
     return int(column) if isinstance(column, int | np.integer) else str(column)
+
+
+def _plain_columns(given: Iterable[str | int] | str | int) -> list[str | int]:
+    return list(map(plain_column, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
 
 
 def to_table(rows: Any, what: str, header: bool | None, decimal: str | None) -> Table:
@@ -208,13 +233,6 @@ def sparse_indices(table: Table) -> range:
     return range(first, first + len(table.names) - 1)
 
 
-def _is_empty(table: Table, cells: Cells, index: int) -> bool:
-    empty = bool(pd.isna(cells.numbers(index) if cells.is_numeric(index) else cells.categories(index)).all())
-    if empty:
-        warn("%s: %s holds no values, and is left out.", table.source, table.title(index))
-    return empty
-
-
 def _columns(table: Table, cells: Cells, features: Sequence[int]) -> tuple[Column, ...]:
     keys = table.keys()
     columns = tuple(
@@ -238,9 +256,10 @@ def whole_rows(
     classes: Sequence[str],
     training: bool,
     suggest_drop: bool = True,
+    unread: Collection[Column] = (),
 ) -> tuple[Floats, pd.Categorical, Labels]:
     """The features and labels of the rows that lack no value, and those rows' indices in the table."""
-    x = encode(table, cells, columns, indices, training)
+    x = encode(table, cells, columns, indices, training, unread)
     labels = respelled(table, label_index, cells.labels(label_index), classes, cells.keep_case, training)
     missing, ends = np.isnan(x), np.cumsum([len(column.feature_names) for column in columns])
     gaps = {index: missing[:, end - 1] for index, end in zip(indices, ends, strict=True) if index is not None}

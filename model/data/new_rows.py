@@ -82,7 +82,15 @@ def read_recording(
         )
     cells = _cells(table, (*indices, label_index), keep_case)
     x, labels, rows = whole_rows(
-        table, cells, layout.columns, indices, label_index, layout.classes, training=False, suggest_drop=False
+        table,
+        cells,
+        layout.columns,
+        indices,
+        label_index,
+        layout.classes,
+        training=False,
+        suggest_drop=False,
+        unread=layout.unread,
     )
     group_names, groups = ((), None) if group_index is None else read_groups(table, group_index, rows, keep_case)
     y = _class_indices(table, label_index, labels, rows, layout)
@@ -133,7 +141,7 @@ def _cells(table: Table, indices: Sequence[int | None], keep_case: bool) -> Cell
 
 
 def _every_row(table: Table, cells: Cells, layout: Layout, indices: Sequence[int | None]) -> Floats:
-    x = encode(table, cells, layout.columns, indices)
+    x = encode(table, cells, layout.columns, indices, unread=layout.unread)
     if np.isnan(x).any():
         row, feature = np.argwhere(np.isnan(x))[0]
         pairs = zip(layout.columns, indices, strict=True)

@@ -13,6 +13,10 @@ _MISSING_NUMBER = {"-", "--", "–", "—", ".", "none", "nil", "missing", "\\n"
 _MISSING_NUMBER |= {"#div/0!", "#value!", "#num!", "#ref!", "#null!", "#name?"}
 # As C libraries print it: -nan, nan(ind), NaNQ or -1.#IND00.
 PRINTED_NAN = re.compile(r"[-+−]?(?:[qs]?nan[qs]?(?:\(\w*\))?|1[.,]#(?:ind|[qs]nan)0*)", re.I)
+# A number, between a name and a unit that may each be empty.
+WITH_UNIT = re.compile(
+    r"((?:[^\W\d][\w ]{0,30}[:=] ?)?)([-+−]?[.,]?\d[\d.,]*+(?:[eE][-+]?\d+)?+)( ?(?:[^\W\d]|°)\S{0,7}|)"
+)
 
 _SPACES = " '’\u00a0\u202f\u2009"
 _DECORATED = re.compile(r"(?P<sign>[-+]?)[$€£¥]?\s*(?P<digits>.*?)\s*(?:(?P<percent>%)|[$€£¥])?", re.S)

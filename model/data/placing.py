@@ -18,7 +18,7 @@ from .table import Table, listed
 class Placement(NamedTuple):
     """The table's index for each column of the model, and for the label if the table has it."""
 
-    features: tuple[int | None, ...]  # None stands for a column of zeros in a sparse file
+    features: tuple[int | None, ...]  # None for an absent one, which is unread, or zero in a sparse file
     label: int | None
 
 
@@ -31,6 +31,8 @@ def place_features(table: Table, layout: Layout, keep_case: bool) -> tuple[int |
     found = _by_position(layout, available, labelled=False)
     if label is None and (len(available) == layout.file_columns or "group" in layout.read_options):
         found += _by_position(layout, available, labelled=True)
+    elif label is None and layout.unread and (not found or table.line_word == "line"):
+        found += _by_position(layout, available, labelled=True)  # a file's label may be where an unread column was
     if not found:
         raise InputError(
             f"{table.source} has {len(table.names)} columns, and needs the {len(layout.columns)} that the core uses, "
@@ -83,7 +85,7 @@ def _by_name(table: Table, layout: Layout) -> tuple[int | None, ...]:
         if not all(map(str.isdecimal, names)):
             raise InputError(f"{table.source} is in LIBSVM's format, and needs to be a table with {listed(names)}.")
         warn_of_shifted_indices(table.source, len(table.lines), sparse_indices(table), _trained_indices(layout))
-    return tuple(match_columns(table, names, places, by_name=True))
+    return tuple(match_columns(table, names, places, by_name=True, optional=[column.name for column in layout.unread]))
 
 
 def _trained_indices(layout: Layout) -> range:
@@ -92,19 +94,21 @@ def _trained_indices(layout: Layout) -> range:
 
 
 def _by_position(layout: Layout, available: Sequence[int], labelled: bool) -> list[Placement]:
-    """The ways in which these columns can be the training file's: all, all but the group, or only those in use."""
+    """The ways in which these columns can be the training file's: all, all but the group, or those used or read."""
     unused = layout.unused_positions
     lacking = layout.file_columns - (not labelled) - len(available)
     omissions: list[Collection[int]] = [unused[:lacking]] if lacking in (0, len(unused)) else []
     if not omissions and lacking == 1 and (group := layout.read_options.get("group")) is not None:
         # A model keeps the name of a group that was given by name, and not its place.
         omissions = [[each] for each in unused if str(each) == str(group)] or [[each] for each in unused]
+    if not omissions and (unread := [column.position for column in layout.unread]):
+        omissions = [each for each in (unread, [*unused, *unread]) if len(each) == lacking][:1]
     found = []
     for omitted in omissions:
         absent = {*omitted, *[layout.label_position] * (not labelled)}
         present = (position for position in range(1, layout.file_columns + 1) if position not in absent)
         index_of = dict(zip(present, available, strict=True))
-        features = tuple(index_of[column.position] for column in layout.columns)
+        features = tuple(index_of.get(column.position) for column in layout.columns)
         found.append(Placement(features, index_of.get(layout.label_position)))
     return found
 

@@ -1,117 +1,103 @@
 """Which column is the label."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
+from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES
-from svmgen.spec.notices import warn
 
 from .cells import Cells
+from .features import holds_dates, why_no_feature
 from .table import Table
 
-_LABEL_NAMES = ("label", "labels", "target", "class", "y", "outcome", "diagnosis")
-_MANY_TEXTS = 100
-_MANY_NUMBERS = 10
+_LABEL_NAMES = ("label", "labels", "target", "class", "outcome", "diagnosis")
+# These name a label as often as a feature, so they only settle a choice.
+_LIKELY_NAME = re.compile(
+    r"y|(.*[\W_])?(label|class|target|result|state|status|activity|gesture|condition|fault|category|species|type)", re.I
+)
+_FEW_NUMBERS = 10
 
 
-def guess_label(table: Table, cells: Cells, kept: Sequence[int]) -> int:
-    """A column named like a label. Else the last, unless that is a measurement and another column holds classes."""
-    names = {table.names[index].lower(): index for index in kept}
-    for name in _LABEL_NAMES:
-        # A column named y may as well be a coordinate.
-        if name in names and cells.distinct(names[name]) in ((2,) if name == "y" else range(_MANY_TEXTS + 1)):
-            return names[name]
-    label, doubt = _by_values(table, cells, kept)
-    if doubt:
-        message = "%s: %s is taken as the label, but %s. If another column is the label, give --label."
-        warn(message, table.source, table.title(label), doubt)
-    return label
+def find_label(table: Table, cells: Cells, columns: Sequence[int]) -> int:
+    """The column that is declared or named as the label, or else the only one that could be it."""
+    choices = [index for index in table.outputs if index in columns] or _named(table, cells, columns)
+    if len(choices) != 1 or cells.distinct(choices[0]) > MAX_CLASSES:
+        choices = sorted({*choices, *(() if len(choices) > 1 else _plausible(table, cells, columns))})
+        if len(choices) > 1 and [index for index in choices if _is_likely(table, index)] == columns[-1:]:
+            return columns[-1]
+    if len(choices) == 1:
+        return choices[0]
+    if choices:
+        titles = [table.title(index) for index in choices[:6]]
+        options = " or ".join(table.options("--label", [index]) for index in choices[:6])
+        raise InputError(
+            f"{table.source}: {', '.join(titles[:-1])} and {titles[-1]} could each be the label: give {options}."
+        )
+    if cells.distinct(columns[-1]) == 1 and not cells.is_numeric(columns[-1]):
+        return columns[-1]  # which is refused as one class
+    raise InputError(
+        f"{table.source}: no column looks like a label, which is a class for each row, such as ok or worn: "
+        "add such a column, or name it with --label."
+    )
 
 
-def is_the_only_label(table: Table, cells: Cells, kept: Sequence[int], other: int) -> bool:
-    """Whether a column outside `kept` must be the label: only it is named like one, or none of `kept` could be one."""
-    if any(table.names[index].lower() in _LABEL_NAMES and cells.distinct(index) <= _MANY_TEXTS for index in kept):
+def is_the_only_label(table: Table, cells: Cells, columns: Sequence[int], other: int) -> bool:
+    """Whether a column outside `columns` must be the label: only it is named so, or none of them could be one."""
+    if _named(table, cells, columns):
         return False
-    could_be = any(cells.distinct(index) == 2 or _holds_classes(cells, index) for index in kept)
-    return table.names[other].lower() in _LABEL_NAMES or not could_be
+    return table.names[other].lower() in _LABEL_NAMES or not _plausible(table, cells, columns)
 
 
-def _by_values(table: Table, cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
-    """The likeliest column, and any reason to doubt it."""
-    last = kept[-1]
-    if cells.distinct(last) == 1:
-        return _beside_a_constant(cells, kept)
-    if cells.distinct(last) <= (_MANY_NUMBERS if cells.is_numeric(last) else _MANY_TEXTS):
-        return _of_the_two_ends(cells, kept)
-    return _beside_a_measurement(table, cells, kept)
+def _named(table: Table, cells: Cells, columns: Sequence[int]) -> list[int]:
+    names = {index: table.names[index].lower() for index in columns}
+    # A column named y may as well be a coordinate.
+    return [
+        index for index, name in names.items() if name in _LABEL_NAMES or (name == "y" and cells.distinct(index) == 2)
+    ]
 
 
-def _beside_a_constant(cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
-    varying = [index for index in kept if cells.distinct(index) > 1]
-    if not (ends := [index for index in (*varying[-1:], *varying[:1]) if _holds_classes(cells, index)]):
-        return kept[-1], ""  # which is refused as one class
-    best = min(ends, key=lambda index: (_is_lopsided(cells, index), cells.distinct(index)))
-    return best, "only because the last column is constant"
+def _is_likely(table: Table, index: int) -> bool:
+    """By its name, or as the last attribute of an ARFF file, which is Weka's default."""
+    return bool(
+        _LIKELY_NAME.fullmatch(table.names[index]) or (index == len(table.names) - 1 and table.nominal.get(index))
+    )
 
 
-def _of_the_two_ends(cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
-    """Choose the label between the first and the last column, when the last has few enough values to be one."""
-    first, last = kept[0], kept[-1]
-    if cells.distinct(last) == cells.distinct(first) == 2:
-        return last, "the first column has two values too"
-    if not _holds_classes(cells, first):
-        return last, ""
-    if not _repeats(cells, last) and (cells.is_numeric(last) or cells.distinct(last) > _MANY_NUMBERS):
-        return first, "only because the last column's values hardly repeat"
-    like_the_rest = cells.distinct(first) != cells.distinct(last) and _have_the_same_values(cells, kept[1:])
-    return last, "the first column is the one unlike the rest" if like_the_rest else ""
+def _plausible(table: Table, cells: Cells, columns: Sequence[int]) -> list[int]:
+    """The columns of classes that stand where a label does, at either end, or are named like one. Else all of them."""
+    varying = [index for index in columns if cells.distinct(index) > 1]
+    numeric = [index for index in varying if cells.is_numeric(index)]
+    classes = {index for index in varying if _holds_classes(table, cells, index, numeric)}
+    body = [index for index in varying if index in classes or not why_no_feature(table, cells, index, columns)]
+    ends = {index for side in (body, body[::-1]) for index in takewhile(classes.__contains__, side)}
+    if ends != classes or len(classes) == len(body):  # categories are features here, so only the outermost count
+        ends &= {*body[:1], *body[-1:]}
+    # A recording of one class has a constant label, and another column must not stand in for it.
+    constant = {index for index in columns if cells.distinct(index) == 1 and not cells.is_numeric(index)}
+    return sorted((ends or classes) | {index for index in classes | constant if _is_likely(table, index)})
 
 
-def _beside_a_measurement(table: Table, cells: Cells, kept: Sequence[int]) -> tuple[int, str]:
-    """Find the label when the last column has too many values to be one."""
-    first, last = kept[0], kept[-1]
-    count = cells.distinct(first)
-    if count == 2 or (not cells.is_numeric(first) and 1 < count <= min(_MANY_TEXTS, len(table.lines) / 2)):
-        return first, ""
-    fitting = [index for index in kept if _holds_classes(cells, index)]
-    two_valued = [index for index in kept if cells.distinct(index) == 2]
-    texts = [index for index in fitting if not cells.is_numeric(index)]
-    if len(two_valued) == 1 and (two_valued[0] in fitting or first not in fitting):
-        label = two_valued[0]
-    elif last in fitting and not (first in fitting and _is_lopsided(cells, last)):
-        label = last
-    elif len(texts) == 1 or first in fitting:
-        label = texts[0] if len(texts) == 1 else first
-    else:
-        return last, "its values look like no classes"
-    most = max(_MANY_NUMBERS, cells.distinct(label))
-    rivals = fitting if label == first else fitting[:1] if first in fitting else []
-    if rivals := [index for index in rivals if index != label and (cells.distinct(index) <= most or index == last)]:
-        return label, f"{table.title(rivals[0])} could hold classes too"
-    return label, ""
-
-
-def _is_lopsided(cells: Cells, index: int) -> bool:
-    """Whether nearly all rows have one value, as with a pixel in a corner."""
-    return bool(cells.tally(index).max() > 0.9 * cells.tally(index).sum())
-
-
-def _repeats(cells: Cells, index: int) -> bool:
-    """Whether most of the column's values stand in more than one row."""
-    return bool(np.mean(cells.tally(index) > 1) > 0.5)
-
-
-def _holds_classes(cells: Cells, index: int) -> bool:
-    """Whether a column could hold classes, which are text or whole numbers, and repeat."""
+def _holds_classes(table: Table, cells: Cells, index: int, numeric: Sequence[int]) -> bool:
+    """Whether a column has a few values that repeat: texts, or numbers that are codes and not readings."""
     tally = cells.tally(index)
-    if not 2 <= len(tally) <= MAX_CLASSES or 3 * len(tally) > tally.sum() or np.mean(tally > 1) < 0.8:
+    count, rows = len(tally), tally.sum()
+    if count > MAX_CLASSES or 2 * rows < len(table.lines) or holds_dates(table, cells, index):
         return False
-    return not cells.is_numeric(index) or not np.nansum(cells.numbers(index) % 1)
-
-
-def _have_the_same_values(cells: Cells, indices: Sequence[int]) -> bool:
-    """Whether many columns take their values from those of the last one, as black and white pixels do."""
-    if len(indices) < 8 or not all(map(cells.is_numeric, indices)):
+    if count == 2:
+        return True
+    if 2 * count > rows or tally[tally > 1].sum() < 0.8 * rows:
         return False
-    return all(np.isin(cells.numbers(index), cells.numbers(indices[-1])).all() for index in indices)
+    if not cells.is_numeric(index):
+        return True
+    others = [cells.distinct(each) for each in numeric if each != index]
+    if others and 2 / 3 < count / np.median(others) < 3 / 2:
+        return False  # one of several readings that are alike
+    values = cells.numbers(index)
+    lowest, highest = np.nanmin(values), np.nanmax(values)
+    if count > _FEW_NUMBERS:
+        return bool(lowest in (0, 1) and highest < 2 * count and not np.nansum(values % 1))
+    # A sensor at rest has few values too, around zero or close together.
+    return bool(lowest >= -1 and highest > 1.5 * lowest and (lowest >= 0 or not np.nansum(values % 1)))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from svmgen.spec import InputError
 
 from .gaps import Mask
+from .resemblance import fifths
 from .table import shown
 
 if TYPE_CHECKING:
@@ -21,13 +22,21 @@ _SLACK = 0.05  # how far the share of all rows may be from TEST_SHARE, before an
 _CLASS_SLACK = 0.12  # the same for the share of each class
 
 
-def held_out_rows(data: "Dataset", rng: np.random.Generator) -> Mask:
+def held_out_rows(data: "Dataset", seed: int) -> Mask:
     """Mark the test rows of a data set that has no test file."""
+    rng = np.random.default_rng(seed)
     if data.groups is not None:
         _check_groups(data, data.groups)
     if data.ordered:
         return _latest_rows(data)
-    return _fifth_of_each_class(data, rng) if data.groups is None else _whole_groups(data.y, data.groups, rng)
+    if data.groups is not None:
+        return _whole_groups(data.y, data.groups, rng)
+    _check_classes(data)
+    if data.split_by == "rows":
+        return _fifth_of_each_class(data.y, rng)
+    part = fifths(data.x, data.y, data.split_by == "blocks", rng)
+    shared = [each for each in np.unique(part) if len(np.unique(data.y[part == each])) == len(data.classes)] or [0]
+    return np.asarray(part == shared[seed % len(shared)])
 
 
 def groups_by_class(y: Indices, groups: Indices) -> list[Indices]:
@@ -49,8 +58,15 @@ def nearest_cut(cuts: Indices, target: float) -> int:
     return int(cuts[np.abs(cuts - target).argmin()])
 
 
-def _fifth_of_each_class(data: "Dataset", rng: np.random.Generator) -> Mask:
-    held_out = np.zeros(len(data.y), bool)
+def _fifth_of_each_class(y: Indices, rng: np.random.Generator) -> Mask:
+    held_out = np.zeros(len(y), bool)
+    for label in np.unique(y):
+        rows = np.flatnonzero(y == label)
+        held_out[rng.permutation(rows)[: max(1, round(TEST_SHARE * len(rows)))]] = True
+    return held_out
+
+
+def _check_classes(data: "Dataset") -> None:
     for index, name in enumerate(data.classes):
         rows = np.flatnonzero(data.y == index)
         if len(rows) == 1:
@@ -60,8 +76,6 @@ def _fifth_of_each_class(data: "Dataset", rng: np.random.Generator) -> Mask:
             if rows[0] == 0 and not data.named and data.files and "header" not in data.read_options:
                 hint = ": if the first row holds names, give --header"
             raise InputError(f"{data.source} has only one row of the class {name!r}, so none can be held out{hint}.")
-        held_out[rng.permutation(rows)[: max(1, round(TEST_SHARE * len(rows)))]] = True
-    return held_out
 
 
 def _check_groups(data: "Dataset", groups: Indices) -> None:

@@ -31,6 +31,7 @@ class Table:
     line_word: str = "line"
     has_header: bool = True
     label: int | None = None  # where the format fixes it
+    outputs: tuple[int, ...] = ()  # the columns that the file declares as labels
     # Declared columns: None for free text, and else categories, with their values if the format lists them.
     nominal: dict[int, tuple[str, ...] | None] = field(default_factory=dict)
     sparse: bool = False  # absent columns are zero
@@ -68,14 +69,14 @@ class Table:
             f"give a position from 1 to {len(self.names)}{names}."
         )
 
-    def drop_options(self, indices: Sequence[int]) -> str:
-        """What to type to leave these columns out."""
+    def options(self, flag: str, indices: Sequence[int]) -> str:
+        """What to type to give these columns to an option."""
         names = [self.names[index] for index in indices]
         wanted = (
             name if name.isprintable() and name and self.names.count(name) == 1 else str(index + 1)
             for name, index in zip(names, indices, strict=True)
         )
-        return " ".join(f"--drop {shlex.quote(name)}" for name in wanted)
+        return " ".join(f"{flag} {shlex.quote(name)}" for name in wanted)
 
     def headed_by(self, names: Sequence[str]) -> "Table":
         """The table with its first row as the header, if that was taken for data and holds all these names."""

@@ -9,9 +9,8 @@ from itertools import compress, count
 from typing import Any
 
 from svmgen.spec import InputError
-from svmgen.spec.notices import warn
 
-from .grid import Row, filled_rows, table_from_grid
+from .grid import Row, filled_rows, table_from_grid, width_beside_notes
 from .numbers import cell_text
 from .table import Table, check_size, shown
 
@@ -51,16 +50,10 @@ def _filled_cells(source: str, sheet: Any) -> _Sheet:
 
 def _table_rows(source: str, sheet: _Sheet) -> Iterator[Row]:
     """Leaves out stray cells: those past an empty column, where no column is filled in half of the rows."""
-    from openpyxl.utils import get_column_letter
-
     heights = Counter(place for cells in sheet.values() for place in cells)
     tallest = max(heights.values(), default=0)
     width = max((place for place, height in heights.items() if 2 * height >= tallest), default=0)
-    while width in heights:
-        width += 1
-    if stray := [(row, place) for row, cells in sheet.items() for place in cells if place >= width]:
-        row, place = stray[0]
-        message = "%s: %d cell(s) stand apart from the table and are passed over. The first is %s%d, with %s."
-        warn(message, source, len(stray), get_column_letter(place + 1), row, shown(sheet[row][place]))
+    beyond = {(row, place): text for row, cells in sheet.items() for place, text in cells.items() if place > width}
+    width = width_beside_notes(source, width + 1, beyond)
     check_size(source, len(sheet), width)
     return ((row, [cells.get(place, "") for place in range(width)]) for row, cells in sheet.items())

@@ -96,10 +96,15 @@ class MatchedModel:
 def match(model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> MatchedModel:
     """Pair an imported model's features and classes with the data's. x and y are the training rows, not scaled."""
     classes = _classes(model, data)
-    if model.names is not None and data.named and not data.sparse:
-        readings = [_by_name(model, model.names, data)]
-    else:
-        readings = _by_index(model, data) if data.sparse else _by_position(model, data, x)
+    try:
+        if model.names is not None and data.named and not data.sparse:
+            readings = [_by_name(model, model.names, data)]
+        else:
+            readings = _by_index(model, data) if data.sparse else _by_position(model, data, x)
+    except InputError as error:
+        if not data.left_out:
+            raise
+        raise InputError(f"{error} If it was trained on what was left out, give {' '.join(data.left_out)}.") from None
     matches = [MatchedModel(model, places, classes) for places in readings]
     if len(matches) > 1:
         matches.sort(key=lambda each: np.sum(each.predict(x) != y))

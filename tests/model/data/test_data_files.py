@@ -1,5 +1,6 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
+import bz2
 import gzip
 import io
 import re
@@ -8,7 +9,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.io import arff
+from scipy.io import arff, savemat
 from sklearn.datasets import load_svmlight_file
 
 from svmgen.model.data import files, formats, load_data, table
@@ -81,6 +82,26 @@ FORMS = {
     "ARFF": ARFF + BODY.replace("yes", "'yes'") + "% end\n",
     "NPZ": saved(lambda file: np.savez(file, X=X, y=Y)),
     "NPZ without names": saved(lambda file: np.savez_compressed(file, X, FRAME.result.to_numpy(str))),
+    "NPY": saved(lambda file: np.save(file, np.column_stack([X, Y]))),
+    "NPY with names": saved(lambda file: np.save(file, FRAME.assign(result=Y).to_records(index=False))),
+    "Parquet": saved(FRAME.to_parquet),
+    "Parquet with a clock": saved(FRAME.set_index(pd.date_range("2024-01-01", periods=12)).to_parquet),
+    "units under the header": f"{HEAD}\ng,m/s2,°C,\n{BODY}",
+    "units in brackets, in joined files": f"{HEAD}\n[g],[-],[V],[-]\n"
+    + BODY.replace("yes\n", f"yes\n{HEAD}\n[g],[-],[V],[-]\n", 1),
+    "Campbell's TOA5": f'"TOA5","Pump","CR1000","12"\n{HEAD}\nmm,l,bar,\nAvg,Avg,Avg,Smp\n{BODY}',
+    "a last name without cells": f"{HEAD},Comment\n" + BODY.replace("yes\n", "yes,door open\n", 1),
+    "a column of rare comments": f"{HEAD},note\n" + BODY.replace("\n", ",\n").replace(",\n", ",restart\n", 2),
+    "LabVIEW": "LabVIEW Measurement\t\nSeparator\tTab\n***End_of_Header***\t\n\n"
+    + "Samples\t12\t12\t12\t12\t\n***End_of_Header***\n"
+    + FRAME.to_csv(sep="\t", decimal=",", index_label="X_Value").replace("result", "result\tComment"),
+    "notes beside the table": CLEAN.replace("\n", ",,,\n").replace("yes,,,", "yes,,Mean,1.02", 3) + ",,,,,Sum,7\n",
+    "notes beside rows that are not padded": CLEAN.replace("yes\n", "yes,,Mean,1.02\n", 3),
+    "units in the cells": FRAME.to_csv(index=False, float_format="%s m/s²"),
+    "units without a space": FRAME.to_csv(index=False, float_format="%smV", header=False),
+    "units and decimal commas": FRAME.to_csv(index=False, float_format="%s °C", sep=";").replace(".", ","),
+    "names in the cells": "".join(f"ax:{a},ay={b},az: {c},label:{y}\n" for (a, b, c), y in zip(X, Y, strict=True)),
+    "a serial monitor's stamps": re.sub(r"^(?=.)", "14:02:00.007 -> ", CLEAN, flags=re.M),
     "xlsx": saved(lambda file: FRAME.to_excel(file, index=False)),
     "xlsx with margins, gzipped": gzip.compress(
         saved(lambda file: FRAME.to_excel(file, index=False, startrow=2, startcol=1))
@@ -128,6 +149,16 @@ BROKEN = {
     "more than plain arrays": saved(lambda file: np.savez(file, X=X.astype(object), y=Y)),
     "12 rows of features, but its labels are 11 × 1": saved(lambda file: np.savez(file, X=X, y=Y[1:])),
     "is not CSV, TSV": bytes(range(256)),
+    "is a MATLAB file": saved(lambda file: savemat(file, {"X": X, "y": Y})),
+    "in the .ts format": "# about\n@problemName Taps\n@classLabel true 1 2\n@data\n1.4,-2.5:2\n1.0,-0.3:1\n",
+    "is a JSON file": FRAME.to_json(orient="records", lines=True),
+    "is a Python pickle": saved(FRAME.to_pickle),
+    "is an Arrow or Feather file": saved(FRAME.to_feather),
+    "is compressed by bzip2": bz2.compress(CLEAN.encode()),
+    "damaged, or holds more": FORMS["Parquet"][:-50],
+    "is damaged, or": FORMS["NPY"][:-50],
+    "must be a table": saved(lambda file: np.save(file, X.reshape(2, 6, 3))),
+    r"line 2, column 2 \('b'\): 'g' is not a number": with_line(2, "1,g,3,no"),
 }
 
 
@@ -165,8 +196,8 @@ def test_limits_stop_the_reading(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "rows", "features", "classes"),
     [
-        ("breast-cancer-wisconsin.data", 683, 10, 2),
-        ("breast-cancer_scale", 683, 10, 2),
+        ("breast-cancer-wisconsin.data", 683, 9, 2),
+        ("breast-cancer_scale", 683, 9, 2),
         ("heart_scale", 270, 13, 2),
         ("svmguide1", 3089, 4, 2),
         ("svmguide1.t", 4000, 4, 2),
@@ -183,11 +214,11 @@ def test_limits_stop_the_reading(tmp_path, monkeypatch):
         ("segment-test.arff", 810, 19, 7),
     ],
 )
-def test_public_files_agree_with_their_usual_readers(name, rows, features, classes, public_data, caplog):
+def test_public_files_agree_with_their_usual_readers(name, rows, features, classes, public_data):
     path = public_data(name)
     data = load_data(path)
     assert (*data.x.shape, len(data.classes)) == (rows, features, classes)
-    assert ("looks like an id" in caplog.text) == name.startswith("breast")
+    assert data.left_out == ("--keep 1",) * name.startswith("breast")
     if name.endswith(".arff"):
         frame = pd.DataFrame(arff.loadarff(path)[0]).map(
             lambda cell: cell.decode() if isinstance(cell, bytes) else cell
@@ -199,5 +230,5 @@ def test_public_files_agree_with_their_usual_readers(name, rows, features, class
         frame = pd.DataFrame(x.toarray()).assign(label=y.astype(int))
     labels = frame.pop(frame.columns[0 if name.startswith("letter") else -1])
     assert np.array(data.classes)[data.y].tolist() == labels.astype(str).tolist()
-    frame = pd.get_dummies(frame, prefix_sep="=")
+    frame = pd.get_dummies(frame.iloc[:, len(data.left_out) :], prefix_sep="=")
     assert np.array_equal(data.x, frame[data.feature_names] if name.startswith("credit") else frame)

@@ -10,7 +10,7 @@ import scipy.sparse
 from svmgen.model.data import Scaling, load_data
 from svmgen.spec import InputError
 
-PEOPLE = """patient id,age,town,doors,sick
+PEOPLE = """patient id,age,town,doors,outcome
 101,30,Aix,2,+
 102,41,Ulm,5more,-
 103,?,Aix,4,-
@@ -31,9 +31,8 @@ def write(tmp_path):
 
 def test_categories_missing_values_and_ids(write, caplog):
     caplog.set_level(logging.INFO)
-    load_data(write(PEOPLE))
-    assert "--drop 'patient id'" in caplog.text
-    assert "The label is column 5 ('sick')" in caplog.text
+    assert load_data(write(PEOPLE)).left_out == ("--keep 'patient id'",)
+    assert "The label is column 5 ('outcome')" in caplog.text
     assert "2 of 6 rows lack a value" in caplog.text
     data = load_data(write(PEOPLE), drop="Patient ID")
     assert data.feature_names == ["age", "town=Aix", "town=None", "town=Ulm", "doors=2", "doors=4", "doors=5more"]
@@ -59,21 +58,17 @@ def test_the_label_that_sorts_last_is_positive(labels, positive, classes, write)
     assert load_data(write(text), positive=positive).classes == classes
 
 
-@pytest.mark.parametrize(("header", "label"), [("a,b,c", "a"), ("x,y,z", "x"), ("a,Class,c", "Class")])
-def test_the_label_is_found_where_the_last_column_is_a_measurement(header, label, write):
-    rows = "".join(f"{row % 2},{row % 3},{row}.5\n" for row in range(30))
-    assert load_data(write(f"{header}\n{rows}")).label == label
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"label": "weight"}, "no column 'weight' for --label"),
         ({"drop": [6]}, "a position from 1 to 5"),
-        ({"label": "sick", "drop": ["5"]}, "is the label, so it cannot be dropped"),
+        ({"label": "outcome", "drop": ["5"]}, "is the label, so it cannot be dropped"),
         ({"drop": [1, 2, 3, 4]}, "needs a label and at least one feature"),
+        ({"keep": "town", "drop": 3}, "given to --keep and to another option"),
+        ({"shuffle": True, "ordered": True}, "--shuffle splits row by row, and --ordered does not"),
         ({"positive": "yes"}, "not among the labels"),
-        ({"label": "age"}, "only one row of the class '30'.* check that 'age' is the label"),
+        ({"label": "age", "keep": "patient id"}, "only one row of the class '30'.* check that 'age' is the label"),
     ],
 )
 def test_wrong_options(options, message, write):
@@ -83,7 +78,7 @@ def test_wrong_options(options, message, write):
 
 def test_three_to_128_classes_are_numbered_and_more_are_refused():
     def rows(classes):
-        return np.arange(5.0 * classes)[:, None], np.arange(5 * classes) // 5 * 10
+        return np.random.default_rng(0).normal(size=(5 * classes, 1)), np.arange(5 * classes) // 5 * 10
 
     for classes in (3, 128):
         split = load_data(rows(classes)).split()
@@ -95,11 +90,11 @@ def test_three_to_128_classes_are_numbered_and_more_are_refused():
 
 
 def test_a_test_file_is_matched_by_name_and_adds_no_category(write):
-    test = write("sick,doors,town,age\n-,2,Rome,20\n", "test.csv")
+    test = write("outcome,doors,town,age\n-,2,Rome,20\n", "test.csv")
     data = load_data(write(PEOPLE), test=test, drop=1)
     assert (data.x_test.tolist(), data.y_test.tolist()) == ([[20, 0, 0, 0, 1, 0, 0]], [1])
     for text, message in [
-        ("sick,age\n-,20\n", "lacks the column 'town'"),
+        ("outcome,age\n-,20\n", "lacks the column 'town'"),
         (PEOPLE.replace("4,-", "4,o"), "line 7.*'o'"),
     ]:
         with pytest.raises(InputError, match=message):

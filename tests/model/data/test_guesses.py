@@ -39,48 +39,46 @@ def noise(rng, names="ab"):
 
 
 @pytest.mark.parametrize(
-    ("values", "kind"),
+    "values",
     [
-        ([f"{n} kg" for n in range(20)], "numbers"),
-        (["3.3V", "5V", "12V"], "numbers"),
-        (["<0.5"] * 40 + [f"{n}.25" for n in range(20)], "numbers"),
-        (["<1", "<1", "2", "3"], "numbers"),
-        ([hex(n) for n in range(40, 45)], "numbers"),
-        ([f"{n:02X}" for n in range(160, 190)], "numbers"),
-        ([f"T={n}" for n in range(20)], "numbers"),
-        ([f"2024-01-{n:02}" for n in range(1, 31)], "dates or times"),
-        (["1/2/24", "1/3/24"], "dates or times"),
-        (["03 Jan 2024", "Feb 4, 2024"], "dates or times"),
-        ([f"10:00:{n:02}" for n in range(20)], "dates or times"),
-        (["red", "green", "blue"], None),
-        (["2", "3", "4", "5more"], None),
-        (["1st", "2nd", "3rd"], None),
-        (["10-19", "20-29", "30-39"], None),
-        ([f"antenna_{n}" for n in range(20)], None),
+        ["red", "green", "blue"],
+        ["2", "3", "4", "5more"],
+        ["1st", "2nd", "3rd"],
+        ["10-19", "20-29", "30-39"],
+        [f"antenna_{n}" for n in range(20)],
     ],
 )
-def test_categories_are_counted_and_those_like_numbers_or_times_get_a_warning(values, kind, write, rng, caplog):
+def test_categories_are_counted(values, write, rng, caplog):
     data = load_data(write({**noise(rng), "it": values, "label": [0, 1]}))
-    assert data.dim == 2 + len(set(values))
-    assert f"column 3 ('it') gives {len(set(values))}." in caplog.text
-    found = [f"('it') looks like {kind}" in each and "--drop it" in each for each in warned(caplog)]
-    assert found == [True] * bool(kind)
+    assert (data.dim, warned(caplog)) == (2 + len(values), [])
+    assert f"column 3 ('it') gives {len(values)}." in caplog.text
 
 
 @pytest.mark.parametrize(
-    ("values", "trend"),
+    ("values", "cause"),
     [
-        (np.arange(ROWS) * 0.02, "rises"),
-        (1_700_000_000 + np.arange(ROWS) // 10, "rises"),
-        (np.arange(ROWS), "rises"),
-        (np.arange(ROWS) * -0.5, "falls"),
-        ([0] * 58 + [1, 2], None),
-        (np.arange(ROWS) % 30, None),
+        ([f"{n} {'kg' if n % 2 else 'g'}" for n in range(ROWS)], "numbers with other text"),
+        (["<0.5"] * 40 + [f"{n}.25" for n in range(20)], "numbers with other text"),
+        (["<1", "<1", "2", "3"], "numbers with other text"),
+        ([f"{n:02X}" for n in range(160, 190)], "numbers with other text"),
+        ([hex(n) for n in range(40, 45)], "hexadecimal"),
+        ([f"0x{n:04X}" for n in range(ROWS)], "hexadecimal"),
+        ([f"[10:00:{n:02}] {n % 7}" for n in range(ROWS)], "a time stamp and a number"),
+        ([f"2024-01-01 10:00:{n:02}.5 > -{n % 7}.25" for n in range(ROWS)], "a time stamp and a number"),
     ],
 )
-def test_a_column_that_follows_the_order_of_the_rows_gets_a_warning(values, trend, write, rng, caplog):
-    load_data(write({**noise(rng), "t": values, "label": [0] * 30 + [1] * 30}))
-    assert [f"only {trend}" in each and "--drop t" in each for each in warned(caplog)] == [True] * bool(trend)
+def test_numbers_become_categories_only_on_request(values, cause, write, rng):
+    path = write({**noise(rng), "it": values, "label": [0, 1]})
+    with pytest.raises(InputError, match=rf"\('it'\) holds {cause}.*--drop it.*--keep it"):
+        load_data(path)
+    assert load_data(path, keep="it").dim == 2 + len(set(values))
+
+
+def test_a_unit_is_read_in_a_few_values_and_in_new_rows(write, rng):
+    data = load_data(
+        write({"v": ["3.3V", "5V", "12V"], "label": [0, 1]}), test=pd.DataFrame({"v": ["9 V"], "label": 1})
+    )
+    assert (data.x[:3, 0].tolist(), data.x_test.tolist()) == ([3.3, 5, 12], [[9]])
 
 
 @pytest.mark.parametrize("other", ["SÍ", "sí", unicodedata.normalize("NFD", "Sí"), "Sí.", "Ｓí"])
@@ -122,7 +120,7 @@ def test_a_test_file_may_spell_the_labels_otherwise(labels, write, rng):
 def test_a_header_of_text_over_text(write, rng):
     columns = {name: rng.choice(list(values), ROWS) for name, values in {"size": "sml", "grade": "ABC"}.items()}
     for header in (True, False):
-        data = load_data(write(columns, header))
+        data = load_data(write(columns, header), label=2)
         assert (len(data.x), data.classes, data.named) == (ROWS, ("A", "B", "C"), header)
 
 
@@ -154,27 +152,87 @@ def test_columns_numbered_with_a_slip_match_a_test_file_without(write, rng):
     assert data.x_test.tolist() == pd.read_csv(paths[1]).iloc[:, :-1].to_numpy().tolist()
 
 
+RNG = np.random.default_rng(1)
+COLUMNS = {
+    "reading": RNG.normal(size=ROWS).round(2),
+    "counts": RNG.normal(0, 4, ROWS).round(),
+    "resting": 1000 + RNG.integers(3, size=ROWS),
+    "corner": [-1] * 57 + [0.1, 0.2, 0.3],
+    "serial": np.arange(ROWS),
+    "day": np.repeat(["2024-01-01", "2024-01-02"], 30),
+    "flag": [0, 1],
+    "digit": list(range(10)),
+    "word": ["sit", "run", "walk"],
+    "same": ["on"],
+    "none": [np.nan],
+}
+
+
+def table_of(write, columns):
+    """Each column is a kind, or name=kind. Without any name there is no header."""
+    pairs = [
+        (name.split("=")[0] if "=" in name else f"c{at}", name.split("=")[-1])
+        for at, name in enumerate(columns.split())
+    ]
+    return write({name: COLUMNS[kind] for name, kind in pairs}, header="=" in columns)
+
+
 @pytest.mark.parametrize(
-    ("first", "last", "label", "doubted"),
+    ("columns", "position"),
     [
-        (range(10), [-1] * 30 + list(np.arange(30) / 30), "1", False),
-        (range(10), [-1] * 57 + [0.1, 0.2, 0.3], "1", True),
-        (range(10), [0], "1", True),
-        (range(3), np.arange(ROWS) * 37 % 61 + 300, "1", False),
-        (range(10), range(3), "4", False),
-        (range(4), range(15), "4", True),
-        (range(4), [f"note {n}" for n in range(ROWS)], "1", True),
+        ("reading reading word", 3),
+        ("digit reading corner", 1),
+        ("digit reading resting", 1),
+        ("serial word reading reading", 2),
+        ("day reading flag", 3),
+        ("reading flag reading", 2),
+        ("reading word reading flag", 4),
+        ("reading word reading word flag", 5),
+        ("word Class=digit reading flag", 2),
+        ("x=reading y=flag z=word", 2),
+        ("word reading side=flag state=word", 4),
     ],
 )
-def test_the_label_is_the_end_that_holds_classes(first, last, label, doubted, write, rng, caplog):
-    data = load_data(write({"first": list(first), **noise(rng), "last": list(last)}, False))
-    assert (data.label, any("--label" in each for each in warned(caplog))) == (label, doubted)
+def test_the_label_is_the_one_column_that_could_be_it(columns, position, write):
+    assert load_data(table_of(write, columns)).label_position == position
 
 
-def test_the_only_text_is_the_label_between_a_subject_and_measurements(write, rng, caplog):
-    data = load_data(write({"user": [7, 9, 8, 3], "activity": ["jog", "sit", "walk"], **noise(rng)}))
-    assert data.label == "activity"
-    assert ["('user') could hold classes too" in each for each in warned(caplog)] == [True]
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ("reading reading Activity=word subject=digit", "--label Activity or --label subject"),
+        ("reading reading word word", "--label 3 or --label 4"),
+        ("user=digit activity=word reading reading", "--label user or --label activity"),
+        ("serial flag reading word reading word", "--label 2 or --label 6"),
+        ("word word word flag", "--label 1 or --label 4"),
+        ("reading flag reading gesture=word hand=flag", "--label gesture or --label hand"),
+        ("reading label=flag class=word", "--label label or --label class"),
+        ("reading hand=flag state=same note=reading", "--label hand or --label state"),
+    ],
+)
+def test_two_columns_that_could_be_the_label_are_both_named(columns, options, write):
+    with pytest.raises(InputError, match=f"could each be the label: give {options}.$"):
+        load_data(table_of(write, columns))
+
+
+@pytest.mark.parametrize(
+    "columns", ["reading reading", "counts counts counts", "x=counts y=counts z=resting", "day reading serial"]
+)
+def test_a_reading_is_never_the_label(columns, write):
+    with pytest.raises(InputError, match="no column looks like a label"):
+        load_data(table_of(write, columns))
+
+
+def test_no_other_column_stands_in_for_an_empty_label(write):
+    with pytest.raises(InputError, match=r"every row lacks a value.*'label'"):
+        load_data(table_of(write, "reading flag label=none"))
+
+
+@pytest.mark.parametrize(("outputs", "label"), [("@inputs x, side\n@outputs kind\n", "kind"), ("", "side")])
+def test_the_label_of_an_arff_file_is_the_one_it_declares_or_its_last(outputs, label, tmp_path):
+    head = "@relation k\n@attribute kind {a,b}\n@attribute x real [0, 9]\n@attribute side {l,r}\n"
+    (tmp_path / "data").write_text(f"{head}{outputs}@data\na,1,l\nb,5,l\na,2,r\nb,7,r\n")
+    assert load_data(tmp_path / "data").label == label
 
 
 def test_a_constant_column_after_the_label_is_no_label(write, rng):
@@ -183,14 +241,22 @@ def test_a_constant_column_after_the_label_is_no_label(write, rng):
 
 def test_the_columns_that_cost_the_rows_are_named(write, rng, caplog):
     columns = noise(rng, "abcd")
-    columns["b"][:40], columns["d"][20:56], columns["a"][0] = np.nan, np.nan, np.nan
+    columns["b"][:30], columns["d"][28:56], columns["a"][0] = np.nan, np.nan, np.nan
     assert len(load_data(write({**columns, "label": [0, 1]})).x) == 4
     [warning] = warned(caplog)
-    assert "40 in column 2 ('b'), 36 in column 4 ('d'), 1 in column 1 ('a')" in warning
+    assert "30 in column 2 ('b'), 28 in column 4 ('d'), 1 in column 1 ('a')" in warning
     assert "--drop b --drop d, 59 rows" in warning
     columns["c"][50:] = np.nan
     with pytest.raises(InputError, match=r"every row lacks a value.* 10 in column 3 \('c'\)"):
         load_data(write({**columns, "label": [0, 1]}))
+
+
+def test_a_column_that_is_mostly_empty_is_left_out_and_costs_no_row(write, rng, caplog):
+    columns = noise(rng, "abc") | {"label": [0, 1]}
+    columns["b"][:40] = np.nan
+    assert load_data(write(columns)).x.shape == (ROWS, 2)
+    assert "has a value in only 20 of 60 rows" in warned(caplog)[0]
+    assert load_data(write(columns), keep="b").x.shape == (20, 3)
 
 
 @pytest.mark.parametrize(("train", "test"), [(0, 1), (1, 0), (0, 0), (1, 1)])

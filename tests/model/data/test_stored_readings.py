@@ -106,7 +106,7 @@ def test_verify_loads_the_weights_of_a_model_with_labels_in_two_cases(tmp_path, 
 
 def test_other_data_is_read_by_itself(tmp_path):
     store(tmp_path, *STORED["quoted labels"][1:])
-    (tmp_path / "data.csv").write_text("1,-1,on\n0,1,off\n" * 5)
+    (tmp_path / "data.csv").write_text("a,b,label\n" + "1,-1,on\n0,1,off\n" * 5)
     assert load_for_folder(tmp_path, tmp_path / "data.csv").classes == ("off", "on")
 
 

@@ -99,7 +99,7 @@ def test_a_damaged_line_is_named(content, words, load):
 @pytest.mark.parametrize("header", ["bay,a,b,c\n", "#bay,a,b,c\n", ""])
 @pytest.mark.parametrize("bays", [["#1", "dock", "dock", "#2"], ["#A1", "#A1", "#B2", "yard"], ["#ff0000", "#001122"]])
 def test_a_first_value_may_start_with_a_hash(header, bays, load, caplog):
-    data = load("# by a logger\n" + header + lines("{n},{a},{b},{y}", bays * (24 // len(bays))) + "# end\n")
+    data = load("# by a logger\n" + header + lines("{n},{a},{b},{y}", bays * (24 // len(bays))) + "# end\n", label=4)
     assert (data.x[:, -2:].tolist(), data.columns[0].categories) == (X, tuple(sorted(set(bays))))
     assert data.named == bool(header)
     assert f"comments are passed over in 2 lines (1, {26 + bool(header)})" in caplog.text
@@ -112,7 +112,7 @@ def test_a_repeated_header_is_counted(load, caplog):
 
 def test_single_quotes_hold_a_delimiter_and_an_apostrophe_is_text(load):
     places = ["'yard, north'", "'90s", "dogs'", "'it''s'", "\"a, 'b', c\"", "'6\" pipe'"]
-    data = load("a,place,c\n" + lines("{a},{n},{y}", places * 4))
+    data = load("a,place,label\n" + lines("{a},{n},{y}", places * 4))
     assert set(data.columns[1].categories) == {"yard, north", "'90s", "dogs'", "it's", "a, 'b', c", '6" pipe'}
 
 
@@ -134,16 +134,16 @@ def test_an_id_and_a_clock_time_are_no_libsvm_row(delimiter, load):
     assert (data.x.tolist(), data.sparse) == (X, False)
 
 
-@pytest.mark.parametrize("cell", ["XFD1048576", "XFD3", "F1"])
-def test_a_stray_cell_in_a_worksheet_is_named_and_passed_over(cell, tmp_path, caplog):
+@pytest.mark.parametrize(("row", "column"), [(2**20, 2**14), (3, 2**14), (1, 6)])
+def test_a_stray_cell_in_a_worksheet_is_named_and_passed_over(row, column, tmp_path, caplog):
     book = openpyxl.Workbook()
-    for row in [["a", "b", "c"], *([*x, y] for x, y in zip(X, LABELS, strict=True))]:
-        book.active.append(row)
-    book.active[cell] = "x"
+    for cells in [["a", "b", "c"], *([*x, y] for x, y in zip(X, LABELS, strict=True))]:
+        book.active.append(cells)
+    book.active.cell(row, column, "x")
     book.save(tmp_path / "data.xlsx")
     data = load_data(tmp_path / "data.xlsx")
     assert (data.x.tolist(), data.feature_names) == (X, ["a", "b"])
-    assert f"The first is {cell}, with 'x'" in caplog.text
+    assert f"The first is 'x', in row {row}, column {column}" in caplog.text
 
 
 @pytest.mark.parametrize("content", [BODY, BODY.replace(",", "  "), ARFF + BODY, lines("1 1:{a} 2:{b}")])
