@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from support.cases import mostly_slow
 
 from svmgen.model.golden import FixedPointSVM
 from svmgen.model.trained import TrainedModel
@@ -14,8 +15,7 @@ from svmgen.spec import tools
 TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("bus", ["axi", "apb"])
+@pytest.mark.parametrize("bus", mostly_slow(["axi", "apb"], 2))
 def test_the_tutorial_trains_and_queries_a_folded_core(bus, tmp_path, verilator, program):
     program("cc")
     cached = {"OBJCACHE": "ccache"} if tools.find("ccache") else {}

@@ -23,6 +23,11 @@ class Ramp:
     bits: int
     levels: tuple[int, int] | None
 
+    @property
+    def base(self) -> int:
+        """The whole part of the offset, if a count can reach it."""
+        return int(self.offset) if abs(self.offset) < 2**31 else 0
+
 
 def rounded_bits(design: Design) -> tuple[int, ...] | None:
     """The bits to which the host rounds each feature, unless it gives the core all bits of all."""

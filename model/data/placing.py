@@ -1,6 +1,6 @@
 """Where the features and the label of a trained model stand in a table of new rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from svmgen.spec import InputError
@@ -97,7 +97,7 @@ def _by_position(layout: Layout, available: Sequence[int], labelled: bool) -> li
     """The ways in which these columns can be the training file's: all, all but the group, or those used or read."""
     unused = layout.unused_positions
     lacking = layout.file_columns - (not labelled) - len(available)
-    omissions: list[Collection[int]] = [unused[:lacking]] if lacking in (0, len(unused)) else []
+    omissions = [unused[:lacking]] if lacking in (0, len(unused)) else []
     if not omissions and lacking == 1 and (group := layout.read_options.get("group")) is not None:
         # A model keeps the name of a group that was given by name, and not its place.
         omissions = [[each] for each in unused if str(each) == str(group)] or [[each] for each in unused]

@@ -1,6 +1,7 @@
 """A fitted classifier of scikit-learn. The scalers before a linear one are folded into its weights."""
 
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
@@ -22,6 +25,8 @@ from svmgen.spec import InputError
 from .foreign import ONE_AGAINST_ONE, OTHER_KERNEL, ForeignKernel, ForeignLinear, ForeignModel
 
 _SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
+_DECIDERS = (CalibratedClassifierCV, FixedThresholdClassifier, TunedThresholdClassifierCV)
+_FARTHEST, _HALVINGS = 1e9, 70  # in units of the score
 
 
 def from_estimator(estimator: Any) -> ForeignModel:
@@ -32,7 +37,8 @@ def from_estimator(estimator: Any) -> ForeignModel:
     steps = _steps(estimator)
     if not steps:
         raise InputError("The pipeline has no classifier.")
-    *scalers, classifier = steps
+    *scalers, classifier = [step for step in steps if not isinstance(step, _DECIDERS)]
+    decider = next((step for step in steps if isinstance(step, _DECIDERS)), None)
     for scaler in scalers:
         _check_is_scaler(scaler)  # all of them first, since any other step may change the number of features
     linear = None if _has_rbf_kernel(classifier) else _linear_part(classifier)
@@ -55,9 +61,34 @@ def from_estimator(estimator: Any) -> ForeignModel:
     if linear is None:
         return ForeignKernel(used=np.ones(dim, bool), vectors=_vectors(classifier), **common)
     weights, biases = linear
-    return ForeignLinear(
-        weights=weights * gain, biases=biases + weights @ shift, lowest=lowest, highest=highest, **common
-    )
+    weights, biases = weights * gain, biases + weights @ shift
+    if decider is not None:
+        biases = biases - _threshold(decider, weights, biases, lowest, highest, common["choose"])
+    return ForeignLinear(weights=weights, biases=biases, lowest=lowest, highest=highest, **common)
+
+
+def _threshold(
+    decider: Any, weights: Floats, biases: Floats, lowest: Floats, highest: Floats, choose: Callable[[Floats], Any]
+) -> float:
+    """The score at which a wrapper changes its answer. It is found by asking, so that any calibration is followed."""
+    if len(weights) > 1:
+        raise InputError(
+            f"The {_name(decider)} bends each class's score in its own way, which a core cannot: "
+            "give the classifier inside it, calibrated_classifiers_[0].estimator."
+        )
+    direction = weights[0] / (weights[0] @ weights[0] or 1.0)
+    origin = np.clip(0.0, lowest, highest)
+
+    def row(step: float) -> Floats:
+        return np.clip(origin + step * direction, lowest, highest)[None]
+
+    low, high = -_FARTHEST, _FARTHEST
+    if [choose(row(step))[0] for step in (low, high)] != [0, 1]:
+        raise InputError(f"The {_name(decider)} gives all rows one label, or turns its classifier's around.")
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        low, high = (low, middle) if choose(row(middle))[0] else (middle, high)
+    return float(row(high)[0] @ weights[0] + biases[0])
 
 
 def _choose(estimator: Any, classifier: Any, names: Any, x: Floats) -> NDArray[np.intp]:
@@ -75,13 +106,23 @@ def _name(estimator: object) -> str:
 
 
 def _steps(estimator: Any) -> list[Any]:
-    """What a row passes through, without the pipelines and searches around it."""
+    """What a row passes through, without the pipelines and searches around it. A wrapper follows what it wraps."""
     if estimator is None or isinstance(estimator, str):  # "passthrough"
         return []
     if isinstance(estimator, FrozenEstimator):
         return _steps(estimator.estimator)
     if isinstance(estimator, Pipeline):
         return [each for _, step in estimator.steps for each in _steps(step)]
+    if isinstance(estimator, CalibratedClassifierCV):
+        _check_fitted(estimator)
+        if (count := len(estimator.calibrated_classifiers_)) > 1:
+            raise InputError(
+                f"The CalibratedClassifierCV averages {count} models, and a core is one: fit it with ensemble=False."
+            )
+        return [*_steps(estimator.calibrated_classifiers_[0].estimator), estimator]
+    if isinstance(estimator, _DECIDERS):
+        _check_fitted(estimator)
+        return [*_steps(getattr(estimator, "estimator_", estimator.estimator)), estimator]
     if hasattr(estimator, "best_estimator_"):
         return _steps(estimator.best_estimator_)
     if hasattr(estimator, "cv_results_") and getattr(estimator, "refit", True) is False:

@@ -6,6 +6,7 @@ leave the exponential to one core. Here BLAS runs on one thread, and whichever o
 
 import functools
 import math
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -89,7 +90,7 @@ class _BlasLimit:
         """Gives the number of threads that the program had allowed BLAS."""
         with self._lock:
             if not self._holders:
-                self._threads = min((pool.num_threads for pool in self._pools.lib_controllers), default=1)
+                self._threads = min([pool.num_threads for pool in self._pools.lib_controllers] or [_threads_allowed()])
                 self._undo.enter_context(self._pools.limit(limits=1))
                 self._owner = threading.current_thread()
             owns = self._owner is threading.current_thread()
@@ -101,6 +102,14 @@ class _BlasLimit:
                 self._holders -= owns
                 if owns and not self._holders:
                     self._undo.close()
+
+
+def _threads_allowed() -> int:
+    """Where BLAS cannot be asked, as with Apple's Accelerate."""
+    from joblib import cpu_count
+
+    given = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(given) if given.isdecimal() else cpu_count())
 
 
 _blas_limit = _BlasLimit()

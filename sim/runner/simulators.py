@@ -5,6 +5,7 @@ cannot build hierarchically or in a path with spaces.
 """
 
 import os
+import re
 import shutil
 import sys
 from abc import ABC, abstractmethod
@@ -75,6 +76,10 @@ class Verilator(Simulator):
         # Make cannot take paths with spaces, so cocotb's files get short names here.
         shutil.copy(cocotb_config.share_dir / "lib/verilator/verilator.cpp", scratch / "main.cpp")
         (scratch / "libs").symlink_to(cocotb_config.libs_dir)
+        # macOS finds cocotb's library only by this. In a file of its own, the path may hold any character.
+        (scratch / "rpath").write_text(
+            re.sub(r"([^\w/\n])", r"\\\1", f"-Xlinker\n-rpath\n-Xlinker\n{cocotb_config.libs_dir}")
+        )
         settings = ["`verilator_config", f'public_flat_rw -module "{sources.top}" -var "*"']
         if sources.repeated_module:
             settings.append(f'hier_block -module "{sources.repeated_module}"')
@@ -90,7 +95,7 @@ class Verilator(Simulator):
             *("verilator", "--cc", "--exe", "--vpi", "--build", "--build-jobs", "0", "--no-timing"),
             *("--prefix", "Vtop", "--top-module", sources.top, "-o", f"../{PROGRAM_FILE}", "--timescale", "1ns/1ps"),
             *("-Wno-fatal", "-Wno-lint", "-Wno-style", "--x-initial", "unique"),
-            *("-MAKEFLAGS", make_flags, "-LDFLAGS", "-L../libs -lcocotbvpi_verilator"),
+            *("-MAKEFLAGS", make_flags, "-LDFLAGS", "-L../libs -lcocotbvpi_verilator @../rpath"),
             *(["--hierarchical"] if sources.repeated_module else []),
             *(["--trace"] if sources.waves else []),
             *("settings.vlt", CORE_FILE, HARNESS_FILE, "main.cpp"),

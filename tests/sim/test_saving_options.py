@@ -55,6 +55,11 @@ def check(folder, simulator):
     return verify(folder, simulator=simulator, samples=10, random_cycles=300)
 
 
+def is_refused(proof):
+    """For what it is, and not because the solver ran out of time."""
+    return proof.status == "not proved" and not any("did not finish" in block.reason for block in proof.blocks)
+
+
 def mismatches(result):
     return [str(mismatch) for each in result.checks for mismatch in each.mismatches]
 
@@ -90,13 +95,14 @@ def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program)
     program("yosys")
     folder = edited(*FAULTS[name])
     assert mismatches(check(folder, icarus))
-    assert prove(folder).status == ("not proved" if name == "gate without its latch" else "differs")
+    proof = prove(folder)
+    assert is_refused(proof) if name == "gate without its latch" else proof.status == "differs"
 
 
 @pytest.mark.parametrize("name", mostly_slow(HAZARDS, 3))
 def test_a_hazard_on_a_clock_is_not_proved(name, edited, program):
     program("yosys")
-    assert prove(edited("parallel", *HAZARDS[name])).status == "not proved"
+    assert is_refused(prove(edited("parallel", *HAZARDS[name])))
 
 
 def test_a_rewritten_gate_proves(edited, program):

@@ -15,6 +15,7 @@ from support.models import COLUMNS, NARROW, model_for
 from svmgen.flow.handover.package import handover_files
 from svmgen.model.data import Column, Scaler, Scaling
 from svmgen.spec import Design
+from svmgen.spec.packets import Packets
 
 MISSING, HIGHEST = -(2**31), 2**31 - 1
 # Offsets and gains: ADCs, negative counts, large offsets with small spreads, the edges of int32, and beyond them.
@@ -81,6 +82,57 @@ def test_a_feature_is_within_the_stated_bound(bx, calibrated, tmp_path):
             assert rounded(exact - slack) <= feature <= rounded(exact + slack), (column, count)
     if not calibrated:
         assert np.abs(x - model.quantise(counts.astype(float))).max() <= math.ceil(bound)
+
+
+AVR_MAIN = """
+#include <avr/io.h>
+#include <avr/pgmspace.h>
+#include <avr/sleep.h>
+#include <stdlib.h>
+#include "svm_sgd_driver.c"
+static const int32_t rows[][SVM_SGD_COLUMNS] PROGMEM = {%s};
+static void print(const char *text) { for (; *text; text++) { loop_until_bit_is_set(UCSR0A, UDRE0); UDR0 = *text; } }
+int main(void) {
+    UCSR0B = 1 << TXEN0;
+    for (unsigned row = 0; row < sizeof rows / sizeof *rows; row++) {
+        int32_t counts[SVM_SGD_COLUMNS], x[SVM_SGD_DIM];
+        char digits[12];
+        memcpy_P(counts, rows[row], sizeof counts);
+        svm_sgd_scale_counts(counts, x);
+        for (int i = 0; i < SVM_SGD_DIM; i++) { print("<"); print(ltoa(x[i], digits, 10)); print(">"); }
+        print("\\n");
+    }
+    sleep_mode();
+}
+"""
+
+
+@pytest.mark.parametrize(("bx", "calibrated"), [(6, False), (14, False), (8, True)])
+def test_an_avr_scales_counts_as_exactly(bx, calibrated, tmp_path, program):
+    program("avr-gcc"), program("simavr")
+    centre, slope = np.transpose(
+        [(511.5, 1 / 300), (-123.56, -1 / 77.7)] * 2 if calibrated else [*AWKWARD[:6], (0, 2.0**-31), (3e9, 1e-9)]
+    )
+    zero, size = (-2, 1 / 256) if calibrated else (0, 1)
+    design = Design(dim=len(centre), bx=bx, bf=4, bw=4, bus="apb")
+    write_handover(tmp_path, design, numeric_model(design, zero + centre * size, slope / size))
+    counts = counts_around(centre, 1 / slope, bx, np.random.default_rng(0))
+    (tmp_path / "main.c").write_text(AVR_MAIN % ",".join("{" + ",".join(map(str, row)) + "}" for row in counts))
+    macros = ("-DSVM_SGD_COUNT_ZERO(c)=-2.0", "-DSVM_SGD_COUNT_SIZE(c)=1.0 / 256") * calibrated
+    flags = ("-mmcu=atmega328p", "-std=gnu99", "-Os", "-Wall", "-Werror", "-DSVM_SGD_NO_FLOAT", *macros)
+    run(tmp_path, "avr-gcc", *flags, "-o", "main.elf", "main.c")
+    printed = run(tmp_path, "simavr", "-m", "atmega328p", "-f", "16000000", "main.elf")
+    x, half = np.array(re.findall(r"<(-?\d+)>", printed), int).reshape(counts.shape), 2 ** (bx - 1)
+    lowest, highest = (
+        np.floor((counts - centre) * slope * half + 0.5 + slack).clip(-half, half - 1) for slack in (-1 / 128, 1 / 128)
+    )
+    assert ((lowest <= x) & (x <= highest)).all()
+
+
+def test_the_driver_and_the_datasheet_give_the_limits_of_axi_dma():
+    files, samples = handover_files(NARROW), 16383 // max(Packets(NARROW).sample_bytes, Packets(NARROW).result_bytes)
+    for name in ("svm_sgd_driver.h", "svm_sgd_datasheet.md"):
+        assert re.search(rf"AXI DMA.*2\^n - 1 bytes.* {samples} samples.*align", files[name].replace(",", ""), re.S)
 
 
 def test_few_features_of_an_adc_differ_at_all(tmp_path):

@@ -1,8 +1,10 @@
 """What the hand-over of a core says and does about its clock gates and its features' bits."""
 
+import gzip
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from support.cases import mostly_slow
 from support.cores import GATED_FROZEN, SAVING, label, with_reset_weights
@@ -49,6 +51,33 @@ def test_a_models_feature_bits_are_carried_over_or_a_warning_says_why_not(
     status, _, errors = svmgen("generate", *sizes, "--weights", tmp_path / "model.json", "-o", output)
     assert (status, DesignFolder.open(output).design.feature_bits) == (0, bits if carried else None)
     assert warning in errors if warning else not errors
+
+
+@pytest.mark.parametrize("flatten", ["", "-flatten"])
+def test_gate_setup_makes_an_integrated_gates_enable_early_and_nothing_else(flatten, tmp_path, program, freepdk45):
+    program("yosys"), program("sta")
+    library = freepdk45("../sky130/sky130hd_tt.lib.gz")
+    (tmp_path / "cells.lib").write_bytes(gzip.decompress(library.read_bytes()))
+    folder = generate_core(SAVING[0], tmp_path)
+    cell = "sky130_fd_sc_hd__sdlclkp_1 icg (.CLK(clk), .GATE(enable), .SCE(scan_enable), .GCLK(gated_clk));"
+    folder.verilog.write_text(re.sub(r"reg passing;.*?& passing;", cell, folder.verilog.read_text(), flags=re.S))
+    synthesis = (
+        f"read_liberty -lib cells.lib; synth -noabc {flatten} -top svm_sgd; dfflibmap -liberty cells.lib; "
+        "abc -fast -liberty cells.lib; splitnets; clean -purge; write_verilog -noattr gates.v"
+    )
+    assert tools.run(["yosys", "-q", "-p", synthesis, "svm_sgd.v"], tmp_path, {"TMPDIR": "."})[0] == 0
+    constraints, slacks = (tmp_path / "svm_sgd.sdc").read_text(), []
+    for early in ("0.0", "3.0"):
+        (tmp_path / "svm_sgd.sdc").write_text(constraints.replace("gate_setup 0.0", f"gate_setup {early}"))
+        ends = ("[get_pins -hierarchical */GATE]", "[all_registers -edge_triggered -data_pins]", "[all_outputs]")
+        (tmp_path / "run.tcl").write_text(
+            "read_liberty cells.lib; read_verilog gates.v; link_design svm_sgd; read_sdc svm_sgd.sdc\n"
+            + "".join(f"report_checks -to {end} -digits 3\n" for end in ends)
+        )
+        output = tools.run(["sta", "-no_splash", "-exit", "run.tcl"], tmp_path)[1]
+        assert not re.search("(Warning|Error).*sdc", output), output
+        slacks.append([float(each) for each in re.findall(r"(\S+) +slack", output)])
+    assert np.subtract(*slacks) == pytest.approx([3, 0, 0], abs=0.002)
 
 
 @pytest.mark.slow

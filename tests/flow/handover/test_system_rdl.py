@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support.cores import FROZEN_KERNEL, WIDEST, label, with_kernel
+from support.cores import FROZEN_KERNEL, WIDEST, label, with_kernel, with_reset_weights
 from support.driver import write_handover
 from support.models import NARROW
 from systemrdl import RDLCompiler, RegNode, warnings
@@ -19,7 +19,9 @@ DESIGNS = [
     replace(with_kernel(APB, 6, 4, 9, 5, 12), counter_bits=5),
     replace(with_kernel(APB, 2, 4, 9, 5, 12), bw=33, classes=40),
     replace(WIDEST, bus="axi-lite"),
-    replace(APB, bw=32),
+    with_reset_weights(replace(APB, bw=32)),
+    with_reset_weights(replace(APB, bw=41)),
+    with_reset_weights(with_kernel(replace(APB, classes=2), 6, 4, 9, 5, 12)),
     replace(FROZEN_KERNEL, bus="axi-lite"),
     replace(FROZEN_KERNEL, bus="axi"),
 ]
@@ -66,6 +68,17 @@ def window_words(design):
     return words
 
 
+def words_after_reset(design):
+    words = {}
+    for place, value in enumerate((design.reset_weights or [0] * design.weight_count) * design.learns):
+        address = weight_window(design).address(*divmod(place, design.learner_dim + 1))
+        words |= {address + low // 8: value >> low & 0xFFFFFFFF for low in range(0, design.bw, 32)}
+    if centres := centre_window(design):
+        places = enumerate(design.kernel.centres)
+        words |= {centres.address(*divmod(place, design.dim)): value & 0xFFFFFFFF for place, value in places}
+    return words
+
+
 @pytest.mark.parametrize("design", DESIGNS, ids=label)
 def test_the_elaborated_map_is_the_specs(design, tmp_path):
     write_handover(tmp_path, design)
@@ -91,4 +104,10 @@ def test_the_elaborated_map_is_the_specs(design, tmp_path):
     windows = [each for each in top.descendants(unroll=True) if isinstance(each, RegNode) and each.parent != top]
     writable = {each.absolute_address: sum(f.width for f in each.fields() if f.is_sw_writable) for each in windows}
     assert writable == window_words(design)
+    resets = {
+        each.absolute_address: sum(field.get_property("reset") << field.lsb for field in each.fields())
+        for each in windows
+        if writable[each.absolute_address]
+    }
+    assert resets == words_after_reset(design)
     assert top.size <= 1 << address_bits(design)

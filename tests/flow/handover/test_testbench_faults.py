@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from support.cases import mostly_slow
 from support.cores import with_reset_weights
 
 from svmgen.flow import generate_core
@@ -82,7 +81,7 @@ def simulate(folder, verilog, scratch):
     return tools.run(["vvp", "-n", "a.out", f"+vectors={folder.path / 'svm_sgd_vectors.hex'}"], scratch, seconds=600)
 
 
-@pytest.mark.parametrize("kind", mostly_slow(KINDS, 2))
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_sound_core_passes(kind, folder_of, tmp_path, icarus):
     status, output = simulate(folder_of(kind), folder_of(kind).verilog.read_text(), tmp_path)
     assert (status, output.split()[0]) == (0, "PASSED:"), output

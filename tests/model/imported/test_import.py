@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import dump_svmlight_file
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier, SGDClassifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.metrics import fbeta_score, make_scorer
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, PolynomialFeatures, RobustScaler, StandardScaler
@@ -215,6 +217,36 @@ def test_the_core_predicts_as_the_estimator_does(estimator, labels):
 
 
 @pytest.mark.parametrize(
+    "estimator",
+    [
+        CalibratedClassifierCV(LinearSVC(class_weight="balanced", C=1e-4), ensemble=False),
+        make_pipeline(
+            StandardScaler(),
+            CalibratedClassifierCV(SVC(kernel="linear", C=1e-3), method="isotonic", ensemble=False),
+        ),
+        FixedThresholdClassifier(make_pipeline(MinMaxScaler(clip=True), LogisticRegression()), threshold=0.7),
+        FixedThresholdClassifier(LinearSVC(), threshold=0.5, pos_label="no"),
+        TunedThresholdClassifierCV(
+            CalibratedClassifierCV(LinearSVC(), ensemble=False),
+            scoring=make_scorer(fbeta_score, beta=5, pos_label="yes"),
+        ),
+    ],
+)
+def test_a_wrapper_brings_its_threshold(estimator):
+    x, y = rows(("yes", "no"))
+    fitted = clone(estimator).fit(x, y)
+    assert np.mean(fitted.predict(x) != LinearSVC().fit(x, y).predict(x)) > 0.01
+    assert core_labels((x, y), fitted, x, replace(EXACT, scaling="minmax")) == fitted.predict(x).tolist()
+
+
+def test_a_model_that_needs_a_column_that_was_left_out_gets_the_option_named():
+    x, y = rows((0, 1))
+    x = np.column_stack([np.arange(len(y)), x])
+    with pytest.raises(InputError, match="give --keep 1"):
+        choose_design((x, y), EXACT, model=LinearSVC().fit(x, y))
+
+
+@pytest.mark.parametrize(
     ("labels", "texts"), [((True, False), ["False", "True"]), ((10.0, 9.0), ["9", "10"]), (("10", "9"), ["10", "9"])]
 )
 def test_labels_match_by_value_and_not_by_their_order(labels, texts):
@@ -269,6 +301,9 @@ class Shifted(LinearSVC):
         (DecisionTreeClassifier(), 2, "not a linear classifier"),
         (make_pipeline(PCA(), LinearSVC()), 2, "cannot do the pipeline's PCA"),
         (make_pipeline(StandardScaler(), PolynomialFeatures(), LinearSVC()), 2, "pipeline's PolynomialFeatures"),
+        (CalibratedClassifierCV(LinearSVC(), ensemble=True), 2, "averages 5 models.*ensemble=False"),
+        (CalibratedClassifierCV(LinearSVC(), ensemble=False), 3, r"give the classifier inside it"),
+        (FixedThresholdClassifier(LogisticRegression(), threshold=1.5), 2, "all rows one label"),
         (Shifted(), 2, "not the arg-max of its linear scores"),
     ],
 )

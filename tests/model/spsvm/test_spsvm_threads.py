@@ -5,13 +5,14 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from svmgen.model.spsvm import SPSVC
-from svmgen.model.spsvm.threads import Threads, threads_in_place_of_blas
+from svmgen.model.spsvm.threads import Threads, _blas_limit, threads_in_place_of_blas
 
 
 def blas_threads():
@@ -50,6 +51,14 @@ def test_blas_gets_its_threads_back_when_a_fit_in_another_thread_ends_last():
             assert other.submit(second.__enter__).result().count == 2
         other.submit(second.__exit__, None, None, None).result()
         assert blas_threads() == {2}
+
+
+@pytest.mark.parametrize(("allowed", "count"), [("3", 3), ("", joblib.cpu_count())])
+def test_without_a_blas_to_ask_the_threads_are_those_allowed(allowed, count, monkeypatch):
+    monkeypatch.setattr(_blas_limit, "_pools", ThreadpoolController().select(user_api="none such"))
+    monkeypatch.setenv("OMP_NUM_THREADS", allowed)
+    with threads_in_place_of_blas() as threads:
+        assert threads.count == count
 
 
 def test_spsvc_needs_no_fcntl_and_takes_the_arguments_of_svc():

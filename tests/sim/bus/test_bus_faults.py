@@ -85,7 +85,6 @@ def check(folder, simulator):
     return verify(folder, simulator=simulator, samples=5, random_cycles=300)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", DESIGNS)
 def test_the_cores_pass_without_a_fault(kind, edited, icarus):
     assert check(edited(kind), icarus).passed

@@ -46,6 +46,7 @@ class Trial:
             simulated = "refused"
         else:
             simulated = "apart" if told_apart(self.original, outputs) else "alike"
+        assert not any("did not finish" in block.reason for block in proof.blocks), edit
         self.counts[simulated, proof.status] += 1
         if proof.proved and simulated != "alike":
             self.false_proofs.append(edit)
