@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from svmgen.energy import Technology
@@ -21,6 +22,7 @@ from svmgen.flow.search.evaluator import Evaluator
 from svmgen.flow.search.settings import settings_of
 from svmgen.flow.search.settling import settled_metric
 from svmgen.model.data import Dataset, load_data
+from svmgen.model.data.resemblance import fifths
 
 # By name: the file, any test file, and how many outer folds it is cut into.
 SETS = {
@@ -40,10 +42,13 @@ def splits(name: str) -> Iterator[tuple[Dataset, Path]]:
     """Each division of a set into training and test rows, with the folder for its search."""
     *files, folds = SETS[name]
     source, test = (each and Path(os.environ["SVMGEN_DATA"], each) for each in files)
-    data = load_data(source, test=test, drop=["1"] * (name == "Wisconsin"))  # the patient's number
+    data = load_data(source, test=test)
     parts = [data]
     if folds > 1:
         cuts = StratifiedKFold(folds, shuffle=True, random_state=0).split(data.x, data.y)
+        if data.split_by != "rows":
+            dealt = fifths(data.x, data.y, data.split_by == "blocks", np.random.default_rng(0))
+            cuts = [(dealt != part, dealt == part) for part in range(folds)]
         parts = [load_data((data.x[train], data.y[train]), test=(data.x[rest], data.y[rest])) for train, rest in cuts]
     for number, part in enumerate(parts):
         yield part, Path("build/searches", name, str(number))

@@ -80,7 +80,7 @@ def _threshold(
     origin = np.clip(0.0, lowest, highest)
 
     def row(step: float) -> Floats:
-        return np.clip(origin + step * direction, lowest, highest)[None]
+        return np.asarray([np.clip(origin + step * direction, lowest, highest)])
 
     low, high = -_FARTHEST, _FARTHEST
     if [choose(row(step))[0] for step in (low, high)] != [0, 1]:
