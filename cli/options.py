@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 DataArgument = Annotated[
     Path | None,
-    Argument(metavar="[DATA]", help="CSV, TSV, LIBSVM, ARFF, NPZ or xlsx. Default: the built-in breast cancer set."),
+    Argument(metavar="[DATA]", help="CSV, LIBSVM, ARFF, NPY, NPZ, Parquet or xlsx. Default: the built-in data."),
 ]
 Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 Name = Annotated[str, Option("--name", metavar="NAME", help="The name of the top module.")]
