@@ -53,7 +53,7 @@ def why_no_feature(table: Table, cells: Cells, index: int, columns: Sequence[int
     values = cells.numbers(index) if cells.is_numeric(index) else None
     if 2 * (filled := cells.tally(index).sum()) < len(table.lines):
         return f"has a value in only {filled:,} of {len(table.lines):,} rows" if filled else "holds no values"
-    whole = values is None or not np.nansum(values % 1)
+    whole = values is None or not (values > np.floor(values)).any()
     if name is not None and count > 1:
         if whole and (_ID_NAME.fullmatch(name) or _OWNER_NAME.fullmatch(name)):
             return "is named like an id" + " (to test on new ones, give it as --group)" * bool(2 * count <= filled)

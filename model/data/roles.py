@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES
@@ -69,8 +70,8 @@ def _is_likely(table: Table, index: int) -> bool:
 def _plausible(table: Table, cells: Cells, columns: Sequence[int]) -> list[int]:
     """The columns of classes that stand where a label does, at either end, or are named like one. Else all of them."""
     varying = [index for index in columns if cells.distinct(index) > 1]
-    numeric = [index for index in varying if cells.is_numeric(index)]
-    classes = {index for index in varying if _holds_classes(table, cells, index, numeric)}
+    counts = np.array([cells.distinct(index) * cells.is_numeric(index) for index in varying])
+    classes = {index for at, index in enumerate(varying) if _holds_classes(table, cells, index, np.delete(counts, at))}
     body = [index for index in varying if index in classes or not why_no_feature(table, cells, index, columns)]
     ends = {index for side in (body, body[::-1]) for index in takewhile(classes.__contains__, side)}
     if ends != classes or len(classes) == len(body):  # categories are features here, so only the outermost count
@@ -80,8 +81,11 @@ def _plausible(table: Table, cells: Cells, columns: Sequence[int]) -> list[int]:
     return sorted((ends or classes) | {index for index in classes | constant if _is_likely(table, index)})
 
 
-def _holds_classes(table: Table, cells: Cells, index: int, numeric: Sequence[int]) -> bool:
-    """Whether a column has a few values that repeat: texts, or numbers that are codes and not readings."""
+def _holds_classes(table: Table, cells: Cells, index: int, others: NDArray[np.int64]) -> bool:
+    """Whether a column has a few values that repeat: texts, or numbers that are codes and not readings.
+
+    `others` has how many different numbers each other column holds.
+    """
     tally = cells.tally(index)
     count, rows = len(tally), tally.sum()
     if count > MAX_CLASSES or 2 * rows < len(table.lines) or holds_dates(table, cells, index):
@@ -92,8 +96,7 @@ def _holds_classes(table: Table, cells: Cells, index: int, numeric: Sequence[int
         return False
     if not cells.is_numeric(index):
         return True
-    others = [cells.distinct(each) for each in numeric if each != index]
-    if others and 2 / 3 < count / np.median(others) < 3 / 2:
+    if others.any() and 2 / 3 < count / np.median(others[others > 0]) < 3 / 2:
         return False  # one of several readings that are alike
     values = cells.numbers(index)
     lowest, highest = np.nanmin(values), np.nanmax(values)
