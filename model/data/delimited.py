@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from svmgen.spec import InputError
+from svmgen.spec.notices import warn
 
 from .grid import Row, filled_length, filled_rows, table_from_grid
 from .numbers import WITH_UNIT, is_number
@@ -26,7 +27,14 @@ def read_delimited(source: str, text: str, header: bool | None) -> Table:
     else:
         delimiter = _delimiter(source, text)
     check_cell_count(source, text, delimiter)
-    table = table_from_grid(source, filled_rows(source, records(source, _as_csv(text, delimiter), delimiter)), header)
+    rows = filled_rows(source, records(source, _as_csv(text, delimiter), delimiter))
+    if len(rows) > 2 and not text.endswith("\n") and len(rows[-1][1]) < len(rows[-2][1]) == len(rows[-3][1]):
+        warn(
+            "%s, line %d: the file ends within this row, as when writing is cut off, so it is dropped.",
+            source,
+            rows.pop()[0],
+        )
+    table = table_from_grid(source, rows, header)
     if delimiter == ";":
         table.likely_decimal = None
     return table

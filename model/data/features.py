@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pandas as pd
 
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
@@ -18,8 +19,12 @@ from .table import Table, listed
 log = logging.getLogger(__name__)
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*)|.*[a-z]I[dD]")
-_OWNER_NAME = re.compile(r"subject|participant|patient|person|user|session|device", re.I)
-_COUNTER_NAME = re.compile(r"((row|sample|record)[\W_]?)?(index|idx|no\.?|nr\.?)|serial|#|row|unnamed: 0|", re.I)
+_OWNER_NAME = re.compile(
+    r"(subject|participant|patient|person|user|operator|device|serial|site|session|recording|trial|run)"
+    r"[\W_]?(no\.?|nr\.?|number|name)?",
+    re.I,
+)
+_COUNTER_NAME = re.compile(r"((row|sample|record)[\W_]?)?(index|idx|no\.?|nr\.?)|counter|ts?|#|row|unnamed: 0|", re.I)
 _CLOCK_NAME = re.compile(
     r"((date|unix|up|elapsed)?[\W_]?time([\W_]?stamp)?|date|epoch|millis|micros|seconds)"
     r"([\W_]*([mµun]?s|secs?|utc)\W?)?",
@@ -44,7 +49,13 @@ _FEW_CATEGORIES = 12
 _MANY_CATEGORIES = 50
 _CROWD = 4  # the other columns that it takes for one to stand out
 _RARE_CHANCE = 1e-5
+_ENOUGH_ROWS = 20  # for a pattern in them to be no chance
+_STRAIGHT = 0.995
 _MOST_RESTARTS = 20  # of a clock, as where logs were joined. One that starts again more often is a time of day.
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name) or _OWNER_NAME.fullmatch(name))
 
 
 def why_no_feature(table: Table, cells: Cells, index: int, columns: Sequence[int]) -> str | None:
@@ -55,7 +66,7 @@ def why_no_feature(table: Table, cells: Cells, index: int, columns: Sequence[int
         return f"has a value in only {filled:,} of {len(table.lines):,} rows" if filled else "holds no values"
     whole = values is None or not (values > np.floor(values)).any()
     if name is not None and count > 1:
-        if whole and (_ID_NAME.fullmatch(name) or _OWNER_NAME.fullmatch(name)):
+        if whole and is_id_name(name):
             return "is named like an id" + " (to test on new ones, give it as --group)" * bool(2 * count <= filled)
         if whole and _COUNTER_NAME.fullmatch(name) and 2 * count > filled:
             return "is named like a row's number"
@@ -63,7 +74,7 @@ def why_no_feature(table: Table, cells: Cells, index: int, columns: Sequence[int
             return "is named like a clock"
     if values is None:
         kind = _kind_of_text(table, cells, index)
-        if kind is None and filled >= 20 and count >= 0.9 * filled:
+        if kind is None and filled >= _ENOUGH_ROWS and count >= 0.9 * filled:
             return "has another text in each row, as an id does"
         return "holds dates or times" if kind == "dates" else None
     if trend := _trend(values[~np.isnan(values)]):
@@ -73,35 +84,48 @@ def why_no_feature(table: Table, cells: Cells, index: int, columns: Sequence[int
 
 def choose_features(table: Table, cells: Cells, columns: Sequence[int], label: int, keep: Collection[int]) -> list[int]:
     """Those of the columns in use that become features. Each one that is left out is named."""
-    features = []
-    for index in (each for each in columns if each != label):
-        where, keeping = f"{table.source}: {table.title(index)}", table.options("--keep", [index])
-        if index not in keep and (reason := why_no_feature(table, cells, index, columns)):
-            advice = f" To make it a feature, give {keeping}." * bool(cells.distinct(index))
-            warn("%s %s, so it is left out.%s", where, reason, advice)
-            continue
-        features.append(index)
-        if index in keep:
-            continue
-        dropping = table.options("--drop", [index])
-        if cells.is_numeric(index):
-            if _stands_out(table, cells, index, columns):
-                warn("%s looks like an id that was scaled. To leave it out, give %s.", where, dropping)
-        elif kind := _kind_of_text(table, cells, index):
-            raise InputError(
-                f"{where} holds {kind}, such as {listed(cells.vocabulary(index)[:3])}: write plain numbers, "
-                f"or give {dropping} to leave it out, or {keeping} if each value is a category of its own."
-            )
-        elif (count := cells.distinct(index)) > _MANY_CATEGORIES:
-            warn(
-                "%s is text with %d values, and each becomes a feature. To leave it out, give %s.",
-                where,
-                count,
-                dropping,
-            )
+    others = [index for index in columns if index != label]
+    reasons = {index: why_no_feature(table, cells, index, columns) for index in others if index not in keep}
+    features = [index for index in others if not reasons.get(index)]
+    telling = [index for index in features if index not in keep and _gives_away(cells, index, label)]
+    copies = [index for index in telling if cells.distinct(index) == cells.distinct(label)]
+    if len(copies) < len(features):  # else they are all that there is to learn from
+        reasons |= dict.fromkeys(copies, "is a copy of the label under other names")
+    for index in others:
+        if reason := reasons.get(index):
+            advice = f" To make it a feature, give {table.options('--keep', [index])}." * bool(cells.distinct(index))
+            warn("%s: %s %s, so it is left out.%s", table.source, table.title(index), reason, advice)
+        else:
+            _check_feature(table, cells, index, columns, index in keep, index in telling)
     if not features:
         raise InputError(f"{table.source} has no column left to be a feature: add one, or keep one with --keep.")
-    return features
+    return [index for index in features if not reasons.get(index)]
+
+
+def _check_feature(table: Table, cells: Cells, index: int, columns: Sequence[int], kept: bool, telling: bool) -> None:
+    where, doubt = f"{table.source}: {table.title(index)}", None
+    if cells.is_numeric(index):
+        doubt = "looks like an id that was scaled" if not kept and _stands_out(table, cells, index, columns) else None
+    elif not kept and (kind := _kind_of_text(table, cells, index)):
+        forms = {re.sub(r"[-+\d.,]+", "0", value): value for value in cells.vocabulary(index)}
+        raise InputError(
+            f"{where} holds {kind}, such as {listed(list(forms.values())[:3])}: write plain numbers, or give "
+            f"{table.options('--drop', [index])} to leave it out, or {table.options('--keep', [index])} if each value "
+            "is a category of its own."
+        )
+    elif (count := cells.distinct(index)) > _MANY_CATEGORIES:
+        doubt = f"is text with {count} values, and each becomes a feature"
+    if doubt := "decides the label by itself, so make sure that the chip will know it" if telling else doubt:
+        warn("%s %s. To leave it out, give %s.", where, doubt, table.options("--drop", [index]))
+
+
+def _gives_away(cells: Cells, index: int, label: int) -> bool:
+    """Whether the column is the label by another name or code, or a finer division of it, such as each class's file."""
+    count, rows = cells.distinct(index), cells.tally(index).sum()
+    if count < 2 or rows < max(_ENOUGH_ROWS, 5 * count) or (cells.is_numeric(index) and count != cells.distinct(label)):
+        return False
+    pairs = pd.DataFrame({"value": cells.categories(index), "label": cells.labels(label)}).dropna().drop_duplicates()
+    return bool(pairs["value"].is_unique)
 
 
 def tell_of_features(table: Table, cells: Cells, features: Sequence[int]) -> None:
@@ -143,6 +167,10 @@ def _kind_of_text(table: Table, cells: Cells, index: int) -> str | None:
 
 def _trend(values: Floats) -> str | None:
     """Whether the values go one way, but for a few restarts, where that is too unlikely for rows in a random order."""
+    if len(values) >= _ENOUGH_ROWS and np.ptp(values):
+        with_row = np.corrcoef(np.arange(len(values)), (values - values[0]) / np.ptp(values))[0, 1]
+        if abs(with_row) > _STRAIGHT:  # a clock with jitter
+            return "rises" if with_row > 0 else "falls"
     steps = np.diff(values)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     restarts, moves = min(rises, falls), max(rises, falls)

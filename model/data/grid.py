@@ -74,6 +74,8 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
         width, header = width - 1, True
     if header is not False:
         _cut_unused_names(source, rows, width)
+        if len(rows) > 2 and not any(map(is_number, rows[0][1] + rows[1][1])) and any(map(is_number, rows[2][1])):
+            rows[1][1].extend([""] * (width - len(rows[1][1])))  # units, of which the label has none
     grid = np.array(rectangle(source, rows, width), object)
     lines = np.array([line for line, _ in rows])
     grid = grid[:, (grid != "").any(axis=0).argmax() :]  # nor does a margin on the left
@@ -182,9 +184,11 @@ def _heads(names: list[str], rows: list[list[str]]) -> bool:
 def _without_titles(source: str, rows: list[Row], usual: int, line_word: str) -> list[Row]:
     """Drop the lines above the table that hold only a few cells and start with text."""
     full = np.median([sum(map(bool, cells)) for _, cells in rows[-_SAMPLE_ROWS:]]) if rows else 0
+    whole = [cells for _, cells in rows[:_SAMPLE_ROWS] if len(cells) == usual]
+    has_names = bool(whole) and not any(map(is_number, whole[0])) and any(map(is_number, whole[-1]))
     for start, (line, cells) in enumerate(rows):
         filled = [cell for cell in cells if cell]
-        sparse = len(filled) <= full / 2 or (len(filled) <= 2 and len(cells) < usual - 1)
+        sparse = len(filled) <= full / 2 or (len(filled) <= 2 and len(cells) < usual - (not has_names))
         if not sparse or is_number(filled[0]):
             if any(len(cells) == usual for _, cells in rows[start:]):
                 return rows[start:]

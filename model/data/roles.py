@@ -11,13 +11,13 @@ from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES
 
 from .cells import Cells
-from .features import holds_dates, why_no_feature
+from .features import holds_dates, is_id_name, why_no_feature
 from .table import Table
 
 _LABEL_NAMES = ("label", "labels", "target", "class", "outcome", "diagnosis")
 # These name a label as often as a feature, so they only settle a choice.
 _LIKELY_NAME = re.compile(
-    r"y|(.*[\W_])?(label|class|target|result|state|status|activity|gesture|condition|fault|category|species|type)", re.I
+    r"y|(.*[\W_])?(label|class|target|result|state|activity|gesture|condition|fault|species)", re.I
 )
 _FEW_NUMBERS = 10
 
@@ -25,7 +25,12 @@ _FEW_NUMBERS = 10
 def find_label(table: Table, cells: Cells, columns: Sequence[int]) -> int:
     """The column that is declared or named as the label, or else the only one that could be it."""
     choices = [index for index in table.outputs if index in columns] or _named(table, cells, columns)
-    if len(choices) != 1 or cells.distinct(choices[0]) > MAX_CLASSES:
+    # A column named target or class may be a set point or a grade, beside the label.
+    has_rival = len(choices) == 1 and table.names[choices[0]].lower() in ("target", "class") and not table.outputs
+    has_rival = has_rival and choices != columns[-1:] and _LIKELY_NAME.fullmatch(table.names[columns[-1]]) is not None
+    if has_rival and columns[-1] in _plausible(table, cells, columns):
+        choices.append(columns[-1])
+    elif len(choices) != 1 or cells.distinct(choices[0]) > MAX_CLASSES:
         choices = sorted({*choices, *(() if len(choices) > 1 else _plausible(table, cells, columns))})
         if len(choices) > 1 and [index for index in choices if _is_likely(table, index)] == columns[-1:]:
             return columns[-1]
@@ -74,7 +79,9 @@ def _plausible(table: Table, cells: Cells, columns: Sequence[int]) -> list[int]:
     classes = {index for at, index in enumerate(varying) if _holds_classes(table, cells, index, np.delete(counts, at))}
     body = [index for index in varying if index in classes or not why_no_feature(table, cells, index, columns)]
     ends = {index for side in (body, body[::-1]) for index in takewhile(classes.__contains__, side)}
-    if ends != classes or len(classes) == len(body):  # categories are features here, so only the outermost count
+    if any(is_id_name(table.names[index]) for index in ends):
+        ends = classes
+    elif ends != classes or len(classes) == len(body):  # categories are features here, so only the outermost count
         ends &= {*body[:1], *body[-1:]}
     # A recording of one class has a constant label, and another column must not stand in for it.
     constant = {index for index in columns if cells.distinct(index) == 1 and not cells.is_numeric(index)}

@@ -89,6 +89,8 @@ FORMS = {
     "units under the header": f"{HEAD}\ng,m/s2,°C,\n{BODY}",
     "units in brackets, in joined files": f"{HEAD}\n[g],[-],[V],[-]\n"
     + BODY.replace("yes\n", f"yes\n{HEAD}\n[g],[-],[V],[-]\n", 1),
+    "units but none for the label": f"{HEAD}\ng,m/s2,°C\n{BODY}",
+    "a last line that was cut off": CLEAN + "20.5,1.",
     "Campbell's TOA5": f'"TOA5","Pump","CR1000","12"\n{HEAD}\nmm,l,bar,\nAvg,Avg,Avg,Smp\n{BODY}',
     "a last name without cells": f"{HEAD},Comment\n" + BODY.replace("yes\n", "yes,door open\n", 1),
     "a column of rare comments": f"{HEAD},note\n" + BODY.replace("\n", ",\n").replace(",\n", ",restart\n", 2),

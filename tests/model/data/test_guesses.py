@@ -49,7 +49,7 @@ def noise(rng, names="ab"):
     ],
 )
 def test_categories_are_counted(values, write, rng, caplog):
-    data = load_data(write({**noise(rng), "it": values, "label": [0, 1]}))
+    data = load_data(write({**noise(rng), "it": values, "label": [0] * 30 + [1] * 30}))
     assert (data.dim, warned(caplog)) == (2 + len(values), [])
     assert f"column 3 ('it') gives {len(values)}." in caplog.text
 
@@ -84,7 +84,7 @@ def test_a_unit_is_read_in_a_few_values_and_in_new_rows(write, rng):
 @pytest.mark.parametrize("other", ["SÍ", "sí", unicodedata.normalize("NFD", "Sí"), "Sí.", "Ｓí"])
 def test_two_spellings_are_one_class_and_one_category(other, write, rng, caplog):
     values = ["Sí", "No", other, "No", "Sí", "No"]
-    data = load_data(write({"a": noise(rng)["a"], "b": values, "label": values}), positive=other)
+    data = load_data(write({"a": noise(rng)["a"], "b": values, "label": values}), positive=other, keep="b")
     assert (data.classes, data.feature_names) == (("No", "Sí"), ["a", "b=No", "b=Sí"])
     assert data.y.tolist() == data.x[:, 2].tolist() == [1, 0] * 30
     assert ["line 4" in each and "10 of 60 rows" in each for each in warned(caplog)] == [True, True]
@@ -206,6 +206,9 @@ def test_the_label_is_the_one_column_that_could_be_it(columns, position, write):
         ("serial flag reading word reading word", "--label 2 or --label 6"),
         ("word word word flag", "--label 1 or --label 4"),
         ("reading flag reading gesture=word hand=flag", "--label gesture or --label hand"),
+        ("reading occupied=flag reading operator=word", "--label occupied or --label operator"),
+        ("posture=word reading status=flag", "--label posture or --label status"),
+        ("reading target=word reading fault=flag", "--label target or --label fault"),
         ("reading label=flag class=word", "--label label or --label class"),
         ("reading hand=flag state=same note=reading", "--label hand or --label state"),
     ],

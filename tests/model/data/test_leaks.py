@@ -23,10 +23,15 @@ PLAIN = pd.DataFrame({"a": RNG.normal(size=ROWS) + 2 * (STATE == "worn"), "b": R
 @pytest.mark.parametrize(
     ("name", "values", "reason"),
     [
-        ("t", 1000 + 10 * STEPS + RNG.integers(5, size=ROWS), "rises"),
+        ("c", 1000 + 10 * STEPS + RNG.integers(5, size=ROWS), "rises"),
         ("t", STEPS * 0.02, "rises"),
         ("t", 1_700_000_000 + STEPS // 10, "rises"),
         ("t", STEPS % 70 + STEPS // 70 * 0.5, "rises"),
+        ("rx", 1_700_000_000 + STEPS + RNG.integers(-3, 4, ROWS), "rises"),
+        ("ts", RNG.permutation(ROWS), "row's number"),
+        ("Trial No.", RNG.integers(9, size=ROWS), "like an id"),
+        ("code", 1 * (STATE == "ok"), "copy of the label"),
+        ("name", np.where(STATE == "ok", "good", "bad"), "copy of the label"),
         ("battery", 4.2 - STEPS / 1000, "falls"),
         ("Time (ms)", RNG.permutation(ROWS), "like a clock"),
         ("timestamp", RNG.permutation(ROWS) + 0.5, "like a clock"),
@@ -55,12 +60,18 @@ def test_an_id_or_a_clock_is_left_out_and_named_unless_it_is_kept(name, values, 
         ("Id", RNG.normal(size=ROWS)),
         ("rise_time", RNG.normal(size=ROWS)),
         ("counts", RNG.integers(2**20, size=ROWS)),
+        ("level", RNG.integers(3, size=ROWS) + 5 * (STATE == "ok")),
         ("hour", STEPS % 8),
         ("spike", [0] * 198 + [1, 2]),
     ],
 )
 def test_a_reading_that_only_resembles_one_stays(name, values):
     assert load_data(pd.concat([pd.DataFrame({name: values}), PLAIN], axis=1)).feature_names == [name, "a", "b"]
+
+
+def test_a_category_that_decides_the_label_stays_with_a_warning():
+    data = load_data(PLAIN.assign(kind=[f"kind_{'cadb'[n // 50]}" for n in STEPS]), label="state")
+    assert (data.dim, "decides the label by itself" in data.warnings[0]) == (6, True)
 
 
 def test_a_core_from_a_log_with_a_clock_works_on_the_next_day(tmp_path, svmgen, icarus):

@@ -67,6 +67,7 @@ def test_a_form_gives_the_clean_result_without_a_warning(form, load, caplog):
 NOTED = {
     "line 26: the file ends in NUL": "a,b,c\n" + BODY + "\0" * 500,
     "line 25: the file ends in NUL": BODY.replace("\n", "\r\n") + "\0" * 500 + "\r\n",
+    "'Device ESP32' is taken as a title": "Device,ESP32\n\na,b,c\n" + BODY,
     "row names": '"a","b","c"\n' + lines('"{n}",{a},{b},"{y}"'),
     "those are row names": "a b c\n" + lines('"car {n}" {a} {b} {y}'),
     "looks like data, in line 1": "# idle,1.5,2\n" + lines("{y},{a},{b}"),
@@ -99,7 +100,9 @@ def test_a_damaged_line_is_named(content, words, load):
 @pytest.mark.parametrize("header", ["bay,a,b,c\n", "#bay,a,b,c\n", ""])
 @pytest.mark.parametrize("bays", [["#1", "dock", "dock", "#2"], ["#A1", "#A1", "#B2", "yard"], ["#ff0000", "#001122"]])
 def test_a_first_value_may_start_with_a_hash(header, bays, load, caplog):
-    data = load("# by a logger\n" + header + lines("{n},{a},{b},{y}", bays * (24 // len(bays))) + "# end\n", label=4)
+    data = load(
+        "# by a logger\n" + header + lines("{n},{a},{b},{y}", bays * (24 // len(bays))) + "# end\n", label=4, keep=1
+    )
     assert (data.x[:, -2:].tolist(), data.columns[0].categories) == (X, tuple(sorted(set(bays))))
     assert data.named == bool(header)
     assert f"comments are passed over in 2 lines (1, {26 + bool(header)})" in caplog.text
@@ -118,7 +121,7 @@ def test_single_quotes_hold_a_delimiter_and_an_apostrophe_is_text(load):
 
 def test_a_percent_sign_in_an_arff_value_is_no_comment(load):
     head = ARFF.replace("b numeric", "b {'5 % off','none'} % why")
-    data = load(head + lines("{a},{n},{y} % 5", ["'5 % off'", "none"] * 12))
+    data = load(head + lines("{a},{n},{y} % 5", ["'5 % off'", "none", "none"] * 8))
     assert data.columns[1].categories == ("5 % off", "none")
 
 
