@@ -85,6 +85,8 @@ def why_no_feature(table: Table, cells: Cells, index: int, columns: Sequence[int
 def choose_features(table: Table, cells: Cells, columns: Sequence[int], label: int, keep: Collection[int]) -> list[int]:
     """Those of the columns in use that become features. Each one that is left out is named."""
     others = [index for index in columns if index != label]
+    if table.label is not None and len(table.names) == 2:  # the one feature of (X, y) is meant, sorted or not
+        keep = others
     reasons = {index: why_no_feature(table, cells, index, columns) for index in others if index not in keep}
     features = [index for index in others if not reasons.get(index)]
     telling = [index for index in features if index not in keep and _gives_away(cells, index, label)]

@@ -36,7 +36,21 @@ def test_a_failure_replays_with_waves(simulator, core, edit, svmgen, request, tm
     data = tmp_path / "it's my data.csv"
     data.write_text("".join(f"{row},{row % 3},{row % 5},{row % 7},{row % 4},{row % 2}\n" for row in range(20)))
     edit("lane_bias", "load ? load_value : clamped", "learning ? clamped : load_value")
-    options = ("--data", data, "--drop", 1, "--sim", request.getfixturevalue(simulator), "--seed", 5, *QUICK)
+    options = (
+        "--data",
+        data,
+        "--drop",
+        1,
+        "--label",
+        6,
+        "--keep",
+        5,
+        "--sim",
+        request.getfixturevalue(simulator),
+        "--seed",
+        5,
+        *QUICK,
+    )
     status, output, _ = svmgen("verify", core, *options)
     first = re.search(r"Mismatch in corners, cycle \d+ \(\d+ ns\): weight 4 is -16, expected -128", output)
     assert status == 1

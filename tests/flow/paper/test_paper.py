@@ -10,7 +10,7 @@ from svmgen.flow.paper.figure2 import Classification, Learning
 
 @pytest.mark.slow
 def test_the_original_file_gives_three_figures_and_the_claims(svmgen, public_data, verilator, tmp_path):
-    status, output, _ = svmgen("paper", public_data("breast-cancer-wisconsin.data"), "-o", tmp_path, "--json")
+    status, output, errors = svmgen("paper", public_data("breast-cancer-wisconsin.data"), "-o", tmp_path, "--json")
     record = json.loads(output)
     small, _, large = designs = record["energy"]["designs"]
     assert status == 0
@@ -20,7 +20,8 @@ def test_the_original_file_gives_three_figures_and_the_claims(svmgen, public_dat
         (9, 16, 16, 16),
     ]
     assert [(run["passed"], run["scaling"]) for run in record["verify"]] == [(True, "minmax")] * 3
-    assert "--drop=1" in record["verify"][0]["replay"]
+    assert "--data" in record["verify"][0]["replay"]
+    assert "column 1 rises from row to row" in errors
     assert record["saving"] == large["meop"]["energy_j"] / small["meop"]["energy_j"]
     trained = [each["activity"]["training"]["meop"]["energy_j"] for each in designs]
     assert record["activity_saving"] == trained[2] / trained[0] > 1

@@ -9,6 +9,7 @@ from svmgen.flow import Settings, choose_design
 from svmgen.flow.search.field_trial import BRIEF, FULL, FieldRows
 from svmgen.flow.search.metric import Metric
 from svmgen.flow.trial_text import trial_record, trial_verdict
+from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
 from svmgen.spec import Design
 
@@ -64,7 +65,8 @@ def test_a_trial_does_not_depend_on_the_designs_beside_it(labels):
 
 def test_a_core_from_data_resets_to_its_weights_unless_zero_is_asked_for():
     quick = Settings(samples=300, scaling="minmax")
-    trained, zero = (choose_design((X, Y), each) for each in (quick, replace(quick, reset_to="zero")))
+    data = replace(load_data((X, Y)), split_by="rows")  # equal rows are rounded ones, and no copies
+    trained, zero = (choose_design(data, each) for each in (quick, replace(quick, reset_to="zero")))
     from_reset = FixedPointSVM(trained.design).predict(quantise_features(trained.design, trained.split.x_test))
     assert np.mean(from_reset != trained.split.y_test) == trained.test.loaded_error < 0.1
     assert zero.design.reset_weights is None

@@ -12,6 +12,7 @@ from svmgen.flow.search.evaluator import Evaluator
 from svmgen.model.data import load_data
 from svmgen.model.data.dataset import unscaled_split
 from svmgen.model.trained import TrainedModel, load_for_folder
+from svmgen.spec import InputError
 
 ROWS = 200
 RNG = np.random.default_rng(0)
@@ -67,6 +68,12 @@ def test_an_id_or_a_clock_is_left_out_and_named_unless_it_is_kept(name, values, 
 )
 def test_a_reading_that_only_resembles_one_stays(name, values):
     assert load_data(pd.concat([pd.DataFrame({name: values}), PLAIN], axis=1)).feature_names == [name, "a", "b"]
+
+
+def test_a_clock_alone_is_refused_but_the_one_feature_of_an_array_is_meant():
+    with pytest.raises(InputError, match="no column left to be a feature"):
+        load_data(pd.DataFrame({"ms": STEPS, "state": STATE}))
+    assert load_data((STEPS[:, None], STATE)).dim == 1
 
 
 def test_a_category_that_decides_the_label_stays_with_a_warning():
