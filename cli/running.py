@@ -1,5 +1,6 @@
 """Runs a command, and turns its outcome into messages and an exit status."""
 
+import io
 import logging
 import sys
 from collections import Counter
@@ -41,6 +42,8 @@ def _tell(message: str) -> None:
 def run(app: typer.Typer, name: str, arguments: Sequence[str]) -> int:
     logger, handler = logging.getLogger("svmgen"), _Progress()
     level = logger.level
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter of a class's name
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:

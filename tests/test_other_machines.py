@@ -90,6 +90,13 @@ def test_design_says_how_its_three_energies_differ(tmp_path, svmgen, icarus):
     assert "&#" not in datasheet
 
 
+def test_a_terminal_without_unicode_gets_its_result(tmp_path):
+    PLAIN.replace("worn", "müde").to_csv(tmp_path / "rows.csv", index=False)
+    command = [sys.executable, "-m", "svmgen.cli", "bounds", "rows.csv", "--samples=200"]
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True)
+    assert (done.returncode, b"m\\xfcde" in done.stdout) == (0, True)
+
+
 def test_a_bad_choice_is_one_plain_sentence(refused):
     assert refused("bounds", "--metric", "best").endswith(
         "'--metric': 'best' is not one of 'auto', 'error', 'balanced'."
