@@ -1,0 +1,130 @@
+"""A vector type for Numba, so that one instruction serves many designs or rows. No other file extends Numba.
+
+In compiled code, `lanes(array)` turns an array's last axis into vectors. Operators, `min` and `max` then work lane by
+lane and in the array's own type, a number stands for itself in every lane, and a vector is true if any lane is.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
+
+VECTOR_BYTES = 64  # LLVM splits a vector for a processor with narrower registers, and the results are the same
+
+
+def lane_count(dtype: Any) -> int:
+    """The length that `lanes` needs of the last axis."""
+    return VECTOR_BYTES // np.dtype(dtype).itemsize
+
+
+def lane_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """Zeros with a further axis for the lanes. No vector lies across two cache lines, which would halve its speed."""
+    size = math.prod(shape) * VECTOR_BYTES
+    memory = np.zeros(size + VECTOR_BYTES, np.uint8)
+    start = -memory.ctypes.data % VECTOR_BYTES
+    return memory[start : start + size].view(dtype).reshape(*shape, lane_count(dtype))
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"{count} lanes of {dtype}")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.count))
+
+
+@intrinsic
+def lanes(_: Any, array: Any) -> Any:
+    """A view of a C-contiguous array whose last axis has the length `lane_count`, without that axis."""
+    if array.layout != "C":
+        return None
+    vector = Lanes(array.dtype, lane_count(str(array.dtype)))
+    kind = types.Array(vector, array.ndim - 1, "C", readonly=not array.mutable, aligned=False)
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        old, new = context.make_array(array)(context, builder, values[0]), context.make_array(kind)(context, builder)
+        shape, strides = (cgutils.unpack_tuple(builder, each)[:-1] for each in (old.shape, old.strides))
+        data = builder.bitcast(old.data, new.data.type)
+        context.populate_array(new, data=data, shape=shape, strides=strides, itemsize=VECTOR_BYTES, meminfo=None)
+        return new._getvalue()
+
+    return kind(array), build
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, kind: Lanes) -> Any:
+    """A number, or lanes of truth values, as lanes of this kind."""
+    vector = context.get_value_type(kind)
+    if isinstance(given, Lanes):
+        widen = builder.uitofp if kind.dtype in types.real_domain else builder.zext
+        return value if given == kind else widen(value, vector)
+    first = builder.insert_element(vector(None), context.cast(builder, value, given, kind.dtype), ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.count)(None))
+
+
+def _define(functions: list[Any], whole: Any, real: Any = None, compares: bool = False) -> None:
+    """Let these functions of two values take lanes. `whole` and `real` build the instructions for each type."""
+
+    def result(left: Any, right: Any) -> Lanes | None:
+        kind = _common(left, right)
+        return Lanes(types.boolean, kind.count) if kind and compares else kind
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = _common(*signature.args)
+        pair = (_spread(context, builder, *each, kind) for each in zip(values, signature.args, strict=True))
+        return (real if kind.dtype in types.real_domain else whole)(builder, *pair)
+
+    for function in functions:
+        type_callable(function)(lambda _: result)
+        for pair in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
+            lower_builtin(function, *pair)(build)
+
+
+def _common(*pair: Any) -> Any:
+    """The lanes in which two values meet, if any. Lanes of numbers are never converted."""
+    kinds = {each for each in pair if isinstance(each, Lanes)}
+    kinds = {each for each in kinds if each.dtype != types.boolean} or kinds
+    return kinds.pop() if len(kinds) == 1 and all(isinstance(each, Lanes | types.Number) for each in pair) else None
+
+
+_B = ir.IRBuilder
+_define([operator.add, operator.iadd], _B.add, _B.fadd)
+_define([operator.sub, operator.isub], _B.sub, _B.fsub)
+_define([operator.mul, operator.imul], _B.mul, _B.fmul)
+_define([operator.and_, operator.iand], _B.and_)
+_define([operator.or_, operator.ior], _B.or_)
+_define([operator.xor], _B.xor)
+_define([operator.lshift], _B.shl)
+_define([operator.rshift], _B.ashr)
+for _function, _sign in {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.eq: "=="}.items():
+    _define(
+        [_function],
+        lambda builder, *pair, sign=_sign: builder.icmp_signed(sign, *pair),
+        lambda builder, *pair, sign=_sign: builder.fcmp_ordered(sign, *pair),
+        compares=True,
+    )
+for _function, _sign in {min: "<", max: ">"}.items():
+    _define(
+        [_function],
+        lambda builder, *pair, sign=_sign: builder.select(builder.icmp_signed(sign, *pair), *pair),
+        lambda builder, *pair, sign=_sign: builder.select(builder.fcmp_ordered(sign, *pair), *pair),
+    )
+
+
+@type_callable(bool)
+def _truth(_: Any) -> Any:
+    return lambda value: types.boolean if isinstance(value, Lanes) and value.dtype == types.boolean else None
+
+
+@lower_builtin(bool, Lanes)
+def _any(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(signature.args[0].count)))
