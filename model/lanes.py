@@ -20,7 +20,7 @@ VECTOR_BYTES = 64  # LLVM splits a vector for a processor with narrower register
 
 def lane_count(dtype: Any) -> int:
     """The length that `lanes` needs of the last axis."""
-    return VECTOR_BYTES // np.dtype(dtype).itemsize
+    return VECTOR_BYTES // int(np.dtype(dtype).itemsize)
 
 
 def lane_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
@@ -28,7 +28,7 @@ def lane_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     size = math.prod(shape) * VECTOR_BYTES
     memory = np.zeros(size + VECTOR_BYTES, np.uint8)
     start = -memory.ctypes.data % VECTOR_BYTES
-    return memory[start : start + size].view(dtype).reshape(*shape, lane_count(dtype))
+    return np.reshape(memory[start : start + size].view(dtype), (*shape, lane_count(dtype)))
 
 
 class Lanes(types.Type):
