@@ -26,7 +26,7 @@ from svmgen.flow.wording import percent, power_of_two, widths
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.data import load_data
 from svmgen.model.data.dataset import unscaled_split
-from svmgen.model.golden.compiled import quick_learner
+from svmgen.model.golden import FixedPointSVM
 
 BUILD = Path("build/field")
 SEEDS = 5
@@ -106,7 +106,7 @@ def bed(folder: Path) -> Iterator[list]:
     )
 
     def finds(order: np.ndarray) -> float:
-        core = quick_learner([choice.design]).fit(lying, np.full(len(lying), -1), order)
+        core = FixedPointSVM([choice.design]).fit(lying, np.full(len(lying), -1), order)
         return float(np.mean(core.predict(exits) > 0))
 
     before, starts = finds(np.arange(0)), np.linspace(0, len(lying), 10, endpoint=False).astype(int)

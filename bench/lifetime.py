@@ -18,8 +18,7 @@ from svmgen.flow.search.recommendation import Recommendation
 from svmgen.flow.search.rules import NoLearnerError
 from svmgen.flow.tally import Tally
 from svmgen.flow.wording import percent
-from svmgen.model.golden import quantise_features
-from svmgen.model.golden.compiled import quick_learner
+from svmgen.model.golden import FixedPointSVM, quantise_features
 
 ALONE, LIVES, DRAWS, TURNS = 1_000_000, 100, 5, (30, 300, 3000)
 MOST_LOSS, MOST_RISE = 0.10, 0.01
@@ -33,8 +32,8 @@ def lived(choice: Recommendation) -> dict[str, np.ndarray]:
     by_class = [np.flatnonzero(y == each) for each in np.unique(y)]
 
     def after(rows: np.ndarray) -> tuple:
-        core = quick_learner([design]).fit(x, y, rows)
-        return Tally.of(core.predict(x_test)[0], split.y_test, design.classes).confusion
+        core = FixedPointSVM(design).fit(x, y, rows)
+        return Tally.of(core.predict(x_test), split.y_test, design.classes).confusion
 
     def enrolment(length: int) -> np.ndarray:
         return np.concatenate([rng.choice(by_class[each], length) for each in rng.permutation(len(by_class))])

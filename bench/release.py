@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-RELEASE = "5c550f6"
+RELEASE = "9acea65"
 PACKAGES = ("spec", "model", "hdl", "sim", "energy", "flow", "cli")
 
 

@@ -14,7 +14,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from svmgen.flow import generate_core
 from svmgen.model.data import Column, Scaling
 from svmgen.model.golden import FixedPointSVM, quantise_features, real_weights
-from svmgen.model.golden.fixed import Constants
+from svmgen.model.golden.constants import Constants
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, SvmgenError, ToolError, tools
 

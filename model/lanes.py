@@ -31,6 +31,20 @@ def lane_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     return np.reshape(memory[start : start + size].view(dtype), (*shape, lane_count(dtype)))
 
 
+def to_lanes(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    """Deal the entries of the first axis into lanes. Spare lanes repeat the last entry."""
+    dealt = lane_zeros((-(-len(values) // lane_count(dtype)), *values.shape[1:]), dtype)
+    entries = np.arange(len(dealt) * dealt.shape[-1]).reshape(len(dealt), -1)
+    dealt[...] = values.take(entries, axis=0, mode="clip").transpose(0, *range(2, dealt.ndim), 1)
+    return dealt
+
+
+def from_lanes(dealt: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    """What `to_lanes` was given, and then the spare lanes."""
+    by_lane = dealt.transpose(0, -1, *range(1, dealt.ndim - 1)).astype(dtype, order="C")
+    return by_lane.reshape(len(dealt) * dealt.shape[-1], *dealt.shape[1:-1])
+
+
 class Lanes(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count

@@ -203,7 +203,7 @@ def _from_document(design: Design, document: dict[str, Any]) -> TrainedModel:
             Scaling(scaler["method"], scaler["divisor"]),
             *(numbers(scaler, key, design.dim) for key in ("offset", "gain")),
         ),
-        weights=numbers(document, "weights", *FixedPointSVM(design).weights.shape),
+        weights=numbers(document, "weights", *(design.classes,) * (design.classes > 2), design.learner_dim + 1),
         samples=whole_number("samples", document["samples"], 0, MAX_SAMPLES),
         seed=check_seed(document["seed"]),
         split_by=document.get("split_by", "rows"),

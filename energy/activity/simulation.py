@@ -1,5 +1,6 @@
 """Runs a circuit clock by clock with its delays, and counts each net's toggles."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 from svmgen.energy.netlist.cells import CELLS, DFF, HIGH, MAX_OUTPUTS, Indices
 from svmgen.energy.technology.register_file import Traffic
 
-from . import kernel
 from .circuit import TimedCircuit
 from .clocking import CLOCK_PIN
 
@@ -50,6 +50,8 @@ class Simulation:
     """A run of a circuit from a state of zeros. It serves all voltages, as delays keep nearly the same ratios."""
 
     def __init__(self, circuit: TimedCircuit, pulse_rejection: float = PULSE_REJECTION) -> None:
+        from . import kernel  # which loads Numba
+
         gates = circuit.gates
         # In units of the carry's delay, averaged over the voltages.
         weights = 1 / circuit.tables.of("fa", "delay_s.cin_cout") / len(circuit.tables.vdd_v)
@@ -62,8 +64,8 @@ class Simulation:
 
         self._inputs = {name: nets for name, nets in gates.input_ports.items() if name != "clk"}
         self._outputs = gates.output_ports
-        self._nets = np.zeros(gates.nets, kernel.NET)
-        self._nets["value"][HIGH] = 1
+        nets, self._toggles = np.zeros(gates.nets, kernel.NET), np.zeros(gates.nets, kernel.TOGGLES)
+        nets["value"][HIGH] = 1
         self._clocks = 0
         flip_flops = cells[logic.kinds == DFF]
         flip_flops["inputs"][:, CLOCK_PIN] = clock_of[flip_flops["inputs"][:, CLOCK_PIN]]
@@ -71,19 +73,19 @@ class Simulation:
         self._clock_of, self._sources = clock_of, np.zeros(1 + len(gate_clocks), kernel.CLOCK)
         self._sources["parent"][1:], self._sources["enable"] = clock_of[gate_clocks], [HIGH, *self._enables]
         self._sources["rises"][0] = 1
-        port_nets = [np.concatenate(list(ports.values())).astype(np.int32) for ports in (self._inputs, self._outputs)]
-        self._contents = [
-            (each.nets.astype(np.int32), np.zeros((each.words + 1, each.width), np.uint8)) for each in gates.memories
-        ]
-        self._memories = np.zeros(len(gates.memories), kernel.MEMORY)
-        for place, (each, (nets, bits)) in enumerate(zip(gates.memories, self._contents, strict=True)):
-            sizes = each.words, each.width, each.address_bits
-            self._memories[place] = nets.ctypes.data, bits.ctypes.data, *sizes, *clock_of[each.clocks], 0
-        # The structure points into these arrays, so they must live as long as it does.
-        self._listed = flip_flops, cells[logic.kinds != DFF], *port_nets, self._memories, self._sources
-        self._stored = np.zeros(len(flip_flops), np.uint8)
-        pointers = (array.ctypes.data for array in (*self._listed, self._nets, self._stored))
-        self._structure = kernel.CircuitStructure(*pointers, *map(len, self._listed), circuit.input_delay @ weights)
+        port_nets = [np.concatenate(list(ports.values())).astype(np.uint32) for ports in (self._inputs, self._outputs)]
+        self._memories, first_net, first_bit = np.zeros(len(gates.memories), kernel.MEMORY), 0, 0
+        for place, each in enumerate(gates.memories):
+            sizes = first_net, first_bit, each.words, each.width, each.address_bits, *clock_of[each.clocks]
+            self._memories[place] = *sizes, *(0 for _ in Traffic._fields)
+            first_net, first_bit = first_net + len(each.nets), first_bit + (each.words + 1) * each.width
+        memory_nets = np.array([net for each in gates.memories for net in each.nets], np.uint32)
+        self._simulate = functools.partial(
+            kernel.simulate,
+            (flip_flops, cells[logic.kinds != DFF], *port_nets, np.float32(circuit.input_delay @ weights)),
+            (self._memories, memory_nets, np.zeros(first_bit, np.uint8)),
+            (nets, self._toggles, self._sources, np.zeros(len(flip_flops), np.uint8)),
+        )
 
     def run(self, clocks: int, inputs: Mapping[str, Bits | int]) -> dict[str, Bits]:
         """Each clock is an edge and then a row of inputs, and gives the outputs once they settle.
@@ -109,24 +111,22 @@ class Simulation:
         columns = [np.broadcast_to(inputs.get(name, 0), (count, len(nets))) for name, nets in self._inputs.items()]
         rows = np.concatenate(columns, axis=1, dtype=np.uint8, casting="unsafe")
         settled = np.empty((most_outputs, sum(widths)), np.uint8)
-        arrays = np.ascontiguousarray(rows), ready.astype(np.int32), settled
-        run = kernel.RunStructure(*(array.ctypes.data for array in arrays), valid, count, most_outputs, most_clocks)
-        if not kernel.library().simulate(self._structure, run):
-            raise MemoryError
-        self._clocks += run.clocks
-        if run.rows_taken < count or run.rows_given > most_outputs:
+        stimulus = np.ascontiguousarray(rows), ready.astype(np.uint32), int(valid), int(most_clocks)
+        taken, given, clocks = self._simulate(stimulus, settled)
+        self._clocks += clocks
+        if taken < count or given > most_outputs:
             raise HandshakeError
-        ports = np.split(settled[: run.rows_given], np.cumsum(widths)[:-1], axis=1)
+        ports = np.split(settled[:given], np.cumsum(widths)[:-1], axis=1)
         return dict(zip(self._outputs, ports, strict=True))
 
     def take_toggles(self) -> Toggles:
         """The toggles since the last call, after which the counts start again from zero."""
-        traffic = tuple(Traffic(*counts) for counts in self._memories["traffic"].tolist())
-        toggles = Toggles(self._clocks, self._nets["toggles"].copy(), self._nets["changes"].copy(), traffic)
+        traffic = tuple(Traffic(*counts) for counts in self._memories[list(Traffic._fields)].tolist())
+        toggles = Toggles(self._clocks, self._toggles["edges"].copy(), self._toggles["changes"].copy(), traffic)
         on_clock = self._clock_of >= 0
         for counts in (toggles.edges, toggles.changes):
             counts[on_clock] = 2 * self._sources["pulses"][self._clock_of[on_clock]]
             counts[self._latched] = counts[self._enables]  # as if a latch were always open, which errs on the high side
         self._sources["pulses"] = 0
-        self._clocks = self._nets["toggles"] = self._nets["changes"] = self._memories["traffic"] = 0
+        self._clocks = self._toggles[...] = self._memories[list(Traffic._fields)] = 0
         return toggles

@@ -17,7 +17,6 @@ from svmgen.sim import Verification
 from svmgen.sim.rows import rows_for, saved_model
 from svmgen.spec import Design, DesignFolder, InputError, SvmgenError
 from svmgen.spec.architectures import timing_of
-from svmgen.spec.compiler import find_compiler
 from svmgen.spec.design import check_seed, whole_number
 from svmgen.spec.display import Displayed
 from svmgen.spec.files import PathLike
@@ -94,7 +93,6 @@ def measure_activity(
     tables, count = cell_tables(technology), sample_count(folder.design, samples)
     duty = Duty(vdd, sample_rate, labels)
     duty.check(technology)
-    find_compiler()
     rows, model = _workload(folder, data, scaling, count, None if seed is None else check_seed(seed))
     circuit = timed_circuit(folder, technology)
     period = circuit.clock_period()
@@ -119,7 +117,7 @@ def activity_if_possible(
 ) -> ActivityEstimate | None:
     """For jobs that are of use without it. A core that failed its verification has none."""
     try:
-        cell_tables(technology), find_compiler()
+        cell_tables(technology)
     except SvmgenError as error:
         warn("Energy is by equation (6) alone. %s", error)
         return None

@@ -21,7 +21,7 @@ class DesignResult(Displayed):
     """A designed core and its evidence. Check `passed`.
 
     `energy` and `activity` are None for behavioural arithmetic, which has no adders to count. `activity` is None also
-    for a core that failed, for a technology without cell tables, and without a C compiler.
+    for a core that failed, and for a technology without cell tables.
     """
 
     choice: Choice

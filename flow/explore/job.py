@@ -14,7 +14,6 @@ from svmgen.model.imported import read_imported
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, InputError, TargetError
-from svmgen.spec.compiler import find_compiler
 from svmgen.spec.design import one_of, whole_number
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import RESULTS, save_design
@@ -77,7 +76,6 @@ def explore_designs(
         if scheduler is None:
             jobs = None if jobs is None else whole_number("jobs", jobs, 1, _MAX_JOBS)
             simulator = choose_simulator(simulator).name
-            find_compiler()
         elif jobs is not None:
             raise InputError("--jobs counts local processes, so it cannot go with --scheduler.")
         one_of("The simulator", simulator, (None, "verilator", "icarus"))

@@ -40,7 +40,8 @@ class PaperResult(Displayed):
     """The data of Fig. 2, then a verification and an estimate for each precision of Fig. 3, smallest first.
 
     `saving` is the least energy at 16 bits over that at (5, 6, 10) by equation (6), and `activity_saving` is the same
-    for a training sample under the activity model. Without a C compiler that is None, and `activities` is empty.
+    for a training sample under the activity model. For a technology without cell tables that is None, and
+    `activities` is empty.
     """
 
     classification: Classification

@@ -13,7 +13,6 @@ from svmgen.model.data.dataset import Labels, unscaled_split
 from svmgen.model.data.resemblance import fifths
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights, sample_order
 from svmgen.model.golden.arrays import Floats, Integers, decide, row_slices, signs
-from svmgen.model.golden.compiled import quick_learner
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, InputError
 
@@ -149,25 +148,20 @@ class Evaluator:
         place, scaled, y = np.cumsum(used) - 1, candidates[0].scaler.transform(self.x[used]), self.y[used]
         x: Integers = scaled if in_float else quantise_features(designs[0], scaled)
         held_out = [place[rows] for rows in folds.validation]
-        runs = [design for design in designs for _ in held_out]
-        model: Learner = float_learner(runs) if in_float else quick_learner(runs)
-        judge = float_learner(designs) if in_float else FixedPointSVM(designs)
         units = np.array([1.0 if in_float else 2.0**design.score_fraction_bits for design in designs])
 
-        stops, peak = checkpoints(self.samples), np.zeros(len(designs))
+        stops, peak, totals = checkpoints(self.samples), np.zeros(len(designs)), []
         hinge = np.zeros((len(designs), self.classes))
         looks = np.zeros((len(stops), len(held_out), *hinge.shape))
-        total = np.zeros((len(designs), len(held_out), *model.weights.shape[1:]))
-        for stop in train_through(model, x, y, place[np.transpose(folds.orders)], stops, len(designs)):
-            weights = model.weights.reshape(total.shape)
-            total += weights
-            peak = np.maximum(peak, np.abs(weights, dtype=float).reshape(len(designs), -1).max(axis=1))
-            for fold, rows in enumerate(held_out):
-                judge.weights = weights[:, fold]
+        for fold, (order, rows) in enumerate(zip(folds.orders, held_out, strict=True)):
+            model: Learner = float_learner(designs) if in_float else FixedPointSVM(designs)
+            totals.append(np.zeros(model.weights.shape))
+            for look, _ in enumerate(train_through(model, x, y, place[order], stops)):
+                totals[fold] += (weights := model.weights)
+                peak = np.maximum(peak, np.abs(weights, dtype=float).reshape(len(designs), -1).max(axis=1))
                 for part in row_slices(len(rows), len(designs) * designs[0].classifiers + self.data.dim):
-                    scores, labels = judge.score(x[rows[part]]), y[rows[part]]
-                    missed = decide(scores, self.classes) != labels
-                    looks[stops.index(stop), fold] += sums_by_class(missed, labels, self.classes)
+                    scores, labels = model.score(x[rows[part]]), y[rows[part]]
+                    looks[look, fold] += sums_by_class(decide(scores, self.classes) != labels, labels, self.classes)
                     hinge += self._hinge(scores, labels, units)
         rows_by_class = class_sizes(y[np.concatenate(held_out)], self.classes)
         wrong, sizes = looks.sum(axis=(0, 1)), len(stops) * rows_by_class
@@ -175,7 +169,7 @@ class Evaluator:
         class_weights = 2.0 ** np.array([design.class_shifts for design in designs])
         errors, loss = self.metric.figure(wrong, sizes), np.vecdot(class_weights, hinge) / (class_weights @ sizes)
         class_errors = errors_by_class(wrong, sizes)
-        weights = total / len(stops)
+        weights = np.stack(totals, axis=1) / len(stops)
         return list(map(Validation, errors.tolist(), loss.tolist(), weights, peak, class_errors, worst.tolist()))
 
     def field_trials(self, candidates: Sequence[Candidate], effort: Effort = FULL) -> list[FieldTrial]:
@@ -207,7 +201,7 @@ class Evaluator:
         x, untrained, found = quantise_features(design, split.x_train), replace(design, reset_weights=None), []
         for part in row_slices(orders, self.samples):
             order = np.transpose([self.order((self.seed + offset) % (2**31 - 1)) for offset in range(orders)[part]])
-            found.append(quick_learner([untrained] * order.shape[1]).fit(x, split.y_train, order).weights)
+            found.append(FixedPointSVM(untrained, order.shape[1]).fit(x, split.y_train, order).weights)
         return np.concatenate(found)
 
     def trained_model(self, candidate: Candidate, weights: Floats) -> TrainedModel:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmgen.model.bounds import MismatchBound, certified_rows, confidence_interval, least_bx, monotone_error_bound
-from svmgen.model.golden.compiled import quick_learner
+from svmgen.model.golden import FixedPointSVM
 from svmgen.spec.display import Displayed
 
 from .candidate import mismatches, with_classifier
@@ -109,5 +109,5 @@ def trace_convergence(choice: Choice) -> Convergence:
     order = Evaluator(choice.data, choice.settings).order(choice.model.seed)
     stride = len(y) // _CURVE_ROWS + 1
     [in_float] = loss_curves(float_learner([design]), [design], x, y, order, stops, stride).tolist()
-    curves = loss_curves(quick_learner(designs), designs, x, y, order, stops, stride).tolist()
+    curves = loss_curves(FixedPointSVM(designs), designs, x, y, order, stops, stride).tolist()
     return Convergence(stops, in_float, {each.bw: curve for each, curve in zip(designs, curves, strict=True)})

@@ -1,5 +1,6 @@
 """The field trial of docs/methods/field-trial.md: what a life of learning leaves of a core's trained weights."""
 
+import copy
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,8 +10,7 @@ import numpy as np
 
 from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM
-from svmgen.model.golden.arrays import Floats, Integers, class_numbers, row_slices
-from svmgen.model.golden.compiled import CompiledSVM, quick_learner
+from svmgen.model.golden.arrays import Floats, Integers, class_numbers
 from svmgen.model.golden.front_end import learner_features
 from svmgen.model.golden.recording import labelled_rows
 from svmgen.spec import Design
@@ -156,7 +156,7 @@ class FieldRows:
         ]
 
     def _alone(
-        self, cores: "_Cores", worn: Any, frozen: Floats, rows: Rows, rng: np.random.Generator
+        self, cores: "_Cores", worn: FixedPointSVM, frozen: Floats, rows: Rows, rng: np.random.Generator
     ) -> Iterator[_Look]:
         """A pass that changes no weight and no lean leaves the core as it was, so no later pass can change any."""
         for order, start in itertools.product(self._orders(rows, rng), (None, worn)):
@@ -164,11 +164,11 @@ class FieldRows:
             while state != (state := (core.weights.tobytes(), core.lean.tobytes())):
                 if labels >= LEAST_LABELS and not cores.are_guarded:
                     break
-                core.fit(self._x[order], self._y[order])
+                cores.teach(core, order)
                 labels += len(order)
-            yield _Look(labels, frozen, cores.errors(core, self._judged), core.weights.copy())
+            yield _Look(labels, frozen, cores.errors(core, self._judged), core.weights)
 
-    def _wear(self, cores: "_Cores", core: Any, frozen: Floats, cycle: Rows, life: int) -> Iterator[_Look]:
+    def _wear(self, cores: "_Cores", core: FixedPointSVM, frozen: Floats, cycle: Rows, life: int) -> Iterator[_Look]:
         """The rows over and over. Looks are closer together at first, and as many again are spread over the life."""
         looks, done, period = self._effort.looks, 0, len(self._stream)
         if self._labels is not None:  # each takes a whole pass
@@ -176,15 +176,15 @@ class FieldRows:
         stops = np.union1d(np.geomspace(10, life, looks // 2), np.linspace(0, life, looks // 2 + 1)[1:])
         for stop in np.unique(stops.round().astype(int)).tolist():
             for start in range(done, stop, _AT_ONCE):
-                core.fit(self._x, self._y, np.resize(np.roll(cycle, -start), min(_AT_ONCE, stop - start)))
+                cores.teach(core, np.resize(np.roll(cycle, -start), min(_AT_ONCE, stop - start)))
             done = max(done, stop)
             if self._labels is None:
-                yield _Look(stop, frozen, cores.errors(core, self._judged), core.weights.copy())
+                yield _Look(stop, frozen, cores.errors(core, self._judged), core.weights)
             else:
                 rows = np.roll(cycle[done // period * period % len(cycle) :][:period], -done)
                 errors = cores.errors(core, rows, labelled_rows(period, self._labels))
                 done += period
-                yield _Look(stop, frozen, errors, core.weights.copy())
+                yield _Look(stop, frozen, errors, core.weights)
 
     def _enrolments(self, cores: "_Cores", frozen: Floats, rng: np.random.Generator) -> Iterator[_Look]:
         runs = list(zip(*(self._orders(rows, rng) for rows in self._runs.values()), strict=True))
@@ -192,8 +192,8 @@ class FieldRows:
             turns = np.arange(len(by_class)) if index < 2 else rng.permutation(len(by_class))
             for order in (turns, turns[::-1]) if self._effort is FULL else [turns[:: (-1) ** index]]:
                 rows = np.concatenate([np.resize(by_class[each], length) for each in order])
-                core = cores.new().fit(self._x[rows], self._y[rows])
-                yield _Look(len(rows), frozen, cores.errors(core, self._judged), core.weights.copy())
+                cores.teach(core := cores.new(), rows)
+                yield _Look(len(rows), frozen, cores.errors(core, self._judged), core.weights)
 
     def _worst(self, kind: str, fed: int | None, looks: Sequence[_Look]) -> list[TrialStage]:
         strains, labels = np.array([self._strain(each, fed) for each in looks]), max(each.labels for each in looks)
@@ -217,30 +217,25 @@ class FieldRows:
         return np.where(is_mended, 0, np.max(losses, axis=0).round(9))
 
 
-class _Cores(NamedTuple):
+class _Cores:
     """Learners with their trained weights, and the rows that they meet."""
 
-    designs: Sequence[Design]
-    stored: Integers
-    x: Integers
-    y: Labels
+    def __init__(self, designs: Sequence[Design], stored: Integers, x: Integers, y: Labels) -> None:
+        self.are_guarded, self._classes = all(each.guard for each in designs), designs[0].classes
+        self._loaded, self._y = FixedPointSVM(designs), y
+        self._loaded.weights, self._lesson = stored, self._loaded.lesson(x, y)
 
-    @property
-    def are_guarded(self) -> bool:
-        return all(each.guard for each in self.designs)
-
-    def new(self, like: CompiledSVM | FixedPointSVM | None = None) -> CompiledSVM | FixedPointSVM:
+    def new(self, like: FixedPointSVM | None = None) -> FixedPointSVM:
         """As after reset, or with another's weights and leans."""
-        core = quick_learner(self.designs)
-        core.weights, core.lean[...] = (self.stored, 0) if like is None else (like.weights, like.lean)
+        core = copy.copy(self._loaded)
+        if like:
+            core.weights, core.lean = like.weights, like.lean
         return core
 
-    def errors(self, core: CompiledSVM | FixedPointSVM, rows: Rows, labelled: Any = None) -> Floats:
+    def teach(self, core: FixedPointSVM, rows: Rows) -> None:
+        core.take(self._lesson, rows, True, False)
+
+    def errors(self, core: FixedPointSVM, rows: Rows, labelled: Any = False) -> Floats:
         """By design and class. The core learns from any labelled rows as they pass."""
-        classes, x, y = self.designs[0].classes, self.x[rows], self.y[rows]
-        if labelled is None:
-            parts = row_slices(len(y), x.shape[1] + len(self.designs) * classes)
-            predictions = np.concatenate([core.predict(x[part]) for part in parts], axis=1)
-        else:
-            predictions = core.replay(x, y, labelled)
-        return errors_by_class(sums_by_class(predictions != y, y, classes), class_sizes(y, classes))
+        wrong, y = core.take(self._lesson, rows, labelled, True) != self._y[rows], self._y[rows]
+        return errors_by_class(sums_by_class(wrong, y, self._classes), class_sizes(y, self._classes))

@@ -11,13 +11,12 @@ from svmgen.model.data.dataset import Labels
 from svmgen.model.data.resemblance import PARTS as PARTS
 from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, real_weights, sample_order
 from svmgen.model.golden.arrays import Floats
-from svmgen.model.golden.compiled import CompiledSVM
 from svmgen.spec import Design, InputError
 
 from .parts import MAX_ROWS, group_parts, time_parts
 
 Rows = NDArray[np.intp]
-Learner = FloatSVM | FixedPointSVM | CompiledSVM
+Learner = FloatSVM | FixedPointSVM
 
 _CHECKPOINTS = 16
 
@@ -82,14 +81,10 @@ def float_learner(designs: Sequence[Design]) -> FloatSVM:
     return FloatSVM(first.dim, gammas, lambdas, classes=first.classes, class_weights=class_weights, decay=first.decay)
 
 
-def train_through(
-    model: Learner, x: NDArray[Any], y: Labels, order: Rows, stops: Sequence[int], copies: int = 1
-) -> Iterator[int]:
-    """Train, and pause after each stop's number of samples. The runs take the order's columns so many times over."""
-    at_once = 64 * (8 + 2**16 // len(model.weights))  # about four million row numbers
+def train_through(model: Learner, x: NDArray[Any], y: Labels, order: Rows, stops: Sequence[int]) -> Iterator[int]:
+    """Train, and pause after each stop's number of samples."""
     for done, stop in pairwise([0, *stops]):
-        for start in range(done, stop, at_once):
-            model.fit(x, y, np.tile(order[start : min(start + at_once, stop)], copies))
+        model.fit(x, y, order[done:stop])
         yield stop
 
 

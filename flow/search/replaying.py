@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from svmgen.model.golden import quantise_weights
-from svmgen.model.golden.compiled import quick_learner
+from svmgen.model.golden import FixedPointSVM, quantise_weights
 from svmgen.model.golden.quantise import quantise
 from svmgen.model.golden.recording import labelled_rows
 
@@ -52,13 +51,13 @@ class Replayer:
 
     def _replayed(self, batch: Sequence[Candidate]) -> list[Validation]:
         x = quantise(batch[0].scaler.transform(self._evaluator.x), batch[0].design.bx)
-        evaluator, core = self._evaluator, quick_learner([each.design for each in batch])
+        evaluator, core = self._evaluator, FixedPointSVM([each.design for each in batch])
         starts = np.array([quantise_weights(design, start.fold_weights) for design, _, start in batch if start])
         peak, errors = np.abs(starts).reshape(len(batch), -1).max(axis=1), np.zeros(len(batch))
         for streams in self._orders:
             wrong, sizes = np.zeros((len(batch), evaluator.classes)), np.zeros(evaluator.classes)
             for fold, rows in streams:
-                core.weights, core.lean[...], y = starts[:, fold % starts.shape[1]], 0, evaluator.y[rows]
+                core.weights, core.lean, y = starts[:, fold % starts.shape[1]], 0, evaluator.y[rows]
                 predictions = core.replay(x[rows], y, labelled_rows(len(rows), evaluator.settings.labels))
                 wrong += sums_by_class(predictions != y, y, evaluator.classes)
                 sizes += class_sizes(y, evaluator.classes)

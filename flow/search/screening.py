@@ -1,13 +1,13 @@
 """Judges thousands of candidates quickly, by their predictions alone."""
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from svmgen.model.golden import quantise_features, quantise_weights
-from svmgen.model.golden.arrays import Floats, Integers, class_numbers, row_slices
-from svmgen.model.golden.compiled import CompiledSVM, quick_learner
+from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
+from svmgen.model.golden.arrays import Floats, Integers, class_numbers
 
 from .candidate import Candidate, core_predictions
 from .evaluator import Evaluator
@@ -91,21 +91,15 @@ def _validated(
             counter.add(np.array([[core_predictions(*each, x[rows])] for each in held]), rows)
         return counter.results(np.zeros(len(designs)))
 
-    features, stepping, stops = quantise_features(designs[0], x), [], checkpoints(evaluator.samples)
+    fresh, stepping, stops = FixedPointSVM(designs), [], checkpoints(evaluator.samples)
+    lesson = fresh.lesson(quantise_features(designs[0], x), y)
     for folds in map(evaluator.folds, repeats):
         for order, held_out in zip(folds.orders, folds.validation, strict=True):
             # One stream, in which the validation rows pass without their labels at each checkpoint.
-            places, core = np.repeat(stops, len(held_out)), quick_learner(designs)
-            stream, learns = (
-                np.insert(order, places, np.tile(held_out, len(stops))),
-                np.insert(np.ones(len(order), bool), places, False),
-            )
-            parts = row_slices(len(stream), evaluator.data.dim + len(designs) // 4)
-            looks = [
-                core.replay(features[stream[part]], y[stream[part]], learns[part])[:, ~learns[part]] for part in parts
-            ]
-            counter.add(np.concatenate(looks, axis=1).reshape(len(designs), len(stops), -1), held_out)
-            chances_to_step = evaluator.samples * designs[0].classifiers
-            stepping.append(core.stepped / chances_to_step if isinstance(core, CompiledSVM) else np.ones(len(designs)))
+            places, core = np.repeat(stops, len(held_out)), copy.copy(fresh)
+            stream = np.insert(order, places, np.tile(held_out, len(stops)))
+            learns = np.insert(np.ones(len(order), bool), places, False)
+            counter.add(core.take(lesson, stream, learns, ~learns).reshape(len(designs), len(stops), -1), held_out)
+            stepping.append(core.steps_taken / (evaluator.samples * designs[0].classifiers))
     dropped = np.array([each.has_weight.count(False) / each.dim for each in designs])
     return counter.results(np.mean(stepping, axis=0), dropped)

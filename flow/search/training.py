@@ -10,7 +10,6 @@ import numpy as np
 from svmgen.model.data import Scaler
 from svmgen.model.golden import FixedPointSVM, quantise_features, real_weights
 from svmgen.model.golden.arrays import Floats, Integers
-from svmgen.model.golden.compiled import quick_learner
 from svmgen.spec import Design
 
 from .candidate import Candidate, Pretrained, Validation
@@ -73,16 +72,16 @@ def shipped_weights(evaluator: Evaluator, candidates: Sequence[Candidate]) -> li
     if candidates[0].start:
         return [each.start.weights for each in candidates if each.start]
     designs, y = [each.design for each in candidates], evaluator.y
-    x, core = quantise_features(designs[0], candidates[0].scaler.transform(evaluator.x)), quick_learner(designs)
+    x, core = quantise_features(designs[0], candidates[0].scaler.transform(evaluator.x)), FixedPointSVM(designs)
     pauses = train_through(core, x, y, evaluator.order(evaluator.seed), checkpoints(evaluator.samples))
-    held = [core.weights.copy() for _ in pauses]
+    held = [core.weights for _ in pauses]
     held.insert(0, np.mean(held, axis=0).round().astype(np.int64))
 
     rows = thinned(np.arange(len(y)), y, _JUDGED_ROWS, least=_JUDGED_ROWS // evaluator.classes)
     to_all_rows = evaluator.shares / class_sizes(y[rows], evaluator.classes).clip(1)
-    figures = []
+    figures, judged = [], core.lesson(x[rows])
     for core.weights in held:
-        wrong = sums_by_class(core.predict(x[rows]) != y[rows], y[rows], evaluator.classes)
+        wrong = sums_by_class(core.take(judged, None, False, True) != y[rows], y[rows], evaluator.classes)
         figures.append(evaluator.metric.figure(wrong * to_all_rows, evaluator.shares))
     found = []
     for run, (design, best) in enumerate(zip(designs, np.argmin(figures, axis=0).tolist(), strict=True)):

@@ -53,6 +53,11 @@ def signs(values: ArrayLike, classes: int) -> NDArray[np.int8]:
     return np.where(class_indices(values)[..., None] == np.arange(classes), np.int8(1), np.int8(-1))
 
 
+def checked_labels(values: ArrayLike, classes: int) -> NDArray[np.int64]:
+    """The `class_numbers` of labels that a core can take."""
+    return class_numbers(labels(values) if classes == 2 else class_indices(values), classes)
+
+
 def class_numbers(values: ArrayLike, classes: int) -> NDArray[np.int64]:
     """Each label as a class from 0. Of two classes -1 is the first, and all labels that name no class become K."""
     return np.asarray(np.clip(values, 0, classes), np.int64)
@@ -102,7 +107,12 @@ def visits(order: ArrayLike | None, rows: NDArray[Any], row_labels: ArrayLike) -
     """The row numbers that training goes through."""
     if rows.ndim != 2 or np.shape(row_labels) != rows.shape[:1]:
         raise InputError("Training needs a matrix of rows, and one label for each row.")
-    return np.arange(len(rows)) if order is None else np.asarray(order, dtype=np.intp)
+    if order is None:
+        return np.arange(len(rows))
+    numbers = np.asarray(order, dtype=np.intp)
+    if numbers.size and not -len(rows) <= numbers.min() <= numbers.max() < len(rows):  # compiled code does not check
+        raise IndexError(f"The order names a row that is not among the {len(rows):,}.")
+    return numbers
 
 
 def linear_model(weights: ArrayLike, x: ArrayLike) -> tuple[Floats, Floats, Floats]:

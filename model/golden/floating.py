@@ -5,13 +5,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES, MAX_DIM, one_of, whole_number
 from svmgen.spec.options import DECAYS
 
-from .arrays import Floats, class_numbers, decide, finite, row_scores, signs, visits, with_bias
-from .blocks import LEAST_DECAY, fit_in_blocks
-
-_LEAST_SHARED_WEIGHTS = 2000
+from .arrays import Floats, checked_labels, decide, finite, row_scores, signs, visits, with_bias
 
 
 class FloatSVM:
@@ -42,11 +40,10 @@ class FloatSVM:
         self._gamma, self._lambda = finite("gamma", gamma), finite("lambda", lambda_)
         shape = np.broadcast_shapes(self._gamma.shape, self._lambda.shape, () if runs is None else (runs,))
         self.weights: Floats = np.zeros((*shape, dim + 1) if classes == 2 else (*shape, classes, dim + 1))
-        self._class_weights = None
-        if class_weights is not None and ((given := finite("class_weights", class_weights)) != 1).any():
-            # The last column is for the labels that name no class.
-            self._class_weights = np.ones((*shape, classes + 1))
-            self._class_weights[..., :-1] = given
+        factors = np.ones((*shape, classes + 1))  # the last column is for the labels that name no class
+        factors[..., :-1] = 1 if class_weights is None else finite("class_weights", class_weights)
+        self._rates = (self._gamma[..., None] * factors).reshape(-1, classes + 1)
+        self._decays = np.broadcast_to(1.0 - self._gamma * self._lambda, shape).ravel()
 
     def score(self, x: ArrayLike) -> Floats:
         """wᵀx + b."""
@@ -66,41 +63,20 @@ class FloatSVM:
 
     def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None) -> Self:
         """Go on training on rows (n, D), once through or by `order`: row numbers as (steps,) or (steps, runs)."""
-        rows, row_signs = self._samples(x), signs(y, self._classes).astype(np.float64)
-        steps, numbers = visits(order, rows, y), class_numbers(y, self._classes)
-        rates, decay = self._gamma, (1.0 - self._gamma * self._lambda)[..., None]
-        plain = self._always_decays and self._class_weights is None
-        if self._classes > 2:
-            if plain and decay.min() >= LEAST_DECAY and self._fit_in_blocks(rows, row_signs, steps):
-                return self
-            rows, decay = rows[:, None], decay[..., None]
-        runs = tuple(np.indices(self.weights.shape[: -1 - (self._classes > 2)]))
-        for visit in steps:
-            sample, sign = rows.take(visit, axis=0), row_signs.take(visit, axis=0)
-            if self._class_weights is not None:
-                rates = self._gamma * self._class_weights[*runs, numbers[visit]]
-            inside_margin = sign * np.vecdot(self.weights, sample) <= 1.0
-            step = (rates[..., None] if self._classes > 2 else rates) * sign * inside_margin
-            self.weights *= decay if self._always_decays else np.where(inside_margin[..., None], decay, 1.0)
-            self.weights += step[..., None] * sample
-        return self
+        from ..lanes import from_lanes, lane_count, to_lanes  # which load Numba
+        from .descent import descend
 
-    def _fit_in_blocks(self, rows: Floats, row_signs: Floats, steps: NDArray[np.intp]) -> bool:
-        """Train the runs that share an order together, unless they are too few for that to pay."""
-        shape = self.weights.shape[:-2]
-        if len(shape) != 1 or steps.shape[1:] not in ((), shape):
-            return False
-        orders = steps.T if steps.ndim == 2 else np.broadcast_to(steps, (*shape, len(steps)))
-        groups: dict[bytes, list[int]] = {}
-        for run, order in enumerate(orders):
-            groups.setdefault(order.tobytes(), []).append(run)
-        if self.weights.size < _LEAST_SHARED_WEIGHTS * len(groups):
-            return False
-        gamma, decay = (np.broadcast_to(each, shape) for each in (self._gamma, 1.0 - self._gamma * self._lambda))
-        for runs in groups.values():
-            order = orders[runs[0]]
-            self.weights[runs] = fit_in_blocks(self.weights[runs], gamma[runs], decay[runs], rows, row_signs, order)
-        return True
+        rows, runs = self._samples(x), len(self._decays)
+        orders = np.array(np.atleast_2d(visits(order, rows, y).T), order="C")
+        if len(orders) not in (1, runs):
+            raise InputError(f"The order has {len(orders)} columns for {runs} runs.")
+        arrays = np.reshape(self.weights, (runs, -1, self._dim + 1)), self._rates, self._decays
+        # A run with an order of its own fills all lanes of a vector.
+        copies = 1 if len(orders) == 1 else lane_count(np.float64)
+        weights, rates, decays = (to_lanes(each.repeat(copies, axis=0), np.float64) for each in arrays)
+        descend(weights, rates, decays, self._always_decays, rows, checked_labels(y, self._classes), orders)
+        self.weights = from_lanes(weights, np.float64)[: runs * copies : copies].reshape(self.weights.shape)
+        return self
 
     def _samples(self, x: ArrayLike) -> Floats:
         return with_bias(finite("Features", x), self._dim, 1.0, np.float64)

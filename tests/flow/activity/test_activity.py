@@ -198,7 +198,7 @@ def test_the_command_gives_json_csv_and_tables(core, svmgen):
 def test_still_data_costs_less_than_random(core):
     x = np.zeros((60, 4))
     x[:, 0] = np.arange(60) % 2
-    still = measure_activity(core, (x, x[:, 0]), samples=50)
+    still = measure_activity(core, (x, np.arange(60) % 3 == 0), samples=50)
     assert still.prediction.meop.dynamic_j < 0.7 * measure_activity(core, samples=50).prediction.meop.dynamic_j
 
 
@@ -216,9 +216,11 @@ def test_bad_options_are_refused(core, refused, options, message):
     assert message in refused("energy", core, *options)
 
 
-def test_without_a_compiler_it_says_so(core, refused, monkeypatch):
+def test_it_needs_no_other_program(core, monkeypatch):
+    with_programs = measure_activity(core, samples=20).budget
     monkeypatch.setattr(tools, "find", lambda name: None)
-    assert "needs a C compiler" in refused("energy", core, "--activity")
+    monkeypatch.setenv("PATH", "")
+    assert measure_activity(core, samples=20).budget == with_programs
 
 
 @pytest.mark.parametrize("bx", [1, 4, 32])

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from support.cores import SMALL
 from support.exact import exact_guard, exact_step, field_designs, signed
 
-from svmgen.model.golden import FixedPointSVM, FloatSVM, compiled, quantise_features, quantise_weights, real_weights
-from svmgen.model.golden.compiled import CompiledSVM, quick_learner
-from svmgen.spec import Design, InputError, ToolError
+from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, quantise_weights, real_weights
+from svmgen.spec import Design, InputError
 
 
 def vector(data, bits, length):
@@ -44,21 +43,37 @@ def test_steps_of_runs_with_different_rules_equal_exact_arithmetic(classes, bx, 
 
 
 @given(st.sampled_from([2, 2, 4]), st.integers(1, 8) | st.integers(1, 32), st.integers(1, 10), st.data())
-def test_the_compiled_twin_learns_and_predicts_as_the_golden_model_does(classes, bx, dim, data):
-    several = data.draw(st.lists(field_designs(classes, dim=dim, bx=bx), min_size=1, max_size=2))
-    golden, twin = FixedPointSVM(several), quick_learner(several)
+def test_designs_side_by_side_learn_and_predict_as_each_does_alone(classes, bx, dim, data):
+    different = data.draw(st.lists(field_designs(classes, dim=dim, bx=bx), min_size=1, max_size=4))
+    several = different * data.draw(st.sampled_from([3, 17]))
+    together, alone = FixedPointSVM(several), list(map(FixedPointSVM, several))
     rng = np.random.default_rng(data.draw(st.integers(0, 9)))
-    shape = golden.weights.shape[1:]
-    golden.weights = twin.weights = [rng.integers(-(1 << each.bw - 1), 1 << each.bw - 1, shape) for each in several]
+    for core, design in zip(alone, several, strict=True):
+        core.weights = rng.integers(-(1 << design.bw - 1), 1 << design.bw - 1, core.weights.shape)
+    together.weights = [each.weights for each in alone]
     x = np.array(
-        [vector(data, bx, dim) for _ in range(3)] + rng.integers(-(1 << bx - 1), 1 << bx - 1, (9, dim)).tolist()
+        [vector(data, bx, dim) for _ in range(3)] + rng.integers(-(1 << bx - 1), 1 << bx - 1, (5, dim)).tolist()
     )
     y = rng.choice([-1, 1] if classes == 2 else classes + 1, len(x))
-    order, labelled = rng.integers(len(x), size=(20, len(several))), rng.random(len(x)) < 0.6
-    assert twin.fit(x, y, order).weights.tolist() == golden.fit(x, y, order).weights.tolist()
-    assert twin.replay(x, y, labelled).tolist() == golden.replay(x, y, labelled).tolist()
-    assert twin.weights.tolist() == golden.weights.tolist()
-    assert twin.lean.tolist() == golden.lean.tolist()
+    order, labelled = rng.integers(len(x), size=12), rng.random(len(x)) < 0.6
+
+    def history(core):
+        core.fit(x, y, order, gamma_shift=1)
+        seen = [core.replay(x, y, labelled), *core.step(x[0], y[0]), core.score(x), core.predict(x)]
+        return [each.tolist() for each in (*seen, core.weights, core.lean, core.steps_taken)]
+
+    assert history(together) == list(map(list, zip(*map(history, alone), strict=True)))
+
+
+def test_designs_of_up_to_32_and_64_bits_run_in_lanes_until_each_needs_an_order_of_its_own():
+    several = [SMALL, replace(SMALL, bf=30, bw=32, rounding="stochastic"), replace(SMALL, bw=64)] * 3
+    core, x, y = FixedPointSVM(several), np.array([[1, -2, 3, 0], [-1, 1, 0, 2]]), [1, -1]
+    assert [bank.in_lanes and bank.state.weights.dtype for bank in core._banks] == [np.int32, np.int64, False]
+    orders = np.random.default_rng(0).integers(2, size=(9, len(several)))
+    alone = [
+        FixedPointSVM(each).fit(x, y).fit(x, y, order).weights for each, order in zip(several, orders.T, strict=True)
+    ]
+    assert np.array_equal(core.fit(x, y).fit(x, y, orders).weights, alone)
 
 
 @pytest.mark.parametrize("limit", [1, 3, 64])
@@ -88,23 +103,11 @@ def test_a_guarded_core_starts_half_way_between_two_values_of_its_classifier():
     assert quantise_weights(replace(plain, guard=1, bw=3), [0.3, 0.5, 1]).tolist() == [1, 0, 3]
 
 
-def test_the_twin_is_compiled_for_usual_widths_and_is_the_golden_model_past_them_or_without_a_compiler(monkeypatch):
-    assert isinstance(quick_learner([SMALL]), CompiledSVM)
-    assert isinstance(quick_learner([replace(SMALL, bx=16, bf=16, bw=32, rounding="stochastic")]), CompiledSVM)
-    assert isinstance(quick_learner([replace(SMALL, bw=64)]), FixedPointSVM)
-
-    def missing(word_bits):
-        raise ToolError("There is no compiler.")
-
-    monkeypatch.setattr(compiled, "_library", missing)
-    monkeypatch.setattr(compiled, "_compiles", compiled._compiles.__wrapped__)
-    assert isinstance(quick_learner([SMALL]), FixedPointSVM)
-
-
-@pytest.mark.parametrize("order", [[2], [-1]])
-def test_the_twin_reads_no_row_that_is_not_there(order):
+@pytest.mark.parametrize("order", [[2], [-3]])
+@pytest.mark.parametrize("learner", [lambda: FixedPointSVM(SMALL), lambda: FloatSVM(4)])
+def test_training_reads_no_row_that_is_not_there(learner, order):
     with pytest.raises(IndexError):
-        quick_learner([SMALL]).fit(np.zeros((2, 4), int), [1, -1], order)
+        learner().fit(np.zeros((2, 4), int), [1, -1], order)
 
 
 def test_a_replay_predicts_each_row_before_it_learns_from_it_and_skips_rows_without_a_label():

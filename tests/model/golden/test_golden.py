@@ -133,8 +133,6 @@ def test_a_frozen_core_has_each_feature_rounded_to_its_own_bits():
     assert quantise_features(design, rows).tolist() == [[0, 0, 4, 2], [0, -8, -4, -6], [0, 0, 4, 7]]
     with pytest.raises(InputError, match="4 features"):
         quantise_features(design, [0.0] * 3)
-    with pytest.raises(InputError, match="feature_bits"):
-        FixedPointSVM([design, replace(design, feature_bits=None)])
 
 
 def test_the_largest_score_is_exact():
@@ -210,23 +208,24 @@ def test_sample_order_visits_every_row_in_each_epoch():
 
 
 @pytest.mark.parametrize("shared", [True, False])
-def test_training_in_blocks_equals_training_by_steps(shared, monkeypatch):
+def test_many_float_runs_at_once_follow_equation_4(shared):
     rng = np.random.default_rng(0)
-    x, y = rng.uniform(-1, 1, (90, 300)), rng.integers(4, size=90)
-    gammas, lambdas = np.array([0.5, 0.5, 2**-4, 2**-4, 2**-9, 2**-9]), np.array([1, 1, 2**-9, 2**-9, 0.3, 0.3])
-    order = rng.integers(90, size=150) if shared else np.tile(rng.integers(90, size=(150, 2)), 3)
-    alone = [
-        FloatSVM(300, gammas[run], lambdas[run], classes=4).fit(x, y, order if shared else order[:, run]).weights
-        for run in range(6)
-    ]
-    monkeypatch.setattr(np, "vecdot", None)  # which only training by steps calls
-    together = FloatSVM(300, gammas, lambdas, classes=4).fit(x, y, order[:70]).fit(x, y, order[70:])
-    assert together.weights == pytest.approx(np.array(alone), abs=1e-12)
+    x, y = rng.uniform(-1, 1, (90, 30)), rng.integers(4, size=90)
+    gammas, lambdas = np.repeat([0.5, 2**-4, 2**-9], 3), np.tile([2, 2**-9, 0.3], 3)
+    order = rng.integers(90, size=150 if shared else (150, 9))
+    expected = np.zeros((9, 4, 31))
+    for run, w in enumerate(expected):
+        for row in order if shared else order[:, run]:
+            sample, signs = np.append(x[row], 1), np.where(np.arange(4) == y[row], 1, -1)
+            steps = signs * (signs * (w @ sample) <= 1)
+            w[...] = (1 - gammas[run] * lambdas[run]) * w + gammas[run] * np.outer(steps, sample)
+    together = FloatSVM(30, gammas, lambdas, classes=4).fit(x, y, order[:70]).fit(x, y, order[70:])
+    assert together.weights == pytest.approx(expected, abs=1e-12)
 
 
-@pytest.mark.parametrize(("bx", "bf"), [(20, 21), (21, 21), (25, 25), (32, 32), (1, 32), (32, 16)])
+@pytest.mark.parametrize(("bx", "bf"), [(9, 9), (25, 25), (25, 26), (26, 26), (32, 32), (1, 32), (32, 16)])
 @pytest.mark.parametrize("classes", [2, 3])
-def test_scores_are_exact_on_both_sides_of_53_bits(bx, bf, classes):
+def test_scores_are_exact_on_both_sides_of_64_bits(bx, bf, classes):
     rng, design = np.random.default_rng(0), Design(dim=4096, bx=bx, bf=bf, bw=bf, classes=classes)
 
     def extreme_and_random(bits, width):

@@ -13,21 +13,10 @@ from svmgen.flow import Settings, choose_design
 from svmgen.model.bounds import least_bw
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features, sample_order
-from svmgen.model.golden.rounding import Offsets
 from svmgen.spec import Design, DesignFolder
 
 NARROW = Design(dim=30, bx=6, bf=6, bw=6, gamma=2**-5, lambda_=2**-3, int_bits=1, rounding="stochastic")
 RUNS, SAMPLES = 200, 4000
-
-
-class IdealOffsets:
-    """NumPy's PCG64, with a number of its own for each weight."""
-
-    def __init__(self):
-        self.rng = np.random.default_rng(0)
-
-    def draw(self):
-        return self.rng.integers(1 << NARROW.rounding_bits, size=(RUNS, NARROW.dim + 1), dtype=np.int32)
 
 
 @functools.cache
@@ -39,12 +28,14 @@ def learn(source):
         cores = FixedPointSVM([replace(NARROW, rounding_seed=seed) for seed in range(RUNS)])
     else:
         cores = FixedPointSVM(replace(NARROW, rounding=source), RUNS)
-    if source == "ideal":
-        cores._offsets = IdealOffsets()
+    ideal = np.random.default_rng(0)
     steps = np.column_stack([x / 32, np.ones(len(x))]) * y[:, None] * NARROW.gamma * 16
     drift, variance = np.zeros((2, RUNS, NARROW.dim + 1))
     for rows in np.transpose([sample_order(len(y), SAMPLES, seed) for seed in range(RUNS)]):
         decayed = cores.weights * (1 - NARROW.gamma * NARROW.lambda_)
+        if source == "ideal":  # NumPy's PCG64, with a number of its own for each weight
+            [bank] = cores._banks
+            bank.design[2][...] = bank.packed(ideal.integers(1 << NARROW.rounding_bits, size=decayed.shape))
         step = cores.step(x[rows], y[rows])
         exact = decayed + step.inside_margin[:, None] * steps[rows]
         drift += cores.weights + step.overflow - exact
@@ -76,9 +67,13 @@ def test_the_generator_learns_as_well_as_an_ideal_source():
 def test_the_stream_is_that_of_the_docs(bits):
     gamma_shift = min(bits, 24)
     design = replace(NARROW, bw=64, gamma=2.0**-gamma_shift, lambda_=2.0 ** (gamma_shift - bits), rounding_seed=7)
-    offsets = Offsets([design], (31,), np.int64)
+    core, rng = FixedPointSVM(design), np.random.default_rng(0)
     for sample in range(12):
-        assert offsets.draw().tolist() == [exact_offset(design, sample, index) * 2**bits for index in range(31)]
+        # With no step, a weight of r·2^n stays as it is, and the next larger one decays.
+        offsets = [int(exact_offset(design, sample, index) * 2**bits) for index in range(31)]
+        core.weights = weights = np.add(offsets, above := rng.integers(2, size=31))
+        core.step([0] * 30, 1)
+        assert (weights - core.weights)[:30].tolist() == above[:30].tolist()
 
 
 def test_only_training_moves_the_generator_and_a_copy_takes_it_along():

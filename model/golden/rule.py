@@ -1,0 +1,90 @@
+"""The core's arithmetic. The numbered rules are those of docs/core/datapath.md.
+
+Beside that page, rounding.md, field.md and features.md give the options that change a result.
+"""
+
+from typing import Any
+
+from svmgen.spec.jit import inner, jit
+
+from ..lanes import lanes
+
+
+def rule(design: Any, core: Any, samples: Any, seen: Any) -> None:
+    """Each run takes the samples in turn: it predicts each, and learns from those that ask for it.
+
+    The numbers may be 64-bit integers, lanes of designs side by side, or Python's integers of any size. `banks.py`
+    describes the four tuples of arrays.
+    """
+    constants, masks, offsets, class_shifts = design
+    weights, lean, steps_taken, generator = core
+    rows, labels, orders, learns, shown, gamma_shift = samples
+    predictions, scores, inside_margins, clamps = seen
+    runs, classifiers, places = weights.shape
+
+    for run in range(runs):
+        (dropped, padding, unit_margin, fraction, step_shift, decay_shift, last_gamma_step, always_decays,
+         guard, lean_shift, lowest, highest, random_bits, length, tap) = constants[run]  # fmt: skip
+        zero, halvings, answers = dropped & 0, min(last_gamma_step, gamma_shift), 0
+        own_order = run % len(orders)
+        for t in range(len(learns)):
+            row = orders[own_order, t]
+            label, drawn = labels[row], zero
+
+            if learns[t]:  # the next bits of stochastic rounding, of which `generator` holds a window
+                drawn, left = generator[run] & ((1 << random_bits) - 1), random_bits
+                while left > 0:
+                    window, count = generator[run], min(left, length - tap)
+                    fresh = (window ^ (window >> tap)) & ((1 << count) - 1)
+                    generator[run], left = (window >> count) | (fresh << (length - count)), left - count
+
+            best = winner = zero
+            for k in range(classifiers):
+                score = zero
+                for i in range(places):  # rules 2 and 4
+                    score += (weights[run, k, i] >> dropped) * (rows[row, i] & masks[run, i])
+                score = score << padding
+                winner += (k - winner) * (score > best)
+                best = max(best, score) if k else score
+                if shown[t] and scores.size:
+                    scores[run, answers, k] = score
+                if not learns[t]:
+                    continue
+
+                y = 1 if label == k + (classifiers == 1) else -1
+                inside_margin = y * score <= unit_margin  # rule 5
+                toward_label = y * (lean[run, k] >> lean_shift)
+                stepping = inside_margin & ((toward_label < guard) | (guard == 0))
+                leaning = (stepping | (toward_label < 0)) & (guard > 0)
+                lean[run, k] += ((zero + y) * leaning) << class_shifts[run, label]
+                steps_taken[run] += stepping
+                inside_margins[run, k] = zero + inside_margin
+
+                changing = stepping | (always_decays > 0)
+                if changing:  # rule 6, in which W is whole and so can stand outside the floor
+                    step = ((zero + y) * stepping) << (step_shift + class_shifts[run, label] - halvings)
+                    decay, kept = decay_shift - halvings, zero - changing
+                    for i in range(places):
+                        w, x = weights[run, k, i], rows[row, i] & masks[run, i]
+                        new = w + (((x * step - (w << decay) + (offsets[run, i] ^ drawn)) >> fraction) & kept)
+                        weights[run, k, i] = min(max(new, lowest), highest)
+                        if clamps.size:
+                            clamps[run, k, i] = zero + (new > highest) - (new < lowest)
+
+            if shown[t]:
+                predictions[run, answers] = winner if classifiers > 1 else (zero + (best > -1)) * 2 - 1
+                answers += 1
+
+
+one_by_one, _in_lanes = jit(rule), inner(rule)
+
+
+@jit
+def side_by_side(design: Any, core: Any, samples: Any, seen: Any) -> None:
+    """The rule on arrays that have a last axis of lanes, with a design in each lane."""
+    _in_lanes(_as_lanes(design), _as_lanes(core), samples, _as_lanes(seen))
+
+
+@inner
+def _as_lanes(four: Any) -> Any:
+    return lanes(four[0]), lanes(four[1]), lanes(four[2]), lanes(four[3])
