@@ -19,13 +19,14 @@ def show_exploration(result: Exploration) -> None:
     if result.choice:
         show_held_out(result.choice)
     show_budget(result.recommended.budget)
-    for each in result.front:
-        if each.verify and not each.verify["passed"]:
-            found = f"{each.verify['mismatches']} mismatches and {len(each.verify['missed'])} coverage points not hit"
-            say(f"FAILED: {each.directory} has {found}. Run `svmgen verify` on it for the details.")
+    if (run := result.recommended.verify) and not run["passed"]:
+        found = f"{run['mismatches']} mismatches and {len(run['missed'])} coverage points not hit"
+        say(f"FAILED: {result.recommended.directory} has {found}. Run `svmgen verify` on it for the details.")
     say(f"Recommended: {result.recommended.directory}")
     for name, text in headlines(result).items():
         say_item(f"{name}: {text}.")
     say(f"Open {result.report}. The Verilog and its datasheet are beside it.")
     say(f"The front is in {result.directory}, as {PLOT}, {TABLE} and {RECORD}.")
+    if len(result.chosen) > 1:
+        say("The other designs have folders there too, but are not verified: run `svmgen verify` on one that you use.")
     show_caveats(result.caveats)

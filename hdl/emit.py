@@ -1,9 +1,7 @@
 """From a design to one Verilog file."""
 
-import gc
 import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 
 from amaranth.back import rtlil
 from amaranth.hdl import ClockDomain
@@ -13,6 +11,7 @@ from svmgen.spec.architectures import architecture_of, interface_of
 from svmgen.spec.caveats import loses_steps
 from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
+from svmgen.spec.garbage import garbage_collection_paused
 from svmgen.spec.notices import warn
 from svmgen.spec.templates import templates_of
 from svmgen.spec.yosys import OUTPUT, run_yosys
@@ -26,6 +25,9 @@ from .vivado import with_interface_attributes
 
 # Dropping `init` leaves no power-on values for a chip to lack, and -noattr drops source paths.
 _SCRIPT = f"read_rtlil core.il; attrmap -remove init; write_verilog -noattr -norename -nodec {OUTPUT}"
+# The candidates of a search share many blocks.
+_written: dict[tuple[Block, Style, str], str] = {}
+_KEPT_BODIES, _LARGEST_KEPT = 2000, 100_000
 
 
 def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
@@ -54,16 +56,13 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
 
 def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[Block, str]:
     """The Verilog module of each block, with its arithmetic in adder cells or in operators."""
-    prototypes = dict.fromkeys(block.prototype for block in blocks if not isinstance(block, Templated))
-    with _garbage_collection_paused():
-        converted = {block: _to_rtlil(block, style, prefix) for block in prototypes}
-    written = run_yosys(_SCRIPT, {"core.il": "".join(text for text, _ in converted.values()).encode()})
-    modules = {found[1]: found[0] for found in re.finditer(r"^module (\w+)\(.*?^endmodule", written, re.M | re.S)}
-    bodies = {}
-    for block, (_, states) in converted.items():
-        ports = [style.port_name(block, port) for port, width in (block.inputs | block.outputs).items() if width]
-        module = tidy(modules[block.module_name(prefix)], ["clk"] * block.clocked + ports, states, block.is_top)
-        bodies[block] = module.partition("(")[2]
+    prototypes = {block.prototype: None for block in blocks if not isinstance(block, Templated)}
+    bodies = {block: body for block in prototypes if (body := _written.get((block, style, prefix)))}
+    if missing := [block for block in prototypes if block not in bodies]:
+        bodies |= _bodies(missing, style, prefix)
+    if len(_written) > _KEPT_BODIES:
+        _written.clear()
+    _written.update({(block, style, prefix): body for block, body in bodies.items() if len(body) < _LARGEST_KEPT})
 
     def text(block: Block) -> str:
         name = block.module_name(prefix)
@@ -76,6 +75,20 @@ def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[B
     return {block: text(block) for block in blocks}
 
 
+def _bodies(blocks: list[Block], style: Style, prefix: str) -> dict[Block, str]:
+    """Each module from its first port on."""
+    with garbage_collection_paused():
+        converted = {block: _to_rtlil(block, style, prefix) for block in blocks}
+    written = run_yosys(_SCRIPT, {"core.il": "".join(text for text, _ in converted.values()).encode()})
+    modules = {found[1]: found[0] for found in re.finditer(r"^module (\w+)\(.*?^endmodule", written, re.M | re.S)}
+    bodies = {}
+    for block, (_, states) in converted.items():
+        ports = [style.port_name(block, port) for port, width in (block.inputs | block.outputs).items() if width]
+        module = tidy(modules[block.module_name(prefix)], ["clk"] * block.clocked + ports, states, block.is_top)
+        bodies[block] = module.partition("(")[2]
+    return bodies
+
+
 def generate(design: Design, directory: PathLike) -> DesignFolder:
     """Write NAME.v and design.json into a folder. An edited NAME.v is kept as a numbered .bak file."""
     return save_design(directory, design, to_verilog(design))
@@ -85,18 +98,6 @@ def inert(text: str) -> str:
     """Escape all that could end a comment or make it a directive to some tool."""
     risky = r"[^A-Za-z0-9 .,:;=<>+()%_-]|(?i:(?=synopsys|synthesis|pragma|verilator|cadence|translate_o|lint_o).)"
     return re.sub(risky, lambda found: f"{{U+{ord(found[0]):04X}}}", text if len(text) <= 80 else text[:77] + "...")
-
-
-@contextmanager
-def _garbage_collection_paused() -> Iterator[None]:
-    """Amaranth makes an object for each bit of each port, and scanning them takes half of a large core's time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _to_rtlil(block: Block, style: Style, prefix: str) -> tuple[str, list[str]]:

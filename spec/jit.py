@@ -66,7 +66,7 @@ class _CheckedCache(FunctionCache):
                 self._path(sig, data.codegen).write_bytes(self._checksum(entry) + entry)
 
     def _path(self, sig: Any, codegen: Any) -> Path:
-        key = hashlib.sha256(repr((sig, codegen.magic_tuple())).encode()).hexdigest()[:16]
+        key = hashlib.sha256(repr((sig, codegen.magic_tuple(), sys.version_info[:2])).encode()).hexdigest()[:16]
         return Path(self.cache_path, f"{self._py_func.__module__}.{self._py_func.__name__}.{key}.nbc")
 
     def _checksum(self, entry: bytes) -> bytes:
@@ -76,7 +76,7 @@ class _CheckedCache(FunctionCache):
 @functools.cache
 def _sources(module: str) -> bytes:
     """A digest of the compiler's version, the module, and those of its package whose functions it can reach."""
-    names, digest = [module], hashlib.sha256(f"{sys.version} {numba.__version__}".encode())
+    names, digest = [module], hashlib.sha256(numba.__version__.encode())
     for name in names:
         digest.update(Path(cast(str, sys.modules[name].__file__)).read_bytes())
         homes = {getattr(each, "__module__", None) or "" for each in vars(sys.modules[name]).values()}

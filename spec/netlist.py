@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from .garbage import garbage_collection_paused
+
 Net = int | str  # a number from 2 up within its module, or a constant: "0", "1", "x" or "z"
 Pins = dict[str, list[Net]]
 
@@ -62,6 +64,7 @@ def nets_on(*pins: Pins) -> list[Net]:
     return [net for each in pins for nets in each.values() for net in nets]
 
 
+@garbage_collection_paused()
 def parse_netlist(text: str | bytes) -> Netlist:
     """The modules that `write_json` wrote, by name. Pins that are connected by position get their ports' names."""
     modules = json.loads(text)["modules"]

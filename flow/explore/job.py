@@ -161,7 +161,7 @@ def _finish(
         raise TargetError(f"No core is recommended, since the best that was found is of no use. {choice.unfit}")
     marked = [(recommended, RECOMMENDED), (selection.baseline, "baseline"), (selection.bound, "bound")]
     chosen = list(dict.fromkeys(filter(None, [recommended, *front[::-1], selection.baseline, selection.bound])))
-    workers.progress.step(f"Testing {len(chosen)} designs, and verifying the {len(front)} on the front", 0.48)
+    workers.progress.step(f"Testing {len(chosen)} designs, and verifying the recommended one", 0.48)
     tests = zip(chosen, workers.map(tasks.tested, [(each,) for each in chosen], 0.05), strict=True)
     designs = selection.costed | {
         each: replace(selection.costed[each], test_error=error, test_errors=tuple(errors))
@@ -189,10 +189,7 @@ def _finish(
         )
 
     reported = {recommended: exploration(designs, Path())}
-    orders = [
-        (each, designs[each].budget, simulator if each in front else None, technology, reported.get(each), warnings)
-        for each in chosen
-    ]
+    orders = [(each, designs[each].budget, simulator, technology, reported.get(each), warnings) for each in chosen]
     builds = workers.map(tasks.build, orders, 0.95)
     for each, built in zip(chosen, builds, strict=True):
         design, names = Design(**built["design"]), [name for one, name in marked if one == each] or [_folder_name(each)]

@@ -14,6 +14,7 @@ from ..search.recommendation import Recommendation
 from ..wording import percent, si, widths
 
 RECOMMENDED, REPORT = "recommended", "report.html"
+UNVERIFIED = "The search did not verify this core: before you use it, run `svmgen verify .` in its folder."
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -31,7 +32,7 @@ class ExploredDesign(Displayed):
         test_error: On rows that the search never saw, with the weights that it is shipped with, or as it adapts.
         test_errors: On those rows after learning from zero, in each of thirty orders. A core that is frozen or adapts
             has only its `test_error` here.
-        verify: For a design on the front, the `passed`, `cycles`, `mismatches`, `missed`, `simulator` and
+        verify: For the recommended design, the `passed`, `cycles`, `mismatches`, `missed`, `simulator` and
             `learned_error` of its `Verification`.
     """
 
@@ -114,8 +115,8 @@ class Exploration(Displayed):
 
     @property
     def passed(self) -> bool:
-        """Whether each design on the front passed its verification."""
-        return all(each.verify and each.verify["passed"] for each in self.front)
+        """Whether the recommended design passed its verification. The others are not verified."""
+        return bool(self.recommended.verify and self.recommended.verify["passed"])
 
     @property
     def chosen(self) -> list[ExploredDesign]:

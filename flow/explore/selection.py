@@ -1,7 +1,7 @@
 """Costs the shortlist from its netlists, and picks the front. Nothing here sees a test row."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from svmgen.energy import Technology
@@ -11,7 +11,7 @@ from svmgen.spec.options import AUTO
 
 from ..activity.budget import Budget, Draw, Duty
 from ..search.candidate import Candidate
-from ..search.evolution import TOLERANCE, promising
+from ..search.evolution import TOLERANCE, Errors, promising
 from ..search.rough import RoughEnergy
 from ..search.rules import NONE_PASSES, NoLearnerError
 from ..search.screening import Screened
@@ -29,6 +29,8 @@ Costed = dict[Candidate, ExploredDesign]
 # Beside the recommended design, the front holds the most accurate and the cheapest within each further gap.
 _FRONT_GAPS = (-math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
 _COSTED = 200  # one candidate in so many is costed
+# How many times the least rough energy a candidate may have, and still be costed: to be recommended, or for the front.
+_DOUBT, _FRONT_DOUBT = 1.5, 1.1
 _TRIAL_ROUNDS = 4  # in each, the next best replace those that failed
 _MOSTLY = 0.7
 _FEW_LANES = 32
@@ -105,9 +107,14 @@ def select(
         if (best := screener.survivors(picked)) == picked:
             break
         errors = {each: error for each, error in errors.items() if each in best or each not in picked}
-    workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
     failing = set(found) - set(screener.survivors(list(found)))
+    tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - found[baseline].error
+    # The rough formula is trusted only for what it was fitted to: linear cores that learn, running flat out.
+    if best and best[0].design.learns and not (kernels or search.rate or search.error or search.min_sensitivity):
+        gaps = {each: _validation_error(screener.found[each], found[baseline]) - found[baseline].error for each in best}
+        best = _contenders({each: (gap - tolerance) / evaluator.allowance for each, gap in gaps.items()}, screener.energy)
+    workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
     found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
     # Kernel cores were judged without the chances, so they get no credit for the baseline's.
     offset = found[baseline].expected - found[baseline].error
@@ -119,7 +126,6 @@ def select(
     if baseline not in costed:
         raise TargetError("The 16-bit baseline is past the size limits or needs no adder: use `svmgen design`.")
     costed |= {each: replace(costed[each], passes_trial=False) for each in failing & costed.keys()}
-    tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - found[baseline].error
     if kernels and search.error is None:
         errors_with_kernels = [one.validation_error for one in costed.values() if one.design.kernel]
         tolerance += min([found[baseline].error, *errors_with_kernels]) - found[baseline].error
@@ -135,6 +141,23 @@ def select(
     forms = {form: found[each] for each in front for form in _other_forms(each, search, each == selection.cheapest())}
     more = coster.designs({each: forms[each] for each in forms if each not in costed}, found[baseline], 0.3)
     return replace(selection, costed=costed | more)
+
+
+def _contenders(excess: Errors, rough: Callable[[Candidate], float]) -> list[Candidate]:
+    """Those that may be the cheapest at some place on the front. `excess` is the error beyond the tolerance."""
+    kept: set[Candidate] = set()
+    for gap, doubt in [(0.0, _DOUBT), *((each, _FRONT_DOUBT) for each in _FRONT_GAPS)]:
+        within = [each for each in excess if excess[each] <= max(gap, min(excess.values()))]
+        kept.update(each for each in within if rough(each) <= doubt * min(map(rough, within)))
+    return [each for each in excess if each in kept]
+
+
+def _validation_error(found: Screened, baseline: Screened) -> float:
+    return found.error + _luck(found, baseline)
+
+
+def _luck(found: Screened, baseline: Screened) -> float:
+    return max(found.expected - baseline.expected - (found.error - baseline.error), 0.0)
 
 
 def _other_forms(candidate: Candidate, search: Search, recommended: bool) -> Iterator[Candidate]:
@@ -179,16 +202,12 @@ class _Coster:
                 si(self._duty.rate, "").strip(),
             )
             budgets |= self.budgets([always], 0, replace(self._duty, rate=None))
-        luck = {
-            each: max(one.expected - baseline.expected - (one.error - baseline.error), 0.0)
-            for each, one in found.items()
-        }
         return {
             each: ExploredDesign(
                 design=each.design,
                 scaling=each.scaler.scaling,
-                validation_error=found[each].error + luck[each],
-                luck=luck[each],
+                validation_error=_validation_error(found[each], baseline),
+                luck=_luck(found[each], baseline),
                 energy_j=budget.draw.energy_j,
                 vdd=budget.draw.vdd,
                 budget=budget,

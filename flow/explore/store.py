@@ -22,7 +22,7 @@ def source_digest(*packages: str) -> str:
     digest = hashlib.sha256()
     for package in packages:
         folder = Path(importlib.import_module(f"svmgen.{package}").__path__[0])
-        for path in sorted(path for path in folder.rglob("*") if path.suffix in (".py", ".c", ".jinja")):
+        for path in sorted(path for path in folder.rglob("*") if path.suffix in (".py", ".jinja")):
             digest.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()
 

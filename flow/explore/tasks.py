@@ -32,7 +32,7 @@ from ..search.rules import NoLearnerError
 from ..search.screening import screen, strains
 from ..search.teacher import Chances
 from .finishing import finished, held_out_errors, loaded_model
-from .outcome import RECOMMENDED, REPORT, Exploration
+from .outcome import RECOMMENDED, REPORT, UNVERIFIED, Exploration
 from .report import Studied, report_html
 
 
@@ -92,16 +92,16 @@ def build(
     evaluator: Evaluator,
     candidate: Candidate,
     budget: Budget,
-    simulator: str | None,
+    simulator: str,
     technology: Technology,
     search: Exploration | None,
     warnings: tuple[str, ...],
 ) -> dict[str, Any]:
-    """A design folder's files and, with a simulator, what verifying them found. With the search, its report too."""
+    """A design folder's files. The recommended core comes with the `search`, and is verified and gets a report."""
     choice = finished(evaluator, candidate, warnings)
     with scratch_folder() as scratch, gathered() as heard:
-        folder = write_core(choice, scratch, budget)
-        run = verify(folder, evaluator.data, simulator=simulator) if simulator else None
+        folder = write_core(choice, scratch, budget, None if search else (UNVERIFIED, *choice.caveats))
+        run = verify(folder, evaluator.data, simulator=simulator) if search else None
         built: dict[str, Any] = {"design": asdict(choice.design), "verify": run and _verified(run), "results": {}}
         if run and search:
             energy, activity = measure_energy(run, technology, budget.duty)

@@ -9,6 +9,7 @@ import json
 import logging
 import os
 import pickle
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,11 +18,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from svmgen.energy import Technology
 from svmgen.energy.technology import cell_tables
-from svmgen.spec import ToolError
+from svmgen.model.golden import FixedPointSVM
+from svmgen.spec import Design, ToolError
+from svmgen.spec.garbage import collect_garbage_seldom
+from svmgen.spec.yosys import load_yosys
 
 from ..records import exploration_record
 from ..search.evaluator import Evaluator
@@ -95,7 +99,7 @@ def _run(
     if source_digest(*sources) != digest:
         raise ToolError("A worker's svmgen differs from this one, so its results could too: install the same on all.")
     logger = logging.getLogger("svmgen")
-    with _ONE_AT_A_TIME, threadpool_limits(1):
+    with _ONE_AT_A_TIME, _thread_pools(len(sys.modules)).limit(limits=1):
         level = logger.level
         logger.setLevel(logging.ERROR)
         try:
@@ -104,17 +108,42 @@ def _run(
             logger.setLevel(level)
 
 
+@functools.lru_cache(maxsize=1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Finding them is slow, and only an import can add one."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def local_pool(evaluator: Evaluator, jobs: int | None) -> Iterator[Pool]:
     from joblib import Parallel, delayed
 
-    start = {"initializer": _exit_with, "initargs": (os.getpid(),)}
+    _compile()
+    start, packed = {"initializer": _start_worker, "initargs": (os.getpid(),)}, pickle.dumps(evaluator)
     with Parallel(jobs or -1, return_as="generator_unordered", batch_size=1, max_nbytes=None, **start) as parallel:
-        yield lambda calls: parallel(delayed(call)(evaluator) for call in calls)
+        yield lambda calls: parallel(delayed(_call_here)(call, packed) for call in calls)
 
 
-def _exit_with(parent: int) -> None:
+def _compile() -> None:
+    """On a first run, compile here and once what each worker would compile for itself, unseen."""
+    load_yosys()
+    for bits, runs in (4, 1), (4, 3), (24, 3):
+        FixedPointSVM(Design(dim=1, bx=bits, bf=bits, bw=bits), runs).predict([0])
+
+
+def _call_here(call: Call, evaluator: bytes) -> tuple[str, Any]:
+    return call(_unpacked(evaluator))
+
+
+@functools.lru_cache(maxsize=1)
+def _unpacked(evaluator: bytes) -> Any:
+    """A worker keeps the evaluator between tasks, with its folds and scalers."""
+    return pickle.loads(evaluator)
+
+
+def _start_worker(parent: int) -> None:
     """joblib's workers would outlive a search that is killed, and their simulators with them."""
+    collect_garbage_seldom()
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -11,6 +11,8 @@ import cocotb
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import Timer
 
+from svmgen.spec.garbage import collect_garbage_seldom
+
 from ..bench import CoreBench
 from ..codecs.base import bits, number
 from ..kinds import kind_of
@@ -24,6 +26,7 @@ from .watchdog import end_if_time_stands_still
 
 @cocotb.test()
 async def regression(dut: Any) -> None:
+    collect_garbage_seldom()
     job = pickle.loads(Path(JOB_FILE).read_bytes())
     with end_if_time_stands_still(job.design, get_sim_time):
         outcome = await _run(dut, job)
