@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_DIM
 
-from .spelling import unwrapped
-
 FEWER_ROWS = "use a sample of its rows"
 MAX_BYTES = 256 * 2**20  # after decompression
 MAX_CELLS = 50_000_000
@@ -51,6 +49,8 @@ class Table:
 
     def find(self, wanted: str | int, option: str) -> int:
         """A column by its name, or else by its position from 1."""
+        from .spelling import unwrapped  # which imports pandas
+
         text = str(wanted).strip()
         for matches in (
             [index for index, name in enumerate(self.names) if name == text],
