@@ -15,9 +15,10 @@ from sklearn.model_selection import StratifiedKFold
 from svmgen.energy import Technology
 from svmgen.flow import Search
 from svmgen.flow.explore.job import search_and_select
+from svmgen.flow.explore.pools import local_pool
 from svmgen.flow.explore.selection import Selection
 from svmgen.flow.explore.store import Store
-from svmgen.flow.explore.workers import Workers, local_pool
+from svmgen.flow.explore.workers import Workers
 from svmgen.flow.search.evaluator import Evaluator
 from svmgen.flow.search.settings import settings_of
 from svmgen.flow.search.settling import settled_metric

@@ -1,5 +1,6 @@
 """Where the three programs start. Nothing slow is imported until an interrupt can be answered with a sentence."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ def _run(program: str, arguments: Sequence[str]) -> int:
 def _as_process(program: str) -> int:
     """Treat a kill or a closed terminal as Ctrl-C, which stops the tools and removes unfinished files."""
     received = []
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # its idle threads would spin for longer than most jobs take
 
     def interrupt(number: int, _frame: object) -> None:
         received.append(number)

@@ -1,7 +1,6 @@
 """Checking the Verilog against the golden model, under cocotb."""
 
-from .proof import BlockProof, CounterExample, Proof, prove
-from .regression import verify
-from .results import Check, Mismatch, Verification
+import lazy_loader
 
-__all__ = ["BlockProof", "Check", "CounterExample", "Mismatch", "Proof", "Verification", "prove", "verify"]
+# The names are in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,8 +6,6 @@ import zlib
 from itertools import islice
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from .errors import InputError
 from .files import explained
 from .notices import warn
@@ -23,6 +21,8 @@ def read_text(path: Path, wanted: str, most_bytes: int) -> str:
 
 def decode(source: str, content: bytes, wanted: str) -> str:
     # The library takes an empty result for a failure, and says so.
+    from bs4.dammit import UnicodeDammit
+
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
     if text is not None:
         text = text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").removesuffix("\x1a")

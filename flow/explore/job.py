@@ -33,11 +33,12 @@ from .files import PLOT, RECORD, TABLE, write_results
 from .finishing import finished
 from .kernel_rungs import kernel_candidates
 from .outcome import RECOMMENDED, Exploration, ExploredDesign
+from .pools import cluster_pool, local_pool
 from .progress import Progress
 from .selection import Selection, select
 from .shortlist import baseline_template
 from .store import Store
-from .workers import Workers, cluster_pool, local_pool
+from .workers import Workers
 
 log = logging.getLogger(__name__)
 

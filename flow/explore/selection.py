@@ -30,7 +30,7 @@ Costed = dict[Candidate, ExploredDesign]
 _FRONT_GAPS = (-math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
 _COSTED = 200  # one candidate in so many is costed
 # How many times the least rough energy a candidate may have, and still be costed: to be recommended, or for the front.
-_DOUBT, _FRONT_DOUBT = 1.5, 1.1
+_DOUBT, _FRONT_DOUBT = 1.3, 1.0
 _TRIAL_ROUNDS = 4  # in each, the next best replace those that failed
 _MOSTLY = 0.7
 _FEW_LANES = 32
@@ -113,7 +113,9 @@ def select(
     # The rough formula is trusted only for what it was fitted to: linear cores that learn, running flat out.
     if best and best[0].design.learns and not (kernels or search.rate or search.error or search.min_sensitivity):
         gaps = {each: _validation_error(screener.found[each], found[baseline]) - found[baseline].error for each in best}
-        best = _contenders({each: (gap - tolerance) / evaluator.allowance for each, gap in gaps.items()}, screener.energy)
+        best = _contenders(
+            {each: (gap - tolerance) / evaluator.allowance for each, gap in gaps.items()}, screener.energy
+        )
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
     found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
     # Kernel cores were judged without the chances, so they get no credit for the baseline's.

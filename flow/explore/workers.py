@@ -1,4 +1,4 @@
-"""Runs tasks on the local cores or on a Dask cluster, and stores each result as it arrives.
+"""Has a pool run tasks, and stores each result as it arrives.
 
 A task is a function of the evaluator and its own arguments alone. It returns what JSON can hold, and leaves no file.
 """
@@ -7,14 +7,9 @@ import functools
 import hashlib
 import json
 import logging
-import os
-import pickle
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,10 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from svmgen.energy import Technology
 from svmgen.energy.technology import cell_tables
-from svmgen.model.golden import FixedPointSVM
-from svmgen.spec import Design, ToolError
-from svmgen.spec.garbage import collect_garbage_seldom
-from svmgen.spec.yosys import load_yosys
+from svmgen.spec import ToolError
 
 from ..records import exploration_record
 from ..search.evaluator import Evaluator
@@ -42,8 +34,6 @@ Pool = Callable[[Sequence[Call]], Iterable[tuple[str, Any]]]
 
 _LEARNING_SOURCES = ("spec", "model", "flow")
 _ALL_SOURCES = (*_LEARNING_SOURCES, "hdl", "energy", "sim")
-_CONNECT_SECONDS = 10
-_WATCH_SECONDS = 0.2
 _ONE_AT_A_TIME = threading.Lock()  # a task changes its process's BLAS threads and logging
 
 
@@ -112,76 +102,3 @@ def _run(
 def _thread_pools(_modules: int) -> ThreadpoolController:
     """Finding them is slow, and only an import can add one."""
     return ThreadpoolController()
-
-
-@contextmanager
-def local_pool(evaluator: Evaluator, jobs: int | None) -> Iterator[Pool]:
-    from joblib import Parallel, delayed
-
-    _compile()
-    start, packed = {"initializer": _start_worker, "initargs": (os.getpid(),)}, pickle.dumps(evaluator)
-    with Parallel(jobs or -1, return_as="generator_unordered", batch_size=1, max_nbytes=None, **start) as parallel:
-        yield lambda calls: parallel(delayed(_call_here)(call, packed) for call in calls)
-
-
-def _compile() -> None:
-    """On a first run, compile here and once what each worker would compile for itself, unseen."""
-    load_yosys()
-    for bits, runs in (4, 1), (4, 3), (24, 3):
-        FixedPointSVM(Design(dim=1, bx=bits, bf=bits, bw=bits), runs).predict([0])
-
-
-def _call_here(call: Call, evaluator: bytes) -> tuple[str, Any]:
-    return call(_unpacked(evaluator))
-
-
-@functools.lru_cache(maxsize=1)
-def _unpacked(evaluator: bytes) -> Any:
-    """A worker keeps the evaluator between tasks, with its folds and scalers."""
-    return pickle.loads(evaluator)
-
-
-def _start_worker(parent: int) -> None:
-    """joblib's workers would outlive a search that is killed, and their simulators with them."""
-    collect_garbage_seldom()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_WATCH_SECONDS)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-@contextmanager
-def cluster_pool(evaluator: Evaluator, scheduler: str) -> Iterator[Pool]:
-    try:
-        import distributed
-    except ImportError:
-        raise ToolError("--scheduler needs Dask: install it with `pip install 'svmgen[cluster]'`.") from None
-    try:
-        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ToolError(f"No Dask scheduler answers at {scheduler}: {str(error).rstrip('.')}.") from None
-
-    def run(calls: Sequence[Call]) -> Iterator[tuple[str, Any]]:
-        try:
-            futures = [client.submit(_unpack_and_call, pickle.dumps(call), shared, pure=False) for call in calls]
-            for future in distributed.as_completed(futures, loop=client.loop):
-                yield future.result()
-        except (CancelledError, OSError, ImportError, distributed.KilledWorker) as error:
-            reason = str(error).partition("\n")[0].rstrip(".")
-            raise ToolError(f"The cluster at {scheduler} failed, and finished work is kept: {reason}.") from None
-
-    with client:
-        if not client.nthreads():
-            log.warning("The scheduler at %s has no worker yet, so the search waits for one.", scheduler)
-        # A task's result is made again if its worker dies, and scattered data would be lost.
-        shared = client.submit(pickle.loads, pickle.dumps(evaluator), pure=False)
-        yield run
-
-
-def _unpack_and_call(call: bytes, evaluator: Evaluator) -> tuple[str, Any]:
-    """Packed, the arguments reach the task as they are: Dask looks into lists and tuples, and rebuilds them."""
-    result: tuple[str, Any] = pickle.loads(call)(evaluator)
-    return result

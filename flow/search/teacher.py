@@ -45,8 +45,12 @@ class Teacher:
         def surprise(scaler: Scaler, cost: float) -> float:
             return sum(self._surprise(scaler, cost, rows[~each], rows[each]) for each in held_out)
 
-        self._scaler, cost = min(itertools.product(evaluator.scalers, _COSTS), key=lambda each: surprise(*each))
-        self._model = self._fitted(self._scaler, cost, rows)
+        import sklearn.linear_model  # noqa: F401 (the limit below must find its BLAS)
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1):  # these fits are so small that more threads would only wait for one another
+            self._scaler, cost = min(itertools.product(evaluator.scalers, _COSTS), key=lambda each: surprise(*each))
+            self._model = self._fitted(self._scaler, cost, rows)
 
     def chances(self) -> Chances | None:
         """None where the rows are so many that their labels alone are sure enough."""
