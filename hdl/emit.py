@@ -27,7 +27,7 @@ from .vivado import with_interface_attributes
 _SCRIPT = f"read_rtlil core.il; attrmap -remove init; write_verilog -noattr -norename -nodec {OUTPUT}"
 # The candidates of a search share many blocks.
 _written: dict[tuple[Block, Style, str], str] = {}
-_KEPT_BODIES, _LARGEST_KEPT = 2000, 100_000
+_KEPT_BODIES = 5000
 
 
 def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
@@ -62,7 +62,7 @@ def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[B
         bodies |= _bodies(missing, style, prefix)
     if len(_written) > _KEPT_BODIES:
         _written.clear()
-    _written.update({(block, style, prefix): body for block, body in bodies.items() if len(body) < _LARGEST_KEPT})
+    _written.update({(block, style, prefix): body for block, body in bodies.items()})
 
     def text(block: Block) -> str:
         name = block.module_name(prefix)

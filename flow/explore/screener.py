@@ -1,6 +1,9 @@
 """Has the workers screen candidates, and remembers what they found."""
 
+import heapq
 import itertools
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 from ..search.candidate import Candidate, batches
@@ -16,13 +19,15 @@ _WORK_AT_ONCE = 2e9  # a task's weights times its samples, which take a second o
 _SAFE_STRAIN = 0.8  # the full trial looks at a core more often than the brief one
 _MOST_STRAIN = 1.25
 _STRAIN_PRICE = 0.005  # in error
-_TRIED_AT_ONCE = 8
+_TRIED_AT_ONCE = {True: 64, False: 16}  # briefly, and in full
+_DEPTH = 20  # a candidate that so many others beat in both error and energy is of no interest
 
 
 class Screener:
     """`found` has each candidate's latest figures, and `planned` is how many the present step will screen.
 
-    Candidates with an expected error up to `useful` get a brief field trial, and are marked down if they strain it.
+    Those with an expected error up to `useful` get a brief field trial unless they are weak, and are marked down if
+    they strain it.
     """
 
     def __init__(self, workers: Workers, chances: Chances | None, rough: RoughEnergy) -> None:
@@ -30,7 +35,8 @@ class Screener:
         self._energies: dict[Candidate, float] = {}
         self.found: dict[Candidate, Screened] = {}
         self.planned, self.useful = 1, -1.0
-        self._passes: dict[Candidate, bool] = {}
+        self._brief: dict[Candidate, float] = {}
+        self._full: dict[Candidate, float] = {}
 
     def step(self, title: str, share: float, planned: int) -> None:
         self._workers.progress.step(title, share)
@@ -48,30 +54,49 @@ class Screener:
             work = len(group) * folds * len(repeats) * (group[0].design.weight_count + 16) * steps
             count = min(len(group), int(work // _WORK_AT_ONCE) + 1)
             parts += [group[first::count] for first in range(count)]
-        arguments = [(batch, repeats, self._chances, self.useful) for batch in parts]
+        arguments = [(batch, repeats, self._chances) for batch in parts]
         results = self._workers.map(tasks.screened, arguments, len(candidates) / self.planned)
         self.found |= zip(itertools.chain(*parts), map(Screened._make, itertools.chain(*results)), strict=True)
-        return {each: self.marked_down(each) for each in candidates}
+        useful = [each for each in candidates if self.found[each].expected <= self.useful]
+        tried = self._try(useful if afresh else self._strong(), self._brief)
+        return {each: self.marked_down(each) for each in [*candidates, *tried]}
 
     def marked_down(self, candidate: Candidate) -> float:
-        found = self.found[candidate]
-        return found.expected + _STRAIN_PRICE * self._workers.evaluator.allowance * max(found.strain - _SAFE_STRAIN, 0)
+        excess = max(self._brief.get(candidate, 0) - _SAFE_STRAIN, 0)
+        return self.found[candidate].expected + _STRAIN_PRICE * self._workers.evaluator.allowance * excess
 
     def hopeful(self, errors: Errors) -> Errors:
-        """Those that were accurate enough for a brief field trial, and came near to passing it."""
-        found = self.found
+        """Those that are accurate enough for a brief field trial, unless they had one and came nowhere near passing."""
         return {
             each: error
             for each, error in errors.items()
-            if found[each].expected <= self.useful and found[each].strain <= _MOST_STRAIN
+            if self.found[each].expected <= self.useful and self._brief.get(each, 0) <= _MOST_STRAIN
         }
 
     def survivors(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Those that may be recommended: the frozen ones, and guarded ones that pass the full field trial."""
-        new = batches([each for each in candidates if each.design.guard and each not in self._passes], _TRIED_AT_ONCE)
-        results = self._workers.map(tasks.tried, [(batch,) for batch in new], 0)
-        self._passes |= zip(itertools.chain(*new), itertools.chain(*results), strict=True)
-        return [each for each in candidates if self._passes.get(each, not each.design.learns)]
+        self._try(candidates, self._full)
+        return [each for each in candidates if not each.design.learns or self._full.get(each, math.inf) <= 1]
+
+    def _strong(self) -> list[Candidate]:
+        """The useful ones that few cheaper ones beat. Each rounding has its own race, as in `promising`."""
+        useful = [each for each, found in self.found.items() if found.expected <= self.useful and each.design.guard]
+        best, strong = defaultdict[str, list[float]](lambda: [-math.inf] * _DEPTH), []
+        for each in sorted(useful, key=self.energy):
+            if heapq.heappushpop(best[each.design.rounding], merit := -self.marked_down(each)) < merit:
+                strong.append(each)
+        return strong
+
+    def _try(self, candidates: Sequence[Candidate], strains: dict[Candidate, float]) -> list[Candidate]:
+        """Put the guarded ones that are not among these strains through that field trial, and return them."""
+        new, briefly = (
+            [each for each in candidates if each.design.guard and each not in strains],
+            strains is self._brief,
+        )
+        parts = batches(new, _TRIED_AT_ONCE[briefly])
+        results = self._workers.map(tasks.strained, [(batch, briefly) for batch in parts], 0)
+        strains |= zip(itertools.chain(*parts), itertools.chain(*results), strict=True)
+        return new
 
     def energy(self, candidate: Candidate) -> float:
         """The rough energy of a candidate that has been screened."""

@@ -29,9 +29,9 @@ Costed = dict[Candidate, ExploredDesign]
 # Beside the recommended design, the front holds the most accurate and the cheapest within each further gap.
 _FRONT_GAPS = (-math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
 _COSTED = 200  # one candidate in so many is costed
-# How many times the least rough energy a candidate may have, and still be costed: to be recommended, or for the front.
-_DOUBT, _FRONT_DOUBT = 1.3, 1.0
-_TRIAL_ROUNDS = 4  # in each, the next best replace those that failed
+_DOUBT = 1.3  # by so many times, the rough formula can misjudge one candidate beside another
+_RIVALS = 6  # the most that are costed for the recommendation
+_TRIAL_ROUNDS = 8  # in each, the next best replace those that failed
 _MOSTLY = 0.7
 _FEW_LANES = 32
 _MOST_LOSS = 0.0075  # in error, that a core may lose for the sake of learning
@@ -100,22 +100,21 @@ def select(
     else:
         baseline, errors, reference, tried = learning_cores(screener, evaluator, search, bound, teacher)
 
-    affordable = max(search.candidates // _COSTED + 1, 2 * search.front)
+    affordable, wide = max(search.candidates // _COSTED + 1, 2 * search.front), screener.found[baseline]
+    tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - wide.error
+    # The rough formula is trusted only for what it was fitted to: linear cores that learn, running flat out.
+    is_usual = baseline.design.learns and not (kernels or search.rate or search.min_sensitivity)
     workers.progress.step("Putting the best through the field trial", 0)
-    for _ in range(_TRIAL_ROUNDS):
+    for rounds_left in reversed(range(_TRIAL_ROUNDS)):
         picked = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
+        if is_usual and picked and rounds_left:
+            excess = {each: _validation_error(screener.found[each], wide) - wide.error - tolerance for each in picked}
+            picked = _contenders(excess, screener.energy, evaluator.allowance)
         if (best := screener.survivors(picked)) == picked:
             break
         errors = {each: error for each, error in errors.items() if each in best or each not in picked}
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
     failing = set(found) - set(screener.survivors(list(found)))
-    tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - found[baseline].error
-    # The rough formula is trusted only for what it was fitted to: linear cores that learn, running flat out.
-    if best and best[0].design.learns and not (kernels or search.rate or search.error or search.min_sensitivity):
-        gaps = {each: _validation_error(screener.found[each], found[baseline]) - found[baseline].error for each in best}
-        best = _contenders(
-            {each: (gap - tolerance) / evaluator.allowance for each, gap in gaps.items()}, screener.energy
-        )
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
     found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
     # Kernel cores were judged without the chances, so they get no credit for the baseline's.
@@ -145,13 +144,15 @@ def select(
     return replace(selection, costed=costed | more)
 
 
-def _contenders(excess: Errors, rough: Callable[[Candidate], float]) -> list[Candidate]:
-    """Those that may be the cheapest at some place on the front. `excess` is the error beyond the tolerance."""
-    kept: set[Candidate] = set()
-    for gap, doubt in [(0.0, _DOUBT), *((each, _FRONT_DOUBT) for each in _FRONT_GAPS)]:
-        within = [each for each in excess if excess[each] <= max(gap, min(excess.values()))]
-        kept.update(each for each in within if rough(each) <= doubt * min(map(rough, within)))
-    return [each for each in excess if each in kept]
+def _contenders(excess: Errors, rough: Callable[[Candidate], float], allowance: float) -> list[Candidate]:
+    """Those that may be recommended, and one for each other place on the front. `excess` is beyond the tolerance."""
+
+    def within(gap: float) -> list[Candidate]:
+        limit = max(gap * allowance, min(excess.values()))
+        return sorted((each for each in excess if excess[each] <= limit), key=rough)
+
+    rivals = [each for each in within(0)[:_RIVALS] if rough(each) <= _DOUBT * rough(within(0)[0])]
+    return list(dict.fromkeys([*rivals, *(within(gap)[0] for gap in _FRONT_GAPS)]))
 
 
 def _validation_error(found: Screened, baseline: Screened) -> float:

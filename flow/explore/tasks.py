@@ -27,7 +27,7 @@ from ..records import comparison_record
 from ..search.candidate import Candidate, Pretrained, can_be_built
 from ..search.choosing import choose
 from ..search.evaluator import Evaluator
-from ..search.field_trial import FULL
+from ..search.field_trial import BRIEF, FULL
 from ..search.rules import NoLearnerError
 from ..search.screening import screen, strains
 from ..search.teacher import Chances
@@ -57,14 +57,13 @@ def bound_candidate(evaluator: Evaluator, found: dict[str, Any]) -> Candidate:
 
 
 def screened(
-    evaluator: Evaluator, candidates: Sequence[Candidate], repeats: range, chances: Chances | None, useful: float
+    evaluator: Evaluator, candidates: Sequence[Candidate], repeats: range, chances: Chances | None
 ) -> list[list[float]]:
-    return list(map(list, screen(evaluator, candidates, repeats, chances, useful)))
+    return list(map(list, screen(evaluator, candidates, repeats, chances)))
 
 
-def tried(evaluator: Evaluator, candidates: Sequence[Candidate]) -> list[bool]:
-    """Whether each passes the full field trial."""
-    return [strain <= 1 for strain in strains(evaluator, candidates, FULL)]
+def strained(evaluator: Evaluator, candidates: Sequence[Candidate], briefly: bool) -> list[float]:
+    return strains(evaluator, candidates, BRIEF if briefly else FULL)
 
 
 def cost(evaluator: Evaluator, candidate: Candidate, technology: Technology, duty: Duty) -> dict[str, Any] | None:

@@ -24,7 +24,7 @@ from ..search.evaluator import Evaluator
 from .outcome import Exploration
 from .progress import Progress
 from .store import Store, source_digest
-from .tasks import screened
+from .tasks import screened, strained
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Workers:
     def map(self, task: Task, arguments: Iterable[tuple[Any, ...]], part: float = 1.0) -> list[Any]:
         """The task's result for each tuple of arguments, in their order. They are this part of the present step."""
         # All other tasks ask the generator, if only what fits.
-        sources = _LEARNING_SOURCES if task is screened else _ALL_SOURCES
+        sources = _LEARNING_SOURCES if task in (screened, strained) else _ALL_SOURCES
         digest, keys, results, calls = source_digest(*sources), [], {}, []
         for given in arguments:
             described = list(map(_described, given))

@@ -82,5 +82,7 @@ def errors_by_class(wrong: Floats, sizes: NDArray[Any]) -> Floats:
 
 def sums_by_class(values: NDArray[Any], y: NDArray[Any], classes: int) -> Floats:
     """Sums over the rows, which are the last axis, with a place on it for each class."""
-    numbers = class_numbers(y, classes)
-    return np.stack([values[..., numbers == each].sum(axis=-1, dtype=float) for each in range(classes)], axis=-1)
+    is_of = class_numbers(y, classes)[:, None] == np.arange(classes)
+    # Counts are exact in floats of half the size, whatever the order of their sum.
+    kind = np.float32 if values.dtype == bool and len(y) < 1 << 24 else np.float64
+    return np.asarray(values.astype(kind, copy=False) @ is_of.astype(kind), np.float64)

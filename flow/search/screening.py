@@ -11,7 +11,7 @@ from svmgen.model.golden.arrays import Floats, Integers, class_numbers
 
 from .candidate import Candidate, core_predictions
 from .evaluator import Evaluator
-from .field_trial import BRIEF, Effort
+from .field_trial import Effort
 from .folds import Rows, checkpoints
 from .teacher import Chances
 from .training import with_shipped_weights
@@ -27,7 +27,6 @@ class Screened(NamedTuple):
     error: float
     expected: float
     stepping: float  # the share of training samples on which a classifier takes a step
-    strain: float = 0.0  # in a brief field trial, if it had one
 
 
 class _Counter:
@@ -55,30 +54,17 @@ class _Counter:
         return list(map(Screened, errors.tolist(), expected.tolist(), stepping.tolist()))
 
 
-def screen(
-    evaluator: Evaluator, candidates: Sequence[Candidate], repeats: range, chances: Chances | None, useful: float = -1
-) -> list[Screened]:
-    """The candidates share their scaler and, if they learn, B_X. Each repeat has folds and orders of its own.
-
-    Guarded ones whose expected error is at most `useful` get a brief field trial too.
-    """
-    found = dict(zip(candidates, _validated(evaluator, candidates, repeats, chances), strict=True))
-    tried = [each for each in candidates if each.design.guard and found[each].expected <= useful]
-    for each, strain in zip(tried, strains(evaluator, tried, BRIEF), strict=True):
-        found[each] = found[each]._replace(strain=strain)
-    return [found[each] for each in candidates]
-
-
 def strains(evaluator: Evaluator, candidates: Sequence[Candidate], effort: Effort) -> list[float]:
     """Each one's worst in the field trial, from its shipped weights. They share their scaler and B_X."""
-    trials = evaluator.field_trials(with_shipped_weights(evaluator, candidates), effort) if candidates else []
+    trials = evaluator.field_trials(with_shipped_weights(evaluator, candidates), effort)
     # Weights that miss a whole class have nothing left to lose.
     return [_HOPELESS if 1 in each.stages[-1].before else min(each.worst.strain, _HOPELESS) for each in trials]
 
 
-def _validated(
+def screen(
     evaluator: Evaluator, candidates: Sequence[Candidate], repeats: range, chances: Chances | None
 ) -> list[Screened]:
+    """The candidates share their scaler and, if they learn, B_X. Each repeat has folds and orders of its own."""
     if candidates[0].start and candidates[0].design.learns:
         return [Screened(each.error, each.error, 1.0) for each in evaluator.replayer.validate(candidates)]
     counter, x = _Counter(evaluator, len(candidates), chances), candidates[0].scaler.transform(evaluator.x)

@@ -16,7 +16,7 @@ def tidy(module: str, ports: Sequence[str], states: Sequence[str], is_top: bool)
 
     `states` names the values of the register `state`, if the module has one.
     """
-    module = _joined(re.sub(r"\{ ([^{}]*) \}", _with_replication, re.sub(r".*\\\$auto\$.*\n", "", module)))
+    module = _joined(re.sub(r"\{ ([^{}]*) \}", _with_replication, re.sub(r"(?m)^.*\\\$auto\$.*\n", "", module)))
     if is_top:
         # A wire that happens to have the core's own name would hide it.
         name = module.removeprefix("module ").partition("(")[0]
