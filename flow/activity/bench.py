@@ -21,6 +21,7 @@ from svmgen.spec.architectures import interface_of, timing_of
 from .samples import Samples
 
 _CHUNK = 100  # transactions in one call of the simulation
+_CELL_SAMPLES, _LARGE_CORE_SAMPLES = 40_000_000, 400
 _HANDSHAKE_TIMEOUT = 16  # clocks that any one handshake may take, beyond the arithmetic
 
 
@@ -31,6 +32,11 @@ def timed_circuit(folder: DesignFolder, technology: Technology) -> TimedCircuit:
     if port := differing_port(gates, folder.design):
         raise InputError(f"The port {port} in {folder.verilog} is not as design.json says, so no sample can be run.")
     return prepare(gates, cell_tables(technology))
+
+
+def affordable(circuit: TimedCircuit, samples: int) -> int:
+    """So many samples, or fewer in a large core, whose many cells average much of the chance out."""
+    return min(samples, max(_LARGE_CORE_SAMPLES, _CELL_SAMPLES // len(circuit.gates.kinds)))
 
 
 class ActivityBench:

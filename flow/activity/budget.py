@@ -21,7 +21,7 @@ from svmgen.spec import Design, DesignFolder, InputError, TargetError
 from svmgen.spec.architectures import timing_of
 
 from ..wording import si
-from .bench import ActivityBench, timed_circuit
+from .bench import ActivityBench, affordable, timed_circuit
 from .samples import Samples
 
 
@@ -115,13 +115,13 @@ class Budget:
 def measure_budget(
     folder: DesignFolder, samples: Samples, technology: Technology, duty: Duty, weights: ArrayLike | None = None
 ) -> Budget:
-    """Simulate all these samples, for the tasks that the duty has, and write no file.
+    """Simulate as many of these samples as are affordable, for the tasks that the duty has, and write no file.
 
     Without weights, the core starts from reset. Raises `TooSlowError` if it cannot take the duty's rate.
     """
     duty.check(technology)
-    circuit, count, share = timed_circuit(folder, technology), len(samples.y), duty.training_share(folder.design)
-    period = circuit.clock_period()
+    circuit, share = timed_circuit(folder, technology), duty.training_share(folder.design)
+    period, count = circuit.clock_period(), affordable(circuit, len(samples.y))
     check_speed(folder, Speed(circuit, period), duty)
     bench = ActivityBench(folder, Simulation(circuit))
     if weights is not None and folder.design.learns:

@@ -23,7 +23,7 @@ from svmgen.spec.files import PathLike
 from svmgen.spec.notices import warn
 
 from ..wording import si
-from .bench import ActivityBench, timed_circuit
+from .bench import ActivityBench, affordable, timed_circuit
 from .budget import Budget, Duty, budget_of, check_speed
 from .samples import DEFAULT_SAMPLES, Samples, random_samples, saved_samples, training_samples
 
@@ -81,7 +81,7 @@ def measure_activity(
             or else seeded random ones.
         technology: It must have the cells' tables.
         scaling, seed: As for `verify`.
-        samples: How many to run for each of the two tasks. By default 1,000, or fewer if each takes many clocks.
+        samples: How many to run for each of the two tasks. By default 1,000, or fewer for a large or slow core.
         sample_rate: In samples a second, for `at_rate` and `budget`.
         vdd: A supply voltage in place of the best one, for `at_vdd`, `at_rate` and `budget`.
         labels: The share of samples that are learned from, for `budget`.
@@ -95,7 +95,7 @@ def measure_activity(
     duty.check(technology)
     rows, model = _workload(folder, data, scaling, count, None if seed is None else check_seed(seed))
     circuit = timed_circuit(folder, technology)
-    period = circuit.clock_period()
+    period, count = circuit.clock_period(), affordable(circuit, count) if samples is None else count
     check_speed(folder, Speed(circuit, period), duty)
 
     log.info("Simulating %s with its cells' delays", folder.verilog)

@@ -1,5 +1,6 @@
 """What every codec gives, and numbers as they stand on ports."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
@@ -12,11 +13,22 @@ from ..transactions import Sample, WeightAccess
 # By port: its number, or the numbers that share its bits equally, with the first lowest.
 PortValues = dict[str, int | Sequence[int]]
 
+_TABLED_BITS = 16
+
 
 def bits(values: Sequence[int], width: int) -> str:
     """Values in two's complement as one string of bits, with the first in the lowest."""
     mask, pattern = (1 << width) - 1, f"0{width}b"
+    if width <= _TABLED_BITS:
+        texts = _texts(width)
+        return "".join([texts[value & mask] for value in reversed(values)])
     return "".join([format(value & mask, pattern) for value in reversed(values)])
+
+
+@functools.cache
+def _texts(width: int) -> list[str]:
+    """Looking the bits up is several times faster than formatting them, and a bench does it for every weight."""
+    return [f"{value:0{width}b}" for value in range(1 << width)]
 
 
 def number(text: str, signed: bool) -> int | str:

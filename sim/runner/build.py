@@ -61,8 +61,8 @@ def _repeated_tile(design: Design) -> str | None:
         return None
     if design.clock_gate and not core.has_memories:  # a gated clock must not cross into a module that is built apart
         return Multiplier(Format(design.learner_bx), Format(design.classifier_bits)).module_name(design.name)
-    # The tile costs lanes · lane_adders, and the tree above it about a dozen adders for each of count / lanes tiles.
-    lanes = min(math.isqrt(12 * count // lane_adders) or 1, design.word_features)
+    # The tile costs lanes · lane_adders, and the tree above it about as much as six adders for each tile.
+    lanes = min(math.isqrt(6 * count // lane_adders) or 1, design.word_features)
     return span(design, 1 << (lanes.bit_length() - 1), bias=False).module_name(design.name)
 
 

@@ -23,6 +23,11 @@ HARNESS_FILE = "harness.v"
 WAVES_FILE = "waves.vcd"
 PROGRAM_FILE = "simulation"
 MIN_VERILATOR = (5, 36)
+# Half of Verilator's C++ runs once, at the start, and is not worth optimising.
+_UNOPTIMISED_START = """#include "verilatedos.h"
+#undef VL_ATTR_COLD
+#define VL_ATTR_COLD __attribute__((optimize("O0")))
+"""
 
 
 @dataclass(frozen=True)
@@ -84,23 +89,35 @@ class Verilator(Simulator):
         if sources.repeated_module:
             settings.append(f'hier_block -module "{sources.repeated_module}"')
         (scratch / "settings.vlt").write_text("\n".join(settings) + "\n")
-        # Python sets the pace of a small core, so optimising pays only in a tile that a large one calls many times.
-        top_level = "-O1" if sources.sweeps else "-O0"
-        optimisation = f"'OPT_FAST=$(if $(filter Vtop,$(VM_PREFIX)),{top_level},-O1)' OPT_GLOBAL=-O0"
-        make_flags = f"{optimisation} OBJCACHE={'ccache' if tools.find('ccache') else ''}"
-        if not sources.sweeps and not sources.repeated_module:
-            # Each file would parse the same headers, so a few are compiled as one. Many would take too much memory.
-            make_flags += " 'VM_PARALLEL_BUILDS=$(if $(word 40,$(wildcard *.cpp)),1,0)'"
+        (scratch / "cold.h").write_text(_UNOPTIMISED_START)
         command = [
-            *("verilator", "--cc", "--exe", "--vpi", "--build", "--build-jobs", "0", "--no-timing"),
+            *("verilator", "--cc", "--exe", "--vpi", "--no-timing"),
             *("--prefix", "Vtop", "--top-module", sources.top, "-o", f"../{PROGRAM_FILE}", "--timescale", "1ns/1ps"),
             *("-Wno-fatal", "-Wno-lint", "-Wno-style", "--x-initial", "unique"),
-            *("-MAKEFLAGS", make_flags, "-LDFLAGS", "-L../libs -lcocotbvpi_verilator @../rpath"),
+            *("-LDFLAGS", "-L../libs -lcocotbvpi_verilator @../rpath"),
             *(["--hierarchical"] if sources.repeated_module else []),
             *(["--trace"] if sources.waves else []),
             *("settings.vlt", CORE_FILE, HARNESS_FILE, "main.cpp"),
         ]
-        return tools.run(command, scratch)
+        status, printed = tools.run(command, scratch)
+        if status:
+            return status, printed
+        # Python sets the pace of a small core, so optimising pays only in a tile that a large one calls many times.
+        level = "-O1" if sources.sweeps else "$(if $(filter Vtop,$(VM_PREFIX)),-O0,-O1)"
+        has_ccache = bool(tools.find("ccache"))
+        variables = {
+            # The header cannot stand before a precompiled one, which only a parallel build has.
+            "OPT_FAST": f"{level} $(if $(filter 0,$(VM_PARALLEL_BUILDS)),-I.. -I../.. -include cold.h)",
+            # VPI moves each bit of each port on each clock, which is worth optimising if it is compiled only once.
+            "OPT_GLOBAL": "$(if $(findstring vpi,$@),-O1,-O0)" if has_ccache else "-O0",
+            "OBJCACHE": "ccache" * has_ccache,
+            # Each file would parse the same headers, so a few are compiled as one. Many would take too much memory.
+            "VM_PARALLEL_BUILDS": "$(if $(word 40,$(wildcard *.cpp)),1,0)",
+        }
+        makefile = "Vtop_hier.mk" if sources.repeated_module else "Vtop.mk"
+        make = ["make", "-C", "obj_dir", "-f", makefile, f"-j{os.cpu_count()}", *map("=".join, variables.items())]
+        status, more = tools.run(make, scratch)
+        return status, printed + more
 
     def command(self, program: Path, waves: bool, seed: int) -> list[str]:
         # Registers power up with random values, so that one without a reset shows.
