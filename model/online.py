@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from svmgen.spec import InputError
 
-from .data.dataset import core_labels
-from .data.new_rows import encode_labelled_rows, encode_labels
-from .golden import FixedPointSVM, quantise_features
-from .trained import TrainedModel, layout_of
+from .data.new_rows import encode_labelled_rows, encode_labels, encode_new_rows
+from .golden import FixedPointSVM
+from .trained import TrainedModel, labels_from, layout_of, lessons_of
 
 __all__ = ["OnlineModel"]
 
@@ -24,7 +23,7 @@ class OnlineModel:
     def __init__(self, model: TrainedModel) -> None:
         if not model.design.learns:
             raise InputError("A frozen core only predicts: to go on learning, design a core without --frozen.")
-        self._model, self._core = model, FixedPointSVM(model.design)
+        self._model, self._core, self._layout = model, FixedPointSVM(model.design), layout_of(model)
         self.restore()
 
     @property
@@ -34,8 +33,7 @@ class OnlineModel:
 
     def predict(self, rows: Any, *, header: bool | None = None) -> list[str]:
         """The labels that the core gives these rows with its present weights. It learns nothing from them."""
-        predicted = self._core.predict(self._model.quantise(rows, header=header))
-        return [self._model.classes[index] for index in np.maximum(predicted, 0)]  # -1 is the first of two classes
+        return labels_from(self._model, self._core, encode_new_rows(rows, self._layout, header))
 
     def partial_fit(self, rows: Any, labels: Any = None, *, gamma_shift: int = 0, header: bool | None = None) -> Self:
         """Learn from each row once, in order. If any row or label is refused, nothing is learned.
@@ -45,15 +43,14 @@ class OnlineModel:
             labels: One of the model's `classes` for each row, as text or as a value. By default the rows' label column.
             gamma_shift: The core's input of that name: γ is halved so many times, but `gamma_steps` - 1 at most.
         """
-        model, layout = self._model, layout_of(self._model)
         if labels is None:
-            encoded, y = encode_labelled_rows(rows, layout, header)
-            x = quantise_features(model.design, model.scaler.transform(encoded))
+            x, y = encode_labelled_rows(rows, self._layout, header)
         else:
-            x, y = model.quantise(rows, header=header), encode_labels(labels, layout)
+            x, y = encode_new_rows(rows, self._layout, header), encode_labels(labels, self._layout)
             if len(x) != len(y):
                 raise InputError(f"Each row needs one label, and there are {len(y):,} for {len(x):,}.")
-        self._core.fit(x, core_labels(y, len(model.classes)), gamma_shift=gamma_shift)
+        for lesson in lessons_of(self._model, self._core, x, y):
+            self._core.take(lesson, None, True, False, gamma_shift)
         return self
 
     def restore(self) -> None:

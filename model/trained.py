@@ -1,6 +1,7 @@
 """model.json: all that a host needs to feed a designed core."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -15,12 +16,14 @@ from svmgen.spec.files import PathLike, check_format, json_text, read_json
 from svmgen.spec.parameters import from_parameters, newest_version, stored_parameters, stored_version
 
 from .data import Column, Dataset, Scaler, Scaling
+from .data.dataset import Labels
 from .data.layout import Layout
 from .data.loading import load_like
 from .data.new_rows import encode_new_rows, read_recording
 from .data.resemblance import SplitKind
 from .golden import FixedPointSVM, quantise_features, quantise_weights
 from .golden.arrays import Floats, finite
+from .golden.fixed import Lesson
 from .golden.schedule import MAX_SAMPLES
 
 if TYPE_CHECKING:
@@ -78,8 +81,7 @@ class TrainedModel:
         """The labels that the core gives new rows, with these weights loaded."""
         core = FixedPointSVM(self.design)
         core.weights = self.load_values
-        predicted = core.predict(self.quantise(rows, header=header))
-        return [self.classes[index] for index in np.maximum(predicted, 0)]  # -1 is the first of two classes
+        return labels_from(self, core, encode_new_rows(rows, layout_of(self), header))
 
     def online(self) -> "OnlineModel":
         """A core that starts from these weights and goes on learning, exactly as the hardware does."""
@@ -104,6 +106,20 @@ class TrainedModel:
             raise InputError(f'{path} lacks "{error.args[0]}".') from None
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
+
+
+def lessons_of(model: TrainedModel, core: FixedPointSVM, encoded: Floats, labels: Labels) -> Iterator[Lesson]:
+    """Encoded rows as the core takes them, a part at a time. The labels are indices into the classes."""
+    from .golden.feeding import lessons  # which loads Numba
+
+    return lessons(core, model.design, encoded, model.scaler.offset, model.scaler.gain, labels)
+
+
+def labels_from(model: TrainedModel, core: FixedPointSVM, encoded: Floats) -> list[str]:
+    """What this core of the model's design calls the rows."""
+    lessons = lessons_of(model, core, encoded, np.zeros(len(encoded), np.int64))
+    predicted = np.concatenate([core.take(each, None, False, True) for each in lessons])
+    return list(np.array(model.classes, object)[np.maximum(predicted, 0)].tolist())  # -1 is the first of two classes
 
 
 def load_for_folder(directory: PathLike, source: Any, **options: Any) -> Dataset:

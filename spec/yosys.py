@@ -3,6 +3,7 @@
 A Yosys on the PATH is never used: its version would change the bytes of the output.
 """
 
+import atexit
 import functools
 import logging
 import resource
@@ -66,7 +67,9 @@ def load_yosys() -> Any:
     module = _in_background(lambda: wasmtime.Module(engine, code))
     if wait([module], _LOADING_SECONDS).not_done:
         log.info("Compiling Yosys for this processor. It takes a few seconds, and later runs skip it")
-    return engine, _result(module)
+    for each in (program := (engine, _result(module))):
+        atexit.register(each.close)  # later, wasmtime's own functions are gone
+    return program
 
 
 def _run(program: Any, script: str, scratch: Path) -> str | None:

@@ -132,7 +132,7 @@ def find_bound(
     workers: Workers, search: Search, foreign: ForeignModel | None = None, *, trained: bool
 ) -> Candidate | None:
     """What `design` chooses. If the search starts from its `trained` weights, it has a guard unless it is frozen."""
-    workers.progress.step("Choosing a design by the bounds", 0.03)
+    workers.progress.step("Choosing a design by the bounds", 0.04)
     if foreign:  # a fitted estimator need not be able to travel to a worker
         choice = choose(workers.evaluator.guarding(), foreign)
         return Candidate(choice.design, choice.model.scaler, choice.start)
@@ -162,7 +162,7 @@ def _finish(
         raise TargetError(f"No core is recommended, since the best that was found is of no use. {choice.unfit}")
     marked = [(recommended, RECOMMENDED), (selection.baseline, "baseline"), (selection.bound, "bound")]
     chosen = list(dict.fromkeys(filter(None, [recommended, *front[::-1], selection.baseline, selection.bound])))
-    workers.progress.step(f"Testing {len(chosen)} designs, and verifying the recommended one", 0.48)
+    workers.progress.step(f"Testing {len(chosen)} designs, and verifying the recommended one", 0.3)
     tests = zip(chosen, workers.map(tasks.tested, [(each,) for each in chosen], 0.05), strict=True)
     designs = selection.costed | {
         each: replace(selection.costed[each], test_error=error, test_errors=tuple(errors))

@@ -6,7 +6,7 @@ import time
 log = logging.getLogger(__name__)
 
 _QUIET_SECONDS = 15
-_LEAST_DONE = 0.05  # before this share of the work, any estimate would be a guess
+_LEAST_DONE = 0.15  # before this share of the work, any estimate would be a guess
 
 
 class Progress:

@@ -104,7 +104,7 @@ def select(
     tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - wide.error
     # The rough formula is trusted only for what it was fitted to: linear cores that learn, running flat out.
     is_usual = baseline.design.learns and not (kernels or search.rate or search.min_sensitivity)
-    workers.progress.step("Putting the best through the field trial", 0)
+    workers.progress.step("Putting the best through the field trial", 0.06)
     for rounds_left in reversed(range(_TRIAL_ROUNDS)):
         picked = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
         if is_usual and picked and rounds_left:
@@ -115,7 +115,7 @@ def select(
         errors = {each: error for each, error in errors.items() if each in best or each not in picked}
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
     failing = set(found) - set(screener.survivors(list(found)))
-    workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.29)
+    workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.28)
     found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
     # Kernel cores were judged without the chances, so they get no credit for the baseline's.
     offset = found[baseline].expected - found[baseline].error

@@ -16,6 +16,7 @@ from .table import Table, shown
 
 # A column such as doors = 2, 3, 4, 5more has at most this many values. With more, text among numbers is a slip.
 _FEW_VALUES = 12
+LARGEST = 1e150  # past this, a variance overflows
 
 
 class _TextColumn:
@@ -93,8 +94,7 @@ class Cells:
             values: Floats = self._resolved(index, column)[column.codes]
         else:
             values = table.columns[index].astype(np.float64, copy=False)
-        # Past this, a variance overflows.
-        if (wild := np.abs(values) > 1e150).any():
+        if (wild := np.abs(values) > LARGEST).any():
             row = int(wild.argmax())
             fault = "infinite" if np.isinf(values[row]) else "too large"
             raise InputError(f"{table.place(row, index)}: the value is {fault}, so it cannot be scaled.")

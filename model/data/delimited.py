@@ -12,22 +12,28 @@ from typing import Any
 from svmgen.spec import InputError
 from svmgen.spec.notices import warn
 
-from .grid import Row, filled_length, filled_rows, table_from_grid
+from .bulk import read_bulk
+from .grid import SAMPLE_ROWS, Row, filled_length, filled_rows, table_from_grid
 from .numbers import WITH_UNIT, is_number
 from .table import Table, check_size
 
 _PIECE = 1 << 20  # characters
+_OPENING_ROWS = SAMPLE_ROWS + 100
 _MONITOR_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.M)  # of Arduino's serial monitor
 
 
-def read_delimited(source: str, text: str, header: bool | None) -> Table:
+def read_delimited(source: str, text: str, header: bool | None, decimal: str | None) -> Table:
     text = _without_loggers_marks(text)
     if hint := re.match(r'"?sep=([^\n"])"?[^\n]*', text):  # Excel's own first line
         delimiter, text = hint[1], text[hint.end() :]
     else:
         delimiter = _delimiter(source, text)
+    opening = list(itertools.islice(records(source, plain := _as_csv(text, delimiter), delimiter), _OPENING_ROWS))
+    bulk = read_bulk(source, plain, delimiter, opening) if len(opening) == _OPENING_ROWS and decimal != "," else None
+    if bulk and (table := bulk.below(table_from_grid(source, filled_rows(source, opening), header))):
+        return table
     check_cell_count(source, text, delimiter)
-    rows = filled_rows(source, records(source, _as_csv(text, delimiter), delimiter))
+    rows = filled_rows(source, records(source, plain, delimiter))
     if len(rows) > 2 and not text.endswith("\n") and len(rows[-1][1]) < len(rows[-2][1]) == len(rows[-3][1]):
         warn(
             "%s, line %d: the file ends within this row, as when writing is cut off, so it is dropped.",

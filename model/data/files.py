@@ -35,15 +35,15 @@ _OTHERS = {
 _OPENING = 1 << 21  # the characters that show the format
 
 
-def read_table(path: Path, header: bool | None) -> Table:
+def read_table(path: Path, header: bool | None, decimal: str | None) -> Table:
     name = path.name.lower().removesuffix(".gz")
     try:
-        return _parse(str(path), read_content(path, MAX_BYTES, FEWER_ROWS), header, name)
+        return _parse(str(path), read_content(path, MAX_BYTES, FEWER_ROWS), header, decimal, name)
     except MemoryError:
         raise InputError(f"{path} does not fit in this computer's memory: {FEWER_ROWS}.") from None
 
 
-def _parse(source: str, content: bytes, header: bool | None, name: str) -> Table:
+def _parse(source: str, content: bytes, header: bool | None, decimal: str | None, name: str) -> Table:
     if content.startswith(b"PK\x03\x04"):
         return read_archive(source, content, header)
     if content.startswith(b"\x93NUMPY"):
@@ -64,7 +64,7 @@ def _parse(source: str, content: bytes, header: bool | None, name: str) -> Table
         return read_arff(source, text)
     if _LIBSVM.match(opening) and not name.endswith((".csv", ".tsv")) and not _has_plain_columns(opening):
         return read_libsvm(source, text)
-    return read_delimited(source, text, header)
+    return read_delimited(source, text, header, decimal)
 
 
 def _has_plain_columns(text: str) -> bool:

@@ -19,7 +19,7 @@ from .table import Table, check_size, listed, positions, shown
 log = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]  # a line number and its cells
-_SAMPLE_ROWS = 2000
+SAMPLE_ROWS = 500
 _MOST_UNIT_ROWS = 3
 _REMARK = re.compile(r"#+(?:\s|$)")
 
@@ -81,7 +81,7 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
     grid = grid[:, (grid != "").any(axis=0).argmax() :]  # nor does a margin on the left
 
     first = grid[0].tolist()
-    has_header = is_header(first, grid[1:_SAMPLE_ROWS].T.tolist()) if header is None else header
+    has_header = is_header(first, grid[1:SAMPLE_ROWS].T.tolist()) if header is None else header
     names = positions(grid.shape[1])
     if has_header:
         names = numbered_names(first) or first
@@ -91,7 +91,7 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
         data = (grid != grid[0]).any(axis=1) if not all(map(is_number, names)) else lines > lines[0]
         if len(repeats := lines[~data][1:]):  # as in files that were joined
             log.info("%s: the header stands again in %s, and is passed over.", source, _some(repeats, line_word))
-        if units := _unit_rows(grid[1:_SAMPLE_ROWS]):
+        if units := _unit_rows(grid[1:SAMPLE_ROWS]):
             message = "%s: no column has a number in %s, so that is taken as units and passed over."
             log.info(message, source, _some(lines[1 : 1 + units], line_word))
             for row in grid[1 : 1 + units]:
@@ -133,7 +133,7 @@ def _cut_unused_names(source: str, rows: list[Row], width: int) -> None:
     length = filled_length(names)
     if length <= width or any(map(is_number, names)):
         return
-    if _heads(names[:width], [cells[:width] for _, cells in rows[1:_SAMPLE_ROWS]]):
+    if _heads(names[:width], [cells[:width] for _, cells in rows[1:SAMPLE_ROWS]]):
         warn("%s: the rows end before %s, so that is left out.", source, listed(names[width:length]))
         for _, cells in rows:
             if len(cells) <= len(names) and not any(map(is_number, cells[width:])):
@@ -172,7 +172,7 @@ def _has_row_names(rows: list[Row], width: int) -> bool:
     keys = [cells[0] for _, cells in rows[1:]]
     if len(set(keys)) < len(keys) or not all(key.isdecimal() or not is_number(key) for key in keys):
         return False
-    return _heads(names[: width - 1], [cells[1:width] for _, cells in rows[1:_SAMPLE_ROWS]])
+    return _heads(names[: width - 1], [cells[1:width] for _, cells in rows[1:SAMPLE_ROWS]])
 
 
 def _heads(names: list[str], rows: list[list[str]]) -> bool:
@@ -183,8 +183,8 @@ def _heads(names: list[str], rows: list[list[str]]) -> bool:
 
 def _without_titles(source: str, rows: list[Row], usual: int, line_word: str) -> list[Row]:
     """Drop the lines above the table that hold only a few cells and start with text."""
-    full = np.median([sum(map(bool, cells)) for _, cells in rows[-_SAMPLE_ROWS:]]) if rows else 0
-    whole = [cells for _, cells in rows[:_SAMPLE_ROWS] if len(cells) == usual]
+    full = np.median([sum(map(bool, cells)) for _, cells in rows[-SAMPLE_ROWS:]]) if rows else 0
+    whole = [cells for _, cells in rows[:SAMPLE_ROWS] if len(cells) == usual]
     has_names = bool(whole) and not any(map(is_number, whole[0])) and any(map(is_number, whole[-1]))
     for start, (line, cells) in enumerate(rows):
         filled = [cell for cell in cells if cell]
@@ -206,7 +206,7 @@ def _without_comments(source: str, rows: list[Row], usual: int, line_word: str) 
         first, *rest = comments[above[-1]]
         names = rest if first == "#" and len(rest) == usual else [first.lstrip("# "), *rest]
         is_names = len(names) == usual and all(names[1:]) and not is_number(names[0])
-        below = [cells for _, cells in kept[:_SAMPLE_ROWS]]
+        below = [cells for _, cells in kept[:SAMPLE_ROWS]]
         if is_names and any(map(is_number, below[0])) and _heads(names, below):
             kept.insert(0, (above[-1], names))
             del comments[above[-1]]
@@ -231,7 +231,7 @@ def _comments(rows: list[Row], usual: int) -> dict[int, list[str]]:
     marked = {line: cells for line, cells in rows if cells[0].startswith("#") and not is_missing_number(cells[0])}
     if not marked:
         return marked
-    whole = [cells for _, cells in rows[-_SAMPLE_ROWS:] if len(cells) == usual and any(cells[1:])]
+    whole = [cells for _, cells in rows[-SAMPLE_ROWS:] if len(cells) == usual and any(cells[1:])]
     plain = [cells[0] for cells in whole if not cells[0].startswith("#")]
     mostly_marked = 2 * len(plain) <= len(whole)
     starts_with_text = 2 * sum(map(is_number, plain)) < len(plain) or len(plain) < 2

@@ -1,6 +1,7 @@
 """The column that says which group, such as a person or a device, each row belongs to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +74,8 @@ def check_apart(source: str, names: Sequence[str], test: str, test_names: Sequen
 
 def _names(table: Table, index: int, keep_case: bool) -> pd.Categorical:
     """A whole number has one spelling. Ids such as 1.1 and 1.10, or of many digits, stay apart as they are written."""
-    cells, column = Cells(table, [index], keep_case), table.columns[index]
+    column = table.written(index) if table.written else table.columns[index]
+    cells = Cells(replace(table, columns=[column] * len(table.columns)), [index], keep_case)
     if column.dtype != object:
         return cells.categories(index)
     codes, texts = pd.factorize(column)

@@ -218,7 +218,7 @@ def to_table(rows: Any, what: str, header: bool | None, decimal: str | None) -> 
         bunch = load_breast_cancer(as_frame=True)
         return from_arrays(BUILT_IN, bunch.data, pd.Series(bunch.target_names[bunch.target], name="diagnosis"))
     if isinstance(rows, str | os.PathLike):
-        table = read_table(Path(rows), header)
+        table = read_table(Path(rows), header, decimal)
     elif isinstance(rows, tuple) and len(rows) == 2:
         table = from_arrays(what, *rows)
     else:

@@ -11,20 +11,22 @@ import pandas as pd
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 
-from .cells import Cells
+from .cells import LARGEST, Cells
 from .dataset import Dataset, Labels
 from .encoding import encode, has_names, respelled
 from .groups import find_group, group_is_label, read_groups
 from .layout import Layout, find_class
 from .loading import keeps_case, plain_column, to_table, whole_rows
 from .placing import place_features, place_labelled
-from .table import Table, listed, shown
+from .table import MAX_CELLS, Table, listed, shown
 
 log = logging.getLogger(__name__)
 
 
 def encode_new_rows(rows: Any, layout: Layout, header: bool | None) -> Floats:
     """Features for rows that need no label. None is dropped, so that results line up with them."""
+    if _is_encoded(rows, layout):
+        return np.atleast_2d(np.asarray(rows, np.float64))
     table, keep_case = _table(_as_rows(rows), layout, header, None), _keeps_case(layout)
     indices = place_features(table, layout, keep_case)
     return _every_row(table, _cells(table, indices, keep_case), layout, indices)
@@ -44,7 +46,12 @@ def encode_labelled_rows(rows: Any, layout: Layout, header: bool | None) -> tupl
 
 def encode_labels(labels: Any, layout: Layout) -> Labels:
     """Indices into the classes, for one label or a sequence of them."""
-    codes, values = pd.factorize(np.asarray(labels, object).ravel(), use_na_sentinel=False)
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "Ubiu":  # which are slow to turn into objects
+        flat, common = labels.ravel(), np.unique(labels.ravel()[:: labels.size // 1000 + 1])
+        values = np.union1d(common, flat[~np.isin(flat, common)])
+        codes, values = np.searchsorted(values, flat), values.tolist()
+    else:
+        codes, values = pd.factorize(np.asarray(labels, object).ravel(), use_na_sentinel=False)
     found = [find_class(value, layout.classes, _keeps_case(layout)) for value in values]
     if None in found:
         unknown = shown(str(values[found.index(None)]))
@@ -119,6 +126,17 @@ def read_recording(
 
 def _keeps_case(layout: Layout, case: str | None = None) -> bool:
     return keeps_case(case or layout.read_options.get("case"))
+
+
+def _is_encoded(rows: Any, layout: Layout) -> bool:
+    """Whether an array holds the features as they are, and nothing that needs a message."""
+    if type(rows) is not np.ndarray or rows.dtype.kind not in "iuf" or rows.ndim not in (1, 2) or not rows.size:
+        return False
+    if rows.shape[-1] != len(layout.columns) or "group" in layout.read_options or rows.size > MAX_CELLS:
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_tame = rows.dtype.kind != "f" or float(np.vdot(flat := rows.ravel("K"), flat)) < LARGEST**2
+    return is_tame and all(column.categories is None for column in layout.columns)
 
 
 def _as_rows(rows: Any) -> Any:

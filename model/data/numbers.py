@@ -20,7 +20,8 @@ WITH_UNIT = re.compile(
 
 _SPACES = " '’\u00a0\u202f\u2009"
 _DECORATED = re.compile(r"(?P<sign>[-+]?)[$€£¥]?\s*(?P<digits>.*?)\s*(?:(?P<percent>%)|[$€£¥])?", re.S)
-_PLAIN = re.compile(r"[-+]?(?:\d+|(?:0|\d{4,})\.\d*|\d*\.(?:\d{1,2}|\d{4,}))(?:[eE][-+]?\d+)?", re.A)
+PLAIN_NUMBER = re.compile(r"[-+]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,4})?", re.A)
+_UNAMBIGUOUS = re.compile(r"[-+]?(?:\d+|(?:0|\d{4,})\.\d*|\d*\.(?:\d{1,2}|\d{4,}))(?:[eE][-+]?\d+)?", re.A)
 
 
 def _form(decimal: str, grouping: str) -> re.Pattern[str]:
@@ -42,7 +43,7 @@ class Readings(NamedTuple):
 
 
 def read_number(text: str) -> Readings:
-    if _PLAIN.fullmatch(text):  # nearly every cell, so it gets a short cut
+    if _UNAMBIGUOUS.fullmatch(text):  # nearly every cell, so it gets a short cut
         value = float(text)
         return Readings(value, math.nan if "." in text else value)
     text = text.replace("−", "-")
@@ -61,7 +62,7 @@ def read_number(text: str) -> Readings:
 
 
 def is_number(text: str) -> bool:
-    return not all(map(math.isnan, read_number(text)))
+    return bool(PLAIN_NUMBER.fullmatch(text)) or not all(map(math.isnan, read_number(text)))
 
 
 def is_missing_number(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -35,6 +35,9 @@ class Table:
     sparse: bool = False  # absent columns are zero
     decimal: str | None = None  # the decimal mark, where it is known
     likely_decimal: str | None = "."  # for numbers such as 1.234 when no other settles it
+    # Where numbers in text were read in bulk: the first row and any column, as they were written.
+    first_cells: list[str] | None = None
+    written: Callable[[int], NDArray[Any]] | None = None
 
     def __post_init__(self) -> None:
         if not len(self.lines) or not self.columns:
@@ -80,11 +83,12 @@ class Table:
 
     def headed_by(self, names: Sequence[str]) -> "Table":
         """The table with its first row as the header, if that was taken for data and holds all these names."""
-        first = [str(column[0]) for column in self.columns]
+        first = self.first_cells or [str(column[0]) for column in self.columns]
         if self.has_header or not set(names) <= set(first):
             return self
         columns = [column[1:] for column in self.columns]
-        return replace(self, names=first, columns=columns, lines=self.lines[1:], has_header=True)
+        written = (whole := self.written) and (lambda index: whole(index)[1:])
+        return replace(self, names=first, columns=columns, lines=self.lines[1:], has_header=True, written=written)
 
     def keys(self) -> list[str]:
         """The names, with empty and repeated ones made distinct."""

@@ -168,12 +168,14 @@ class FixedPointSVM:
         visits(None, rows, y)
         return Lesson(rows, checked_labels(y, design.classes))
 
-    def take(self, lesson: Lesson, order: ArrayLike | None, learns: ArrayLike, shown: ArrayLike) -> NDArray[np.int8]:
+    def take(
+        self, lesson: Lesson, order: ArrayLike | None, learns: ArrayLike, shown: ArrayLike, gamma_shift: int = 0
+    ) -> NDArray[np.int8]:
         """Go through rows by `order`, learn from the samples that `learns` marks, and predict those that are `shown`.
 
         Each mark is one truth value for all samples, or one for each. Returns the predictions, with the runs first.
         """
-        [predictions] = self._advance(lesson, order, learns, shown, predictions=np.int8)
+        [predictions] = self._advance(lesson, order, learns, shown, gamma_shift, predictions=np.int8)
         return predictions.reshape(*self._runs, predictions.shape[1])
 
     def _advance(

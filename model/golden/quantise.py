@@ -1,5 +1,7 @@
 """Between real numbers and the core's integers."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -8,30 +10,32 @@ from svmgen.spec import Design, InputError
 from .arrays import Floats, finite
 
 
-def quantise(values: ArrayLike, bits: int, int_bits: int = 0) -> NDArray[np.int64]:
-    """Round to nearest, ties upward, then saturate. Exact up to 53 bits."""
-    limit = 2.0**int_bits
-    units = np.clip(finite("Values to quantise", values), -limit, limit) * 2.0 ** (bits - 1 - int_bits)
+def nearest(values: Any, limit: Any, half_range: Any) -> Any:
+    """Whole numbers, for which `half_range` stands for `limit`: round to nearest, ties upward, then saturate."""
+    units = np.minimum(np.maximum(values, -limit), limit) * (half_range / limit)
     whole = np.floor(units)
     # floor(units + 0.5) would round the sum, and so take the float just below a tie upward.
-    nearest = whole.astype(np.int64) + (units >= whole + 0.5)
-    return np.asarray(np.minimum(nearest, (1 << (bits - 1)) - 1))
+    return np.minimum(whole + (units >= whole + 0.5), half_range - 1)
+
+
+def quantise(values: ArrayLike, bits: int, int_bits: int = 0) -> NDArray[np.int64]:
+    """Exact up to 53 bits."""
+    return np.asarray(nearest(finite("Values to quantise", values), 2.0**int_bits, 2.0 ** (bits - 1)), np.int64)
+
+
+def rounded_bits(design: Design) -> NDArray[np.int64]:
+    """For a frozen core each feature is rounded to its `feature_bits`. One that learns gets all, and drops the low."""
+    return np.array(design.feature_bits if design.feature_bits and not design.learns else (design.bx,) * design.dim)
 
 
 def quantise_features(design: Design, x: ArrayLike) -> NDArray[np.int64]:
-    """The integers X for features that are scaled to [-1, 1].
-
-    For a frozen core each is rounded to its `feature_bits`. A core that learns gets all bits, and drops the low ones.
-    """
+    """The integers X for features that are scaled to [-1, 1], each rounded to its `rounded_bits`."""
     if design.feature_bits is None or design.learns:
         return quantise(x, design.bx)
-    values, kept = finite("Values to quantise", x), np.array(design.feature_bits)
-    if values.shape[-1:] != kept.shape:
+    values, bits = finite("Values to quantise", x), rounded_bits(design)
+    if values.shape[-1:] != bits.shape:
         raise InputError(f"A sample must have {design.dim} features, but the array's shape is {values.shape}.")
-    features = np.zeros(values.shape, np.int64)
-    for bits in set(design.feature_bits) - {0}:
-        features[..., kept == bits] = quantise(values[..., kept == bits], bits) << (design.bx - bits)
-    return features
+    return np.asarray(nearest(values, 1.0, 2.0 ** (bits - 1)) * 2.0 ** (design.bx - bits) * (bits > 0), np.int64)
 
 
 def quantise_weights(design: Design, weights: ArrayLike) -> NDArray[np.int64]:

@@ -33,6 +33,7 @@ from svmgen.flow.wording import si
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features
 from svmgen.model.trained import TrainedModel
+from svmgen.sim import verify
 from svmgen.spec import Design, DesignFolder, TargetError, ToolError
 from svmgen.spec.outputs import RECORD
 
@@ -71,11 +72,12 @@ def give_head_start(found, directory):
         shutil.copy(path, directory / "state")
 
 
-def test_the_front_is_verified_and_nothing_costed_beats_it(found):
+def test_the_recommended_core_is_verified_and_nothing_costed_beats_the_front(found):
     assert found.passed
     assert found.recommended in found.front
+    run = found.recommended.verify
+    assert (run["mismatches"], run["learned_error"]) == (0, found.recommended.test_errors[0])
     for each in found.front:
-        assert (each.verify["mismatches"], each.verify["learned_error"]) == (0, each.test_errors[0])
         cheaper = [other for other in found.costed if other.energy_j < each.energy_j]
         assert all(other.validation_error > each.validation_error for other in cheaper)
     limit = found.baseline.validation_error + found.tolerance
@@ -83,6 +85,13 @@ def test_the_front_is_verified_and_nothing_costed_beats_it(found):
         each for each in found.costed if each.validation_error <= limit and each.is_eligible
     )
     assert {each.design.arith for each in found.costed if each.design.bx < 16} == {"ripple", "carry-save"}
+
+
+def test_each_other_folder_says_that_it_is_not_verified_and_passes_what_it_says_to_run(found, icarus, tmp_path):
+    for each in found.chosen:
+        datasheet = " ".join((each.directory / "svm_sgd_datasheet.md").read_text().split())
+        assert ("did not verify this core" in datasheet) == (each.verify is None) == (each != found.recommended)
+    assert verify(shutil.copytree(found.bound.directory, tmp_path / "core"), samples=50, simulator=icarus).passed
 
 
 def test_the_marked_designs_are_the_baseline_and_that_of_design(found, data_file):
