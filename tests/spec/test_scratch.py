@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from svmgen.hdl import emit
 from svmgen.spec import ToolError, tools
 from svmgen.spec.scratch import scratch_folder
 
@@ -19,6 +20,7 @@ def full(*_arguments, **_options):
 @pytest.mark.parametrize(("owner", "step"), [(tempfile, "mkdtemp"), (Path, "write_bytes")])
 def test_a_full_temporary_folder_gets_a_sentence(owner, step, tmp_path, refused, monkeypatch):
     monkeypatch.setattr(owner, step, full)
+    monkeypatch.setattr(emit, "_written", {})  # or Yosys would have nothing to do
     assert "TMPDIR" in refused(*GENERATE, tmp_path / "core")
 
 

@@ -18,6 +18,7 @@ from svmgen.energy.technology import cell_tables
 from svmgen.flow import measure_activity
 from svmgen.flow.activity.samples import random_samples, samples_json, saved_samples
 from svmgen.hdl import generate
+from svmgen.model.data import load_data
 from svmgen.spec import DesignFolder, InputError, tools
 
 
@@ -198,7 +199,7 @@ def test_the_command_gives_json_csv_and_tables(core, svmgen):
 def test_still_data_costs_less_than_random(core):
     x = np.zeros((60, 4))
     x[:, 0] = np.arange(60) % 2
-    still = measure_activity(core, (x, np.arange(60) % 3 == 0), samples=50)
+    still = measure_activity(core, load_data((x, x[:, 0]), keep=1), samples=50)
     assert still.prediction.meop.dynamic_j < 0.7 * measure_activity(core, samples=50).prediction.meop.dynamic_j
 
 

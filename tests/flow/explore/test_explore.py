@@ -16,7 +16,7 @@ from support.people import wearers
 
 from svmgen.energy import Technology
 from svmgen.flow import ExploredDesign, Search, choose_design, explore_designs, measure_activity
-from svmgen.flow.explore import tasks, workers
+from svmgen.flow.explore import pools, tasks, workers
 from svmgen.flow.explore.finishing import finished
 from svmgen.flow.explore.screener import Screener
 from svmgen.flow.explore.selection import Selection
@@ -388,7 +388,7 @@ def test_too_many_features_are_refused(refused, tmp_path):
 
 def test_a_missing_cluster_is_one_sentence(refused, tmp_path, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 1)
+    monkeypatch.setattr(pools, "_CONNECT_SECONDS", 1)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))  # held, so that nothing can listen there
         arguments = ("explore", "--scheduler", f"127.0.0.1:{ours.getsockname()[1]}", "-o", tmp_path / "out")

@@ -12,11 +12,8 @@ HEADER = "a,b,kind,who,label"
 
 def lines():
     rng = np.random.default_rng(0)
-    return [
-        f"{rng.normal():.3f},{rng.integers(9000)},{rng.choice(['up', 'down'])},{rng.choice(['1.1', '1.10', '2', '3', '4'])},"
-        + rng.choice(["yes", "no"])
-        for _ in range(ROWS)
-    ]
+    texts = ["up", "down"], ["1.1", "1.10", "2", "3", "4"], ["yes", "no"]
+    return [f"{rng.normal():.3f},{rng.integers(9000)}," + ",".join(map(rng.choice, texts)) for _ in range(ROWS)]
 
 
 def at(line, new):
