@@ -60,6 +60,7 @@ docs: $(READY) ## Fill the manual's tables of ports and registers from spec/
 
 bench: race ## Measure all speed targets
 	$(BIN)/python bench/speed.py
+	$(BIN)/python bench/interfaces.py
 
 race: $(READY) ## Race SP-SVM against other solvers, on an idle machine
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"

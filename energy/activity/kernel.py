@@ -34,7 +34,7 @@ _SIZES = "first_net", "first_bit", "words", "width", "address_bits", "write_cloc
 MEMORY = np.dtype([(name, np.int64) for name in (*_SIZES, *Traffic._fields)], align=True)
 
 _at = np.uint64  # an index of this type is not checked for being negative
-_whole = np.int64  # Numba compiles a function once more for each literal that it is called with
+_whole: Any = np.int64  # Numba compiles a function once more for each literal that it is called with
 
 
 @jit

@@ -65,7 +65,7 @@ class FixedPointSVM:
 
         weights = np.zeros((len(designs), first.classifiers, first.learner_dim + 1), np.int64)
         for own, each in zip(weights, designs, strict=True):
-            own.flat = each.reset_weights or 0
+            own.flat[:] = each.reset_weights or 0
         generators = np.array([each.generator for each in self._tables], object)
         state = State(weights, np.zeros(weights.shape[:2], np.int64), np.zeros(len(designs), np.int64), generators)
         self._shape, self._banks = weights.shape, banks_of(self._tables, state, in_lanes=True)
@@ -195,7 +195,7 @@ class FixedPointSVM:
             self._banks = banks_of(self._tables, state, in_lanes=False)
 
         halvings = whole_number("gamma_shift", gamma_shift, 0, MAX_GAMMA_STEPS - 1)
-        samples, answers = Samples(*lesson, orders, learns, shown, halvings), np.count_nonzero(shown)
+        samples, answers = Samples(*lesson, orders, learns, shown, halvings), int(np.count_nonzero(shown))
         _, classifiers, places = self._shape
         scores, clamps = answers * ("scores" in wanted), places * ("clamps" in wanted)
         shapes = (answers,), (scores, classifiers), (classifiers,), (classifiers, clamps)
