@@ -23,7 +23,7 @@ class Progress:
     def advance(self, part: float) -> None:
         """So much more of this step is done."""
         self._done = min(self._done + part, 1.0)
-        if time.monotonic() - self._told > _QUIET_SECONDS:
+        if self._done < 0.99 and time.monotonic() - self._told > _QUIET_SECONDS:
             self._tell()
 
     def _tell(self) -> None:

@@ -60,7 +60,7 @@ def checked_labels(values: ArrayLike, classes: int) -> NDArray[np.int64]:
 
 def class_numbers(values: ArrayLike, classes: int) -> NDArray[np.int64]:
     """Each label as a class from 0. Of two classes -1 is the first, and all labels that name no class become K."""
-    return np.asarray(np.clip(values, 0, classes), np.int64)
+    return np.asarray(np.minimum(np.maximum(values, 0), classes), np.int64)
 
 
 def decide(scores: NDArray[Any], classes: int) -> NDArray[np.int64]:
