@@ -35,12 +35,12 @@ _SLOW_IMPORTS = ("scipy.interpolate", "scipy.stats", "sklearn.linear_model", "ma
 def local_pool(evaluator: Evaluator, jobs: int | None) -> Iterator[Pool]:
     from joblib.externals import loky
 
+    _load_for_all()
     if (jobs := jobs or loky.cpu_count()) == 1:
         yield lambda calls: (call(evaluator) for call in calls)
         return
     # A fork starts with all that is loaded here, but is safe only if no other thread can hold a lock.
     may_fork = sys.platform == "linux" and threading.active_count() == 1
-    _load_for_all()
     start = {"context": multiprocessing.get_context("fork") if may_fork else None, "initargs": (os.getpid(),)}
     executor, packed = loky.ProcessPoolExecutor(jobs, initializer=_start_worker, **start), pickle.dumps(evaluator)
 

@@ -23,7 +23,7 @@ class State(NamedTuple):
     generator: Integers
 
 
-class Samples(NamedTuple):
+class Stream(NamedTuple):
     """What the runs are given."""
 
     rows: NDArray[np.int64]  # with the bias's constant feature (rule 3)
@@ -66,7 +66,7 @@ class Bank:
     def unpacked(self, packed: Integers, dtype: Any) -> Integers:
         return from_lanes(packed, dtype)[: len(self.runs)] if self.in_lanes else packed.astype(dtype)
 
-    def advance(self, samples: Samples, shapes: Sequence[tuple[int, ...]]) -> Seen:
+    def advance(self, samples: Stream, shapes: Sequence[tuple[int, ...]]) -> Seen:
         """`shapes` has one run's part of each array that is seen."""
         seen = Seen(*map(self._zeros, shapes))
         if len(samples.orders) > 1:

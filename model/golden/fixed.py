@@ -182,8 +182,10 @@ class FixedPointSVM:
         self, lesson: Lesson, order: Any, learns: Any, shown: Any, gamma_shift: int = 0, **wanted: Any
     ) -> list[Integers]:
         """Run the rule, and return the `wanted` fields of `Seen` in the types that are given for them."""
-        from .banks import Samples, State, banks_of
+        from .banks import Stream, State, banks_of
 
+        if lesson.rows.shape[1:] != self._shape[2:]:  # compiled code does not check
+            raise InputError("These rows were made ready for a core with other features.")
         orders = np.array(np.atleast_2d(visits(order, lesson.rows, lesson.labels).T), order="C")
         if len(orders) not in (1, len(self._bw)):
             raise InputError(f"The order has {len(orders)} columns for {len(self._bw)} runs.")
@@ -195,7 +197,7 @@ class FixedPointSVM:
             self._banks = banks_of(self._tables, state, in_lanes=False)
 
         halvings = whole_number("gamma_shift", gamma_shift, 0, MAX_GAMMA_STEPS - 1)
-        samples, answers = Samples(*lesson, orders, learns, shown, halvings), int(np.count_nonzero(shown))
+        samples, answers = Stream(*lesson, orders, learns, shown, halvings), int(np.count_nonzero(shown))
         _, classifiers, places = self._shape
         scores, clamps = answers * ("scores" in wanted), places * ("clamps" in wanted)
         shapes = (answers,), (scores, classifiers), (classifiers,), (classifiers, clamps)
