@@ -2,6 +2,7 @@
 
 In compiled code, `lanes(array)` turns an array's last axis into vectors. Operators, `min` and `max` then work lane by
 lane and in the array's own type, a number stands for itself in every lane, and a vector is true if any lane is.
+`wide_lanes` gives vectors of several registers, whose instructions need not wait for each other.
 """
 
 import math
@@ -10,12 +11,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 VECTOR_BYTES = 64  # LLVM splits a vector for a processor with narrower registers, and the results are the same
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+WIDE_BYTES = VECTOR_BYTES * (4 if "+avx512f" in _FEATURES else 1)  # four such vectors fill half of the registers
 
 
 def lane_count(dtype: Any) -> int:
@@ -60,16 +63,26 @@ class _Model(models.PrimitiveModel):
 @intrinsic
 def lanes(_: Any, array: Any) -> Any:
     """A view of a C-contiguous array whose last axis has the length `lane_count`, without that axis."""
+    return _view(array, VECTOR_BYTES)
+
+
+@intrinsic
+def wide_lanes(_: Any, array: Any) -> Any:
+    """The same for a last axis of `WIDE_BYTES`."""
+    return _view(array, WIDE_BYTES)
+
+
+def _view(array: Any, size: int) -> Any:
     if array.layout != "C":
         return None
-    vector = Lanes(array.dtype, lane_count(str(array.dtype)))
+    vector = Lanes(array.dtype, 8 * size // array.dtype.bitwidth)
     kind = types.Array(vector, array.ndim - 1, "C", readonly=not array.mutable, aligned=False)
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
         old, new = context.make_array(array)(context, builder, values[0]), context.make_array(kind)(context, builder)
         shape, strides = (cgutils.unpack_tuple(builder, each)[:-1] for each in (old.shape, old.strides))
         data = builder.bitcast(old.data, new.data.type)
-        context.populate_array(new, data=data, shape=shape, strides=strides, itemsize=VECTOR_BYTES, meminfo=None)
+        context.populate_array(new, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
         return new._getvalue()
 
     return kind(array), build
@@ -114,6 +127,7 @@ _B = ir.IRBuilder
 _define([operator.add, operator.iadd], _B.add, _B.fadd)
 _define([operator.sub, operator.isub], _B.sub, _B.fsub)
 _define([operator.mul, operator.imul], _B.mul, _B.fmul)
+_define([operator.truediv], None, _B.fdiv)
 _define([operator.and_, operator.iand], _B.and_)
 _define([operator.or_, operator.ior], _B.or_)
 _define([operator.xor], _B.xor)
@@ -142,3 +156,66 @@ def _truth(_: Any) -> Any:
 @lower_builtin(bool, Lanes)
 def _any(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(signature.args[0].count)))
+
+
+@intrinsic
+def fused(_: Any, vector: Any, factor: Any, addend: Any) -> Any:
+    """vector · factor + addend for real lanes, with one rounding where the processor can."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        three = [_spread(context, builder, *each, vector) for each in zip(values, signature.args, strict=True)]
+        return _call(builder, "fmuladd", vector, three[0].type, *three)
+
+    return vector(vector, factor, addend), build
+
+
+@intrinsic
+def where(_: Any, truths: Any, chosen: Any, otherwise: Any) -> Any:
+    """As NumPy's. At least one of the two choices is a vector."""
+    kind = _common(chosen, otherwise)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pair = (_spread(context, builder, *each, kind) for each in zip(values[1:], signature.args[1:], strict=True))
+        return builder.select(values[0], *pair)
+
+    return kind(truths, chosen, otherwise), build
+
+
+@intrinsic
+def same_bits(_: Any, vector: Any) -> Any:
+    """Real lanes read as whole numbers, or the other way round."""
+    name = f"{'int' if vector.dtype in types.real_domain else 'float'}{vector.dtype.bitwidth}"
+    kind = Lanes(getattr(types, name), vector.count)
+    return kind(vector), lambda context, builder, _, values: builder.bitcast(values[0], context.get_value_type(kind))
+
+
+@intrinsic
+def first_true(_: Any, truths: Any) -> Any:
+    """The index of the first true lane, or the number of lanes."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], ir.IntType(truths.count))
+        return builder.zext(builder.cttz(bits, cgutils.false_bit), ir.IntType(64))
+
+    return types.int64(truths), build
+
+
+def _reduction(name: str, *start: float) -> Any:
+    """A function from real lanes to a number. It takes them in any order, and none may be NaN."""
+
+    def reduce(_: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            real, order = values[0].type.element, ("reassoc", "nnan", "nsz")
+            return _call(builder, f"vector.reduce.{name}", vector, real, *map(real, start), *values, fastmath=order)
+
+        return vector.dtype(vector), build
+
+    return intrinsic(reduce)
+
+
+def _call(builder: Any, name: str, kind: Lanes, result: Any, *values: Any, **options: Any) -> Any:
+    name, shape = f"llvm.{name}.v{kind.count}f{kind.dtype.bitwidth}", ir.FunctionType(result, [v.type for v in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values, **options)
+
+
+lane_sum, lane_max = _reduction("fadd", 0.0), _reduction("fmax")
