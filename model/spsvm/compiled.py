@@ -1,110 +1,70 @@
-"""The RBF kernel through compiled.c, which takes each value from its product to its sum without storing it."""
+"""The RBF kernel through compiled loops. Importing this loads Numba, which small problems do not repay."""
 
-import ctypes
-import functools
-import logging
-import platform
-from pathlib import Path
-from typing import Any, cast
+import copy
+import math
+from typing import Any, Self
 
 import numpy as np
 
-from svmgen.spec import ToolError
-from svmgen.spec.compiler import load_kept_c
+from svmgen.model.lanes import VECTOR_BYTES, WIDE_BYTES
 
+from . import dual_loops, rbf_loops
 from .backend import Array, Backend
-from .kernels import Centres, Kernel, KernelRows
-from .problem import Problem
+from .kernels import MOST_PACKED_COLUMNS, Centres, Kernel, KernelRows
 from .rows import Augmented, Floats, Indices, slices
 
-log = logging.getLogger(__name__)
-
-MOST_PACKED_COLUMNS = 1024  # of sparse rows, since a packed centre has a place for every column
-_ALIGNMENT = 64
 _PRODUCTS_AT_ONCE = 1 << 25  # a thread's share, which takes about half a millisecond
 _EXP_PRODUCTS = 20  # the exponential takes as long as so many products
+_MANY_PRODUCTS = 64
 _LEAST_ROWS_AT_ONCE = 64
-# By the names that NumPy's versions give to what the processor can run.
-_INSTRUCTIONS = {
-    ("X86_V4", "AVX512_SKX"): ("-mavx512f", "-mavx512dq", "-mfma"),
-    ("X86_V3", "AVX2"): ("-mavx2", "-mfma"),
-}
-
-
-def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
-    return [(name, kind) for name in names.split()]
-
-
-class _Rows(ctypes.Structure):
-    _fields_ = (
-        *_fields(ctypes.c_void_p, "dense values starts columns"),
-        *_fields(ctypes.c_int64, "dense_features features"),
-        ("gamma", ctypes.c_double),
-    )
-
-
-class _WorkingSet(ctypes.Structure):
-    _fields_ = (
-        *_fields(ctypes.c_void_p, "rows which panels lines y cost gradient beta"),
-        *_fields(ctypes.c_int64, "count most_steps"),
-        ("gap", ctypes.c_double),
-    )
-
-
-def instruction_flags() -> tuple[str, ...]:
-    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
-    present = {*extensions.get("baseline", ()), *extensions.get("found", ())}
-    suitable = (flags for names, flags in _INSTRUCTIONS.items() if present.intersection(names))
-    return next(suitable, ()) if platform.machine() == "x86_64" else ()
-
-
-@functools.cache
-def library(item_bytes: int) -> ctypes.CDLL | None:
-    """For numbers of this size. None where it cannot be compiled."""
-    flags = f"-DSINGLE={int(item_bytes == 4)}", "-ffp-contract=fast", *instruction_flags()
-    try:
-        loaded = load_kept_c(Path(__file__).with_suffix(".c"), "SP-SVM's inner loops", *flags)
-    except ToolError as error:
-        log.debug("Training in NumPy, which is slower: %s", error)
-        return None
-    address, number = ctypes.c_void_p, ctypes.c_int64
-    loaded.pack.argtypes = address, address, number, address
-    loaded.kernel_block.argtypes = address, address, number, address, number, address
-    loaded.kernel_sums.argtypes = address, address, number, address, number, address, address
-    loaded.descend.argtypes, loaded.descend.restype = (address,), number
-    return loaded
+_NO_INDICES = np.zeros(0, np.uint64)
 
 
 class CompiledRows(KernelRows):
-    """Rows on the host, with the RBF kernel. `library` must have been loaded for their precision."""
+    """Rows on the host, with the RBF kernel."""
+
+    is_compiled = True
 
     def __init__(self, kernel: Kernel, rows: Augmented, backend: Backend, block_bytes: float) -> None:
         super().__init__(kernel, rows, backend, block_bytes)
-        self._library = cast(ctypes.CDLL, library(self.item_bytes))
-        self._panel: int = self._library.panel_size()
-        self._features = features = self._dense.shape[1] + (0 if rows.rare is None else rows.rare.shape[1])
-        self._packs = rows.rare is None or rows.rare.shape[1] <= MOST_PACKED_COLUMNS
-        self._structure = _Rows(self._dense.ctypes.data, None, None, None, self._dense.shape[1], features, kernel.gamma)
-        self._address = ctypes.addressof(self._structure)
-        if self._packs and rows.rare is not None:
-            self.row_bytes += 8 * rows.rare.shape[1]
-            self._entries = rows.rare.data, rows.rare.indptr.astype(np.int64), rows.rare.indices.astype(np.int64)
-            structure = self._structure
-            structure.values, structure.starts, structure.columns = (each.ctypes.data for each in self._entries)
+        dense, rare, self._width = np.ascontiguousarray(self._dense), rows.rare, WIDE_BYTES // self.item_bytes
+        self._features = dense.shape[1] + (0 if rare is None else rare.shape[1])
+        self.packs = rare is None or rare.shape[1] <= MOST_PACKED_COLUMNS
+        entries = dense[:0, 0].ravel(), _NO_INDICES, _NO_INDICES
+        if self.packs and rare is not None:
+            self.row_bytes += 8 * rare.shape[1]
+            # Numba would test a signed index for being negative.
+            entries = rare.data, rare.indptr.astype(np.uint64), (rare.indices + dense.shape[1]).astype(np.uint64)
+        self._arrays = rbf_loops.RowArrays(dense, *entries, float(kernel.gamma))
+        self._own = np.arange(self.count, dtype=np.int64)
+
+    def subset(self, which: slice | Array) -> Self:
+        """The loops take rows by their index, so none is copied."""
+        if not self.packs:
+            return super().subset(which)
+        some = copy.copy(self)
+        some._own = self._indices(which)
+        some.count = len(some._own)
+        return some
+
+    def _pick(self, which: slice | Array, dtype: Any) -> Augmented:
+        return super()._pick(self._indices(which) if self.packs else which, dtype)
+
+    def diagonal(self) -> Array:
+        return np.ones(self.count, self.dtype)
 
     @property
     def value_nanoseconds(self) -> float:
-        if not self._packs:
+        if not self.packs:
             return super().value_nanoseconds
         return 0.003 * (self.products + _EXP_PRODUCTS) * self.item_bytes
 
     def centres(self, which: slice | Array, double: bool = False) -> Centres:
-        if double or not self._packs:
+        if double or not self.packs:
             return super().centres(which, double)
         which = self._indices(which)
-        panels = self._aligned(self._padded(len(which)) * self._features)
-        panels[:] = 0
-        self._library.pack(self._address, which.ctypes.data, len(which), panels.ctypes.data)
+        panels = self._vectors(-(-len(which) // self._width), self._features)
+        rbf_loops.pack(self._arrays, which, panels)
         return Centres(len(which), panels, is_packed=True)
 
     def block(self, which: slice | Array, centres: Centres, out: Array = None) -> Array:
@@ -113,8 +73,8 @@ class CompiledRows(KernelRows):
         which = self._indices(which)
         out = np.empty((len(which), centres.size), self.dtype) if out is None else out
         if not out.flags.c_contiguous or (out.shape, out.dtype) != ((len(which), centres.size), self.dtype):
-            raise ValueError("The array does not fit the block.")  # C would write past it
-        self._library.kernel_block(*self._operands(which, centres), out.ctypes.data)
+            raise ValueError("The array does not fit the block.")  # the loop would write past it
+        rbf_loops.kernel_block(self._arrays, which, centres.dense, out, self._vectors(rbf_loops.TILE_ROWS))
         return out
 
     def blocks(self, centres: Centres, count: int | None = None) -> list[slice]:
@@ -129,42 +89,41 @@ class CompiledRows(KernelRows):
         if not centres.is_packed:
             return super().times(centres, coefficients, which)
         which = self._indices(slice(None) if which is None else which)
-        result, padded = np.empty(len(which)), self._aligned(self._padded(centres.size))
-        padded[: centres.size], padded[centres.size :] = coefficients, 0
+        result, padded = np.empty(len(which)), self._vectors(len(centres.dense))
+        padded[-1:], padded.reshape(-1)[: centres.size] = 0, coefficients
 
         def fill(part: slice) -> None:
-            self._library.kernel_sums(
-                *self._operands(which[part], centres), padded.ctypes.data, result[part].ctypes.data
-            )
+            (totals := self._vectors(rbf_loops.CHUNK_ROWS)).fill(0)
+            rbf_loops.kernel_sums(self._arrays, which[part], centres.dense, padded, result[part], totals)
 
-        at_once = int(_PRODUCTS_AT_ONCE / (self.products + _EXP_PRODUCTS) / max(len(padded), 1))
+        at_once = int(_PRODUCTS_AT_ONCE / (self.products + _EXP_PRODUCTS) / max(padded.size, 1))
         self.backend.threads.map(fill, list(slices(len(which), max(at_once, _LEAST_ROWS_AT_ONCE))))
         return result
 
-    def descend(self, problem: Problem, which: Indices, gradient: Floats, beta: Floats, gap: float, most: int) -> int:
-        """Solve the dual over the rows `which` to this gap, in `beta` itself. Returns the steps that it took."""
-        which = self._indices(which)
-        centres, lines = self.centres(which), self._aligned(len(which) * self._padded(len(which)))
-        if not centres.is_packed:
-            lines[:] = 0
-            lines.reshape(len(which), -1)[:, : len(which)] = self.against(centres, which)
-        panels = centres.dense.ctypes.data if centres.is_packed else None
-        y, cost = np.ascontiguousarray(problem.y, float), np.ascontiguousarray(problem.cost, float)
-        arrays = (each.ctypes.data for each in (lines, y, cost, gradient, beta))
-        working_set = _WorkingSet(self._address, which.ctypes.data, panels, *arrays, len(which), most, gap)
-        return int(self._library.descend(ctypes.addressof(working_set)))
+    def working_set(self, state: Floats, bias: float, shares: Floats, size: int) -> tuple[Indices, float]:
+        """About so many rows that are far from optimal, and the gap. Each row's claim is scaled by its share."""
+        (y, _, beta, gradient), shape = state, (2, size // 2 + 1)
+        claims, chosen, is_chosen = np.full(shape, -np.inf), np.zeros(shape, np.int64), np.zeros(self.count, bool)
+        gap = dual_loops.choose(y, beta, gradient, bias, shares, claims, chosen)
+        is_chosen[chosen] = True
+        return is_chosen.nonzero()[0], gap
 
-    def _operands(self, which: Indices, centres: Centres) -> tuple[int, ...]:
-        return self._address, which.ctypes.data, len(which), centres.dense.ctypes.data, centres.size
+    def descend(self, which: slice | Indices, state: Floats, gap: float, most_steps: int) -> int:
+        """Solve the dual over some rows, whose y, cost, β and gradient `state` holds. Returns the number of steps."""
+        centres, count = self.centres(which), state.shape[1]
+        room = self._vectors(dual_loops.STATE_LINES + count, -(-count // self._width))
+        if not centres.is_packed:
+            lines = room[dual_loops.STATE_LINES :].reshape(count, -1)
+            lines[:, :count], lines[:, count:] = self.against(centres, self._indices(which)), 0
+        panels = centres.dense if centres.is_packed else room[:0]
+        # A larger batch reads the panels less often, and computes more lines in vain.
+        batch = np.empty(rbf_loops.TILE_ROWS * (1 if self.products < _MANY_PRODUCTS else 3), np.int64)
+        return dual_loops.descend(self._arrays, self._indices(which), panels, state, room, batch, gap, most_steps)
 
     def _indices(self, which: slice | Array) -> Indices:
-        if isinstance(which, slice):
-            return np.arange(*which.indices(self.count), dtype=np.int64)
-        return np.ascontiguousarray(which, np.int64)
+        return np.ascontiguousarray(self._own[which])
 
-    def _padded(self, count: int) -> int:
-        return -(-count // self._panel) * self._panel
-
-    def _aligned(self, count: int) -> Array:
-        roomy = np.empty(count + _ALIGNMENT // self.item_bytes, self.dtype)
-        return roomy[-roomy.ctypes.data % _ALIGNMENT // self.item_bytes :][:count]
+    def _vectors(self, *shape: int) -> Array:
+        """Empty vectors, of which no part lies across two cache lines."""
+        memory = np.empty(math.prod(shape) * WIDE_BYTES + VECTOR_BYTES, np.uint8)
+        return np.ndarray((*shape, self._width), self.dtype, memory, -memory.ctypes.data % VECTOR_BYTES)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
@@ -21,6 +22,7 @@ from .rows import Floats, Matrix
 from .training import train
 
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+_FEW_ROWS = 64
 
 
 class SPSVC(ClassifierMixin, BaseEstimator):
@@ -153,8 +155,24 @@ class SPSVC(ClassifierMixin, BaseEstimator):
         return DEFAULT_BYTES if self.max_memory is None else self.max_memory * MEGABYTE
 
     def _checked(self, X: Matrix) -> Matrix:
+        if hasattr(self, "classes_") and (rows := self._few_plain_rows(X)) is not None:
+            return rows
         check_is_fitted(self, "classes_")
         return validate_data(self, X, reset=False, **_INPUT)
+
+    def _few_plain_rows(self, X: Matrix) -> Matrix | None:
+        """scikit-learn's checks take longer than predicting a few rows, so those that would surely pass skip them."""
+        if type(X) in (sparse.csr_array, sparse.csr_matrix):
+            rows, values = X, X.data
+        elif type(X) is np.ndarray or ((type(X) is list or hasattr(X, "iloc")) and len(X) <= _FEW_ROWS):
+            rows = values = np.asarray(X)
+        else:
+            return None
+        is_named_alike = list(getattr(X, "columns", ())) == list(getattr(self, "feature_names_in_", ()))
+        fits = rows.shape[1:] == (self.n_features_in_,) and 0 < rows.shape[0] <= _FEW_ROWS and is_named_alike
+        if fits and np.can_cast(values.dtype, float) and np.isfinite(values).all():
+            return rows.astype(float, copy=False)
+        return None
 
     def _votes(self, scores: Floats) -> Floats:
         """Each class's votes, plus its summed scores squeezed into ±1/3, where they can only break a tie."""

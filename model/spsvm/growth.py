@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from . import dual, exact
-from .compiled import CompiledRows
 from .primal import BasisModel, matrix_bytes, round_nanoseconds
 from .problem import OUT_OF_MEMORY, OUT_OF_STEPS, Problem, Solution
 from .selection import choose_carefully, draw, pool_size
@@ -24,6 +23,7 @@ _ROUND_TOLERANCE = 3e-3
 _FAR_TOLERANCE = 0.03
 _LOOSEST_TOLERANCE = 0.01  # scripts pass LIBSVM as much as 1, which as a share would stop before the first step
 _ROUND_STEPS = 6
+_CAUTION, _NEAR_GROWTH, _CHEAP_SHARE, _FAR_LARGER = 1.5, 3, 0.2, 6
 
 
 def grow(problem: Problem, budget: int | None, tolerance: float, most_steps: int, rng: np.random.Generator) -> Solution:
@@ -44,7 +44,7 @@ def grow(problem: Problem, budget: int | None, tolerance: float, most_steps: int
         if model.steps >= most_steps:
             shortfall = OUT_OF_STEPS
             break
-        rival = math.inf if size * growth > room < most else round_nanoseconds(problem, size * growth)
+        rival = math.inf if size * growth > room < most else growth
         if size and (solution := whole.if_quicker(rival, model, most_steps - model.steps)):
             return solution._replace(steps=solution.steps + model.steps)
         if size == room:
@@ -78,27 +78,38 @@ class _WholeProblem:
         rows = problem.rows
         self._problem, self._tolerance, self._rng = problem, tolerance, rng
         self._may_try_newton = rows.kernel.is_definite and (budget is None or budget >= rows.count)
-        suits_dual = budget is None and tolerance >= dual.LEAST_TOLERANCE
-        self._dual_rows = rows if suits_dual and isinstance(rows, CompiledRows) else None
+        self._may_try_dual = rows.is_compiled and budget is None and tolerance >= dual.LEAST_TOLERANCE
 
     def by_dual(self, most_steps: int) -> Solution | None:
-        rows, self._dual_rows = self._dual_rows, None
-        return dual.solve_dual(self._problem, rows, self._tolerance, most_steps, self._rng) if rows else None
+        may_try, self._may_try_dual = self._may_try_dual, False
+        return dual.solve_dual(self._problem, self._tolerance, most_steps, self._rng) if may_try else None
 
-    def if_quicker(self, rival_nanoseconds: float, model: BasisModel, most_steps: int) -> Solution | None:
-        """The optimum, if it should take less time than its rival. The model foretells the rows inside the margin."""
+    def if_quicker(self, growth: float, model: BasisModel, most_steps: int) -> Solution | None:
+        """The optimum, if it should take less time than growing the basis by this factor.
+
+        The model foretells the rows inside the margin.
+        """
         problem, inside = self._problem, self._problem.where(model.residual > 0)
         if not len(inside):
             return None
+
+        def beats_basis(nanoseconds: float) -> bool:
+            # The forecast varies with the seed, and the optimum may have ten times the vectors. So it is taken with
+            # caution if the basis is about to stop, or if one more round, which will tell more, costs little.
+            size = len(model.basis)
+            is_early = growth < _NEAR_GROWTH or round_nanoseconds(problem, 2 * size) < _CHEAP_SHARE * nanoseconds
+            caution = _CAUTION if is_early and len(inside) > _FAR_LARGER * size else 1
+            return nanoseconds < round_nanoseconds(problem, size * growth / caution)
+
         # Both solvers slow down with C and with noise. The dual takes about so many updates for each vector.
         hardness = 2 + math.sqrt(2 * problem.loss(model.residual) / len(inside))
-        if self._dual_rows and hardness < dual.MOST_UPDATES:
-            if dual.nanoseconds(self._dual_rows, len(inside), hardness) >= rival_nanoseconds:
+        if self._may_try_dual and hardness < dual.MOST_UPDATES:
+            if not beats_basis(dual.nanoseconds(problem.rows, len(inside), hardness)):
                 return None
             model.release()
             if solution := self.by_dual(most_steps):
                 return solution
-        if self._may_try_newton and exact.nanoseconds(problem, len(inside), hardness) < rival_nanoseconds:
+        if self._may_try_newton and beats_basis(exact.nanoseconds(problem, len(inside), hardness)):
             self._may_try_newton = False
             model.release()
             return exact.solve_exactly(problem, model, self._tolerance, most_steps)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from .backend import Array, Backend
-from .rows import Augmented, Matrix, slices
+from .rows import Augmented, Matrix, slices, take_rows
 
 _AMPLE_BLOCK_ROWS = 256  # with fewer, a product of many features spends its time packing the centres
 # By the bytes of a number. Nothing lower can change a sum, and subnormal numbers would slow every later step.
 _LOWEST_EXPONENT = {4: 2 * math.log(2**-23), 8: 2 * math.log(2**-52)}
+MOST_PACKED_COLUMNS = 1024  # of sparse rows, since a packed centre has a place for every column
 KERNELS = ("linear", "poly", "rbf", "sigmoid")  # in the order of LIBSVM's -t
 
 
@@ -43,6 +44,8 @@ class KernelRows:
     The temporary blocks of all threads together take no more than `block_bytes`.
     """
 
+    is_compiled = False
+
     def __init__(self, kernel: Kernel, rows: Augmented, backend: Backend, block_bytes: float) -> None:
         self.kernel, self.backend, self.block_bytes = kernel, backend, int(block_bytes)
         self._dense, self._rare = backend.array(rows.dense), rows.rare
@@ -58,7 +61,7 @@ class KernelRows:
         return (0.9 + 0.012 * self.products) * self.item_bytes / 4 + (0 if self._rare is None else 5)
 
     def _pick(self, which: slice | Array, dtype: Any) -> Augmented:
-        dense = self._dense[which]
+        dense = take_rows(self._dense, which)
         dense = dense if dtype == self.dtype else self.backend.xp.astype(dense, dtype)
         if self._rare is None:
             return Augmented(dense)
@@ -84,16 +87,16 @@ class KernelRows:
         values = self.backend.xp.matmul(rows.dense, centres.dense, out=out)
         if rows.rare is not None:
             values += self.backend.array((rows.rare @ centres.rare).toarray())
-        return self._finished(values)
+        return self.finished(values)
 
     def diagonal(self) -> Array:
         """k(x, x) for each row."""
         kernel, squares = self.kernel, self._dense[:, -2]
         if kernel.name in ("rbf", "linear"):
-            return self._finished(squares * (kernel.name == "linear"))
-        return self._finished(kernel.gamma * squares + kernel.coef0)
+            return self.finished(squares * (kernel.name == "linear"))
+        return self.finished(kernel.gamma * squares + kernel.coef0)
 
-    def _finished(self, values: Array) -> Array:
+    def finished(self, values: Array) -> Array:
         """The kernel from its argument, in place."""
         xp, name = self.backend.xp, self.kernel.name
         if name == "rbf":

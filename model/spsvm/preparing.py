@@ -10,8 +10,7 @@ from scipy import sparse
 from svmgen.spec import InputError
 
 from .backend import Backend
-from .compiled import MOST_PACKED_COLUMNS, CompiledRows, library
-from .kernels import Kernel, KernelRows
+from .kernels import MOST_PACKED_COLUMNS, Kernel, KernelRows
 from .machine import DEFAULT_BYTES
 from .options import MEGABYTE, Options
 from .rows import (
@@ -34,7 +33,7 @@ _LEAST_WORKING_BYTES = 2 * MEGABYTE
 _SINGLE_LEAST_ROWS = 2000
 _SINGLE_MOST_EXPONENT = 50
 _SINGLE_MOST_C = 128
-# Compiled code is used where it repays a first compilation, and where no distance can overflow or lose all its digits.
+# Compiled code is used where it repays loading Numba, and where no distance can overflow or lose all its digits.
 COMPILED_LEAST_ROWS = 1000
 _COMPILED_MOST_EXPONENT = 1e6
 _COMPILED_LEAST_DENSITY = 0.25  # of a column that is held dense, since compiled sparse products are quick
@@ -68,7 +67,7 @@ def prepare(x: Matrix, labels: Indices, weights: Floats, options: Options, backe
     single = single and kernel.gamma * spread <= _SINGLE_MOST_EXPONENT and 1e-12 < spread < 1e12
     dtype = np.dtype(np.float32 if single else np.float64)
     compiled = is_rbf and count >= COMPILED_LEAST_ROWS and kernel.gamma * spread <= _COMPILED_MOST_EXPONENT
-    compiled = compiled and options.device == "cpu" and library(dtype.itemsize) is not None
+    compiled = compiled and options.device == "cpu"
 
     held, common = count * _BYTES_PER_ROW, None
     if sparse.issparse(x):
@@ -84,6 +83,8 @@ def prepare(x: Matrix, labels: Indices, weights: Floats, options: Options, backe
 
     sources, totals = distinct_rows(x, labels, weights)
     laid_out = augmented(x, sources, origin if is_rbf else 0.0, dtype, common, threads=backend.threads)
+    if compiled:
+        from .compiled import CompiledRows
     rows = (CompiledRows if compiled else KernelRows)(kernel, laid_out, backend, working / 16)
     warn_if_unscaled(rows, mean, variance)
     return Prepared(rows, sources, totals, working * 3 / 4)

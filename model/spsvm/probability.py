@@ -1,7 +1,6 @@
 """Platt's sigmoid for a pair of classes, and the coupling of all pairs."""
 
 import numpy as np
-from scipy.special import expit, log_expit
 
 from .rows import Floats
 
@@ -11,6 +10,7 @@ _LEAST = 1e-7  # LIBSVM keeps a pair's probability this far from 0 and 1
 def fit_sigmoid(scores: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
     """A and B of P(y = +1) = 1 / (1 + exp(A·score + B)), with Platt's smoothed targets."""
     from scipy.optimize import minimize
+    from scipy.special import expit, log_expit
 
     positives, negatives = weights[y > 0].sum(), weights[y < 0].sum()
     targets = np.where(y > 0, (positives + 1) / (positives + 2), 1 / (negatives + 2))
@@ -32,6 +32,8 @@ def couple(scores: Floats, sigmoids: Floats, classes: int) -> Floats:
 
     The iteration stops where LIBSVM's does, well short of the exact solution, so that both give the same figures.
     """
+    from scipy.special import expit
+
     wins = np.clip(expit(-(scores * sigmoids[:, 0] + sigmoids[:, 1])), _LEAST, 1 - _LEAST)
     if classes == 2:
         return np.column_stack([wins, 1 - wins])

@@ -14,6 +14,7 @@ Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 _PIECE_CELLS = 1 << 16
+_MOST_INDEXED_COLUMNS = 1 << 16
 LEAST_DENSITY = 0.03  # from here on a dense product is faster, zeros and all
 
 
@@ -39,6 +40,12 @@ def pieces(x: Matrix, count: int) -> Iterator[slice]:
     return slices(count, _PIECE_CELLS // (x.nnz // max(x.shape[0], 1) + 1 if sparse.issparse(x) else x.shape[1] + 1))
 
 
+def take_rows(x: Matrix, which: Any) -> Matrix:
+    """x[which]. For short rows NumPy's `take` is several times quicker, but it would copy an array in another order."""
+    can_take = isinstance(x, np.ndarray) and x.flags.c_contiguous and not isinstance(which, slice)
+    return x.take(which, axis=0) if can_take else x[which]
+
+
 def canonical(x: Matrix) -> Matrix:
     """CSR in doubles, with each entry once. The caller's matrix is not changed."""
     x = sparse.csr_array(x, dtype=np.float64)
@@ -50,7 +57,9 @@ def canonical(x: Matrix) -> Matrix:
 
 def take_columns(x: Matrix, columns: Indices) -> Matrix:
     """Some sorted columns of a sparse matrix. SciPy's own indexing takes memory for every column, used or not."""
-    kept = np.isin(x.indices, columns, kind="sort" if x.shape[1] > 1 << 20 else None)
+    if x.shape[1] <= _MOST_INDEXED_COLUMNS:
+        return x if len(columns) == x.shape[1] else x[:, columns]
+    kept = np.isin(x.indices, columns, kind="sort")
     starts = np.append(0, np.cumsum(kept))[x.indptr]
     return sparse.csr_array(
         (x.data[kept], np.searchsorted(columns, x.indices[kept]), starts), (x.shape[0], len(columns))
@@ -65,7 +74,7 @@ def common_columns(x: Matrix, most_bytes: float, least_density: float = LEAST_DE
 
 
 def squared_norms(x: Matrix) -> Floats:
-    return np.asarray(x.multiply(x).sum(axis=1) if sparse.issparse(x) else np.vecdot(x, x)).ravel()
+    return np.asarray(x.multiply(x).sum(axis=1) if sparse.issparse(x) else np.einsum("ij,ij->i", x, x)).ravel()
 
 
 def augmented(
@@ -90,7 +99,7 @@ def augmented(
     rows = np.empty((len(which), x.shape[1] + 2), dtype)
 
     def fill(part: slice) -> None:
-        piece = x[which[part]] if common is None else x[part].toarray()
+        piece = take_rows(x, which[part]) if common is None else x[part].toarray()
         np.subtract(piece, origin, out=rows[part, :-2], casting="same_kind")
         rows[part, -2], rows[part, -1] = squared_norms(rows[part, :-2]), 1
 
@@ -108,7 +117,9 @@ def distinct_rows(x: Matrix, labels: Indices, weights: Floats) -> tuple[Indices,
     if sparse.issparse(x):
         keys = x @ direction
     else:  # not one matrix product, whose rounding depends on where a row stands
-        keys = np.concatenate([np.vecdot(np.ascontiguousarray(x[part]), direction) for part in pieces(x, len(x))])
+        keys = np.concatenate(
+            [np.einsum("ij,j", np.ascontiguousarray(x[part]), direction) for part in pieces(x, len(x))]
+        )
     found, totals = [], []
     for label in np.flatnonzero(np.bincount(labels, weights)):
         rows = np.flatnonzero((labels == label) & (weights > 0))
@@ -117,7 +128,7 @@ def distinct_rows(x: Matrix, labels: Indices, weights: Floats) -> tuple[Indices,
         suspects = np.flatnonzero(repeats)
         for part in pieces(x, len(suspects)):
             places = suspects[part]
-            repeats[places] = squared_norms(x[rows[places]] - x[rows[places - 1]]) == 0
+            repeats[places] = squared_norms(take_rows(x, rows[places]) - take_rows(x, rows[places - 1])) == 0
         found.append(rows[~repeats])
         totals.append(np.add.reduceat(weights[rows], np.flatnonzero(~repeats)))
     rows = np.concatenate(found)

@@ -66,7 +66,7 @@ class StoppingRule:
         noise = added * problem.loss(model.residual) / len(inside)
         log.debug("Held-back error %.4f, after a gain of %.4f ± %.4f", error, gain, doubt)
         if hoped > wanted and (fitted > 2 * noise or gain > wanted + 2 * doubt):
-            return max(gain / wanted, 2)
+            return max(min(gain, error / 2) / wanted, 2)  # the first rounds may gain more than is left to gain
         if doubt > 2 * wanted and fitted > _SHARE_OF_OBJECTIVE * model.objective:
             return 2
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 
 from .backend import backend_for
 from .growth import grow
@@ -15,7 +14,7 @@ from .options import Options
 from .preparing import Prepared, prepare
 from .probability import fit_sigmoid
 from .problem import Problem, Solution
-from .rows import Floats, Indices, Matrix, canonical
+from .rows import Floats, Indices, Matrix, canonical, take_rows
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +41,10 @@ def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, op
         # Platt's targets count rows, so weights that are shares must not make them seem fewer.
         least_count = min(weights[weights > 0].mean(), 1)
 
+        by_class = [np.flatnonzero((row_labels == each) & (costs > 0)) for each in range(len(class_weights))]
+
         def train_pair(pair: tuple[int, int]) -> tuple[Solution, Any]:
-            members = np.flatnonzero((row_labels == pair[0]) | (row_labels == pair[1]))
+            members = np.sort(np.concatenate([by_class[pair[0]], by_class[pair[1]]]))
             y, cost = np.where(row_labels[members] == pair[0], 1.0, -1.0), costs[members]
             solution, sigmoid = trainer.solve(members, y, cost), None
             log.debug("Classes %d and %d: %d vectors", *pair, len(solution.basis))
@@ -56,23 +57,27 @@ def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, op
         results = backend.threads.map(train_pair, class_pairs, at_once)
     solutions, sigmoids = [solution for solution, _ in results], [sigmoid for _, sigmoid in results]
     for shortfall in {solution.shortfall for solution in solutions} - {None}:
+        from sklearn.exceptions import ConvergenceWarning
+
         warnings.warn(f"SP-SVM did not converge: {shortfall}.", ConvergenceWarning, stacklevel=3)
 
-    support = np.unique(np.concatenate([np.zeros(0, np.intp), *(solution.basis for solution in solutions)]))
-    coefficients = np.zeros((len(class_weights) - 1, len(support)))
+    basis = np.concatenate([np.zeros(0, np.intp), *(solution.basis for solution in solutions)])
+    support = np.flatnonzero(np.bincount(basis))
+    support = support[np.argsort(labels[support], kind="stable")]
+    place, coefficients = np.empty(len(labels), np.intp), np.zeros((len(class_weights) - 1, len(support)))
+    place[support] = np.arange(len(support))
     for (first, second), solution in zip(class_pairs, solutions, strict=True):
         against = np.where(labels[solution.basis] == first, second - 1, first)
-        coefficients[against, np.searchsorted(support, solution.basis)] = solution.coefficients
-    by_class = np.argsort(labels[support], kind="stable")
+        coefficients[against, place[solution.basis]] = solution.coefficients
     machine = KernelMachine(
         prepared.rows.kernel,
-        x[support[by_class]].astype(np.float64, copy=False),
+        take_rows(x, support).astype(np.float64, copy=False),
         np.bincount(labels[support], minlength=len(class_weights)),
-        coefficients[:, by_class],
+        coefficients,
         np.array([solution.bias for solution in solutions]),
         np.reshape(sigmoids, (-1, 2)) if options.probability else None,
     )
-    return Trained(machine, support[by_class], np.array([solution.steps for solution in solutions], np.intp))
+    return Trained(machine, support, np.array([solution.steps for solution in solutions], np.intp))
 
 
 class _PairTrainer:
@@ -91,8 +96,7 @@ class _PairTrainer:
     def solve(self, which: Indices, y: Floats, cost: Floats) -> Solution:
         """The solution gives its basis as prepared rows."""
         options, backend = self._options, self._backend
-        which, y, cost = which[cost > 0], y[cost > 0], cost[cost > 0]
-        if not (y.min(initial=1) < 0 < y.max(initial=-1)):
+        if abs(y.sum()) == len(y):
             return Solution(which[:0], cost[:0], float(y[:1].sum()), 1, None)
         rows = self._rows if len(which) == self._rows.count else self._rows.subset(backend.array(which))
         problem = Problem(rows, backend.array(y), backend.array(cost), self._free_bytes, options.cache)

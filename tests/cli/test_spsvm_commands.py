@@ -1,9 +1,11 @@
 """spsvm-train and spsvm-predict, against LIBSVM's own programs."""
 
 import gzip
+import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from sklearn.datasets import dump_svmlight_file, make_classification
 
 from svmgen.cli.spsvm import predict_main, train_main
 from svmgen.model.spsvm import libsvm_files
+from svmgen.spec import InputError
 
 MODEL = """svm_type c_svc
 kernel_type rbf
@@ -147,10 +150,54 @@ def test_files_as_people_save_them_give_the_same(resave, run):
 
 def test_a_long_file_is_read_whole_and_a_late_fault_has_its_line(run, monkeypatch):
     monkeypatch.setattr("svmgen.model.data.libsvm._BATCH_CHARACTERS", 10)
+    monkeypatch.setattr(libsvm_files, "_SHORT_CHARACTERS", 10)
     Path("rows").write_text(ROWS)
     assert libsvm_files.read_data(Path("rows")).x.toarray()[:, 3].tolist() == [0, 0, 1, 0.25]
     Path("rows").write_text(ROWS * 9 + "\n7 1:")
     assert "rows, line 38, column 2" in run("spsvm-train rows", status=2)
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["3", "+1e0 0:0\t7:-.5E-3", "1 qid:3 2:1", "1 007:1.", "1 2:1 2:1", "1 2:1 1:1", "1 1:1e", "1 1:1e999", "- 1:1"],
+)
+def test_short_files_are_read_as_long_ones_are(row, monkeypatch):
+    def read():
+        try:
+            x, labels, lines = libsvm_files.read_data(Path("rows"))
+        except InputError as error:
+            return str(error)
+        return x.toarray().tolist(), x.indices.tolist(), labels.tolist(), lines.tolist()
+
+    Path("rows").write_text(f"{row}\n\n{ROWS}{row}")
+    short = read()
+    monkeypatch.setattr(libsvm_files, "_SHORT_CHARACTERS", 0)
+    assert short == read()
+
+
+def test_a_small_job_imports_no_large_library():
+    write_rows((-1, 1))
+    script = """
+import sys
+from svmgen.cli.spsvm import predict_main, train_main
+print(train_main(["-q", "train"]), predict_main(["-q", "test", "train.model", "out"]))
+print(sorted({"numba", "pandas", "sklearn", "scipy.special"} & sys.modules.keys()))"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0 0\n[]\n"
+
+
+@pytest.mark.slow
+def test_a_first_run_says_that_it_compiles_and_needs_no_compiler_or_sound_cache(program):
+    dump_svmlight_file(*make_classification(1000, random_state=0), "rows", zero_based=False)
+    command, settings = [program("spsvm-train"), "rows"], {"NUMBA_CACHE_DIR": str(Path("cache").resolve()), "PATH": ""}
+
+    def train():
+        done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=True)
+        return done.stderr.count("Compiling"), Path("rows.model").read_text()
+
+    first, second = train(), train()
+    for entry in Path("cache").rglob("*.nbc"):
+        entry.write_bytes(entry.read_bytes()[:-100])
+    assert [first, second, train()] == [(1, first[1]), (0, first[1]), (1, first[1])]
 
 
 def test_indices_from_zero_against_a_model_from_one_get_a_warning(run):

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -73,6 +74,46 @@ model, x = pickle.load(sys.stdin.buffer)
 print(model.predict(x).tolist(), sorted({"torch", "amaranth", "cocotb"} & sys.modules.keys()))"""
     printed = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps((model, IRIS[0])))
     assert printed.decode() == f"{model.predict(IRIS[0]).tolist()} []\n"
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+@pytest.mark.parametrize("trained_on", [np.asarray, sparse.csr_array])
+def test_one_row_in_any_form_gets_the_score_that_it_gets_among_many(kernel, trained_on):
+    rng = np.random.default_rng(0)
+    x = rng.integers(1, 4, (200, 300)) * (rng.random((200, 300)) < np.geomspace(0.9, 0.001, 300))
+    model = SPSVC(kernel=kernel, decision_function_shape="ovo").fit(trained_on(x[:100]), np.arange(100) % 3)
+    assert x[100:120, ~x[:100].any(axis=0)].any(), "no row has a feature that training never saw"
+    stored, expected = pickle.dumps(model), model.decision_function(x[100:])
+
+    def in_halves(row):
+        columns = np.tile(np.flatnonzero(row), 2)
+        return sparse.csr_array((row[0, columns] / 2, columns, [0, len(columns)]), row.shape)
+
+    for form in (np.asarray, np.float32, np.ndarray.tolist, sparse.csr_matrix, sparse.coo_array, in_halves):
+        found = [model.decision_function(form(row[None]))[0] for row in x[100:120]]
+        np.testing.assert_allclose(found, expected[:20], rtol=0, atol=1e-12)
+    assert pickle.dumps(model) == stored
+
+
+def test_one_row_is_checked_as_many_are():
+    x, y = load_iris(return_X_y=True, as_frame=True)
+    model = SPSVC().fit(x, y)
+    assert model.predict(x[-1:]) == [2]
+    for row, words in ((x.iloc[:1, ::-1], "same order"), (x[:1] * np.nan, "NaN"), (x[:0], "0 sample")):
+        with pytest.raises(ValueError, match=words):
+            model.predict(row)
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        model.predict(x[:1].to_numpy())
+    model.fit(*IRIS)
+    for row, words in (
+        ([[1, 2, 3]], "3 features"),
+        ([1, 2, 3, 4], "2D"),
+        (sparse.csr_array([[np.inf] * 4]), "infinity"),
+    ):
+        with pytest.raises(ValueError, match=words):
+            model.predict(row)
+    with pytest.warns(UserWarning, match="has feature names"):
+        model.predict(x[:1])
 
 
 def test_weights_that_sum_to_one_give_the_probabilities_of_whole_ones():

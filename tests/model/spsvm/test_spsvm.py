@@ -140,7 +140,7 @@ def test_a_faint_pattern_under_a_wide_kernel_is_not_taken_for_noise():
 
 
 def test_the_basis_stops_growing_when_only_the_noise_is_left_to_fit(monkeypatch):
-    monkeypatch.setattr("svmgen.model.spsvm.preparing.library", lambda _: None)
+    monkeypatch.setattr("svmgen.model.spsvm.preparing.COMPILED_LEAST_ROWS", np.inf)
     rng = np.random.default_rng(0)
     x = rng.normal(size=(35_000, 4))
     clean = x[:, 0] * x[:, 1] > 0
@@ -239,7 +239,7 @@ def test_a_limit_that_cuts_the_basis_short_warns_and_one_too_small_is_refused(mo
         whole = SPSVC(C=10, gamma=800, max_memory=5).fit(x, y)
     assert peak.megabytes < 5
     assert whole.score(*checkerboard(2000, 16, 1)) > 0.88
-    monkeypatch.setattr("svmgen.model.spsvm.preparing.library", lambda _: None)
+    monkeypatch.setattr("svmgen.model.spsvm.preparing.COMPILED_LEAST_ROWS", np.inf)
     with pytest.warns(ConvergenceWarning, match="memory limit"), Peak() as peak:
         SPSVC(C=10, gamma=800, max_memory=5).fit(x, y)
     assert peak.megabytes < 5

@@ -1,10 +1,14 @@
 """The compiled kernel and the solver for the dual, against scikit-learn's kernel and LIBSVM's optimum."""
 
 import logging
+import os
 import platform
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from numba.core.codegen import get_host_cpu_features
 from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import rbf_kernel
@@ -16,23 +20,6 @@ from svmgen.model.spsvm.kernels import Kernel
 from svmgen.model.spsvm.rows import augmented
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-AVX2 = ("-mavx2", "-mfma")
-
-
-@pytest.fixture
-def reloaded(monkeypatch):
-    compiled.library.cache_clear()
-    yield monkeypatch
-    compiled.library.cache_clear()
-
-
-@pytest.fixture(params=["widest", "avx2", "plain"])
-def instructions(request, reloaded):
-    """Each width of vector that this processor can run. Without AVX2, the last two are the same."""
-    widest = compiled.instruction_flags()
-    flags = {"widest": widest, "avx2": AVX2 if widest else (), "plain": ()}[request.param]
-    reloaded.setattr(compiled, "instruction_flags", lambda: flags)
 
 
 @pytest.fixture
@@ -46,7 +33,6 @@ def noisy_rows(count, features=6, classes=2):
     return x / 2, y
 
 
-@pytest.mark.usefixtures("instructions")
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-6), (np.float64, 1e-14)])
 @pytest.mark.parametrize("common", [None, np.array([1, 4]), np.array([], int)], ids=["dense", "mixed", "sparse"])
 def test_kernel_values_are_right_at_every_edge_of_a_tile(dtype, tolerance, common):
@@ -60,6 +46,10 @@ def test_kernel_values_are_right_at_every_edge_of_a_tile(dtype, tolerance, commo
         assert packed.is_packed
         np.testing.assert_allclose(rows.block(which, packed), block, rtol=0, atol=tolerance)
         np.testing.assert_allclose(rows.times(packed, factors, which), block @ factors, rtol=0, atol=4 * tolerance)
+    some = rows.subset(np.arange(149, 0, -2)).subset(slice(5, None))
+    for double in (False, True):
+        found = some.against(some.centres(slice(3), double))
+        np.testing.assert_allclose(found, expected[139::-2, 139:134:-2], rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -78,7 +68,8 @@ def wide_sparse(x):
 CASES = {
     "one working set": (1200, 6, np.asarray, {}),
     "rounds": (3000, 6, np.asarray, {}),
-    "kept lines": (2100, 80, np.asarray, {}),
+    "one working set of costly lines": (2100, 80, np.asarray, {}),
+    "kept lines": (2100, 520, np.asarray, {}),
     "some kept lines": (2100, 80, np.asarray, {"cache_size": 2}),
     "sparse": (2100, 40, lambda x: sparse.csr_array(x * (np.abs(x) > 0.7)), {}),
     "too wide to pack": (1500, 6, wide_sparse, {}),
@@ -105,10 +96,14 @@ def test_the_dual_reaches_libsvms_optimum(case, dual_log):
     assert dual_log() == {"The dual converged"}
 
 
-@pytest.mark.usefixtures("instructions")
-def test_it_does_so_at_every_width_of_vector(dual_log):
-    check_optimum(*CASES["rounds"])
-    assert dual_log() == {"The dual converged"}
+@pytest.mark.slow
+@pytest.mark.parametrize("features", ["", "+avx2,+fma"], ids=["plain", "avx2"])
+def test_the_loops_are_right_on_processors_with_narrower_registers(features, tmp_path):
+    if features and not (platform.machine() == "x86_64" and "+avx2" in get_host_cpu_features()):
+        pytest.skip("this processor lacks AVX2")
+    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "every_edge or distant_rows or libsvms_optimum"]
+    subprocess.run(command, env=os.environ | settings, check=True)
 
 
 @pytest.mark.parametrize("count", [1000, 3000])
@@ -124,20 +119,3 @@ def test_a_large_problem_hands_over_to_the_dual_if_it_needs_many_vectors(dual_lo
     y = (x * 16).astype(int).sum(axis=1) % 2
     assert SPSVC(C=10, gamma=800).fit(x[:8000], y[:8000]).score(x[8000:], y[8000:]) > 0.88
     assert dual_log() == {"The dual converged"}
-
-
-def test_without_a_compiler_it_trains_in_numpy(reloaded, tmp_path, dual_log):
-    x, y = noisy_rows(2500)
-    for name in ("PATH", "XDG_CACHE_HOME"):
-        reloaded.setenv(name, str(tmp_path))
-    reloaded.delenv("CC", raising=False)
-    reloaded.setattr("svmgen.spec.tools.find", lambda _: None)
-    reloaded.setattr(compiled, "instruction_flags", lambda: ("-DNEVER_COMPILED_BEFORE",))
-    score = SPSVC().fit(x[:1500], y[:1500]).score(x[1500:], y[1500:])
-    assert dual_log() == set()
-    assert score > SVC().fit(x[:1500], y[:1500]).score(x[1500:], y[1500:]) - 0.015
-
-
-def test_a_processor_of_another_family_gets_no_flags_for_this_one(monkeypatch):
-    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
-    assert compiled.instruction_flags() == ()
