@@ -200,6 +200,19 @@ def first_true(_: Any, truths: Any) -> Any:
     return types.int64(truths), build
 
 
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+    """Write the lanes along a row of a C-contiguous matrix, from any column."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        array = context.make_array(matrix)(context, builder, values[0])
+        place = cgutils.get_item_pointer(context, builder, matrix, array, values[1:3])
+        builder.store(values[3], builder.bitcast(place, values[3].type.as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, types.intp, vector), build
+
+
 def _reduction(name: str, *start: float) -> Any:
     """A function from real lanes to a number. It takes them in any order, and none may be NaN."""
 

@@ -14,6 +14,7 @@ from svmgen.model.lanes import (
     lane_zeros,
     lanes,
     same_bits,
+    store,
     where,
     wide_lanes,
 )
@@ -30,10 +31,11 @@ def whole_operations(given, results):
 
 
 @jit
-def real_operations(given, results):
+def real_operations(given, results, shifted):
     a, b, out = wide_lanes(given)[0], wide_lanes(given)[1], wide_lanes(results)
     out[0], out[1], out[2], out[3] = a / b, fused(a, b, 0.5), where(a > b, a, 7), min(a, b) - max(a, 0) * (a <= b)
     out[4] = same_bits(same_bits(a) + 1)
+    store(shifted, 1, 3, b)
     return lane_sum(a), lane_max(a - 100), first_true(a == lane_max(a)), first_true(a > 100)
 
 
@@ -51,11 +53,12 @@ def test_whole_lanes_wrap_and_compare_as_numpy_does():
 def test_wide_real_lanes_work_as_numpy_does_at_any_address(dtype):
     count = WIDE_BYTES // np.dtype(dtype).itemsize
     given = (np.random.default_rng(0).integers(1, 99, 2 * count + 1) / 8).astype(dtype)[1:].reshape(2, count)
-    (a, b), results = given, np.empty((5, count), dtype)
+    (a, b), results, shifted = given, np.empty((5, count), dtype), np.zeros((2, count + 4), dtype)
     a[[0, -3, -1]] = 0.25, 20, 20
-    assert real_operations(given, results) == (a.sum(), -80, count - 3, count)
+    assert real_operations(given, results, shifted) == (a.sum(), -80, count - 3, count)
     expected = [a / b, a * b + 0.5, np.where(a > b, a, 7), np.minimum(a, b) - a * (a <= b), np.nextafter(a, np.inf)]
     np.testing.assert_array_equal(results, expected)
+    np.testing.assert_array_equal(shifted, np.pad([b], ((1, 0), (3, 1))))
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.float64])
