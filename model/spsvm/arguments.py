@@ -32,11 +32,12 @@ def checked_number(name: str, value: Any, above: float = 0, kind: Any = Real) ->
 
 
 def weighted_labels(given: ArrayLike, sample_weight: ArrayLike | None, class_weight: Any) -> WeightedLabels:
-    check_classification_targets(given)
     y = np.asarray(given)
-    weights = _sample_weights(sample_weight, len(y))
+    if y.dtype.kind not in "biu" or 2 * len(_distinct(y)) > len(y):  # else it has nothing to refuse or warn of
+        check_classification_targets(given)
+    weights = np.ones(len(y)) if sample_weight is None else _sample_weights(sample_weight, len(y))
     used = weights > 0
-    classes = np.unique(y[used])
+    classes = _distinct(y[used])
     if len(classes) < 2:
         raise InputError("Training needs rows of two classes, and these have only one class.")
     class_weights = np.ones(len(classes))
@@ -47,9 +48,17 @@ def weighted_labels(given: ArrayLike, sample_weight: ArrayLike | None, class_wei
     return WeightedLabels(classes, np.searchsorted(classes, y).clip(max=len(classes) - 1), weights, class_weights)
 
 
-def _sample_weights(given: ArrayLike | None, rows: int) -> Floats:
-    if given is None or isinstance(given, Real):
-        given = np.full(rows, 1.0 if given is None else given)
+def _distinct(y: NDArray[Any]) -> NDArray[Any]:
+    """`np.unique`, which takes several times as long for many rows of few numbers."""
+    if y.dtype.kind not in "biuf":
+        return np.unique(y)
+    ordered = np.sort(y)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
+def _sample_weights(given: ArrayLike, rows: int) -> Floats:
+    if isinstance(given, Real):
+        given = np.full(rows, given)
     weights: Floats = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weights.shape != (rows,):
         raise InputError(f"sample_weight must have the shape ({rows},), not {weights.shape}.")

@@ -27,7 +27,7 @@ class CompiledRows(KernelRows):
 
     def __init__(self, kernel: Kernel, rows: Augmented, backend: Backend, block_bytes: float) -> None:
         super().__init__(kernel, rows, backend, block_bytes)
-        dense, rare, self._width = np.ascontiguousarray(self._dense), rows.rare, WIDE_BYTES // self.item_bytes
+        dense, rare, self.panel_rows = np.ascontiguousarray(self._dense), rows.rare, WIDE_BYTES // self.item_bytes
         self._features = dense.shape[1] + (0 if rare is None else rare.shape[1])
         self.packs = rare is None or rare.shape[1] <= MOST_PACKED_COLUMNS
         entries = dense[:0, 0].ravel(), _NO_INDICES, _NO_INDICES
@@ -35,7 +35,8 @@ class CompiledRows(KernelRows):
             self.row_bytes += 8 * rare.shape[1]
             # Numba would test a signed index for being negative.
             entries = rare.data, rare.indptr.astype(np.uint64), (rare.indices + dense.shape[1]).astype(np.uint64)
-        self._arrays = rbf_loops.RowArrays(dense, *entries, float(kernel.gamma))
+        terms = rbf_loops.SINGLE_TERMS if self.item_bytes == 4 else rbf_loops.DOUBLE_TERMS
+        self._arrays = rbf_loops.RowArrays(dense, *entries, float(kernel.gamma), terms)
         self._own = np.arange(self.count, dtype=np.int64)
 
     def subset(self, which: slice | Array) -> Self:
@@ -63,7 +64,7 @@ class CompiledRows(KernelRows):
         if double or not self.packs:
             return super().centres(which, double)
         which = self._indices(which)
-        panels = self._vectors(-(-len(which) // self._width), self._features)
+        panels = self._vectors(-(-len(which) // self.panel_rows), self._features)
         rbf_loops.pack(self._arrays, which, panels)
         return Centres(len(which), panels, is_packed=True)
 
@@ -74,7 +75,7 @@ class CompiledRows(KernelRows):
         out = np.empty((len(which), centres.size), self.dtype) if out is None else out
         if not out.flags.c_contiguous or (out.shape, out.dtype) != ((len(which), centres.size), self.dtype):
             raise ValueError("The array does not fit the block.")  # the loop would write past it
-        rbf_loops.kernel_block(self._arrays, which, centres.dense, out, self._vectors(rbf_loops.TILE_ROWS))
+        rbf_loops.kernel_block(self._arrays, which, centres.dense, out, 0, self._vectors(rbf_loops.TILE_ROWS))
         return out
 
     def blocks(self, centres: Centres, count: int | None = None) -> list[slice]:
@@ -85,16 +86,18 @@ class CompiledRows(KernelRows):
         preferred = max(self.backend.block_bytes // line_bytes, _LEAST_ROWS_AT_ONCE)
         return list(slices(self.count if count is None else count, min(preferred, most)))
 
-    def times(self, centres: Centres, coefficients: Array, which: Array = None) -> Array:
+    def times(self, centres: Centres, coefficients: Array, which: Array = None, rough: bool = False) -> Array:
+        """A `rough` sum is quicker, and its kernel values may be off by a share of 1e-4."""
         if not centres.is_packed:
             return super().times(centres, coefficients, which)
+        arrays = self._arrays._replace(terms=rbf_loops.ROUGH_TERMS) if rough and self.item_bytes == 4 else self._arrays
         which = self._indices(slice(None) if which is None else which)
         result, padded = np.empty(len(which)), self._vectors(len(centres.dense))
         padded[-1:], padded.reshape(-1)[: centres.size] = 0, coefficients
 
         def fill(part: slice) -> None:
             (totals := self._vectors(rbf_loops.CHUNK_ROWS)).fill(0)
-            rbf_loops.kernel_sums(self._arrays, which[part], centres.dense, padded, result[part], totals)
+            rbf_loops.kernel_sums(arrays, which[part], centres.dense, padded, result[part], totals)
 
         at_once = int(_PRODUCTS_AT_ONCE / (self.products + _EXP_PRODUCTS) / max(padded.size, 1))
         self.backend.threads.map(fill, list(slices(len(which), max(at_once, _LEAST_ROWS_AT_ONCE))))
@@ -111,14 +114,23 @@ class CompiledRows(KernelRows):
     def descend(self, which: slice | Indices, state: Floats, gap: float, most_steps: int) -> int:
         """Solve the dual over some rows, whose y, cost, β and gradient `state` holds. Returns the number of steps."""
         centres, count = self.centres(which), state.shape[1]
-        room = self._vectors(dual_loops.STATE_LINES + count, -(-count // self._width))
+        room = self._vectors(dual_loops.STATE_LINES + count, -(-count // self.panel_rows))
         if not centres.is_packed:
             lines = room[dual_loops.STATE_LINES :].reshape(count, -1)
             lines[:, :count], lines[:, count:] = self.against(centres, self._indices(which)), 0
-        panels = centres.dense if centres.is_packed else room[:0]
-        # A larger batch reads the panels less often, and computes more lines in vain.
-        batch = np.empty(rbf_loops.TILE_ROWS * (1 if self.products < _MANY_PRODUCTS else 3), np.int64)
-        return dual_loops.descend(self._arrays, self._indices(which), panels, state, room, batch, gap, most_steps)
+        panels = centres.dense if centres.is_packed else room[:0], room[:0]
+        return dual_loops.descend(
+            self._arrays, self._indices(which), panels, state, room, self._batch(), gap, most_steps
+        )
+
+    def descend_packed(self, which: Indices, panels: tuple[Array, Array], state: Floats, gap: float, most: int) -> int:
+        """The same for rows that are packed already, in two parts that fill their panels."""
+        room = self._vectors(dual_loops.STATE_LINES + len(which), len(which) // self.panel_rows)
+        return dual_loops.descend(self._arrays, self._indices(which), panels, state, room, self._batch(), gap, most)
+
+    def _batch(self) -> Indices:
+        """A larger one reads the panels less often, and computes more lines in vain."""
+        return np.empty(rbf_loops.TILE_ROWS * (1 if self.products < _MANY_PRODUCTS else 3), np.int64)
 
     def _indices(self, which: slice | Array) -> Indices:
         return np.ascontiguousarray(self._own[which])
@@ -126,4 +138,4 @@ class CompiledRows(KernelRows):
     def _vectors(self, *shape: int) -> Array:
         """Empty vectors, of which no part lies across two cache lines."""
         memory = np.empty(math.prod(shape) * WIDE_BYTES + VECTOR_BYTES, np.uint8)
-        return np.ndarray((*shape, self._width), self.dtype, memory, -memory.ctypes.data % VECTOR_BYTES)
+        return np.ndarray((*shape, self.panel_rows), self.dtype, memory, -memory.ctypes.data % VECTOR_BYTES)

@@ -11,14 +11,15 @@ from .rbf_loops import TILE_ROWS, RowArrays, kernel_block
 # The solver's state has these lines, with a number for each row, and then room for a tile.
 _GRADIENT, _DIAGONAL, _RISE_BAR, _FALL_BAR, _SLOT, _TILE = range(6)
 STATE_LINES = _TILE + TILE_ROWS
+_UNKNOWN_SHARE = 0.4  # of its gain, for a row whose line would have to be computed
 _BARRED = -1e30
 _LINES_PER_TILE = 256  # a batch grows by a tile after so many lines, since by then guesses are good
 
 
 @inner
 def _bars(y: float, beta: float) -> tuple[float, float]:
-    """A bar is 0 where y·β ≥ 0 lets the coefficient rise, or fall, and far below where it does not."""
-    return _BARRED * ((y < 0) & (beta >= 0)), _BARRED * ((y > 0) & (beta <= 0))
+    """A bar is 0 where y·β ≥ 0 lets the coefficient rise, or fall, and far below where it does not, or y is 0."""
+    return _BARRED * ((y <= 0) & (beta >= 0)), _BARRED * ((y >= 0) & (beta <= 0))
 
 
 @jit
@@ -30,7 +31,7 @@ def choose(y: Array, beta: Array, gradient: Array, bias: float, shares: Array, c
     groups, most_rise, most_fall = claims.shape[1] - 1, -np.inf, -np.inf
     for start in range(0, len(y), groups):
         for group in range(min(groups, len(y) - start)):
-            row = max(start + group, 0)  # which spares Numba's tests for a negative index
+            row = max(start + group, 0)
             rise_bar, fall_bar = _bars(y[row], beta[row])
             rise, fall = rise_bar - gradient[row] - bias, fall_bar + gradient[row] + bias
             if rise > most_rise:
@@ -46,14 +47,22 @@ def choose(y: Array, beta: Array, gradient: Array, bias: float, shares: Array, c
 
 @jit
 def descend(
-    rows: RowArrays, which: Array, panels: Array, problem: Array, room: Array, batch: Array, gap: float, most_steps: int
+    rows: RowArrays,
+    which: Array,
+    panels: tuple[Array, Array],
+    problem: Array,
+    room: Array,
+    batch: Array,
+    gap: float,
+    most_steps: int,
 ) -> int:
     """Move weight between two coefficients at a time, until no two gradients differ by `gap` in an open direction.
 
     It raises the one with the lowest gradient, and lowers the one with which that gains most (Fan, Chen and Lin, 2005).
     `problem` is y, the cost, β and the gradient of the rows `which`, and the last two are updated. `room` holds the
-    state and then the kernel matrix, as [line][panel][centre]. Without `panels` the matrix is given. With them a line
-    is computed when it is first needed, in a `batch` with those that may be needed next. Returns the number of steps.
+    state and then the kernel matrix, as [line][panel][centre]. `panels` has the same rows in two parts, or is empty
+    if the matrix is given. A line is computed when it is first needed, in a `batch` with those that may be needed next.
+    Returns the number of steps.
     """
     y, cost, beta, gradient = problem[0], problem[1], problem[2], problem[3]
     count, (_, vectors, width) = len(which), room.shape
@@ -61,7 +70,7 @@ def descend(
     for k in range(count):
         each[_GRADIENT, k], each[_DIAGONAL, k] = gradient[k], 1 + 1 / cost[k]
         each[_RISE_BAR, k], each[_FALL_BAR, k] = _bars(y[k], beta[k])
-        each[_SLOT, k] = 0 if len(panels) else STATE_LINES + k
+        each[_SLOT, k] = 0 if len(panels[0]) else STATE_LINES + k
     for k in range(count, vectors * width):
         each[_GRADIENT, k] = each[_DIAGONAL, k] = each[_SLOT, k] = 1
         each[_RISE_BAR, k] = each[_FALL_BAR, k] = _BARRED
@@ -80,6 +89,7 @@ def descend(
             for v in range(vectors):
                 slope = max(wide[_GRADIENT, v] - lowest + wide[_FALL_BAR, v], 0)
                 value = slope * slope / max(fused(wide[rising, v], -2, wide[_DIAGONAL, v] + diagonal), least_curvature)
+                value = where(wide[_SLOT, v] == 0, value * _UNKNOWN_SHARE, value)
                 best, place, steepest = max(value, best), where(value > best, v, place), max(slope, steepest)
             if not steepest > gap:
                 break
@@ -100,7 +110,8 @@ def descend(
                 lane, best = first_true(is_best), where(is_best, 0, best)
                 other = int(each[_TILE, lane]) * width + lane
                 each[_SLOT, other], batch[size], size = used + size, which[other], size + 1
-            kernel_block(rows, batch[:size], panels, each[used : used + size], tile)
+            for side in range(2):
+                kernel_block(rows, batch[:size], panels[side], each[used:], side * len(panels[0]) * width, tile)
             used += size
         line = int(each[_SLOT, k])
         each[line, k] = each[_DIAGONAL, k]

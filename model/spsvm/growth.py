@@ -21,16 +21,25 @@ _FIRST_SIZE = 32
 _FIRST_CAREFUL_SIZE = 4
 _ROUND_TOLERANCE = 3e-3
 _FAR_TOLERANCE = 0.03
-_LOOSEST_TOLERANCE = 0.01  # scripts pass LIBSVM as much as 1, which as a share would stop before the first step
+LOOSEST_TOLERANCE = 0.01  # scripts pass LIBSVM as much as 1, which as a share would stop before the first step
 _ROUND_STEPS = 6
-_CAUTION, _NEAR_GROWTH, _CHEAP_SHARE, _FAR_LARGER = 1.5, 3, 0.2, 6
+_CAUTION, _NEAR_GROWTH, _FAR_LARGER = 1.5, 4, 6
+_CHEAP_SHARE, _LAST_ROUND_SHARE = 0.2, 1.5  # of the time for the optimum
 
 
-def grow(problem: Problem, budget: int | None, tolerance: float, most_steps: int, rng: np.random.Generator) -> Solution:
+def grow(
+    problem: Problem,
+    budget: int | None,
+    tolerance: float,
+    most_steps: int,
+    rng: np.random.Generator,
+    dual_gave_up: bool = False,
+) -> Solution:
     """Solve over at most `budget` vectors or, without one, over as many as pay their way."""
-    rows, tolerance = problem.rows, min(tolerance, _LOOSEST_TOLERANCE)
+    rows, tolerance = problem.rows, min(tolerance, LOOSEST_TOLERANCE)
     most = rows.count if budget is None else min(budget, rows.count)
     whole = _WholeProblem(problem, budget, tolerance, rng)
+    whole.may_try_dual &= not dual_gave_up
     if rows.count <= FEW_ROWS and (solution := whole.by_dual(most_steps)):
         return solution
 
@@ -78,10 +87,10 @@ class _WholeProblem:
         rows = problem.rows
         self._problem, self._tolerance, self._rng = problem, tolerance, rng
         self._may_try_newton = rows.kernel.is_definite and (budget is None or budget >= rows.count)
-        self._may_try_dual = rows.is_compiled and budget is None and tolerance >= dual.LEAST_TOLERANCE
+        self.may_try_dual = dual.suits(rows, budget, tolerance)
 
     def by_dual(self, most_steps: int) -> Solution | None:
-        may_try, self._may_try_dual = self._may_try_dual, False
+        may_try, self.may_try_dual = self.may_try_dual, False
         return dual.solve_dual(self._problem, self._tolerance, most_steps, self._rng) if may_try else None
 
     def if_quicker(self, growth: float, model: BasisModel, most_steps: int) -> Solution | None:
@@ -95,15 +104,15 @@ class _WholeProblem:
 
         def beats_basis(nanoseconds: float) -> bool:
             # The forecast varies with the seed, and the optimum may have ten times the vectors. So it is taken with
-            # caution if the basis is about to stop, or if one more round, which will tell more, costs little.
+            # caution while one more round, which will tell more, is cheap, or is affordable and may be the last.
             size = len(model.basis)
-            is_early = growth < _NEAR_GROWTH or round_nanoseconds(problem, 2 * size) < _CHEAP_SHARE * nanoseconds
-            caution = _CAUTION if is_early and len(inside) > _FAR_LARGER * size else 1
-            return nanoseconds < round_nanoseconds(problem, size * growth / caution)
+            patience = (_LAST_ROUND_SHARE if growth < _NEAR_GROWTH else _CHEAP_SHARE) * nanoseconds
+            waits = len(inside) > _FAR_LARGER * size and round_nanoseconds(problem, 2 * size) < patience
+            return nanoseconds < round_nanoseconds(problem, size * growth / (_CAUTION if waits else 1))
 
         # Both solvers slow down with C and with noise. The dual takes about so many updates for each vector.
         hardness = 2 + math.sqrt(2 * problem.loss(model.residual) / len(inside))
-        if self._may_try_dual and hardness < dual.MOST_UPDATES:
+        if self.may_try_dual and hardness < dual.MOST_UPDATES:
             if not beats_basis(dual.nanoseconds(problem.rows, len(inside), hardness)):
                 return None
             model.release()

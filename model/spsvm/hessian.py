@@ -12,7 +12,7 @@ from .rows import slices
 # which huge coefficients would otherwise fit, and lets vectors that depend on each other be.
 DAMPING = {4: 1e-10, 8: 1e-14}
 _GRAM_ROWS = 1024  # enough for a product to outweigh adding it to the Hessian
-_STRIP_COLUMNS = 128
+_STRIP_COLUMNS = 136  # a little over a power of two, so that the bias gets no strip of its own
 
 
 def regulariser(problem: Problem, basis: Array) -> Array:
@@ -44,7 +44,9 @@ def sampled_hessian(problem: Problem, basis: Array, square: Array, sample: Array
             backend.xp.multiply(rows.block(some[lines], centres), root[lines], out=piece[lines, 1:])
 
         def add(strip: slice, piece: Array = piece) -> None:
-            hessian[strip, strip.start :] += piece[:, strip].T @ piece[:, strip.start :]
+            own = piece[:, strip]  # NumPy sees that its product with itself is symmetric, and does half the work
+            hessian[strip, strip] += own.T @ own
+            hessian[strip, strip.stop :] += own.T @ piece[:, strip.stop :]
 
         backend.threads.map(fill, rows.blocks(centres, len(some)))
         backend.threads.map(add, strips)

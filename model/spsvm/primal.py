@@ -12,14 +12,14 @@ from .columns import BasisColumns
 from .hessian import DAMPING, overflow_error, regulariser, sampled_hessian
 from .problem import Problem
 
-_NEAR = -0.5  # a row with a lower residual is left out of the moves, and checked after them
+_NEAR = -0.3  # a row with a lower residual is left out of the moves, and checked after them
 _WATCHED_SHARE = 16  # but one in so many stays, so that the model does not stray where no row is near
 # A move over kept kernel values takes as long for each as this many operations of a product in doubles.
 _MOVE_OPERATIONS = 30
 _FIRST_HESSIAN_MOVES = 3
 _MOST_KEPT_SHARE = 0.5  # of the memory, for columns: computing one again costs little more than reading it
 _SAMPLING_OPERATIONS = 1000  # for each row inside the margin
-_LEAST_SAMPLE, _AMPLE_SAMPLE = 1.5, 24  # rows for each vector
+_LEAST_SAMPLE, _AMPLE_SAMPLE = 2.5, 24  # rows for each vector
 
 
 def matrix_bytes(problem: Problem, size: int) -> float:

@@ -123,8 +123,8 @@ def distinct_rows(x: Matrix, labels: Indices, weights: Floats) -> tuple[Indices,
     found, totals = [], []
     for label in np.flatnonzero(np.bincount(labels, weights)):
         rows = np.flatnonzero((labels == label) & (weights > 0))
-        rows = rows[np.argsort(keys[rows])]
-        repeats = np.append(False, np.diff(keys[rows]) == 0)
+        order = np.argsort(own := keys[rows])
+        rows, repeats = rows[order], np.append(False, np.diff(own[order]) == 0)
         suspects = np.flatnonzero(repeats)
         for part in pieces(x, len(suspects)):
             places = suspects[part]

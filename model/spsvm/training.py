@@ -11,6 +11,7 @@ from .backend import backend_for
 from .growth import grow
 from .machine import KernelMachine, pairs
 from .options import Options
+from .packed_classes import PackedClasses
 from .preparing import Prepared, prepare
 from .probability import fit_sigmoid
 from .problem import Problem, Solution
@@ -43,15 +44,21 @@ def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, op
 
         by_class = [np.flatnonzero((row_labels == each) & (costs > 0)) for each in range(len(class_weights))]
 
-        def train_pair(pair: tuple[int, int]) -> tuple[Solution, Any]:
+        packed = PackedClasses(prepared, by_class, costs, options)
+
+        def labelled(pair: tuple[int, int]) -> tuple[Indices, Floats, Floats]:
             members = np.sort(np.concatenate([by_class[pair[0]], by_class[pair[1]]]))
-            y, cost = np.where(row_labels[members] == pair[0], 1.0, -1.0), costs[members]
-            solution, sigmoid = trainer.solve(members, y, cost), None
+            return members, np.where(row_labels[members] == pair[0], 1.0, -1.0), costs[members]
+
+        def train_pair(pair: tuple[int, int]) -> tuple[Solution, Any]:
+            is_small, sigmoid = packed.holds(*pair), None
+            solution = (is_small and packed.solve(*pair)) or trainer.solve(*labelled(pair), dual_gave_up=is_small)
             log.debug("Classes %d and %d: %d vectors", *pair, len(solution.basis))
             if options.probability:
+                members, y, cost = labelled(pair)
                 counts = prepared.weights[members] / least_count
                 sigmoid = fit_sigmoid(trainer.unseen_scores(members, y, cost), y, counts)
-            return solution._replace(basis=prepared.sources[solution.basis]), sigmoid
+            return solution, sigmoid
 
         at_once = trainer.pairs_at_once(int(np.sort(np.bincount(row_labels))[-2:].sum()))
         results = backend.threads.map(train_pair, class_pairs, at_once)
@@ -61,14 +68,16 @@ def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, op
 
         warnings.warn(f"SP-SVM did not converge: {shortfall}.", ConvergenceWarning, stacklevel=3)
 
-    basis = np.concatenate([np.zeros(0, np.intp), *(solution.basis for solution in solutions)])
-    support = np.flatnonzero(np.bincount(basis))
+    basis = prepared.sources[np.concatenate([np.zeros(0, np.intp), *(solution.basis for solution in solutions)])]
+    support = np.flatnonzero(np.bincount(basis) > 0)
     support = support[np.argsort(labels[support], kind="stable")]
     place, coefficients = np.empty(len(labels), np.intp), np.zeros((len(class_weights) - 1, len(support)))
     place[support] = np.arange(len(support))
-    for (first, second), solution in zip(class_pairs, solutions, strict=True):
-        against = np.where(labels[solution.basis] == first, second - 1, first)
-        coefficients[against, place[solution.basis]] = solution.coefficients
+    first, second = (
+        np.reshape(class_pairs, (-1, 2)).astype(int).repeat([len(each.basis) for each in solutions], axis=0).T
+    )
+    against = np.where(labels[basis] == first, second - 1, first)
+    coefficients[against, place[basis]] = np.concatenate([[], *(solution.coefficients for solution in solutions)])
     machine = KernelMachine(
         prepared.rows.kernel,
         take_rows(x, support).astype(np.float64, copy=False),
@@ -93,7 +102,7 @@ class _PairTrainer:
             return 1
         return max(self._free_bytes // (size * (_MOST_BYTES_PER_VALUE * size + 8 * self._rows.row_bytes)), 1)
 
-    def solve(self, which: Indices, y: Floats, cost: Floats) -> Solution:
+    def solve(self, which: Indices, y: Floats, cost: Floats, dual_gave_up: bool = False) -> Solution:
         """The solution gives its basis as prepared rows."""
         options, backend = self._options, self._backend
         if abs(y.sum()) == len(y):
@@ -101,7 +110,7 @@ class _PairTrainer:
         rows = self._rows if len(which) == self._rows.count else self._rows.subset(backend.array(which))
         problem = Problem(rows, backend.array(y), backend.array(cost), self._free_bytes, options.cache)
         rng = np.random.default_rng(options.seed)
-        solution = grow(problem, options.budget, options.tolerance, options.most_steps, rng)
+        solution = grow(problem, options.budget, options.tolerance, options.most_steps, rng, dual_gave_up)
         return solution._replace(basis=which[solution.basis])
 
     def unseen_scores(self, which: Indices, y: Floats, cost: Floats) -> Floats:

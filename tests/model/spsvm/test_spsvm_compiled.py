@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from numba.core.codegen import get_host_cpu_features
 from scipy import sparse
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_svmlight_file, make_classification
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import train_test_split
 from sklearn.svm import SVC
 
 from svmgen.model.spsvm import SPSVC, compiled
@@ -46,6 +47,8 @@ def test_kernel_values_are_right_at_every_edge_of_a_tile(dtype, tolerance, commo
         assert packed.is_packed
         np.testing.assert_allclose(rows.block(which, packed), block, rtol=0, atol=tolerance)
         np.testing.assert_allclose(rows.times(packed, factors, which), block @ factors, rtol=0, atol=4 * tolerance)
+        rough = rows.times(packed, factors, which, rough=True)
+        assert (np.abs(rough - block @ factors) <= 1.1e-4 * block @ np.abs(factors)).all()
     some = rows.subset(np.arange(149, 0, -2)).subset(slice(5, None))
     for double in (False, True):
         found = some.against(some.centres(slice(3), double))
@@ -96,6 +99,23 @@ def test_the_dual_reaches_libsvms_optimum(case, dual_log):
     assert dual_log() == {"The dual converged"}
 
 
+@pytest.mark.parametrize(
+    "form", [np.asarray, lambda x: sparse.csr_array(x * (np.abs(x) > 0.7))], ids=["dense", "sparse"]
+)
+def test_pairs_of_packed_classes_reach_it_too_whatever_the_classes_are_called(form, dual_log):
+    x, y = noisy_rows(1100, 12, classes=3)
+    x, weights = form(x), np.random.default_rng(1).uniform(0.5, 2, 1100)
+    scores, renamed = (
+        SPSVC(gamma=0.2, tol=1e-5, decision_function_shape="ovo").fit(x, each, weights).decision_function(x)
+        for each in (y, 2 - y)
+    )
+    kernel = rbf_kernel(x, gamma=0.2)
+    peer = SVC(kernel="precomputed", C=1e9, decision_function_shape="ovo").fit(kernel + np.diag(1 / weights), y)
+    np.testing.assert_allclose(scores, peer.decision_function(kernel), rtol=0, atol=0.01)
+    np.testing.assert_allclose(scores, -renamed[:, ::-1], rtol=0, atol=1e-12)
+    assert dual_log() == {"The dual converged"}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("features", ["", "+avx2,+fma"], ids=["plain", "avx2"])
 def test_the_loops_are_right_on_processors_with_narrower_registers(features, tmp_path):
@@ -106,12 +126,20 @@ def test_the_loops_are_right_on_processors_with_narrower_registers(features, tmp
     subprocess.run(command, env=os.environ | settings, check=True)
 
 
-@pytest.mark.parametrize("count", [1000, 3000])
-def test_where_the_dual_gives_up_newtons_method_takes_over(count, dual_log):
-    x, y = noisy_rows(count + 1000)
+@pytest.mark.parametrize(("count", "classes"), [(1000, 2), (3000, 2), (1000, 3)])
+def test_where_the_dual_gives_up_newtons_method_takes_over(count, classes, dual_log):
+    x, y = noisy_rows(count + 1000, classes=classes)
     scores = [SPSVC(C=c, gamma=0.01).fit(x[:count], y[:count]).score(x[count:], y[count:]) for c in (1e6, 1)]
     assert dual_log() == {"The dual gave up", "The dual converged"}
     assert scores[0] > scores[1]
+
+
+@pytest.mark.slow
+def test_the_seed_does_not_decide_between_a_small_model_and_a_large_one(public_data):
+    x, y = load_svmlight_file(public_data("cod-rna_zscored.gz"))
+    x, _, y, _ = train_test_split(x.toarray(), y, test_size=0.2, random_state=0)
+    sizes = [len(SPSVC(C=8, gamma=1 / 8, random_state=seed).fit(x, y).support_) for seed in range(12)]
+    assert max(sizes) <= 2 * min(sizes)
 
 
 def test_a_large_problem_hands_over_to_the_dual_if_it_needs_many_vectors(dual_log):
