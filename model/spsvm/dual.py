@@ -25,7 +25,9 @@ MOST_UPDATES = 40  # for each vector
 # proportion to the rows: a row's error averages out among many, and precision costs little among few.
 _GAP_PER_ROW, _LEAST_GAP, _MOST_GAP = 0.003, 0.3, 6
 _ROUND_SHARE, _LAST_SHARE = 0.3, 0.8  # of the present gap and of the wanted one: how far a working set is solved
-_OVERSHOOT = 1.2  # a working set's moves are longer than its own optimum, since the other rows will give way
+# A working set's moves are longer than its own optimum by this share, times the share of their effect that spills over
+# to the other rows, which will give way.
+_OVERSHOOT = 0.25
 # The worst rows are neighbours, which one step mends together. So each row's claim to a place in the working set is
 # scaled by a random share to this power.
 _SCATTER = 6
@@ -75,7 +77,8 @@ def outcome(state: Floats, converged: bool, updates: int, count: int) -> Solutio
         return None
     _, cost, beta, gradient = state.take(used, axis=1)
     # At the optimum the gradient is minus the bias wherever β is not zero.
-    return Solution(used, beta, -float(gradient @ cost / cost.sum()), math.ceil(updates / count), None)
+    bias = -float(gradient @ cost / cost.sum())
+    return Solution(used, beta, bias, math.ceil(updates / count), None) if math.isfinite(bias) else None
 
 
 def set_size(rows: "CompiledRows", count: int, free_bytes: float, cache_bytes: float) -> int:
@@ -84,7 +87,8 @@ def set_size(rows: "CompiledRows", count: int, free_bytes: float, cache_bytes: f
     room = min(math.sqrt(free_bytes / 8 / rows.item_bytes), free_bytes / 8 / rows.row_bytes)
     size = min(max(_SET_BYTES / row_bytes, _LEAST_SET), _MOST_SET, room)
     whole = min(_MOST_WHOLE_ROWS, _MOST_WHOLE_BYTES / row_bytes, math.sqrt(cache_bytes / rows.item_bytes), room)
-    if count <= max(1.25 * size, whole if rows.packs and _keeps_lines(rows) else 0):
+    whole = whole if rows.packs else min(whole, 3 * size)  # since then no line is left out
+    if count <= max(1.25 * size, whole if _keeps_lines(rows) else 0):
         return count
     return max(int(min(size, max(count / _ROWS_PER_PLACE, _AMPLE_SET))), 2)
 
@@ -98,20 +102,24 @@ def _in_rounds(
 ) -> tuple[bool, int]:
     """Whether it converged, and after how many updates. `state` is y, the cost, β and the gradient."""
     rows, (_, cost, beta, gradient) = cast("CompiledRows", problem.rows), state
-    lines, shares, bias, updates = _Lines(problem, rows), rng.random(2 * rows.count) ** _SCATTER + 1e-30, 0.0, 0
+    lines, shares = _Lines(problem, rows), rng.random(2 * rows.count) ** _SCATTER + 1e-30
+    bias, reach, updates = 0.0, 1.0, 0
     while updates < min(most_updates, MOST_UPDATES * max(int(np.count_nonzero(beta != 0)), size)):
         which, gap = rows.working_set(state, bias, shares[rng.integers(rows.count) :], size)
         if gap <= wanted_gap:
             return True, updates
         own = state.take(which, axis=1)
-        own[3] *= _OVERSHOOT
-        rows.descend(which, own, _OVERSHOOT * max(_ROUND_SHARE * gap, _LAST_SHARE * wanted_gap), 2 * size)
+        own[3] *= reach
+        rows.descend(which, own, reach * max(_ROUND_SHARE * gap, _LAST_SHARE * wanted_gap), 2 * size)
         moves, beta[which] = own[2] - beta[which], own[2]
         if not len(moved := which[moves != 0]):
             break  # what is left is rounding
         moves = moves[moves != 0]
-        gradient += lines.times(moved, moves, rough=_ROUGH_ERROR * math.sqrt(beta @ beta) < wanted_gap)
-        gradient[moved] += moves / cost[moved]
+        change = lines.times(moved, moves, rough=_ROUGH_ERROR * math.sqrt(beta @ beta) < wanted_gap)
+        change[moved] += moves / cost[moved]
+        gradient += change
+        change -= change.mean()
+        reach = 1 + _OVERSHOOT * (1 - change[moved] @ change[moved] / (change @ change + 1e-300))
         bias = -float(gradient[moved].mean())
         updates += max(len(moved), _LEAST_SET // 4)  # which choosing the set costs at least
     return False, updates

@@ -74,7 +74,7 @@ def descend(
     for k in range(count, vectors * width):
         each[_GRADIENT, k] = each[_DIAGONAL, k] = each[_SLOT, k] = 1
         each[_RISE_BAR, k] = each[_FALL_BAR, k] = _BARRED
-    least_curvature, zero = 4 * np.finfo(room.dtype).eps, wide[_DIAGONAL, 0] * 0
+    least_curvature, zero = 4 * np.finfo(room.dtype).eps, wide[_SLOT, 0] * 0
     i = rising = falling = steps = 0
     step, level, is_rising, used = 0.0, 0.0, True, STATE_LINES
     while steps < most_steps:

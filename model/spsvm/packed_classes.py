@@ -36,19 +36,20 @@ class PackedClasses:
         if self._is_used:
             self._is_used = (rows.count + len(members) * rows.panel_rows) * rows.row_bytes < self._free_bytes / 4
 
-    def holds(self, first: int, second: int) -> bool:
-        counts = len(self._members[first]), len(self._members[second])
+    def holds(self, pair: tuple[int, int]) -> bool:
+        counts = [len(self._members[each]) for each in pair]
         if not (self._is_used and all(counts)):
             return False
         return dual.set_size(self._rows, sum(counts), self._free_bytes, self._options.cache) >= sum(counts)
 
-    def solve(self, first: int, second: int) -> Solution | None:
+    def solve(self, pair: tuple[int, int]) -> Solution | None:
         """None if it gives up. The solution gives its basis as prepared rows."""
-        count = len(self._members[first]) + len(self._members[second])
+        first, second = (self._members[each] for each in pair)
+        count = len(first) + len(second)
         gap, most = dual.limits(count, min(self._options.tolerance, LOOSEST_TOLERANCE), self._options.most_steps)
         # Ties go to the earlier row, so the order must not depend on the classes' names.
-        sign = 1 if self._members[first][0] < self._members[second][0] else -1
-        one, other = (self._class(each) for each in (first, second)[::sign])
+        sign = 1 if first[0] < second[0] else -1
+        one, other = (self._class(each) for each in pair[::sign])
         which, state = (
             np.concatenate([one.which, other.which]),
             np.concatenate([one.states[0], other.states[1]], axis=1),

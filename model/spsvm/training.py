@@ -44,15 +44,18 @@ def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, op
 
         by_class = [np.flatnonzero((row_labels == each) & (costs > 0)) for each in range(len(class_weights))]
 
+        size = int(np.sort(np.bincount(row_labels))[-2:].sum())
         packed = PackedClasses(prepared, by_class, costs, options)
+        small = [pair for pair in class_pairs if packed.holds(pair)]
+        found = backend.threads.map(packed.solve, small, trainer.pairs_at_once(size, 2 * prepared.rows.item_bytes))
+        tried = dict(zip(small, found, strict=True))
 
         def labelled(pair: tuple[int, int]) -> tuple[Indices, Floats, Floats]:
             members = np.sort(np.concatenate([by_class[pair[0]], by_class[pair[1]]]))
             return members, np.where(row_labels[members] == pair[0], 1.0, -1.0), costs[members]
 
         def train_pair(pair: tuple[int, int]) -> tuple[Solution, Any]:
-            is_small, sigmoid = packed.holds(*pair), None
-            solution = (is_small and packed.solve(*pair)) or trainer.solve(*labelled(pair), dual_gave_up=is_small)
+            solution, sigmoid = tried.get(pair) or trainer.solve(*labelled(pair), dual_gave_up=pair in tried), None
             log.debug("Classes %d and %d: %d vectors", *pair, len(solution.basis))
             if options.probability:
                 members, y, cost = labelled(pair)
@@ -60,8 +63,7 @@ def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, op
                 sigmoid = fit_sigmoid(trainer.unseen_scores(members, y, cost), y, counts)
             return solution, sigmoid
 
-        at_once = trainer.pairs_at_once(int(np.sort(np.bincount(row_labels))[-2:].sum()))
-        results = backend.threads.map(train_pair, class_pairs, at_once)
+        results = backend.threads.map(train_pair, class_pairs, trainer.pairs_at_once(size, _MOST_BYTES_PER_VALUE))
     solutions, sigmoids = [solution for solution, _ in results], [sigmoid for _, sigmoid in results]
     for shortfall in {solution.shortfall for solution in solutions} - {None}:
         from sklearn.exceptions import ConvergenceWarning
@@ -96,11 +98,11 @@ class _PairTrainer:
         self._rows, self._free_bytes, self._options = prepared.rows, prepared.free_bytes, options
         self._backend = prepared.rows.backend
 
-    def pairs_at_once(self, size: int) -> float:
-        """How many pairs of so many rows memory holds, even if each took all its rows as its basis."""
+    def pairs_at_once(self, size: int, value_bytes: int) -> float:
+        """How many pairs of so many rows memory holds, at so many bytes for each value of their kernel matrix."""
         if size**2 * self._rows.value_nanoseconds < _LEAST_THREADED_NANOSECONDS:
             return 1
-        return max(self._free_bytes // (size * (_MOST_BYTES_PER_VALUE * size + 8 * self._rows.row_bytes)), 1)
+        return max(self._free_bytes // (size * value_bytes * (size + self._rows.row_bytes / 4)), 1)
 
     def solve(self, which: Indices, y: Floats, cost: Floats, dual_gave_up: bool = False) -> Solution:
         """The solution gives its basis as prepared rows."""

@@ -142,6 +142,11 @@ def test_the_seed_does_not_decide_between_a_small_model_and_a_large_one(public_d
     assert max(sizes) <= 2 * min(sizes)
 
 
+def test_a_weight_too_small_for_single_precision_is_as_good_as_none():
+    x, y = noisy_rows(2100)
+    np.testing.assert_allclose(SPSVC(class_weight={0: 1e-44}).fit(x, y).decision_function(x), 1, atol=0.01)
+
+
 def test_a_large_problem_hands_over_to_the_dual_if_it_needs_many_vectors(dual_log):
     x = np.random.default_rng(0).random((9000, 2))
     y = (x * 16).astype(int).sum(axis=1) % 2
