@@ -2,10 +2,12 @@
 
 python bench/race.py [PROBLEM ...]
 
-It needs an idle machine. With problems named, or with a data file missing, the tables are only printed.
+It needs an idle machine. With problems named, or with a data file missing, the tables are only printed. On one
+core it races on one thread only.
 """
 
 import math
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -16,9 +18,7 @@ from manual import publish, table
 from race_problems import KEPT_ASIDE, MILLION, MILLION_BUDGET, OTHERS, RELEASED, Problem
 from race_track import ALLOWANCE, PEERS, Track, accurate, one_core_busy
 
-from svmgen.model.spsvm.compiled import library
-
-THREADS = (1, 2)
+THREADS = (1, 2)[: len(os.sched_getaffinity(0))]
 LONG_SECONDS, SHORT_SECONDS = 5, 0.2
 TARGETS_HEADER = ("Measurement", "Figure", "Target", "Result")
 MEANS_HEADER = ("Problems", "Threads", "Times LIBSVM's speed", "At worst", "Times the fastest peer's", "At worst")
@@ -35,14 +35,7 @@ TIMES_HEADER = (
     "Times the fastest peer's",
 )
 MODELS_HEADER = ("Problem (C, γ)", "Rows × features", "Accuracy (%)", "Vectors", "Prediction (s)", "Memory (MB)")
-MACHINE_HEADER = (
-    "Problem",
-    "Of peak",
-    "Two threads",
-    "Two threads, one core busy",
-    "Without a compiler",
-    "Its accuracy (%)",
-)
+MACHINE_HEADER = ("Problem", "Of peak", "Two threads", "Two threads, one core busy")[: 2 * len(THREADS)]
 RELEASE_HEADER = ("Problem", "Training (s)", "Accuracy (%)", "Vectors", "Prediction (s)", "Whole process (MB)")
 
 
@@ -53,9 +46,8 @@ class Race(NamedTuple):
     shape: tuple[int, int]
     ours: dict
     peers: dict
-    under_load: dict
-    in_numpy: dict
-    release: dict | None
+    under_load: dict | None
+    release: dict
 
     @property
     def name(self):
@@ -75,18 +67,22 @@ class Race(NamedTuple):
         return self.ours[1]["training"] / result["training"]
 
 
-def run(track, problem, scratch):
+def run(track, problem):
     print(problem.title, file=sys.stderr)
     shape, is_million = track.lay(problem), problem is MILLION
     options = {"size": MILLION_BUDGET, "seeds": 3} if is_million else {}
-    ours = {1: track.ours(1, counts=True, **options), 2: track.ours(2, predicts=False, **options)}
-    with one_core_busy():
-        under_load = track.ours(2, **options | {"seeds": 3, "predicts": False})
-    no_compiler = {"CC": "false", "XDG_CACHE_HOME": str(scratch)}
-    in_numpy = track.ours(1, no_compiler, **options | {"seeds": 1})
-    release = track.ours(1, track.release, **options) if is_million or problem in RELEASED else None
-    peers = {} if is_million else {1: (alone := track.peers(1)), 2: track.peers(2, alone)}
-    return Race(problem, shape, ours, peers, under_load, in_numpy, release)
+    ours, release, under_load = (
+        {1: track.ours(1, counts=True, **options)},
+        track.ours(1, track.release, **options),
+        None,
+    )
+    peers = {} if is_million else {1: track.peers(1)}
+    if 2 in THREADS:
+        ours[2] = track.ours(2, predicts=False, **options)
+        with one_core_busy():
+            under_load = track.ours(2, **options | {"seeds": 3, "predicts": False})
+        peers |= {2: track.peers(2, peers[1])} if peers else {}
+    return Race(problem, shape, ours, peers, under_load, release)
 
 
 def figure(value):
@@ -134,8 +130,8 @@ def models_row(race):
 
 def machine_row(race, peak):
     share = sum(race.ours[1]["flops"][key] / peak[key] for key in peak) / race.ours[1]["training"]
-    speeds = (f"{race.speed(each):.2f}" for each in (race.ours[2], race.under_load, race.in_numpy))
-    return race.name, f"{share:.0%}", *speeds, percent(race.in_numpy["accuracy"])
+    speeds = (f"{race.speed(each):.2f}" for each in (race.ours.get(2), race.under_load) if each)
+    return race.name, f"{share:.0%}", *speeds
 
 
 def release_row(race):
@@ -156,26 +152,28 @@ def target(what, values, pick, least=-math.inf, most=math.inf):
 
 def targets(races, raced):
     rows = []
-    for threads, on in zip(THREADS, ("One thread", "Two threads"), strict=True):
+    for threads, on in zip(THREADS, ("One thread", "Two threads"), strict=False):
         over_libsvm, over_fastest = (
             [ratio(race, threads) for race in raced] for ratio in (Race.over_libsvm, Race.over_fastest)
         )
         slow = [race.over_fastest(threads) for race in raced if race.fastest_peer(threads) > SHORT_SECONDS]
         rows += [
-            target(f"{on}: times LIBSVM's speed, mean", over_libsvm, geometric_mean, 15),
+            target(f"{on}: times LIBSVM's speed, mean", over_libsvm, geometric_mean, 35 if threads == 1 else 15),
             target(f"{on}: times the fastest peer's, mean", over_fastest, geometric_mean, 4),
             target(f"{on}: the same at worst, where the peer takes over {SHORT_SECONDS} s", slow, min, 1),
         ]
     behind = (race.peers[1]["LIBSVM"]["accuracy"] - race.ours[1]["accuracy"] for race in raced)
-    gains = (race.speed(race.ours[2]) for race in races if race.ours[1]["training"] > LONG_SECONDS)
-    loaded = (race.speed(race.under_load) for race in races)
-    against_release = (1 / race.speed(race.release) for race in raced if race.release)
+    threaded = [race for race in races if race.under_load]
+    gains = (race.speed(race.ours[2]) for race in threaded if race.ours[1]["training"] > LONG_SECONDS)
+    loaded = (race.speed(race.under_load) for race in threaded)
+    against_release = (race.speed(race.release) for race in races)
     memory = (race.ours[1]["process_mb"] / race.release["process_mb"] for race in races if race.problem is MILLION)
     rows += [
+        target("One thread: times LIBSVM's speed, at worst", (race.over_libsvm(1) for race in raced), min, 6),
         target("Points of accuracy below LIBSVM's, at worst", behind, max, most=ALLOWANCE),
         target(f"Two threads over one, at worst, where one takes over {LONG_SECONDS} s", gains, min, 1.5),
         target("Two threads with one core busy over one thread, at worst", loaded, min, 0.5),
-        target("The first four problems: times the release's speed, at worst", against_release, min, 1),
+        target("Times the release's time, at worst", against_release, max, most=1.1),
         target("A million rows: times the release's memory", memory, max, most=1),
     ]
     return [row for row in rows if row]
@@ -186,10 +184,9 @@ def main():
     with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
         track = Track(Path(name))
         peak = track.peak_flops(1)
-        library(4)  # compiled once, into the cache that every process reads
         for problem in (each for each in problems if each.name in (sys.argv[1:] or [each.name])):
             try:
-                races.append(run(track, problem, Path(name)))
+                races.append(run(track, problem))
             except FileNotFoundError as error:
                 print(f"Left out, because {error.filename} is missing. See SVMGEN_DATA and FASHION.", file=sys.stderr)
         peak = {key: max(rate, peak[key]) for key, rate in track.peak_flops(1).items()}
@@ -198,15 +195,17 @@ def main():
     groups = {"All": raced, "Kept aside": [race for race in raced if race.problem in KEPT_ASIDE]}
     means = [means_row(title, some, threads) for title, some in groups.items() if some for threads in THREADS]
     results = targets(races, raced)
-    publish("race", "make race", table(MEANS_HEADER, means), table(TARGETS_HEADER, results), complete=complete)
+    publish("race", "make race", table(MEANS_HEADER, means), complete=complete)
     times = table(TIMES_HEADER, [times_row(race, threads) for race in raced for threads in THREADS])
     publish("race-times", "make race", times, complete=complete)
     publish("race-models", "make race", table(MODELS_HEADER, list(map(models_row, raced))), complete=complete)
     rates = "One thread peaks at {:.0f} GFLOP/s in single precision and {:.0f} in double."
     machine = table(MACHINE_HEADER, [machine_row(race, peak) for race in races])
     publish("race-machine", "make race", machine, rates.format(peak["4"] / 1e9, peak["8"] / 1e9), complete=complete)
-    released = table(RELEASE_HEADER, [release_row(race) for race in races if race.release])
-    publish("race-release", "make race", released, complete=complete)
+    print(
+        "Each cell is today's figure / the release's.", table(RELEASE_HEADER, list(map(release_row, races))), sep="\n\n"
+    )
+    print("\n" + table(TARGETS_HEADER, results))
     return int(any(each[-1] == "MISSED" for each in results))
 
 

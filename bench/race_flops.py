@@ -24,13 +24,13 @@ def counted_flops(fit):
 
     Exponentials and products with a vector are left out, and so are the zeros of sparse rows.
     """
-    from svmgen.model.spsvm import primal
+    from svmgen.model.spsvm import dual_loops, primal
     from svmgen.model.spsvm.backend import Backend
     from svmgen.model.spsvm.compiled import CompiledRows
     from svmgen.model.spsvm.kernels import KernelRows
 
     def kernel(rows, values, item_bytes):
-        rare = 0 if rows._rare is None else rows._rare.nnz / rows.count
+        rare = 0 if rows._rare is None else rows._rare.nnz / rows._rare.shape[0]
         return item_bytes, 2 * values * (rows._dense.shape[1] + rare)
 
     def numpy_block(block, rows, *_):
@@ -39,22 +39,22 @@ def counted_flops(fit):
     def compiled_values(rows, centres, lines):
         return kernel(rows, centres.is_packed * centres.size * lines, rows.item_bytes)
 
-    def working_set(_, rows, problem, which, gradient, beta, *__):
-        """A line is computed for each row that moves, and `last` tells those."""
-        if last.get("beta") is not beta:
-            last.update(beta=beta, seen=np.zeros_like(beta))
-        moved, last["seen"][which] = np.count_nonzero(beta[which] != last["seen"][which]), beta[which]
-        return kernel(rows, moved * len(which), rows.item_bytes)
+    def counted_descent(rows, which, panels, state, *others, descend=dual_loops.descend):
+        """A line is needed for each row that moves."""
+        before = state[2].copy()
+        steps = descend(rows, which, panels, state, *others)
+        values = np.count_nonzero(state[2] != before) * len(which) * bool(len(panels[0]))
+        flops[rows.dense.itemsize] += 2 * values * (rows.dense.shape[1] + len(rows.values) / len(rows.dense))
+        return steps
 
     counters = {
         (KernelRows, "block"): numpy_block,
         (CompiledRows, "block"): lambda block, rows, which, centres, *_: compiled_values(rows, centres, len(block)),
         (CompiledRows, "times"): lambda sums, rows, centres, *_: compiled_values(rows, centres, len(sums)),
-        (CompiledRows, "descend"): working_set,
         (primal, "sampled_hessian"): lambda hessian, problem, basis, square, sample, _: (8, len(sample) * hessian.size),
         (Backend, "factor_in_place"): lambda _, backend, matrix: (matrix.itemsize, len(matrix) ** 3 / 3),
     }
-    flops, last = {4: 0.0, 8: 0.0}, {}
+    flops = {4: 0.0, 8: 0.0}
 
     def counting(function, count):
         def counted(*arguments, **named):
@@ -66,6 +66,7 @@ def counted_flops(fit):
         return counted
 
     with ExitStack() as patches:
+        patches.enter_context(patch.object(dual_loops, "descend", counted_descent))
         for (owner, name), count in counters.items():
             patches.enter_context(patch.object(owner, name, counting(getattr(owner, name), count)))
         fit()

@@ -22,6 +22,13 @@ def spsvm(x, y, c, gamma, threads, size, seed):
     return lambda: model.fit(x, y), model.predict, lambda: len(model.support_)
 
 
+def load_loops():
+    """A fit that passes through all of SP-SVM's compiled loops, which a hundred rows would not reach."""
+    x = np.random.default_rng(0).normal(size=(3000, 2))
+    for rows, size in ((3000, None), (3000, 16), (1000, None)):
+        spsvm(x[:rows], x[:rows, 0] > 0, 1, 1, 1, size, 0)[0]()
+
+
 def libsvm(x, y, c, gamma, threads, size, seed):
     from libsvm import svmutil
     from scipy import sparse
@@ -69,9 +76,9 @@ def megabytes(field):
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
-def timed(job):
-    start = time.perf_counter()
-    return job(), time.perf_counter() - start
+def timed(job, clock=time.perf_counter):
+    start = clock()
+    return job(), clock() - start
 
 
 def race(solver, path, threads, size=None, seed=0, patience=0, predicts=True, warms=True, counts=False):
@@ -81,17 +88,20 @@ def race(solver, path, threads, size=None, seed=0, patience=0, predicts=True, wa
     few = slice(None, None, len(y) // REHEARSAL_ROWS)  # so that no solver is timed while it loads its libraries
     rehearse, _, _ = prepare(x[few].copy(), y[few].copy(), float(c), float(gamma), threads, size and 16, seed)
     rehearse()
+    if solver == "spsvm":
+        load_loops()
+    clock = time.process_time if threads == 1 else time.perf_counter
     fit, predict, vectors = prepare(x, y, float(c), float(gamma), threads, size, seed)
     if warms:  # a virtual machine can take seconds to back new memory, which would count against a large cache
         np.ones(min(CACHE_MB * 2**20, 4 * len(y) ** 2), np.uint8)
     Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from here
     before = megabytes("VmRSS")
     signal.setitimer(signal.ITIMER_REAL, patience)
-    _, training = timed(fit)
+    _, training = timed(fit, clock)
     signal.setitimer(signal.ITIMER_REAL, 0)
     result = {"training": training, "vectors": vectors()}
     if predicts:
-        found, result["prediction"] = timed(lambda: predict(x_test))
+        found, result["prediction"] = timed(lambda: predict(x_test), clock)
         result["accuracy"] = 100 * float(np.mean(np.asarray(found) == y_test))
     result |= {"added_mb": megabytes("VmHWM") - before, "process_mb": megabytes("VmHWM")}
     return result | ({"flops": counted_flops(fit)} if counts else {})
