@@ -35,6 +35,8 @@ from svmgen.model.spsvm import SPSVC
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, tools
 
+CALLS_HEADER = ("Call", "Peer", "Small (ms)", "Over the peer's", "Large (ms)", "Over the peer's")
+COMMANDS_HEADER = ("Command", "Small (s)", "Over `import numpy`", "Large (s)", "Over the small one")
 # Each runs in a folder for its size, after those before it. {data} has many classes if it is large, and {pair} two.
 COMMANDS = {
     "generate": "svmgen generate --dim {dim} --bx 5 --bf 6 --bw 10 -o core",
@@ -243,13 +245,13 @@ def main() -> None:
             return print(beside_release(Path(name)))
         if unknown := set(wanted) - {*COMMANDS, *CALLS}:
             raise SystemExit(f"There is no benchmark of {', '.join(unknown)}.")
-        publishing = functools.partial(publish, complete=not sys.argv[1:])
+        whole = not sys.argv[1:]
         if names := [each for each in CALLS if each in wanted]:
-            header = "Call", "Peer", "Small (ms)", "Over the peer's", "Large (ms)", "Over the peer's"
-            publishing("calls", "python bench/interfaces.py", table(header, time_calls(names, Path(name)), 2))
+            rows = time_calls(names, Path(name))
+            publish("calls", "python bench/interfaces.py", table(CALLS_HEADER, rows, 2), complete=whole)
         if names := [each for each in COMMANDS if each in wanted]:
-            header = "Command", "Small (s)", "Over `import numpy`", "Large (s)", "Over the small one"
-            publishing("commands", "python bench/interfaces.py", table(header, time_commands(names, Path(name))))
+            rows = time_commands(names, Path(name))
+            publish("commands", "python bench/interfaces.py", table(COMMANDS_HEADER, rows), complete=whole)
     return None
 
 

@@ -18,17 +18,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def train_main() -> int:
-    return _as_spsvm("train_main")
+    return _as_process("spsvm:train_main")
 
 
 def predict_main() -> int:
-    return _as_spsvm("predict_main")
-
-
-def _as_spsvm(function: str) -> int:
-    # OpenBLAS's idle threads would spin for longer than a small job takes.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    return _as_process(f"spsvm:{function}")
+    return _as_process("spsvm:predict_main")
 
 
 def _run(program: str, arguments: Sequence[str]) -> int:

@@ -105,12 +105,12 @@ def _propagate(cells: Any, start: int, nets: Any, toggles: Any, times: Any, used
     for index in range(start, len(cells)):
         cell = cells[_at(index)]
         a, b, c = nets[cell.inputs[0]], nets[cell.inputs[1]], nets[cell.inputs[2]]
-        events, state = a.count + b.count + c.count, a.value | b.value << 1 | c.value << 2
+        events, state = a.count + b.count + c.count, a.value | (b.value << 1) | (c.value << 2)
         first, second = nets[cell.outputs[0]], nets[cell.outputs[1]]
         truth, other_truth, has_second = cell.truth[0], cell.truth[1], cell.outputs[1] != 0
-        first.value, first.first, first.count = truth >> state & 1, 0, 0
+        first.value, first.first, first.count = (truth >> state) & 1, 0, 0
         if has_second:
-            second.value, second.first, second.count = other_truth >> state & 1, 0, 0
+            second.value, second.first, second.count = (other_truth >> state) & 1, 0, 0
         if not events:
             continue
         other = used + events + 1  # where the second output's edges wait
@@ -123,10 +123,10 @@ def _propagate(cells: Any, start: int, nets: Any, toggles: Any, times: Any, used
             pin, time = int(at_b < at_a), min(at_a, at_b)
             pin, time = 2 if at_c < time else pin, min(time, at_c)
             next_a, next_b, next_c = next_a + (pin == 0), next_b + (pin == 1), next_c + (pin == 2)
-            before, state = state, state ^ 1 << pin
-            count = _edge(cell, 0, (truth >> before ^ truth >> state) & 1, pin, time, times, used, count)
+            before, state = state, state ^ (1 << pin)
+            count = _edge(cell, 0, ((truth >> before) ^ (truth >> state)) & 1, pin, time, times, used, count)
             if has_second:
-                moves = (other_truth >> before ^ other_truth >> state) & 1
+                moves = ((other_truth >> before) ^ (other_truth >> state)) & 1
                 other_count = _edge(cell, 1, moves, pin, time, times, other, other_count)
         used = _keep(first, toggles[cell.outputs[0]], times, used, count)
         if has_second:

@@ -1,20 +1,6 @@
 """The Sparse Primal SVM, a fast kernel classifier."""
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from .unscaled import UnscaledDataWarning
-
-if TYPE_CHECKING:
-    from .estimator import SPSVC
-else:
-
-    def __getattr__(name: str) -> Any:
-        """The estimator is imported when it is asked for, since the commands do without scikit-learn."""
-        if name != "SPSVC":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from .estimator import SPSVC
-
-        return SPSVC
-
-
-__all__ = ["SPSVC", "UnscaledDataWarning"]
+# The names are in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,4 @@
+from .estimator import SPSVC
+from .unscaled import UnscaledDataWarning
+
+__all__ = ["SPSVC", "UnscaledDataWarning"]
