@@ -23,7 +23,7 @@ _ROUND_TOLERANCE = 3e-3
 _FAR_TOLERANCE = 0.03
 LOOSEST_TOLERANCE = 0.01  # scripts pass LIBSVM as much as 1, which as a share would stop before the first step
 _ROUND_STEPS = 6
-_CAUTION, _NEAR_GROWTH, _FAR_LARGER = 1.5, 4, 6
+_CAUTION, _NEAR_GROWTH, _FAR_LARGER = 1.5, 5, 6
 _CHEAP_SHARE, _LAST_ROUND_SHARE = 0.2, 1.5  # of the time for the optimum
 
 

@@ -138,7 +138,7 @@ def test_where_the_dual_gives_up_newtons_method_takes_over(count, classes, dual_
 def test_the_seed_does_not_decide_between_a_small_model_and_a_large_one(public_data):
     x, y = load_svmlight_file(public_data("cod-rna_zscored.gz"))
     x, _, y, _ = train_test_split(x.toarray(), y, test_size=0.2, random_state=0)
-    sizes = [len(SPSVC(C=8, gamma=1 / 8, random_state=seed).fit(x, y).support_) for seed in range(12)]
+    sizes = [len(SPSVC(C=8, gamma=1 / 8, random_state=seed).fit(x, y).support_) for seed in range(20)]
     assert max(sizes) <= 2 * min(sizes)
 
 
