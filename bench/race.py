@@ -20,7 +20,7 @@ from race_track import ALLOWANCE, PEERS, Track, accurate, one_core_busy
 
 THREADS = (1, 2)[: len(os.sched_getaffinity(0))]
 LONG_SECONDS, SHORT_SECONDS = 5, 0.2
-TARGETS_HEADER = ("Measurement", "Figure", "Target", "Result")
+TARGETS_COLUMNS = ("Measurement", "Figure", "Target", "Result")
 MEANS_HEADER = ("Problems", "Threads", "Times LIBSVM's speed", "At worst", "Times the fastest peer's", "At worst")
 TIMES_HEADER = (
     "Problem",
@@ -35,8 +35,8 @@ TIMES_HEADER = (
     "Times the fastest peer's",
 )
 MODELS_HEADER = ("Problem (C, γ)", "Rows × features", "Accuracy (%)", "Vectors", "Prediction (s)", "Memory (MB)")
-MACHINE_HEADER = ("Problem", "Of peak", "Two threads", "Two threads, one core busy")[: 2 * len(THREADS)]
-RELEASE_HEADER = ("Problem", "Training (s)", "Accuracy (%)", "Vectors", "Prediction (s)", "Whole process (MB)")
+MACHINE_HEADER = ("Problem", "Of peak")
+RELEASE_COLUMNS = ("Problem", "Training (s)", "Accuracy (%)", "Vectors", "Prediction (s)", "Whole process (MB)")
 
 
 class Race(NamedTuple):
@@ -130,8 +130,7 @@ def models_row(race):
 
 def machine_row(race, peak):
     share = sum(race.ours[1]["flops"][key] / peak[key] for key in peak) / race.ours[1]["training"]
-    speeds = (f"{race.speed(each):.2f}" for each in (race.ours.get(2), race.under_load) if each)
-    return race.name, f"{share:.0%}", *speeds
+    return race.name, f"{share:.0%}"
 
 
 def release_row(race):
@@ -203,9 +202,11 @@ def main():
     machine = table(MACHINE_HEADER, [machine_row(race, peak) for race in races])
     publish("race-machine", "make race", machine, rates.format(peak["4"] / 1e9, peak["8"] / 1e9), complete=complete)
     print(
-        "Each cell is today's figure / the release's.", table(RELEASE_HEADER, list(map(release_row, races))), sep="\n\n"
+        "Each cell is today's figure / the release's.",
+        table(RELEASE_COLUMNS, list(map(release_row, races))),
+        sep="\n\n",
     )
-    print("\n" + table(TARGETS_HEADER, results))
+    print("\n" + table(TARGETS_COLUMNS, results))
     return int(any(each[-1] == "MISSED" for each in results))
 
 
