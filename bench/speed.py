@@ -62,7 +62,8 @@ def count_afresh(folder: DesignFolder) -> None:
 
 def run_step(step: str, dim: int, directory: str) -> float:
     if step == "generate":
-        return seconds(lambda: generate(Design(dim=dim, bx=8, bf=8, bw=16), directory), repeats=3)
+        names = iter("abc")  # under a new name, no block has been written before
+        return seconds(lambda: generate(Design(dim=dim, bx=8, bf=8, bw=16, name=next(names)), directory), repeats=3)
     if step == "count":
         return seconds(lambda: count_afresh(DesignFolder.open(directory)), repeats=3)
     return seconds(lambda: compile_afresh(DesignFolder.open(directory)))
@@ -115,7 +116,7 @@ def choosing(scratch: Path) -> Row:
 
 
 def activity(scratch: Path) -> Row:
-    """1,000 samples of training and 1,000 of prediction, with the reading of the netlist and the kernel's build."""
+    """1,000 samples of training and 1,000 of prediction, with the reading of the netlist."""
     folder = generate(Design(dim=30, bx=16, bf=16, bw=16), scratch / "wide")
     simulated = seconds(lambda: measure_activity(folder, load_data()))
     what = "16 bits at D = 30: activity model, Verilator build"

@@ -56,8 +56,11 @@ def canonical(x: Matrix) -> Matrix:
 
 
 def take_columns(x: Matrix, columns: Indices) -> Matrix:
-    """Some sorted columns of a sparse matrix. SciPy's own indexing takes memory for every column, used or not."""
-    if x.shape[1] <= _MOST_INDEXED_COLUMNS:
+    """Some sorted columns of a sparse matrix. Those past its last are zero.
+
+    SciPy's own indexing takes memory for every column, used or not.
+    """
+    if columns.max(initial=0) < x.shape[1] <= _MOST_INDEXED_COLUMNS:
         return x if len(columns) == x.shape[1] else x[:, columns]
     kept = np.isin(x.indices, columns, kind="sort")
     starts = np.append(0, np.cumsum(kept))[x.indptr]

@@ -200,6 +200,22 @@ def test_a_first_run_says_that_it_compiles_and_needs_no_compiler_or_sound_cache(
     assert [first, second, train()] == [(1, first[1]), (0, first[1]), (1, first[1])]
 
 
+@pytest.mark.parametrize("width", [2, 3])  # with index 0, the second has as many columns as the model uses
+def test_rows_may_lack_the_last_features_of_the_model(width):
+    rows = np.random.default_rng(0).normal(size=(60, 4)).round(2)
+
+    def write(name, x):
+        cells = (" ".join(f"{index}:{value}" for index, value in enumerate(row, 1)) for row in x)
+        Path(name).write_text("".join(f"{int(row[0] > row[1])} {each}\n" for row, each in zip(x, cells, strict=True)))
+
+    write("whole", rows)
+    write("short", rows[:, :width])
+    write("padded", rows * (np.arange(4) < width))
+    assert train_main(["-q", "whole", "four.model"]) == 0
+    assert [predict_main(["-q", name, "four.model", f"{name}.out"]) for name in ("short", "padded")] == [0, 0]
+    assert Path("short.out").read_text() == Path("padded.out").read_text()
+
+
 def test_indices_from_zero_against_a_model_from_one_get_a_warning(run):
     Path("model").write_text(MODEL)
     Path("rows").write_text("7 0:1\n")
