@@ -44,7 +44,7 @@ COMMANDS = {
     "prove": "svmgen prove core",
     "energy": "svmgen energy core",
     "energy --activity": "svmgen energy core --activity",
-    "energy --liberty": "svmgen energy core --liberty {tech}/gscl45nm.lib",
+    "energy --liberty": "svmgen energy mapped --liberty {tech}/gscl45nm.lib",
     "bounds": "svmgen bounds {data}",
     "design": "svmgen design {data} -o designed",
     "adapt": "svmgen adapt designed {recording}",
@@ -162,6 +162,8 @@ def time_commands(names: list[str], scratch: Path) -> list[list[str]]:
     for name in "spsvm-train", "spsvm-predict":
         command_seconds(command_line(name, "large"), scratch / "warm", **settings)
         command_seconds(command_line(name, "small"), scratch / "warm", **settings)
+    for size, dim in zip(SIZES, (10, 60), strict=True):  # mapping the large core would take many minutes and gigabytes
+        command_seconds(f"svmgen generate --dim {dim} --bx 5 --bf 6 --bw 10 -o mapped", scratch / size, **settings)
     start = min(command_seconds(f"{shlex.quote(sys.executable)} -c 'import numpy'", scratch) for _ in range(5))
     for name in names:
         small, large = (command_seconds(command_line(name, size), scratch / size, **settings) for size in SIZES)
