@@ -28,5 +28,6 @@ def show_exploration(result: Exploration) -> None:
     say(f"Open {result.report}. The Verilog and its datasheet are beside it.")
     say(f"The front is in {result.directory}, as {PLOT}, {TABLE} and {RECORD}.")
     if len(result.chosen) > 1:
-        say("The other designs have folders there too, but are not verified: run `svmgen verify` on one that you use.")
+        say("The other designs have folders there too, but are not verified.")
+        say("Before you use one, run `svmgen verify FOLDER --data FILE` with your data file.")
     show_caveats(result.caveats)

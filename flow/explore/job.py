@@ -162,7 +162,7 @@ def _finish(
         raise TargetError(f"No core is recommended, since the best that was found is of no use. {choice.unfit}")
     marked = [(recommended, RECOMMENDED), (selection.baseline, "baseline"), (selection.bound, "bound")]
     chosen = list(dict.fromkeys(filter(None, [recommended, *front[::-1], selection.baseline, selection.bound])))
-    workers.progress.step(f"Testing {len(chosen)} designs, and verifying the recommended one", 0.3)
+    workers.progress.step(f"Testing {len(chosen)} designs, and verifying the recommended one", 0.4)
     tests = zip(chosen, workers.map(tasks.tested, [(each,) for each in chosen], 0.05), strict=True)
     designs = selection.costed | {
         each: replace(selection.costed[each], test_error=error, test_errors=tuple(errors))

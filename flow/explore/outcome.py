@@ -14,7 +14,9 @@ from ..search.recommendation import Recommendation
 from ..wording import percent, si, widths
 
 RECOMMENDED, REPORT = "recommended", "report.html"
-UNVERIFIED = "The search did not verify this core: before you use it, run `svmgen verify .` in its folder."
+UNVERIFIED = (
+    "The search did not verify this core. Before you use it, run svmgen verify on its folder, with your data as --data."
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -115,7 +115,7 @@ def select(
         errors = {each: error for each, error in errors.items() if each in best or each not in picked}
     found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
     failing = set(found) - set(screener.survivors(list(found)))
-    workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.28)
+    workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.25)
     found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
     # Kernel cores were judged without the chances, so they get no credit for the baseline's.
     offset = found[baseline].expected - found[baseline].error

@@ -76,7 +76,7 @@ def learning_cores(
     baseline = min(again, key=again.__getitem__)
     reference = _reference(screener, evaluator, baseline)
 
-    screener.step(f"Trying {count:,} designs in the golden model", 0.24, count)
+    screener.step(f"Trying {count:,} designs in the golden model", 0.18, count)
     starts = [
         each._replace(rounding=rounding)
         for each in (*starts, wide_space.genes(baseline))
@@ -86,7 +86,7 @@ def learning_cores(
     screener.useful = min(max(first_reference, wide[baseline]) + _USEFUL * allowance, 1)
     tried = evolution.run(space, starts, count, first_reference)
     best = promising(screener.hopeful(tried), screener.energy, first_reference, count // _SHORTLIST + 1, allowance)
-    screener.step(f"Judging the best {len(best)} again, on fresh folds and orders", 0.04, len(best))
+    screener.step(f"Judging the best {len(best)} again, on fresh folds and orders", 0.03, len(best))
     screener.errors([*best, *filter(None, [bound])], afresh=True)
     return Shortlist(baseline, {each: screener.marked_down(each) for each in best}, reference, len(wide) + len(tried))
 
@@ -154,6 +154,6 @@ def frozen_cores(screener: Screener, evaluator: Evaluator, search: Search, bound
     if search.mismatch is not None or start.imported:
         most = DEFAULT_MISMATCH if search.mismatch is None else search.mismatch
         designs = [each for each in designs if loaded.training_mismatch(each) <= most]
-    screener.step(f"Trying {len(designs):,} frozen designs in the golden model", 0.3, len(designs))
+    screener.step(f"Trying {len(designs):,} frozen designs in the golden model", 0.25, len(designs))
     errors = screener.errors(list(dict.fromkeys([baseline, bound, *(bound._replace(design=each) for each in designs)])))
     return Shortlist(baseline, errors, _reference(screener, evaluator, baseline), len(errors))

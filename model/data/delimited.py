@@ -7,6 +7,8 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from operator import length_hint
 from typing import Any
 
 from svmgen.spec import InputError
@@ -62,17 +64,27 @@ def records(source: str, text: str, delimiter: str, first_line: int = 1, **diale
     lines: Iterator[str] = itertools.chain.from_iterable(map(io.StringIO, _pieces(text)))
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **dialect)
+    end = iter([""])  # only a row with an open quote reads on into this
+    reader = csv.reader(itertools.chain(lines, end), delimiter=delimiter, skipinitialspace=True, **dialect)
     line = first_line
     try:
         for cells in reader:
-            # Interning keeps one copy of each repeated value.
-            yield line, list(map(sys.intern, map(str.strip, cells)))
+            spans_lines = first_line + reader.line_num > line + 2
+            if spans_lines and (not length_hint(end) or _swallows_rows(cells, delimiter)):
+                raise InputError(f"{source}, line {line}: a quote opens here and takes in the rows below, so mend it.")
+            if cells or length_hint(end):  # interning keeps one copy of each repeated value
+                yield line, list(map(sys.intern, map(str.strip, cells)))
             line = first_line + reader.line_num
     except csv.Error as error:
         raise InputError(
             f"{source}, line {line}: the row cannot be split, perhaps for an open quote ({error})."
         ) from None
+
+
+def _swallows_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether a cell of several lines holds what looks like a whole row, as it does between two stray quotes."""
+    whole_lines = (line for cell in cells for line in cell.split("\n")[1:-1])
+    return any(line.count(delimiter) >= len(cells) - 1 and re.search(r"\d", line) for line in whole_lines)
 
 
 def check_cell_count(source: str, text: str, delimiter: str) -> None:
@@ -97,11 +109,10 @@ def _delimiter(source: str, text: str) -> str:
     """The one that splits most lines alike. A comma may be a decimal mark, so the others are preferred."""
 
     def merit(delimiter: str) -> tuple[bool, bool]:
-        try:
+        rows: list[list[str]] = []
+        with suppress(InputError):  # the rows before a fault still show the delimiter
             first_records = itertools.islice(records(source, _as_csv(sample, delimiter), delimiter), 200)
-            rows = [cells for _, cells in first_records if any(cells)]
-        except InputError:
-            return False, False
+            rows.extend(cells for _, cells in first_records if any(cells))
         width, count = Counter(map(len, reversed(rows))).most_common(1)[0] if rows else (0, 0)
         if not any(len(cells) == width and filled_length(cells) > 1 for cells in rows):
             return False, False

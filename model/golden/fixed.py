@@ -182,7 +182,7 @@ class FixedPointSVM:
         self, lesson: Lesson, order: Any, learns: Any, shown: Any, gamma_shift: int = 0, **wanted: Any
     ) -> list[Integers]:
         """Run the rule, and return the `wanted` fields of `Seen` in the types that are given for them."""
-        from .banks import Stream, State, banks_of
+        from .banks import State, Stream, banks_of
 
         if lesson.rows.shape[1:] != self._shape[2:]:  # compiled code does not check
             raise InputError("These rows were made ready for a core with other features.")

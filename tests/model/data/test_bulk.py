@@ -79,6 +79,16 @@ def test_both_ways_give_the_same_rows_and_messages(case, tmp_path, monkeypatch):
     assert read_both_ways(path, monkeypatch, label=5)[1] == (case in IN_BULK)
 
 
+@pytest.mark.parametrize("ending", ["", "\n"])
+@pytest.mark.parametrize("strays", [{10: 4}, {10: 1}, {650: 4}, {ROWS - 1: 4}, {10: 4, 20: 4}, {650: 2, 652: 2}])
+def test_a_stray_quote_takes_no_row_away(strays, ending, tmp_path):
+    rows = [row.split(",") for row in [HEADER, *lines()]]
+    for row, column in strays.items():
+        rows[row][column] = f'"{rows[row][column]}'
+    (path := tmp_path / "long.csv").write_text("\n".join(map(",".join, rows)) + ending)
+    assert f"line {min(strays) + 1}: a quote opens here" in outcome(path, label=5)
+
+
 def test_groups_keep_the_names_that_they_are_written_with(tmp_path, monkeypatch):
     (path := tmp_path / "long.csv").write_text("\n".join([HEADER, *lines()]))
     (*_, (names, _)), in_bulk = read_both_ways(path, monkeypatch, label="label", group="who")
