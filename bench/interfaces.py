@@ -141,7 +141,10 @@ def command_line(name: str, size: str) -> str:
         for key, value in SIZES[size].items()
     }
     words |= {"tech": shlex.quote(os.environ["SVMGEN_TECH"]), "recording": words["data"]}
-    words |= {"explored": words["data"] * (size == "large"), "voltages": "--vdd 0.5 --vdd 1" * (size == "small")}
+    words |= {
+        "explored": words["data"] * (size == "large"),
+        "voltages": "--vdd 0.25 --vdd 0.35 --vdd 0.6 --vdd 1" * (size == "small"),
+    }
     return COMMANDS[name].format(**words)
 
 
