@@ -33,7 +33,7 @@ def energy(
         Path | None, Option("--data", metavar="DATA", help="Its rows. Default: as designed, or else random ones.")
     ] = None,
     samples: Annotated[
-        int | None, Option(metavar="N", help="How many it runs. Default: 1000, or fewer slow ones.")
+        int | None, Option(metavar="N", help="How many it runs. Default: 1000, or fewer if large or slow.")
     ] = None,
     rate: Annotated[
         str | None, Option(metavar="HZ", help="Also give its energy at this many samples a second.")
