@@ -2,10 +2,12 @@
 
 import atexit
 import gc
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+ours_alone = threading.Event()  # set where no code of a user's runs in this process
 
 
 @contextmanager
@@ -22,6 +24,7 @@ def garbage_collection_paused() -> Iterator[None]:
 
 def collect_garbage_seldom() -> None:
     """For a process that is ours alone. By default a tenth of its time goes into scanning what imports have made."""
+    ours_alone.set()
     gc.freeze()
     atexit.register(gc.freeze)  # or Python would scan everything once more as it exits
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

@@ -18,7 +18,7 @@ from typing import Any
 
 from svmgen.model.golden import FixedPointSVM
 from svmgen.spec import Design, ToolError
-from svmgen.spec.garbage import collect_garbage_seldom
+from svmgen.spec.garbage import collect_garbage_seldom, ours_alone
 from svmgen.spec.yosys import load_yosys
 
 from ..search.evaluator import Evaluator
@@ -35,12 +35,13 @@ _SLOW_IMPORTS = ("scipy.interpolate", "scipy.stats", "sklearn.linear_model", "ma
 def local_pool(evaluator: Evaluator, jobs: int | None) -> Iterator[Pool]:
     from joblib.externals import loky
 
+    # A fork starts with all that is loaded here, but without threads. Once Yosys has run, it would wait for its own.
+    is_fresh = ours_alone.is_set() and threading.active_count() == 1 and not load_yosys.cache_info().currsize
+    may_fork = sys.platform == "linux" and is_fresh
     _load_for_all()
     if (jobs := jobs or loky.cpu_count()) == 1:
         yield lambda calls: (call(evaluator) for call in calls)
         return
-    # A fork starts with all that is loaded here, but is safe only if no other thread can hold a lock.
-    may_fork = sys.platform == "linux" and threading.active_count() == 1
     start = {"context": multiprocessing.get_context("fork") if may_fork else None, "initargs": (os.getpid(),)}
     executor, packed = loky.ProcessPoolExecutor(jobs, initializer=_start_worker, **start), pickle.dumps(evaluator)
 
