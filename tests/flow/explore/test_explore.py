@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -303,6 +304,28 @@ def test_stored_work_serves_only_what_it_was_done_for(found, data_file, tmp_path
     assert not is_reused(technology="slow")
     monkeypatch.setattr(workers, "source_digest", lambda *_: "another release")
     assert not is_reused()
+
+
+@pytest.mark.parametrize(("before", "forks"), [("", True), ("write(None)", False)])
+def test_workers_write_verilog_whether_or_not_their_parent_has(before, forks):
+    program = f"""
+import sys
+from svmgen.flow.explore.pools import local_pool
+from svmgen.hdl import to_verilog
+from svmgen.spec import Design
+from svmgen.spec.garbage import collect_garbage_seldom
+
+def write(dim):
+    return "endmodule" in to_verilog(Design(dim=dim or 1, bx=2, bf=2, bw=8)), hasattr(sys, "is_parent")
+
+collect_garbage_seldom()
+sys.is_parent = True
+{before}
+with local_pool(3, 2) as pool:
+    print(*pool([write]))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120, check=True)
+    assert done.stdout.strip() == str((True, forks and sys.platform == "linux"))
 
 
 def test_a_worker_with_other_source_is_refused():
