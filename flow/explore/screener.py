@@ -58,7 +58,7 @@ class Screener:
         results = self._workers.map(tasks.screened, arguments, len(candidates) / self.planned)
         self.found |= zip(itertools.chain(*parts), map(Screened._make, itertools.chain(*results)), strict=True)
         useful = [each for each in candidates if self.found[each].expected <= self.useful]
-        tried = self._try(useful if afresh else self._strong(), self._brief)
+        tried = self._try(useful if afresh else self._strong(), briefly=True)
         return {each: self.marked_down(each) for each in [*candidates, *tried]}
 
     def marked_down(self, candidate: Candidate) -> float:
@@ -75,7 +75,7 @@ class Screener:
 
     def survivors(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Those that may be recommended: the frozen ones, and guarded ones that pass the full field trial."""
-        self._try(candidates, self._full)
+        self._try(candidates, briefly=False)
         return [each for each in candidates if not each.design.learns or self._full.get(each, math.inf) <= 1]
 
     def _strong(self) -> list[Candidate]:
@@ -87,12 +87,10 @@ class Screener:
                 strong.append(each)
         return strong
 
-    def _try(self, candidates: Sequence[Candidate], strains: dict[Candidate, float]) -> list[Candidate]:
-        """Put the guarded ones that are not among these strains through that field trial, and return them."""
-        new, briefly = (
-            [each for each in candidates if each.design.guard and each not in strains],
-            strains is self._brief,
-        )
+    def _try(self, candidates: Sequence[Candidate], *, briefly: bool) -> list[Candidate]:
+        """Put the guarded ones that have not had this field trial through it, and return them."""
+        strains = self._brief if briefly else self._full
+        new = [each for each in candidates if each.design.guard and each not in strains]
         parts = batches(new, _TRIED_AT_ONCE[briefly])
         results = self._workers.map(tasks.strained, [(batch, briefly) for batch in parts], 0)
         strains |= zip(itertools.chain(*parts), itertools.chain(*results), strict=True)
