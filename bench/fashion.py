@@ -1,12 +1,11 @@
 """Ten classes of Fashion-MNIST, learned by a folded core in Verilator: fashion.py FOLDER_WITH_THE_IDX_FILES"""
 
-import gzip
 import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from manual import publish, table
+from race_problems import fashion_rows
 
 from svmgen.flow.wording import power_of_two, widths
 from svmgen.hdl import generate
@@ -21,15 +20,6 @@ SCALING = Scaling("minmax")
 HEADER = ("Widths", "Lanes", "γ", "λ", "Training samples", "Clocks", "Mismatches", "Test error")
 
 
-def rows(folder, part):
-    def read(kind, header):
-        return np.frombuffer(
-            gzip.decompress((folder / f"{part}-{kind}-ubyte.gz").read_bytes()), np.uint8, offset=header
-        )
-
-    return read("images-idx3", 16).reshape(-1, 784).astype(float), read("labels-idx1", 8)
-
-
 def best_design(split):
     """The step size with the least error on training rows that are held out."""
     shape = {"dim": 784, "classes": 10, "lanes": 28, "bx": 4, "bf": 10, "bw": 20, "lambda_": 2**-8}
@@ -41,7 +31,7 @@ def best_design(split):
 
 
 def main(folder):
-    data = load_data(rows(folder, "train"), test=rows(folder, "t10k"))
+    data = load_data(fashion_rows(folder, "train"), test=fashion_rows(folder, "t10k"))
     design = best_design(data.split(SCALING))
     with tempfile.TemporaryDirectory() as scratch:
         core = generate(design, scratch)

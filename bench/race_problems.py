@@ -1,5 +1,6 @@
 """The problems of the race: their rows, how those are split and scaled, and their C and γ."""
 
+import gzip
 import os
 from collections.abc import Callable
 from fractions import Fraction
@@ -8,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from fashion import rows as fashion_rows
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file, make_classification
 from sklearn.model_selection import train_test_split
@@ -48,6 +48,14 @@ def table_rows(name, label, **reading):
     table = pd.read_csv(DATA / name, **reading)
     y = table.pop(table.columns[label]).to_numpy()
     return table.to_numpy(float), np.unique(y, return_inverse=True)[1]
+
+
+def fashion_rows(folder, part):
+    def read(kind, header):
+        content = gzip.decompress((folder / f"{part}-{kind}-ubyte.gz").read_bytes())
+        return np.frombuffer(content, np.uint8, offset=header)
+
+    return read("images-idx3", 16).reshape(-1, 784).astype(float), read("labels-idx1", 8)
 
 
 def two_files(training, test):
