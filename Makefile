@@ -9,7 +9,7 @@ BIN := .venv/bin
 READY := .venv/installed
 CORE := $(OUT)/core_d$(DIM)_$(BX)_$(BF)_$(BW)
 GENERATE := $(BIN)/svmgen generate --dim $(DIM) --bx $(BX) --bf $(BF) --bw $(BW) -o "$(CORE)"
-PACKAGES := spec model hdl sim energy flow cli
+PACKAGES := util spec model hdl sim energy flow cli
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
 .PHONY: all paper lifetime field verilog core sim energy lint bytecode test test-all renew docs bench race gpu proofs accuracy kernels validate field-costs gate-costs buses library targets frozen kernel-race fashion fpga riscv help

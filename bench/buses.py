@@ -11,7 +11,6 @@ from svmgen.energy.library.mapping import map_all
 from svmgen.flow import measure_activity
 from svmgen.hdl import generate
 from svmgen.spec import Design
-from svmgen.spec.architectures import timing_of
 
 BASE = Design(dim=8, bx=4, bf=4, bw=7, clock_gate=True)
 ARITHMETIC = {"Ripple": "ripple", "Carry-save": "carry-save"}
@@ -40,7 +39,7 @@ def rows(title, arith, scratch):
         sizes = with_growth(area, areas[0]), with_growth(cost.budget.area_ge, costs[0].budget.area_ge)
         points = (cost.training.at_vdd, cost.prediction.at_vdd, cost.training.meop)
         energies = (f"{point.energy_j * 1e15:,.0f}" for point in points)
-        yield title, name, *sizes, timing_of(design).interval.training, *energies
+        yield title, name, *sizes, design.interface.timing.interval.training, *energies
 
 
 def main():

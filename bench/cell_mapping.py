@@ -14,7 +14,7 @@ from alkaid.codegen.rtl.verilog import comb_logic_gen
 from alkaid.trace.passes import add_surrogate, dead_code_elimin, fuse_ternary_adders
 from spice_cases import TECH
 
-from svmgen.spec import tools
+from svmgen.util import tools
 
 PARTS = sorted(Path(alkaid.__file__).parent.glob("codegen/rtl/verilog/source/*.v"))
 

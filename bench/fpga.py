@@ -15,8 +15,8 @@ from joblib import Parallel, delayed
 from manual import publish, table, version
 
 from svmgen.hdl import generate
-from svmgen.spec import Design, KernelFrontEnd, SvmgenError, ToolError, tools
-from svmgen.spec.architectures import interface_of, timing_of
+from svmgen.spec import Design, KernelFrontEnd, SvmgenError, ToolError
+from svmgen.util import tools
 
 SEEDS = (1, 2, 3)
 
@@ -112,7 +112,7 @@ def _cells(path, top):
 def wrapper(design):
     """The core has more ports than the chip has pins. A register for each bit keeps all its logic alive."""
     used, connections = Counter(), []
-    for port in interface_of(design).ports:
+    for port in design.interface.ports:
         if port.name != "clk":
             chain = "given" if port.is_input else "results"
             connections.append(f".{port.name}({chain}[{used[chain]} +: {port.width}])")
@@ -171,7 +171,7 @@ def ice40():
     rows = []
     for design, found in measured(FOLDED, ICE40):
         figures = (found[key] for key in ("luts", "flip_flops", "dsps", "rams", "cells", "median", "worst", "reported"))
-        rows.append((title(design), design.arith, design.pipeline, timing_of(design).interval.training, *figures))
+        rows.append((title(design), design.arith, design.pipeline, design.interface.timing.interval.training, *figures))
         print(*rows[-1], file=sys.stderr)
     publish("fpga", "make fpga", table(header, rows, 2), tools=map(version, ("Yosys", "nextpnr-ice40")))
 
@@ -183,7 +183,7 @@ def ecp5():
         luts = found["luts"] + 2 * found["carries"]  # a carry cell takes up two
         figures = (found[key] for key in ("flip_flops", "dsps", "median", "worst"))
         rows.append(
-            (title(design), design.arith, design.pipeline, timing_of(design).latency.prediction, luts, *figures)
+            (title(design), design.arith, design.pipeline, design.interface.timing.latency.prediction, luts, *figures)
         )
         print(*rows[-1], file=sys.stderr)
     publish("fpga-ecp5", "make fpga", table(header, rows, 2), tools=map(version, ("Yosys", ECP5.nextpnr[0])))

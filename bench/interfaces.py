@@ -33,7 +33,8 @@ from svmgen.model.data import load_data
 from svmgen.model.kernel import CompactSVC
 from svmgen.model.spsvm import SPSVC
 from svmgen.model.trained import TrainedModel
-from svmgen.spec import Design, tools
+from svmgen.spec import Design
+from svmgen.util import tools
 
 CALLS_HEADER = ("Call", "Peer", "Small (ms)", "Over the peer's", "Large (ms)", "Over the peer's")
 COMMANDS_HEADER = ("Command", "Small (s)", "Over `import numpy`", "Large (s)", "Over the small one")

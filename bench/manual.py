@@ -9,7 +9,7 @@ import re
 import sys
 from pathlib import Path
 
-from svmgen.spec.tools import run
+from svmgen.util.tools import run
 
 DOCS = Path(__file__).parents[1] / "docs"
 PLACE = re.compile(r"^<!-- begin (?P<name>[\w-]+) -->\n(?P<text>.*?)^<!-- end (?P=name) -->$", re.M | re.S)

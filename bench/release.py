@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 RELEASE = "9acea65"
-PACKAGES = ("spec", "model", "hdl", "sim", "energy", "flow", "cli")
+PACKAGES = ("util", "spec", "model", "hdl", "sim", "energy", "flow", "cli")
 
 
 def unpack_release(folder):

@@ -16,7 +16,8 @@ from svmgen.model.data import Column, Scaling
 from svmgen.model.golden import FixedPointSVM, quantise_features, real_weights
 from svmgen.model.golden.constants import Constants
 from svmgen.model.trained import TrainedModel
-from svmgen.spec import Design, SvmgenError, ToolError, tools
+from svmgen.spec import Design, SvmgenError, ToolError
+from svmgen.util import tools
 
 SOURCES = Path(__file__).with_name("riscv_system")
 GCC = "riscv64-unknown-elf-gcc"

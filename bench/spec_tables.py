@@ -3,7 +3,6 @@
 from manual import fill, table
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import interface_of
 from svmgen.spec.registers import OFFSETS, address_bits, registers
 
 # The manual gives widths as formulas. Each port's is the one that holds at all of these sizes.
@@ -65,7 +64,7 @@ def port_table(sizes, make):
             width_formula(port.name, designs),
             port.meaning.replace(str(binary.dim), "D") + only_with(port.name),
         )
-        for bundle in interface_of(binary).bundles.values()
+        for bundle in binary.interface.bundles.values()
         for port in bundle
     ]
     return table(["Port", "Direction", "Bits", "Meaning"], rows, 4)
@@ -75,7 +74,7 @@ def bus_port_table(*buses):
     """A standard bus needs no meanings, so each bundle gets one row. Each argument holds designs on one bus."""
     rows = []
     for designs in buses:
-        for name, ports in interface_of(designs[0]).bundles.items():
+        for name, ports in designs[0].interface.bundles.items():
             sides = [[port for port in ports if port.is_input is side] for side in (True, False)]
             title = f"`{name}_`" if ports[0].name.startswith(name) else "none, on APB"
             rows += [(title, *(listed(name, side, designs) for side in sides))] * (name != "interrupt")

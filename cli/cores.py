@@ -10,7 +10,7 @@ from svmgen.spec import Design, InputError
 from svmgen.spec.design import check_gamma, check_lambda
 from svmgen.spec.folder import companion_names, folder_record
 from svmgen.spec.options import core_options
-from svmgen.spec.outputs import claim
+from svmgen.util.outputs import claim
 
 from . import options
 from .reading import Reading

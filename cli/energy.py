@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.architectures import architecture_of
 from svmgen.spec.folder import check_same_verilog
-from svmgen.spec.outputs import claim
+from svmgen.util.outputs import claim
 
 from . import options
 from .reading import Reading
@@ -116,7 +115,7 @@ def _estimates(
         except NoCountError as error:
             if not mapping:
                 raise
-            by_design = architecture_of(folder.design).techniques.operators
+            by_design = folder.design.techniques.operators
             reason = f"{folder.verilog} has behavioural arithmetic." if by_design else error
             log.warning("%s It gets the library's figures alone.", reason)
     return estimates

@@ -53,7 +53,7 @@ def _as_process(program: str) -> int:
         try:
             for number in handled:
                 signal.signal(number, interrupt)
-            import_module("svmgen.spec.garbage").collect_garbage_seldom()
+            import_module("svmgen.util.garbage").collect_garbage_seldom()
             status = _run(program, sys.argv[1:])
         finally:
             for number in handled:  # Python's own shutdown would print a traceback

@@ -15,7 +15,7 @@ from typer import Argument, Option
 
 from svmgen.spec import InputError
 from svmgen.spec.design import check_seed
-from svmgen.spec.files import check_output, write_output
+from svmgen.util.files import check_output, write_output
 
 from .options import Seed, with_groups
 from .running import new_app, run

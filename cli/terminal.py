@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from svmgen.spec.files import json_text
+from svmgen.util.files import json_text
 
 
 def _console() -> Console:

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.architectures import architecture_of, timing_of
-from svmgen.spec.display import Displayed
-from svmgen.spec.files import PathLike
-from svmgen.spec.notices import warn
 from svmgen.spec.roles import ROLES
+from svmgen.util.display import Displayed
+from svmgen.util.errors import warn
+from svmgen.util.files import PathLike
 
 from .netlist.counts import NetlistStatistics, count_netlist
 from .technology.file import Technology, as_technology, cell_tables, has_cell_tables
@@ -102,10 +101,10 @@ class _TrainingSample:
     """A training sample's energy. Adders switch on the clocks that give them new operands, and leak on all."""
 
     def __init__(self, folder: DesignFolder, netlist: NetlistStatistics, technology: Technology) -> None:
-        timing = timing_of(folder.design)
+        timing = folder.design.interface.timing
         self._netlist, self._technology = netlist, technology
         self.clocks, self.working = timing.interval.training, timing.working
-        self._measuring, self._overlaps = timing.measuring, architecture_of(folder.design).overlaps
+        self._measuring, self._overlaps = timing.measuring, folder.design.overlaps
         self._sample_memory = "sample_memory" if folder.design.kernel else "features_memory"
         # A folded front end works on other clocks than the learner behind it.
         ahead = sum(each.n_fa + each.n_ha / 2 for each in netlist.blocks if each.name == ROLES["distances"].title)

@@ -11,9 +11,9 @@ from svmgen.model.trained import MODEL_FILE, model_json
 from svmgen.sim import Verification, verify
 from svmgen.sim.regression import RESULT_FILES
 from svmgen.spec import DesignFolder
-from svmgen.spec.files import PathLike
 from svmgen.spec.folder import MANIFEST, RESULTS, VERIFY_FOLDER, check_same_verilog, save_design
-from svmgen.spec.outputs import claim
+from svmgen.util.files import PathLike
+from svmgen.util.outputs import claim
 
 from .activity.budget import Budget, Duty
 from .activity.measure import ActivityEstimate, activity_if_possible

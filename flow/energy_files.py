@@ -8,9 +8,9 @@ from pathlib import Path
 
 from svmgen.energy import ActivityPoint, EnergyEstimate, OperatingPoint
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.files import PathLike
 from svmgen.spec.folder import check_same_verilog
-from svmgen.spec.outputs import save_results
+from svmgen.util.files import PathLike
+from svmgen.util.outputs import save_results
 
 from .activity.measure import ActivityEstimate
 from .plots import energy_plot

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from svmgen.sim import Verification
-from svmgen.spec.parameters import parameters
+from svmgen.spec.folder import parameters
 
 from .activity.budget import budget_record
 from .adapt.outcome import AdaptResult

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 
 from svmgen.energy import EnergyEstimate
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of, interface_of
 
 _PREFIXES = dict(zip(range(-6, 4), ("a", "f", "p", "n", "µ", "m", "", "k", "M", "G"), strict=True))
 
@@ -49,13 +48,12 @@ def widths(design: Design) -> str:
 
 def hardware_options(design: Design) -> str:
     """The options that set a design apart from the paper's datapath, or nothing."""
-    core, interface = architecture_of(design), interface_of(design)
     options = {
-        f"a kernel of {design.learner_dim:,} vector{'s' * (design.learner_dim > 1)}": design.kernel,
-        core.option_text: True,
-        interface.option_text: True,
-        "behavioural arithmetic": core.techniques.operators,
-        "carry-save arithmetic": core.techniques.compressor_tree,
+        **{part.option_text: True for part in design.front_ends},
+        design.learner.option_text: True,
+        design.interface.option_text: True,
+        "behavioural arithmetic": design.techniques.operators,
+        "carry-save arithmetic": design.techniques.compressor_tree,
         "rounding to nearest": design.rounding == "nearest",
         "stochastic rounding": design.rounding == "stochastic",
         "asynchronous reset": design.reset == "async",
@@ -73,7 +71,7 @@ def hardware_options(design: Design) -> str:
 
 
 def no_count(design: Design) -> str:
-    subject = "Behavioural arithmetic" if architecture_of(design).techniques.operators else "This core"
+    subject = "Behavioural arithmetic" if design.techniques.operators else "This core"
     return (
         f"{subject} has no adders to count, so there is no energy figure. "
         "Cost it through a cell library, with `svmgen energy DIR --liberty FILE`."

@@ -7,14 +7,12 @@ from amaranth.back import rtlil
 from amaranth.hdl import ClockDomain
 
 from svmgen.spec import Design, DesignFolder
-from svmgen.spec.architectures import architecture_of, interface_of
-from svmgen.spec.caveats import loses_steps
-from svmgen.spec.files import PathLike
 from svmgen.spec.folder import save_design
-from svmgen.spec.garbage import garbage_collection_paused
-from svmgen.spec.notices import warn
-from svmgen.spec.templates import templates_of
-from svmgen.spec.yosys import OUTPUT, run_yosys
+from svmgen.util.display import templates_of
+from svmgen.util.errors import warn
+from svmgen.util.files import PathLike
+from svmgen.util.garbage import garbage_collection_paused
+from svmgen.util.yosys import OUTPUT, run_yosys
 
 from .build.backends import VerilogScope
 from .build.block import Block, Templated
@@ -35,10 +33,10 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
 
     `legend` adds lines to the header, such as the name of each feature. Any text is safe there.
     """
-    if loses_steps(design):
+    if design.loses_steps:
         warn("Each step is below half a unit and rounds away, so this core cannot learn: raise --bw or --gamma.")
     modules = module_texts(design.name, checked_census(design, style_of(design)), style_of(design))
-    if interface_of(design).has_registers:
+    if design.interface.has_registers:
         [top] = (block for block in modules if block.is_top)
         modules[top] = with_interface_attributes(modules[top], design)
     return wrapped(
@@ -46,8 +44,7 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
         .get_template("core.v.jinja")
         .render(
             design=design,
-            core=architecture_of(design),
-            interface=interface_of(design),
+            interface=design.interface,
             legend=[(inert(key), inert(text)) for key, text in legend.items()],
             modules=[(block.summary, modules[block]) for block in sorted(modules, key=lambda block: block.suffix)],
         )

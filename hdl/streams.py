@@ -7,7 +7,6 @@ from amaranth.lib import data, stream
 from amaranth.lib.fifo import SyncFIFO
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import interface_of
 from svmgen.spec.ports import Port
 
 
@@ -25,7 +24,7 @@ class Streams:
     """`samples` and `results`, or None for each in a core that passes them through registers."""
 
     def __init__(self, design: Design) -> None:
-        interface = interface_of(design)
+        interface = design.interface
         bundles, self._latency = interface.bundles, max(interface.timing.latency)
         self.samples: Any = None
         self.results: Any = None

@@ -6,18 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from svmgen.spec import Design, InputError
-from svmgen.spec.architectures import (
-    Architecture,
-    Folded,
-    FoldedKernel,
-    Frozen,
-    FrozenKernel,
-    Parallel,
-    ParallelKernel,
-    architecture_of,
-    interface_of,
-)
 from svmgen.spec.interfaces import ApbPorts, AxiLitePorts, AxiPorts, Interface
+from svmgen.spec.learners import Folded, Frozen, Learner, Parallel
 
 from .arith.cells import FULL_ADDER, HALF_ADDER
 from .build.block import Block
@@ -39,13 +29,11 @@ MAX_PORT_BITS = 65_536  # Amaranth's widest wire
 MAX_SIDE_BITS = MAX_PORT_BITS - 3  # it numbers a module's inputs, with the clock and two constants, in the same range
 MAX_ADDER_CELLS = 1_000_000
 
-_CORES: dict[type[Architecture], type[Core]] = {
-    Parallel: ParallelCore,
-    Folded: FoldedCore,
-    Frozen: FrozenCore,
-    ParallelKernel: ParallelKernelCore,
-    FoldedKernel: FoldedKernelCore,
-    FrozenKernel: FrozenKernelCore,
+_CORES: dict[type[Learner], type[Core]] = {Parallel: ParallelCore, Folded: FoldedCore, Frozen: FrozenCore}
+_KERNEL_CORES: dict[type[Learner], type[Core]] = {
+    Parallel: ParallelKernelCore,
+    Folded: FoldedKernelCore,
+    Frozen: FrozenKernelCore,
 }
 _ADAPTERS: dict[type[Interface], Callable[[Core], Block]] = {
     AxiPorts: AxiCore,
@@ -55,7 +43,7 @@ _ADAPTERS: dict[type[Interface], Callable[[Core], Block]] = {
 
 
 def style_of(design: Design) -> Style:
-    operators = architecture_of(design).techniques.operators
+    operators = design.techniques.operators
     return Style(operators, asynchronous=design.reset == "async", inverts_reset=design.reset == "sync-low")
 
 
@@ -65,8 +53,8 @@ def top_block(design: Design) -> Block:
 
 def _blocks(design: Design) -> tuple[Block, Core]:
     """The top module, and the core in it. Without a bus they are one."""
-    adapter = _ADAPTERS.get(type(interface_of(design)))
-    core = _CORES[type(architecture_of(design))](design, inside_bus=adapter is not None)
+    adapter = _ADAPTERS.get(type(design.interface))
+    core = (_KERNEL_CORES if design.kernel else _CORES)[type(design.learner)](design, inside_bus=adapter is not None)
     return adapter(core) if adapter else core, core
 
 
@@ -96,5 +84,5 @@ def has_clock_gates(design: Design) -> bool:
 
 def _check(design: Design, what: str, size: int, limit: int) -> None:
     if size > limit:
-        advice = architecture_of(design).size_advice
+        advice = design.size_advice
         raise InputError(f"The design is too large ({advice}): {what.format(size)}, and the limit is {limit:,}.")

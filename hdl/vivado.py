@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import interface_of
 
 
 class _Bus(NamedTuple):
@@ -34,7 +33,7 @@ def with_interface_attributes(top_module: str, design: Design) -> str:
 
 def _describe_ports(design: Design) -> dict[str, tuple[str, str]]:
     """Each port's place in an interface, and the parameters of the interface whose first port it is."""
-    names, described, buses = [port.name for port in interface_of(design).ports], {}, []
+    names, described, buses = [port.name for port in design.interface.ports], {}, []
     for bus_name, bus in _BUSES.items():
         members = [found for name in names if (found := re.fullmatch(bus.ports, name))]
         buses += [bus_name] * bool(members)

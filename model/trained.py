@@ -11,9 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from svmgen.spec import Design, InputError
-from svmgen.spec.design import check_seed, whole_number
-from svmgen.spec.files import PathLike, check_format, json_text, read_json
-from svmgen.spec.parameters import from_parameters, newest_version, stored_parameters, stored_version
+from svmgen.spec.design import check_seed
+from svmgen.spec.folder import from_parameters, stored_parameters
+from svmgen.spec.migrations import MODEL_FORMAT
+from svmgen.util.errors import whole_number
+from svmgen.util.files import PathLike, json_text
 
 from .data import Column, Dataset, Scaler, Scaling
 from .data.dataset import Labels
@@ -32,7 +34,6 @@ if TYPE_CHECKING:
 __all__ = ["TrainedModel"]
 
 MODEL_FILE = "model.json"
-_FORMAT = "svmgen-model"
 _READ_OPTIONS = ("label", "drop", "positive", "header", "decimal", "case", "group", "ordered", "keep", "shuffle")
 
 
@@ -93,13 +94,10 @@ class TrainedModel:
     def load(cls, directory: PathLike) -> "TrainedModel":
         """Read model.json, given its path or the folder that `design` wrote."""
         path = Path(directory) if Path(directory).is_file() else Path(directory, MODEL_FILE)
-        document = check_format(path, read_json(path), _FORMAT, newest_version(), ())
-        if document["version"] == 1:
-            design = from_parameters(path, document)
-        elif isinstance(document.get("design"), dict):
-            design = from_parameters(path, document["design"], with_options=True)
-        else:
+        document = MODEL_FORMAT.read(path)
+        if not isinstance(document.get("design"), dict):
             raise InputError(f'{path} lacks "design".')
+        design = from_parameters(path, document["design"])
         try:
             return _from_document(design, document)
         except KeyError as error:
@@ -169,13 +167,10 @@ def unread_columns(model: TrainedModel) -> list[Column]:
 def model_json(model: TrainedModel) -> str:
     scaler = model.scaler
     plain = ("samples", "seed", "classes", "file_columns", "label_position", "read_options")
-    design, version = stored_parameters(model.design), stored_version(model.design)
-    # The file has its design's version. From version 2 the design is nested, because both have "classes".
-    head = {"version": version, **({"design": design} if version > 1 else design)}
     return json_text(
         {
-            "format": _FORMAT,
-            **head,
+            **MODEL_FORMAT.header,
+            "design": stored_parameters(model.design),
             **{key: getattr(model, key) for key in plain},
             **({} if model.split_by == "rows" else {"split_by": model.split_by}),
             "columns": [asdict(column) for column in model.columns],

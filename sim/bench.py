@@ -9,7 +9,6 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import First, Timer
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import timing_of
 
 from .codecs.base import PortValues, bits, number
 from .counting import CountingReference
@@ -33,7 +32,7 @@ class CoreBench(ABC):
     survives_mismatch = True  # the next scenario can still be run
 
     def __init__(self, dut: Any, design: Design, seed: int) -> None:
-        self.design, self.timing, self.now = design, timing_of(design), 0
+        self.design, self.timing, self.now = design, design.interface.timing, 0
         self.dice, self.reference = Dice(design, seed), CountingReference(design)
         self.predictions: list[int] = []
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from svmgen.model.golden.front_end import learner_features
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of, interface_of
 
 from .stimulus import signed_range
 from .transactions import IDLE, RESET, Cycle, Place, Sample, Script, Write
@@ -22,7 +21,7 @@ def arithmetic_corners(design: Design) -> Script:
         yield from _scores(design, row)
     if design.classes > 2:
         yield RESET
-        yield from winners(design, not interface_of(design).has_registers)  # a bus drops such a sample
+        yield from winners(design, not design.interface.has_registers)  # a bus drops such a sample
     yield from extreme_operands(design)
     yield from _weight_limits(design)
     if design.feature_bits:
@@ -131,7 +130,7 @@ def extreme_operands(design: Design) -> Script:
 
 def lane_places(design: Design) -> list[Place]:
     """A weight of each lane that has a feature and, of a memory, also the last."""
-    core, kept = architecture_of(design), sorted(read_features(design))
+    core, kept = design.learner, sorted(read_features(design))
     if not core.has_memories:
         return list(itertools.product(range(design.classifiers), kept))
     firsts = {index % core.multipliers: index for index in reversed(kept)}

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import Folded, FoldedKernel, Frozen, FrozenKernel, Parallel, ParallelKernel, interface_of
 from svmgen.spec.interfaces import ApbPorts, AxiLitePorts, AxiPorts
+from svmgen.spec.learners import Folded, Frozen, Parallel
 
 from .codecs.axi import AxiCodec
 from .codecs.base import Codec
@@ -55,23 +55,18 @@ _KINDS: dict[type, CoreKind] = {
     Frozen: CoreKind(DirectCodec, "frozen.bench:FrozenBench", frozen_corners, _PREDICTING, FROZEN_POINTS),
     Folded: CoreKind(HandshakeCodec, "folded.bench:FoldedBench", learning_corners, _LEARNING, FOLDED_POINTS),
 }
-_KINDS |= {
-    ParallelKernel: _KINDS[Parallel]._replace(corners=parallel_kernel_corners),
-    FoldedKernel: _KINDS[Folded]._replace(corners=kernel_corners),
-    FrozenKernel: _KINDS[Frozen]._replace(corners=frozen_kernel_corners),
-}
+_KERNEL_CORNERS = {Parallel: parallel_kernel_corners, Folded: kernel_corners, Frozen: frozen_kernel_corners}
 _BUSES: dict[type, tuple[type[Codec], str, Sequence[str]]] = {
     AxiPorts: (AxiCodec, "axi.bench:AxiBench", AXI_POINTS),
     ApbPorts: (ApbCodec, "register_buses.bench:ApbBench", APB_POINTS),
     AxiLitePorts: (AxiLiteCodec, "register_buses.bench:AxiLiteBench", AXI_LITE_POINTS),
 }
-_RELEASED_BUSES = _BUSES | {AxiPorts: (AxiCodec, "axi.bench:ReleasedAxiBench", AXI_POINTS)}
 
 
-def kind_of(design: Design, released: bool = False) -> CoreKind:
-    """`released` is for Verilog that was stored in style 1."""
-    interface = interface_of(design)
-    core, bus = _KINDS[type(interface.core)], (_RELEASED_BUSES if released else _BUSES).get(type(interface))
+def kind_of(design: Design) -> CoreKind:
+    core, bus = _KINDS[type(design.learner)], _BUSES.get(type(design.interface))
+    if design.kernel:
+        core = core._replace(corners=_KERNEL_CORNERS[type(design.learner)])
     if bus is None:
         return core
     codec, bench, points = bus

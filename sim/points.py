@@ -1,7 +1,6 @@
 """The named coverage points, and those of each kind of core."""
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of
 
 _ARITHMETIC = {
     "most_negative_operands": "Every feature and every feature's weight is at its most negative value.",
@@ -170,7 +169,7 @@ def points_of_other_options(design: Design) -> set[str]:
         (design.learns, ["packet_bad_label", "header_bad_label", "request_while_result_waits"]),
         (design.clock_gate, [*_CLOCK_GATES]),
         (design.pipeline > 0, [*_STAGES]),
-        (architecture_of(design).overlaps, [*_OVERLAP]),
+        (design.overlaps, [*_OVERLAP]),
         (design.kernel is not None, [*_KERNEL]),
         (design.centre_map is not None, ["centre_moved", "centres_restored"]),
         (design.restore, ["centres_restored"]),

@@ -12,16 +12,16 @@ from svmgen.model.data import Dataset, Scaling
 from svmgen.model.data.scaling import Method
 from svmgen.model.golden import quantise_features, sample_order
 from svmgen.model.golden.schedule import MAX_SAMPLES
-from svmgen.spec import Design, DesignFolder, tools
-from svmgen.spec.architectures import interface_of
-from svmgen.spec.design import whole_number
-from svmgen.spec.files import PathLike
-from svmgen.spec.folder import VERIFY_FOLDER, check_same_verilog, verilog_style
-from svmgen.spec.outputs import claim, lock, save_results
-from svmgen.spec.packets import Packets
+from svmgen.spec import Design, DesignFolder
+from svmgen.spec.folder import VERIFY_FOLDER, check_same_verilog
+from svmgen.spec.registers import Packets
+from svmgen.util import tools
+from svmgen.util.errors import whole_number
+from svmgen.util.files import PathLike
+from svmgen.util.outputs import claim, lock, save_results
 
 from .coverage import points, unreachable
-from .points import BURST_POINTS
+from .outdated import refuse_if_outdated
 from .results import JUNIT_FILE, Verification, junit_xml
 from .rows import rows_for
 from .runner.build import BUILD_LOG, build, gather_sources
@@ -65,7 +65,7 @@ def verify(
         waves: Write a VCD file, and stop at the first mismatch.
     """
     folder = DesignFolder.open(directory)
-    design, released = folder.design, verilog_style(folder) == 1
+    design = folder.design
     whole_number("random_cycles", random_cycles, 0, MAX_SAMPLES)
     sources, units = gather_sources(folder, waves)
     tool = choose_simulator(simulator)
@@ -92,7 +92,7 @@ def verify(
         save_results(output, {}, remove=[JUNIT_FILE])  # a run that breaks must not leave an old pass behind
         program, compiled = build(folder, tool, sources, output)
         log.info("Simulating %s", folder.verilog)
-        job = Job(design, units, workload, seed, random_cycles, waves, sources.clock_gates, released)
+        job = Job(design, units, workload, seed, random_cycles, waves, sources.clock_gates)
         outcome = simulate(folder, tool, program, sources, job, output)
 
     def error(scenario: str) -> float | None:
@@ -102,7 +102,7 @@ def verify(
         return float(np.mean(predictions[-len(split.y_test) :] != np.maximum(split.y_test, 0)))
 
     out_of_reach = unreachable(design)
-    required = [name for name in points(design) if name not in out_of_reach and not (released and name in BURST_POINTS)]
+    required = [name for name in points(design) if name not in out_of_reach]
     result = Verification(
         folder=folder,
         simulator=f"{tool.name} {tool.version}",
@@ -123,12 +123,14 @@ def verify(
     )
     check_same_verilog(folder, DesignFolder.open(folder))
     save_results(output, {JUNIT_FILE: junit_xml(result)})
+    if not result.passed:
+        refuse_if_outdated(folder, "it does not pass today's checks")
     return result
 
 
 def _affordable_samples(design: Design) -> int | None:
     """How many samples take a few minutes, for a core that needs many clocks for each."""
-    interface, packets = interface_of(design), Packets(design)
+    interface, packets = design.interface, Packets(design)
     per_beat = 3 if interface.has_packets else 8  # a register takes a whole transfer for each
     awake = per_beat * (packets.sample_beats + packets.result_beats) if interface.has_registers else design.words
     effort = _DEFAULT_EFFORT // (4 if design.kernel else 1)  # a front end makes each clock slower to simulate

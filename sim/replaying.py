@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from svmgen.model.golden.recording import Recording
 from svmgen.spec import DesignFolder
-from svmgen.spec.files import PathLike
-from svmgen.spec.folder import check_same_verilog, verilog_style
-from svmgen.spec.outputs import claim, lock, save_results
+from svmgen.spec.folder import check_same_verilog
+from svmgen.util.files import PathLike
+from svmgen.util.outputs import claim, lock, save_results
 
+from .outdated import refuse_if_outdated
 from .results import JUNIT_FILE, Verification, junit_xml
 from .runner.build import BUILD_LOG, build, gather_sources
 from .runner.job import REPLAY_SCENARIO, Job
@@ -53,8 +54,8 @@ def simulate_recording(
     folder, output = DesignFolder.open(directory), Path(output)
     sources, _ = gather_sources(folder, waves=False)
     tool = choose_simulator(simulator)
-    workload, released = ReplayWorkload(recording, np.asarray(weights)), verilog_style(folder) == 1
-    job = Job(folder.design, [], workload, _SEED, 0, stop_at_failure=True, released=released)
+    workload = ReplayWorkload(recording, np.asarray(weights))
+    job = Job(folder.design, [], workload, _SEED, 0, stop_at_failure=True)
     with lock(folder.path), claim(output, REPLAY_FILES):
         save_results(output, {}, remove=[JUNIT_FILE])  # a run that breaks must not leave an old pass behind
         program, compiled = build(folder, tool, sources, output)
@@ -81,6 +82,7 @@ def simulate_recording(
     check_same_verilog(folder, DesignFolder.open(folder))
     save_results(output, {JUNIT_FILE: junit_xml(result)})
     if not result.passed:
+        refuse_if_outdated(folder, "it does not pass today's checks")
         return result, None
     y_hat = np.array(outcome.predictions[REPLAY_SCENARIO], np.int64)
     return result, y_hat if folder.design.classes > 2 else 2 * y_hat - 1

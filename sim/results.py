@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from svmgen.spec import DesignFolder
-from svmgen.spec.display import Displayed
+from svmgen.util.display import Displayed
 
 CLOCK_NS = 10
 JUNIT_FILE = "results.xml"

@@ -3,8 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
-from svmgen.spec.architectures import timing_of
-
 from .codecs.plain import PlainCodec
 from .counting import CountingReference
 from .reference import Result
@@ -20,7 +18,7 @@ class Scoreboard(ABC):
 
     def __init__(self, reference: CountingReference) -> None:
         self.reference, self.design, self.hits = reference, reference.design, reference.hits
-        self.codec, self.timing = self.codec_type(self.design), timing_of(self.design)
+        self.codec, self.timing = self.codec_type(self.design), self.design.interface.timing
         self.reset()
 
     def reset(self) -> None:

@@ -1,7 +1,8 @@
 """What a design is: its parameters, its number formats and the folder that stores it."""
 
+from svmgen.util.errors import InputError, SvmgenError, TargetError, ToolError
+
 from .design import Design
-from .errors import InputError, SvmgenError, TargetError, ToolError
 from .folder import DesignFolder
 from .kernel import KernelFrontEnd
 

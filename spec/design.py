@@ -1,20 +1,19 @@
-"""The parameters of a core, and the number formats that follow from them."""
+"""A design: a core's checked parameters, and its chain of front ends, a learner and an interface."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
+from typing import Any
 
-from .architectures import architecture_of, interface_of
-from .centres import CentreMap
-from .checks import one_of as one_of
-from .checks import whole_number as whole_number
-from .errors import InputError
-from .kernel import KernelFrontEnd, checked_front_end
+from svmgen.util.errors import InputError, one_of, whole_number
+
+from .interfaces import BUSES, DirectPorts, HandshakePorts, Interface
+from .learners import Learner, learner_of
 from .names import check_name
-from .options import NO_BUS, CoreOptions, declared_options, option
-from .registers import MAX_COUNTER_BITS
+from .options import MAX_COUNTER_BITS, NO_BUS, declared_options
+from .parameters import FRONT_ENDS, Parameters
+from .techniques import Techniques
 
 MAX_DIM = 4096
 MAX_BX = 32
@@ -31,7 +30,7 @@ DEFAULT_BUS_WIDTH = 32
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design(CoreOptions):
+class Design(Parameters):
     """One SVM-SGD core. The same object sets up the golden model and the hardware.
 
     Attributes:
@@ -54,20 +53,6 @@ class Design(CoreOptions):
     The other attributes are the options of `CoreOptions`. A frozen core is built from `reset_weights`.
     """
 
-    dim: int
-    bx: int
-    bf: int
-    bw: int
-    gamma: float = 2**-5
-    lambda_: float = 1.0
-    int_bits: int = 0
-    name: str = "svm_sgd"
-    classes: int = option(2, since=2)
-    reset_weights: tuple[int, ...] | None = option(None, since=2)
-    feature_bits: tuple[int, ...] | None = option(None, since=2)
-    class_weights: tuple[int, ...] | None = option(None, since=3)
-    kernel: KernelFrontEnd | None = option(None, since=3)
-
     def __post_init__(self) -> None:
         # Stored as plain int and float: NumPy integers would overflow in the shifts below.
         for field, highest in (("dim", MAX_DIM), ("bx", MAX_BX), ("bf", MAX_BF), ("bw", MAX_BW)):
@@ -77,13 +62,10 @@ class Design(CoreOptions):
         object.__setattr__(self, "gamma", check_gamma(self.gamma))
         object.__setattr__(self, "lambda_", check_lambda(self.lambda_))
         object.__setattr__(self, "classes", whole_number("classes", self.classes, 2, MAX_CLASSES))
-        if self.kernel is not None:
-            object.__setattr__(self, "kernel", checked_front_end(self.kernel, self.dim, self.bx))
-            if self.feature_bits is not None:
-                raise InputError("A kernel core reads all bits of all features, so it cannot have feature_bits.")
         if self.lanes is not None:
             lanes = whole_number("lanes", self.lanes, 1, self.dim, ", the number of features")
             object.__setattr__(self, "lanes", lanes)
+        self._check_front_ends()
         for each, declared in declared_options(self).items():
             if declared.choices and (value := getattr(self, each.name)) is not each.default:
                 one_of(each.name, value, declared.choices)
@@ -103,7 +85,7 @@ class Design(CoreOptions):
         self._check_frozen()
         self._check_guard()
         self._check_feature_bits()
-        check_name(self.name, {port.name for port in interface_of(self).ports})
+        check_name(self.name, {port.name for port in self.interface.ports})
 
     def __repr__(self) -> str:
         """The sizes, and then only those options that are not at their defaults."""
@@ -112,12 +94,21 @@ class Design(CoreOptions):
         shown += [each for each in options if getattr(self, each.name) != each.default]
         return f"Design({', '.join(f'{each.name}={getattr(self, each.name)!r}' for each in shown)})"
 
+    def _check_front_ends(self) -> None:
+        for name, kind in FRONT_ENDS.items():
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, kind.given(given))
+        for part, takes in zip(self.front_ends, self.shapes, strict=False):
+            part.check(takes)
+            if self.feature_bits is not None:
+                raise InputError(f"A {part.noun} core reads all bits of all features, so it cannot have feature_bits.")
+
     def _checked_bus_width(self) -> int | None:
         if self.bus is None:
             if self.bus_width is not None:
                 raise InputError("A bus width needs a bus: add --bus axi, or leave the width out.")
             return None
-        if not interface_of(self).has_packets:
+        if not self.interface.has_packets:
             if self.bus_width is not None:
                 raise InputError(f"--bus {self.bus} has 32-bit registers and no streams: leave out --bus-width.")
             return None
@@ -135,7 +126,7 @@ class Design(CoreOptions):
 
     def _check_pipeline(self) -> None:
         object.__setattr__(self, "pipeline", whole_number("pipeline", self.pipeline, 0, MAX_PIPELINE))
-        if self.pipeline and not architecture_of(self).can_pipeline:
+        if self.pipeline and not (self.learner.can_pipeline or self.front_ends):
             raise InputError(
                 "A parallel core that learns cannot be pipelined, because each sample needs the weights that the one "
                 "before it left, one clock later: add --lanes or --frozen, or leave out --pipeline."
@@ -197,152 +188,53 @@ class Design(CoreOptions):
         return tuple(whole_number("A reset weight", value, -half, half - 1) for value in values)
 
     @property
-    def learns(self) -> bool:
-        """Whether the core has weights that can be trained, written and read."""
-        return architecture_of(self).learns
+    def learner(self) -> Learner:
+        """The part that holds the weights."""
+        return learner_of(self)
 
     @property
-    def learner_dim(self) -> int:
-        """How many features the weights multiply. `dim` counts those at the ports."""
-        return self.kernel.vectors if self.kernel else self.dim
+    def interface(self) -> Interface:
+        """The ports of the top module."""
+        return BUSES[self.bus](self) if self.bus else self.plain_ports
 
     @property
-    def learner_bx(self) -> int:
-        """The bits of a feature that a weight multiplies. `bx` is the width of one at the ports."""
-        return self.kernel.table_bits if self.kernel else self.bx
+    def plain_ports(self) -> Interface:
+        """The ports of the core itself, inside any bus."""
+        return (HandshakePorts if self.learner.needs_handshakes else DirectPorts)(self)
 
     @property
-    def learner(self) -> "Design":
-        """The linear core behind the front end, on plain ports and not folded. Without a kernel it is the design."""
-        if not self.kernel:
+    def techniques(self) -> Techniques:
+        """How its datapath is built."""
+        return self.learner.techniques
+
+    @property
+    def linear(self) -> "Design":
+        """The core that is built behind the front ends, on plain ports. Without any it is the design."""
+        if not self.front_ends:
             return self
-        return replace(self, dim=self.learner_dim, bx=self.learner_bx, kernel=None, lanes=None, pipeline=0, **NO_BUS)
+        (dim, bx, lanes), stages = self.shapes[-1], self.pipeline * self.learner.can_pipeline
+        bare: dict[str, Any] = NO_BUS | dict.fromkeys(FRONT_ENDS)
+        return replace(self, dim=dim, bx=bx, lanes=lanes, pipeline=stages, **bare)
 
     @property
-    def centre_map(self) -> CentreMap | None:
-        """Where the host reads and writes the centres, if they lie in a memory."""
-        return (
-            CentreMap(self, self.kernel.centre_bits) if self.kernel and architecture_of(self).stores_centres else None
-        )
+    def title(self) -> str:
+        """What the datasheet calls its datapath."""
+        return self.front_ends[0].title(self.shapes[0]) if self.front_ends else self.learner.title
 
     @property
-    def model_bits(self) -> int:
-        """The size of the trained model: the weights as the score reads them, with any centres and table."""
-        weights = self.classifiers * sum(self.has_weight) * self.classifier_bits
-        return weights + (self.kernel.bits if self.kernel else 0)
-
-    @property
-    def classifiers(self) -> int:
-        """How many rows of weights there are: one for two classes, and else one for each class."""
-        return 1 if self.classes == 2 else self.classes
-
-    @property
-    def weight_count(self) -> int:
-        """All weights, with the biases."""
-        return self.classifiers * (self.learner_dim + 1)
-
-    @property
-    def has_weight(self) -> tuple[bool, ...]:
-        """For each place in a classifier, bias last, whether a weight stands there. A dropped feature's is zero."""
-        return (*(self.frozen or bits > 0 for bits in self.read_bits), True)
-
-    @property
-    def read_bits(self) -> tuple[int, ...]:
-        """For each feature that the weights multiply, how many of its top bits the core reads."""
-        return self.feature_bits or (self.learner_bx,) * self.learner_dim
-
-    @property
-    def class_bits(self) -> int:
-        """The bits that number the classes: ceil(log2(K))."""
-        return (self.classes - 1).bit_length()
-
-    @property
-    def word_features(self) -> int:
-        """How many features the core takes at one edge."""
-        return self.lanes or self.dim
-
-    @property
-    def words(self) -> int:
-        """N, the edges that a sample's features take."""
-        return -(-self.dim // self.word_features)
-
-    @property
-    def stream_bits(self) -> int:
-        """`bus_width`, or 0 without streams."""
-        return self.bus_width or 0
-
-    @property
-    def reset_port(self) -> str:
-        """The name of the reset input."""
-        return "rst" if self.reset_level else "rst_n"
-
-    @property
-    def reset_level(self) -> int:
-        """The value on that input that resets the core."""
-        return int(self.reset == "sync")
-
-    @property
-    def gamma_shift(self) -> int:
-        """g, where γ = 2^-g."""
-        return -round(math.log2(self.gamma))
-
-    @property
-    def lambda_shift(self) -> int:
-        """l, where λ = 2^-l."""
-        return -round(math.log2(self.lambda_))
-
-    @property
-    def gamma_shift_bits(self) -> int:
-        """The width of the input `gamma_shift`, or 0 if the core has one step size and so no such input."""
-        return (self.gamma_steps - 1).bit_length()
-
-    @property
-    def class_shifts(self) -> tuple[int, ...]:
-        """For each class, e, where its class weight is 2^e."""
-        return tuple(weight.bit_length() - 1 for weight in self.class_weights or (1,) * self.classes)
-
-    @property
-    def classifier_bits(self) -> int:
-        """How many bits of a weight reach its multiplier. The rest of B_F is zero padding."""
-        return min(self.bf, self.bw)
-
-    @property
-    def index_bits(self) -> int:
-        """The bits that number a classifier's weights, with its bias: ceil(log2(D + 1))."""
-        return self.learner_dim.bit_length()
-
-    @property
-    def score_bits(self) -> int:
-        """The width of the score S."""
-        return self.learner_bx + self.bf - 1 + self.index_bits
-
-    @property
-    def score_fraction_bits(self) -> int:
-        """A score of 1.0 is 2 to this power."""
-        return self.learner_bx + self.bf - 2 - self.int_bits
-
-    @property
-    def has_clamp(self) -> bool:
-        """Whether an update can leave the range of a weight. With l + e ≤ I the decay holds a truncated one in."""
-        # At l + e = I, a full step from the largest weight ends γλ above it, and rounding can make that a whole unit.
-        rounds_up = self.rounding == "stochastic" or (self.rounding == "nearest" and self.gamma * self.lambda_ == 0.5)
-        return self.learns and self.lambda_shift + max(self.class_shifts) + rounds_up > self.int_bits
-
-    @property
-    def rounding_bits(self) -> int:
-        """n, the most bits that the inside of an update has below a weight's last."""
-        smallest_gamma = self.gamma_shift + self.gamma_steps - 1
-        return smallest_gamma + max(self.lambda_shift, self.int_bits + self.learner_bx - self.bw)
+    def size_advice(self) -> str:
+        """What a user can do when it is past the size limits."""
+        return ", or ".join([*(f"give fewer {part.size_advice}" for part in self.front_ends), self.learner.size_advice])
 
     @property
     def inputs(self) -> dict[str, int]:
         """The width of each input port."""
-        return {port.name: port.width for port in interface_of(self).ports if port.is_input}
+        return {port.name: port.width for port in self.interface.ports if port.is_input}
 
     @property
     def outputs(self) -> dict[str, int]:
         """The width of each output port."""
-        return {port.name: port.width for port in interface_of(self).ports if not port.is_input}
+        return {port.name: port.width for port in self.interface.ports if not port.is_input}
 
 
 def check_seed(seed: object, what: str = "seed") -> int:

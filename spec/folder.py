@@ -4,23 +4,26 @@ import logging
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from svmgen.util.errors import InputError
+from svmgen.util.files import PathLike, explained, json_text, read_bytes
+from svmgen.util.outputs import claim, digest, save_results
+
 from .design import Design
-from .errors import InputError
-from .files import PathLike, check_format, explained, json_text, read_bytes, read_json
-from .outputs import claim, digest, save_results
-from .parameters import from_parameters, newest_version, parameters, stored_parameters, stored_version
+from .migrations import DESIGN_FORMAT
+from .options import declared_options
+from .parameters import FRONT_ENDS
 
 log = logging.getLogger(__name__)
 
 MANIFEST = "design.json"
 VERIFY_FOLDER = "verify"
 RESULTS = ("model.json", "samples.json", "report.html", "report.json", "energy.csv", "energy.png")
-_FORMAT = "svmgen-design"
-VERILOG_STYLE = 2  # rises when the same design gets other registers or module names, by which proofs pair things
+# By its key in a file, the field of each size. An option's key is its field's name.
+_SIZES = {name.rstrip("_"): name for name in ("name", "dim", "bx", "bf", "bw", "gamma", "lambda_", "int_bits")}
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,32 @@ def check_same_verilog(first: DesignFolder, *others: DesignFolder) -> None:
         raise InputError(f"{first.verilog} changed while svmgen was working on it, so run the command again.")
 
 
+def stored_parameters(design: Design) -> dict[str, Any]:
+    """The design as a file holds it."""
+    values = {key: getattr(design, name) for key, name in _SIZES.items()}
+    values |= {each.name: getattr(design, each.name) for each in declared_options(design)}
+    return values | {name: asdict(values[name]) for name in FRONT_ENDS if values[name]}
+
+
+def from_parameters(path: Path, document: Mapping[str, Any]) -> Design:
+    """The design in a document that was read from path. An option that the document lacks has its default."""
+    options = {each.name: document[each.name] for each in declared_options(Design) if each.name in document}
+    try:
+        return Design(**{name: document[key] for key, name in _SIZES.items()}, **options)
+    except KeyError as error:
+        raise InputError(f'{path} lacks "{error.args[0]}".') from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def parameters(design: Design) -> dict[str, Any]:
+    """The design as results give it, which is without its centres and the weights that it resets to."""
+    values = stored_parameters(design) | {name: part.record for name in FRONT_ENDS if (part := getattr(design, name))}
+    reset_to = "zero" if values.pop("reset_weights") is None else "trained"
+    vectors = design.kernel and design.kernel.vectors
+    return values | {"reset_to": reset_to, "vectors": vectors, "model_bits": design.model_bits}
+
+
 def folder_record(folder: DesignFolder) -> dict[str, Any]:
     """What a result says of the folder that it came from."""
     where = {"dir": str(folder.path), "verilog": str(folder.verilog), "verilog_sha256": folder.verilog_sha256}
@@ -101,8 +130,7 @@ def save_design(
             _name_stale_results(folder, earlier.design, [*renewed, *extras])
         elif companions is None:
             digests = earlier.companions
-        document = {"format": _FORMAT, "version": stored_version(design), **stored_parameters(design)}
-        document |= {"verilog_style": VERILOG_STYLE, "verilog_sha256": folder.verilog_sha256}
+        document = DESIGN_FORMAT.header | stored_parameters(design) | {"verilog_sha256": folder.verilog_sha256}
         document |= {"files_sha256": digests} if digests else {}
         save_results(
             path,
@@ -117,26 +145,25 @@ def companion_names(folder: DesignFolder) -> list[str]:
     return list(_read_manifest(folder.path / MANIFEST).companions)
 
 
-def verilog_style(folder: DesignFolder) -> int:
-    """The style in which the folder's Verilog was generated."""
-    return _read_manifest(folder.path / MANIFEST).style
+def is_edited(folder: DesignFolder) -> bool:
+    """Whether the Verilog differs from what was generated, or did so when the folder was opened."""
+    return folder.verilog_sha256 != _read_manifest(folder.path / MANIFEST).verilog_digest
 
 
 class _Manifest(NamedTuple):
     design: Design
     verilog_digest: str
     companions: dict[str, str]  # the digest of each, as it was written
-    style: int = 1
 
 
 def _read_manifest(path: Path) -> _Manifest:
-    document = check_format(path, read_json(path), _FORMAT, newest_version(), ())
-    design = from_parameters(path, document, with_options=document["version"] > 1)
+    document = DESIGN_FORMAT.read(path)
+    design = from_parameters(path, document)
     listed = document.get("files_sha256")
     # These files may be removed, so only such names count as svmgen gives: none leads out of the folder.
     own = re.compile(rf"{design.name}(_[a-z]+\.|\.(?!v$))[a-z]+")
     companions = {name: str(listed[name]) for name in listed if own.fullmatch(name)} if isinstance(listed, dict) else {}
-    return _Manifest(design, str(document.get("verilog_sha256")), companions, document.get("verilog_style", 1))
+    return _Manifest(design, str(document.get("verilog_sha256")), companions)
 
 
 def _name_stale_results(folder: DesignFolder, earlier: Design, renewed: Collection[str]) -> None:

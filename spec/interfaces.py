@@ -3,15 +3,14 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from . import ports
-from .packets import Packets
+from .learners import core_timing
+from .parameters import Parameters
 from .ports import Port
+from .registers import Packets
 from .timing import Clocks, Timing
-
-if TYPE_CHECKING:
-    from .architectures import Architecture
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Interface(ABC):
         has_irq: Samples and results pass through registers, and an interrupt tells of them.
     """
 
-    core: "Architecture"
+    design: Parameters
 
     can_stall: ClassVar[bool] = True
     has_registers: ClassVar[bool] = False
@@ -42,11 +41,16 @@ class Interface(ABC):
     def ports(self) -> list[Port]:
         """All ports as they stand in the Verilog, with the inputs first."""
         own = [port for bundle in self.bundles.values() for port in bundle if port.width]
-        return sorted([*ports.clock_ports(self.core.design), *own], key=lambda port: not port.is_input)
+        return sorted([*ports.clock_ports(self.design), *own], key=lambda port: not port.is_input)
+
+    @property
+    def core_timing(self) -> Timing:
+        """The timing of the core inside it."""
+        return core_timing(self.design)
 
     @property
     def timing(self) -> Timing:
-        return self.core.timing
+        return self.core_timing
 
     @property
     def title(self) -> str:
@@ -64,10 +68,10 @@ class PlainPorts(Interface):
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
-        design, handshake = self.core.design, self.can_stall
+        design, handshake = self.design, self.can_stall
         predicting = {"sample": ports.sample_ports(design, handshake), "result": ports.result_ports(design, handshake)}
         learning = {"access": ports.weight_ports(design, handshake), "status": ports.status_ports()}
-        return predicting | learning if self.core.learns else predicting
+        return predicting | learning if self.design.learns else predicting
 
 
 class DirectPorts(PlainPorts):
@@ -87,7 +91,7 @@ class AxiPorts(Interface):
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
-        design = self.core.design
+        design = self.design
         return {
             "s_axis": ports.sample_stream_ports(design.stream_bits),
             "m_axis": ports.result_stream_ports(design.stream_bits),
@@ -96,19 +100,19 @@ class AxiPorts(Interface):
 
     @property
     def timing(self) -> Timing:
-        inner = self.core.timing
+        inner = self.core_timing
         return replace(inner, interval=Clocks(*map(self._interval, inner.latency)))
 
     @property
     def title(self) -> str:
-        return f"AXI4-Stream of {self.core.design.stream_bits} bits, and AXI4-Lite"
+        return f"AXI4-Stream of {self.design.stream_bits} bits, and AXI4-Lite"
 
     @property
     def option_text(self) -> str:
-        return f"AXI with {self.core.design.stream_bits:,}-bit streams"
+        return f"AXI with {self.design.stream_bits:,}-bit streams"
 
     def _interval(self, latency: int) -> int:
-        design = self.core.design
+        design = self.design
         packets = Packets(design)
         occupied = latency + packets.result_beats
         if design.words == 1:
@@ -117,7 +121,7 @@ class AxiPorts(Interface):
         ends = [min(word * design.word_features, design.dim) for word in range(1, design.words + 1)]
         needed = [-(-end // packets.beat_features) for end in ends]
         rest = sum(max(1, later - earlier) for earlier, later in pairwise(needed))
-        if self.core.overlaps:  # then only the last word waits for the core
+        if self.design.overlaps:  # then only the last word waits for the core
             return max(1 + needed[0] + rest, occupied) + 1
         return max(1 + needed[0], occupied) + 1 + rest
 
@@ -137,23 +141,23 @@ class RegisterPorts(Interface):
     @property
     def longest_wait(self) -> int:
         """No transfer takes more than this many clocks beyond `transfer_clocks`."""
-        inner, design = self.core.timing, self.core.design
+        inner, design = self.core_timing, self.design
         filling = max(inner.startup, inner.restore * design.restore)
         return max(inner.latency) + filling + inner.weight_access + Packets(design).beat_features + 2
 
     @property
     def timing(self) -> Timing:
         """The interval is that of a host that writes a sample, waits for `irq`, reads `result` and clears `events`."""
-        return replace(self.core.timing, interval=Clocks(*(each + self.closing_clocks for each in self.irq_clocks)))
+        return replace(self.core_timing, interval=Clocks(*(each + self.closing_clocks for each in self.irq_clocks)))
 
     @property
     def irq_clocks(self) -> Clocks:
         """From the edge that takes a header to the one that raises `irq`, if the features follow back to back."""
-        return Clocks(*(self._writing_clocks() + latency + 1 for latency in self.core.timing.latency))
+        return Clocks(*(self._writing_clocks() + latency + 1 for latency in self.core_timing.latency))
 
     def _writing_clocks(self) -> int:
         """From the edge that takes a header to the one at which the core takes the last word."""
-        design, step = self.core.design, self.transfer_clocks
+        design, step = self.design, self.transfer_clocks
         packets = Packets(design)
         if design.words == 1:
             return step * (packets.sample_beats - 1)
@@ -178,7 +182,7 @@ class ApbPorts(RegisterPorts):
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
-        return {"apb": ports.apb_ports(self.core.design), "interrupt": ports.interrupt_ports()}
+        return {"apb": ports.apb_ports(self.design), "interrupt": ports.interrupt_ports()}
 
     @property
     def title(self) -> str:
@@ -192,11 +196,12 @@ class AxiLitePorts(RegisterPorts):
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
-        return {"s_axil": ports.axi_lite_ports(self.core.design), "interrupt": ports.interrupt_ports()}
+        return {"s_axil": ports.axi_lite_ports(self.design), "interrupt": ports.interrupt_ports()}
 
     @property
     def title(self) -> str:
         return "AXI4-Lite"
 
 
+# The registry of buses, by the values of `--bus`.
 BUSES: dict[str, type[Interface]] = {"axi": AxiPorts, "apb": ApbPorts, "axi-lite": AxiLitePorts}

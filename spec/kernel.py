@@ -1,11 +1,13 @@
 """The parameters of a kernel front end, which docs/core/kernel.md specifies."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 
-from .checks import whole_number
-from .errors import InputError
+from svmgen.util.errors import InputError, whole_number
+
+from .front_end import FrontEnd, SampleShape
+from .timing import Timing, folded_interval
 
 MAX_VECTORS = 4096
 MAX_KERNEL_BX = 16  # so that a squared distance is exact in a double
@@ -14,7 +16,7 @@ MAX_TABLE_BITS = 12
 
 
 @dataclass(frozen=True, kw_only=True)
-class KernelFrontEnd:
+class KernelFrontEnd(FrontEnd):
     """Turns a sample into one kernel value for each centre. Those values are the features that the weights multiply.
 
     Attributes:
@@ -32,6 +34,10 @@ class KernelFrontEnd:
     shift: int
     table_bits: int
     table: tuple[int, ...]
+
+    noun = "kernel"
+    bulky_fields = ("centres",)
+    size_advice = "vectors"
 
     def __post_init__(self) -> None:
         limits = {"vectors": (1, MAX_VECTORS), "centre_bits": (1, MAX_KERNEL_BX), "table_bits": (2, MAX_TABLE_BITS)}
@@ -61,18 +67,77 @@ class KernelFrontEnd:
         """The size of its centres and its table."""
         return len(self.centres) * self.centre_bits + len(self.table) * self.table_bits
 
+    @property
+    def option_text(self) -> str:
+        return f"a kernel of {self.vectors:,} vector{'s' * (self.vectors > 1)}"
 
-def checked_front_end(given: object, dim: int, bx: int) -> KernelFrontEnd:
-    """A front end, or its fields as a file holds them, if it suits features of this number and width."""
-    names = [each.name for each in fields(KernelFrontEnd)]
-    if isinstance(given, Mapping) and sorted(given) == sorted(names):
-        given = KernelFrontEnd(**given)
-    if not isinstance(given, KernelFrontEnd):
-        raise InputError(f"A kernel must have {', '.join(names)}, and nothing else.")
-    if len(given.centres) != given.vectors * dim:
-        raise InputError(f"{given.vectors:,} centres of {dim:,} features cannot have {len(given.centres):,} numbers.")
-    if not given.centre_bits <= bx <= MAX_KERNEL_BX:
-        raise InputError(
-            f"With centres of {given.centre_bits} bits, bx must be from that to {MAX_KERNEL_BX}, not {bx}."
+    def title(self, takes: SampleShape) -> str:
+        if takes.lanes:
+            return f"Folded, {takes.lanes} features at a time, with the centres and the weights in memories"
+        return "Parallel, with the centres built into its adders"
+
+    def check(self, takes: SampleShape) -> None:
+        if len(self.centres) != self.vectors * takes.dim:
+            count = len(self.centres)
+            raise InputError(f"{self.vectors:,} centres of {takes.dim:,} features cannot have {count:,} numbers.")
+        if not self.centre_bits <= takes.bits <= MAX_KERNEL_BX:
+            raise InputError(
+                f"With centres of {self.centre_bits} bits, bx must be from that to {MAX_KERNEL_BX}, not {takes.bits}."
+            )
+
+    def gives(self, takes: SampleShape) -> SampleShape:
+        return SampleShape(self.vectors, self.table_bits, takes.lanes and min(takes.lanes, self.vectors))
+
+    def timing(self, takes: SampleShape, stages: int, behind: Timing, learns: bool) -> Timing:
+        """Folded, it sweeps over the centres first. Ahead of a frozen learner, it shares that one's registers."""
+        if not takes.lanes:
+            return replace(behind, latency=behind.latency.after(1 + stages)) if learns else behind
+        sweep = self.vectors * takes.words
+        latency = behind.latency.after(sweep + stages + 3)
+        return replace(
+            behind,
+            latency=latency,
+            interval=folded_interval(latency, takes.words, stages),
+            startup=max(behind.startup, sweep + 1),
+            restore=max(behind.restore, sweep + 2),
+            measuring=sweep,
         )
-    return given
+
+
+@dataclass(frozen=True)
+class CentreMap:
+    """Where the weight port finds the centres of a folded core, which keeps them in a memory.
+
+    The top bit of `weight_index` is high. Its lowest bits number the feature, and those between the centre.
+    """
+
+    vectors: int
+    dim: int
+    coordinate_bits: int
+    weight_bits: int
+
+    @property
+    def feature_bits(self) -> int:
+        return (self.dim - 1).bit_length()
+
+    @property
+    def number_bits(self) -> int:
+        return (self.vectors - 1).bit_length()
+
+    @property
+    def index_bits(self) -> int:
+        """The width of `weight_index`."""
+        return 1 + max(self.vectors.bit_length(), self.number_bits + self.feature_bits)
+
+    @property
+    def value_bits(self) -> int:
+        """The width of `weight_value` and `read_value`."""
+        return max(self.weight_bits, self.coordinate_bits)
+
+    def index(self, centre: int, feature: int) -> int:
+        return (1 << (self.index_bits - 1)) + (centre << self.feature_bits) + feature
+
+    def locate(self, index: int) -> tuple[int, int] | None:
+        """The centre and the feature of the coordinate at this index, if one is there."""
+        centre, feature = divmod(index - self.index(0, 0), 1 << self.feature_bits)
+        return (centre, feature) if 0 <= centre < self.vectors and feature < self.dim else None

@@ -2,7 +2,7 @@
 
 import re
 
-from .errors import InputError
+from svmgen.util.errors import InputError
 
 MAX_NAME_LENGTH = 64
 

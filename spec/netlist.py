@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .garbage import garbage_collection_paused
+from svmgen.util.garbage import garbage_collection_paused
 
 Net = int | str  # a number from 2 up within its module, or a constant: "0", "1", "x" or "z"
 Pins = dict[str, list[Net]]

@@ -3,12 +3,13 @@
 from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
-from .interfaces import BUSES
-from .registers import MAX_COUNTER_BITS
+from .front_end import FrontEnd
 from .techniques import PRESETS
 
 T = TypeVar("T")
 
+MAX_COUNTER_BITS = 32
+BUS_NAMES = ("axi", "apb", "axi-lite")
 ROUNDINGS = ("truncate", "nearest", "stochastic")
 RESETS = ("sync", "async", "sync-low")
 DECAYS = ("always", "step")
@@ -22,17 +23,16 @@ class Option:
     """What is known of an option beside its name, type and default.
 
     Attributes:
-        since: The first version of design.json that holds it. An option that is added after a release takes the next
-            version, so that the release refuses a design that uses it and does not mistake it for another.
         help: The text of its flag.
         metavar: What that text calls the value.
         choices: The values that it may have beside its default, if they are few.
+        front_end: Its class, if its value is a front end.
     """
 
-    since: int
     help: str = ""
     metavar: str | None = None
     choices: tuple[str, ...] = ()
+    front_end: type[FrontEnd] | None = None
 
 
 def option(default: T, **facts: Any) -> T:
@@ -70,42 +70,37 @@ class CoreOptions:
     """
 
     lanes: int | None = option(
-        None, since=2, metavar="P", help="Fold the core onto P multipliers, with its weights in a memory."
+        None, metavar="P", help="Fold the core onto P multipliers, with its weights in a memory."
     )
     bus: str | None = option(
-        None, since=2, choices=tuple(BUSES), help="AXI4-Stream with AXI4-Lite, or registers alone. It adds a C driver."
+        None, choices=BUS_NAMES, help="AXI4-Stream with AXI4-Lite, or registers alone. It adds a C driver."
     )
-    bus_width: int | None = option(None, since=2, metavar="BITS", help="Of both streams: 8 to 1024. Default: 32.")
+    bus_width: int | None = option(None, metavar="BITS", help="Of both streams: 8 to 1024. Default: 32.")
     arith: str = option(
         "ripple",
-        since=2,
         choices=tuple(PRESETS),
         help="The paper's adders, one compressor tree, or * and + for an FPGA's DSP blocks.",
     )
-    reset: str = option(
-        "sync", since=2, choices=RESETS, help="sync gives rst, active high. The others give rst_n, active low."
-    )
+    reset: str = option("sync", choices=RESETS, help="sync gives rst, active high. The others give rst_n, active low.")
     rounding: str = option(
-        "truncate", since=2, choices=ROUNDINGS, help="How each update is rounded. The last two need fewer bits."
+        "truncate", choices=ROUNDINGS, help="How each update is rounded. The last two need fewer bits."
     )
-    rounding_seed: int = option(0, since=2, metavar="N", help="The seed of stochastic rounding.")
-    frozen: bool = option(False, since=2, help="Only predict, with the weights built into the adders.")
+    rounding_seed: int = option(0, metavar="N", help="The seed of stochastic rounding.")
+    frozen: bool = option(False, help="Only predict, with the weights built into the adders.")
     decay: str = option(
-        "always", since=3, choices=DECAYS, help="When the weights decay: on every training sample, or only on a step."
+        "always", choices=DECAYS, help="When the weights decay: on every training sample, or only on a step."
     )
     guard: int | None = option(
-        None, since=4, metavar="N", help="Bound forgetting: a classifier leans at most N steps toward one side."
+        None, metavar="N", help="Bound forgetting: a classifier leans at most N steps toward one side."
     )
     gamma_steps: int = option(
-        1, since=3, metavar="N", help="Let the host halve the step size up to N - 1 times, through gamma_shift."
+        1, metavar="N", help="Let the host halve the step size up to N - 1 times, through gamma_shift."
     )
-    restore: bool = option(False, since=3, help="Add a command that brings back the weights after reset.")
-    clock_gate: bool = option(False, since=3, help="Stop the clock of registers that rest. It adds scan_enable.")
-    counter_bits: int = option(
-        MAX_COUNTER_BITS, since=3, metavar="N", help="Bits of each counter on a bus. 0 leaves them out."
-    )
+    restore: bool = option(False, help="Add a command that brings back the weights after reset.")
+    clock_gate: bool = option(False, help="Stop the clock of registers that rest. It adds scan_enable.")
+    counter_bits: int = option(MAX_COUNTER_BITS, metavar="N", help="Bits of each counter on a bus. 0 leaves them out.")
     pipeline: int = option(
-        0, since=3, metavar="N", help="More register stages, for a faster clock: in a folded, frozen or kernel core."
+        0, metavar="N", help="More register stages, for a faster clock: in a folded, frozen or kernel core."
     )
 
 

@@ -1,59 +1,196 @@
-"""A design as the keys of a JSON object, in results and in stored files."""
+"""The numbers that describe a core, and the formats that follow from them. `Design` adds the checks and the parts."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+import math
+from dataclasses import dataclass
+from functools import cached_property
 
-from .design import Design
-from .errors import InputError
-from .options import declared_options
-
-_SIZES = {key: key for key in ("name", "dim", "bx", "bf", "bw", "gamma")} | {
-    "lambda": "lambda_",
-    "int_bits": "int_bits",
-}
+from .front_end import FrontEnd, SampleShape
+from .kernel import CentreMap, KernelFrontEnd
+from .options import CoreOptions, declared_options, option
+from .timing import overlaps
 
 
-def parameters(design: Design) -> dict[str, Any]:
-    """The design as results give it, which is without its centres and the weights that it resets to."""
-    values = _values(design, newest_version())
-    reset_to = "zero" if values.pop("reset_weights") is None else "trained"
-    if kernel := values["kernel"]:
-        values["kernel"] = {key: kernel[key] for key in kernel if key != "centres"}
-    vectors = design.learner_dim if kernel else None
-    return values | {"reset_to": reset_to, "vectors": vectors, "model_bits": design.model_bits}
+@dataclass(frozen=True, kw_only=True)
+class Parameters(CoreOptions):
+    """The fields of a `Design`, whose docstring explains them. Front ends stand in the order of the data."""
+
+    dim: int
+    bx: int
+    bf: int
+    bw: int
+    gamma: float = 2**-5
+    lambda_: float = 1.0
+    int_bits: int = 0
+    name: str = "svm_sgd"
+    classes: int = option(2)
+    reset_weights: tuple[int, ...] | None = option(None)
+    feature_bits: tuple[int, ...] | None = option(None)
+    class_weights: tuple[int, ...] | None = option(None)
+    kernel: KernelFrontEnd | None = option(None, front_end=KernelFrontEnd)
+
+    @cached_property
+    def front_ends(self) -> tuple[FrontEnd, ...]:
+        """Those that the core has, from its ports to its learner."""
+        return tuple(part for name in FRONT_ENDS if (part := getattr(self, name)) is not None)
+
+    @cached_property
+    def shapes(self) -> tuple[SampleShape, ...]:
+        """The samples that each front end takes, and last those that the learner takes."""
+        shapes = [SampleShape(self.dim, self.bx, self.lanes)]
+        for part in self.front_ends:
+            shapes.append(part.gives(shapes[-1]))
+        return tuple(shapes)
+
+    @property
+    def inputs_per_result(self) -> int:
+        """How many samples at the ports make one result."""
+        return math.prod(part.inputs_per_output for part in self.front_ends)
+
+    @property
+    def learns(self) -> bool:
+        """Whether the core has weights that can be trained, written and read."""
+        return not self.frozen
+
+    @property
+    def learner_dim(self) -> int:
+        """How many features the weights multiply. `dim` counts those at the ports."""
+        return self.shapes[-1].dim
+
+    @property
+    def learner_bx(self) -> int:
+        """The bits of a feature that a weight multiplies. `bx` is the width of one at the ports."""
+        return self.shapes[-1].bits
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether it takes all but the last word of a sample while it works on the one before."""
+        return overlaps(self.words, self.pipeline)
+
+    @property
+    def centre_map(self) -> CentreMap | None:
+        """Where the host reads and writes the centres, if they lie in a memory."""
+        kernel = self.kernel
+        return CentreMap(kernel.vectors, self.dim, kernel.centre_bits, self.bw) if kernel and self.lanes else None
+
+    @property
+    def model_bits(self) -> int:
+        """The size of the trained model: the weights as the score reads them, and what its front ends hold."""
+        weights = self.classifiers * sum(self.has_weight) * self.classifier_bits
+        return weights + sum(part.bits for part in self.front_ends)
+
+    @property
+    def classifiers(self) -> int:
+        """How many rows of weights there are: one for two classes, and else one for each class."""
+        return 1 if self.classes == 2 else self.classes
+
+    @property
+    def weight_count(self) -> int:
+        """All weights, with the biases."""
+        return self.classifiers * (self.learner_dim + 1)
+
+    @property
+    def has_weight(self) -> tuple[bool, ...]:
+        """For each place in a classifier, bias last, whether a weight stands there. A dropped feature's is zero."""
+        return (*(self.frozen or bits > 0 for bits in self.read_bits), True)
+
+    @property
+    def read_bits(self) -> tuple[int, ...]:
+        """For each feature that the weights multiply, how many of its top bits the core reads."""
+        return self.feature_bits or (self.learner_bx,) * self.learner_dim
+
+    @property
+    def class_bits(self) -> int:
+        """The bits that number the classes: ceil(log2(K))."""
+        return (self.classes - 1).bit_length()
+
+    @property
+    def word_features(self) -> int:
+        """How many features the core takes at one edge."""
+        return self.shapes[0].word_features
+
+    @property
+    def words(self) -> int:
+        """N, the edges that a sample's features take."""
+        return self.shapes[0].words
+
+    @property
+    def stream_bits(self) -> int:
+        """`bus_width`, or 0 without streams."""
+        return self.bus_width or 0
+
+    @property
+    def reset_port(self) -> str:
+        """The name of the reset input."""
+        return "rst" if self.reset_level else "rst_n"
+
+    @property
+    def reset_level(self) -> int:
+        """The value on that input that resets the core."""
+        return int(self.reset == "sync")
+
+    @property
+    def gamma_shift(self) -> int:
+        """g, where γ = 2^-g."""
+        return -round(math.log2(self.gamma))
+
+    @property
+    def lambda_shift(self) -> int:
+        """l, where λ = 2^-l."""
+        return -round(math.log2(self.lambda_))
+
+    @property
+    def gamma_shift_bits(self) -> int:
+        """The width of the input `gamma_shift`, or 0 if the core has one step size and so no such input."""
+        return (self.gamma_steps - 1).bit_length()
+
+    @property
+    def class_shifts(self) -> tuple[int, ...]:
+        """For each class, e, where its class weight is 2^e."""
+        return tuple(weight.bit_length() - 1 for weight in self.class_weights or (1,) * self.classes)
+
+    @property
+    def classifier_bits(self) -> int:
+        """How many bits of a weight reach its multiplier. The rest of B_F is zero padding."""
+        return min(self.bf, self.bw)
+
+    @property
+    def index_bits(self) -> int:
+        """The bits that number a classifier's weights, with its bias: ceil(log2(D + 1))."""
+        return self.learner_dim.bit_length()
+
+    @property
+    def score_bits(self) -> int:
+        """The width of the score S."""
+        return self.learner_bx + self.bf - 1 + self.index_bits
+
+    @property
+    def score_fraction_bits(self) -> int:
+        """A score of 1.0 is 2 to this power."""
+        return self.learner_bx + self.bf - 2 - self.int_bits
+
+    @property
+    def has_clamp(self) -> bool:
+        """Whether an update can leave the range of a weight. With l + e ≤ I the decay holds a truncated one in."""
+        # At l + e = I, a full step from the largest weight ends γλ above it, and rounding can make that a whole unit.
+        rounds_up = self.rounding == "stochastic" or (self.rounding == "nearest" and self.gamma * self.lambda_ == 0.5)
+        return self.learns and self.lambda_shift + max(self.class_shifts) + rounds_up > self.int_bits
+
+    @property
+    def rounding_bits(self) -> int:
+        """n, the most bits that the inside of an update has below a weight's last."""
+        smallest_gamma = self.gamma_shift + self.gamma_steps - 1
+        return smallest_gamma + max(self.lambda_shift, self.int_bits + self.learner_bx - self.bw)
+
+    @property
+    def loses_steps(self) -> bool:
+        """Whether even the largest step is below half a unit of a weight, and so rounds away."""
+        return self.rounding == "nearest" and self.bw + max(self.class_shifts) < self.gamma_shift + self.int_bits
+
+    @property
+    def loses_decay(self) -> bool:
+        """Whether even the largest weight's decay is below half a unit of a weight, and so rounds away."""
+        return self.rounding == "nearest" and self.bw < self.gamma_shift + self.lambda_shift
 
 
-def newest_version() -> int:
-    """The highest version of a stored design that this svmgen reads."""
-    return max(option.since for option in declared_options(Design).values())
-
-
-def stored_version(design: Design) -> int:
-    """The lowest version that can hold the design, so that as many releases as possible read it."""
-    options = declared_options(design).items()
-    return max((option.since for field, option in options if getattr(design, field.name) != field.default), default=1)
-
-
-def stored_parameters(design: Design) -> dict[str, Any]:
-    """The design as a file of `stored_version` holds it."""
-    return _values(design, stored_version(design))
-
-
-def from_parameters(path: Path, document: Mapping[str, Any], with_options: bool = False) -> Design:
-    """The design in a document that was read from path. An option that the document lacks has its default."""
-    try:
-        sizes = {field: document[key] for key, field in _SIZES.items()}
-        options = [field.name for field in declared_options(Design) if with_options and field.name in document]
-        return Design(**sizes, **{key: document[key] for key in options})
-    except KeyError as error:
-        raise InputError(f'{path} lacks "{error.args[0]}".') from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _values(design: Design, version: int) -> dict[str, Any]:
-    options = {field.name: field.name for field, option in declared_options(design).items() if option.since <= version}
-    values = {key: getattr(design, field) for key, field in (_SIZES | options).items()}
-    return values | ({"kernel": asdict(design.kernel)} if design.kernel and "kernel" in values else {})
+# The registry of front ends: the class of each, by its field.
+FRONT_ENDS = {each.name: facts.front_end for each, facts in declared_options(Parameters).items() if facts.front_end}

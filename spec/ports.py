@@ -1,12 +1,9 @@
 """The ports of a core, in bundles: the groups of ports that together carry one kind of transfer."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from .parameters import Parameters
 from .registers import address_bits
-
-if TYPE_CHECKING:
-    from .design import Design
 
 _RESTORES = "returns all weights to their values after reset"
 
@@ -27,7 +24,7 @@ def _out(name: str, width: int, meaning: str) -> Port:
     return Port(name, False, width, meaning)
 
 
-def clock_ports(design: "Design") -> list[Port]:
+def clock_ports(design: Parameters) -> list[Port]:
     kind = "Asynchronous" if design.reset == "async" else "Synchronous"
     reset = f"{kind} reset, active {'high' if design.reset_level else 'low'}."
     scan = _in("scan_enable", 1, "Opens every clock gate, for a scan test. Keep it low in use.")
@@ -35,7 +32,7 @@ def clock_ports(design: "Design") -> list[Port]:
     return [clock, _in(design.reset_port, 1, reset), *[scan] * design.clock_gate]
 
 
-def sample_ports(design: "Design", handshake: bool) -> list[Port]:
+def sample_ports(design: Parameters, handshake: bool) -> list[Port]:
     """The ports that take a sample. With a handshake it comes in words, and the core says when it takes one."""
     label = "The label: 1 for +1, and 0 for -1." if design.classes == 2 else "The label, as a class from 0."
     training = [
@@ -57,7 +54,7 @@ def sample_ports(design: "Design", handshake: bool) -> list[Port]:
     ]
 
 
-def result_ports(design: "Design", handshake: bool) -> list[Port]:
+def result_ports(design: Parameters, handshake: bool) -> list[Port]:
     """The ports that give a result. With a handshake, the core holds it until it is taken."""
     which = "The score" if design.classes == 2 else "Each class's score, with class 0 lowest"
     coding = ": 1 for +1, and 0 for -1" if design.classes == 2 else ", as a class from 0"
@@ -73,7 +70,7 @@ def result_ports(design: "Design", handshake: bool) -> list[Port]:
     ]
 
 
-def weight_ports(design: "Design", handshake: bool) -> list[Port]:
+def weight_ports(design: Parameters, handshake: bool) -> list[Port]:
     """The ports that reach the weights. With a handshake one is read or written, and without all can be seen."""
     prefix = "weight" if handshake else "load"
     owner = "centre" if design.kernel else "feature"
@@ -132,7 +129,7 @@ def result_stream_ports(width: int) -> list[Port]:
     ]
 
 
-def axi_lite_ports(design: "Design") -> list[Port]:
+def axi_lite_ports(design: Parameters) -> list[Port]:
     address = address_bits(design)
     return [
         _in("s_axil_awaddr", address, "The byte address of a write."),
@@ -157,7 +154,7 @@ def axi_lite_ports(design: "Design") -> list[Port]:
     ]
 
 
-def apb_ports(design: "Design") -> list[Port]:
+def apb_ports(design: Parameters) -> list[Port]:
     return [
         _in("psel", 1, "The core is addressed."),
         _in("penable", 1, "The second and later clocks of a transfer."),

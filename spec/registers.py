@@ -1,18 +1,23 @@
-"""The register map of every bus. The hardware, the driver and the datasheet are all made from it."""
+"""What a host sees on a bus: the register map, and the packets of samples and results.
+
+The hardware, the driver and the datasheet are all made from these.
+"""
 
 import zlib
 from dataclasses import astuple, dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from .packets import TRAIN_BIT, WORD_BITS, Packets
-
-if TYPE_CHECKING:
-    from .design import Design
+from .front_end import FrontEnd
+from .parameters import FRONT_ENDS, Parameters
 
 Access = Literal["constant", "read", "read-write", "write-one-to-clear", "counter", "command"]
 
 MAGIC = int.from_bytes(b"SVMG")
-MAX_COUNTER_BITS = WORD_BITS
+# The first byte of a sample, and of a result, holds a class below this bit.
+TRAIN_BIT = 7
+# In a burst, this bit is all that is set in the result of a sample that was dropped.
+DROPPED_BIT = 8
+WORD_BITS = 32  # of a register
 READY_BIT = 8  # in `result`
 IRQ_FLAGS_BIT = 8  # `irq_enable` holds the bits of `events` from 0, and those of `flags` from here
 
@@ -23,6 +28,13 @@ OFFSETS = {
     **{name: 4 * place for place, name in enumerate([*_ON_EVERY_BUS, "burst"])},
     **{name: 0x40 + 4 * place for place, name in enumerate(_WITHOUT_STREAMS)},
 }
+_IDENTIFYING: list[tuple[str, ...]] = [
+    ("rounding", "rounding_seed"),
+    ("decay", "gamma_steps", "class_weights", "restore"),
+    *((name,) for name in FRONT_ENDS),
+    ("frozen", "counter_bits"),
+    ("guard",),
+]
 
 _STREAM_MEANINGS = {
     "enable": "0 holds back new packets. One that has begun is finished.",
@@ -82,7 +94,7 @@ class Register:
 Described = dict[str, tuple[Access, list[Field]]]
 
 
-def registers(design: "Design", bursts: bool = True) -> dict[str, Register]:
+def registers(design: Parameters, bursts: bool = True) -> dict[str, Register]:
     """The registers of a core on a bus. `bursts` is false for a stored AXI core from before burst mode."""
     described = _constants(design) | _settings_and_counts(design)
     if not design.stream_bits:
@@ -103,7 +115,7 @@ def _packed(width: int, *parts: tuple[str, str, int]) -> list[Field]:
     return [Field(name, width * place, width, text, value) for place, (name, text, value) in enumerate(parts)]
 
 
-def _constants(design: "Design") -> Described:
+def _constants(design: Parameters) -> Described:
     model = "rounding, kernel" if design.kernel else "rounding"
     return {
         "magic": ("constant", _word("magic", "The letters SVMG.", MAGIC)),
@@ -133,7 +145,7 @@ def _constants(design: "Design") -> Described:
     }
 
 
-def _settings_and_counts(design: "Design") -> Described:
+def _settings_and_counts(design: Parameters) -> Described:
     learns, counter_bits = int(design.learns), design.counter_bits
     restored = "weights and centres" if design.centre_map else "weights"
     unit = "packet" if design.stream_bits else "sample"
@@ -171,7 +183,7 @@ def _settings_and_counts(design: "Design") -> Described:
     }
 
 
-def _samples_and_interrupt(design: "Design", flags: list[Field]) -> Described:
+def _samples_and_interrupt(design: Parameters, flags: list[Field]) -> Described:
     """What a bus without streams has in their place."""
     header = [
         Field("label", 0, TRAIN_BIT, "The label of a training sample."),
@@ -196,18 +208,15 @@ def _samples_and_interrupt(design: "Design", flags: list[Field]) -> Described:
     }
 
 
-def identity(design: "Design") -> int:
-    """Drivers compare it with the core's, so it must not change for a design that has been released."""
-    sizes = (design.dim, design.bx, design.bf, design.bw, design.gamma_shift, design.lambda_shift, design.int_bits)
-    options = (design.classes, design.lanes or 0, design.stream_bits, *(design.reset_weights or ()))
-    rounding = () if design.rounding == "truncate" else (design.rounding, design.rounding_seed)
-    field = (design.decay, design.gamma_steps, design.class_weights, design.restore)
-    in_field = () if field == ("always", 1, None, False) else field
-    kernel = astuple(design.kernel) if design.kernel else ()
-    mapped = (not design.learns, design.counter_bits)
-    in_map = () if mapped == (False, MAX_COUNTER_BITS) else mapped
-    guard = ("guard", design.guard) if design.guard else ()
-    return zlib.crc32(" ".join(map(str, sizes + options + rounding + in_field + kernel + in_map + guard)).encode())
+def identity(design: Parameters) -> int:
+    """A checksum of what a driver and its core must agree on. A group of options at its defaults adds nothing."""
+    words: list[object] = [design.dim, design.bx, design.bf, design.bw, design.gamma_shift, design.lambda_shift]
+    words += [design.int_bits, design.classes, design.lanes or 0, design.stream_bits, *(design.reset_weights or ())]
+    for group in _IDENTIFYING:
+        values = [getattr(design, name) for name in group]
+        if values != [getattr(Parameters, name) for name in group]:
+            words += [word for each in values for word in (astuple(each) if isinstance(each, FrontEnd) else [each])]
+    return zlib.crc32(" ".join(map(str, words)).encode())
 
 
 @dataclass(frozen=True)
@@ -222,7 +231,7 @@ class WeightWindow:
         return self.base + row * self.class_stride + index * self.stride
 
 
-def score_window(design: "Design") -> WeightWindow | None:
+def score_window(design: Parameters) -> WeightWindow | None:
     """Where a bus without streams shows the last result's scores, with a word of a score in place of a weight.
 
     A score is sign-extended as in a packet, and its low word comes first. It lies just above the registers.
@@ -233,13 +242,13 @@ def score_window(design: "Design") -> WeightWindow | None:
     return WeightWindow(max(score_bytes << (design.classifiers - 1).bit_length(), 0x80), score_bytes, 4)
 
 
-def _lower_bytes(design: "Design") -> int:
+def _lower_bytes(design: Parameters) -> int:
     """The address space of the registers and the scores."""
     scores = score_window(design)
     return 2 * scores.base if scores else 0x40
 
 
-def weight_window(design: "Design") -> WeightWindow:
+def weight_window(design: Parameters) -> WeightWindow:
     """Only a core that learns has it."""
     stride = 4 if design.bw <= 32 else 8
     class_stride = stride << design.index_bits
@@ -249,13 +258,56 @@ def weight_window(design: "Design") -> WeightWindow:
     return WeightWindow(max(size, _lower_bytes(design)), class_stride, stride)
 
 
-def centre_window(design: "Design") -> WeightWindow | None:
+def centre_window(design: Parameters) -> WeightWindow | None:
     """The same for any centres in a memory, with a centre in place of a class. It lies above the weights."""
     centres = design.centre_map
     return WeightWindow(2 * weight_window(design).base, 4 << centres.feature_bits, 4) if centres else None
 
 
-def address_bits(design: "Design") -> int:
+def address_bits(design: Parameters) -> int:
     if not design.learns:
         return (_lower_bytes(design) - 1).bit_length()
     return (centre_window(design) or weight_window(design)).base.bit_length()
+
+
+@dataclass(frozen=True)
+class Packets:
+    """A sample is one beat of header, then the features. A result is a header as long as a score, then the scores.
+
+    Numbers are little-endian, and a packet is a whole number of beats. A bus without streams takes the beats of a
+    sample as 32-bit writes to its registers.
+    """
+
+    design: Parameters
+
+    @property
+    def beat_bytes(self) -> int:
+        return (self.design.stream_bits or WORD_BITS) // 8
+
+    @property
+    def feature_bytes(self) -> int:
+        return next(size for size in (1, 2, 4) if 8 * size >= self.design.bx)
+
+    @property
+    def score_bytes(self) -> int:
+        return next(size for size in (4, 8, 16) if 8 * size >= self.design.score_bits)
+
+    @property
+    def beat_features(self) -> int:
+        return self.beat_bytes // self.feature_bytes
+
+    @property
+    def sample_beats(self) -> int:
+        return 1 + -(-self.design.dim // self.beat_features)
+
+    @property
+    def result_beats(self) -> int:
+        return -(-(1 + self.design.classifiers) * self.score_bytes // self.beat_bytes)
+
+    @property
+    def sample_bytes(self) -> int:
+        return self.sample_beats * self.beat_bytes
+
+    @property
+    def result_bytes(self) -> int:
+        return self.result_beats * self.beat_bytes

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from .architectures import architecture_of, interface_of
 from .design import Design
 
 
@@ -53,9 +52,9 @@ _WITH_MEMORIES["core"] = ROLES["core"]._replace(may_compare=True)
 
 def role_of(design: Design, module: str) -> Role:
     """The role of a module of this design's Verilog. One that the table lacks is datapath, under its own word."""
-    top = "bus" if interface_of(design).has_registers else "core"
+    top = "bus" if design.interface.has_registers else "core"
     word = top if module == design.name else module.removeprefix(f"{design.name}_").split("_")[0]
-    return (_WITH_MEMORIES if architecture_of(design).has_memories else ROLES).get(word, Role(word))
+    return (_WITH_MEMORIES if design.learner.has_memories else ROLES).get(word, Role(word))
 
 
 def in_report_order(titles: Collection[str]) -> list[str]:

@@ -10,6 +10,9 @@ class Clocks(NamedTuple):
     prediction: int
     training: int
 
+    def after(self, clocks: int) -> "Clocks":
+        return Clocks(self.prediction + clocks, self.training + clocks)
+
 
 _ONE_CLOCK = Clocks(1, 1)
 
@@ -35,3 +38,14 @@ class Timing:
     restore: int = 1
     working: int = 1
     measuring: int = 1
+
+
+def overlaps(words: int, stages: int) -> bool:
+    """Whether a folded core takes all but the last word of a sample while it works on the one before."""
+    return stages > 0 and words > 1
+
+
+def folded_interval(latency: Clocks, words: int, stages: int) -> Clocks:
+    """The interval of a folded core, which takes a sample, works on it and hands over its result in turn."""
+    taking = 1 if overlaps(words, stages) else words
+    return Clocks(*(taking + clocks + 1 for clocks in latency))

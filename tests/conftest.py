@@ -16,7 +16,8 @@ from support.interface import missing_keys, released
 
 from svmgen.cli import main
 from svmgen.hdl import generate
-from svmgen.spec import DesignFolder, tools
+from svmgen.spec import DesignFolder
+from svmgen.util import tools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")

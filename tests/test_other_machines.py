@@ -19,7 +19,8 @@ from support.faults import edit_module
 from svmgen.hdl import generate
 from svmgen.sim import prove
 from svmgen.sim.runner.simulators import CORE_FILE, HARNESS_FILE, PROGRAM_FILE, choose_simulator
-from svmgen.spec import Design, tools
+from svmgen.spec import Design
+from svmgen.util import tools
 
 _WEAR = np.random.default_rng(0).normal(size=(2, 60))
 PLAIN = pd.DataFrame({"a": _WEAR[0], "b": _WEAR[1], "state": np.where(_WEAR[0] > 0, "worn", "ok")})

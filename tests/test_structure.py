@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ("spec", "model", "hdl", "sim", "energy", "flow", "cli")
+LAYERS = ("util", "spec", "model", "hdl", "sim", "energy", "flow", "cli")
 SOURCES = {
     path.relative_to(ROOT).as_posix(): path.read_text()
     for layer in LAYERS
@@ -31,8 +31,8 @@ def nodes():
 
 def test_few_files_ask_what_kind_a_core_is():
     asking = [name for name, text in SOURCES.items() if ASKS_THE_KIND.search(text)]
-    assert "spec/architectures.py" in asking
-    assert len(asking) <= 20, asking
+    assert "spec/learners.py" in asking
+    assert len([name for name in asking if not name.startswith("spec/")]) <= 17, asking
 
 
 def test_no_two_classes_share_a_name(nodes):

@@ -10,7 +10,7 @@ from support.cases import mostly_slow
 
 from svmgen.model.golden import FixedPointSVM
 from svmgen.model.trained import TrainedModel
-from svmgen.spec import tools
+from svmgen.util import tools
 
 TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from svmgen.energy.netlist.cells import MAX_INPUTS, MAX_OUTPUTS
 from svmgen.energy.technology.register_file import Traffic
-from svmgen.spec.jit import inner, jit
+from svmgen.util.jit import inner, jit
 
 CELL = np.dtype(
     [

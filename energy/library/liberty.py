@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from svmgen.spec import InputError
-from svmgen.spec.text import read_text
+from svmgen.util.text import read_text
 
 from .syntax import NUMBER, Group, parse
 

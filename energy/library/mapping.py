@@ -10,14 +10,14 @@ from pathlib import Path
 
 from svmgen.energy.netlist.cells import CELLS, MAX_FANOUT
 from svmgen.energy.netlist.gates import read_modules
-from svmgen.spec import DesignFolder, InputError, ToolError, tools
-from svmgen.spec.architectures import architecture_of, timing_of
-from svmgen.spec.display import Displayed
-from svmgen.spec.files import PathLike, write_files
+from svmgen.spec import DesignFolder, InputError, ToolError
 from svmgen.spec.folder import read_verilog
 from svmgen.spec.netlist import netlist_json, parse_netlist
 from svmgen.spec.roles import ROLES, role_of
-from svmgen.spec.scratch import scratch_folder
+from svmgen.util import tools
+from svmgen.util.display import Displayed
+from svmgen.util.files import PathLike, write_files
+from svmgen.util.tools import scratch_folder
 
 from .buffering import with_buffers
 from .clock_gates import LibraryGate, clock_pins, find_clock_gate
@@ -113,7 +113,7 @@ class LibraryEstimate(Displayed):
     @property
     def sample_time_s(self) -> float:
         """The time of a training sample in an unbroken stream, at the shortest clock period."""
-        return self.critical_path_s * timing_of(self.folder.design).interval.training
+        return self.critical_path_s * self.folder.design.interface.timing.interval.training
 
     def _facts(self) -> dict[str, object]:
         figures = {"area": f"{self.area:,.1f}", "critical path": f"{self.critical_path_s:.3g} s"}
@@ -181,7 +181,7 @@ def _is_gate(cell: LibraryCell) -> bool:
 
 def _memory_bits(folder: DesignFolder) -> dict[str, int]:
     """The bits in each memory module whose name can stand in a script."""
-    modules = read_modules(folder) if architecture_of(folder.design).has_memories else {}
+    modules = read_modules(folder) if folder.design.learner.has_memories else {}
     return {
         name: sum(width * words for width, words, _ in module.memories.values())
         for name, module in modules.items()

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmgen.spec import Design, DesignFolder
-from svmgen.spec.architectures import architecture_of
-from svmgen.spec.display import Displayed
-from svmgen.spec.files import PathLike
-from svmgen.spec.notices import warn
 from svmgen.spec.roles import in_report_order
+from svmgen.util.display import Displayed
+from svmgen.util.errors import warn
+from svmgen.util.files import PathLike
 
 from .cells import FA, HA
 from .flatten import FlatModule
@@ -89,7 +88,7 @@ def count_netlist(directory: PathLike) -> NetlistStatistics:
 
 
 def check_structural(folder: DesignFolder) -> None:
-    if architecture_of(folder.design).techniques.operators:
+    if folder.design.techniques.operators:
         raise NoCountError(
             f"{folder.verilog} has behavioural arithmetic, with no adder cells to count or simulate, "
             "so only a cell library can cost it: use --liberty FILE."

@@ -10,7 +10,7 @@ import numpy as np
 from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.folder import read_verilog
 from svmgen.spec.netlist import Netlist, parse_netlist
-from svmgen.spec.yosys import OUTPUT, YosysError, run_yosys
+from svmgen.util.yosys import OUTPUT, YosysError, run_yosys
 
 from .cells import DFF, HIGH, LOW, MAX_INPUTS, MAX_OUTPUTS, Indices
 from .flatten import FlatModule, Flattener

@@ -1,7 +1,7 @@
 """Yosys puts cells that nobody wrote around memories and asynchronous resets. They must not be counted."""
 
-from svmgen.spec.graphs import reachable
 from svmgen.spec.netlist import Cell, Module, nets_on
+from svmgen.util.graphs import reachable
 
 
 def without_leftovers(module: Module, cells: list[Cell]) -> list[Cell]:

@@ -18,7 +18,7 @@ from svmgen.energy.technology.file import FORMAT, VERSION, Technology, from_docu
 from svmgen.energy.technology.ranges import in_range
 from svmgen.energy.technology.tables import CellTables, table_keys
 from svmgen.spec import InputError, TargetError
-from svmgen.spec.files import PathLike, check_output, write_output
+from svmgen.util.files import PathLike, check_output, write_output
 
 from .fit import fit_equations
 from .measure import Measurement, measure_cells

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from svmgen.spec import InputError
-from svmgen.spec.graphs import reachable
+from svmgen.util.graphs import reachable
 
 from .statements import Statement
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmgen.energy.technology.tables import Floats
-from svmgen.spec import InputError, ToolError, tools
-from svmgen.spec.scratch import scratch_folder
+from svmgen.spec import InputError, ToolError
+from svmgen.util import tools
+from svmgen.util.tools import scratch_folder
 
 from .process import Process, models_of
 from .transistors import subcircuits

@@ -11,7 +11,7 @@ from typing import cast
 
 from svmgen.energy.technology.ranges import in_range
 from svmgen.spec import InputError
-from svmgen.spec.files import PathLike
+from svmgen.util.files import PathLike
 
 from .definitions import Definitions, definitions_of, without_scale
 from .statements import CardReader, some

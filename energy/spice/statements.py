@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from svmgen.spec import InputError
-from svmgen.spec.text import read_text
+from svmgen.util.text import read_text
 
 MAX_CARD_BYTES = 2**27
 MAX_INCLUDES = 10_000

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from svmgen.spec import InputError
-from svmgen.spec.files import PathLike, check_format
-from svmgen.spec.notices import warn
-from svmgen.spec.text import read_text
+from svmgen.util.errors import warn
+from svmgen.util.files import PathLike, check_format
+from svmgen.util.text import read_text
 
 from .ranges import in_range
 from .tables import CellTables

@@ -16,7 +16,6 @@ from svmgen.sim.kinds import kind_of
 from svmgen.sim.reference import Reference
 from svmgen.sim.transactions import Read, Sample, WeightAccess, Write, places, write_all
 from svmgen.spec import DesignFolder, InputError, TargetError
-from svmgen.spec.architectures import interface_of, timing_of
 
 from .samples import Samples
 
@@ -44,8 +43,9 @@ class ActivityBench:
 
     def __init__(self, folder: DesignFolder, simulation: Simulation) -> None:
         self._folder, self._simulation, design = folder, simulation, folder.design
-        self._codec, self._reference, self._timing = kind_of(design).codec(design), Reference(design), timing_of(design)
-        self._widths, self._waits_for_results = design.inputs | design.outputs, interface_of(design).has_irq
+        self._codec, self._reference = kind_of(design).codec(design), Reference(design)
+        self._timing = design.interface.timing
+        self._widths, self._waits_for_results = design.inputs | design.outputs, design.interface.has_irq
         self._takes_answers = {channel.answer_ready: 1 for channel in self._codec.channels.values()}
         # So many samples fill the pipeline before toggles count.
         self._lead = 1 + -(-self._timing.latency.training // self._timing.interval.training)

@@ -18,7 +18,6 @@ from svmgen.energy.technology import cell_tables
 from svmgen.energy.technology.ranges import check_vdd, in_range
 from svmgen.energy.technology.threshold import threshold_voltage
 from svmgen.spec import Design, DesignFolder, InputError, TargetError
-from svmgen.spec.architectures import timing_of
 
 from ..wording import si
 from .bench import ActivityBench, affordable, timed_circuit
@@ -70,7 +69,7 @@ class Duty:
 
     def clocks_between_samples(self, design: Design) -> int:
         """The clocks that the slowest of its samples takes. A sensor cannot wait, so a mean would not do."""
-        return timing_of(design).interval[self.training_share(design) > 0]
+        return design.interface.timing.interval[self.training_share(design) > 0]
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ def budget_of(
 
 def check_speed(folder: DesignFolder, speed: Speed, duty: Duty, clocks: float | None = None) -> None:
     """Refuse a rate that is out of reach if a mean sample takes so many clocks, by default as many as designed."""
-    interval, share = timing_of(folder.design).interval, duty.training_share(folder.design)
+    interval, share = folder.design.interface.timing.interval, duty.training_share(folder.design)
     clocks = clocks or share * interval.training + (1 - share) * interval.prediction
     if duty.rate is None or speed.reaches(duty.rate * clocks, duty.vdd):
         return

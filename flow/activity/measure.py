@@ -16,11 +16,10 @@ from svmgen.model.trained import TrainedModel
 from svmgen.sim import Verification
 from svmgen.sim.rows import rows_for, saved_model
 from svmgen.spec import Design, DesignFolder, InputError, SvmgenError
-from svmgen.spec.architectures import timing_of
-from svmgen.spec.design import check_seed, whole_number
-from svmgen.spec.display import Displayed
-from svmgen.spec.files import PathLike
-from svmgen.spec.notices import warn
+from svmgen.spec.design import check_seed
+from svmgen.util.display import Displayed
+from svmgen.util.errors import warn, whole_number
+from svmgen.util.files import PathLike
 
 from ..wording import si
 from .bench import ActivityBench, affordable, timed_circuit
@@ -141,7 +140,7 @@ def block_rows(activity: ActivityEstimate) -> list[tuple[str, list[float]]]:
 
 
 def sample_count(design: Design, asked: int | None) -> int:
-    clocks = timing_of(design).interval.training
+    clocks = design.interface.timing.interval.training
     if asked is None:
         return min(DEFAULT_SAMPLES, max(_FEWEST_SAMPLES, _DEFAULT_CLOCKS // clocks))
     most = min(MAX_SAMPLES, MAX_CLOCKS // clocks)

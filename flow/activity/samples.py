@@ -1,6 +1,5 @@
 """The samples that the activity model runs, and samples.json, which keeps them with a design."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,14 +11,13 @@ from svmgen.model.golden import quantise_features, sample_order
 from svmgen.sim.codecs.base import bits
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_seed
-from svmgen.spec.files import check_format, json_text, read_json
-from svmgen.spec.notices import warn
+from svmgen.spec.migrations import SAMPLES_FORMAT
+from svmgen.util.errors import warn
+from svmgen.util.files import json_text
 
 SAMPLES_FILE = "samples.json"
 DEFAULT_SAMPLES = 1000
-_FORMAT = "svmgen-samples"
-_VERSION = 2
-_KEYS = ("dim", "bx", "data", "scaling", "seed", "y", "x")
+_KEYS = ("classes", "dim", "bx", "data", "scaling", "seed", "y", "x")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +49,11 @@ def random_samples(design: Design, seed: int, count: int) -> Samples:
 
 
 def samples_json(design: Design, samples: Samples) -> str:
-    """Each x is the word on a parallel core's port, in hexadecimal. Two classes keep version 1."""
+    """Each x is the word on a parallel core's port, in hexadecimal."""
     words = [f"{int(bits(x, design.bx), 2):x}" for x in samples.x.tolist()]
-    head, labels = {"version": _VERSION, "classes": design.classes}, samples.y.tolist()
-    if design.classes == 2:
-        head, labels = {"version": 1}, "".join("01"[sign > 0] for sign in labels)
-    values = (design.dim, design.bx, samples.data, samples.scaling, samples.seed, labels, words)
-    return json_text({"format": _FORMAT, **head, **dict(zip(_KEYS, values, strict=True))})
+    labels = np.maximum(samples.y, 0).tolist()
+    values = (design.classes, design.dim, design.bx, samples.data, samples.scaling, samples.seed, labels, words)
+    return json_text(SAMPLES_FORMAT.header | dict(zip(_KEYS, values, strict=True)))
 
 
 def saved_samples(folder: DesignFolder) -> Samples | None:
@@ -65,9 +61,8 @@ def saved_samples(folder: DesignFolder) -> Samples | None:
     path, design = folder.path / SAMPLES_FILE, folder.design
     if not path.exists():
         return None
-    document = check_format(path, read_json(path), _FORMAT, _VERSION, _KEYS)
-    classes = 2 if document["version"] == 1 else document.get("classes")
-    if (document["dim"], document["bx"], classes) != (design.dim, design.bx, design.classes):
+    document = SAMPLES_FORMAT.read(path, _KEYS)
+    if (document["dim"], document["bx"], document["classes"]) != (design.dim, design.bx, design.classes):
         warn("%s is for a core of other sizes, so random samples are used.", path)
         return None
     words, width = document["x"], design.dim * design.bx
@@ -88,8 +83,6 @@ def saved_samples(folder: DesignFolder) -> Samples | None:
 
 
 def _labels(stored: Any, classes: int) -> NDArray[np.int64]:
-    if classes == 2 and re.fullmatch("[01]+", stored):
-        return np.array([1 if label == "1" else -1 for label in stored])
-    if classes > 2 and stored and all(type(label) is int and 0 <= label < classes for label in stored):
-        return np.array(stored)
-    raise ValueError
+    if not (stored and all(type(label) is int and 0 <= label < classes for label in stored)):
+        raise ValueError
+    return np.array(stored) if classes > 2 else 2 * np.array(stored) - 1

@@ -12,9 +12,9 @@ from svmgen.sim.replaying import REPLAY_FILES, simulate_recording
 from svmgen.sim.rows import saved_model
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.files import PathLike, json_text
-from svmgen.spec.notices import gathered
-from svmgen.spec.outputs import claim, save_results
+from svmgen.util.errors import gathered
+from svmgen.util.files import PathLike, json_text
+from svmgen.util.outputs import claim, save_results
 
 from ..core import input_files
 from ..records import adapt_record

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from svmgen.sim import Verification
-from svmgen.spec.display import Displayed
+from svmgen.util.display import Displayed
 
 from ..trial_text import trial_verdict
 from ..wording import percent

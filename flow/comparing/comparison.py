@@ -9,7 +9,7 @@ import numpy as np
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.golden.arrays import Floats
 from svmgen.sim import Verification
-from svmgen.spec.display import Displayed
+from svmgen.util.display import Displayed
 
 from ..search.candidate import core_predictions
 from ..search.recommendation import Recommendation

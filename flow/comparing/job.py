@@ -6,9 +6,9 @@ from typing import Any
 
 from svmgen.model.data import load_data
 from svmgen.sim.runner.simulators import choose_simulator
-from svmgen.spec.files import PathLike
-from svmgen.spec.notices import gathered
-from svmgen.spec.outputs import claim, save_results
+from svmgen.util.errors import gathered
+from svmgen.util.files import PathLike
+from svmgen.util.outputs import claim, save_results
 
 from ..core import claim_design_folder, input_files, write_and_verify
 from ..plots import new_axes, png

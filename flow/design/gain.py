@@ -7,7 +7,7 @@ from typing import NamedTuple
 from svmgen.energy import Technology
 from svmgen.hdl import generate
 from svmgen.spec import SvmgenError
-from svmgen.spec.scratch import scratch_folder
+from svmgen.util.tools import scratch_folder
 
 from ..activity.budget import Budget, measure_budget
 from ..activity.measure import sample_count

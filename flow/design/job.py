@@ -9,10 +9,10 @@ from svmgen.energy.technology import as_technology
 from svmgen.model.data import load_data
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import DesignFolder
-from svmgen.spec.files import PathLike, json_text
 from svmgen.spec.folder import check_same_verilog
-from svmgen.spec.notices import gathered
-from svmgen.spec.outputs import save_results
+from svmgen.util.errors import gathered
+from svmgen.util.files import PathLike, json_text
+from svmgen.util.outputs import save_results
 
 from ..comparing.comparison import compare_with_software
 from ..core import claim_design_folder, input_files, measure_energy, write_and_verify, write_core

@@ -6,7 +6,7 @@ from pathlib import Path
 from svmgen.energy import EnergyEstimate
 from svmgen.sim import Verification
 from svmgen.spec import DesignFolder
-from svmgen.spec.display import Displayed
+from svmgen.util.display import Displayed
 
 from ..activity.measure import ActivityEstimate
 from ..comparing.comparison import Comparison

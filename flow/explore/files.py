@@ -1,7 +1,7 @@
 """The front as a plot, a table and JSON."""
 
-from svmgen.spec.files import json_text
-from svmgen.spec.outputs import save_results
+from svmgen.util.files import json_text
+from svmgen.util.outputs import save_results
 
 from ..records import exploration_record, explored_record
 from ..wording import csv_text

@@ -14,11 +14,10 @@ from svmgen.model.imported import read_imported
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, InputError, TargetError
-from svmgen.spec.design import one_of, whole_number
-from svmgen.spec.files import PathLike
 from svmgen.spec.folder import RESULTS, save_design
-from svmgen.spec.notices import gathered, warn
-from svmgen.spec.outputs import claim, save_results
+from svmgen.util.errors import gathered, one_of, warn, whole_number
+from svmgen.util.files import PathLike
+from svmgen.util.outputs import claim, save_results
 
 from ..core import input_files
 from ..search.candidate import Candidate

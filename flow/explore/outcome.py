@@ -7,7 +7,7 @@ from typing import Any
 
 from svmgen.model.data import Scaling
 from svmgen.spec import Design
-from svmgen.spec.display import Displayed
+from svmgen.util.display import Displayed
 
 from ..activity.budget import Budget
 from ..search.recommendation import Recommendation

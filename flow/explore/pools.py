@@ -18,8 +18,8 @@ from typing import Any
 
 from svmgen.model.golden import FixedPointSVM
 from svmgen.spec import Design, ToolError
-from svmgen.spec.garbage import collect_garbage_seldom, ours_alone
-from svmgen.spec.yosys import load_yosys
+from svmgen.util.garbage import collect_garbage_seldom, ours_alone
+from svmgen.util.yosys import load_yosys
 
 from ..search.evaluator import Evaluator
 from .workers import Call, Pool

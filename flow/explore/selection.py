@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from svmgen.energy import Technology
 from svmgen.spec import TargetError
-from svmgen.spec.notices import warn
 from svmgen.spec.options import AUTO
+from svmgen.util.errors import warn
 
 from ..activity.budget import Budget, Draw, Duty
 from ..search.candidate import Candidate

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from svmgen.spec import InputError
-from svmgen.spec.files import check_format, check_writable, json_text, make_directory, read_json, write_files
+from svmgen.util.files import check_format, check_writable, json_text, make_directory, read_json, write_files
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from svmgen.model.trained import MODEL_FILE
 from svmgen.sim import Verification, verify
 from svmgen.spec import Design, TargetError
 from svmgen.spec.folder import companion_names
-from svmgen.spec.notices import gathered
-from svmgen.spec.scratch import scratch_folder
+from svmgen.util.errors import gathered
+from svmgen.util.tools import scratch_folder
 
 from ..activity.budget import Budget, Duty, TooSlowError, measure_budget
 from ..activity.samples import SAMPLES_FILE, training_samples

@@ -32,7 +32,7 @@ Task = Callable[..., Any]
 Call = Callable[[Evaluator], tuple[str, Any]]
 Pool = Callable[[Sequence[Call]], Iterable[tuple[str, Any]]]
 
-_LEARNING_SOURCES = ("spec", "model", "flow")
+_LEARNING_SOURCES = ("util", "spec", "model", "flow")
 _ALL_SOURCES = (*_LEARNING_SOURCES, "hdl", "energy", "sim")
 _ONE_AT_A_TIME = threading.Lock()  # a task changes its process's BLAS threads and logging
 

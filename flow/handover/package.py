@@ -8,15 +8,22 @@ from typing import NamedTuple
 from svmgen.hdl import to_verilog
 from svmgen.model.data.numbers import MISSING
 from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json
-from svmgen.spec import Design, DesignFolder, caveats, noise
-from svmgen.spec.architectures import interface_of
-from svmgen.spec.files import PathLike
+from svmgen.spec import Design, DesignFolder, noise
 from svmgen.spec.folder import save_design
 from svmgen.spec.interfaces import ApbPorts, DirectPorts, HandshakePorts, Interface
-from svmgen.spec.packets import DROPPED_BIT, TRAIN_BIT, Packets
 from svmgen.spec.ports import Port
-from svmgen.spec.registers import IRQ_FLAGS_BIT, centre_window, registers, score_window, weight_window
-from svmgen.spec.templates import templates_of
+from svmgen.spec.registers import (
+    DROPPED_BIT,
+    IRQ_FLAGS_BIT,
+    TRAIN_BIT,
+    Packets,
+    centre_window,
+    registers,
+    score_window,
+    weight_window,
+)
+from svmgen.util.display import templates_of
+from svmgen.util.files import PathLike
 
 from ..activity.budget import Budget, Duty, budget_rows, variation_note
 from ..activity.samples import Samples
@@ -97,11 +104,10 @@ def _by_channel(ports: list[Port]) -> list[Port]:
     return [port for group in channels.values() for port in sorted(group, key=lambda port: "ready" in port.name)]
 
 
-def _bus_context(interface: Interface, model: TrainedModel | None, initial: Sequence[int]) -> dict[str, object]:
+def _bus_context(design: Design, model: TrainedModel | None, initial: Sequence[int]) -> dict[str, object]:
     """What the templates need besides for a core on a bus."""
-    design = interface.core.design
     return {
-        "register_bus": "apb" if isinstance(interface, ApbPorts) else "axi_lite",  # as in the templates' names
+        "register_bus": "apb" if isinstance(design.interface, ApbPorts) else "axi_lite",  # as in the templates' names
         "packets": Packets(design),
         "registers": registers(design),
         "window": weight_window(design),
@@ -128,7 +134,7 @@ def handover_files(
     duty: Duty | None = None,
 ) -> dict[str, str]:
     """The text of each file, by its name. The testbench runs `samples` too, and the datasheet shows the rest."""
-    interface = interface_of(design)
+    interface = design.interface
     files, timing = _FILES | _DRIVER_FILES if interface.has_registers else _FILES, interface.timing
     names = {role: design.name + file.ending for role, file in files.items()}
     trained = model_weights(design, model) if model else None
@@ -136,11 +142,9 @@ def handover_files(
     vectors = make_vectors(design, initial, samples)
     context = {
         "design": design,
-        "core": interface.core,
         "interface": interface,
         "testbench_tasks": "testbench_bus.v.jinja" if interface.has_registers else _PLAIN_TASKS[type(interface)],
         "BIAS": "CENTRES" if design.kernel else "DIM",  # the constant that gives the bias's index
-        "caveats": caveats,
         "noise": noise,
         "name": design.name,
         "model": model,
@@ -159,7 +163,7 @@ def handover_files(
         "timeout": 100 + 4 * (timing.startup + timing.interval.training + timing.latency.training),
     }
     if interface.has_registers:
-        context |= _bus_context(interface, model, initial)
+        context |= _bus_context(design, model, initial)
     templates = templates_of(__package__, lstrip_blocks=True, keep_trailing_newline=True)
     templates.filters |= {"c_string": c_string, "markdown": markdown_text, "c_double": float.hex}
     texts = {"weights": weights_text(design, initial), "vectors": vectors.text}

@@ -11,7 +11,7 @@ import numpy as np
 from svmgen.model.golden import quantise_weights
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, InputError
-from svmgen.spec.text import read_text
+from svmgen.util.text import read_text
 
 log = logging.getLogger(__name__)
 

@@ -15,10 +15,10 @@ from svmgen.model.data.scaling import Method
 from svmgen.sim import Verification, verify
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, DesignFolder, InputError
-from svmgen.spec.display import Displayed
-from svmgen.spec.files import PathLike
 from svmgen.spec.folder import check_same_verilog, save_design
-from svmgen.spec.outputs import claim, save_results
+from svmgen.util.display import Displayed
+from svmgen.util.files import PathLike
+from svmgen.util.outputs import claim, save_results
 
 from ..activity.measure import ActivityEstimate, activity_if_possible
 from ..activity.samples import SAMPLES_FILE, samples_json, training_samples

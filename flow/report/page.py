@@ -11,8 +11,7 @@ from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.sim import Verification
 from svmgen.sim.coverage import points
 from svmgen.sim.points import POINTS
-from svmgen.spec.architectures import interface_of
-from svmgen.spec.templates import templates_of
+from svmgen.util.display import templates_of
 
 from ..activity.budget import budget_rows, variation_note
 from ..activity.measure import ActivityEstimate, block_rows
@@ -58,7 +57,7 @@ def page_html(template: str, result: Reported, own_charts: Mapping[str, bytes], 
         choice=choice,
         design=design,
         test=choice.test,
-        interface=interface_of(design),
+        interface=design.interface,
         held_out=held_out_tables(choice, _MOST_GROUPS),
         field_trial=trial and {"verdict": trial_verdict(trial, design, classes), "table": trial_table(trial, classes)},
         adapting=adaptation and {"verdict": verdict(adaptation), "tables": tables(adaptation, _MOST_GROUPS)},

@@ -9,7 +9,6 @@ from svmgen.model.data import Scaler
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.golden.front_end import real_learner_features
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of
 from svmgen.spec.options import NO_BUS
 
 if TYPE_CHECKING:
@@ -33,8 +32,7 @@ class KernelScaler(Scaler):
 
     def learner(self) -> Design:
         """The linear core that stands in for the whole. It is folded if that is, so that the same sizes fit."""
-        whole, folded = self.whole, architecture_of(self.whole).has_memories
-        return replace(whole.learner, lanes=min(whole.word_features, whole.learner_dim) if folded else None)
+        return self.whole.linear
 
     def joined(self, learner: Design) -> Design:
         """The whole core around a learner that was chosen."""

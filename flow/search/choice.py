@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmgen.spec.architectures import architecture_of
 from svmgen.spec.design import MAX_BW
 
 from ..wording import percent
@@ -74,7 +73,7 @@ class Choice(Recommendation):
         if design.learns and not design.guard and not self.trial.tracks:
             advice = "try a smaller --gamma or a larger --lambda"
             if not can_be_built(replace(design, bw=min(max(each.bw for each in self.trials) + 1, MAX_BW))):
-                advice = f"{architecture_of(design).size_advice}, as a wider core is past the size limits"
+                advice = f"{design.size_advice}, as a wider core is past the size limits"
             found.append(
                 "No width made learning on chip track floating point, so this is the closest: load the weights, "
                 f"or {advice}."

@@ -10,9 +10,8 @@ from svmgen.model.data import load_data
 from svmgen.model.imported import is_kernel, read_imported
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.spec import Design, InputError, TargetError
-from svmgen.spec.architectures import architecture_of
-from svmgen.spec.notices import gathered, warn
 from svmgen.spec.options import NO_BUS
+from svmgen.util.errors import gathered, warn
 
 from ..wording import percent
 from .candidate import Candidate, Pretrained, can_be_built, holding, with_classifier
@@ -161,7 +160,7 @@ def _template(evaluator: Evaluator) -> Design:
     if settings.frozen:
         # A folded stand-in keeps the limits of a learning core out of the search.
         return replace(template, lanes=1, arith="ripple")
-    size, advice = f"{data.dim:,} features and {template.classes} classes", architecture_of(template).size_advice
+    size, advice = f"{data.dim:,} features and {template.classes} classes", template.size_advice
     if not can_be_built(with_classifier(template, 1, 1)):
         raise InputError(f"This core is past the size limits at any width, with {size}: {advice}.")
     if not can_be_built(replace(template, bx=8, bf=8, bw=16)):

@@ -6,7 +6,7 @@ import numpy as np
 
 from svmgen.model.bounds import MismatchBound, certified_rows, confidence_interval, least_bx, monotone_error_bound
 from svmgen.model.golden import FixedPointSVM
-from svmgen.spec.display import Displayed
+from svmgen.util.display import Displayed
 
 from .candidate import mismatches, with_classifier
 from .choice import Choice

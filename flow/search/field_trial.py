@@ -132,7 +132,7 @@ class FieldRows:
 
     def trials(self, designs: Sequence[Design], stored: Integers) -> list[FieldTrial]:
         """The trial of each design, from these stored weights. None depends on which others are tried with it."""
-        cores = _Cores([each.learner for each in designs], stored, self._x, self._y)
+        cores = _Cores([each.linear for each in designs], stored, self._x, self._y)
         frozen, rng = cores.errors(cores.new(), self._judged), np.random.default_rng(0)
         worn = cores.new()
         shuffled = list(self._wear(cores, worn, frozen, np.concatenate(self._shuffles(rng)), self._life))

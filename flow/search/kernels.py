@@ -17,8 +17,8 @@ from svmgen.model.kernel.mismatch import TableRounding, table_rounding
 from svmgen.model.kernel.rounding import KernelWidths, RoundedMachine, rounded
 from svmgen.model.kernel.seeding import first_machine
 from svmgen.spec import InputError
-from svmgen.spec.checks import whole_number
 from svmgen.spec.kernel import MAX_KERNEL_BX, MAX_TABLE_BITS, MAX_VECTORS, KernelFrontEnd
+from svmgen.util.errors import whole_number
 
 from ..tally import Tally
 from .evaluator import Evaluator

@@ -14,7 +14,7 @@ from svmgen.model.golden import quantise_features
 from svmgen.model.golden.arrays import float_predictions
 from svmgen.model.trained import TrainedModel, unread_columns
 from svmgen.spec import Design
-from svmgen.spec.display import Displayed
+from svmgen.util.display import Displayed
 
 from ..adapt.presenting import helps, verdict
 from ..adapt.replay import Adaptation, Rehearsal

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from svmgen.hdl.cores.frozen.scores import Scores
 from svmgen.spec import Design
-from svmgen.spec.caveats import loses_decay
 
 
 class RoughEnergy(NamedTuple):
@@ -23,7 +22,7 @@ class RoughEnergy(NamedTuple):
             scores = Scores.of(design)
             return 1 + scores.terms + sum(scores.widths)
         feature_bits, weights, bf = sum(design.read_bits), sum(design.has_weight), design.bf
-        stored, decays, random = weights * design.bw, not loses_decay(design), design.rounding == "stochastic"
+        stored, decays, random = weights * design.bw, not design.loses_decay, design.rounding == "stochastic"
         noise = weights * design.rounding_bits * random
         lean = design.guard.bit_length() + 1 if design.guard else 0
         if self.leaks:

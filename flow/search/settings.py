@@ -17,11 +17,10 @@ from svmgen.spec.design import (
     check_gamma,
     check_lambda,
     check_seed,
-    one_of,
-    whole_number,
 )
 from svmgen.spec.kernel import MAX_VECTORS
 from svmgen.spec.options import AUTO, CoreOptions, core_options
+from svmgen.util.errors import one_of, whole_number
 
 from ..activity.budget import Duty
 from .metric import METRICS

@@ -8,8 +8,8 @@ import numpy as np
 from svmgen.model.data import Dataset
 from svmgen.model.golden import real_weights
 from svmgen.spec import Design
-from svmgen.spec.notices import warn
 from svmgen.spec.options import AUTO
+from svmgen.util.errors import warn
 
 from ..wording import percent
 from .candidate import Candidate, Pretrained, Validation

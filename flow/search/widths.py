@@ -13,7 +13,6 @@ from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import quantise_weights
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import Design, TargetError
-from svmgen.spec.architectures import architecture_of
 from svmgen.spec.design import MAX_BF, MAX_BW, MAX_BX
 
 from .candidate import Candidate, Validation, can_be_built, core_predictions, mismatches, with_classifier
@@ -157,7 +156,7 @@ class WidthSearch(LoadedCore):
         return False
 
     def _out_of_reach(self, target: float) -> TargetError:
-        int_bits, size_advice = self._template.int_bits, architecture_of(self._template).size_advice
+        int_bits, size_advice = self._template.int_bits, self._template.size_advice
         square = (with_classifier(self._template, min(bf, self._most_bx), bf) for bf in range(MAX_BF, int_bits, -1))
         widest = next(filter(can_be_built, square), None)
         if widest is None:

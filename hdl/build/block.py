@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 from amaranth.lib.wiring import In, Member, Out, Signature
 
-from svmgen.spec import Design
 from svmgen.spec.interfaces import Interface
+from svmgen.spec.parameters import Parameters
 from svmgen.spec.ports import Port
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def bundle(ports: Iterable[Port]) -> Signature:
     return Signature({port.name: (In if port.is_input else Out)(port.width) for port in ports})
 
 
-def register_inputs(design: Design) -> dict[str, Member]:
+def register_inputs(design: Parameters) -> dict[str, Member]:
     """What a block with registers takes beside the clock. With `scan_enable`, its enables become clock gates."""
     return {"rst": In(1), "scan_enable": In(int(design.clock_gate))}
 
@@ -28,7 +28,7 @@ def register_inputs(design: Design) -> dict[str, Member]:
 def top_signature(interface: Interface) -> Signature:
     """The reset, and the bundles of an interface."""
     bundles = {name: Out(bundle(ports)) for name, ports in interface.bundles.items()}
-    return Signature(register_inputs(interface.core.design) | bundles)
+    return Signature(register_inputs(interface.design) | bundles)
 
 
 def leaves(signature: Signature) -> Iterator[tuple[str, Member]]:

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from amaranth.lib.wiring import Signature
 
-from svmgen.spec.architectures import interface_of
-
 from ..build.block import Block, top_signature
 from ..build.scope import Scope
 from ..cores.core import Core
@@ -24,7 +22,7 @@ class AxiCore(Block):
 
     @property
     def signature(self) -> Signature:
-        return top_signature(interface_of(self.core.design))
+        return top_signature(self.core.design.interface)
 
     def build(self, scope: Scope) -> None:
         design, bursts = self.core.design, not scope.style.released

@@ -6,8 +6,8 @@ from amaranth.hdl import Cat, Const, Mux, Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.packets import DROPPED_BIT, TRAIN_BIT, Packets
 from svmgen.spec.ports import result_ports, result_stream_ports, sample_ports, sample_stream_ports
+from svmgen.spec.registers import DROPPED_BIT, TRAIN_BIT, Packets
 
 from .. import released
 from ..arith.counting import counter

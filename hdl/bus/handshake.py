@@ -14,7 +14,7 @@ from ..cores.core import Core
 
 
 def with_handshakes(core: Core) -> Block:
-    return core if core.architecture.plain_ports.can_stall else Handshake(core)
+    return core if core.design.plain_ports.can_stall else Handshake(core)
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Handshake(Block):
 
     @property
     def signature(self) -> Signature:
-        return top_signature(HandshakePorts(self.core.architecture))
+        return top_signature(HandshakePorts(self.core.design))
 
     def build(self, scope: Scope) -> None:
         in_ready, out_ready, finished = scope["in_ready"], scope["out_ready"], scope.signal("finished")
@@ -53,7 +53,7 @@ class Handshake(Block):
     def _weight_port(self, scope: Scope, taking: Value, finished: Value) -> Nets:
         """Serve requests, though none between a sample and its update. Returns the nets of the core's own port."""
         design, working = self.core.design, taking
-        if self.core.architecture.timing.latency.training > 1:
+        if design.plain_ports.timing.latency.training > 1:
             in_flight = scope.signal("in_flight")
             working = scope.wire("working", taking | in_flight & ~finished)
             scope.flip_flop(in_flight, working)

@@ -4,8 +4,7 @@ from amaranth.hdl import Value
 from amaranth.lib.wiring import Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.packets import TRAIN_BIT
-from svmgen.spec.registers import registers
+from svmgen.spec.registers import TRAIN_BIT, registers
 
 from ..build.logic import below
 from ..build.scope import LOW, Scope

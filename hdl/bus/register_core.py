@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from amaranth.lib.wiring import Signature
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import interface_of
 
 from ..build.block import Block, top_signature
 from ..build.scope import Scope
@@ -26,7 +25,7 @@ class RegisterCore(Block):
 
     @property
     def signature(self) -> Signature:
-        return top_signature(interface_of(self.core.design))
+        return top_signature(self.core.design.interface)
 
     def build(self, scope: Scope) -> None:
         design = self.core.design

@@ -10,9 +10,8 @@ from amaranth.hdl import Cat, Const, Mux, Value
 from amaranth.lib.wiring import In, Member, Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.packets import WORD_BITS
 from svmgen.spec.ports import interrupt_ports, weight_ports
-from svmgen.spec.registers import Register, registers, score_window
+from svmgen.spec.registers import WORD_BITS, Register, registers, score_window
 
 from ..arith.counting import Offset
 from ..build.block import bundle

@@ -6,8 +6,8 @@ from amaranth.hdl import Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.packets import WORD_BITS, Packets
 from svmgen.spec.ports import sample_ports
+from svmgen.spec.registers import WORD_BITS, Packets
 
 from ..arith.counting import counter
 from ..build.block import Block, bundle, register_inputs

@@ -3,8 +3,7 @@
 from amaranth.hdl import Cat, Mux, Value
 
 from svmgen.spec import Design
-from svmgen.spec.packets import WORD_BITS
-from svmgen.spec.registers import WeightWindow, weight_window
+from svmgen.spec.registers import WORD_BITS, WeightWindow, weight_window
 
 from ..build.logic import below, count_bits, pieces, resized, select
 from ..build.scope import NOTHING, Scope

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from amaranth.hdl import Cat, Const, Mux, Value
 
 from svmgen.spec import Design
-from svmgen.spec.packets import Packets
+from svmgen.spec.registers import Packets
 
 from ..arith.counting import Offset
 from ..build.logic import count_bits, pieces, resized, select

@@ -1,12 +1,10 @@
 """What the top modules of all architectures have in common."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from amaranth.lib.wiring import Signature
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import Architecture, architecture_of
 
 from ..build.block import Block, top_signature
 
@@ -23,13 +21,9 @@ class Core(Block):
     def suffix(self) -> str:
         return "core_learner" if self.behind_kernel else "core" if self.inside_bus else ""
 
-    @cached_property
-    def architecture(self) -> Architecture:
-        return architecture_of(self.design)
-
     @property
     def signature(self) -> Signature:
-        return top_signature(self.architecture.plain_ports(self.architecture))
+        return top_signature(self.design.plain_ports)
 
     def sizes(self) -> list[tuple[str, int, int]]:
         """Limits of its own, checked before it is built: a text with a place for the size, the size and the limit."""

@@ -19,7 +19,7 @@ from .core import Core
 class LearningCore(Core):
     @cached_property
     def techniques(self) -> Techniques:
-        return self.architecture.techniques
+        return self.design.techniques
 
     @cached_property
     def lane_bits(self) -> tuple[int, ...]:

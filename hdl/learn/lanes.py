@@ -14,7 +14,6 @@ from amaranth.hdl import Cat, Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of
 from svmgen.spec.techniques import Techniques
 
 from ..arith.adders import Adder
@@ -74,11 +73,11 @@ class Span(Block):
 
     @cached_property
     def techniques(self) -> Techniques:
-        return architecture_of(self.design).techniques
+        return self.design.techniques
 
     @cached_property
     def stores(self) -> bool:
-        return not architecture_of(self.design).has_memories
+        return not self.design.learner.has_memories
 
     @property
     def scores(self) -> bool:

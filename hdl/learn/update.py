@@ -7,7 +7,6 @@ from amaranth.hdl import Cat, Const, Mux, Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of
 
 from ..arith.adders import add, ripple
 from ..arith.circuit import ONE, ZERO, Arithmetic, Bit, Circuit
@@ -45,7 +44,7 @@ class Update(Arithmetic):
 
     @property
     def speculative(self) -> bool:
-        return architecture_of(self.design).techniques.speculative_update
+        return self.design.techniques.speculative_update
 
     @property
     def needs_step(self) -> bool:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES, check_seed
-from svmgen.spec.notices import warn
+from svmgen.util.errors import warn
 
 from .encoding import Column
 from .resemblance import SplitKind

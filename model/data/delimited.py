@@ -12,7 +12,7 @@ from operator import length_hint
 from typing import Any
 
 from svmgen.spec import InputError
-from svmgen.spec.notices import warn
+from svmgen.util.errors import warn
 
 from .bulk import read_bulk
 from .grid import SAMPLE_ROWS, Row, filled_length, filled_rows, table_from_grid

@@ -9,7 +9,7 @@ import pandas as pd
 
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
-from svmgen.spec.notices import warn
+from svmgen.util.errors import warn
 
 from .cells import Cells
 from .spelling import closest_spellings, spelling_key, unwrapped

@@ -10,7 +10,7 @@ import pandas as pd
 
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
-from svmgen.spec.notices import warn
+from svmgen.util.errors import warn
 
 from .cells import Cells
 from .numbers import is_number

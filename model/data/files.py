@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from svmgen.spec import InputError
-from svmgen.spec.text import decode, read_content
+from svmgen.util.text import decode, read_content
 
 from .arff import read_arff
 from .delimited import read_delimited

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from svmgen.spec import InputError
-from svmgen.spec.text import check_bytes
+from svmgen.util.text import check_bytes
 
 from .libsvm import filled_lines, index_range, parse_rows
 from .numbers import cell_text

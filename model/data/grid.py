@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.spec import InputError
-from svmgen.spec.notices import warn
+from svmgen.util.errors import warn
 
 from .header import is_header, numbered_names
 from .numbers import is_missing_number, is_number

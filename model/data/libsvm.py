@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.spec import InputError
-from svmgen.spec.notices import warn
+from svmgen.util.errors import warn
 
 from .table import check_size, shown
 

@@ -13,7 +13,7 @@ import pandas as pd
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_DIM
-from svmgen.spec.notices import gathered, warn
+from svmgen.util.errors import gathered, warn
 
 from .cells import Cells, sorted_values
 from .dataset import Dataset, Labels

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from svmgen.model.golden.arrays import Floats
-from svmgen.spec.notices import warn
+from svmgen.util.errors import warn
 
 from .encoding import Column
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from svmgen.spec.jit import jit
+from svmgen.util.jit import jit
 
 from ..lanes import lanes
 

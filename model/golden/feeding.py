@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.spec import Design
-from svmgen.spec.jit import inner, jit
+from svmgen.util.jit import inner, jit
 
 from .arrays import Floats
 from .fixed import FixedPointSVM, Lesson

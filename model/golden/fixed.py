@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from svmgen.spec import Design, InputError
-from svmgen.spec.design import MAX_GAMMA_STEPS, whole_number
+from svmgen.spec.design import MAX_GAMMA_STEPS
+from svmgen.util.errors import whole_number
 
 from .arrays import Integers, checked_labels, signed_integers, visits, with_bias
 from .constants import tables_of

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from svmgen.spec import InputError
-from svmgen.spec.design import MAX_CLASSES, MAX_DIM, one_of, whole_number
+from svmgen.spec.design import MAX_CLASSES, MAX_DIM
 from svmgen.spec.options import DECAYS
+from svmgen.util.errors import one_of, whole_number
 
 from .arrays import Floats, checked_labels, decide, finite, row_scores, signs, visits, with_bias
 

@@ -5,7 +5,7 @@ Beside that page, rounding.md, field.md and features.md give the options that ch
 
 from typing import Any
 
-from svmgen.spec.jit import inner, jit
+from svmgen.util.jit import inner, jit
 
 from ..lanes import lanes
 

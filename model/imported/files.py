@@ -15,7 +15,7 @@ from svmgen.model.spsvm.libsvm_files import parse_model
 from svmgen.model.spsvm.machine import KernelMachine
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES, MAX_DIM
-from svmgen.spec.text import decode, read_content
+from svmgen.util.text import decode, read_content
 
 from .foreign import ONE_AGAINST_ONE, OTHER_KERNEL, ForeignKernel, ForeignLinear, ForeignModel
 

@@ -14,7 +14,7 @@ from svmgen.model.data.spelling import closest_spellings
 from svmgen.model.data.table import listed, shown
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
-from svmgen.spec.notices import warn
+from svmgen.util.errors import warn
 
 from .foreign import ForeignKernel, ForeignLinear, ForeignModel
 

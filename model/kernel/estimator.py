@@ -21,7 +21,7 @@ from svmgen.model.spsvm.libsvm_files import LabelledMachine, model_text
 from svmgen.model.spsvm.machine import KernelMachine
 from svmgen.model.spsvm.rows import distinct_rows, moments
 from svmgen.spec import InputError
-from svmgen.spec.files import write_output
+from svmgen.util.files import write_output
 
 from .descent import Recipe, trained
 from .examples import Examples

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmgen.model.lanes import first_true, fused, lane_max, where, wide_lanes
-from svmgen.spec.jit import inner, jit
+from svmgen.util.jit import inner, jit
 
 from .backend import Array
 from .rbf_loops import TILE_ROWS, RowArrays, kernel_block

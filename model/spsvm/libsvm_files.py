@@ -13,7 +13,7 @@ from svmgen.model.data.libsvm import Line, SparseRows, check_finite, filled_line
 from svmgen.model.data.model_header import LARGEST_LABEL, ModelHeader, finite_numbers
 from svmgen.model.data.table import shown
 from svmgen.spec import InputError
-from svmgen.spec.text import read_text
+from svmgen.util.text import read_text
 
 from .kernels import Kernel
 from .machine import KernelMachine

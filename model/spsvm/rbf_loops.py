@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmgen.model.lanes import fused, lane_sum, same_bits, store, wide_lanes
-from svmgen.spec.jit import inner, jit
+from svmgen.util.jit import inner, jit
 
 from .backend import Array
 

@@ -17,9 +17,3 @@ class AxiBench(StreamSession):
 
     async def random(self, cycles: int) -> list[Mismatch]:
         return await self.until_wrong(random_rounds(self, cycles // _CYCLES_IN_A_ROUND), self.host.watch())
-
-
-class ReleasedAxiBench(AxiBench):
-    """For a stored core of Verilog style 1, where the offset of `burst` names nothing."""
-
-    bursts = False

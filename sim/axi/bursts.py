@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from svmgen.spec.packets import TRAIN_BIT
+from svmgen.spec.registers import TRAIN_BIT
 
 from ..bus.host import expect
 from ..bus.scenarios import clear_flag

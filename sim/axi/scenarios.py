@@ -8,7 +8,7 @@ import cocotb
 from cocotb.simtime import convert
 from cocotbext.axi import AxiResp
 
-from svmgen.spec.packets import TRAIN_BIT
+from svmgen.spec.registers import TRAIN_BIT
 
 from ..bus.host import expect
 from ..bus.scenarios import Corner, clear_flag, stir_settings

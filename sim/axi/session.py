@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from cocotbext.axi import AxiStreamFrame
 
 from svmgen.spec import Design
-from svmgen.spec.packets import TRAIN_BIT
+from svmgen.spec.registers import TRAIN_BIT
 
 from ..bus.host import expect
 from ..bus.session import BusSession

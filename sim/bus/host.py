@@ -11,7 +11,6 @@ from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, SimTimeoutErro
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import timing_of
 
 from ..results import CLOCK_NS
 
@@ -55,7 +54,7 @@ class BusHost:
         self._hold_models(True)
         self._resetting = True
         # Enough for several samples under the heaviest stalls.
-        self._timeout = 200 * (timing_of(design).interval.training + 20)
+        self._timeout = 200 * (design.interface.timing.interval.training + 20)
         Clock(dut.clk, CLOCK_NS, "ns", impl="gpi").start(start_high=False)
 
     def _connect(self) -> Any:

@@ -4,15 +4,14 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Awaitable, Iterable
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import FallingEdge, RisingEdge, Timer, select
 from cocotbext.axi import AxiResp
 
 from svmgen.spec import Design
-from svmgen.spec.packets import TRAIN_BIT
-from svmgen.spec.registers import Field, Register, registers
+from svmgen.spec.registers import TRAIN_BIT, Field, Register, registers
 
 from ..bench import CoreBench, weight_name
 from ..codecs.bus import BusCodec, little_endian
@@ -35,13 +34,12 @@ class BusSession(CoreBench):
     """`state` holds each register field, and each count before it wraps. A frozen core has no weights to check."""
 
     survives_mismatch = False  # the bus models cannot go on after an X or a broken handshake
-    bursts: ClassVar[bool] = True  # false for an AXI core that was stored before burst mode
     codec: BusCodec
     host: BusHost
 
     def __init__(self, dut: Any, design: Design, seed: int) -> None:
         super().__init__(dut, design, seed)
-        self.hits, self.registers = self.reference.hits, registers(design, self.bursts)
+        self.hits, self.registers = self.reference.hits, registers(design)
         self.counters = [name for name, each in self.registers.items() if each.access == "counter"]
         self.state: Counter[str] = Counter()
         pairs = [] if design.learns or design.kernel else extreme_samples(design)

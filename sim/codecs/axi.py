@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from svmgen.spec.packets import DROPPED_BIT, TRAIN_BIT
+from svmgen.spec.registers import DROPPED_BIT, TRAIN_BIT
 
 from ..reference import Result
 from ..transactions import Read, Sample, Write

@@ -3,8 +3,7 @@
 from abc import abstractmethod
 
 from svmgen.spec import Design
-from svmgen.spec.packets import TRAIN_BIT, Packets
-from svmgen.spec.registers import centre_window, weight_window
+from svmgen.spec.registers import TRAIN_BIT, Packets, centre_window, weight_window
 
 from ..reference import label_bits
 from ..transactions import Read, Sample, WeightAccess

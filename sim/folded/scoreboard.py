@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import cached_property
 
-from svmgen.spec.architectures import architecture_of
-
 from ..codecs.plain import HandshakeCodec
 from ..reference import Result
 from ..scoreboard import Expected, Scoreboard
@@ -18,7 +16,7 @@ class FoldedScoreboard(Scoreboard):
 
     @cached_property
     def overlaps(self) -> bool:
-        return architecture_of(self.design).overlaps
+        return self.design.overlaps
 
     def reset(self) -> None:
         super().reset()

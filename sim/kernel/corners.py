@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of, interface_of
-from svmgen.spec.centres import CentreMap
+from svmgen.spec.kernel import CentreMap
 
 from ..corners import extreme_operands, winners
 from ..field_corners import option_corners
@@ -20,7 +19,7 @@ from .learner_corners import solved_corners
 
 def kernel_corners(design: Design) -> Script:
     """For a core that learns. They mean the same however many clocks each step takes."""
-    learner, padding = architecture_of(design).learner, design.bw - design.classifier_bits
+    learner, padding = design.linear, design.bw - design.classifier_bits
     # With an odd weight for each centre, no wrong kernel value leaves the score as it is.
     lowest, highest = signed_range(design.classifier_bits)
     odd = [each for each in (1, -1, 3, -3, 5, -5, 7) if lowest <= each <= highest]
@@ -34,13 +33,13 @@ def kernel_corners(design: Design) -> Script:
     if design.classes > 2:
         yield RESET
         yield from write_all(design, [0] * design.weight_count if design.reset_weights else ())
-        yield from _through_front_end(design, winners(learner, labels_beyond=not interface_of(design).has_registers))
+        yield from _through_front_end(design, winners(learner, labels_beyond=not design.interface.has_registers))
     yield from _through_front_end(design, extreme_operands(learner))
     yield from _through_front_end(design, option_corners(learner))
 
 
 def parallel_kernel_corners(design: Design) -> Script:
-    met = _through_front_end(design, meetings(design.learner))
+    met = _through_front_end(design, meetings(design.linear))
     return _meeting_at_the_learner([*met, *kernel_corners(design)], design.pipeline)
 
 
@@ -58,7 +57,7 @@ def _stored_centres(design: Design, centres: CentreMap) -> Script:
     """Every coordinate is read. Some centres move to a corner, and each bit of some others changes."""
     geometry, dim, last = geometry_of(design), design.dim, design.learner_dim - 1
     first = {centres.index(*divmod(number, dim)): value for number, value in enumerate(geometry.kernel.centres)}
-    if not interface_of(design).has_registers:  # the bus refuses these
+    if not design.interface.has_registers:  # the bus refuses these
         ends = (
             1 << design.index_bits,
             centres.index(0, dim),

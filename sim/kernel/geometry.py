@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from svmgen.model.golden.front_end import learner_features
 from svmgen.spec import Design, KernelFrontEnd
-from svmgen.spec.architectures import architecture_of
 
 _MOST_SWEPT_CENTRES = 24  # of a core in which they all pass through the same lanes
 
@@ -44,7 +43,7 @@ class Geometry:
     @cached_property
     def largest_distance(self) -> int:
         """Of a core whose centres can be written, it is that between opposite corners."""
-        if architecture_of(self.design).stores_centres:
+        if self.design.centre_map:
             return self.design.dim * (self.highest - self.lowest) ** 2
         return max((self.reaches[centre] for centre in self.counted), default=0)
 
@@ -71,7 +70,7 @@ class Geometry:
 
     def _landmarks(self) -> Iterator[list[int]]:
         rng, shift, centres = random.Random(0), self.kernel.shift, self.counted or [0]
-        if architecture_of(self.design).stores_centres and len(centres) > _MOST_SWEPT_CENTRES:
+        if self.design.centre_map and len(centres) > _MOST_SWEPT_CENTRES:
             centres = [0, *rng.sample(centres[1:-1], _MOST_SWEPT_CENTRES - 2), centres[-1]]
         for centre in centres:
             yield from (self.centres[centre], self.farthest(centre))

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of
 
 from ..corners import label_for, lane_places, score_targets
 from ..counting import CountingReference
@@ -71,7 +70,7 @@ class _Solver:
     """Weights are those that the classifier sees, with the bias last. It changes few of those that reset leaves."""
 
     def __init__(self, design: Design) -> None:
-        self.design, self.learner, self.geometry = design, architecture_of(design).learner, geometry_of(design)
+        self.design, self.learner, self.geometry = design, design.linear, geometry_of(design)
         self.padding, self.bias_x = design.bw - design.classifier_bits, 1 << (design.learner_bx - 1)
         self.limits = signed_range(design.classifier_bits)
         stored = np.array(design.reset_weights or [0] * design.weight_count, np.int64)

@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Mapping, Sequence
 
-from svmgen.spec.graphs import reachable
 from svmgen.spec.netlist import Cell, Net, Pins, netlist_json, nets_on
+from svmgen.util.graphs import reachable
 
 from .cutting import Bit, Cut, Gate
 from .results import CounterExample, MismatchError, UnprovableError

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from svmgen.spec import tools
 from svmgen.spec.netlist import Netlist, parse_netlist
+from svmgen.util import tools
 
 from .results import UnprovableError
 

@@ -12,12 +12,14 @@ from svmgen.hdl.build.clock_gate import CLOCK_GATE
 from svmgen.hdl.emit import module_texts
 from svmgen.hdl.pipeline.pipelined import Pipelined
 from svmgen.hdl.top import checked_census, style_of
-from svmgen.spec import DesignFolder, InputError, ToolError, tools
-from svmgen.spec.files import PathLike
-from svmgen.spec.folder import check_same_verilog, verilog_style
-from svmgen.spec.scratch import scratch_folder
-from svmgen.spec.text import read_content
+from svmgen.spec import DesignFolder, InputError, ToolError
+from svmgen.spec.folder import check_same_verilog
+from svmgen.util import tools
+from svmgen.util.files import PathLike
+from svmgen.util.text import read_content
+from svmgen.util.tools import scratch_folder
 
+from ..outdated import refuse_if_outdated
 from .algebra import prove_polynomial
 from .methods import Identity, Sides, plan
 from .netlist import read_netlist
@@ -57,7 +59,10 @@ def prove(directory: PathLike, *, timeout: float = DEFAULT_TIMEOUT) -> Proof:
             balanced = {name: block for name, block in blocks.items() if name not in unbalanced}
             outcomes = [*unbalanced.values(), *_compare(yosys, balanced, sides, scratch, timeout)]
     check_same_verilog(folder, DesignFolder.open(folder))
-    return Proof(folder=folder, yosys=version, timeout=float(timeout), blocks=tuple(outcomes))
+    proof = Proof(folder=folder, yosys=version, timeout=float(timeout), blocks=tuple(outcomes))
+    if not proof.proved:
+        refuse_if_outdated(folder, "it cannot be proved")
+    return proof
 
 
 def _find_yosys() -> tuple[str, str]:
@@ -69,7 +74,7 @@ def _find_yosys() -> tuple[str, str]:
 
 def _read(folder: DesignFolder, scratch: Path) -> tuple[dict[str, Block], Sides]:
     design = folder.design
-    style = replace(style_of(design), behavioral=True, unstaged=True, released=verilog_style(folder) == 1)
+    style = replace(style_of(design), behavioral=True, unstaged=True)
     census = checked_census(design, style)
     gate = CLOCK_GATE.module_name(design.name) if design.clock_gate else ""
     text, pulses = plain_verilog(read_content(folder.verilog, _MOST_BYTES), gate)

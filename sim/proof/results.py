@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from svmgen.spec import DesignFolder
-from svmgen.spec.display import Displayed
+from svmgen.util.display import Displayed
 
 Status = Literal["proved", "differs", "not proved"]
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from svmgen.spec.tools import process_group
+from svmgen.util.tools import process_group
 
 from .methods import Plan
 from .results import BlockProof

@@ -11,8 +11,8 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 
 from svmgen.hdl.pipeline.staged import STAGED
-from svmgen.spec.graphs import reachable
 from svmgen.spec.netlist import Cell, Module, Netlist, Pins
+from svmgen.util.graphs import reachable
 
 from .cutting import Bit, Cut
 from .netlist import BUFFER, REGISTERS

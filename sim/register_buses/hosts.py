@@ -8,7 +8,6 @@ from typing import Any, ClassVar, cast
 from cocotb.triggers import FallingEdge
 from cocotbext.axi import ApbBus, ApbMaster
 
-from svmgen.spec.architectures import interface_of
 from svmgen.spec.interfaces import RegisterPorts
 
 from ..bus.host import BusHost, WrongValueError, expect
@@ -23,7 +22,7 @@ class RegisterHost(BusHost):
 
     @cached_property
     def interface(self) -> RegisterPorts:
-        return cast(RegisterPorts, interface_of(self._design))
+        return cast(RegisterPorts, self._design.interface)
 
     @property
     def irq(self) -> Any:

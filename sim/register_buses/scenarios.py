@@ -4,7 +4,7 @@ import cocotb
 from cocotb.simtime import get_sim_time
 from cocotbext.axi import AxiResp
 
-from svmgen.spec.packets import TRAIN_BIT
+from svmgen.spec.registers import TRAIN_BIT
 
 from ..bus.host import expect
 from ..bus.scenarios import Corner, clear_flag, refuse_address, refuse_strobes, stir_settings, unmapped_addresses

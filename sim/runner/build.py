@@ -16,11 +16,10 @@ from svmgen.hdl.build.census import census
 from svmgen.hdl.build.scope import Style
 from svmgen.hdl.learn.lanes import span
 from svmgen.spec import Design, DesignFolder, InputError, ToolError
-from svmgen.spec.architectures import architecture_of
 from svmgen.spec.folder import VERIFY_FOLDER, read_verilog
-from svmgen.spec.outputs import save_results
-from svmgen.spec.scratch import scratch_folder
-from svmgen.spec.templates import templates_of
+from svmgen.util.display import templates_of
+from svmgen.util.outputs import save_results
+from svmgen.util.tools import scratch_folder
 
 from . import simulators
 from .simulators import CORE_FILE, HARNESS_FILE, PROGRAM_FILE, WAVES_FILE, Simulator, Sources
@@ -46,13 +45,13 @@ def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Uni
     harness = template.render(
         top=top, design=design, ports=[*design.inputs, *design.outputs], units=units, gates=gates, waves=WAVES_FILE
     )
-    tile, sweeps = _repeated_tile(design), architecture_of(design).has_memories
+    tile, sweeps = _repeated_tile(design), design.learner.has_memories
     return Sources(core, harness, top, tile if tile in modules else None, sweeps, waves, tuple(gates)), units
 
 
 def _repeated_tile(design: Design) -> str | None:
-    design = architecture_of(design).learner
-    core = architecture_of(design)
+    design = design.linear
+    core = design.learner
     if not core.multipliers or core.techniques.compressor_tree or core.techniques.operators:
         return None
     lane_adders = census(span(design, 1, bias=False), Style())[FULL_ADDER]

@@ -11,7 +11,7 @@ import cocotb
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import Timer
 
-from svmgen.spec.garbage import collect_garbage_seldom
+from svmgen.util.garbage import collect_garbage_seldom
 
 from ..bench import CoreBench
 from ..codecs.base import bits, number
@@ -37,7 +37,7 @@ async def regression(dut: Any) -> None:
 
 
 async def _run(dut: Any, job: Job) -> Outcome:
-    design, kind = job.design, kind_of(job.design, job.released)
+    design, kind = job.design, kind_of(job.design)
     widths = design.inputs | design.outputs
     await Timer(1, "step")
     actual = {port: int(dut[f"{port}_bits"].value) for port in widths}

@@ -23,7 +23,6 @@ class Job:
     random_cycles: int
     stop_at_failure: bool
     clock_gates: tuple[str, ...] = ()
-    released: bool = False  # the Verilog is of style 1
 
 
 @dataclass

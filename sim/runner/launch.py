@@ -4,8 +4,8 @@ import pickle
 from pathlib import Path
 
 from svmgen.spec import DesignFolder, InputError, ToolError
-from svmgen.spec.outputs import save_results
-from svmgen.spec.scratch import scratch_folder
+from svmgen.util.outputs import save_results
+from svmgen.util.tools import scratch_folder
 
 from .job import JOB_FILE, OUTCOME_FILE, Job, Outcome
 from .simulators import WAVES_FILE, Simulator, Sources

@@ -15,8 +15,9 @@ from pathlib import Path
 import cocotb_tools.config as cocotb_config
 from find_libpython import find_libpython
 
-from svmgen.spec import InputError, ToolError, tools
-from svmgen.spec.notices import warn
+from svmgen.spec import InputError, ToolError
+from svmgen.util import tools
+from svmgen.util.errors import warn
 
 CORE_FILE = "core.v"
 HARNESS_FILE = "harness.v"

@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-SOURCES = ("spec", "model", "hdl", "sim", "energy", "flow", "cli", "bench", "tests")
+SOURCES = ("util", "spec", "model", "hdl", "sim", "energy", "flow", "cli", "bench", "tests")
 
 
 def prose(page):

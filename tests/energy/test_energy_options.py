@@ -28,7 +28,6 @@ from svmgen.flow.activity.budget import Duty, measure_budget
 from svmgen.flow.activity.samples import random_samples, samples_json, saved_samples
 from svmgen.hdl import generate
 from svmgen.spec import Design, DesignFolder, InputError, TargetError
-from svmgen.spec.architectures import timing_of
 from svmgen.spec.roles import ROLES
 
 TINY = Design(dim=3, bx=3, bf=3, bw=6, gamma=2**-2, lambda_=2**-3)
@@ -112,8 +111,10 @@ def test_every_pair_of_options_is_counted_and_runs_as_the_golden_model(design, t
     assert netlist.n_ff == sum(block.n_ff for block in netlist.blocks)
     assert netlist.l_fa == sum(block.l_fa for block in netlist.blocks + netlist.control)
     assert (estimate.memory is None) == (not netlist.memories)
-    assert estimate.clocks_per_sample == activity.training.clocks_per_sample == timing_of(design).interval.training
-    assert activity.prediction.clocks_per_sample == timing_of(design).interval.prediction
+    assert (
+        estimate.clocks_per_sample == activity.training.clocks_per_sample == design.interface.timing.interval.training
+    )
+    assert activity.prediction.clocks_per_sample == design.interface.timing.interval.prediction
     for task in (activity.training, activity.prediction):
         parts = sum(block.switching_j + block.glitch_j + block.leakage_j for block in task.blocks)
         assert parts / task.meop.energy_j == pytest.approx(1)
@@ -315,7 +316,7 @@ def test_saved_samples_keep_their_classes(folded):
     path.write_text(samples_json(FOLDED, samples))
     document = json.loads(path.read_text())
     assert (saved_samples(folded).y.tolist(), {*document["y"]}) == (samples.y.tolist(), {0, 1, 2})
-    assert [document["version"], json.loads(samples_json(TINY, random_samples(TINY, 0, 1)))["version"]] == [2, 1]
+    assert [document["version"], json.loads(samples_json(TINY, random_samples(TINY, 0, 1)))["version"]] == [2, 2]
     assert saved_samples(replace(folded, design=TINY)) is None
     for labels in ([3] * 30, [-1] * 30, [0.5] * 30, "0" * 30, 1):
         path.write_text(json.dumps(document | {"y": labels}))
@@ -337,7 +338,9 @@ def test_a_behavioural_core_is_costed_by_a_library(options, tmp_path, core, gscl
     assert (behavioural["n_fa"], behavioural["meop"], counted["n_fa"] > 0) == (None, None, True)
     library = behavioural["library"]
     assert (library["full_adder"], "DFFSR" in library["cells"]) == (None, design.reset == "async")
-    assert library["sample_time_s"] / library["critical_path_s"] == pytest.approx(timing_of(design).interval.training)
+    assert library["sample_time_s"] / library["critical_path_s"] == pytest.approx(
+        design.interface.timing.interval.training
+    )
 
 
 @pytest.mark.slow

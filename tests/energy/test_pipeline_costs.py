@@ -10,7 +10,6 @@ from svmgen.cli.energy_summaries import show_energy
 from svmgen.energy import count_netlist, estimate_energy
 from svmgen.flow import measure_activity
 from svmgen.hdl import generate
-from svmgen.spec.architectures import timing_of
 
 COSTED = [design for design in PIPELINED if design.arith != "behavioral"]
 
@@ -30,7 +29,7 @@ def test_stages_divide_the_longest_path_and_add_only_registers(design, tmp_path)
 def test_both_models_cost_it(design, tmp_path):
     folder = generate(design, tmp_path)
     estimate = estimate_energy(folder)
-    assert estimate.clocks_per_sample == timing_of(design).interval.training
+    assert estimate.clocks_per_sample == design.interface.timing.interval.training
     assert estimate.meop.energy_j > 0
     # The activity model refuses a netlist whose results differ from the golden model's.
     tasks = measure_activity(folder, samples=12).tasks

@@ -16,7 +16,7 @@ from svmgen.hdl import SvmCore
 from svmgen.hdl.build import census
 from svmgen.model.golden import FixedPointSVM
 from svmgen.spec import Design
-from svmgen.spec.packets import TRAIN_BIT, Packets
+from svmgen.spec.registers import TRAIN_BIT, Packets
 from svmgen.spec.techniques import PRESETS, Techniques
 
 THREE = with_reset_weights(replace(SMALL, classes=3))

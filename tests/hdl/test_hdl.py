@@ -25,7 +25,8 @@ from support.cores import (
 
 from svmgen.energy import count_netlist
 from svmgen.hdl import generate, to_verilog
-from svmgen.spec import Design, InputError, tools
+from svmgen.spec import Design, InputError
+from svmgen.util import tools
 
 SHAPES = [*EXTREMES, *SATURATING, Design(dim=1, bx=1, bf=1, bw=1, lambda_=0.5), *map(random_design, range(12))]
 

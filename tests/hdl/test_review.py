@@ -8,8 +8,9 @@ from support.cores import SMALL, with_reset_weights
 
 from svmgen.hdl import generate, to_verilog
 from svmgen.sim import prove
-from svmgen.spec import Design, tools
+from svmgen.spec import Design
 from svmgen.spec.registers import MAGIC, registers
+from svmgen.util import tools
 
 
 def module(text, name):

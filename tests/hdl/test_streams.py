@@ -12,7 +12,7 @@ from support.cores import SMALL, label, with_kernel, with_reset_weights
 
 from svmgen.hdl import SvmCore
 from svmgen.model.golden import FixedPointSVM
-from svmgen.spec.packets import TRAIN_BIT, Packets
+from svmgen.spec.registers import TRAIN_BIT, Packets
 
 PLAIN = replace(SMALL, arith="behavioral")
 THREE = with_reset_weights(replace(PLAIN, classes=3))

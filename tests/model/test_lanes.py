@@ -18,7 +18,7 @@ from svmgen.model.lanes import (
     where,
     wide_lanes,
 )
-from svmgen.spec.jit import jit
+from svmgen.util.jit import jit
 
 
 @jit

@@ -14,7 +14,8 @@ from svmgen.hdl import generate
 from svmgen.sim import regression, verify
 from svmgen.sim.coverage import points
 from svmgen.sim.runner.units import expected_result, operand_pairs, units_in
-from svmgen.spec import Design, tools
+from svmgen.spec import Design
+from svmgen.util import tools
 
 QUICK = ("--samples", 30, "--random-cycles", 100)
 

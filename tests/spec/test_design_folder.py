@@ -8,7 +8,7 @@ import pytest
 from svmgen.flow import generate_core
 from svmgen.hdl import generate
 from svmgen.spec import Design, DesignFolder
-from svmgen.spec.outputs import RECORD
+from svmgen.util.outputs import RECORD
 
 GENERATE = ("generate", "--dim", 2, "--bx", 4, "--bf", 4, "--bw", 6)
 
@@ -62,7 +62,7 @@ def test_numpy_integers_do_not_overflow():
         (lambda text: "", "not valid JSON"),
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: "[]", '"format"'),
-        (lambda text: text.replace('"version": 1', '"version": 9'), "upgrade svmgen"),
+        (lambda text: text.replace('"version": ', '"version": 9'), "upgrade svmgen"),
         (lambda text: text.replace('"bx": 4,', ""), 'lacks "bx"'),
         (lambda text: text.replace('"bx": 4', '"bx": 4, "bx": 5'), "stands twice"),
         (lambda text: text.replace('"bx": 4', '"bx": true'), "bx must be"),

@@ -1,6 +1,6 @@
-from svmgen.spec import tools
 from svmgen.spec.netlist import netlist_json, parse_netlist
-from svmgen.spec.yosys import OUTPUT, run_yosys
+from svmgen.util import tools
+from svmgen.util.yosys import OUTPUT, run_yosys
 
 VERILOG = b"""module inner(output q, input d); assign q = ~d; endmodule
 module outer(input clk, input [1:0] a, inout supply, output y, output reg r);

@@ -9,20 +9,21 @@ from support.interface import command_interface
 from support.pins import unpack
 
 from svmgen.flow import Settings
-from svmgen.spec import Design, DesignFolder, InputError, parameters
-from svmgen.spec.options import CoreOptions, core_options, option
+from svmgen.spec import Design, DesignFolder, InputError, folder
+from svmgen.spec.interfaces import BUSES
+from svmgen.spec.options import BUS_NAMES, CoreOptions, core_options, option
 
 SIZES = {"dim": 2, "bx": 3, "bf": 4, "bw": 5}
 
 
 @dataclass(frozen=True, kw_only=True)
 class LaterDesign(Design):
-    stages: int = option(0, since=99)
+    stages: int = option(0)
 
 
 @pytest.fixture
 def later(monkeypatch):
-    monkeypatch.setattr(parameters, "Design", LaterDesign)
+    monkeypatch.setattr(folder, "Design", LaterDesign)
 
 
 @pytest.mark.usefixtures("later")
@@ -32,16 +33,14 @@ def test_a_new_option_leaves_released_folders_readable(tmp_path):
 
 
 @pytest.mark.usefixtures("later")
-@pytest.mark.parametrize(("options", "version"), [({}, 1), ({"lanes": 2}, 2), ({"stages": 3}, 99)])
-def test_a_file_has_the_lowest_version_that_holds_its_design(options, version):
-    design = LaterDesign(**SIZES, **options)
-    stored = json.loads(json.dumps(parameters.stored_parameters(design)))
-    assert (parameters.stored_version(design), "lanes" in stored, "stages" in stored) == (
-        version,
-        version >= 2,
-        version >= 99,
-    )
-    assert parameters.from_parameters(Path("design.json"), stored, with_options=version > 1) == design
+def test_a_new_option_is_stored():
+    design = LaterDesign(**SIZES, lanes=2, stages=3)
+    stored = json.loads(json.dumps(folder.stored_parameters(design)))
+    assert folder.from_parameters(Path("design.json"), stored) == design
+
+
+def test_every_bus_that_can_be_asked_for_is_in_the_registry():
+    assert tuple(BUSES) == BUS_NAMES
 
 
 @pytest.mark.parametrize("field", fields(CoreOptions), ids=lambda field: field.name)
@@ -49,7 +48,7 @@ def test_each_option_has_one_default_everywhere(field):
     flag, commands = f"--{field.name.replace('_', '-')}", command_interface()
     shown = "auto" if field.name == "decay" else str(field.default)  # which only --adapt changes
     assert {commands[f"svmgen {name}"][flag]["default"] for name in ("generate", "design")} == {shown}
-    assert core_options(Settings())[field.name] == parameters.parameters(Design(**SIZES))[field.name] == field.default
+    assert core_options(Settings())[field.name] == folder.parameters(Design(**SIZES))[field.name] == field.default
 
 
 @pytest.mark.parametrize("name", ["bus", "arith", "reset", "rounding"])

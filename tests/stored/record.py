@@ -95,7 +95,7 @@ def main(commit):
             for path in [*files, Path("technology.toml")]:
                 archive.writestr(zipfile.ZipInfo(path.as_posix()), path.read_bytes(), zipfile.ZIP_DEFLATED, 9)
     parts = {
-        "python": interface.python_interface(),
+        "python": interface.documented(interface.python_interface()),
         "commands": interface.command_interface(),
         "json": {command: interface.key_tree(records) for command, records in _printed.items()},
         "hardware": {name: interface.hardware_interface(design) for name, design in pins.PINNED.items()},

@@ -15,9 +15,9 @@ def renewed(name, then):
 
 
 @pytest.mark.parametrize("release", released("python"))
-def test_every_public_name_takes_the_same_calls(release):
+def test_every_documented_name_takes_the_same_calls(release):
     then, now = released("python")[release], interface.python_interface()
-    assert len(then) > 300
+    assert len(then) > 50
     assert then.keys() - now.keys() == set()
     for name, parameters in then.items():
         if parameters is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from svmgen.flow import generate_core
 from svmgen.flow.handover.package import handover_files
-from svmgen.spec import tools
+from svmgen.util import tools
 
 OK, BUS_ERROR, WRONG_CORE, BAD_ARGUMENT, TIMEOUT, NOT_READY, DROPPED = range(7)
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wshadow", "-Werror")

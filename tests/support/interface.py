@@ -10,8 +10,7 @@ from pathlib import Path
 
 import typer.main
 
-from svmgen.spec.packets import Packets
-from svmgen.spec.registers import registers, weight_window
+from svmgen.spec.registers import Packets, registers, weight_window
 
 STORED = Path(__file__).parents[1] / "stored"
 PUBLIC_MODULES = [
@@ -41,6 +40,15 @@ def python_interface():
             for member in _members(value) if inspect.isclass(value) else ():
                 found[f"{module.__name__}.{name}.{member}"] = _parameters(getattr(value, member, None))
     return found
+
+
+def documented(names):
+    """Those that the user docs show, which are all that a release fixes."""
+    root = STORED.parents[1]
+    pages = [page for page in [root / "README.md", *root.glob("docs/**/*.md")] if "internals" not in page.parts]
+    code = [each for page in pages for each in re.findall(r"```python.*?```|`[^`\n]+`", page.read_text(), re.S)]
+    words = set(re.findall(r"\w+", " ".join(code)))
+    return {name: value for name, value in names.items() if name.rpartition(".")[2] in words}
 
 
 def _members(kind):

@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from svmgen.spec import Design, tools
+from svmgen.spec import Design
+from svmgen.util import tools
 
 from .cores import with_reset_weights
 

@@ -46,7 +46,7 @@ class FoldedCore(LearningCore):
     @property
     def overlaps(self) -> bool:
         """Behind a kernel it is the front end that takes the next sample."""
-        return self.architecture.overlaps and not self.behind_kernel
+        return self.design.overlaps and not self.behind_kernel
 
     @property
     def challenge_stages(self) -> int:

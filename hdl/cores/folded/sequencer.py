@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import Folded
+from svmgen.spec.learners import Folded
 
 from ... import released
 from ...arith.counting import counter

@@ -9,7 +9,6 @@ from amaranth.hdl import Const, Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of
 from svmgen.spec.digits import digit_count
 
 from ...arith.circuit import Arithmetic, Bit, Circuit
@@ -26,7 +25,7 @@ _MOST_ATTEMPTS, _EFFORT = 24, 8000  # in terms, over all attempts
 
 def in_short_steps(design: Design) -> bool:
     """Whether its operators must leave room for the registers of a pipeline."""
-    return design.pipeline > 0 and architecture_of(design).techniques.operators
+    return design.pipeline > 0 and design.techniques.operators
 
 
 def attempts_for(terms: int) -> range:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.architectures import architecture_of
-from svmgen.spec.centres import CentreMap
+from svmgen.spec.kernel import CentreMap
 
 from ...arith.counting import counter
 from ...build.block import Block, register_inputs
@@ -42,7 +41,7 @@ class CentreSequencer(Block):
 
     @property
     def overlaps(self) -> bool:
-        return architecture_of(self.design).overlaps
+        return self.design.overlaps
 
     @property
     def signature(self) -> Signature:
@@ -113,6 +112,7 @@ class CentreLocator(Locator):
 class CentreAccess(Block):
     """It has the timing of `Access`. `forwarding` marks the requests for the learner: weights, and a restore."""
 
+    design: Design
     centres: CentreMap
 
     suffix = "control_centre_access"
@@ -120,20 +120,20 @@ class CentreAccess(Block):
 
     @property
     def locator(self) -> Locator:
-        design = self.centres.design
+        design = self.design
         return CentreLocator(design.learner_dim, design.words, design.word_features, design.dim.bit_length())
 
     @property
     def signature(self) -> Signature:
-        centres, restore = self.centres, int(self.centres.design.restore)
+        centres, restore = self.centres, int(self.design.restore)
         request = {"weight_valid": 1, "weight_write": 1, "weight_restore": restore, "weight_index": centres.index_bits}
         inputs = {"idle": 1, "sweep_ending": restore, **request, "weight_value": centres.coordinate_bits}
         steps = dict.fromkeys(["weight_ready", "forwarding", "accessing", "fetching", "writing", "reading"], 1)
         found = {**self.locator.outputs, "exists": 1, "value": centres.coordinate_bits}
-        return _signature(centres.design, inputs, {**steps, "restoring": restore, **found})
+        return _signature(self.design, inputs, {**steps, "restoring": restore, **found})
 
     def build(self, scope: Scope) -> None:
-        centres, design = self.centres, self.centres.design
+        centres, design = self.centres, self.design
         requested = scope.wire("requested", scope["weight_valid"] & scope["weight_ready"])
         past_weights = scope.wire("past_weights", any_of([scope["weight_index"][design.index_bits :]]))
         scope.drive("forwarding", requested & any_of([~past_weights, scope["weight_restore"]]))

@@ -7,7 +7,7 @@ from amaranth.hdl import Cat, Const, Mux, Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import KernelFrontEnd
-from svmgen.spec.centres import CentreMap
+from svmgen.spec.kernel import CentreMap
 
 from ...arith.words import Format
 from ...build.logic import pieces, resized, select
@@ -47,7 +47,7 @@ class FoldedKernelCore(Core):
 
     @cached_property
     def learner(self) -> FoldedCore:
-        return FoldedCore(self.architecture.learner, self.inside_bus, behind_kernel=True)
+        return FoldedCore(self.design.linear, self.inside_bus, behind_kernel=True)
 
     @property
     def squares(self) -> SquareSum:
@@ -76,7 +76,7 @@ class FoldedKernelCore(Core):
         idle, sweep_ending = scope.signal("idle"), scope.signal("sweep_ending", int(design.restore))
         access = scope.place(
             "access",
-            CentreAccess(cast(CentreMap, design.centre_map)),
+            CentreAccess(design, cast(CentreMap, design.centre_map)),
             idle=idle & links["weight_ready"],
             sweep_ending=sweep_ending,
             weight_value=scope["weight_value"][: self.kernel.centre_bits],
@@ -121,7 +121,7 @@ class FoldedKernelCore(Core):
         design, x = self.design, scope["x"]
         if (used := (design.dim - (design.words - 1) * design.word_features) * design.bx) < len(x):
             x = Cat(x[:used], scope.wire("spare_lanes", Mux(sweep["in_last"], 0, x[used:])))
-        memory = Ram("sample", design.words * (1 + self.architecture.overlaps), len(x))
+        memory = Ram("sample", design.words * (1 + self.design.overlaps), len(x))
         return memory.place_in(scope, sample_ports(scope, sweep, x), scope.signal("sample_word", len(x)))
 
     def _centres(self, scope: Scope, sweep: Nets, access: Nets) -> Value:
@@ -157,7 +157,7 @@ class FoldedKernelCore(Core):
         return table.look_up(scope, "kernel_table", distance)
 
     def _distance_in_stages(self, scope: Scope, sweep: Nets, lane: Difference, **words: Value) -> Value:
-        design, whole, operators = self.design, self.squares, self.architecture.techniques.operators
+        design, whole, operators = self.design, self.squares, self.design.techniques.operators
         largest = design.word_features * ((1 << design.bx) - 1) ** 2
         squares = (SquareTree if operators else SquareSum)(whole.count, whole.bits, largest.bit_length(), False)
         block = WordDistance(lane, squares, whole.width, len(sweep["first"]))

@@ -85,7 +85,7 @@ class ParallelKernelCore(Core):
 
     @cached_property
     def learner(self) -> ParallelCore:
-        return ParallelCore(self.architecture.learner, self.inside_bus, behind_kernel=True)
+        return ParallelCore(self.design.linear, self.inside_bus, behind_kernel=True)
 
     @cached_property
     def front_end(self) -> ConstantFrontEnd:

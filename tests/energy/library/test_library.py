@@ -10,8 +10,8 @@ from svmgen.energy.library.buffering import with_buffers
 from svmgen.energy.library.functions import find_adders, truth_table
 from svmgen.energy.library.liberty import read_cells
 from svmgen.energy.library.syntax import Group
-from svmgen.spec import tools
 from svmgen.spec.netlist import Cell, Module
+from svmgen.util import tools
 
 A, B, C = 0b10101010, 0b11001100, 0b11110000
 

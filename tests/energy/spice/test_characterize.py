@@ -17,7 +17,7 @@ from svmgen.energy.spice.cell_bench import every_transition, run_bench
 from svmgen.energy.spice.fit import fit_equations
 from svmgen.energy.spice.measure import Measurement, at_rest, measure_cell
 from svmgen.energy.technology.file import SHIPPED, cell_tables, from_document
-from svmgen.spec import tools
+from svmgen.util import tools
 
 
 def test_the_command_gives_the_shipped_tables_and_marks_where_cells_stop(cards, tmp_path, svmgen, core):

@@ -19,7 +19,8 @@ from svmgen.flow import measure_activity
 from svmgen.flow.activity.samples import random_samples, samples_json, saved_samples
 from svmgen.hdl import generate
 from svmgen.model.data import load_data
-from svmgen.spec import DesignFolder, InputError, tools
+from svmgen.spec import DesignFolder, InputError
+from svmgen.util import tools
 
 
 @pytest.fixture(scope="module")
@@ -237,7 +238,7 @@ def test_saved_samples_come_back_whole(core, bx):
 def test_a_saved_sample_is_the_word_on_the_port(core):
     samples = replace(random_samples(core.design, 0, 1), x=np.array([[1, -1, -8, 2]]), y=np.array([-1]))
     document = json.loads(samples_json(core.design, samples))
-    assert (document["x"], document["y"]) == (["28f1"], "0")
+    assert (document["x"], document["y"]) == (["28f1"], [0])
     for damage in ({"x": ["128f1"]}, {"x": [5]}, {"y": "01"}, {"y": 0}, {"x": [], "y": ""}):
         (core.path / "samples.json").write_text(json.dumps(document | damage))
         with pytest.raises(InputError, match="is damaged"):

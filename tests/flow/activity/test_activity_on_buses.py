@@ -10,14 +10,13 @@ from support.faults import edit_module
 from svmgen.flow import measure_activity
 from svmgen.hdl import generate
 from svmgen.spec import Design, TargetError
-from svmgen.spec.architectures import timing_of
 
 COUNTABLE = [replace(each, arith="ripple") for each in ON_BUSES if each.bw < 64]
 
 
 @pytest.mark.parametrize("design", mostly_slow(COUNTABLE, 5), ids=label)
 def test_a_sample_takes_its_interval(design, tmp_path):
-    tasks, interval = measure_activity(generate(design, tmp_path), samples=10).tasks, timing_of(design).interval
+    tasks, interval = measure_activity(generate(design, tmp_path), samples=10).tasks, design.interface.timing.interval
     assert {name: task.clocks_per_sample for name, task in tasks.items()} == {
         name: getattr(interval, name) for name in ("training", "prediction")[not design.learns :]
     }

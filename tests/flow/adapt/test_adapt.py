@@ -18,7 +18,8 @@ from svmgen.flow.adapt.presenting import helps, verdict
 from svmgen.flow.core import write_core
 from svmgen.flow.tally import Tally
 from svmgen.model.data import load_data
-from svmgen.spec import DesignFolder, tools
+from svmgen.spec import DesignFolder
+from svmgen.util import tools
 
 QUICK = Settings(adapt=True, samples=500, scaling="minmax", mismatch=0.03)
 GUIDE = Path(__file__).parents[3] / "docs/guide/adapt.md"

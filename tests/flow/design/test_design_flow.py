@@ -17,7 +17,7 @@ from svmgen.model.data.dataset import unscaled_split
 from svmgen.model.golden import quantise_features
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import InputError
-from svmgen.spec.outputs import RECORD
+from svmgen.util.outputs import RECORD
 
 NAMES = ["<script>document.title='x'</script>", "*/ endmodule\n`define A $x^$ \\", "verilator lint_off µ", "kind"]
 LABELS = ["<b>no</b>", 'yes"><img src=x>']

@@ -36,7 +36,7 @@ from svmgen.model.golden import FixedPointSVM, quantise_features
 from svmgen.model.trained import TrainedModel
 from svmgen.sim import verify
 from svmgen.spec import Design, DesignFolder, TargetError, ToolError
-from svmgen.spec.outputs import RECORD
+from svmgen.util.outputs import RECORD
 
 SMALL = Search(candidates=60, front=2, samples=200, seed=3)
 FLAGS = ("--candidates", 60, "--front", 2, "--samples", 200, "--seed", 3, "--sim", "icarus")
@@ -313,7 +313,7 @@ import sys
 from svmgen.flow.explore.pools import local_pool
 from svmgen.hdl import to_verilog
 from svmgen.spec import Design
-from svmgen.spec.garbage import collect_garbage_seldom
+from svmgen.util.garbage import collect_garbage_seldom
 
 def write(dim):
     return "endmodule" in to_verilog(Design(dim=dim or 1, bx=2, bf=2, bw=8)), hasattr(sys, "is_parent")

@@ -6,7 +6,7 @@ import pytest
 from svmgen.flow import explore_designs
 from svmgen.model.data import load_data
 from svmgen.model.golden import quantise_features
-from svmgen.spec import tools
+from svmgen.util import tools
 
 NIGHT = 100_000
 BENCH = """

@@ -10,8 +10,9 @@ from support.driver import run
 
 from svmgen.flow import generate_core
 from svmgen.flow.handover.package import handover_files
-from svmgen.spec import Design, tools
+from svmgen.spec import Design
 from svmgen.spec.registers import registers
+from svmgen.util import tools
 
 TINY = Design(dim=5, bx=3, bf=3, bw=5, gamma=2**-2, lambda_=2**-2, int_bits=1, arith="behavioral")
 APB, FROZEN = replace(TINY, bus="apb"), replace(with_reset_weights(TINY), frozen=True)

@@ -15,7 +15,7 @@ from support.models import COLUMNS, NARROW, model_for
 from svmgen.flow.handover.package import handover_files
 from svmgen.model.data import Column, Scaler, Scaling
 from svmgen.spec import Design
-from svmgen.spec.packets import Packets
+from svmgen.spec.registers import Packets
 
 MISSING, HIGHEST = -(2**31), 2**31 - 1
 # Offsets and gains: ADCs, negative counts, large offsets with small spreads, the edges of int32, and beyond them.

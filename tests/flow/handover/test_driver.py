@@ -15,7 +15,8 @@ from support.models import AWKWARD, COLUMNS, NARROW, model_for
 
 from svmgen.flow import generate_core
 from svmgen.model.golden import FixedPointSVM, quantise_features
-from svmgen.spec import Design, tools
+from svmgen.spec import Design
+from svmgen.util import tools
 
 WIDE = Design(dim=5, bx=32, bf=32, bw=64, lambda_=2**-6, gamma=2**-2, bus="axi", bus_width=1024, arith="behavioral")
 MIDDLE = replace(WIDE, bx=16, bf=20, bw=33, classes=3, lanes=3, bus_width=64, reset="async")

@@ -24,8 +24,7 @@ from support.driver import (
 from support.models import NARROW
 
 from svmgen.model.golden import FixedPointSVM
-from svmgen.spec.packets import Packets
-from svmgen.spec.registers import registers
+from svmgen.spec.registers import Packets, registers
 
 STREAMS = replace(with_reset_weights(NARROW), arith="behavioral")
 APB = replace(STREAMS, bus="apb", bus_width=None)

@@ -19,8 +19,9 @@ from svmgen.flow.handover.weights import weights_text, with_weights_from
 from svmgen.model.golden import FixedPointSVM
 from svmgen.model.trained import model_json
 from svmgen.sim.coverage import points, unreachable
-from svmgen.spec import Design, DesignFolder, InputError, tools
+from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.registers import registers
+from svmgen.util import tools
 
 KINDS = {
     "parallel": SMALL,

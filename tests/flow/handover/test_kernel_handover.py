@@ -15,7 +15,8 @@ from svmgen.flow import generate_core, measure_activity
 from svmgen.flow.handover.package import handover_files
 from svmgen.flow.handover.weights import with_weights_from
 from svmgen.hdl import generate
-from svmgen.spec import InputError, tools
+from svmgen.spec import InputError
+from svmgen.util import tools
 
 ON_A_BUS = with_kernel(replace(NARROW, arith="behavioral"), 6, 4, 9, 5, 12)
 KINDS = [FOLDED_KERNEL, SMALL_KERNEL, FROZEN_KERNEL, replace(FOLDED_KERNEL, bus="axi")]

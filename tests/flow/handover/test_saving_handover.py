@@ -13,7 +13,8 @@ from support.models import model_for
 from svmgen.flow import generate_core
 from svmgen.flow.handover.package import handover_files
 from svmgen.model.trained import model_json
-from svmgen.spec import Design, DesignFolder, tools
+from svmgen.spec import Design, DesignFolder
+from svmgen.util import tools
 
 
 @pytest.mark.parametrize("design", mostly_slow([*SAVING, GATED_FROZEN], 100), ids=label)

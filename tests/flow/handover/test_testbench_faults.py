@@ -8,7 +8,8 @@ import pytest
 from support.cores import with_reset_weights
 
 from svmgen.flow import generate_core
-from svmgen.spec import Design, tools
+from svmgen.spec import Design
+from svmgen.util import tools
 
 BASE = Design(dim=2, bx=3, bf=3, bw=5, gamma=2**-2, lambda_=2**-2, int_bits=1)
 KINDS = {

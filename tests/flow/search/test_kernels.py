@@ -59,7 +59,7 @@ def test_the_core_learns_nearly_as_well_from_zero(public_data, name, vectors):
     choice = choose_front_end(evaluator, vectors)
     design, split = design_of(evaluator, choice, bw=24, lambda_=2**-14), evaluator.split(choice.scaler)
     x, x_test = (learner_features(design, quantise_features(design, each)) for each in (split.x_train, split.x_test))
-    cores = FixedPointSVM([replace(design.learner, gamma=2.0**-shift) for shift in range(2, 7)])
+    cores = FixedPointSVM([replace(design.linear, gamma=2.0**-shift) for shift in range(2, 7)])
     cores.fit(x, split.y_train, evaluator.order(0))
     best = np.mean(cores.predict(x) != split.y_train, axis=1).argmin()
     learned = np.mean(cores.predict(x_test)[best] != split.y_test)

@@ -17,8 +17,9 @@ from svmgen.hdl.top import checked_census
 from svmgen.model.golden import FixedPointSVM
 from svmgen.sim import verify
 from svmgen.sim.proof import prove
-from svmgen.spec import Design, InputError, tools
+from svmgen.spec import Design, InputError
 from svmgen.spec.digits import digit_count, digits
+from svmgen.util import tools
 
 
 def frozen(seed, dim, bx, bf, classes=2, **options):

@@ -20,7 +20,6 @@ from svmgen.hdl.build.block import Block
 from svmgen.hdl.build.scope import Style
 from svmgen.hdl.pipeline.pipelined import Pipelined
 from svmgen.spec import InputError
-from svmgen.spec.architectures import timing_of
 
 
 @dataclass(frozen=True)
@@ -100,14 +99,14 @@ STREAMED = [replace(FOLDED, pipeline=2), replace(FOLDED, lanes=8, pipeline=3), r
 @pytest.mark.parametrize("train", [False, True])
 @pytest.mark.parametrize("design", mostly_slow(STREAMED, 10), ids=label)
 def test_a_folded_core_changes_only_its_timing(design, train):
-    (scores, taken, given), timing = stream(design, train), timing_of(design)
+    (scores, taken, given), timing = stream(design, train), design.interface.timing
     assert scores == stream(replace(design, pipeline=0), train)[0]
     assert set(np.diff(given)) == {timing.interval[train]}
     assert {end - start - 1 for start, end in zip(taken, given, strict=True)} == {timing.latency[train]}
 
 
 def test_overlap_saves_more_clocks_than_two_stages_cost():
-    assert (timing_of(FOLDED).interval, timing_of(STREAMED[0]).interval) == ((35, 59), (30, 56))
+    assert (FOLDED.interface.timing.interval, STREAMED[0].interface.timing.interval) == ((35, 59), (30, 56))
 
 
 def test_a_parallel_learner_is_refused_with_the_reason():

@@ -77,7 +77,7 @@ def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program)
 
 
 def test_an_ordinary_kernel_leaves_no_point_of_the_learner_undecided():
-    linear = set(points(SMALL_KERNEL.learner)) - unreachable(SMALL_KERNEL.learner)
+    linear = set(points(SMALL_KERNEL.linear)) - unreachable(SMALL_KERNEL.linear)
     assert linear <= set(points(SMALL_KERNEL))
     assert unreachable(SMALL_KERNEL) == {"most_negative_operands", "most_negative_feature_negated"}
 

@@ -1,16 +1,16 @@
 import pytest
 from support.cores import SMALL
 
-from svmgen.sim import scoreboard
 from svmgen.sim.counting import CountingReference
 from svmgen.sim.parallel.scoreboard import ParallelScoreboard
 from svmgen.sim.transactions import IDLE, Cycle, Sample
+from svmgen.spec.learners import Learner
 from svmgen.spec.timing import Clocks, Timing
 
 
 @pytest.mark.parametrize("latency", [1, 3])
 def test_a_result_is_due_when_the_timing_says(latency, monkeypatch):
-    monkeypatch.setattr(scoreboard, "timing_of", lambda design: Timing(Clocks(latency, latency)))
+    monkeypatch.setattr(Learner, "timing", Timing(Clocks(latency, latency)))
     board, valid = ParallelScoreboard(CountingReference(SMALL)), []
     for cycle in [Cycle(Sample([1, 2, 3, 4])), *[IDLE] * 5]:
         board.edge(cycle)

@@ -7,7 +7,7 @@ import pytest
 
 from svmgen.sim.proof.results import UnprovableError
 from svmgen.sim.proof.source import plain_verilog
-from svmgen.spec import tools
+from svmgen.util import tools
 
 PORTS = "input clk, e, input [1:0] k, input [3:0] a, b, input [32:0] h, input signed [3:0] s, input signed [5:0] t"
 UNSIGNED = ["e", "k", "a", "b", "a", "b", "h", "a[3]", "b[2:1]", "a[3:0]", "1'b1", "2'd2", "4'hf", "4'd3", "TWO"]

@@ -18,7 +18,8 @@ from svmgen.sim.proof.methods import Plan
 from svmgen.sim.proof.miter import Miter
 from svmgen.sim.proof.netlist import read_netlist
 from svmgen.sim.proof.solver import solve
-from svmgen.spec import Design, tools
+from svmgen.spec import Design
+from svmgen.util import tools
 
 FOLDED = Design(dim=3, bx=3, bf=3, bw=5, gamma=2**-2, lanes=1, reset="async", reset_weights=(1, -2, 3, 4))
 END = "  assign y_n = ~ y;"  # a place to add statements to the top module

@@ -16,7 +16,7 @@ from svmgen.hdl import generate
 from svmgen.model.trained import TrainedModel
 from svmgen.sim import verify
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.outputs import RECORD, claim, save_results
+from svmgen.util.outputs import RECORD, claim, save_results
 
 QUICK = ("--samples", 200, "--sim", "icarus")
 SIZES = ("--dim", 4, "--bx", 5, "--bf", 6, "--bw", 9, "--int-bits", 4)

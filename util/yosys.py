@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .errors import ToolError
-from .scratch import no_room, says_no_room, scratch_folder
+from .tools import no_room, says_no_room, scratch_folder
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from svmgen.hdl import emit
-from svmgen.spec import ToolError, tools
-from svmgen.spec.scratch import scratch_folder
+from svmgen.spec import ToolError
+from svmgen.util import tools
+from svmgen.util.tools import scratch_folder
 
 GENERATE = ("generate", "--dim", 1, "--bx", 2, "--bf", 2, "--bw", 3, "-o")
 

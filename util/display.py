@@ -1,6 +1,10 @@
-"""How a result shows itself in Python: as a few facts, and not as all that it holds."""
+"""Turning things into text: a result as a few facts in Python, and the templates that lie beside a package's code."""
 
 from html import escape
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 
 class Displayed:
@@ -16,3 +20,10 @@ class Displayed:
         cell = '<{0} style="text-align: left">{1}</{0}>'.format
         rows = (cell("th", escape(name)) + cell("td", escape(str(fact))) for name, fact in self._facts().items())
         return f"<table><caption>{type(self).__name__}</caption>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
+
+
+def templates_of(package: str, **options: Any) -> "Environment":
+    """A package's templates, in which an undefined name is an error. `options` are those of Jinja's `Environment`."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # here, so that `svmgen --help` stays quick
+
+    return Environment(loader=PackageLoader(package, "."), undefined=StrictUndefined, trim_blocks=True, **options)

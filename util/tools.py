@@ -1,6 +1,7 @@
-"""Finding and running the outside programs."""
+"""Finding and running the outside programs, and the temporary folders in which they work."""
 
 import contextlib
+import errno
 import math
 import os
 import re
@@ -8,12 +9,13 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import ToolError
-from .scratch import no_room, says_no_room
 
 _WAKE_SECONDS = 0.5
 
@@ -92,3 +94,43 @@ def version(program: str, flag: str) -> str | None:
         return None
     found = re.search(r"\d+\.\d+", run([program, flag])[1])
     return found[0] if found else None
+
+
+_NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+
+
+def says_no_room(message: str) -> str | None:
+    """The system's words for a full disk, if they stand in a message."""
+    return next((words for words in _NO_ROOM if words in message), None)
+
+
+def no_room(place: Path, reason: str) -> ToolError:
+    return ToolError(f"There is no room for temporary files in {place} ({reason}): free some, or set TMPDIR.")
+
+
+@contextmanager
+def scratch_folder(parent: str | None = None) -> Iterator[Path]:
+    """A private folder that is removed afterwards."""
+    try:
+        made = tempfile.TemporaryDirectory(prefix="svmgen-", dir=parent)
+    except OSError as error:
+        raise ToolError(f"Cannot make a temporary folder ({error.strerror}): free some room, or set TMPDIR.") from None
+    with made as name:
+        path = Path(name)
+        try:
+            yield path
+        except Exception as error:
+            _check_room(path)
+            if isinstance(error, OSError) and (reason := says_no_room(str(error))):
+                raise no_room(path.parent, reason) from None
+            raise
+        _check_room(path)
+
+
+def _check_room(path: Path) -> None:
+    """Some tools cut their output short on a full disk and report success, so nothing that they wrote there counts."""
+    if shutil.disk_usage(path).free == 0:
+        try:
+            (path / ".room").write_bytes(bytes(4096))  # the superuser can write on, and some disks give no size
+        except OSError as error:
+            raise no_room(path.parent, str(error.strerror)) from None

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-CALLED = "from svmgen.spec.jit import inner\n@inner\ndef factor():\n    return {}\n"
-CALLER = "from svmgen.spec.jit import jit\nfrom .called import factor\n@jit\ndef times(x):\n    return factor() * x\n"
+CALLED = "from svmgen.util.jit import inner\n@inner\ndef factor():\n    return {}\n"
+CALLER = "from svmgen.util.jit import jit\nfrom .called import factor\n@jit\ndef times(x):\n    return factor() * x\n"
 PROGRAM = "import logging; logging.basicConfig(level='INFO'); from loops.caller import times; print(times(7))"
 
 

@@ -6,9 +6,8 @@ import zlib
 from itertools import islice
 from pathlib import Path
 
-from .errors import InputError
+from .errors import InputError, warn
 from .files import explained
-from .notices import warn
 
 _PIECE = 1 << 20
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1f]")
