@@ -1,6 +1,7 @@
 """A loaded data set, and its split into scaled training and test rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +47,16 @@ class Split:
     scaler: Scaler
     groups_train: Labels | None = None
     groups_test: Labels | None = None
+
+    @cached_property
+    def train_labels(self) -> Labels:
+        """The class number of each training row."""
+        return np.maximum(self.y_train, 0)
+
+    @cached_property
+    def test_labels(self) -> Labels:
+        """The class number of each test row."""
+        return np.maximum(self.y_test, 0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -100,6 +111,11 @@ class Dataset:
     split_by: SplitKind = "rows"
     left_out: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> Labels:
+        """The class number of each row, which is `y`."""
+        return self.y
 
     @property
     def dim(self) -> int:

@@ -34,9 +34,9 @@ def signed_integers(what: str, values: ArrayLike, bits: int) -> NDArray[np.int64
 
 def labels(values: ArrayLike) -> NDArray[np.int8]:
     array = np.asarray(values)
-    if not ((array == 1) | (array == -1)).all():
-        raise InputError("Labels must be +1 or -1.")
-    return array.astype(np.int8)
+    if not ((array == 1) | (array == 0) | (array == -1)).all():
+        raise InputError("Of two classes, labels must be +1 or -1, or the class numbers 1 and 0.")
+    return np.where(array == 1, np.int8(1), np.int8(-1))
 
 
 def class_indices(values: ArrayLike) -> NDArray[np.int64]:

@@ -133,6 +133,10 @@ class FixedPointSVM:
         [predictions] = self._advance(self.lesson(x), None, False, True, predictions=np.int64)
         return predictions.reshape((*self._runs, *np.shape(x)[:-1]))
 
+    def classify(self, x: ArrayLike) -> NDArray[np.int64]:
+        """The class number of each sample, which is what `y_hat` shows."""
+        return np.maximum(self.predict(x), 0)
+
     def step(self, x: ArrayLike, y: ArrayLike, gamma_shift: int = 0) -> Step:
         """Train on one sample, shared by all runs or given for each as (runs, D) and (runs,).
 

@@ -54,6 +54,10 @@ class FloatSVM:
         """Equation (2), with +1 on a tie, or the lowest class of those with the largest score."""
         return decide(self.score(x), self._classes)
 
+    def classify(self, x: ArrayLike) -> NDArray[np.int64]:
+        """The class number of each sample."""
+        return np.maximum(self.predict(x), 0)
+
     def loss(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """The mean of equation (3) over the rows and the classifiers. Equation (4) descends half of its λ term."""
         hinge = np.maximum(0.0, 1.0 - signs(y, self._classes) * self.score(x))

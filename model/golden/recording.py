@@ -15,7 +15,7 @@ class Recording:
 
     Attributes:
         x: The features as the core's integers, a row for each sample.
-        y: The true labels: +1 and -1, or of three classes or more, class numbers from 0.
+        y: The true labels, as class numbers from 0. Of two classes, -1 may stand for 0.
         labelled: Which rows the core is told the label of.
         parts: Runs of rows that follow one another and cover them all. Each starts from a reset, with the trained
             weights loaded.
@@ -25,6 +25,11 @@ class Recording:
     y: NDArray[Any]
     labelled: NDArray[np.bool_]
     parts: tuple[slice, ...]
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """`y` as class numbers."""
+        return np.asarray(np.maximum(self.y, 0))
 
     @classmethod
     def of(cls, x: NDArray[Any], y: NDArray[Any], lengths: ArrayLike, labels: float) -> "Recording":

@@ -189,7 +189,7 @@ def test_wide_fixed_point_tracks_floating_point():
     [
         (lambda model: model.step([0.5, 0.5], 1), "must be integers"),
         (lambda model: model.step([8, 0], 1), "4 signed bits"),
-        (lambda model: model.step([1, 1], 0), r"\+1 or -1"),
+        (lambda model: model.step([1, 1], 2), r"\+1 or -1"),
         (lambda model: model.score([1, 1, 1]), "2 features"),
         (lambda model: model.fit([[1, 1]], [1, 1]), "one label for each row"),
         (lambda model: setattr(model, "weights", [0, 0, 8]), "4 signed bits"),
@@ -199,6 +199,16 @@ def test_wide_fixed_point_tracks_floating_point():
 def test_wrong_arrays_are_refused(call, message):
     with pytest.raises(InputError, match=message):
         call(FixedPointSVM(Design(dim=2, bx=4, bf=4, bw=4)))
+
+
+@pytest.mark.parametrize("make", [lambda: FixedPointSVM(Design(dim=2, bx=4, bf=6, bw=10)), lambda: FloatSVM(2)])
+def test_of_two_classes_0_means_the_same_as_minus_1(make):
+    x = np.random.default_rng(0).integers(-8, 8, (60, 2))
+    labels = (x[:, 0] > x[:, 1]).astype(int)
+    numbered, with_signs = make().fit(x, labels), make().fit(x, 2 * labels - 1)
+    assert numbered.weights.tolist() == with_signs.weights.tolist()
+    assert set(numbered.classify(x)) == {0, 1}
+    assert (2 * numbered.classify(x) - 1).tolist() == numbered.predict(x).tolist()
 
 
 def test_sample_order_visits_every_row_in_each_epoch():
