@@ -5,279 +5,204 @@ means. So an expression is admitted only where neither can change its value, or 
 assignment, which all tools widen to the target.
 """
 
-import re
 from typing import NamedTuple
 
-from .results import UnprovableError
-from .signals import Part, Signal, Signals
-from .tokens import Token, Tokens
+from .signals import Part, Signals, is_clock
+from .syntax import OUTSIDE, Node, RefusalError, absent, listed, only, require
 
-MOST_BITS = 1 << 20
-
-_INTEGER_BITS = 32
-_NEVER = MOST_BITS + 1
+_MOST_BITS, _INTEGER_BITS = 1 << 20, 32
+_NEVER = _MOST_BITS + 1
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
-# The binary operators, from the loosest to the tightest.
-_LEVELS = ("||", "&&", "|", "^ ~^ ^~", "&", "== !=", "< <= > >=", "<< >> <<< >>>", "+ -", "* / %")
-_PRECEDENCE = {mark: level for level, marks in enumerate(_LEVELS) for mark in marks.split()}
-_COMPARISONS = {"==", "!=", "<", "<=", ">", ">="}
-_REDUCTIONS = {"&", "|", "^", "~&", "~|", "~^", "^~"}
 _OWN_WIRE = "give it a wire of its own"
+_LITERALS = ("IntegerLiteralExpression", "IntegerVectorExpression")
 
 
 class Value(NamedTuple):
-    """What is known of an expression.
+    """What is known of an expression."""
 
-    Attributes:
-        width: Its own width, which is 32 for a number without a size.
-        signed: None for a number without a size that is not negative, which goes with either sign.
-        unsized: A number without a size sets its width, which the standard gives only as at least 32.
-        carries_at: The least width of an operator in it, such as + or ~, that gives another value if it is widened.
-        number: The value of a literal or a localparam.
-        parts: The bits that it names, if it is only signals, selects and concatenations of them.
-    """
-
-    width: int
-    signed: bool | None = False
-    unsized: bool = False
-    carries_at: int = _NEVER
-    number: int | None = None
-    parts: tuple[Part, ...] = ()
+    width: int  # its own, which is 32 for a number without a size
+    signed: bool | None = False  # None for a number without a size, which goes with either sign
+    unsized: bool = False  # a number without a size sets its width, which the standard gives only as at least 32
+    carries_at: int = _NEVER  # the least width of an operator in it, such as + or ~, whose value changes if widened
+    varies: bool = False  # no simulator can fold it into a constant
+    number: int | None = None  # that of a literal or a localparam
+    parts: tuple[Part, ...] = ()  # the bits that it names, if it is only signals, selects and concatenations
 
     @property
     def exact(self) -> bool:
         """It has the same value at any greater width."""
         return self.carries_at == _NEVER
 
+    def carrying(self) -> "Value":
+        return Value(self.width, self.signed is not False, self.unsized, min(self.carries_at, self.width), self.varies)
+
+    def alone(self, node: Node) -> "Value":
+        """Where no target widens it, each operator in it that carries must have the width of the whole."""
+        if not self.exact and (self.unsized or self.carries_at < self.width):
+            raise RefusalError(node, f"has a value that depends on how far its operands are widened: {_OWN_WIRE}")
+        return self
+
+    def joined(self, other: "Value", node: Node) -> "Value":
+        """Two operands that Verilog brings to one width and sign."""
+        if {self.signed, other.signed} == {True, False}:
+            raise RefusalError(node, "mixes signed and unsigned operands")
+        signed = other.signed if self.signed is None else self.signed
+        width, carries_at = max(self.width, other.width), min(self.carries_at, other.carries_at)
+        return Value(width, signed, self.unsized or other.unsized, carries_at, self.varies and other.varies)
+
 
 class Expressions:
-    """Reads the expressions of one module. `reads` collects the signals that they name, until a caller clears it."""
+    """Checks the expressions of one module. `reads` collects the signals that they name, until a caller clears it."""
 
-    def __init__(self, tokens: Tokens, signals: Signals) -> None:
-        self._tokens, self._signals = tokens, signals
+    def __init__(self, signals: Signals) -> None:
+        self.signals = signals
         self.reads: list[Part] = []
 
-    def data(self) -> Value:
-        """The right side of an assignment."""
-        first = len(self.reads)
-        value = self._conditional()
-        refuse_clock(self._tokens, self.reads[first:])
-        return value
+    def value(self, node: Node) -> Value:
+        match type(node).__name__.removesuffix("Syntax"):
+            case "IdentifierName" | "IdentifierSelectName":
+                return self._named(node)
+            case "ScopedName":
+                self.value(node.left)  # to say that an instance is no signal
+            case "BinaryExpression":
+                return _binary(node, self.value(node.left), self.value(node.right))
+            case "PrefixUnaryExpression" if type(node.operand) is not type(node):
+                if (mark := node.operatorToken.rawText) in ("~", "-"):
+                    return self.value(node.operand).carrying()
+                if mark in ("!", "&", "|", "^", "~&", "~|", "~^", "^~"):
+                    return Value(1, varies=(self.condition if mark == "!" else self.sized)(node.operand).varies)
+            case "LiteralExpression" | "IntegerVectorExpression":
+                return _literal(only(node, *_LITERALS))
+            case "ParenthesizedExpression":
+                return self.value(node.expression)._replace(parts=())
+            case "ConditionalExpression":
+                varies = self.condition(node.predicate).varies
+                value = self.value(node.left).joined(self.value(node.right), node)
+                return value._replace(varies=varies and value.varies)
+            case "ConditionalPredicate":
+                return self.value(node.conditions[0].expr)
+            case "SimplePropertyExpr" | "SimpleSequenceExpr" | "OrderedArgument":
+                absent(getattr(node, "repetition", None))
+                return self.value(node.expr)
+            case "ConcatenationExpression" if items := [self.sized(item) for item in listed(node.expressions)]:
+                parts = tuple(part for item in items for part in item.parts) * all(item.parts for item in items)
+                width = _limited(sum(item.width for item in items), node)
+                return Value(width, varies=any(item.varies for item in items), parts=parts)
+            case "MultipleConcatenationExpression":
+                if not (copies := self.count(node.expression)):
+                    raise RefusalError(node, "has a count of copies that is not above zero")
+                value = self.value(node.concatenation)
+                return Value(_limited(copies * value.width, node), varies=value.varies)
+            case "InvocationExpression" if node.arguments and len(node.arguments.parameters) == 1:
+                signed = only(node.left, "SystemName").systemIdentifier.rawText == "$signed"
+                value = self.sized(node.arguments.parameters[0])
+                return Value(value.width, signed, varies=value.varies)
+        raise RefusalError(node, OUTSIDE)
 
-    def condition(self) -> Value:
-        """What an `if` or a `case` looks at."""
-        first = self._tokens.next
-        return self._alone(self.data(), first)
+    def condition(self, node: Node) -> Value:
+        return self.value(node).alone(node)
 
-    def sized(self) -> Value:
+    def sized(self, node: Node) -> Value:
         """An expression whose own width counts, as in a concatenation or at a port."""
-        first = self._tokens.next
-        return self._with_size(self._conditional(), first)
+        if (value := self.value(node)).unsized:
+            raise RefusalError(node, "takes its width from a number without a size")
+        return value.alone(node)
 
-    def target(self) -> tuple[Part, ...]:
-        """The left side of an assignment."""
-        first, reads = self._tokens.next, len(self.reads)
-        if first.kind != "name" and first.text != "{":
-            raise self._tokens.unexpected("a statement")
-        if not (parts := self._primary().parts):
-            raise self._refusal(first, "cannot be assigned to")
-        named = {part.token for part in parts}
-        self.reads[reads:] = [part for part in self.reads[reads:] if part.token not in named]
-        refuse_clock(self._tokens, self.reads[reads:])
+    def target(self, node: Node) -> tuple[Part, ...]:
+        """The left side of an assignment, of which only a memory's index is read."""
+        first = len(self.reads)
+        if not (parts := self.value(node).parts):
+            raise RefusalError(node, "cannot be assigned to")
+        named = set(map(id, parts))
+        self.reads[first:] = [part for part in self.reads[first:] if id(part) not in named]
         return parts
 
-    def constant(self) -> Value:
-        """A literal or a localparam."""
-        token = self._tokens.next
-        if token.kind not in ("number", "name"):
-            raise self._tokens.unexpected("a number")
-        value = self._primary()
-        if value.number is None or self._tokens.next.text in _PRECEDENCE:
-            raise self._refusal(token, "stands where the proof reads only a number or a localparam, with no operator")
-        if value.signed:
-            raise self._refusal(token, "is signed, where the proof reads only an unsigned number")
+    def constant(self, node: Node) -> Value:
+        value = self.value(node)
+        if value.number is None or value.signed or node.kind.name not in ("IdentifierName", *_LITERALS):
+            raise RefusalError(node, "stands where the proof reads only a number or a localparam, with no sign")
         return value
 
-    def count(self) -> int:
-        """A bound of a range, or an index."""
-        first, number = self._tokens.next, self.constant().number or 0
-        if number >= MOST_BITS:
-            raise self._refusal(first, f"is above the limit of {MOST_BITS - 1:,}")
-        return number
+    def count(self, node: Node) -> int:
+        """A bound of a range, an index or a number of copies."""
+        return _limited(self.constant(node).number or 0, node)
 
-    def _conditional(self) -> Value:
-        first = self._tokens.next
-        value = self._operations()
-        if self._tokens.next.text == "?":
-            self._alone(value, first)
-            self._tokens.take()
-            chosen = self._conditional()
-            self._tokens.expect(":")
-            value = self._joined(chosen, self._conditional(), first)
-        return value
+    def bounds(self, selector: Node) -> tuple[int, int]:
+        if selector.kind.name == "BitSelect":
+            return (index := self.count(selector.expr)), index
+        return self.count(only(selector, "SimpleRangeSelect").left), self.count(selector.right)
 
-    def _operations(self) -> Value:
-        """Binary operators, by precedence and from the left."""
-        waiting: list[tuple[Token, Value, str]] = []
-        while True:
-            first = self._tokens.next
-            value = self._primary() if first.kind != "mark" or first.text == "(" else self._unary()
-            level = _PRECEDENCE.get(self._tokens.next.text, -1)
-            while waiting and _PRECEDENCE[waiting[-1][2]] >= level:
-                first, left, mark = waiting.pop()
-                value = self._binary(left, mark, value, first)
-            if level < 0:
-                return value
-            waiting.append((first, value, self._tokens.take().text))
-
-    def _binary(self, left: Value, mark: str, right: Value, first: Token) -> Value:
-        if mark in ("&&", "||"):
-            self._alone(left, first)
-            self._alone(right, first)
-            return Value(1)
-        if mark in ("<<", "<<<", ">>", ">>>"):
-            return self._shifted(left, mark, right, first)
-        value = self._joined(left, right, first)
-        if mark in _COMPARISONS:
-            self._alone(value, first)
-            return Value(1)
-        if mark in ("/", "%"):
-            if not right.number:
-                raise self._refusal(first, "is a division whose divisor may be zero")
-            if value.signed or not left.exact:
-                raise self._refusal(first, "divides a value that is signed, or that depends on its width")
-        return value if mark in ("&", "|", "^", "/", "%") else _carrying(value)
-
-    def _shifted(self, left: Value, mark: str, amount: Value, first: Token) -> Value:
-        if amount.signed or not amount.exact or amount.width > _INTEGER_BITS:
-            raise self._refusal(first, f"shifts by an amount that is signed, computed or over 32 bits: {_OWN_WIRE}")
-        value = Value(left.width, left.signed, left.unsized, left.carries_at)
-        if mark.startswith("<"):
-            return _carrying(value)
-        if not left.exact or (left.signed and mark == ">>"):
-            raise self._refusal(first, f"shifts in bits that depend on the width of its surroundings: {_OWN_WIRE}")
-        return value
-
-    def _unary(self) -> Value:
-        first = self._tokens.next
-        if first.text not in ("~", "-", "!") and first.text not in _REDUCTIONS:
-            return self._primary()
-        self._tokens.take()
-        operand = self._primary()
-        if first.text in ("~", "-"):
-            return _carrying(operand)
-        (self._alone if first.text == "!" else self._with_size)(operand, first)
-        return Value(1)
-
-    def _primary(self) -> Value:
-        tokens, first = self._tokens, self._tokens.next
-        if first.kind == "name":
-            return self._named(tokens.take())
-        if first.kind == "number":
-            return self._literal(tokens.take())
-        if tokens.accept("("):
-            value = self._conditional()
-            tokens.expect(")")
-            return value._replace(parts=())
-        if tokens.accept("$signed", "$unsigned"):
-            tokens.expect("(")
-            width = self.sized().width
-            tokens.expect(")")
-            return Value(width, first.text == "$signed")
-        if tokens.accept("{"):
-            return self._concatenation(first)
-        raise tokens.unexpected("a signal, a number of 0s and 1s or a bracket")
-
-    def _concatenation(self, first: Token) -> Value:
-        tokens, start = self._tokens, self._tokens.next
-        items = [self._conditional()]
-        if tokens.next.text == "{":
-            if not items[0].number or items[0].signed:
-                raise self._refusal(start, "is a count of copies, which must be an unsigned number above zero")
-            value = Value(items[0].number * self._concatenation(tokens.take()).width)
-        else:
-            self._with_size(items[0], start)
-            items += tokens.separated(self.sized) if tokens.accept(",") else []
-            parts = tuple(part for item in items for part in item.parts) if all(item.parts for item in items) else ()
-            value = Value(sum(item.width for item in items), parts=parts)
-        tokens.expect("}")
-        if value.width > MOST_BITS:
-            raise self._refusal(first, f"has more than the limit of {MOST_BITS:,} bits")
-        return value
-
-    def _named(self, token: Token) -> Value:
-        signal = self._signals.find(token)
+    def _named(self, node: Node) -> Value:
+        signal = self.signals.find(token := node.identifier)
+        selectors = [each.selector for each in getattr(node, "selectors", ())]
+        require(all(selectors) and len(selectors) in {"memory": [1], "localparam": [0]}.get(signal.kind, [0, 1]), node)
         if signal.kind == "localparam":
             sized = signal.width is not None
             return Value(signal.width or _INTEGER_BITS, False if sized else None, not sized, number=signal.number)
-        width, lowest = signal.bits, 0
+        highest, lowest = signal.bits - 1, 0
         if signal.kind == "memory":
-            self._address(token)
-        elif self._tokens.accept("["):
-            width, lowest = self._select(signal, token)
-        self.reads.append(part := Part(signal, ((1 << width) - 1) << lowest, token))
+            address = self.value(only(selectors[0], "BitSelect").expr)
+            # Yosys works an index out at the width of the memory's address, and as unsigned. Simulators do neither.
+            if address.signed or not address.exact:
+                raise RefusalError(node, f"has an index that is signed, or that depends on its width: {_OWN_WIRE}")
+        elif selectors:
+            highest, lowest = self.bounds(selectors[0])
+            if signal.signed:
+                raise RefusalError(node, "selects from a signed signal: copy that to an unsigned wire first")
+            if not lowest <= highest < (signal.width or 0):
+                raise RefusalError(node, "selects bits that are out of bounds or in reverse order")
+        self.reads.append(part := Part(signal, (2 << highest) - (1 << lowest), token))
         signal.needed |= part.mask
-        return Value(width, signal.signed, parts=(part,))
-
-    def _address(self, memory: Token) -> None:
-        self._tokens.expect("[")
-        address = self._conditional()
-        self._tokens.expect("]")
-        # Yosys works an index out at the width of the memory's address, and as unsigned. Simulators do neither.
-        if address.signed or not address.exact:
-            raise self._refusal(memory, f"has an index that is signed, or that depends on its width: {_OWN_WIRE}")
-
-    def _select(self, signal: Signal, token: Token) -> tuple[int, int]:
-        highest = lowest = self.count()
-        if self._tokens.accept(":"):
-            lowest = self.count()
-        self._tokens.expect("]")
-        if signal.signed:
-            raise self._refusal(token, "selects from a signed signal: copy that to an unsigned wire first")
-        if not lowest <= highest < (signal.width or 0):
-            raise self._refusal(token, "selects bits that are out of bounds or in reverse order")
-        return highest - lowest + 1, lowest
-
-    def _literal(self, token: Token) -> Value:
-        size, signed, base, digits = re.findall(r"(?:(\d+)'(s?)(.))?(.+)", token.text.lower().replace("_", ""))[0]
-        number = int(digits, _BASES[base or "d"])
-        if not size:
-            if number >> (_INTEGER_BITS - 1):
-                raise self._tokens.refusal(token, "is 2^31 or more, and needs a size")
-            return Value(_INTEGER_BITS, None, unsized=True, number=number)
-        if int(size) > MOST_BITS or number >> int(size):
-            raise self._tokens.refusal(token, f"does not fit its size, or has more than {MOST_BITS:,} bits")
-        return Value(int(size), bool(signed), number=number)
-
-    def _joined(self, left: Value, right: Value, first: Token) -> Value:
-        """Two operands that Verilog brings to one width and sign."""
-        if {left.signed, right.signed} == {True, False}:
-            raise self._refusal(first, "mixes signed and unsigned operands")
-        signed = right.signed if left.signed is None else left.signed
-        unsized = left.unsized or right.unsized
-        return Value(max(left.width, right.width), signed, unsized, min(left.carries_at, right.carries_at))
-
-    def _alone(self, value: Value, first: Token) -> Value:
-        """An expression that no target widens. Each operator in it that carries must have the width of the whole."""
-        if not value.exact and (value.unsized or value.carries_at < value.width):
-            raise self._refusal(first, f"has a value that depends on how far its operands are widened: {_OWN_WIRE}")
-        return value
-
-    def _with_size(self, value: Value, first: Token) -> Value:
-        if value.unsized:
-            raise self._refusal(first, "takes its width from a number without a size")
-        return self._alone(value, first)
-
-    def _refusal(self, first: Token, reason: str) -> UnprovableError:
-        return self._tokens.refusal(self._tokens.since(first), reason)
+        return Value(highest - lowest + 1, signal.signed, varies=True, parts=(part,))
 
 
-def refuse_clock(tokens: Tokens, reads: list[Part]) -> None:
+def refuse_clocks(reads: list[Part]) -> None:
     """Logic that reads the clock races with the registers, even if its function does not depend on the clock."""
     for part in reads:
-        if part.signal.only_clocks:
-            raise tokens.refusal(part.token, "is used as data, and not as an edge or at a clock's port")
+        if is_clock(part.signal.name):
+            raise RefusalError(part.token, "is used as data, and not as an edge or at a clock's port")
 
 
-def _carrying(value: Value) -> Value:
-    return Value(value.width, value.signed is not False, value.unsized, min(value.carries_at, value.width))
+def _binary(node: Node, left: Value, right: Value) -> Value:
+    match mark := node.operatorToken.rawText:
+        case "&" | "|" | "^":
+            return left.joined(right, node)
+        case "+" | "-" | "*" | "~^" | "^~":
+            return left.joined(right, node).carrying()
+        case "&&" | "||":
+            return Value(1, varies=left.alone(node).varies & right.alone(node).varies)
+        case "==" | "!=" | "<" | "<=" | ">" | ">=" if node.kind.name != "NonblockingAssignmentExpression":
+            fits = mark in ("==", "!=") and right.number is not None and not (left.signed or right.number >> left.width)
+            return Value(1, varies=left.joined(right, node).alone(node).varies or bool(left.parts and fits))
+        case "/" | "%":
+            if not right.number:
+                raise RefusalError(node, "is a division whose divisor may be zero")
+            if (value := left.joined(right, node)).signed or not left.exact:
+                raise RefusalError(node, "divides a value that is signed, or that depends on its width")
+            return value
+        case "<<" | "<<<" | ">>" | ">>>":
+            if right.signed or not right.exact or right.width > _INTEGER_BITS:
+                raise RefusalError(node, f"shifts by an amount that is signed, computed or over 32 bits: {_OWN_WIRE}")
+            if mark[0] == ">" and (not left.exact or (left.signed and mark == ">>")):
+                raise RefusalError(node, f"shifts in bits that depend on the width of its surroundings: {_OWN_WIRE}")
+            value = Value(left.width, left.signed, left.unsized, left.carries_at)
+            return value.carrying() if mark[0] == "<" else value
+    raise RefusalError(node, OUTSIDE)
+
+
+def _literal(node: Node) -> Value:
+    if node.kind.name == "IntegerLiteralExpression":
+        if (number := int(node.literal.rawText.replace("_", ""))) >> (_INTEGER_BITS - 1):
+            raise RefusalError(node, "is 2^31 or more, and needs a size")
+        return Value(_INTEGER_BITS, None, unsized=True, number=number)
+    size, base, digits = int(node.size.rawText), node.base.rawText.lower(), node.value.rawText.replace("_", "")
+    require("?" not in digits, node)
+    if (number := int(digits, _BASES[base[-1]])) >> size:
+        raise RefusalError(node, "does not fit its size")
+    return Value(_limited(size, node), "s" in base, number=number)
+
+
+def _limited(bits: int, node: Node) -> int:
+    if bits > _MOST_BITS:
+        raise RefusalError(node, f"is above the limit of {_MOST_BITS:,} bits")
+    return bits

@@ -1,12 +1,16 @@
-"""The admitted `always` blocks: registers, registers with an asynchronous reset, and logic around a `case`."""
+"""The admitted `always` blocks: registers, registers with an asynchronous reset, and logic without a clock."""
 
+import re
+from itertools import product
 from typing import NamedTuple
 
-from .expressions import Expressions, Value
-from .signals import Part, Signal, Signals, drive
-from .tokens import Token, Tokens
+from .expressions import Expressions
+from .signals import Part, Pulses, Signal
+from .syntax import Node, RefusalError, absent, listed, only, require
 
 Masks = dict[Signal, int]
+_MOST_WILDCARDS = 8  # a label with more does not help to show that its `casez` is full
+_MOST_PULSES = 1 << 16
 
 
 class _Writes(NamedTuple):
@@ -16,168 +20,156 @@ class _Writes(NamedTuple):
     always: Masks
 
 
-def read_process(tokens: Tokens, signals: Signals, expressions: Expressions) -> None:
-    """Take one `always` block, and record it as the driver of what it assigns."""
-    process = _Process(tokens, signals, expressions)
-    for signal, mask in process.read().items():
-        drive(tokens, Part(signal, mask, process.targets[signal]))
+class AlwaysBlock:
+    """One `always` block, which is checked and recorded as the driver of what it assigns when it is made."""
 
-
-class _Process:
-    def __init__(self, tokens: Tokens, signals: Signals, expressions: Expressions) -> None:
-        self._tokens, self._signals, self._expressions = tokens, signals, expressions
-        self._clocked = False
-        self._branches = 0  # how many `if` and `case` statements enclose the one that is being read
-        self._selects_by_signal = self._overwrites = False
-        self.targets: dict[Signal, Token] = {}
-
-    def read(self) -> Masks:
-        tokens, first = self._tokens, self._tokens.expect("always")
-        self._expressions.reads.clear()
-        if tokens.next.text.startswith("@") and tokens.next.text != "@":
-            tokens.take()
-            return self._logic(tokens.since(first), None)
-        tokens.expect("@")
-        tokens.expect("(")
-        self._clocked = tokens.next.text in ("posedge", "negedge")
-        events = tokens.separated(self._event, "or")
-        tokens.expect(")")
-        head = tokens.since(first)
+    def __init__(self, node: Node, expressions: Expressions, in_clock_gate: bool) -> None:
+        self._expressions, self._in_clock_gate = expressions, in_clock_gate
+        self._targets: dict[Signal, Node] = {}
+        self._wakes = self._overwrites = False
+        self.pulses: Pulses = []
+        absent(only(node, "TimingControlStatement").label)
+        head, events = node.timingControl, []
+        if head.kind.name != "ImplicitEventControl":
+            events = self._events(only(only(head, "EventControlWithExpression").expr, "ParenthesizedEventExpression"))
+        self._clocked = any(edge for edge, _ in events)
         if not self._clocked:
-            return self._logic(head, {signal for _, signal in events})
-        if len(events) == 1:
-            return self._statement().sometimes
-        if len(events) > 2 or events[0][1] is events[1][1]:
-            raise tokens.refusal(head, "has other edges than one of a clock and one of a reset")
-        return self._with_reset(head, events)
+            written = self._logic(head, node.statement, {signal for _, signal in events})
+        elif len(events) == 1:
+            written = self._statement(node.statement).sometimes
+        elif len(events) == len({signal for edge, signal in events if edge}) == 2:
+            written = self._with_reset(head, node.statement, events)
+        else:
+            raise RefusalError(head, "has other edges than one of a clock and one of a reset")
+        for signal, mask in written.items():
+            Part(signal, mask, self._targets[signal]).drive("reg", *["memory"] * self._clocked)
 
-    def _event(self) -> tuple[str, Signal]:
-        edge = self._tokens.expect("posedge", "negedge").text if self._clocked else ""
-        signal = self._signals.find(name := self._tokens.name())
-        if signal.kind in ("memory", "localparam") or (edge and signal.bits > 1):
-            raise self._tokens.refusal(name, "cannot wake a block: that takes a wire or a reg, of one bit for an edge")
-        return edge, signal
+    def _events(self, bracket: Node) -> list[tuple[str, Signal]]:
+        events, waiting = [], [bracket.expr]
+        while waiting:
+            if (node := waiting.pop()).kind.name == "BinaryEventExpression":
+                waiting += [node.left, node.right]
+                continue
+            edge = only(node, "SignalEventExpression").edge.rawText
+            signal = self._expressions.signals.find(only(node.expr, "IdentifierName").identifier)
+            if signal.kind in ("memory", "localparam") or (edge and signal.bits > 1):
+                raise RefusalError(node, "cannot wake a block: that takes a wire or a reg, of one bit for an edge")
+            events.append((edge, signal))
+        return events
 
-    def _with_reset(self, head: Token, events: list[tuple[str, Signal]]) -> Masks:
+    def _with_reset(self, head: Node, node: Node, events: list[tuple[str, Signal]]) -> Masks:
         """Synthesis finds the reset by this pattern, while a simulator just runs the block at either edge."""
-        tokens = self._tokens
-        bracketed = tokens.accept("begin")
-        first = tokens.expect("if")
-        tokens.expect("(")
-        edge = "negedge" if tokens.accept("!", "~") else "posedge"
-        reset = self._signals.find(tokens.name())
-        tokens.expect(")")
-        if (edge, reset) not in events:
-            raise tokens.refusal(tokens.since(first), "does not test the level to which an edge of its block leads")
-        cleared = self._statement()
+        if node.kind.name == "SequentialBlockStatement" and len(node.items) == 1:
+            absent(node.label, node.blockName, node.endBlockName)
+            node = node.items[0]
+        require(only(node, "ConditionalStatement").elseClause and not node.label, node)
+        test = re.fullmatch(r"\s*([!~]?)\s*(\w+)", str(node.predicate))
+        if not test or ("negedge" if test[1] else "posedge", self._expressions.signals.get(test[2])) not in events:
+            raise RefusalError(node.predicate, "does not test the level to which an edge of its block leads")
+        cleared = self._statement(node.statement)
         if self._expressions.reads or cleared.always != cleared.sometimes:
-            raise tokens.refusal(tokens.since(first), "is an asynchronous reset to something other than constants")
-        tokens.expect("else")
-        written = self._statement().sometimes
-        if bracketed:
-            tokens.expect("end")
-        for signal in self.targets:
+            raise RefusalError(node.statement, "is an asynchronous reset to something other than constants")
+        written = self._statement(node.elseClause.clause).sometimes
+        for signal in self._targets:
             if signal.kind == "memory" or written.get(signal, 0) & ~cleared.always.get(signal, 0):
-                raise tokens.refusal(head, f"has an asynchronous reset, which does not set all of {signal.name}")
+                raise RefusalError(head, f"has an asynchronous reset, which does not set all of {signal.name}")
         return cleared.always
 
-    def _logic(self, head: Token, listed: set[Signal] | None) -> Masks:
+    def _logic(self, head: Node, node: Node, waking: set[Signal]) -> Masks:
         """A block without a clock must compute the same however often, and in whatever order, it is run."""
-        tokens, writes = self._tokens, self._statement()
-        # A block whose inputs a simulator can fold into constants never runs.
-        is_latch = self._signals.in_clock_gate
+        writes = self._statement(node, outermost=True)
         # Logic in a block could pass the clock on late, and so race with the registers on other clocks.
-        if is_latch and (writes.always or self._overwrites):
-            raise tokens.refusal(head, "is no latch, and the clock gate's other logic must stand in `assign`")
-        if not self._selects_by_signal and not is_latch:
-            raise tokens.refusal(head, "has no clock, and no `case` on a signal outside all conditions")
+        if self._in_clock_gate and (writes.always or self._overwrites):
+            raise RefusalError(head, "is no latch, and the clock gate's other logic must stand in `assign`")
+        if not self._wakes and not self._in_clock_gate:
+            raise RefusalError(head, "has no clock and may never run: it reads no signal outside all conditions")
         for signal, _, token in self._expressions.reads:
-            if signal in self.targets or signal.kind == "memory":
-                raise tokens.refusal(token, "is read in a block without a clock, and is a memory or is assigned there")
-            if listed is not None and signal not in listed:
-                raise tokens.refusal(head, f"has no clock, and does not list {signal.name}, which it reads")
-        for signal, token in self.targets.items():
-            if writes.always.get(signal) != writes.sometimes[signal] and not is_latch:
-                raise tokens.refusal(token, "is not assigned on every path through its block, which makes a latch")
-        # Each run would pulse its outputs, and two such blocks can wake each other for ever with no loop in the logic.
-        if self._overwrites and len(self.targets) > 1:
-            raise tokens.refusal(head, "has no clock and assigns several signals, one of them twice on one path")
+            if signal in self._targets or signal.kind == "memory":
+                raise RefusalError(token, "is read in a block without a clock, and is a memory or is assigned there")
+            if waking and signal not in waking:
+                raise RefusalError(head, f"has no clock, and does not list {signal.name}, which it reads")
+        for signal, token in self._targets.items():
+            if writes.always.get(signal) != writes.sometimes[signal] and not self._in_clock_gate:
+                raise RefusalError(token, "is not assigned on every path through its block, which makes a latch")
         if self._overwrites:
-            waking = listed or {part.signal for part in self._expressions.reads}
-            self._signals.pulses += [(source.name, target.name) for source in waking for target in self.targets]
+            waking = waking or {part.signal for part in self._expressions.reads}
+            if len(waking) * len(self._targets) > _MOST_PULSES:
+                raise RefusalError(head, "has no clock, and assigns too many signals: split it")
+            self.pulses = [(source.name, target.name) for source in waking for target in self._targets]
         return writes.sometimes
 
-    def _statement(self) -> _Writes:
-        tokens = self._tokens
-        if tokens.accept(";"):
-            return _Writes({}, {})
-        if tokens.accept("begin"):
-            writes = _Writes({}, {})
-            while not tokens.accept("end"):
-                following = self._statement()
-                self._overwrites |= any(writes.sometimes.get(s, 0) & mask for s, mask in following.sometimes.items())
-                _add(writes.sometimes, following.sometimes)
-                _add(writes.always, following.always)
-            return writes
-        if tokens.next.text in ("if", "case"):
-            keyword = tokens.take()
-            tokens.expect("(")
-            subject = self._expressions.condition()
-            tokens.expect(")")
-            self._branches += 1
-            branches = self._if() if keyword.text == "if" else self._case(keyword, subject)
-            self._branches -= 1
-            return _one_of(branches)
-        return self._assignment()
+    def _statement(self, node: Node, outermost: bool = False) -> _Writes:
+        kinds = ("SequentialBlock", "Conditional", "Case", "Expression", "Empty")
+        absent(only(node, *(f"{kind}Statement" for kind in kinds)).label)
+        writes, varies = _Writes({}, {}), False
+        match node.kind.name.removesuffix("Statement"):
+            case "SequentialBlock":
+                absent(node.blockName, node.endBlockName)
+                for following in (self._statement(item, outermost) for item in node.items):
+                    self._overwrites |= any(writes.sometimes.get(s, 0) & m for s, m in following.sometimes.items())
+                    _add(writes.sometimes, following.sometimes)
+                    _add(writes.always, following.always)
+            case "Conditional":
+                varies = self._expressions.condition(node.predicate).varies
+                chosen = self._statement(node.statement)
+                writes = _one_of([chosen, self._statement(node.elseClause.clause) if node.elseClause else writes])
+            case "Case":
+                subject = self._expressions.condition(node.expr)
+                if subject.signed is not False or subject.unsized or not subject.exact:
+                    raise RefusalError(node.expr, "is the subject of a `case`, and is signed or depends on its width")
+                writes, varies = _one_of(self._branches(node, subject.width)), subject.varies
+            case "Expression":
+                writes = self._assignment(only(node.expr, "AssignmentExpression", "NonblockingAssignmentExpression"))
+                varies = self._expressions.value(node.expr.right).varies
+        # A block whose inputs a simulator can all fold away never runs.
+        self._wakes |= outermost and varies and bool(writes.sometimes)
+        return writes
 
-    def _if(self) -> list[_Writes]:
-        return [self._statement(), self._statement() if self._tokens.accept("else") else _Writes({}, {})]
-
-    def _case(self, keyword: Token, subject: Value) -> list[_Writes]:
-        tokens = self._tokens
-        if subject.signed is not False or subject.unsized or not subject.exact:
-            raise tokens.refusal(tokens.since(keyword), "selects by a value that is signed, or depends on its width")
-        self._selects_by_signal |= self._branches == 1 and bool(subject.parts)
-        labels: set[int] = set()
+    def _branches(self, case: Node, width: int) -> list[_Writes]:
         branches: list[_Writes] = []
-        while not (branches and tokens.accept("endcase")):
-            if tokens.accept("default"):
-                tokens.accept(":")
-                branches.append(self._statement())
-                tokens.expect("endcase")
+        covered: set[int] = set()
+        for item in (items := list(case.items)) or [case]:
+            branches.append(self._statement(only(item, "StandardCaseItem", "DefaultCaseItem").clause))
+            if item.kind.name == "DefaultCaseItem":
+                absent(*items[len(branches) :])
                 return branches
-            tokens.separated(lambda: self._label(subject.width, labels))
-            tokens.expect(":")
-            branches.append(self._statement())
-        return branches if len(labels) >> subject.width else [*branches, _Writes({}, {})]
+            for label in listed(item.expressions):
+                values = self._label(label, width, wildcards := case.caseKeyword.rawText == "casez")
+                if values & covered and not wildcards:
+                    raise RefusalError(label, "repeats a label of its `case`")
+                covered |= values
+        return branches if len(covered) >> width else [*branches, _Writes({}, {})]
 
-    def _label(self, width: int, labels: set[int]) -> None:
-        token, label = self._tokens.next, self._expressions.constant()
-        number = label.number or 0
-        if number >> width or not (label.unsized or label.width == width):
-            raise self._tokens.refusal(token, f"is a label of another width than the {width} bits of its `case`")
-        if number in labels:
-            raise self._tokens.refusal(token, "repeats a label of its `case`")
-        labels.add(number)
+    def _label(self, node: Node, width: int, wildcards: bool) -> set[int]:
+        """The values that a label matches."""
+        if wildcards and (pattern := re.fullmatch(rf"\s*{width}'([bh])(?=.*\?)([\da-f?]+)", str(node))):
+            step = 1 if pattern[1] == "b" else 4
+            bits = "".join("?" * step if digit == "?" else f"{int(digit, 16):0{step}b}" for digit in pattern[2])
+            if 0 <= len(bits) - width < step and "1" not in bits[:-width]:
+                choices = ["01" if bit == "?" else bit for bit in bits[-width:]]
+                few = choices.count("01") <= _MOST_WILDCARDS
+                return {int("".join(each), 2) for each in product(*choices)} if few else set()
+        else:
+            label = self._expressions.constant(node)
+            if (label.unsized or label.width == width) and not (number := label.number or 0) >> width:
+                return {number}
+        raise RefusalError(node, f"is a label of another width than the {width} bits of its `case`")
 
-    def _assignment(self) -> _Writes:
-        tokens, first = self._tokens, self._tokens.next
+    def _assignment(self, node: Node) -> _Writes:
         masks: Masks = {}
-        for signal, mask, token in self._expressions.target():
-            if signal.kind != "reg" and not (signal.kind == "memory" and self._clocked and token == first):
-                raise tokens.refusal(token, "is assigned in an `always` block, and is no reg or clocked memory word")
+        for signal, mask, token in self._expressions.target(node.left):
+            if signal.kind == "memory":
+                only(node.left, "IdentifierSelectName")
             if masks.get(signal, 0) & mask:
-                raise tokens.refusal(token, "stands twice on the left of one assignment")
+                raise RefusalError(token, "stands twice on the left of one assignment")
             _add(masks, {signal: mask})
-            self.targets.setdefault(signal, token)
+            self._targets.setdefault(signal, token)
+        blocking = node.operatorToken.rawText == "="
+        if blocking and self._clocked:
+            raise RefusalError(node, "is blocking, and its block has a clock")
         # A clock gate's latch is never open at the edge on which it is read, so either kind of assignment serves.
-        may_latch = self._signals.in_clock_gate and not self._clocked
-        if (tokens.expect("<=", "=").text == "<=") != self._clocked and not may_latch:
-            reason = "is blocking, and its block has a clock"
-            reason = reason if self._clocked else "is non-blocking, and its block has no clock"
-            raise tokens.refusal(tokens.since(first), reason)
-        self._expressions.data()
-        tokens.expect(";")
+        if not (blocking or self._clocked or self._in_clock_gate):
+            raise RefusalError(node, "is non-blocking, and its block has no clock")
         return _Writes(masks, dict(masks))
 
 

@@ -11,6 +11,7 @@ from svmgen.util import tools
 
 PORTS = "input clk, e, input [1:0] k, input [3:0] a, b, input [32:0] h, input signed [3:0] s, input signed [5:0] t"
 UNSIGNED = ["e", "k", "a", "b", "a", "b", "h", "a[3]", "b[2:1]", "a[3:0]", "1'b1", "2'd2", "4'hf", "4'd3", "TWO"]
+UNSIGNED += ["1'b0", "12'h1e3", "8'h1e+1", "6'o1_7"]
 SIGNED = ["s", "t", "s", "t", "$signed(a)", "$signed(e)", "4'sh9", "6'sd5", "1'sb1"]
 UNSIZED = ["0", "1", "3", "2147483647", "FIVE"]
 BINARY = "+ - * & | ^ ~^ == != < <= > >= << >> <<< >>> && || / %".split()  # noqa: SIM905
@@ -25,6 +26,9 @@ PLACES = [
     "reg [5:0] r; assign y = r; always @(posedge clk) if ({0}) r <= {1}; else r <= 6'd9;",
     "reg [5:0] r; assign y = r; always @(posedge clk) case ({0}) 0: r <= a; 1: r <= {1}; default: r <= 9; endcase",
     "reg [5:0] r; assign y = r; always @* begin r = {0}; case (k) TWO, 2'h1: if (e) r = {1}; endcase end",
+    "reg [5:0] r; assign y = r; always @* r = {0};",
+    "reg [5:0] r, p; assign y = {{r, p}}; always @* begin r = 6'd9; p = 1; if ({0}) r[2:0] = {1}; else p = 2; end",
+    "reg [5:0] r; assign y = r; always @* casez ({0}) 4'b1??0: r = {1}; 4'b??1?, 4'h1: r = 2; 4'h?: r = 9; endcase",
     "wire [3:0] n; pass4 i(.d({0}), .q(n)); assign y = n;",
     MEMORY.format("{0}", "k"),
     MEMORY.format("k", "{0}"),
@@ -95,7 +99,7 @@ def disagreements(bodies, folder):
 
 
 @pytest.fixture(autouse=True)
-def programs(program, icarus):
+def programs(program, icarus, without_trial):
     program("yosys")
 
 

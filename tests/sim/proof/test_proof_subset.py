@@ -40,6 +40,11 @@ ADMITTED = [
     "always @* case (k) IDLE, BUSY: r = a; 2'h2: r = b; default: r = 4'h0; endcase",
     "always @(*) begin r = a; case (k) BUSY: if (e) r = b; default: ; endcase end",
     "always @(k or a, b) case (k) 0, 1, 2: begin r = a; t = b; end 3: {r, t} = 0; endcase",
+    "always @* r = a;",
+    "always @* begin r = 0; t = 0; if (e && k == BUSY) r = a; else if (!e) t[1:0] = k; end",
+    "always @* begin r = 0; casez (a) 4'b1??0: /* empty */; 4'h1, 4'h8: r = b; 4'h?: r = a; endcase end",
+    "always @* casez (k) 2'b?1: r = a; 2'b1?: r = b; 2'h0: r = 0; endcase",
+    "inner i(.clk(clk), .d((a + b)), .q(w)), j(clk, (a) & b, y[3:0]);",
 ]
 
 # Each with part of the reason.
@@ -106,7 +111,8 @@ REFUSED = {
     "assign y = words[k + 2'd1];": "depends on its width",
     "assign y = words[$signed(k)];": "index that is signed",
     "assign y = a & {4{clk | ~clk}};": "'clk' is used as data",
-    f"assign y = {'(' * 5000}a{')' * 5000};": "nested too deeply",
+    f"assign y = {'(' * 5000}a{')' * 5000};": "too deeply nested",
+    f"assign y = {'a ^ ' * 2000}a;": "nested too deeply",
     "assign y[1:0] = k; assign y[4:1] = a;": "more than one driver",
     "wire [1:0] v; assign v[0] = e, y = v;": "nothing drives",
     "assign a = b;": "more than one driver",
@@ -131,29 +137,61 @@ REFUSED = {
     "always @(posedge clk) words[clk] <= a;": "'clk' is used as data",
     "always @(posedge clk) r <= a; always @(posedge clk) r[0] <= e;": "more than one driver",
     "always @(posedge a) r <= b;": "one bit",
-    "always @(posedge clk or e) r <= b;": "'e' is outside",
+    "always @(posedge clk or e) r <= b;": "other edges",
     "always @(posedge clk, negedge clk) r <= b;": "other edges",
     f"{ASYNC} r <= a;": "is outside",
     f"{ASYNC} if (rst_n) r <= 0; else r <= a;": "does not test the level",
     f"{ASYNC} if (!rst_n) r <= b; else r <= a;": "other than constants",
     f"{ASYNC} if (!rst_n) r <= 0; else t <= a;": "does not set all of t",
-    "always @* r = a;": "no `case`",
-    "always @* case (IDLE) IDLE: r = 0; default: r = a; endcase": "no `case`",
+    "always @* r = 1;": "may never run",
+    "always @* if (0) r = a; else r = 1;": "may never run",
+    "always @* if (e && 0) r = a; else r = 1;": "may never run",
+    "always @* if (k == 4) r = a; else r = 1;": "may never run",
+    "always @* r = IDLE ? a : 1;": "may never run",
+    "always @* begin r = 1; if (e) ; end": "may never run",
+    "always @* if (e) r = a;": "latch",
+    "always @* casez (k) 2'b?1: r = a; 2'b1?: r = b; endcase": "latch",
+    "always @* casez (a) 4'b?1: r = a; default: r = b; endcase": "another width",
+    "always @* casez (k) 2'bz1: r = a; default: r = b; endcase": "is outside",
+    "always @* case (k) 2'b?1: r = a; default: r = b; endcase": "is outside",
+    "always @* casex (k) default: r = a; endcase": "'casex' is outside",
+    "always @* case (IDLE) IDLE: r = 0; default: r = a; endcase": "may never run",
     "always @* case (k) IDLE: r = a; endcase": "latch",
     "always @* case (k) IDLE: r[0] = e; default: r = a; endcase": "latch",
     "always @* case (k) default: r <= a; endcase": "non-blocking",
     "always @(k) case (k) default: r = a; endcase": "does not list a",
     "always @* case (k) default: begin t = r; r = a; end endcase": "is assigned there",
     "always @* case (k) default: r = words[k]; endcase": "is a memory",
-    "always @* begin r = 0; t = 0; case (k) BUSY: r = a; endcase end": "twice on one path",
-    "always @* casez (k) default: r = a; endcase": "'casez' is outside",
     "always @* case (s) default: r = a; endcase": "is signed",
     "always @* case (k) 3'h1: r = b; default: r = a; endcase": "another width",
     "always @* case (k) 4: r = b; default: r = a; endcase": "another width",
     "always @* case (k) BUSY: r = b; 2'h1: r = 0; default: r = a; endcase": "repeats",
     "always @* case (k) e: r = b; default: r = a; endcase": "only a number",
-    "always @* case (k) default: r = a; BUSY: r = b; endcase": "'BUSY' is outside",
+    "always @* case (k) default: r = a; BUSY: r = b; endcase": "'BUSY: r = b;' is outside",
+    '`include "other.v"': "'`include' is outside",
 }
+# What slang parses, with no word that is refused, and some other tool does not.
+SYSTEM_VERILOG = [
+    *(f"assign y = {value};" for value in ("(r = a)", "~ ~a", "+a", "{}", "{<<{a}}", "{a, b}[0]", "a[]", "a[1][0]")),
+    *(f"assign y = {value};" for value in ("words", "words[k][0]", "words[1:0]", "IDLE[0]", "(a:b:a)", "a(b)", "a.b")),
+    *(f"assign y = {value};" for value in ("$signed", "$signed()", "$signed(a, b)", "$signed(.x(a))", "a::b")),
+    *(f"always @(posedge clk) {body}" for body in ("r += a;", "r <= @(e) a;", "here: r <= a;", "begin : b end", "r;")),
+    *(f"always @(posedge clk) {body}" for body in ("begin reg v; end", "@(e) r <= a;", "case (k) endcase")),
+    *("always @clk r = a;", "always @(posedge a[0]) r <= a;", "always @(posedge clk) assign r = a;"),
+    *("reg [1:0][1:0] v;", "reg v [4];", "reg v [];", "reg v [0:1][0:1];", "wire v [0:1];", "wire reg v;", "word v;"),
+    *(
+        "localparam P;",
+        "localparam signed P = 1;",
+        "assign y <= a;",
+        ";",
+        "if (1) assign y = a;",
+        "module m; endmodule",
+    ),
+    *("inner i(.clk, .d(a));", "inner i(.*);", "inner i(clk, .d(a));", "inner i(clk, , w);", "inner (clk, a, w);"),
+    *("inner i [1:0] (clk, a, w);", "inner i(clk, a[*2], w);", "inner i(clk, a or b, w);"),
+]
+REFUSED |= dict.fromkeys(SYSTEM_VERILOG, "is outside")
+pytestmark = pytest.mark.usefixtures("without_trial")
 
 
 def admit(statement):
@@ -181,6 +219,7 @@ def test_all_else_is_refused_with_its_line(statement):
         ("output a; assign a = 0; reg a;", "already driven"),
         ("inout a;", "'inout' is outside"),
         ("wire a;", "neither input nor output"),
+        ("output a = 1;", "power-on value"),
     ],
 )
 def test_a_port_has_one_direction_and_one_shape(ports, reason):
@@ -203,6 +242,8 @@ def test_vivados_attributes_are_admitted_on_ports():
         '((* X_INTERFACE_INFO = "a", gentb_constant = "0" *) input a);',
         f"(input a, {INFO} b);",
         f"(input a); {INFO} wire b;",
+        "(input [1:0] a, b[0]);",
+        "(.a(b));",
         # To a tool these hold no comment, so it sees the port b.
         '((* X_INTERFACE_INFO = "/*" *) input b, (* X_INTERFACE_INFO = "*/" *) input a);',
         '((* X_INTERFACE_INFO = "//" *) input b,\n" *) input a);',
@@ -214,7 +255,7 @@ def test_no_other_attribute_or_string_is_admitted(rest):
 
 
 def test_a_file_that_is_cut_short_anywhere_is_refused_in_a_sentence():
-    module = f"{HEAD.splitlines()[1]}{HEAD.splitlines()[2]}{ADMITTED[-2]} assign y = {{a[0], -b}}; endmodule"
+    module = f"{HEAD.splitlines()[1]}{HEAD.splitlines()[2]}{ADMITTED[-7]} assign y = {{a[0], -b}}; endmodule"
     assert plain_verilog(module.encode())[0] == module
     for length in range(1, len(module)):
         with pytest.raises(UnprovableError, match=r"^On line 1, "):
@@ -238,6 +279,7 @@ WAKING = {
     "overwritten reads": (pulsing("r", "~t") + pulsing("t", "~r"), True),
     "idle conditions": (pulsing("r", then="if (t) ;") + pulsing("t", then="if (r) ;"), True),
     "lists of signals": (pulsing("r", wakes="(k, a, t)") + pulsing("t", wakes="(k, a, r)"), True),
+    "several targets": (f"reg p; {pulsing('r', '~t', 'p = a;')} {pulsing('t', '~r')}", True),
     "a wire": (f"assign u = ~r; {pulsing('r', 'u')}", True),
     "instances": ("stage one(k, a, u, v); stage two(k, a, v, u);", True),
     "a chain": (f"stage one(k, a, r, v); {pulsing('r', '~t')} {pulsing('t')}", False),
