@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -117,9 +116,10 @@ def absent(*parts: Node) -> None:
         raise RefusalError(part, OUTSIDE)
 
 
-def listed(items: Iterable[Node]) -> list[Node]:
-    """A list without its commas."""
-    return list(items)[::2]
+def listed(items: list[Node]) -> list[Node]:
+    """A list without its commas. slang only warns of one at its end."""
+    absent(*items[-1:] if len(items) % 2 == 0 else ())
+    return items[::2]
 
 
 @lru_cache(maxsize=1 << 16)
@@ -135,7 +135,7 @@ def _parse_on_trial(text: str, packages: Path) -> None:
     """Deep nesting can overflow slang's stack or stall it, so another process parses the text first."""
     with tools.scratch_folder() as scratch:
         (scratch / "file.v").write_text(text, encoding="ascii")
-        command, seconds = [sys.executable, "-P", "-c", _TRIAL, "file.v"], _TRIAL_SECONDS + len(text) / 1e6
+        command, seconds = [sys.executable, "-P", "-S", "-c", _TRIAL, "file.v"], _TRIAL_SECONDS + len(text) / 1e6
         try:
             status, _ = tools.run(command, scratch, {"PYTHONPATH": str(packages)}, seconds)
         except ToolError as error:

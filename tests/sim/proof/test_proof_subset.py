@@ -188,6 +188,7 @@ SYSTEM_VERILOG = [
         "module m; endmodule",
     ),
     *("inner i(.clk, .d(a));", "inner i(.*);", "inner i(clk, .d(a));", "inner i(clk, , w);", "inner (clk, a, w);"),
+    *("assign y = {a,};", "assign y = a,;", "wire v,;", "inner i(.clk(clk), .d(a),);", "assign y = $signed(a,);"),
     *("inner i [1:0] (clk, a, w);", "inner i(clk, a[*2], w);", "inner i(clk, a or b, w);"),
 ]
 REFUSED |= dict.fromkeys(SYSTEM_VERILOG, "is outside")
