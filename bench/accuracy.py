@@ -95,7 +95,7 @@ def main() -> int:
             rows.append((name, splits, f"({widths})", f"{runs[:, 3].mean():.2f}", *gaps))
             print(*rows[-1], file=sys.stderr, flush=True)
     verdict = f"Files that miss a target by more than one standard error: {', '.join(missed) or 'none'}."
-    publish("accuracy", "make accuracy", table(HEADER, rows), verdict, complete=not sys.argv[1:])
+    publish("accuracy", "make bench NAME=accuracy", table(HEADER, rows), verdict, complete=not sys.argv[1:])
     return int(bool(missed))
 
 

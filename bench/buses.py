@@ -1,4 +1,4 @@
-"""What each bus adds to a small core, in area and in energy: make buses"""
+"""What each bus adds to a small core, in area and in energy: make bench NAME=buses"""
 
 import tempfile
 from dataclasses import replace
@@ -47,7 +47,7 @@ def main():
     header += [f"fJ to train at {VDD} V", f"fJ to predict at {VDD} V", "fJ to train at best"]
     with tempfile.TemporaryDirectory(prefix="svmgen-") as scratch:
         found = [row for title, arith in ARITHMETIC.items() for row in rows(title, arith, scratch)]
-    publish("buses", "make buses", table(header, found, 2), tools=[version("Yosys")])
+    publish("buses", "make bench NAME=buses", table(header, found, 2), tools=[version("Yosys")])
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
-"""Ten classes of Fashion-MNIST, learned by a folded core in Verilator: fashion.py FOLDER_WITH_THE_IDX_FILES"""
+"""Ten classes of Fashion-MNIST, learned by a folded core in Verilator. FASHION names its IDX files' folder."""
 
 import sys
 import tempfile
-from pathlib import Path
 
 from manual import publish, table
-from race_problems import fashion_rows
+from race_problems import FASHION, fashion_rows
 
 from svmgen.flow.wording import power_of_two, widths
 from svmgen.hdl import generate
@@ -39,11 +38,11 @@ def main(folder):
     core = widths(design), design.lanes, power_of_two(design.gamma), power_of_two(design.lambda_)
     error = "not measured" if result.learned_error is None else f"{result.learned_error:.1%}"
     row = *core, SAMPLES, result.cycles, result.mismatches, error
-    publish("fashion", "make fashion", table(HEADER, [row]), tools=[result.simulator])
+    publish("fashion", "make bench NAME=fashion", table(HEADER, [row]), tools=[result.simulator])
     if result.missed:
         print(f"Coverage points that were missed: {', '.join(result.missed)}", file=sys.stderr)
     return 0 if result.passed else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(FASHION))

@@ -1,4 +1,4 @@
-"""The targets of docs/results/field.md, on public data files in the folder that SVMGEN_DATA names.
+"""The targets of bench/results/field.md, on public data files in the folder that SVMGEN_DATA names.
 
 python bench/field.py [elec gas wisdm bed mammography]
 
@@ -169,8 +169,13 @@ def main() -> int:
         rows.append(row)
     shown = [[*row[:3], "yes" if row[3] else "**no**", *row[4:]] for row in rows]
     whole = {"tools": [version("verilator")], "complete": not sys.argv[1:]}
-    publish("field", "make field", table(TARGETS_HEADER, shown, 4), **whole)
-    publish("field-cores", "make field", table(CORES_HEADER, [core_row(*each) for each in cores.items()], 6), **whole)
+    publish("field", "make bench NAME=field", table(TARGETS_HEADER, shown, 4), **whole)
+    publish(
+        "field-cores",
+        "make bench NAME=field",
+        table(CORES_HEADER, [core_row(*each) for each in cores.items()], 6),
+        **whole,
+    )
     return 0 if all(row[3] for row in rows) else 1
 
 

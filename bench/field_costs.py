@@ -1,4 +1,4 @@
-"""What each option for the field costs in one small core, by the activity model: make field-costs"""
+"""What each option for the field costs in one small core, by the activity model: make bench NAME=field-costs"""
 
 import tempfile
 from dataclasses import replace
@@ -50,7 +50,7 @@ def main():
             change = f"{energy / costs['None'][2] - 1:+.1%}" * (name != "None")
             rows.append((arith, name, adders, gates, si(energy, "J"), change))
     header = ["Arithmetic", "Option", "Adder cells", "Other gates", "Energy", "Change"]
-    publish("field-costs", "make field-costs", table(header, rows, 2))
+    publish("field-costs", "make bench NAME=field-costs", table(header, rows, 2))
 
 
 if __name__ == "__main__":

@@ -173,7 +173,7 @@ def ice40():
         figures = (found[key] for key in ("luts", "flip_flops", "dsps", "rams", "cells", "median", "worst", "reported"))
         rows.append((title(design), design.arith, design.pipeline, design.interface.timing.interval.training, *figures))
         print(*rows[-1], file=sys.stderr)
-    publish("fpga", "make fpga", table(header, rows, 2), tools=map(version, ("Yosys", "nextpnr-ice40")))
+    publish("fpga", "make bench NAME=fpga", table(header, rows, 2), tools=map(version, ("Yosys", "nextpnr-ice40")))
 
 
 def ecp5():
@@ -186,7 +186,7 @@ def ecp5():
             (title(design), design.arith, design.pipeline, design.interface.timing.latency.prediction, luts, *figures)
         )
         print(*rows[-1], file=sys.stderr)
-    publish("fpga-ecp5", "make fpga", table(header, rows, 2), tools=map(version, ("Yosys", ECP5.nextpnr[0])))
+    publish("fpga-ecp5", "make bench NAME=fpga", table(header, rows, 2), tools=map(version, ("Yosys", ECP5.nextpnr[0])))
 
 
 if __name__ == "__main__":

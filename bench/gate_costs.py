@@ -1,4 +1,4 @@
-"""What clock gates and fewer features save in one small core, by block: make gate-costs"""
+"""What clock gates and fewer features save in one small core, by block: make bench NAME=gate-costs"""
 
 import tempfile
 from dataclasses import replace
@@ -42,7 +42,7 @@ def main():
     rows = [(name.capitalize(), *(f"{each[name]:.1f}" if name in each else "" for each in costs)) for name in blocks]
     rows.append(("**Total**", *(f"{sum(each.values()):.1f}" for each in costs)))
     header = ["Block, in fJ", "All features", "With gates", f"{KEPT} features", "With gates"]
-    publish("gate-costs", "make gate-costs", table(header, rows, 1))
+    publish("gate-costs", "make bench NAME=gate-costs", table(header, rows, 1))
 
 
 if __name__ == "__main__":

@@ -254,10 +254,10 @@ def main() -> None:
         whole = not sys.argv[1:]
         if names := [each for each in CALLS if each in wanted]:
             rows = time_calls(names, Path(name))
-            publish("calls", "python bench/interfaces.py", table(CALLS_HEADER, rows, 2), complete=whole)
+            publish("calls", "make bench NAME=interfaces", table(CALLS_HEADER, rows, 2), complete=whole)
         if names := [each for each in COMMANDS if each in wanted]:
             rows = time_commands(names, Path(name))
-            publish("commands", "python bench/interfaces.py", table(COMMANDS_HEADER, rows), complete=whole)
+            publish("commands", "make bench NAME=interfaces", table(COMMANDS_HEADER, rows), complete=whole)
     return None
 
 

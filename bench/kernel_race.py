@@ -21,7 +21,7 @@ import numpy as np
 from alkaid.trace import FVArray, trace
 from cell_mapping import RECIPES, alkaid_verilog, mapped_area, simulate, with_ternary_adders, workshop
 from kernels import dataset
-from manual import DOCS, publish, table, version
+from manual import RESULTS, publish, table, version
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from rivals import Judge, tuned_mlp, tuned_trees, winners
@@ -211,10 +211,10 @@ def report(results, complete):
     )
     effort = f"CPU seconds to tune and train all sizes. {'. '.join(seconds)}."
     source = {"tools": (version("Yosys"), f"alkaid {metadata.version('alkaid')}"), "complete": complete}
-    publish("kernel-race-equal", "make kernel-race", table(EQUAL_HEADER, equal), **source)
-    publish("kernel-race", "make kernel-race", table(HEADER, rows, text_columns=2), effort, **source)
+    publish("kernel-race-equal", "make bench NAME=kernel-race", table(EQUAL_HEADER, equal), **source)
+    publish("kernel-race", "make bench NAME=kernel-race", table(HEADER, rows, text_columns=2), effort, **source)
     if complete:
-        plot(results, DOCS / "results/kernel-race.png")
+        plot(results, RESULTS / "kernel-race.png")
 
 
 def main():

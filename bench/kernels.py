@@ -126,14 +126,18 @@ def main() -> int:
         missed += [name] * bool(error > TARGETS[name].error)
         print(*rows[-1], file=sys.stderr, flush=True)
     verdict = f"Sets that miss their target: {', '.join(missed) or 'none'}."
-    publish("kernels", "make kernels", table(HEADER, rows, text_columns=2), verdict, complete=not sys.argv[1:])
+    publish(
+        "kernels", "make bench NAME=kernels", table(HEADER, rows, text_columns=2), verdict, complete=not sys.argv[1:]
+    )
     rows, late = [], []
     for name in [each for each in sys.argv[1:] or TARGETS if each in LEARNING_SETS]:
         gap, ratio, cells = learning(dataset(Path(folder), name), TARGETS[name])
         rows.append((name, *cells))
         late += [name] * (gap > LEARNING_GAP or (name == "pendigits" and ratio > PENDIGITS_TIME))
     verdict = f"Sets that miss a target: {', '.join(late) or 'none'}."
-    publish("kernels-learning", "make kernels", table(LEARNING_HEADER, rows), verdict, complete=not sys.argv[1:])
+    publish(
+        "kernels-learning", "make bench NAME=kernels", table(LEARNING_HEADER, rows), verdict, complete=not sys.argv[1:]
+    )
     return int(bool(missed or late))
 
 

@@ -56,7 +56,9 @@ def kinds():
         (kind, *(f"{each.area:,.0f} / {si(each.critical_path_s, 's')} / {si(each.leakage_w, 'W')}" for each in mapped))
         for kind, *mapped in zip(KINDS, *columns, strict=True)
     ]
-    publish("library-kinds", "python bench/library.py --kinds", table(KINDS_HEADER, rows), tools=map(version, TOOLS))
+    publish(
+        "library-kinds", "make bench NAME=library ARGS=--kinds", table(KINDS_HEADER, rows), tools=map(version, TOOLS)
+    )
 
 
 def counts_against(library):
@@ -77,7 +79,7 @@ def counts_against(library):
         correlation = np.corrcoef(np.log(count), np.log(measured))[0, 1]
         paragraphs.append(f"{what}: their logarithms correlate at {correlation:.3f}. Their ratio varies {spread:.1f}×.")
     complete = library == LIBRARIES["FreePDK45"]
-    publish("library-counts", "make library", *paragraphs, tools=map(version, TOOLS), complete=complete)
+    publish("library-counts", "make bench NAME=library", *paragraphs, tools=map(version, TOOLS), complete=complete)
 
 
 if __name__ == "__main__":

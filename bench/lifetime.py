@@ -86,7 +86,7 @@ def main() -> int:
         return 2
     logging.basicConfig(level=logging.ERROR)
     rows = list(map(row, sys.argv[1:] or SETS))
-    publish("lifetime", "make lifetime", table(HEADER, rows, 2), complete=not sys.argv[1:])
+    publish("lifetime", "make bench NAME=lifetime", table(HEADER, rows, 2), complete=not sys.argv[1:])
     return int(any("**" in str(cell) for each in rows for cell in each))
 
 

@@ -1,4 +1,4 @@
-"""Writes generated tables into the manual.
+"""Writes generated tables into the pages of bench/results/ and docs/.
 
 A page marks a place with the lines `<!-- begin NAME -->` and `<!-- end NAME -->`. All between them is replaced.
 """
@@ -11,7 +11,9 @@ from pathlib import Path
 
 from svmgen.util.tools import run
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "bench/results"
+FOLDERS = (ROOT / "docs", RESULTS)
 PLACE = re.compile(r"^<!-- begin (?P<name>[\w-]+) -->\n(?P<text>.*?)^<!-- end (?P=name) -->$", re.M | re.S)
 _VERSION_COMMANDS = {"Yosys": ["yosys", "-V"], "OpenSTA": ["sta", "-version"]}
 
@@ -31,7 +33,7 @@ def table(header, rows, text_columns=1):
 
 def places():
     """Each marked place as its name, its page and its match."""
-    pages = sorted(DOCS.rglob("*.md"))
+    pages = sorted(page for folder in FOLDERS for page in folder.rglob("*.md"))
     return [(found["name"], page, found) for page in pages for found in PLACE.finditer(page.read_text("utf-8"))]
 
 
@@ -39,7 +41,7 @@ def fill(place, text):
     """Replace what stands in the place, and return its page."""
     marked = [(page, found) for name, page, found in places() if name == place]
     if len(marked) != 1:
-        raise LookupError(f"The manual must mark one place named {place}, and it marks {len(marked)}.")
+        raise LookupError(f"The pages must mark one place named {place}, and they mark {len(marked)}.")
     [(page, found)] = marked
     page.write_text(f"{found.string[: found.start('text')]}\n{text}\n\n{found.string[found.end('text') :]}", "utf-8")
     return page
@@ -60,7 +62,7 @@ def version(tool):
 
 
 def publish(place, command, *paragraphs, tools=(), complete=True):
-    """Print a benchmark's tables and sentences, and write them into the manual with their command and hardware.
+    """Print a benchmark's tables and sentences, and write them into their page with their command and hardware.
 
     A run that is not `complete`, because it had other inputs or lacked some, is only printed.
     """
@@ -68,5 +70,5 @@ def publish(place, command, *paragraphs, tools=(), complete=True):
     source = f"Measured by `{command}`. Hardware: {hardware()}." + f" Tools: {used}." * bool(used)
     text = "\n\n".join([*paragraphs, source])
     print(text + "\n", flush=True)
-    note = f"Wrote this to {fill(place, text)}." if complete else "This was not the manual's run, so it is not written."
+    note = f"Wrote this to {fill(place, text)}." if complete else "This run was not complete, so it is not written."
     print(note, file=sys.stderr)

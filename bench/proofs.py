@@ -35,7 +35,7 @@ def main():
             start = processor_seconds()
             proof = prove(folder)
             rows.append((title, proof.status, len(proof.blocks), f"{processor_seconds() - start:.1f}"))
-    publish("proof-time", "make proofs", table(HEADER, rows, 2), tools=[f"Yosys {proof.yosys}"])
+    publish("proof-time", "make bench NAME=proofs", table(HEADER, rows, 2), tools=[f"Yosys {proof.yosys}"])
     return int(any(row[1] != "proved" for row in rows))
 
 

@@ -194,13 +194,21 @@ def main():
     groups = {"All": raced, "Kept aside": [race for race in raced if race.problem in KEPT_ASIDE]}
     means = [means_row(title, some, threads) for title, some in groups.items() if some for threads in THREADS]
     results = targets(races, raced)
-    publish("race", "make race", table(MEANS_HEADER, means), complete=complete)
+    publish("race", "make bench NAME=race", table(MEANS_HEADER, means), complete=complete)
     times = table(TIMES_HEADER, [times_row(race, threads) for race in raced for threads in THREADS])
-    publish("race-times", "make race", times, complete=complete)
-    publish("race-models", "make race", table(MODELS_HEADER, list(map(models_row, raced))), complete=complete)
+    publish("race-times", "make bench NAME=race", times, complete=complete)
+    publish(
+        "race-models", "make bench NAME=race", table(MODELS_HEADER, list(map(models_row, raced))), complete=complete
+    )
     rates = "One thread peaks at {:.0f} GFLOP/s in single precision and {:.0f} in double."
     machine = table(MACHINE_HEADER, [machine_row(race, peak) for race in races])
-    publish("race-machine", "make race", machine, rates.format(peak["4"] / 1e9, peak["8"] / 1e9), complete=complete)
+    publish(
+        "race-machine",
+        "make bench NAME=race",
+        machine,
+        rates.format(peak["4"] / 1e9, peak["8"] / 1e9),
+        complete=complete,
+    )
     print(
         "Each cell is today's figure / the release's.",
         table(RELEASE_COLUMNS, list(map(release_row, races))),

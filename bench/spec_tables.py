@@ -1,4 +1,4 @@
-"""Fills the manual's tables of ports and registers from the specification: make docs"""
+"""Fills the manual's tables of ports and registers from the specification: python bench/spec_tables.py"""
 
 from manual import fill, table
 
@@ -34,10 +34,9 @@ ONLY_WITH = {
 KINDS = {
     "parallel-ports": (LEARNING, lambda size: Design(**size)),
     "folded-ports": (LEARNING, lambda size: Design(**size, lanes=size["dim"] // 10)),
-    "frozen-ports": (SIZES, lambda size: Design(**size, frozen=True, reset_weights=(0,) * Design(**size).weight_count)),
 }
 ON_AXI = [Design(**size, bus="axi", bus_width=width) for size, width in zip(LEARNING, (64, 256), strict=True)]
-ON_APB, ON_LITE = ([Design(**size, bus=bus) for size in LEARNING] for bus in ("apb", "axi-lite"))
+ON_APB = [Design(**size, bus="apb") for size in LEARNING]
 
 
 def width_formula(port, designs):
@@ -110,9 +109,8 @@ def tables():
     """The text for each place."""
     plain = {place: port_table(*kind) for place, kind in KINDS.items()}
     return plain | {
-        "axi-ports": bus_port_table(ON_AXI),
         "axi-registers": register_table(ON_AXI),
-        "register-bus-ports": bus_port_table(ON_APB, ON_LITE),
+        "bus-ports": bus_port_table(ON_APB, ON_AXI),
         "sample-registers": register_table(ON_APB, OFFSETS["header"]),
     }
 

@@ -157,7 +157,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="svmgen-") as name:
         scratch = Path(name)
         rows = [golden_model(), *large_core(scratch), choosing(scratch), activity(scratch), *more_rows(scratch)]
-    publish("speed", "python bench/speed.py", table(HEADER, rows), complete=SKIN.is_file())
+    publish("speed", "make bench NAME=speed", table(HEADER, rows), complete=SKIN.is_file())
     return int(any(each[-1] == "MISSED" for each in rows))
 
 

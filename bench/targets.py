@@ -1,4 +1,4 @@
-"""The energy targets of docs/results/savings.md, on public data files in the folder that SVMGEN_DATA names.
+"""The energy targets of bench/results/savings.md, on public data files in the folder that SVMGEN_DATA names.
 
 python bench/targets.py [NAME...]
 
@@ -126,9 +126,9 @@ def main() -> int:
         f"of a data set {100 * max(gaps):+.2f}."
     )
     rows = [[name, *savings_row(folds)] for name, folds in results.items()]
-    publish("savings", "make targets", table(SAVINGS_HEADER, rows, 2), summary, complete=not sys.argv[1:])
+    publish("savings", "make bench NAME=targets", table(SAVINGS_HEADER, rows, 2), summary, complete=not sys.argv[1:])
     rows = [[name, *steps_row(folds)] for name, folds in (results | {"All": everything}).items()]
-    publish("savings-steps", "make targets", table(STEPS_HEADER, rows), complete=not sys.argv[1:])
+    publish("savings-steps", "make bench NAME=targets", table(STEPS_HEADER, rows), complete=not sys.argv[1:])
     return 0 if met else 1
 
 

@@ -1,6 +1,6 @@
 """Fits the activity model's one free parameter to SPICE on some netlists, and judges both models on others.
 
-Given the titles of some netlists, it runs only those, and the manual keeps its rows for the rest. Finished SPICE runs
+Given the titles of some netlists, it runs only those, and the table keeps its rows for the rest. Finished SPICE runs
 are kept in build/spice, so a second run simulates only the circuits that have changed.
 """
 
@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from manual import DOCS, places, publish, table, version
+from manual import ROOT, places, publish, table, version
 from spice_cases import CARDS, FITTED, JUDGED, TECH, Trial
 
 from svmgen.energy.activity.simulation import PULSE_REJECTION
@@ -18,7 +18,7 @@ from svmgen.flow.wording import si
 
 TARGET = 0.10
 HEADER = ("Netlist", "Use", "Vdd", "SPICE", "Equation (6)", "Error", "Activity", "Error")
-KEPT = DOCS.parent / "build" / "spice"
+KEPT = ROOT / "build" / "spice"
 CASES = {case.title: case for case in FITTED + JUDGED}
 
 
@@ -60,7 +60,14 @@ def main(*titles):
         f"Worst judged error: {worst:.1%}. The target of {TARGET:.0%} is {'met' if worst <= TARGET else 'MISSED'}."
     )
     complete = len(rows) == len(wanted)
-    publish("spice", "make validate", table(HEADER, rows, 2), verdict, tools=[version("ngspice")], complete=complete)
+    publish(
+        "spice",
+        "make bench NAME=validate",
+        table(HEADER, rows, 2),
+        verdict,
+        tools=[version("ngspice")],
+        complete=complete,
+    )
     return int(worst > TARGET)
 
 

@@ -58,3 +58,43 @@ def test_make_picks_the_best_simulator_it_can_get(programs, status, message, tmp
     run = subprocess.run(command, cwd=tmp_path, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
     assert run.returncode == status
     assert message in run.stdout + run.stderr
+
+
+@pytest.fixture
+def make(tmp_path, program):
+    """Runs the Makefile in a path with spaces, where the installed programs only print their arguments."""
+    program("make")
+    (programs := tmp_path / "my checkout/.venv/bin").mkdir(parents=True)
+    for name in ("python", "svmgen"):
+        (programs / name).write_text('#!/bin/sh\nIFS="|"; echo "$*"\n')
+        (programs / name).chmod(0o755)
+
+    def run(*arguments):
+        command = ["make", "--silent", "--file", ROOT / "Makefile", "--old-file", ".venv/installed", *arguments]
+        environment = {"PATH": os.environ["PATH"]}
+        return subprocess.run(command, cwd=programs.parents[1], env=environment, capture_output=True, text=True)
+
+    return run
+
+
+def test_make_generates_a_missing_core_before_it_verifies(make):
+    generated, verified = make("sim", "OUT=my cores", "DIM=4").stdout.splitlines()
+    assert generated == "generate|--dim|4|--bx|5|--bf|6|--bw|10|-o|my cores/core_d4_5_6_10"
+    assert verified == "verify|my cores/core_d4_5_6_10"
+
+
+@pytest.mark.parametrize("given", [[], ["NAME=none"], ["NAME=%"], ["NAME=race gpu"]])
+def test_make_bench_lists_every_benchmark_unless_it_is_given_one(given, make):
+    run = make("bench", *given)
+    assert (run.returncode, run.stdout) == (2, "")
+    scripts = [script for script in (ROOT / "bench").glob("*.py") if "    publish(" in script.read_text("utf-8")]
+    listed = run.stderr.splitlines()[0].partition("names: ")[2].split()
+    assert sorted(listed) == sorted(script.stem.replace("_", "-") for script in scripts)
+
+
+def test_make_bench_installs_and_checks_only_what_a_benchmark_needs(make):
+    assert make("bench", "NAME=field-costs").stdout == "bench/field_costs.py\n"
+    installed, checked, measured = make("bench", "NAME=gpu", "ARGS=--help").stdout.splitlines()
+    assert installed.endswith("--editable|.[gpu]")
+    assert (ROOT / checked.removeprefix("-m|pytest|")).is_file()
+    assert measured == "bench/gpu.py|--help"

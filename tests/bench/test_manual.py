@@ -1,4 +1,4 @@
-"""Benchmarks write their tables into the manual."""
+"""Benchmarks write their tables into their pages."""
 
 import ast
 import importlib
@@ -14,7 +14,7 @@ PAGE = "# γ\n\n<!-- begin one -->\nold\n<!-- end one -->\n\nKept.\n\n<!-- begin
 
 @pytest.fixture
 def page(tmp_path, monkeypatch):
-    monkeypatch.setattr(manual, "DOCS", tmp_path)
+    monkeypatch.setattr(manual, "FOLDERS", [tmp_path])
     (tmp_path / "results").mkdir()
     (path := tmp_path / "results/page.md").write_text(PAGE, "utf-8")
     return path

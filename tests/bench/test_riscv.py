@@ -1,4 +1,4 @@
-"""`make riscv`: compiled C on PicoRV32 drives a generated core, and the golden model checks it."""
+"""The RISC-V example: compiled C on PicoRV32 drives a generated core, and the golden model checks it."""
 
 import os
 import re
@@ -8,23 +8,24 @@ import sys
 import numpy as np
 import pytest
 import riscv
+from riscv import demo
 
 from svmgen.spec import SvmgenError
 
 
 @pytest.fixture(autouse=True)
 def _tools(program, verilator):
-    program(riscv.GCC)
+    program(demo.GCC)
 
 
 @pytest.mark.parametrize(
-    "system", [riscv.SYSTEMS[0], pytest.param(riscv.SYSTEMS[1], marks=pytest.mark.slow)], ids=["apb", "axi-lite"]
+    "system", [demo.SYSTEMS[0], pytest.param(demo.SYSTEMS[1], marks=pytest.mark.slow)], ids=["apb", "axi-lite"]
 )
 def test_the_core_learns_from_the_programs_samples(system, monkeypatch, capsys):
-    records, published, check_record = [], [], riscv.check_record
-    monkeypatch.setattr(riscv, "SYSTEMS", [system])
+    records, published, check_record = [], [], demo.check_record
+    monkeypatch.setattr(demo, "SYSTEMS", [system])
     monkeypatch.setattr(riscv, "publish", lambda *arguments, tools: published.extend(arguments))
-    monkeypatch.setattr(riscv, "check_record", lambda *given: records.append(given) or check_record(*given))
+    monkeypatch.setattr(demo, "check_record", lambda *given: records.append(given) or check_record(*given))
     riscv.main()
     printed = capsys.readouterr().out
     before, after = map(int, re.findall(r"adapting, (\d+) of 100", printed))
@@ -36,17 +37,18 @@ def test_the_core_learns_from_the_programs_samples(system, monkeypatch, capsys):
     record, model, values, labels = records[0]
     result = 2 + model.design.classifiers
     first_result = values.size + 1
-    last_weight = first_result + (riscv.TESTS + riscv.LESSONS) * result + 1 + model.design.weight_count
-    alarms = last_weight + riscv.TESTS * result + 3
+    last_weight = first_result + (demo.TESTS + demo.LESSONS) * result + 1 + model.design.weight_count
+    alarms = last_weight + demo.TESTS * result + 3
     places = {0: "features", first_result + 2: "predicting in the core", last_weight: "weights in the core"}
     for place, what in (places | {alarms: "counts of interrupts", len(record) - 1: "weights in C"}).items():
         with pytest.raises(SvmgenError, match=what):
             check_record(record + 2 * (np.arange(len(record)) == place), model, values, labels)
 
 
-def test_a_missing_compiler_gives_one_sentence(tmp_path):
+@pytest.mark.parametrize("script", [demo, riscv], ids=["example", "benchmark"])
+def test_a_missing_compiler_gives_one_sentence(script, tmp_path):
     done = subprocess.run(
-        [sys.executable, riscv.__file__], env=os.environ | {"PATH": str(tmp_path)}, capture_output=True, text=True
+        [sys.executable, script.__file__], env=os.environ | {"PATH": str(tmp_path)}, capture_output=True, text=True
     )
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert "install gcc-riscv64-unknown-elf" in done.stderr

@@ -1,13 +1,14 @@
 """Whatever the manual points to exists, and so does every page that the source points to."""
 
-import ast
 import re
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+RESULTS = sorted((ROOT / "bench/results").glob("*.md"))
+PAGES = [*MANUAL, *RESULTS, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("examples/*/README.md")]
 SOURCES = ("util", "spec", "model", "hdl", "sim", "energy", "flow", "cli", "bench", "tests")
 
 
@@ -49,36 +50,35 @@ def test_broken_links_are_found(tmp_path):
 
 
 def test_the_readme_lists_every_page():
-    assert {page.resolve() for page in PAGES[1:]} - {file for file, _ in links(PAGES[0])} == set()
+    assert {page.resolve() for page in MANUAL[1:]} - {file for file, _ in links(MANUAL[0])} == set()
+
+
+def test_the_results_lead_to_every_benchmarks_page():
+    index = ROOT / "bench/results/README.md"
+    for page in index, ROOT / "docs/results.md":
+        assert {each.resolve() for each in RESULTS if each != index} - {file for file, _ in links(page)} == set()
 
 
 def test_every_page_that_the_source_names_exists():
     files = [file for folder in SOURCES for kind in ("py", "jinja") for file in (ROOT / folder).rglob(f"*.{kind}")]
-    named = {page for file in files for page in re.findall(r"docs/[\w/-]+\.md", file.read_text("utf-8"))}
+    named = {
+        page for file in files for page in re.findall(r"(?:docs|bench/results)/[\w/-]+\.md", file.read_text("utf-8"))
+    }
     assert named
     assert sorted(page for page in named if not (ROOT / page).is_file()) == []
 
 
 def test_the_internals_name_files_that_exist():
-    text = "".join(map(prose, (ROOT / "docs/internals").glob("*.md")))
+    text = "".join(map(prose, [*(ROOT / "docs/internals").glob("*.md"), ROOT / "CONTRIBUTING.md"]))
     named = re.findall(rf"`((?:{'|'.join(SOURCES)})/[\w/.]*)`", text)
     assert named
     assert [name for name in named if not (ROOT / name).exists()] == []
 
 
-def defines(file, dotted_name):
-    node = ast.parse(file.read_text("utf-8"))
-    for name in dotted_name.split("."):
-        if (node := next((each for each in node.body if getattr(each, "name", None) == name), None)) is None:
-            return False
-    return True
+def test_only_the_internals_name_source_files():
+    text = "".join(page.read_text("utf-8") for page in MANUAL if "internals" not in page.parts)
+    assert re.findall(rf"\b(?:{'|'.join(SOURCES)})/[\w/]+\.py", text) == []
 
 
-def test_the_index_gives_code_for_each_equation():
-    index = ROOT / "docs/methods/equations.md"
-    rows = [line.split("|") for line in prose(index).splitlines() if line.startswith(("| (", "| Fig"))]
-    assert [int(number) for row in rows for number in re.findall(r"\((\d+)\)", row[1])] == list(range(1, 12))
-    for row in rows:
-        named = re.findall(r"\[`([\w.]+)`\]\(([^)]+)\)", row[3])
-        assert named
-        assert [name for name, file in named if not defines(index.parent / file, name)] == []
+def test_the_manual_is_short():
+    assert sum(len(page.read_text("utf-8").split()) for page in MANUAL) <= 25_000

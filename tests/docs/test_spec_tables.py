@@ -11,7 +11,7 @@ from svmgen.spec.registers import registers
 def test_the_tables_are_up_to_date():
     written = {name: found["text"].strip() for name, _, found in manual.places()}
     stale = [place for place, text in spec_tables.tables().items() if written.get(place) != text]
-    assert stale == [], "Run `make docs`."
+    assert stale == [], "Run `python bench/spec_tables.py`."
 
 
 @pytest.mark.parametrize(("place", "options"), [("parallel-ports", {}), ("folded-ports", {"lanes": 2})])
