@@ -1,62 +1,158 @@
-"""Faults to plant in the Verilog of the small core."""
+"""Faults to plant in generated Verilog.
 
-# By name: the module, the text to replace, and what replaces it.
-FAULTS = {
-    "full adder's carry ignores cin": ("fa", "generated | propagated", "generated"),
-    "full adder's sum is an or": ("fa", "propagate ^ cin", "propagate | cin"),
-    "half adder's carry is an or": ("ha", "a & b", "a | b"),
-    "swapped carry and sum": (
-        "adder_s9_s9_s10",
-        ".cout(add_bit3_cout),\n    .sum(add_bit3_sum)",
-        ".cout(add_bit3_sum),\n    .sum(add_bit3_cout)",
-    ),
-    "carry from the wrong column": ("adder_s10_s10_s11", ".cin(add_bit6_cout)", ".cin(add_bit5_cout)"),
-    "sum's sign not inverted": ("adder_s10_s10_s11", "~ add_bit9_cout", "add_bit9_cout"),
-    "bias not sign-extended": ("adder_s11_s5shl3_s11", ".a(a[10]),\n    .b(b[4])", ".a(a[10]),\n    .b(1'h0)"),
-    "dropped Baugh-Wooley inversion": ("multiplier_4x5", "~ partial1_4", "partial1_4"),
-    "partial product from the wrong bit": ("multiplier_4x5", "b[1] & a[2]", "b[1] & a[1]"),
-    "only -8 times -16 is wrong": ("multiplier_4x5", "b[4] & a[3]", "b[4] & a[3] & |{a[2:0], b[3:0]}"),
-    "< for <=": ("margin", "~ compare_bit10_cout", "~ compare_bit10_cout & total != (negative ? -11'd64 : 11'd64)"),
-    "one unit too wide a margin": (
-        "margin",
-        "~ compare_bit10_cout",
-        "~ compare_bit10_cout | (!negative & total == 65)",
-    ),
-    "one's complement in the margin": ("margin", "~ negative;", "1'h1;"),
-    "one's complement in the step": ("update_feature", ".cin(subtracting)", ".cin(1'h0)"),
-    "step ignores the margin": ("update_feature", "flipped_1 & stepping", "flipped_1"),
-    "decay rounded the wrong way": ("update_feature", "~ weight[0]", "1'h1"),
-    "bias steps the wrong way": ("update_bias", "~ subtracting", "subtracting"),
-    "no saturation": ("lane_feature", "clamped = out_of_range ?", "clamped = 1'h0 ?"),
-    "no upward saturation of the bias": ("lane_bias", "[8] ^ update_result[7]", "[8] & ~update_result[7]"),
-    "wrong clamp value": ("lane_feature", "~ update_result[8]", "update_result[8]"),
-    "overridden update sets the flag": ("lane_feature", "out_of_range & load_n", "out_of_range"),
-    "one lane's overflow is lost": ("tile_2", "low_overflow | high_overflow", "low_overflow"),
-    "flag is not sticky": ("", "saturated | saturating", "saturating"),
-    "prediction sets the flag": ("", "lanes_overflow & learning", "lanes_overflow"),
-    "update wins over load": ("lane_feature", "load ? load_value : clamped", "learning ? clamped : load_value"),
-    "load wins over reset": ("lane_bias", "if (rst)", "if (rst & ~load)"),
-    "index past the bias loads it": ("tile_4_bias", "high_load & in_range", "high_load"),
-    "load writes two lanes": ("tile_4", "load & low_selected", "load"),
-    "classifier sees the wrong bits": ("lane_feature", ".b(weights[7:3])", ".b(weights[6:2])"),
-    "feature is not latched": ("lane_feature", ".a(feature)", ".a(x)"),
-    "train is ignored": ("", "in_valid & train", "in_valid"),
-    "learns without a sample": ("", "in_valid & train", "train"),
-    "tie predicts -1": ("", "~ lanes_total[10]", "~ lanes_total[10] & |lanes_total"),
-    "result a clock early": ("", "out_valid <= sample_valid;", "out_valid <= in_valid;"),
-    "reset keeps the offered sample": ("", "sample_valid <= 1'h0;", "sample_valid <= in_valid;"),
-    "falling clock edge": ("", "posedge clk)\n    if (rst) y_hat", "negedge clk)\n    if (rst) y_hat"),
-    "asynchronous reset": (
-        "",
-        "@(posedge clk)\n    if (rst) out_valid",
-        "@(posedge clk, posedge rst)\n    if (rst) out_valid",
-    ),
-}
+A fault names a module by its role, and in it a port, a register, a state or a part, but no wire between those. Its
+expression is Verilog over the same names. There `@` is the sound value, and `part.pin` the net on a part's pin.
+"""
+
+import re
+
+_REGISTER = (
+    r"always @\((?P<clock>[^)]*)\)\s+(?:if \((?P<reset>[^;]*?)\) {0} <= (?P<start>[^;]*);\s+else )?"
+    r"(?:if \((?P<enable>[^;]*?)\)\s+)?{0} <=\s(?P<value>[^;]*);"
+)
 
 
-def edit_module(folder, module, old, new):
-    """Replace text in one module, named without its prefix."""
+def _find(pattern, text):
+    found = re.search(pattern, text, re.S)
+    assert found, f"nothing matches {pattern}"
+    return found
+
+
+def _pin(body, part, pin):
+    return _find(rf" {part} \([^;]*?\.{pin}\(([^;]*?)\)(?:,\n +\.|\n *\);)", body)
+
+
+def _written(body, expression, sound):
+    with_nets = re.sub(r"\b([a-z]\w*)\.([a-z]\w*)", lambda found: _pin(body, *found.groups())[1], expression)
+    return with_nets.replace("@", sound)
+
+
+def _spliced(found, group, text):
+    return found.string[: found.start(group)] + text + found.string[found.end(group) :]
+
+
+def _with_twin(body, name, twin, uses, assignment):
+    """Declare a twin of a signal, give it the uses that match, and add the assignment that joins the two."""
+    kind, bits = _find(rf"\b(wire|reg) +(\[\d+:0\] )?{name}\b", body).groups("")
+    ports, _, statements = body.partition(");\n")
+    statements = re.sub(rf"(?<![.\w']){uses}", twin, statements)
+    return kind, ports, f");\n  wire {bits}{twin};\n{statements}  assign {assignment};\n"
+
+
+def drives(port, expression):
+    """The module gives this on an output. Its own logic goes on with the sound value."""
+
+    def plant(body):
+        sound = f"sound_{port}"
+        kind, ports, rest = _with_twin(body, port, sound, rf"{port}\b", f"{port} = {_written(body, expression, sound)}")
+        return re.sub(rf"reg( .*\b{port}\b)", r"wire\1", ports) + rest.replace("wire", kind, 1)
+
+    return plant
+
+
+def reads(name, expression):
+    """The module's logic sees this in place of an input, of a register or of an output that it computes."""
+
+    def plant(body):
+        faulty, uses = f"faulty_{name}", rf"(?<!reg )(?<!:0\] ){name}\b(?! <?= )"
+        _, ports, rest = _with_twin(body, name, faulty, uses, f"{faulty} = {_written(body, expression, name)}")
+        assert rest.count(faulty) > 2, f"nothing reads {name}"
+        return ports + rest
+
+    return plant
+
+
+def feeds(part, **pins):
+    """A part of the module gets these on its pins."""
+
+    def plant(sound):
+        body = sound
+        for pin, expression in pins.items():
+            body = _spliced(_pin(body, part, pin), 1, _written(sound, expression, _pin(sound, part, pin)[1]))
+        return body
+
+    return plant
+
+
+def register(name, **changes):
+    """A register has another `clock` event, `reset` condition, `start` value, `enable` or `value`. None is no reset."""
+
+    def plant(body):
+        found = _find(_REGISTER.format(name), body)
+        parts = found.groupdict()
+        for key, expression in changes.items():
+            sound = parts[key] if key == "clock" else f"({parts[key] or 1})"
+            parts[key] = expression and _written(body, expression, sound)
+        reset = "if ({reset}) {0} <= {start}; else " * bool(parts["reset"])
+        text = "always @({clock}) " + reset + "if ({enable}) " * bool(parts["enable"]) + "{0} <= {value};"
+        return _spliced(found, 0, text.format(name, **parts))
+
+    return plant
+
+
+def moves(state, expression):
+    """The module's state machine goes here from a state."""
+
+    def plant(body):
+        found = _find(rf"\b{state}: next_state = ([^;]*);", body)
+        return _spliced(found, 1, _written(body, expression, f"({found[1]})"))
+
+    return plant
+
+
+def edit_module(folder, module, *change):
+    """Change one module, named without its prefix: plant faults in it, or replace an old text with a new one."""
     head, marker, rest = folder.verilog.read_text().partition(f"module svm_sgd{'_' * bool(module)}{module}(")
     body, end, tail = rest.partition("endmodule")
-    assert old in body
-    folder.verilog.write_text(head + marker + body.replace(old, new, 1) + end + tail)
+    if isinstance(change[0], str):
+        assert change[0] in body
+        body = body.replace(*change, 1)
+    else:
+        for plant in change:
+            body = plant(body)
+    folder.verilog.write_text(head + marker + body + end + tail)
+
+
+# Those of the small core, by name: the module, and the fault.
+FAULTS = {
+    "full adder's carry ignores cin": ("fa", drives("cout", "a & b")),
+    "full adder's sum is an or": ("fa", drives("sum", "(a ^ b) | cin")),
+    "half adder's carry is an or": ("ha", drives("cout", "a | b")),
+    "swapped carry and sum": ("adder_s9_s9_s10", feeds("add_bit3", cout="add_bit3.sum", sum="add_bit3.cout")),
+    "carry from the wrong column": ("adder_s10_s10_s11", feeds("add_bit7", cin="add_bit5.cout")),
+    "sum's sign not inverted": ("adder_s10_s10_s11", drives("result", "@ ^ 11'h400")),
+    "bias not sign-extended": ("adder_s11_s5shl3_s11", feeds("add_bit10", b="1'h0")),
+    "dropped Baugh-Wooley inversion": ("multiplier_4x5", feeds("row1_bit4", b="~@")),
+    "partial product from the wrong bit": ("multiplier_4x5", feeds("row2_bit1", b="b[1] & a[1]")),
+    "only -8 times -16 is wrong": ("multiplier_4x5", drives("result", "a == 4'h8 && b == 5'h10 ? 9'h000 : @")),
+    "< for <=": ("margin", drives("at_most_one", "@ & total != (negative ? 11'h7c0 : 11'h040)")),
+    "one unit too wide a margin": ("margin", drives("at_most_one", "@ | (!negative & total == 65)")),
+    "one's complement in the margin": ("margin", drives("at_most_one", "@ | (negative & total == 11'h7bf)")),
+    "one's complement in the step": ("update_feature", reads("subtracting", "1'h0")),
+    "step ignores the margin": ("update_feature", reads("stepping", "1'h1")),
+    "decay rounded the wrong way": ("update_feature", feeds("change_bit1", b="1'h1")),
+    "bias steps the wrong way": ("update_bias", reads("subtracting", "stepping & ~@")),
+    "no saturation": ("lane_feature", register("weights", value="load ? @ : update.result[7:0]")),
+    "no upward saturation of the bias": (
+        "lane_bias",
+        register("weights", value="load | update.result[8] ? @ : update.result[7:0]"),
+    ),
+    "wrong clamp value": ("lane_feature", register("weights", value="overflow ? @ ^ 8'h7f : @")),
+    "overridden update sets the flag": ("lane_feature", drives("overflow", "update.result[8] ^ update.result[7]")),
+    "one lane's overflow is lost": ("tile_2", drives("overflow", "low.overflow")),
+    "flag is not sticky": ("", reads("saturated", "1'h0")),
+    "prediction sets the flag": ("", register("saturated", value="@ | lanes.overflow")),
+    "update wins over load": ("lane_feature", reads("load", "@ & ~learning")),
+    "load wins over reset": ("lane_bias", register("weights", reset="@ & ~load")),
+    "index past the bias loads it": ("tile_4_bias", feeds("high", load="load & load_index[2]")),
+    "load writes two lanes": ("tile_4", feeds("low", load="load")),
+    "classifier sees the wrong bits": ("lane_feature", feeds("multiplier", b="weights[6:2]")),
+    "feature is not latched": ("lane_feature", feeds("multiplier", a="x")),
+    "train is ignored": ("", reads("train", "1'h1")),
+    "learns without a sample": ("", register("learning", value="train")),
+    "tie predicts -1": ("", register("y_hat", value="@ & |lanes.total")),
+    "result a clock early": ("", register("out_valid", value="in_valid")),
+    "reset keeps the offered sample": ("", register("sample_valid", start="in_valid")),
+    "falling clock edge": ("", register("y_hat", clock="negedge clk")),
+    "asynchronous reset": ("", register("out_valid", clock="@, posedge rst")),
+}

@@ -2,7 +2,7 @@
 
 import pytest
 from support.cases import mostly_slow
-from support.faults import FAULTS
+from support.faults import FAULTS, register
 
 from svmgen.sim import verify
 
@@ -27,13 +27,9 @@ def test_a_planted_fault_is_caught(name, core, edit, icarus):
 
 
 @pytest.mark.parametrize(
-    ("module", "reset", "signal"),
-    [
-        ("", "if (rst) score <= 11'h000;\n    else ", "score"),
-        ("lane_feature", "if (rst) weights <= 8'h00;\n    else ", "weight 0"),
-    ],
+    ("module", "name", "signal"), [("", "score", "score"), ("lane_feature", "weights", "weight 0")]
 )
-def test_an_x_that_survives_reset_is_caught(module, reset, signal, core, edit, icarus):
-    edit(module, reset, "")
+def test_an_x_that_survives_reset_is_caught(module, name, signal, core, edit, icarus):
+    edit(module, register(name, reset=None))
     first = check(core, icarus).checks[0].mismatches[0]
     assert (first.cycle, first.signal, set(first.actual)) == (0, signal, {"X"})
