@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from support.cases import mostly_slow
 
 from svmgen.model.golden import FixedPointSVM
 from svmgen.model.trained import TrainedModel
@@ -14,13 +15,12 @@ from svmgen.util import tools
 TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
 
 
-@pytest.mark.parametrize(("bus", "lanes"), [("apb", None), pytest.param("axi", 4, marks=pytest.mark.slow)])
-def test_the_tutorial_trains_and_queries_a_core(bus, lanes, tmp_path, verilator, program):
+@pytest.mark.parametrize("bus", mostly_slow(["axi", "apb"], 2))
+def test_the_tutorial_trains_and_queries_a_folded_core(bus, tmp_path, verilator, program):
     program("cc")
     cached = {"OBJCACHE": "ccache"} if tools.find("ccache") else {}
-    options = f"--bus {bus} " + f"--lanes {lanes} " * bool(lanes)
     blocks = re.findall(
-        r"^```(\w*)\n(.*?)^```", TUTORIAL.read_text("utf-8").replace("--bus apb ", options), re.M | re.S
+        r"^```(\w*)\n(.*?)^```", TUTORIAL.read_text("utf-8").replace("--bus axi ", f"--bus {bus} "), re.M | re.S
     )
     assert [language for language, _ in blocks] == ["sh", "sh", "c", "sh"]
     for language, code in blocks:
@@ -32,7 +32,7 @@ def test_the_tutorial_trains_and_queries_a_core(bus, lanes, tmp_path, verilator,
     assert not re.search(r"\.c:\d+:\d+: warning", output)
 
     model = TrainedModel.load(tmp_path / "out/recommended")
-    assert (model.design.classes, model.design.lanes, model.design.bus) == (3, lanes, bus)
+    assert (model.design.classes, model.design.lanes, model.design.bus) == (3, 4, bus)
     train, test = (pd.read_csv(tmp_path / name) for name in ("train.csv", "test.csv"))
     labels = [model.classes.index(label) for label in train["target"]]
     golden = FixedPointSVM(model.design)
