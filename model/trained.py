@@ -1,10 +1,11 @@
-"""model.json: all that a host needs to feed a designed core."""
+"""A designed core in Python: model.json, which has all that a host needs to feed it, and the core that learns on."""
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,55 +15,52 @@ from svmgen.spec import Design, InputError
 from svmgen.spec.design import check_seed
 from svmgen.spec.folder import from_parameters, stored_parameters
 from svmgen.spec.migrations import MODEL_FORMAT
+from svmgen.util.display import Displayed
 from svmgen.util.errors import whole_number
 from svmgen.util.files import PathLike, json_text
 
 from .data import Column, Dataset, Scaler, Scaling
-from .data.dataset import Labels
-from .data.layout import Layout
-from .data.loading import load_like
-from .data.new_rows import encode_new_rows, read_recording
-from .data.resemblance import SplitKind
+from .data.encoding import Encoder, LabelColumnError
+from .data.layout import Layout, ReadOptions, SplitKind
+from .data.loading import load_features, load_labelled, load_like
+from .data.loading import load_recording as load_recording
+from .data.table import listed
 from .golden import FixedPointSVM, quantise_features, quantise_weights
-from .golden.arrays import Floats, finite
+from .golden.arrays import Floats, Labels, finite
 from .golden.fixed import Lesson
 from .golden.schedule import MAX_SAMPLES
-
-if TYPE_CHECKING:
-    from .online import OnlineModel
 
 __all__ = ["TrainedModel"]
 
 MODEL_FILE = "model.json"
-_READ_OPTIONS = ("label", "drop", "positive", "header", "decimal", "case", "group", "ordered", "keep", "shuffle")
+_READ_OPTIONS = [each.name for each in fields(ReadOptions)]
+_RECOMMENDED = "recommended"  # the subfolder in which `explore` puts its core
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedModel:
-    """The encoding, scaler and weights that `design` saved beside a core.
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class TrainedModel(Displayed, Layout):
+    """The scaler and weights that `design` saved beside a core, with the `classes` and `columns` of its data.
 
     Attributes:
         design: The core that they were made for.
-        classes: The labels for -1 and +1, or of three or more, those of class 0, class 1 and so on.
-        columns: The columns that give the features.
-        file_columns, label_position: How many columns the training file had, and which was the label, from 1.
-        read_options: The arguments that `load_data` was given for it.
         weights: The floating-point weights on scaled features, bias last: (D + 1,) or (K, D + 1).
         samples, seed: How training was run.
-        split_by: What was kept together when test rows were held out, as in `Dataset`.
     """
 
     design: Design
-    classes: tuple[str, ...]
-    columns: tuple[Column, ...]
-    file_columns: int
-    label_position: int
-    read_options: dict[str, Any]
     scaler: Scaler
     weights: Floats
     samples: int
     seed: int
-    split_by: SplitKind = "rows"
+
+    def __post_init__(self) -> None:
+        if np.shape(self.weights)[:-1] == (1,):  # the one classifier of two classes, given as a matrix
+            object.__setattr__(self, "weights", np.ravel(self.weights))
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """What turns new rows into its features and classes."""
+        return replace(super().encoder, unread=frozenset(unread_columns(self)))
 
     @property
     def load_values(self) -> NDArray[np.int64]:
@@ -75,25 +73,23 @@ class TrainedModel:
         Columns go by name, or else stand as in the training file: all, all but the label, or only those in use.
         The column of the groups may be there or not, and so may those that the core does not read.
         """
-        encoded = encode_new_rows(rows, layout_of(self), header)
-        return quantise_features(self.design, self.scaler.transform(encoded))
+        return quantise_features(self.design, self.scaler.transform(load_features(self, rows, header)))
 
     def predict(self, rows: Any, *, header: bool | None = None) -> list[str]:
         """The labels that the core gives new rows, with these weights loaded."""
         core = FixedPointSVM(self.design)
         core.weights = self.load_values
-        return labels_from(self, core, encode_new_rows(rows, layout_of(self), header))
+        return _predictions(self, core, load_features(self, rows, header))
 
     def online(self) -> "OnlineModel":
         """A core that starts from these weights and goes on learning, exactly as the hardware does."""
-        from .online import OnlineModel
-
         return OnlineModel(self)
 
     @classmethod
     def load(cls, directory: PathLike) -> "TrainedModel":
-        """Read model.json, given its path or the folder that `design` wrote."""
-        path = Path(directory) if Path(directory).is_file() else Path(directory, MODEL_FILE)
+        """Read model.json, given its path or its folder. Of a folder from `explore`, read the recommended core's."""
+        places = Path(directory), Path(directory, MODEL_FILE), Path(directory, _RECOMMENDED, MODEL_FILE)
+        path = next(filter(os.path.isfile, places), places[1])
         document = MODEL_FORMAT.read(path)
         if not isinstance(document.get("design"), dict):
             raise InputError(f'{path} lacks "design".')
@@ -105,17 +101,74 @@ class TrainedModel:
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
 
+    def _facts(self) -> dict[str, object]:
+        design, names = self.design, [column.name for column in self.columns]
+        sizes = f"dim={design.dim}, bx={design.bx}, bf={design.bf}, bw={design.bw}"
+        parts = sizes, *(part.option_text for part in design.front_ends), design.learner.option_text
+        core = ", ".join(filter(None, parts))
+        return {"core": core, "classes": listed(self.classes), "columns": listed(names)}
 
-def lessons_of(model: TrainedModel, core: FixedPointSVM, encoded: Floats, labels: Labels) -> Iterator[Lesson]:
-    """Encoded rows as the core takes them, a part at a time. The labels are indices into the classes."""
-    from .golden.feeding import lessons  # which loads Numba
 
-    return lessons(core, model.design, encoded, model.scaler.offset, model.scaler.gain, labels)
+class OnlineModel(Displayed):
+    """The core just after reset, with the trained weights loaded. `TrainedModel.online` makes one.
+
+    Rows, and `header`, are as `TrainedModel.quantise` takes them. The `TrainedModel` itself never changes.
+    """
+
+    def __init__(self, model: TrainedModel) -> None:
+        if not model.design.learns:
+            raise InputError("A frozen core only predicts: to go on learning, design a core without --frozen.")
+        self._model, self._core = model, FixedPointSVM(model.design)
+        self.restore()
+
+    @property
+    def weights(self) -> NDArray[np.int64]:
+        """A read-only copy of the core's integers, laid out as `TrainedModel.load_values` is."""
+        return self._core.weights
+
+    def predict(self, rows: Any, *, header: bool | None = None) -> list[str]:
+        """The labels that the core gives these rows with its present weights. It learns nothing from them."""
+        return _predictions(self._model, self._core, load_features(self._model, rows, header))
+
+    def partial_fit(self, rows: Any, labels: Any = None, *, gamma_shift: int = 0, header: bool | None = None) -> Self:
+        """Learn from each row once, in order. If any row or label is refused, nothing is learned.
+
+        Args:
+            rows: Raw rows, or a single one.
+            labels: One of the model's `classes` for each row, as text or as a value. By default the rows' label column.
+            gamma_shift: The core's input of that name: γ is halved so many times, but `gamma_steps` - 1 at most.
+        """
+        if labels is None:
+            try:
+                x, y = load_labelled(self._model, rows, header)
+            except LabelColumnError as error:
+                raise InputError(f"{error} To give the labels apart from the rows, pass labels=.") from None
+        else:
+            x, y = load_features(self._model, rows, header), self._model.encoder.class_numbers(labels)
+            if len(x) != len(y):
+                raise InputError(f"Each row needs one label, and there are {len(y):,} for {len(x):,}.")
+        for lesson in _lessons(self._model, self._core, x, y):
+            self._core.take(lesson, None, True, False, gamma_shift)
+        return self
+
+    def restore(self) -> None:
+        """Return to the trained weights. As on the chip, stochastic rounding goes on where it was."""
+        self._core.weights = self._model.load_values
+
+    def _facts(self) -> dict[str, object]:
+        changed = np.count_nonzero(self.weights != self._model.load_values)
+        return self._model._facts() | {"changed weights": f"{changed:,} of {self.weights.size:,}"}
 
 
-def labels_from(model: TrainedModel, core: FixedPointSVM, encoded: Floats) -> list[str]:
-    """What this core of the model's design calls the rows."""
-    lessons = lessons_of(model, core, encoded, np.zeros(len(encoded), np.int64))
+def _lessons(model: TrainedModel, core: FixedPointSVM, x: Floats, labels: Labels) -> Iterator[Lesson]:
+    from .feeding import lessons  # which loads Numba
+
+    return lessons(core, model.design, model.scaler, x, labels)
+
+
+def _predictions(model: TrainedModel, core: FixedPointSVM, x: Floats) -> list[str]:
+    """What this core of the model's design calls encoded rows."""
+    lessons = _lessons(model, core, x, np.zeros(len(x), np.int64))
     predicted = np.concatenate([core.take(each, None, False, True) for each in lessons])
     return list(np.array(model.classes, object)[np.maximum(predicted, 0)].tolist())  # -1 is the first of two classes
 
@@ -131,31 +184,7 @@ def load_for_folder(directory: PathLike, source: Any, **options: Any) -> Dataset
     if not options and model.read_options.keys() & {"group", "ordered", "shuffle"}:
         is_table = isinstance(source, str | os.PathLike | pd.DataFrame)
         options = model.read_options if is_table else {key: key in model.read_options for key in ("ordered", "shuffle")}
-    return load_like(layout_of(model), source, **options)
-
-
-def load_recording(
-    model: TrainedModel,
-    source: Any,
-    *,
-    group: str | int | None = None,
-    label: str | int | None = None,
-    header: bool | None = None,
-    decimal: str | None = None,
-    case: str | None = None,
-) -> Dataset:
-    """All whole rows of a file or frame in their order, with the model's columns, categories and classes.
-
-    The rows may lack some classes, and the columns that the model does not use. They have groups only if `group` is
-    given. The options are those of `load_data`, and `decimal` and `case` default to the model's.
-    """
-    return read_recording(layout_of(model), source, group=group, label=label, header=header, decimal=decimal, case=case)
-
-
-def layout_of(model: TrainedModel) -> Layout:
-    """What the model knows of the file that it was trained on."""
-    known = model.columns, model.classes, model.file_columns, model.label_position, model.read_options, model.split_by
-    return Layout(*known, frozenset(unread_columns(model)))
+    return load_like(model, source, **options)
 
 
 def unread_columns(model: TrainedModel) -> list[Column]:
@@ -209,7 +238,7 @@ def _from_document(design: Design, document: dict[str, Any]) -> TrainedModel:
         columns=columns,
         file_columns=file_columns,
         label_position=whole_number("label_position", document["label_position"], 1, file_columns),
-        read_options={key: options[key] for key in _READ_OPTIONS if key in options},
+        read_options=ReadOptions(**{key: options[key] for key in _READ_OPTIONS if key in options}).given,
         scaler=Scaler(
             Scaling(scaler["method"], scaler["divisor"]),
             *(numbers(scaler, key, design.dim) for key in ("offset", "gain")),
@@ -221,7 +250,7 @@ def _from_document(design: Design, document: dict[str, Any]) -> TrainedModel:
     )
     if model.split_by not in get_args(SplitKind):
         raise ValueError(f"split_by must be one of {', '.join(get_args(SplitKind))}")
-    if len(model.classes) != design.classes or sum(len(column.feature_names) for column in columns) != design.dim:
+    if len(model.classes) != design.classes or len(model.feature_names) != design.dim:
         raise ValueError(f"it must have {design.classes} classes, and columns that give {design.dim} features")
     if document["load_values"] != model.load_values.tolist():
         raise ValueError("load_values are not its weights, quantised")

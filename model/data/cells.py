@@ -10,8 +10,18 @@ from numpy.typing import NDArray
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 
-from .numbers import MISSING, PRINTED_NAN, WITH_UNIT, is_missing_number, is_number, number_text, read_number
-from .spelling import closest_spellings, commonest_spellings
+from .numbers import (
+    MISSING,
+    PRINTED_NAN,
+    WITH_UNIT,
+    closest_spellings,
+    commonest_spellings,
+    is_missing_number,
+    is_number,
+    number_text,
+    read_number,
+    sorted_values,
+)
 from .table import Table, shown
 
 # A column such as doors = 2, 3, 4, 5more has at most this many values. With more, text among numbers is a slip.
@@ -67,29 +77,28 @@ class _TextColumn:
 class Cells:
     """Reads the wanted columns of a table. The others, which are dropped, can hold anything."""
 
-    def __init__(self, table: Table, wanted: Iterable[int], keep_case: bool = False) -> None:
-        self._table, self.keep_case = table, keep_case
+    def __init__(self, table: Table, wanted: Iterable[int | None], keep_case: bool) -> None:
+        self.table, self.keep_case = table, keep_case
         self._categories: dict[int, pd.Categorical] = {}
         self._vocabularies: dict[int, tuple[str, ...]] = {}
         self._tallies: dict[int, NDArray[np.int64]] = {}
-        self._text = {
-            index: _TextColumn(table.columns[index]) for index in wanted if table.columns[index].dtype == object
-        }
+        present = {index: table.columns[index] for index in wanted if index is not None}
+        self._text = {index: _TextColumn(column) for index, column in present.items() if column.dtype == object}
         self._marks = {mark for each in self._text.values() if each.bare.is_numeric() for mark in each.bare.marks}
 
     def is_numeric(self, index: int) -> bool:
-        return index not in self._table.nominal and (index not in self._text or self._text[index].bare.is_numeric())
+        return index not in self.table.nominal and (index not in self._text or self._text[index].bare.is_numeric())
 
     def numbers(self, index: int) -> Floats:
         """A column's values, NaN where missing."""
-        table = self._table
+        table = self.table
         if index in self._text:
             column = self._text[index].bare
             if column.is_word.any():
                 row = column.first_row(column.is_word)
                 raise InputError(
                     f"{table.place(row, index)}: {shown(table.columns[index][row])} is not a number, "
-                    "as the rest of the column is."
+                    "and this column must hold numbers."
                 )
             values: Floats = self._resolved(index, column)[column.codes]
         else:
@@ -114,14 +123,16 @@ class Cells:
         return values.remove_unused_categories()
 
     def vocabulary(self, index: int) -> tuple[str, ...]:
-        """A column's different values, sorted, and each in its commonest spelling. Declared values all stay apart."""
+        """A column's different values, sorted, and each in its commonest spelling."""
         if index not in self._vocabularies:
-            counts = self.labels(index).value_counts()
-            texts = list(counts.index)
-            if not self._table.nominal.get(index):
-                texts = commonest_spellings(texts, counts.tolist(), self.keep_case)
-            self._vocabularies[index] = sorted_values(texts)
+            self._vocabularies[index] = sorted_values(self.spellings(index, self.labels(index)))
         return self._vocabularies[index]
+
+    def spellings(self, index: int, values: pd.Categorical) -> list[str]:
+        """The commonest spelling of each of a column's values. Declared values all stay apart."""
+        counts = values.value_counts()
+        texts = list(counts.index)
+        return texts if self.table.nominal.get(index) else commonest_spellings(texts, counts.tolist(), self.keep_case)
 
     def tally(self, index: int) -> NDArray[np.int64]:
         """How many rows have each of a column's different values."""
@@ -147,12 +158,12 @@ class Cells:
                 None if missing else number_text(value) if np.isfinite(value) else text
                 for text, value, missing in zip(column.texts, values, column.is_missing, strict=True)
             ]
-            if declared := self._table.nominal.get(index):
+            if declared := self.table.nominal.get(index):
                 names = [text if text in declared else name for text, name in zip(column.texts, names, strict=True)]
                 if (undeclared := np.array([name not in (None, *declared) for name in names])).any():
                     row = column.first_row(undeclared)
                     value = shown(column.texts[codes[row]])
-                    raise InputError(f"{self._table.place(row, index)}: {value} is not among the declared values.")
+                    raise InputError(f"{self.table.place(row, index)}: {value} is not among the declared values.")
         else:
             codes, values = pd.factorize(self.numbers(index), use_na_sentinel=False)
             names = [None if np.isnan(value) else number_text(value) for value in values]
@@ -160,7 +171,7 @@ class Cells:
 
     def _resolved(self, index: int, column: _TextColumn, strict: bool = True) -> Floats:
         """Each different text's value. Forms such as 1,234 follow the rest of their column, or else of the file."""
-        table = self._table
+        table = self.table
         values: Floats = np.where(np.isnan(column.point), column.comma, column.point)
         ambiguous = (values != column.comma) & ~np.isnan(column.comma)
         marks = {table.decimal} if table.decimal else column.marks or self._marks
@@ -178,11 +189,3 @@ class Cells:
                 f"or {number_text(column.comma[code])}, so give --decimal . or --decimal ,"
             )
         return np.where(ambiguous, np.nan, values)
-
-
-def sorted_values(texts: Iterable[str]) -> tuple[str, ...]:
-    """The values in order: as numbers if all are numbers, and else as text."""
-    texts = list(texts)
-    return tuple(
-        sorted(sorted(texts), key=(lambda text: read_number(text).point) if all(map(is_number, texts)) else None)
-    )

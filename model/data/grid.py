@@ -1,6 +1,7 @@
 """Finds the table in rows of text: its comments, titles, header and width. CSV files and worksheets share this."""
 
 import logging
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,8 +13,7 @@ from numpy.typing import NDArray
 from svmgen.spec import InputError
 from svmgen.util.errors import warn
 
-from .header import is_header, numbered_names
-from .numbers import is_missing_number, is_number
+from .numbers import MISSING, closest_spellings, is_missing_number, is_number, read_number
 from .table import Table, check_size, listed, positions, shown
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ Row = tuple[int, list[str]]  # a line number and its cells
 SAMPLE_ROWS = 500
 _MOST_UNIT_ROWS = 3
 _REMARK = re.compile(r"#+(?:\s|$)")
+_FEW_VALUES = 12
 
 
 def filled_rows(source: str, rows: Iterable[Row]) -> list[Row]:
@@ -81,11 +82,11 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
     grid = grid[:, (grid != "").any(axis=0).argmax() :]  # nor does a margin on the left
 
     first = grid[0].tolist()
-    has_header = is_header(first, grid[1:SAMPLE_ROWS].T.tolist()) if header is None else header
+    has_header = _is_header(first, grid[1:SAMPLE_ROWS].T.tolist()) if header is None else header
     names = positions(grid.shape[1])
     if has_header:
-        names = numbered_names(first) or first
-        if header is None and not numbered_names(first) and 2 * sum(map(is_number, first)) > len(first):
+        names = _numbered_names(first) or first
+        if header is None and not _numbered_names(first) and 2 * sum(map(is_number, first)) > len(first):
             message = "%s: the first row is taken as names though most are numbers. If it is data, give --no-header."
             warn(message, source)
         data = (grid != grid[0]).any(axis=1) if not all(map(is_number, names)) else lines > lines[0]
@@ -178,7 +179,7 @@ def _has_row_names(rows: list[Row], width: int) -> bool:
 def _heads(names: list[str], rows: list[list[str]]) -> bool:
     """Whether the names are a header for those of the rows that have their width."""
     below = [cells for cells in rows if len(cells) == len(names)]
-    return bool(below) and is_header(names, [list(column) for column in zip(*below, strict=True)])
+    return bool(below) and _is_header(names, [list(column) for column in zip(*below, strict=True)])
 
 
 def _without_titles(source: str, rows: list[Row], usual: int, line_word: str) -> list[Row]:
@@ -245,3 +246,62 @@ def _comments(rows: list[Row], usual: int) -> dict[int, list[str]]:
         return not has_numbers or any(map(is_number, cells[1:])) or all(map(is_missing_number, cells[1:-1] or "x"))
 
     return {line: cells for line, cells in marked.items() if not is_row(cells)}
+
+
+def _numbered_names(first: list[str]) -> list[str] | None:
+    """The numbers from 0 or 1, if the row counts the columns as a data frame's default names do, bar a slip or two."""
+    for start in (0, 1):
+        names = [str(start + index) for index in range(len(first))]
+        if len(first) > 2 and 10 * sum(map(str.__ne__, first, names)) <= len(first):
+            return names
+    return None
+
+
+def _is_header(first: list[str], columns: list[list[str]]) -> bool:
+    """Whether the cells of the first row are unlike those of the columns below them."""
+    if _numbered_names(first):
+        return True
+    names, values, numbers = 0, 0, 0
+    for cell, below in zip(first, columns, strict=True):
+        present = {text for text in below if text.lower() not in MISSING}
+        if is_missing_number(cell):
+            continue
+        if is_number(cell):
+            numbers += 1
+        elif 2 * sum(map(is_number, present)) >= len(present):
+            names += 1 if cell not in present or not is_number(below[0]) else below.count(cell) * 10 < len(below)
+        elif cell in present:
+            values += below.count(cell) * 10 >= len(below)
+        elif len(present) == 2 and len(below) >= 8 and _is_new(cell, present, True):
+            names += 1
+    if not columns[0]:
+        return names > values or not numbers
+    return names > values or _is_new_to_its_columns(first, columns)
+
+
+def _is_new_to_its_columns(first: list[str], columns: list[list[str]]) -> bool:
+    """Whether a first row looks like names: most of its cells never recur, and none in a column of few values."""
+    values = [set(below) for below in columns]
+    fewest = min(map(len, values))
+    if len(columns[0]) < max(8, 3 * fewest):
+        return False  # nothing repeats, so any row is new
+    few = max(_FEW_VALUES, fewest)
+    if any(len(below) <= few and not _is_new(cell, below, True) for cell, below in zip(first, values, strict=True)):
+        return False
+    new = sum(_is_new(cell, below, len(below) <= few) for cell, below in zip(first, values, strict=True))
+    return 2 * new > len(first)
+
+
+def _is_new(cell: str, below: set[str], few_values: bool) -> bool:
+    """A measurement seldom repeats, so it is new only outside the range of the others."""
+    if is_missing_number(cell) or cell in below:
+        return False
+    if not is_number(cell):
+        return not (few_values and closest_spellings([cell], list(below), keep_case=False))
+    value, *others = (_value(text) for text in (cell, *below) if is_number(text))
+    return value not in others if few_values or not others else not min(others) <= value <= max(others)
+
+
+def _value(text: str) -> float:
+    point, comma = read_number(text)
+    return comma if math.isnan(point) else point

@@ -1,7 +1,11 @@
-"""LIBSVM's rows: a label, then index:value for each feature that is not zero."""
+"""LIBSVM's rows: a label, then index:value for each feature that is not zero.
 
-import io
+`spsvm-train` reads with this too, and scikit-learn's parser takes longer to import than a short file takes to learn.
+"""
+
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +17,10 @@ from svmgen.util.errors import warn
 from .table import check_size, shown
 
 Line = tuple[int, str]
-_BATCH_CHARACTERS = 1 << 22
+_BATCH_CHARACTERS = 1 << 20
+_INDICES = 2**31
+_QUERY = re.compile(rb"^(\S++)[^\S\n]++qid[^\s:]*+:\S*+", re.M)  # of ranking, which a classifier has no use for
+_ROWS = re.compile(rb"(?:[+-9A-z]++(?:[ \t\v\f\r]++[-+0-9_]++:[+-9A-z]++)*+(?:\n|\Z))++")  # `float` checks the rest
 _FEW_ROWS = 20  # which may all lack one feature by chance
 
 
@@ -88,34 +95,36 @@ def _batches(lines: Iterable[Line]) -> Iterator[list[Line]]:
 
 
 def _parse_batch(source: str, batch: list[Line], label_columns: int) -> SparseRows:
-    from sklearn.datasets import load_svmlight_file
+    from scipy import sparse
 
-    def parse(lines: list[Line]) -> Any:
-        return load_svmlight_file(io.BytesIO("\n".join(line for _, line in lines).encode()), zero_based=True)
-
-    try:
-        x, labels = parse(batch)
-    except (ValueError, OverflowError):
-        while len(batch) > 1:  # scikit-learn does not say where, so halve until one line is left
-            first, second = batch[: len(batch) // 2], batch[len(batch) // 2 :]
-            try:
-                parse(first)
-                batch = second
-            except (ValueError, OverflowError):
-                batch = first
-        raise InputError(_fault(source, *batch[0], label_columns)) from None
-    return SparseRows(x, labels, np.array([number for number, _ in batch]))
+    text = "\n".join(line for _, line in batch).encode()
+    text = _QUERY.sub(rb"\1", text) if b"qid" in text else text
+    with suppress(ValueError):
+        if _ROWS.fullmatch(text):
+            numbers = np.fromiter(map(float, text.replace(b":", b" ").split()), np.float64)
+            starts = np.cumsum([0, *(line.count(b":") for line in text.split(b"\n"))])
+            label_places = 2 * starts[:-1] + np.arange(len(batch))
+            indices, values = np.delete(numbers, label_places).reshape(-1, 2).T
+            if indices.min(initial=0) >= 0 and (last := indices.max(initial=0)) < _INDICES:
+                arrays = values.copy(), indices.astype(np.int32), starts.astype(np.int32)
+                if (x := sparse.csr_array(arrays, (len(batch), int(last) + 1))).has_canonical_format:
+                    return SparseRows(x, numbers[label_places], np.array([number for number, _ in batch]))
+    raise InputError(next(filter(None, (_fault(source, *line, label_columns) for line in batch))))
 
 
-def _fault(source: str, line: int, row: str, label_columns: int) -> str:
+def _fault(source: str, line: int, row: str, label_columns: int) -> str | None:
+    """What is wrong with a row, if anything is."""
     previous = -1
-    for place, item in enumerate(row.split()):
-        where = f"{source}, line {line}, column {place + label_columns}"
-        index, _, value = item.partition(":") if place else ("0", "", item)
+    for place, word in enumerate(row.encode().split()):
+        if place == 1 and _QUERY.match(row.encode()):
+            continue
+        index, _, value = word.partition(b":") if place else (b"0", b"", word)
         try:
             float(value)
-            if place and not previous < (previous := int(index)) < 2**31:
-                return f"{where}: the index in {shown(item)} is out of order or range."
+            if not place or previous < (previous := int(index)) < _INDICES:
+                continue
+            cause = f"the index in {shown(word.decode())} is out of order or range"
         except ValueError:
-            return f"{where}: {shown(item)} is not {'index:value' if place else 'a numeric label'}."
-    return f"{source}, line {line}: the row is not in LIBSVM's format."
+            cause = f"{shown(word.decode())} is not {'index:value' if place else 'a numeric label'}"
+        return f"{source}, line {line}, column {place + label_columns}: {cause}."
+    return None

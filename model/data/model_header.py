@@ -60,6 +60,13 @@ class ModelHeader:
         words = self.words(key)
         return finite_numbers(f"{self._path}, line {self._entries[key][0]}", words, count, "value")
 
+    def labels(self) -> list[int]:
+        """One for each class."""
+        [classes] = self.whole("nr_class", 1, least=1)
+        if len(set(labels := self.whole("label", classes, least=-LARGEST_LABEL - 1))) < classes:
+            raise self.fault("label", "a label stands twice")
+        return labels
+
     def whole(self, key: str, count: int, least: int = 0) -> list[int]:
         values = self.numbers(key, count)
         if not all(value.is_integer() and least <= value <= LARGEST_LABEL for value in values):

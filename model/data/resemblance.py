@@ -1,62 +1,15 @@
 """Rows that are equal, or much like their neighbours. A split that parts them tests a model on what it has seen."""
 
-import logging
-import math
-from typing import TYPE_CHECKING, Literal
-
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from svmgen.model.golden.arrays import Floats
-from svmgen.util.errors import warn
-
-from .encoding import Column
-
-if TYPE_CHECKING:
-    from .dataset import Dataset
-
-log = logging.getLogger(__name__)
-
-Indices = NDArray[np.int64]
-SplitKind = Literal["rows", "copies", "blocks"]
+from svmgen.model.golden.arrays import Floats, Indices
 
 PARTS = 5
 _COMMON = 0.1  # a row that is this much of the data is a state that recurs, such as rest, and new data has it too
 _LEAST_PAIRS, _MOST_PAIRS = 30, 4000
 # How far apart neighbours are, as a share of how far random rows are: for the features' mean, and their first quartile.
 _ALIKE, _VERY_ALIKE = 0.5, 0.3
-
-
-def split_kind(data: "Dataset", shuffle: bool) -> SplitKind:
-    """What a split of these rows must keep together. It says so, and warns of copies that it cannot keep together."""
-    rows, recur = len(data.y), _must_recur(data.x, data.columns)
-    first = np.arange(rows) if recur else first_copies(data.x)
-    originals = np.flatnonzero(first == np.arange(rows))
-    if not recur and data.x_test is not None:
-        seen = np.count_nonzero(first_copies(np.vstack([data.x, data.x_test]))[rows:] < rows)
-        if 2 * seen > len(data.x_test):
-            message = "%s also has %d of the %d test rows, so the test error may be lower than that on new rows."
-            warn(message, data.source, seen, len(data.x_test))
-    if data.groups is not None or data.ordered:
-        if data.x_test is None and 2 * len(originals) < rows:
-            message = (
-                "%s: only %d of %d rows differ. --group and --ordered may part equal rows, which lowers the error."
-            )
-            warn(message, data.source, len(originals), rows)
-        return "rows"
-    if not shuffle and _neighbours_are_alike(data.x, data.y, originals):
-        (warn if data.x_test is None else log.info)(
-            "%s: neighbouring rows of a class are far more alike than random ones, as in a recording, so every split "
-            "holds out long blocks of rows. To split at random, which gives a lower error than new data would, "
-            "give --shuffle.",
-            data.source,
-        )
-        return "blocks"
-    if len(originals) < rows:
-        message = "%s: %d row(s) repeat another's features. Equal rows stay on one side of every split."
-        log.info(message, data.source, rows - len(originals))
-    return "copies" if len(originals) < rows else "rows"
 
 
 def fifths(x: Floats, y: Indices, in_blocks: bool, rng: np.random.Generator) -> Indices:
@@ -84,18 +37,7 @@ def first_copies(x: Floats) -> Indices:
     return np.where(counts[which] > _COMMON * len(x), np.arange(len(x)), first[which])
 
 
-def _must_recur(x: Floats, columns: tuple[Column, ...]) -> bool:
-    """Whether the columns allow fewer different rows than there are, so that new rows will equal old ones too."""
-    room, feature = 0.0, 0
-    for column in columns:
-        room += math.log(len(column.categories or pd.unique(x[:, feature])))
-        feature += len(column.feature_names)
-        if room >= math.log(len(x)):
-            return False
-    return True
-
-
-def _neighbours_are_alike(x: Floats, y: Indices, rows: Indices) -> bool:
+def neighbours_are_alike(x: Floats, y: Indices, rows: Indices) -> bool:
     """By von Neumann's ratio within each class, on ranks so that a few wild values do not decide."""
     near, far, pairs = np.zeros(x.shape[1]), np.zeros(x.shape[1]), 0
     for label in np.unique(y[rows]):

@@ -1,12 +1,12 @@
 """Bringing features into [-1, 1]."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from svmgen.model.golden.arrays import Floats, finite
+from svmgen.model.golden.arrays import Floats, finite, sized
 from svmgen.spec import InputError
 
 Method = Literal["minmax", "standard", "none"]
@@ -51,9 +51,12 @@ class Scaler:
 
     def transform(self, x: ArrayLike) -> Floats:
         """Scale rows of encoded features."""
-        rows = finite("Features", x)
-        if rows.shape[-1:] != self.offset.shape:
-            raise InputError(f"A sample must have {len(self.offset)} features, but the array's shape is {rows.shape}.")
-        scaled = rows - self.offset
-        scaled *= self.gain
+        scaled: Floats = affine(sized(finite("Features", x), len(self.offset)), self.offset, self.gain)
         return np.clip(scaled, -1.0, 1.0, out=scaled)
+
+
+def affine(x: Any, offset: Any, gain: Any) -> Any:
+    """The scaler's formula before it clips, for arrays and, in compiled code, for single numbers."""
+    scaled = x - offset
+    scaled *= gain
+    return scaled

@@ -1,42 +1,13 @@
 """Which rows are held out for testing: a fifth of each class, whole groups, or the latest rows."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
-from numpy.typing import NDArray
 
-from svmgen.spec import InputError
-
-from .gaps import Mask
-from .resemblance import fifths
-from .table import shown
-
-if TYPE_CHECKING:
-    from .dataset import Dataset
-
-Indices = NDArray[np.int64]
+from svmgen.model.golden.arrays import Indices, Mask
 
 TEST_SHARE = 0.2
 _ATTEMPTS = 50
 _SLACK = 0.05  # how far the share of all rows may be from TEST_SHARE, before another draw of groups is tried
 _CLASS_SLACK = 0.12  # the same for the share of each class
-
-
-def held_out_rows(data: "Dataset", seed: int) -> Mask:
-    """Mark the test rows of a data set that has no test file."""
-    rng = np.random.default_rng(seed)
-    if data.groups is not None:
-        _check_groups(data, data.groups)
-    if data.ordered:
-        return _latest_rows(data)
-    if data.groups is not None:
-        return _whole_groups(data.y, data.groups, rng)
-    _check_classes(data)
-    if data.split_by == "rows":
-        return _fifth_of_each_class(data.y, rng)
-    part = fifths(data.x, data.y, data.split_by == "blocks", rng)
-    shared = [each for each in np.unique(part) if len(np.unique(data.y[part == each])) == len(data.classes)] or [0]
-    return np.asarray(part == shared[seed % len(shared)])
 
 
 def groups_by_class(y: Indices, groups: Indices) -> list[Indices]:
@@ -58,7 +29,8 @@ def nearest_cut(cuts: Indices, target: float) -> int:
     return int(cuts[np.abs(cuts - target).argmin()])
 
 
-def _fifth_of_each_class(y: Indices, rng: np.random.Generator) -> Mask:
+def fifth_of_each_class(y: Indices, rng: np.random.Generator) -> Mask:
+    """Mark random test rows, at least one of each class."""
     held_out = np.zeros(len(y), bool)
     for label in np.unique(y):
         rows = np.flatnonzero(y == label)
@@ -66,52 +38,7 @@ def _fifth_of_each_class(y: Indices, rng: np.random.Generator) -> Mask:
     return held_out
 
 
-def _check_classes(data: "Dataset") -> None:
-    for index, name in enumerate(data.classes):
-        rows = np.flatnonzero(data.y == index)
-        if len(rows) == 1:
-            hint = (
-                f": check that {data.label!r} is the label (--label), or give --test" if len(data.classes) > 2 else ""
-            )
-            if rows[0] == 0 and not data.named and data.files and "header" not in data.read_options:
-                hint = ": if the first row holds names, give --header"
-            raise InputError(f"{data.source} has only one row of the class {name!r}, so none can be held out{hint}.")
-
-
-def _check_groups(data: "Dataset", groups: Indices) -> None:
-    if (groups == groups[0]).all():
-        raise InputError(
-            f"{data.source} has only the group {shown(data.group_names[groups[0]])}, so none can be held out: "
-            "give rows of at least three groups, or split this one's rows in time, with --ordered in place of --group."
-        )
-    for label, having in zip(np.unique(data.y), groups_by_class(data.y, groups), strict=True):
-        if len(having) == 1:
-            raise InputError(
-                f"{data.source}: only the group {shown(data.group_names[having[0]])} has the class "
-                f"{shown(data.classes[label])}, so it cannot be both learned and tested: "
-                "give rows of that class from at least three groups, or leave out --group."
-            )
-
-
-def _latest_rows(data: "Dataset") -> Mask:
-    rows = len(data.y)
-    if not len(cuts := possible_cuts(rows, data.groups)):
-        raise InputError(
-            f"{data.source}: the groups are interleaved, so no whole group is later than the rest: "
-            "give only --group to test on new groups, or only --ordered to test on later rows."
-        )
-    # The training rows need a cut of their own, for validation.
-    cut = nearest_cut(cuts[1:] if len(cuts) > 1 else cuts, (1 - TEST_SHARE) * rows)
-    if len(absent := np.setdiff1d(data.y[cut:], data.y[:cut])):
-        raise InputError(
-            f"{data.source}: --ordered trains on the first {cut:,} of {rows:,} rows, and none of them has the class "
-            f"{shown(data.classes[absent[0]])}: add earlier rows of it, or leave out --ordered if the rows are not "
-            "in time order."
-        )
-    return np.arange(rows) >= cut
-
-
-def _whole_groups(y: Indices, groups: Indices, rng: np.random.Generator) -> Mask:
+def whole_groups(y: Indices, groups: Indices, rng: np.random.Generator) -> Mask:
     """The first random draw that is near enough to a fifth of each class, or else the nearest of them all."""
     sizes, having = np.bincount(groups), sorted(groups_by_class(y, groups), key=len)
     classes = np.unique(y, return_inverse=True)[1]

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_DIM
 
+from .numbers import unwrapped
+
 FEWER_ROWS = "use a sample of its rows"
 MAX_BYTES = 256 * 2**20  # after decompression
 MAX_CELLS = 50_000_000
@@ -52,8 +54,6 @@ class Table:
 
     def find(self, wanted: str | int, option: str) -> int:
         """A column by its name, or else by its position from 1."""
-        from .spelling import unwrapped  # which imports pandas
-
         text = str(wanted).strip()
         for matches in (
             [index for index, name in enumerate(self.names) if name == text],
@@ -89,6 +89,12 @@ class Table:
         columns = [column[1:] for column in self.columns]
         written = (whole := self.written) and (lambda index: whole(index)[1:])
         return replace(self, names=first, columns=columns, lines=self.lines[1:], has_header=True, written=written)
+
+    @property
+    def sparse_indices(self) -> range:
+        """The indices that the features have in LIBSVM's rows."""
+        first = 0 if self.names[0] == "0" else 1
+        return range(first, first + len(self.names) - 1)
 
     def keys(self) -> list[str]:
         """The names, with empty and repeated ones made distinct."""

@@ -37,7 +37,7 @@ class Stream(NamedTuple):
 class Seen(NamedTuple):
     """What the runs answer, with the runs first. The rule leaves out `scores` and `clamps` if they are empty."""
 
-    predictions: Integers  # by sample that is shown
+    predictions: Integers  # the class number of each sample that is shown
     scores: Integers  # likewise, and by classifier
     inside_margins: Integers  # of the last training sample, by classifier
     clamps: Integers  # by weight, +1 or -1 where it saturated upward or downward

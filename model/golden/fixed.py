@@ -11,9 +11,9 @@ from svmgen.spec import Design, InputError
 from svmgen.spec.design import MAX_GAMMA_STEPS
 from svmgen.util.errors import whole_number
 
-from .arrays import Integers, checked_labels, signed_integers, visits, with_bias
+from .arrays import Integers, Labels, checked_labels, core_labels, row_labels, signed_integers, visits, with_bias
 from .constants import tables_of
-from .front_end import learner_features, trained_centres
+from .front_end import KernelMap, feature_maps, mapped
 
 
 class Step(NamedTuple):
@@ -39,11 +39,12 @@ class FixedPointSVM:
 
     Args:
         design: One design, or one for each run. Several share samples, so they must agree in `dim`, `bx`, `classes`
-            and `kernel`.
+            and their front ends.
         runs: With one design, how many runs to advance. Without it, arrays have no axis for runs.
 
-    Features are the integers of `quantise_features`. Of two classes, the labels are +1 and -1. Of K ≥ 3, they are
-    class numbers from 0, weights and scores have an axis for the class, and a label of K or more is -1 to every class.
+    Features are the integers of `quantise_features`. Labels are class numbers from 0, and of two classes -1 may stand
+    for 0. Of K ≥ 3, weights and scores have an axis for the class, and a label of K or more is -1 to every class.
+    Where the front ends make one result of many samples, the label and the marks of the last of those count.
     The weights start at the design's `reset_weights`, or at zero. Stochastic rounding counts the training samples
     from when the model is made, as a core does from reset: loading weights does not restart it.
     """
@@ -52,12 +53,12 @@ class FixedPointSVM:
         from .banks import State, banks_of  # which loads Numba
 
         designs = [design] * (runs or 1) if isinstance(design, Design) else list(design)
-        if len({(each.dim, each.bx, each.classes, each.kernel) for each in designs}) != 1:
-            raise InputError("Designs that run together must agree in dim and bx, in their classes and their kernel.")
+        if len({(each.dim, each.bx, each.classes, each.front_ends) for each in designs}) != 1:
+            raise InputError("Designs that run together must agree in dim and bx, in their classes and any kernel.")
         if runs not in (None, len(designs)):
             raise InputError(f"There are {len(designs)} designs for {runs} runs.")
         first = self._design = designs[0]
-        self._centres, self._learns = trained_centres(first), all(each.learns for each in designs)
+        self._maps, self._learns = feature_maps(first), all(each.learns for each in designs)
         self._bw, self._tables = np.array([each.bw for each in designs]), list(map(tables_of, designs))
         self._has_weight = np.array([each.masks for each in self._tables])[:, None] != 0
         self._score_type = np.int64 if max(each.score_bits for each in designs) <= 64 else object
@@ -79,7 +80,10 @@ class FixedPointSVM:
 
     @property
     def weights(self) -> NDArray[np.int64]:
-        """A read-only copy of the stored weights W, bias last: (D + 1,) or (K, D + 1), runs first. Assign to load."""
+        """A read-only copy of the stored weights W, bias last: (D + 1,) or (K, D + 1), runs first. Assign to load.
+
+        What is loaded may have a row for each classifier, also where there is only one.
+        """
         weights = self._state("weights").reshape(*self._runs, *self._classes, -1)
         weights.flags.writeable = False
         return weights
@@ -87,7 +91,7 @@ class FixedPointSVM:
     @weights.setter
     def weights(self, values: ArrayLike) -> None:
         weights, one_run = signed_integers("Weights", values, int(self._bw.max())), (*self._classes, self._shape[-1])
-        if weights.shape not in (shape := (*self._runs, *one_run), one_run):
+        if weights.shape not in (shape := (*self._runs, *one_run), one_run, self._shape, self._shape[1:]):
             raise InputError(f"Weights must have the shape {shape}, bias last, not {weights.shape}.")
         weights = weights.reshape(-1, *self._shape[1:])
         if (np.maximum(weights, ~weights) >> (self._bw[:, None, None] - 1)).any():
@@ -114,28 +118,27 @@ class FixedPointSVM:
     @property
     def centres(self) -> NDArray[np.int64]:
         """A copy of a kernel core's centres, as (J, D). Assign to write them, as a folded core's host can."""
-        return self._centres.copy()
+        held = (each.centres.copy() for each in self._maps if isinstance(each, KernelMap))
+        return next(held, np.zeros((0, self._design.dim), np.int64))
 
     @centres.setter
     def centres(self, values: ArrayLike) -> None:
-        kernel = self._design.kernel
-        if not kernel or np.shape(values) != self._centres.shape:
-            raise InputError(f"This core's centres have the shape {self._centres.shape}, not {np.shape(values)}.")
-        self._centres = signed_integers("Centres", values, kernel.centre_bits).copy()
+        kernel, shape = self._design.kernel, self.centres.shape
+        if not kernel or np.shape(values) != shape:
+            raise InputError(f"This core's centres have the shape {shape}, not {np.shape(values)}.")
+        self._maps = feature_maps(self._design, signed_integers("Centres", values, kernel.centre_bits).copy())
 
     def score(self, x: ArrayLike) -> Integers:
         """S (rule 4) for one sample (D,) or for rows (n, D). In the result, runs come first and classes last."""
-        [scores] = self._advance(self.lesson(x), None, False, True, scores=self._score_type)
-        return scores.reshape((*self._runs, *np.shape(x)[:-1], *self._classes))
+        return self._answers(x, self._classes, scores=self._score_type)
 
-    def predict(self, x: ArrayLike) -> NDArray[np.int64]:
-        """The label of each sample: +1 or -1, or the lowest class of those with the largest score."""
-        [predictions] = self._advance(self.lesson(x), None, False, True, predictions=np.int64)
-        return predictions.reshape((*self._runs, *np.shape(x)[:-1]))
+    def classify(self, x: ArrayLike) -> Labels:
+        """The class number of each sample, as `y_hat` shows it: the lowest of those with the largest score."""
+        return self._answers(x, (), predictions=np.int64)
 
-    def classify(self, x: ArrayLike) -> NDArray[np.int64]:
-        """The class number of each sample, which is what `y_hat` shows."""
-        return np.maximum(self.predict(x), 0)
+    def predict(self, x: ArrayLike) -> Labels:
+        """The same, but +1 and -1 of two classes. Their one score gives +1 on a tie."""
+        return np.asarray(core_labels(self.classify(x), self._design.classes))
 
     def step(self, x: ArrayLike, y: ArrayLike, gamma_shift: int = 0) -> Step:
         """Train on one sample, shared by all runs or given for each as (runs, D) and (runs,).
@@ -162,16 +165,16 @@ class FixedPointSVM:
 
         Returns the predictions, with the runs first.
         """
-        return self.take(self.lesson(x, y), None, labelled, True)
+        marks = self._of_results(labelled) if np.ndim(labelled) else labelled
+        return self.take(self.lesson(x, y), None, marks, True)
 
     def lesson(self, x: ArrayLike, y: ArrayLike | None = None) -> Lesson:
         """Check rows and any labels once, for `take`. It serves every model whose designs could run with these."""
-        design, features = self._design, learner_features(self._design, x, self._centres)
-        rows = with_bias(features, design.learner_dim, 1 << (design.learner_bx - 1), np.int64)
+        design, features = self._design, mapped(self._design, self._maps, x)
+        rows = with_bias(features, 1 << (design.learner_bx - 1), np.int64)
         if y is None:
             return Lesson(rows := rows.reshape(-1, rows.shape[-1]), np.zeros(len(rows), np.int64))
-        visits(None, rows, y)
-        return Lesson(rows, checked_labels(y, design.classes))
+        return Lesson(rows, row_labels(rows, self._of_results(y) if np.ndim(y) else y, design.classes))
 
     def take(
         self, lesson: Lesson, order: ArrayLike | None, learns: ArrayLike, shown: ArrayLike, gamma_shift: int = 0
@@ -181,7 +184,17 @@ class FixedPointSVM:
         Each mark is one truth value for all samples, or one for each. Returns the predictions, with the runs first.
         """
         [predictions] = self._advance(lesson, order, learns, shown, gamma_shift, predictions=np.int8)
-        return predictions.reshape(*self._runs, predictions.shape[1])
+        return core_labels(predictions, self._design.classes).reshape(*self._runs, predictions.shape[1])
+
+    def _of_results(self, values: ArrayLike) -> NDArray[Any]:
+        """Of one value for each sample, those of the samples that complete a result."""
+        every = self._design.inputs_per_result
+        return np.asarray(values)[every - 1 :: every]
+
+    def _answers(self, x: ArrayLike, last_axes: tuple[int, ...], **wanted: Any) -> Integers:
+        [seen], shape = self._advance(self.lesson(x), None, False, True, **wanted), np.shape(x)[:-1]
+        results = shape if self._design.inputs_per_result == 1 else seen.shape[1:2]
+        return seen.reshape((*self._runs, *results, *last_axes))
 
     def _advance(
         self, lesson: Lesson, order: Any, learns: Any, shown: Any, gamma_shift: int = 0, **wanted: Any
@@ -189,11 +202,9 @@ class FixedPointSVM:
         """Run the rule, and return the `wanted` fields of `Seen` in the types that are given for them."""
         from .banks import State, Stream, banks_of
 
-        if lesson.rows.shape[1:] != self._shape[2:]:  # compiled code does not check
+        if lesson.rows.shape != (len(lesson.labels), self._shape[2]):  # compiled code does not check
             raise InputError("These rows were made ready for a core with other features.")
-        orders = np.array(np.atleast_2d(visits(order, lesson.rows, lesson.labels).T), order="C")
-        if len(orders) not in (1, len(self._bw)):
-            raise InputError(f"The order has {len(orders)} columns for {len(self._bw)} runs.")
+        orders = visits(order, len(lesson.rows), len(self._bw))
         learns, shown = (np.full(orders.shape[1], each, bool) for each in (learns, shown))
         if not self._learns and learns.any():
             raise InputError("A frozen core only predicts, so it cannot be trained.")

@@ -5,12 +5,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES, MAX_DIM
 from svmgen.spec.options import DECAYS
 from svmgen.util.errors import one_of, whole_number
 
-from .arrays import Floats, checked_labels, decide, finite, row_scores, signs, visits, with_bias
+from .arrays import Floats, decide, finite, row_labels, signs, sized, visits, with_bias
 
 
 class FloatSVM:
@@ -47,8 +46,11 @@ class FloatSVM:
         self._decays = np.broadcast_to(1.0 - self._gamma * self._lambda, shape).ravel()
 
     def score(self, x: ArrayLike) -> Floats:
-        """wᵀx + b."""
-        return row_scores(self.weights, self._samples(x), self._classes)
+        """wᵀx + b. Runs come first, then rows, then classes, as far as there are any."""
+        if self._classes == 2:
+            return np.asarray(self.weights @ self._samples(x).T)
+        # One product for all runs is several times faster than one for each.
+        return np.moveaxis(np.tensordot(self.weights, self._samples(x), axes=(-1, -1)), self.weights.ndim - 2, -1)
 
     def predict(self, x: ArrayLike) -> NDArray[np.int64]:
         """Equation (2), with +1 on a tie, or the lowest class of those with the largest score."""
@@ -69,19 +71,17 @@ class FloatSVM:
     def fit(self, x: ArrayLike, y: ArrayLike, order: ArrayLike | None = None) -> Self:
         """Go on training on rows (n, D), once through or by `order`: row numbers as (steps,) or (steps, runs)."""
         from ..lanes import from_lanes, lane_count, to_lanes  # which load Numba
-        from .descent import descend
+        from .rule import descend
 
         rows, runs = self._samples(x), len(self._decays)
-        orders = np.array(np.atleast_2d(visits(order, rows, y).T), order="C")
-        if len(orders) not in (1, runs):
-            raise InputError(f"The order has {len(orders)} columns for {runs} runs.")
+        labels, orders = row_labels(rows, y, self._classes), visits(order, len(rows), runs)
         arrays = np.reshape(self.weights, (runs, -1, self._dim + 1)), self._rates, self._decays
         # A run with an order of its own fills all lanes of a vector.
         copies = 1 if len(orders) == 1 else lane_count(np.float64)
         weights, rates, decays = (to_lanes(each.repeat(copies, axis=0), np.float64) for each in arrays)
-        descend(weights, rates, decays, self._always_decays, rows, checked_labels(y, self._classes), orders)
+        descend(weights, rates, decays, self._always_decays, rows, labels, orders)
         self.weights = from_lanes(weights, np.float64)[: runs * copies : copies].reshape(self.weights.shape)
         return self
 
     def _samples(self, x: ArrayLike) -> Floats:
-        return with_bias(finite("Features", x), self._dim, 1.0, np.float64)
+        return with_bias(sized(finite("Features", x), self._dim), 1.0, np.float64)

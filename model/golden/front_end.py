@@ -1,47 +1,88 @@
-"""The kernel front end of docs/core/kernel.md."""
+"""The golden model of the front ends: their chain, their registry, and the kernel of docs/core/kernel.md."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from svmgen.spec import Design, InputError
+from svmgen.spec import Design
+from svmgen.spec.front_end import FrontEnd, SampleShape
+from svmgen.spec.kernel import KernelFrontEnd
 
-from .arrays import Floats, row_slices, signed_integers
+from .arrays import Floats, Integers, pairwise_distances, row_slices, signed_integers, sized
 from .quantise import quantise_features
 
 
-def trained_centres(design: Design) -> NDArray[np.int64]:
-    """The centres after reset, as (J, D). A linear core has none."""
-    return np.array(design.kernel.centres if design.kernel else (), np.int64).reshape(-1, design.dim)
+class FeatureMap(Protocol):
+    """The arithmetic of one front end."""
+
+    def transform(self, x: Integers) -> Integers:
+        """What it gives for one checked sample (D,), or for rows (n, D): one for each whole `inputs_per_output`."""
 
 
-def squared_distances(design: Design, x: ArrayLike, centres: ArrayLike | None = None) -> NDArray[np.int64]:
-    """d for one sample (D,) or for rows (n, D), with the centres on the last axis."""
-    features = signed_integers("Features", x, design.bx)
-    if not design.kernel or features.shape[-1:] != (design.dim,):
-        raise InputError(f"A sample must have {design.dim} features, but the array's shape is {features.shape}.")
-    given = trained_centres(design) if centres is None else np.asarray(centres, np.int64)
-    # Doubles hold these sums exactly, and are multiplied far faster than integers.
-    rows, placed = features.astype(np.float64), (given << (design.bx - design.kernel.centre_bits)).astype(np.float64)
-    return np.asarray(np.vecdot(rows, rows)[..., None] - 2 * rows @ placed.T + np.vecdot(placed, placed), np.int64)
+@dataclass(frozen=True, eq=False)
+class KernelMap:
+    """Looks up each centre's squared distance in a table. `written` are centres that a host put in their place."""
+
+    kernel: KernelFrontEnd
+    takes: SampleShape
+    written: ArrayLike | None = None
+
+    @cached_property
+    def centres(self) -> Integers:
+        """As (J, D)."""
+        given = self.kernel.centres if self.written is None else self.written
+        return np.asarray(given, np.int64).reshape(-1, self.takes.dim)
+
+    def distances(self, x: Integers) -> Integers:
+        """d, with the centres on the last axis."""
+        placed = self.centres << (self.takes.bits - self.kernel.centre_bits)
+        # Doubles hold these sums exactly, and are multiplied far faster than integers.
+        return pairwise_distances(x.astype(np.float64), placed.astype(np.float64)).astype(np.int64)
+
+    def transform(self, x: Integers) -> Integers:
+        if x.ndim > 1 and len(parts := row_slices(len(x), self.kernel.vectors + self.takes.dim)) > 1:
+            return np.concatenate([self.transform(x[part]) for part in parts])
+        return np.array(self.kernel.table, np.int64).take(self.distances(x) >> self.kernel.shift, mode="clip")
 
 
-def learner_features(design: Design, x: ArrayLike, centres: ArrayLike | None = None) -> NDArray[np.int64]:
-    """The integers that the weights multiply: the kernel values, or in a linear core the features themselves."""
-    features = signed_integers("Features", x, design.bx)
-    if not (kernel := design.kernel):
-        return features
-    table = np.array(kernel.table, np.int64)
+# The registry: what makes each front end's map, from its parameters and the samples that it takes.
+FEATURE_MAPS: dict[type[FrontEnd], Callable[[Any, SampleShape], FeatureMap]] = {KernelFrontEnd: KernelMap}
 
-    def values(rows: NDArray[np.int64]) -> NDArray[np.int64]:
-        return table.take(squared_distances(design, rows, centres) >> kernel.shift, mode="clip")
 
-    if features.ndim < 2 or not len(features):
-        return values(features)
-    return np.concatenate([values(features[part]) for part in row_slices(len(features), kernel.vectors + design.dim)])
+def feature_maps(design: Design, centres: ArrayLike | None = None) -> list[FeatureMap]:
+    """The design's chain, from its ports to its learner, with any centres that a host has written."""
+    maps = [
+        FEATURE_MAPS[type(part)](part, takes) for part, takes in zip(design.front_ends, design.shapes, strict=False)
+    ]
+    return [replace(each, written=centres) if isinstance(each, KernelMap) else each for each in maps]
+
+
+def mapped(design: Design, maps: Sequence[FeatureMap], x: ArrayLike) -> Integers:
+    """Check the samples at the design's ports, and pass them through these maps."""
+    features = sized(signed_integers("Features", x, design.bx), design.dim)
+    for each in maps:
+        features = each.transform(features)
+    return features
+
+
+def learner_features(design: Design, x: ArrayLike, centres: ArrayLike | None = None) -> Integers:
+    """The integers that the weights multiply. Without a front end, they are the features themselves."""
+    return mapped(design, feature_maps(design, centres), x)
 
 
 def real_learner_features(design: Design, scaled: Floats) -> Floats:
-    """The same as real numbers in [-1, 1], from scaled features. A linear core's are not rounded."""
-    if not design.kernel:
+    """The same as real numbers in [-1, 1], from scaled features. Without a front end, they are not rounded."""
+    if not design.front_ends:
         return scaled
     return np.asarray(learner_features(design, quantise_features(design, scaled)) / 2 ** (design.learner_bx - 1))
+
+
+def squared_distances(design: Design, x: ArrayLike, centres: ArrayLike | None = None) -> Integers:
+    """A kernel core's d for the samples at its ports."""
+    maps = feature_maps(design, centres)
+    [(place, kernel)] = [(place, each) for place, each in enumerate(maps) if isinstance(each, KernelMap)]
+    return kernel.distances(mapped(design, maps[:place], x))

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.spec import Design, InputError
+from svmgen.spec import Design
 
-from .arrays import Floats, finite
+from .arrays import Floats, finite, sized
 
 
 def nearest(values: Any, limit: Any, half_range: Any) -> Any:
@@ -23,19 +23,21 @@ def quantise(values: ArrayLike, bits: int, int_bits: int = 0) -> NDArray[np.int6
     return np.asarray(nearest(finite("Values to quantise", values), 2.0**int_bits, 2.0 ** (bits - 1)), np.int64)
 
 
-def rounded_bits(design: Design) -> NDArray[np.int64]:
-    """For a frozen core each feature is rounded to its `feature_bits`. One that learns gets all, and drops the low."""
-    return np.array(design.feature_bits if design.feature_bits and not design.learns else (design.bx,) * design.dim)
+def feature_grid(design: Design) -> tuple[Floats, Floats]:
+    """For each feature, the `half_range` that it is rounded to, and what one unit of that is worth in X.
+
+    A frozen core's features are rounded to their `feature_bits`. One that learns gets all bits, and drops the low.
+    """
+    bits = np.array(design.feature_bits if design.feature_bits and not design.learns else (design.bx,) * design.dim)
+    return 2.0 ** (bits - 1), 2.0 ** (design.bx - bits) * (bits > 0)
 
 
 def quantise_features(design: Design, x: ArrayLike) -> NDArray[np.int64]:
-    """The integers X for features that are scaled to [-1, 1], each rounded to its `rounded_bits`."""
+    """The integers X for features that are scaled to [-1, 1]. A frozen core's are rounded to their `feature_bits`."""
     if design.feature_bits is None or design.learns:
         return quantise(x, design.bx)
-    values, bits = finite("Values to quantise", x), rounded_bits(design)
-    if values.shape[-1:] != bits.shape:
-        raise InputError(f"A sample must have {design.dim} features, but the array's shape is {values.shape}.")
-    return np.asarray(nearest(values, 1.0, 2.0 ** (bits - 1)) * 2.0 ** (design.bx - bits) * (bits > 0), np.int64)
+    values, (half_range, worth) = finite("Values to quantise", x), feature_grid(design)
+    return np.asarray(nearest(sized(values, design.dim), 1.0, half_range) * worth, np.int64)
 
 
 def quantise_weights(design: Design, weights: ArrayLike) -> NDArray[np.int64]:

@@ -1,6 +1,7 @@
-"""The core's arithmetic. The numbered rules are those of docs/core/datapath.md.
+"""Equation (4) of the paper, compiled: as the core's arithmetic, and in floating point.
 
-Beside that page, rounding.md, field.md and features.md give the options that change a result.
+The numbered rules are those of docs/core/datapath.md. Beside that page, rounding.md, field.md and features.md give the
+options that change a result.
 """
 
 from typing import Any
@@ -72,7 +73,7 @@ def rule(design: Any, core: Any, samples: Any, seen: Any) -> None:
                             clamps[run, k, i] = zero + (new > highest) - (new < lowest)
 
             if shown[t]:
-                predictions[run, answers] = winner if classifiers > 1 else (zero + (best > -1)) * 2 - 1
+                predictions[run, answers] = winner if classifiers > 1 else zero + (best > -1)
                 answers += 1
 
 
@@ -88,3 +89,35 @@ def side_by_side(design: Any, core: Any, samples: Any, seen: Any) -> None:
 @inner
 def _as_lanes(four: Any) -> Any:
     return lanes(four[0]), lanes(four[1]), lanes(four[2]), lanes(four[3])
+
+
+@jit
+def descend(weights: Any, rates: Any, decays: Any, always_decays: bool, rows: Any, labels: Any, orders: Any) -> None:
+    """In floating point, with a run in each lane.
+
+    Runs are on the first and the last axis, and those that share the first share an order. `rates` is by label.
+    Each sum is taken in one order and without fused steps, so every processor gives the same bits.
+    """
+    w, rate, decay = lanes(weights), lanes(rates), lanes(decays)
+    blocks, classifiers, places = w.shape
+    for block in range(blocks):
+        shrink, zero = decay[block] - 1.0, decay[block] * 0.0
+        for row in orders[block % len(orders)]:
+            label = labels[row]
+            for k in range(classifiers):
+                # Four sums, so that no addition has to wait for the one before.
+                a = b = c = d = zero
+                for i in range(0, places - 3, 4):
+                    a += w[block, k, i] * rows[row, i]
+                    b += w[block, k, i + 1] * rows[row, i + 1]
+                    c += w[block, k, i + 2] * rows[row, i + 2]
+                    d += w[block, k, i + 3] * rows[row, i + 3]
+                for i in range(places - places % 4, places):
+                    a += w[block, k, i] * rows[row, i]
+                y = 1.0 if label == k + (classifiers == 1) else -1.0
+                inside_margin = y * (a + b + c + d) <= 1.0
+                if always_decays or inside_margin:
+                    step = rate[block, label] * y * inside_margin
+                    kept = decay[block] if always_decays else 1.0 + shrink * inside_margin
+                    for i in range(places):
+                        w[block, k, i] = w[block, k, i] * kept + step * rows[row, i]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.model.data.libsvm import Line, filled_lines, index_range
-from svmgen.model.data.model_header import LARGEST_LABEL, ModelHeader, finite_numbers
+from svmgen.model.data.model_header import ModelHeader, finite_numbers
 from svmgen.model.data.table import MAX_COLUMNS, shown
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.spsvm.libsvm_files import parse_model
@@ -53,11 +53,8 @@ def _from_liblinear(path: Path, lines: Iterator[Line]) -> ForeignModel:
     header = ModelHeader(path, lines, "LIBLINEAR", _LIBLINEAR_KEYS, "w", {})
     if (solver := " ".join(header.words("solver_type"))) not in _CLASSIFIERS:
         raise header.fault("solver_type", f"{shown(solver)} is none of LIBLINEAR's classifiers")
-    [classes], [dim] = header.whole("nr_class", 1, least=1), header.whole("nr_feature", 1)
-    _check_size(path, classes, dim)
-    labels, [bias] = header.whole("label", classes, least=-LARGEST_LABEL - 1), header.numbers("bias", 1)
-    if len(set(labels)) < classes:
-        raise header.fault("label", "a label stands twice")
+    labels, [dim], [bias] = header.labels(), header.whole("nr_feature", 1), header.numbers("bias", 1)
+    _check_size(path, classes := len(labels), dim)
 
     # A line for each feature, and with -B one more for the constant feature whose value is `bias`.
     wanted, columns = dim + int(bias >= 0), 1 if classes == 2 and solver != "MCSVM_CS" else classes

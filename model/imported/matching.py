@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.model.data import Dataset
-from svmgen.model.data.dataset import Labels, core_labels
-from svmgen.model.data.layout import find_class
+from svmgen.model.data.layout import trained_indices
 from svmgen.model.data.libsvm import warn_of_shifted_indices
-from svmgen.model.data.spelling import closest_spellings
+from svmgen.model.data.numbers import closest_spellings, find_class
 from svmgen.model.data.table import listed, shown
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, Labels, class_numbers, class_rows, core_labels, row_slices
 from svmgen.spec import InputError
 from svmgen.util.errors import warn
 
@@ -20,7 +19,6 @@ from .foreign import ForeignKernel, ForeignLinear, ForeignModel
 
 Places = NDArray[np.intp]
 _ROUNDING = 1e-4  # of a score's terms, wide enough for a model in single precision
-_CELLS_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +34,13 @@ class MatchedModel:
     places: Places
     classes: Labels
 
+    def classify(self, x: Floats) -> Labels:
+        """The class numbers that the model itself gives rows that are not scaled."""
+        return np.concatenate([self.classes[self._choice(x[part])] for part in row_slices(len(x), self.foreign.dim)])
+
     def predict(self, x: Floats) -> Labels:
-        """The model's own predictions for rows that are not scaled, as the core's labels."""
-        parts = np.array_split(x, min(len(x), len(x) * self.foreign.dim // _CELLS_AT_ONCE + 1))
-        chosen = np.concatenate([self._choice(part) for part in parts])
-        return core_labels(self.classes[chosen], len(self.classes))
+        """The same, but +1 and -1 of two classes."""
+        return core_labels(self.classify(x), len(self.classes))
 
     @property
     def limits(self) -> tuple[Floats, Floats]:
@@ -51,9 +51,8 @@ class MatchedModel:
         """The weights, bias last and in the core's shape, for features that stand for centre + reach · feature."""
         slopes = np.array([self._by_feature(row, 0.0) for row in self._linear.weights])
         weights = np.column_stack([slopes * reach, self._linear.scores(self._own_rows(centre[None]))[0]])
-        if len(self.classes) == 2:
-            return np.asarray(weights[0] if self.classes[1] == 1 else -weights[0])
-        return np.asarray(weights[np.argsort(self.classes)])
+        by_class = class_rows(weights)[np.argsort(self.classes)]
+        return np.asarray(by_class[1] if len(by_class) == 2 else by_class)
 
     @property
     def _linear(self) -> ForeignLinear:
@@ -107,7 +106,7 @@ def match(model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> MatchedMo
         raise InputError(f"{error} If it was trained on what was left out, give {' '.join(data.left_out)}.") from None
     matches = [MatchedModel(model, places, classes) for places in readings]
     if len(matches) > 1:
-        matches.sort(key=lambda each: np.sum(each.predict(x) != y))
+        matches.sort(key=lambda each: np.sum(each.classify(x) != class_numbers(y, len(classes))))
         message = (
             "%s fits %s with indices from 0 and from 1. By the training rows, %s is the model's feature number %d."
         )
@@ -127,8 +126,7 @@ def match(model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> MatchedMo
 
 
 def _classes(model: ForeignModel, data: Dataset) -> Labels:
-    keep_case = data.read_options.get("case") == "keep"
-    labels = [find_class(label, data.classes, keep_case) or str(label).strip() for label in model.labels]
+    labels = [find_class(label, data.classes, data.encoder.keep_case) or str(label).strip() for label in model.labels]
     if len(set(labels)) < len(labels):
         raise InputError(
             f"{data.source} has the labels {listed(data.classes)}, and {model.source} tells apart "
@@ -179,8 +177,8 @@ def _by_index(model: ForeignModel, data: Dataset) -> list[Places]:
         raise InputError(
             f"Each row of {data.source} starts with the label that {model.source} takes: leave --label out."
         )
-    indices, count = np.array([int(column.name) for column in data.columns]), data.file_columns - 1
-    first = int(indices[0]) - data.columns[0].position + 1
+    indices, own = np.array([int(column.name) for column in data.columns]), trained_indices(data)
+    first, count = own.start, len(own)
     if model.first_index is None:
         if count > model.dim:
             raise _other_count(model, data, count)
@@ -190,8 +188,8 @@ def _by_index(model: ForeignModel, data: Dataset) -> list[Places]:
         starts = [0]
     else:
         starts, trained = [model.first_index], range(model.first_index, model.first_index + model.dim)
-        warn_of_shifted_indices(data.source, len(data.x), range(first, first + count), trained)
-    for index in sorted(set(range(first, first + count)) - set(indices.tolist())):
+        warn_of_shifted_indices(data.source, len(data.x), own, trained)
+    for index in sorted(set(own) - set(indices.tolist())):
         if 0 <= index - starts[0] < model.dim and model.needs[index - starts[0]]:
             raise InputError(f"The feature {index} of {data.source} is dropped, but {model.source} needs it.")
     return [_within(model, indices - start) for start in starts]

@@ -12,7 +12,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmgen.model.data.dataset import core_labels
 from svmgen.model.data.model_header import LARGEST_LABEL
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.spsvm.arguments import checked_number, weighted_labels
@@ -85,8 +84,7 @@ class CompactSVC(ClassifierMixin, BaseEstimator):
             origin, variances = moments(x[rows], weights)
         if not math.isfinite(size := math.sqrt(variances.mean()) or 1.0):
             raise InputError("The features are too large to compute distances with: scale the data.")
-        y_core = core_labels(labels[rows], len(classes))
-        examples = Examples((x[rows] - origin) / size, y_core, len(classes), weights, weights.sum())
+        examples = Examples((x[rows] - origin) / size, labels[rows], len(classes), weights, weights.sum())
         recipe = Recipe(steps or min(max(len(rows), 500), 10_000), _BATCH, cost, jitter, seed)
         machine = trained(first_machine(examples, min(vectors, len(rows)), seed), examples, recipe)
 

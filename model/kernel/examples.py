@@ -12,7 +12,7 @@ _SUMMARY_ROWS = 2000
 
 
 class Examples:
-    """Rows with the golden model's labels. A row is drawn in proportion to its weight, so the loss needs no weights.
+    """Rows with their class numbers. A row is drawn in proportion to its weight, so the loss needs no weights.
 
     Attributes:
         count: How many rows they are worth. The more there are, the less a machine needs to be regularised.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.model.golden.arrays import Floats, class_count, decide, row_slices
+from svmgen.model.golden.arrays import Floats, class_count, decide, pairwise_distances, row_slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,7 @@ class RbfMachine:
     def kernel_values(self, x: Floats) -> Floats:
         """(rows, J), from 0 to 1."""
         origin = self.centres.mean(axis=0)  # distances from a point among the rows keep their digits
-        rows, centres = x - origin, self.centres - origin
-        distances = np.vecdot(rows, rows)[:, None] - 2 * rows @ centres.T + np.vecdot(centres, centres)
+        distances = pairwise_distances(x - origin, self.centres - origin)
         return np.asarray(np.exp(-self.gamma * np.maximum(distances, 0)))
 
     def scores(self, x: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmgen.model.bounds.kernel_values import table_mismatch_bound
+from svmgen.model.bounds import table_mismatch_bound
 from svmgen.model.golden import quantise_features
 from svmgen.model.golden.arrays import Floats, decide, float_predictions, row_slices
 from svmgen.model.golden.front_end import squared_distances

@@ -1,4 +1,4 @@
-"""Training a machine on while its numbers are moved onto the hardware's grids."""
+"""Training a machine on while its numbers move onto the hardware's grids, and the table that stands for exp."""
 
 import math
 from dataclasses import dataclass
@@ -9,18 +9,55 @@ import numpy as np
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
 from svmgen.model.golden.arrays import Floats, class_count, row_slices
 from svmgen.spec import Design
-from svmgen.spec.kernel import KernelFrontEnd
+from svmgen.spec.kernel import MAX_TABLE, KernelFrontEnd
 
 from .descent import Descent, Recipe, Singles, mean_value
 from .examples import Examples
 from .machine import RbfMachine
-from .table import Curve
 
+_FAR_STEPS = 8
 _STAGES = 6  # each fixes half of the numbers that still move, and the last fixes all
 # As shares of the steps. The biases go first, since their error moves every score. The kernel's width moves to the end.
 _BIASES_FIXED, _ALL_FIXED = 0.1, 0.9
 _LEAST_FRACTION_BITS = 2  # a coarser weight would make the scores of a core that learns jump by a margin
 _OVERSHOOT = 1.25  # a weight so far past its range is clipped, and the others make up for it
+
+
+class Curve(NamedTuple):
+    """(exp(-γd) - offset) · gain for a squared distance d between scaled rows. It lies in [-1, 1]."""
+
+    gamma: float
+    offset: float
+
+    @classmethod
+    def centred(cls, gamma: float, mean: float, bits: int) -> "Curve":
+        """With its offset near the mean of the kernel values, and a far value that a table holds exactly.
+
+        Most centres are far from a row, so any error in that value would add up over them.
+        """
+        if mean >= 0.5:
+            return cls(gamma, 0.5)
+        steps = min(2 ** (bits - 1), _FAR_STEPS)
+        depth = round(steps * mean / (1 - mean)) / steps
+        return cls(gamma, depth / (1 + depth))
+
+    @property
+    def gain(self) -> float:
+        return 1 / (1 - self.offset)
+
+    def table(self, bx: int, bits: int, dim: int) -> tuple[int, Floats]:
+        """The least shift at which 2^bits entries reach the far value, and those entries as whole numbers.
+
+        An entry's span of distances then costs about as much precision as its own rounding does.
+        """
+        half, rate = 2 ** (bits - 1), self.gamma / 4 ** (bx - 1)
+        far = min(math.log(2 * half * self.gain) / rate, dim * (2**bx - 1) ** 2)  # within half a unit from here on
+        entries = min(2**bits, MAX_TABLE)
+        shift = max(math.ceil(math.log2(far / (entries - 1))), 0)
+        middles = (np.arange(entries) + 0.5) * 2**shift - 0.5
+        values = np.minimum(np.rint((np.exp(-rate * middles) - self.offset) * (self.gain * half)), half - 1)
+        values = values[: ((dim * (2**bx - 1) ** 2) >> shift) + 1]
+        return shift, values[: max(int(np.count_nonzero(values > values[-1])) + 1, 2)]
 
 
 class KernelWidths(NamedTuple):

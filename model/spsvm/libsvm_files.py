@@ -1,16 +1,14 @@
 """LIBSVM's data files and its C-SVC model files."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from svmgen.model.data.libsvm import Line, SparseRows, check_finite, filled_lines, parse_rows
-from svmgen.model.data.model_header import LARGEST_LABEL, ModelHeader, finite_numbers
+from svmgen.model.data.model_header import ModelHeader, finite_numbers
 from svmgen.model.data.table import shown
 from svmgen.spec import InputError
 from svmgen.util.text import read_text
@@ -20,8 +18,6 @@ from .machine import KernelMachine
 from .rows import Floats, canonical
 
 MAX_BYTES = 2048 * 2**20
-_SHORT_CHARACTERS = 1 << 24
-_PLAIN_ROW = re.compile(r"[-+.0-9eE]+(?:[ \t]+[0-9]{1,9}:[-+.0-9eE]+)*")
 _KERNEL_TYPES = {"linear": "linear", "poly": "polynomial", "rbf": "rbf", "sigmoid": "sigmoid"}
 _PARAMETERS = {"linear": (), "poly": ("degree", "gamma", "coef0"), "rbf": ("gamma",), "sigmoid": ("gamma", "coef0")}
 _KEYS = {
@@ -44,35 +40,11 @@ class LabelledMachine(NamedTuple):
 
 
 def read_data(path: Path) -> SparseRows:
-    text = read_text(path, "in LIBSVM's format", MAX_BYTES)
-    rows = _rows(path, text, filled_lines(text))
+    rows = parse_rows(str(path), filled_lines(read_text(path, "in LIBSVM's format", MAX_BYTES)))
     if not len(rows.labels):
         raise InputError(f"{path} holds no rows of data.")
     check_finite(str(path), rows)
     return rows
-
-
-def _rows(path: Path, text: str, lines: Iterable[Line], label_columns: int = 1) -> SparseRows:
-    """The full parser needs scikit-learn, which takes longer to import than a short file takes to read and learn."""
-    if len(text) <= _SHORT_CHARACTERS and (rows := _plain_rows(lines := list(lines))):
-        return rows
-    return parse_rows(str(path), lines, label_columns)
-
-
-def _plain_rows(lines: list[Line]) -> SparseRows | None:
-    """None if a line is faulty or unusual."""
-    if not (lines and all(_PLAIN_ROW.fullmatch(line) for _, line in lines)):
-        return None
-    try:
-        numbers = np.fromiter((float(word) for _, line in lines for word in line.replace(":", " ").split()), float)
-    except ValueError:
-        return None
-    starts = np.cumsum([0, *(line.count(":") for _, line in lines)])
-    label_places = 2 * starts[:-1] + np.arange(len(lines))
-    indices, values = np.delete(numbers, label_places).reshape(-1, 2).T
-    x = sparse.csr_array((values.copy(), indices.astype(int), starts), (len(lines), int(indices.max(initial=0)) + 1))
-    is_in_order = x.has_canonical_format
-    return SparseRows(x, numbers[label_places], np.array([number for number, _ in lines])) if is_in_order else None
 
 
 def model_text(model: LabelledMachine) -> str:
@@ -110,10 +82,8 @@ def parse_model(path: Path, text: str, svm_types: Sequence[str] = ("c_svc",)) ->
     lines = filled_lines(text)
     header = ModelHeader(path, lines, "LIBSVM", _KEYS, "SV", {"svm_type": svm_types})
     kernel = _kernel(header)
-    [classes], [total] = header.whole("nr_class", 1, least=1), header.whole("total_sv", 1)
-    labels, counts = header.whole("label", classes, least=-LARGEST_LABEL - 1), header.whole("nr_sv", classes)
-    if len(set(labels)) < classes:
-        raise header.fault("label", "a label stands twice")
+    classes = len(labels := header.labels())
+    [total], counts = header.whole("total_sv", 1), header.whole("nr_sv", classes)
     if sum(counts) != total:
         raise header.fault("nr_sv", f"these add up to {sum(counts):,}, but total_sv is {total:,}")
     pairs = classes * (classes - 1) // 2
@@ -133,7 +103,7 @@ def parse_model(path: Path, text: str, svm_types: Sequence[str] = ("c_svc",)) ->
             )
             yield number, " ".join(["0", *words[classes - 1 :]])
 
-    vectors = _rows(path, text, without_coefficients(), label_columns=classes - 1)
+    vectors = parse_rows(str(path), without_coefficients(), label_columns=classes - 1)
     if len(coefficients) < total:
         last = text.rstrip().count("\n") + 1
         raise InputError(f"{path}, line {last}: the file ends after {len(coefficients):,} of its {total:,} vectors.")

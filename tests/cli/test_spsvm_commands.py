@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.datasets import dump_svmlight_file, make_classification
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file, make_classification
 
 from svmgen.cli.spsvm import predict_main, train_main
 from svmgen.model.spsvm import libsvm_files
@@ -150,29 +150,38 @@ def test_files_as_people_save_them_give_the_same(resave, run):
 
 def test_a_long_file_is_read_whole_and_a_late_fault_has_its_line(run, monkeypatch):
     monkeypatch.setattr("svmgen.model.data.libsvm._BATCH_CHARACTERS", 10)
-    monkeypatch.setattr(libsvm_files, "_SHORT_CHARACTERS", 10)
     Path("rows").write_text(ROWS)
     assert libsvm_files.read_data(Path("rows")).x.toarray()[:, 3].tolist() == [0, 0, 1, 0.25]
     Path("rows").write_text(ROWS * 9 + "\n7 1:")
     assert "rows, line 38, column 2" in run("spsvm-train rows", status=2)
 
 
-@pytest.mark.parametrize(
-    "row",
-    ["3", "+1e0 0:0\t7:-.5E-3", "1 qid:3 2:1", "1 007:1.", "1 2:1 2:1", "1 2:1 1:1", "1 1:1e", "1 1:1e999", "- 1:1"],
-)
-def test_short_files_are_read_as_long_ones_are(row, monkeypatch):
-    def read():
-        try:
-            x, labels, lines = libsvm_files.read_data(Path("rows"))
-        except InputError as error:
-            return str(error)
-        return x.toarray().tolist(), x.indices.tolist(), labels.tolist(), lines.tolist()
-
+@pytest.mark.parametrize("row", ["3", "+1e0 0:0\t7:-.5E-3", "1 qid:3 2:1", "1 qid:3", "1 007:1. +9:1_0"])
+def test_unusual_rows_are_read_as_scikit_learn_reads_them(row):
     Path("rows").write_text(f"{row}\n\n{ROWS}{row}")
-    short = read()
-    monkeypatch.setattr(libsvm_files, "_SHORT_CHARACTERS", 0)
-    assert short == read()
+    (x, labels, lines), (theirs, y) = libsvm_files.read_data(Path("rows")), load_svmlight_file("rows", zero_based=True)
+    assert (x.toarray().tolist(), x.indices.tolist()) == (theirs.toarray().tolist(), theirs.indices.tolist())
+    assert (labels.tolist(), lines.tolist()) == (y.tolist(), [1, 3, 4, 5, 6, 7])
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("1 2:1 2:1", "column 3: the index in '2:1' is out of order"),
+        ("1 qid:3 2:1 1:1", "column 4: the index in '1:1' is out of order"),
+        ("1 -1:1", "column 2: the index in '-1:1' is out of order or range"),
+        ("1 2147483648:1", "column 2: the index in '2147483648:1' is out of order or range"),
+        ("1 1:1e", "column 2: '1:1e' is not index:value"),
+        ("1 1.0:1", "column 2: '1.0:1' is not index:value"),
+        ("1 1:2:3 4", "column 2: '1:2:3' is not index:value"),
+        ("1 1:1e999", "a value is infinite"),
+        ("- 1:1", "column 1: '-' is not a numeric label"),
+    ],
+)
+def test_a_faulty_row_is_named(row, message):
+    Path("rows").write_text(f"{ROWS}{row}\n{ROWS}")
+    with pytest.raises(InputError, match=f"line 5.*{message}"):
+        libsvm_files.read_data(Path("rows"))
 
 
 def test_a_small_job_imports_no_large_library():

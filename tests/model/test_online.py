@@ -40,7 +40,9 @@ def test_it_learns_as_the_golden_model_does_however_the_rows_arrive(labels, opti
     [
         (ROWS, ["calm"] * 19 + ["trip"], "'trip' is none of the model's"),
         (ROWS, ["calm"], "1 for 20"),
-        (ROWS.drop(columns="state"), None, "needs a column with the labels"),
+        (ROWS.drop(columns="state"), None, "needs a column with the labels.* labels=."),
+        (ROWS[["a", "b"]].to_numpy(), None, "needs the 2 that the core uses and the label.* labels=."),
+        (ROWS[["who", "a", "b"]].to_numpy(), None, "not among the training labels.* labels=."),
         (ROWS.assign(state=ROWS.state.mask(ROWS.index == 19)), None, "row 20.*label is missing"),
         (ROWS.assign(b=ROWS.b.mask(ROWS.index == 19)), None, "row 20.*value is missing"),
     ],
@@ -51,6 +53,15 @@ def test_rows_that_are_refused_teach_nothing(rows, labels, message):
     with pytest.raises(InputError, match=message):
         online.partial_fit(rows, labels)
     assert online.weights.tolist() == model.load_values.tolist()
+
+
+def test_both_models_print_as_a_few_facts():
+    model = model_of(load_data(ROWS.replace("fall", "<b>"), group="who"), lanes=1)
+    facts = "core: dim=2, bx=6, bf=8, bw=10, folded onto 1 lane; classes: '<b>', 'calm'; columns: 'a', 'b'"
+    assert repr(model) == f"<TrainedModel {facts}>"
+    assert repr(online := model.online()) == f"<OnlineModel {facts}; changed weights: 0 of 3>"
+    assert "3 of 3" in repr(online.partial_fit(ROWS[["a", "b"]], ["calm"] * 20))
+    assert "&lt;b&gt;" in model._repr_html_()
 
 
 def test_a_frozen_core_is_refused():

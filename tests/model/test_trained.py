@@ -1,6 +1,7 @@
 """New rows and recordings for a trained model, and the options that it remembers."""
 
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ from support.recordings import model_of, people
 
 from svmgen.cli.reading import Reading
 from svmgen.hdl import generate
+from svmgen.model.bounds import MismatchBound
 from svmgen.model.data import load_data
+from svmgen.model.golden import FixedPointSVM
 from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder, load_recording, model_json
 from svmgen.sim.regression import _replay
 from svmgen.spec import InputError
@@ -104,7 +107,7 @@ def test_a_libsvm_recording_is_matched_by_index(tmp_path, caplog):
     [
         (ROWS.rename(columns={"b": "c"}), {}, "lacks the column 'b'"),
         (ROWS.drop(columns="state"), {}, "needs a column with the labels 'fall', 'calm'"),
-        (ROWS.replace("fall", "trip"), {}, "row 2.*'trip' is none of the model's"),
+        (ROWS.replace("fall", "trip"), {}, "row 2.*'trip' is not among the training labels"),
         (ROWS.assign(guess="calm"), {}, "each of 'state', 'guess' could be the label"),
         (ROWS, {"label": "room"}, "is a feature"),
         (ROWS, {"group": "subject"}, "no column 'subject' for --group"),
@@ -127,3 +130,25 @@ def test_a_folder_splits_its_data_again_as_it_was_designed(tmp_path):
     for each in (*again, load_for_folder(tmp_path, path)):
         assert each.split().x_test.tolist() == data.split().x_test.tolist()
     assert {"--group=who", "--ordered"} < set(shlex.split(_replay(folder, data, [])))
+
+
+def test_a_folder_from_explore_gives_its_recommended_core(tmp_path):
+    with pytest.raises(InputError, match=f"Cannot read {tmp_path / MODEL_FILE}"):
+        TrainedModel.load(tmp_path)
+    (tmp_path / "recommended").mkdir()
+    (tmp_path / "recommended" / MODEL_FILE).write_text(model_json(MODEL))
+    assert model_json(TrainedModel.load(tmp_path)) == model_json(MODEL)
+
+
+def test_damaged_reading_options_are_refused_on_loading(tmp_path):
+    (tmp_path / MODEL_FILE).write_text(model_json(replace(MODEL, read_options={"case": "upper"})))
+    with pytest.raises(InputError, match="damaged: The case must be fold or keep"):
+        TrainedModel.load(tmp_path)
+
+
+def test_the_weights_of_two_classes_may_be_given_as_a_matrix():
+    assert model_json(replace(MODEL, weights=MODEL.weights[None])) == model_json(MODEL)
+    core, x = FixedPointSVM(MODEL.design), MODEL.scaler.transform(DATA.x)
+    core.weights = MODEL.load_values[None]
+    assert core.weights.tolist() == MODEL.load_values.tolist()
+    assert MismatchBound(MODEL.weights[None], x).eq9(4, 4) == MismatchBound(MODEL.weights, x).eq9(4, 4)

@@ -12,7 +12,7 @@ import pytest
 from scipy.io import arff, savemat
 from sklearn.datasets import load_svmlight_file
 
-from svmgen.model.data import files, formats, load_data, table
+from svmgen.model.data import formats, load_data, table
 from svmgen.spec import InputError
 
 X = np.array([[1.5, -2, 1000.25], [0.125, 3, 20.5], [-7.75, 0, 1234.5], [2.5, 11, 0.5]] * 3) + np.arange(12)[:, None]
@@ -181,8 +181,7 @@ def test_an_ambiguous_number_follows_the_rest_of_the_file(tmp_path):
 
 
 def test_limits_stop_the_reading(tmp_path, monkeypatch):
-    for module in (files, formats):
-        monkeypatch.setattr(module, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(formats, "MAX_BYTES", 2**20)
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
         writer.writestr("X.npy", bytes(2**21))

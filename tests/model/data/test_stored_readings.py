@@ -22,7 +22,7 @@ def store(folder, classes, columns, label_position, read_options=None):
     parameters = {key: value for key, value in parameters.get("design", parameters).items() if key != "format"}
     model = {
         "format": "svmgen-model",
-        **(parameters if len(classes) == 2 else {"version": 2, "design": parameters}),
+        **(parameters | {"version": 1} if len(classes) == 2 else {"version": 2, "design": parameters}),
         "samples": 20,
         "seed": 0,
         "classes": classes,

@@ -152,9 +152,8 @@ def test_a_stray_cell_in_a_worksheet_is_named_and_passed_over(row, column, tmp_p
 @pytest.mark.parametrize("content", [BODY, BODY.replace(",", "  "), ARFF + BODY, lines("1 1:{a} 2:{b}")])
 def test_too_many_cells_are_refused_before_the_rows_are_split(content, load, monkeypatch):
     monkeypatch.setattr(table, "MAX_CELLS", 71)
-    for module, name in ((delimited, "filled_rows"), (formats, "parse_rows")):
+    for module, name in ((delimited, "filled_rows"), (formats, "filled_rows"), (formats, "parse_rows")):
         monkeypatch.delattr(module, name)
-    monkeypatch.delattr("svmgen.model.data.arff.filled_rows")
     with pytest.raises(InputError, match="limit of 71 cells"):
         load(gzip.compress(content.encode()))
 

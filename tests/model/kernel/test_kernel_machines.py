@@ -15,9 +15,8 @@ from svmgen.model.kernel.descent import Descent, Recipe, trained
 from svmgen.model.kernel.examples import Examples
 from svmgen.model.kernel.machine import RbfMachine
 from svmgen.model.kernel.mismatch import table_rounding
-from svmgen.model.kernel.rounding import KernelWidths, _RoundedDescent, rounded
+from svmgen.model.kernel.rounding import Curve, KernelWidths, _RoundedDescent, rounded
 from svmgen.model.kernel.seeding import first_machine
-from svmgen.model.kernel.table import Curve
 
 RECIPE = Recipe(steps=300, batch=64, cost=16.0, reach=1.0)
 PLAIN_ROUNDING = RECIPE._replace(steps=1, pace=1e-9)

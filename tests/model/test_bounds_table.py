@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from svmgen.model.bounds import MismatchBound
-from svmgen.model.bounds.kernel_values import table_mismatch_bound
+from svmgen.model.bounds import MismatchBound, table_mismatch_bound
 
 
 @pytest.mark.parametrize("shape", [(6,), (4, 6)])
