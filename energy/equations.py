@@ -1,24 +1,39 @@
 """Equations (5) and (6) of the paper, swept over Vdd."""
 
 import math
-import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from svmgen.spec import DesignFolder, InputError
+from svmgen.spec import Design, DesignFolder, InputError, KernelFrontEnd
+from svmgen.spec.front_end import FrontEnd
 from svmgen.spec.roles import ROLES
 from svmgen.util.display import Displayed
 from svmgen.util.errors import warn
 from svmgen.util.files import PathLike
 
-from .netlist.counts import NetlistStatistics, count_netlist
+from .netlist.counts import MemoryStatistics, NetlistStatistics, count_netlist
 from .technology.file import Technology, as_technology, cell_tables, has_cell_tables
 from .technology.ranges import check_vdd
 from .technology.register_file import MEMORY_METHOD, RegisterFile, Traffic
 from .technology.tables import CellTables, Floats
 
 _NOT_CHARGED = "The memories are left out of the energy, because the technology file has no [cells] tables."
+_LEARNER_SAMPLES = "features_memory"
+
+
+class FrontEndParts(NamedTuple):
+    """What a front end has in a netlist. Folded, it works on other clocks than the learner behind it."""
+
+    roles: tuple[str, ...]  # those of its blocks with adders
+    samples: str  # the memory that each sample fills
+    constants: str  # the memory that samples only read
+
+
+FRONT_ENDS: dict[type[FrontEnd], FrontEndParts] = {
+    KernelFrontEnd: FrontEndParts(("distances",), "sample_memory", "centres_memory"),
+}
 
 
 @dataclass(frozen=True)
@@ -86,14 +101,14 @@ def estimate_energy(
     """Count the Verilog in a design folder, and sweep Vdd over the technology's table. `vdd` is for `at_vdd`."""
     folder = DesignFolder.open(directory)
     technology = as_technology(technology)
-    netlist = count_netlist(folder)
+    netlist, timing = count_netlist(folder), folder.design.interface.timing
     sample = _TrainingSample(folder, netlist, technology)
     at_vdd = None if vdd is None else sample.point(check_vdd(vdd, sample.voltages, technology.name))
     meop = min(sample.sweep(1000), key=lambda point: point.energy_j)
     if at_vdd is None:
         warn_if_no_minimum(f"{folder.path}, by equation (6)", meop, sample.voltages)
     memory = sample.memory(meop) if netlist.memories else None
-    clocks = sample.clocks, sample.working
+    clocks = timing.interval.training, timing.working
     return EnergyEstimate(folder, netlist, technology, sample.sweep(100), meop, *clocks, memory, at_vdd)
 
 
@@ -101,41 +116,28 @@ class _TrainingSample:
     """A training sample's energy. Adders switch on the clocks that give them new operands, and leak on all."""
 
     def __init__(self, folder: DesignFolder, netlist: NetlistStatistics, technology: Technology) -> None:
-        timing = folder.design.interface.timing
-        self._netlist, self._technology = netlist, technology
-        self.clocks, self.working = timing.interval.training, timing.working
-        self._measuring, self._overlaps = timing.measuring, folder.design.overlaps
-        self._sample_memory = "sample_memory" if folder.design.kernel else "features_memory"
-        # A folded front end works on other clocks than the learner behind it.
-        ahead = sum(each.n_fa + each.n_ha / 2 for each in netlist.blocks if each.name == ROLES["distances"].title)
-        self._switching = self.working + (timing.measuring - self.working) * (
-            ahead and ahead / netlist.equivalent_adders
-        )
+        self._netlist, self._technology, self._timing = netlist, technology, folder.design.interface.timing
+        titles = {ROLES[role].title for each in folder.design.front_ends for role in FRONT_ENDS[type(each)].roles}
+        ahead = sum(each.n_fa + each.n_ha / 2 for each in netlist.blocks if each.name in titles)
+        share = ahead and ahead / netlist.equivalent_adders
+        self._switching = self._timing.working + (self._timing.measuring - self._timing.working) * share
         self.voltages = technology.vdd_v[0], technology.vdd_v[-1]
         self._memory_curves: tuple[Floats, Floats, Floats] | None = None
         if netlist.memories and has_cell_tables(technology):
-            self._charge_memories(cell_tables(technology))
+            self._charge_memories(folder.design, cell_tables(technology))
         elif netlist.memories:
             warn("%s: %s", folder.path, _NOT_CHARGED)
 
-    def _charge_memories(self, tables: CellTables) -> None:
-        """A memory is read on each working clock, and each word written once. Half the bits are high or change.
-
-        Those of a front end are read while it measures, and its centres are not written.
-        """
+    def _charge_memories(self, design: Design, tables: CellTables) -> None:
         self.voltages = max(self.voltages[0], tables.vdd_v[0]), min(self.voltages[1], tables.vdd_v[-1])
         if self.voltages[0] >= self.voltages[1]:
             raise InputError(f"In the technology {self._technology.name!r}, vdd_v and cells.vdd_v share no range.")
         vdd = np.array(tables.vdd_v)
         dynamic, leakage = np.zeros((2, len(vdd)))
         for memory in self._netlist.memories:
-            cells, half = RegisterFile(memory.words, memory.width, tables), memory.width / 2
-            contents = re.findall(r"(centres|sample)_memory", memory.instance)
-            reads, writes = self._measuring if contents else self.working, memory.words * (contents != ["centres"])
-            if self._overlaps and self._sample_memory in memory.instance:  # a sample fills one of two banks
-                writes //= 2
-            dynamic += cells.dynamic_j(Traffic(reads, writes, reads * half, writes * half, writes * half))
-            leakage += cells.leakage_w()
+            file = RegisterFile(memory.words, memory.width, tables)
+            dynamic += file.dynamic_j(_traffic(design, memory))
+            leakage += tables.leakage_w(file.cells)
         self._memory_curves = vdd, dynamic / vdd**2, np.log(leakage)
 
     def memory(self, point: OperatingPoint) -> MemoryEnergy:
@@ -143,7 +145,7 @@ class _TrainingSample:
             return MemoryEnergy(_NOT_CHARGED, None, None)
         voltages, *curves = self._memory_curves
         capacitance, log_leakage = (float(np.interp(point.vdd, voltages, curve)) for curve in curves)
-        duration = self.clocks / point.frequency_hz
+        duration = self._timing.interval.training / point.frequency_hz
         return MemoryEnergy(MEMORY_METHOD, capacitance * point.vdd**2, math.exp(log_leakage) * duration)
 
     def sweep(self, steps_per_volt: int) -> tuple[OperatingPoint, ...]:
@@ -153,8 +155,21 @@ class _TrainingSample:
         clock = operating_point(self._netlist.equivalent_adders, self._netlist.l_fa, self._technology, vdd)
         memory = self.memory(clock)
         dynamic = self._switching * clock.dynamic_j + (memory.dynamic_j or 0)
-        leakage = self.clocks * clock.leakage_j + (memory.leakage_j or 0)
+        leakage = self._timing.interval.training * clock.leakage_j + (memory.leakage_j or 0)
         return OperatingPoint(vdd, dynamic + leakage, dynamic, leakage, clock.frequency_hz)
+
+
+def _traffic(design: Design, memory: MemoryStatistics) -> Traffic:
+    """A memory is read on each clock on which its part works, and each word written once. Half the bits are active."""
+    parts, timing = [FRONT_ENDS[type(each)] for each in design.front_ends], design.interface.timing
+    reads, writes, half = timing.working, memory.words, memory.width / 2
+    if any(each.constants in memory.instance for each in parts):
+        reads, writes = timing.measuring, 0
+    elif any(each.samples in memory.instance for each in parts):
+        reads = timing.measuring
+    if design.overlaps and (parts[0].samples if parts else _LEARNER_SAMPLES) in memory.instance:
+        writes //= 2  # a sample fills one of two banks
+    return Traffic(reads, writes, reads * half, writes * half, writes * half)
 
 
 def warn_if_no_minimum(what: str, meop: OperatingPoint, voltages: tuple[float, ...]) -> None:

@@ -44,7 +44,7 @@ class TimedCircuit:
     @cached_property
     def _arrays(self) -> dict[str, Floats]:
         delays = {key: self.tables.by_arc(key) for key in ("delay_s", "worst_delay_s")}
-        return delays | {key: self.tables.by_output(key) for key in ("drive_ohm", "load_f")}
+        return delays | {key: self.tables.by_pin(key)[:, MAX_INPUTS:] for key in ("drive_ohm", "load_f")}
 
     @property
     def input_delay(self) -> Floats:
@@ -98,7 +98,7 @@ def prepare(gates: Gates, tables: CellTables) -> TimedCircuit:
     levels = [cells[is_logic[cells]] for cells, _, _ in gates.levels()]
     gates, clocks = with_clock_network(_renumbered(gates.selected(np.concatenate([*levels, *np.nonzero(~is_logic)]))))
 
-    pin_loads = tables.pin_loads
+    pin_loads = tables.pin_loads[:, :MAX_INPUTS]
     on_nets = [
         np.bincount(gates.inputs.ravel(), pin_loads[gates.kinds, :, step].ravel(), gates.nets)
         for step in range(len(tables.vdd_v))

@@ -83,16 +83,6 @@ class Speed:
         return bool(self.fast_enough(clock_hz, vdd).any())
 
 
-def memory_gating(circuit: TimedCircuit, toggles: Toggles) -> Floats:
-    """A run's switching energy, glitch energy and leakage power in the memories' gating, at each voltage."""
-    parts, edges = np.zeros((3, len(circuit.tables.vdd_v))), toggles.edges
-    for memory, cells, traffic in zip(circuit.gates.memories, circuit.register_files, toggles.traffic, strict=True):
-        reading = edges[memory.read_inputs[0]], edges[memory.read_data].sum()
-        parts[0] += cells.gating_j(edges[memory.clocks[0]], traffic.writes, *reading)
-        parts[2] += cells.gating_leakage_w()
-    return parts
-
-
 class Cost:
     """One run's energy for each sample at any voltage within the tables. By default a sample is one clock."""
 
@@ -103,9 +93,7 @@ class Cost:
         vdd, count = np.array(tables.vdd_v), samples or toggles.clocks
         self.clocks_per_sample = toggles.clocks / count
         # A wire's charge goes to the pin that it feeds.
-        per_toggle = np.concatenate(
-            [tables.by_input("toggle_j") + tables.pin_loads * vdd**2 / 2, tables.by_output("toggle_j")], axis=1
-        )
+        per_toggle = tables.by_pin("toggle_j") + tables.pin_loads * vdd**2 / 2
         titles = [*gates.block_titles, CLOCK_BLOCK]
         group, groups = gates.blocks * len(CELLS) + gates.kinds, len(titles) * len(CELLS)
         pins = [(nets, group) for nets in (*gates.inputs.T, *gates.outputs.T)]
@@ -119,11 +107,13 @@ class Cost:
         leakage = cells @ np.array([tables.of(cell.name, "leakage_w") for cell in CELLS])
         parts = np.stack([by_block(toggles.changes), by_block(toggles.edges - toggles.changes), leakage], axis=1)
         named = dict(zip(titles, parts, strict=True))
-        named[MEMORY_BLOCK] = np.zeros_like(parts[0])
-        for memory, traffic in zip(circuit.register_files, toggles.traffic, strict=True):
-            named[MEMORY_BLOCK][0] += memory.dynamic_j(traffic) / count
-            named[MEMORY_BLOCK][2] += memory.leakage_w()
-        named[GATING_BLOCK] = memory_gating(circuit, toggles) / [[count], [count], [1]]
+        named[MEMORY_BLOCK], named[GATING_BLOCK] = arrays, gating = np.zeros((2, *parts[0].shape))
+        for nets, memory, traffic in zip(gates.memories, circuit.register_files, toggles.traffic, strict=True):
+            reading = toggles.edges[nets.read_inputs[0]], toggles.edges[nets.read_data].sum()
+            arrays[0] += memory.dynamic_j(traffic) / count
+            gating[0] += memory.gating_j(toggles.edges[nets.clocks[0]], traffic.writes, *reading) / count
+            arrays[2] += tables.leakage_w(memory.cells)
+            gating[2] += tables.leakage_w(memory.gating_cells)
         # Every run of a circuit has the same blocks, even one in which no clock pin moves.
         present = [name for name in named if named[name].any() or (name == CLOCK_BLOCK and cells[:, DFF].any())]
         order = self._names = in_report_order(present)

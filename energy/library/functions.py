@@ -1,62 +1,29 @@
-"""Finds a Liberty library's adders and buffers by what they compute, since their names and pins follow no rule."""
+"""Liberty's Boolean functions, as truth tables with a bit for each state."""
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from .liberty import LibraryCell
 
-# The truth table of each of three inputs, as eight bits.
-_COLUMNS = (0b10101010, 0b11001100, 0b11110000)
-_ALL = 0b11111111
-_A, _B, _C = _COLUMNS
-_WANTED = {3: ("fa", _A ^ _B ^ _C, _A & _B | _C & (_A | _B)), 2: ("ha", _A ^ _B, _A & _B)}
+COLUMNS = (0b10101010, 0b11001100, 0b11110000)  # the truth table of each of three inputs
+ALL = 0b11111111
+UNREADABLE = (KeyError, IndexError, RecursionError)
 _WORD = r"[\w\[\].]+"
 _MOST_PINS = 16
-UNREADABLE = (KeyError, IndexError, RecursionError)
 
 
-@dataclass(frozen=True)
-class LibraryAdder:
-    """`outputs` gives the pins of the sum and the carry, each with whether it is inverted."""
-
-    name: str
-    area: float
-    inputs: tuple[str, ...]
-    outputs: tuple[tuple[str, bool], ...]
-
-
-def find_adders(cells: Iterable[LibraryCell]) -> dict[str, LibraryAdder]:
-    """The smallest full and half adder, by "fa" and "ha"."""
-    found: dict[str, LibraryAdder] = {}
-    for cell in cells:
-        inputs = tuple(pin.name for pin in cell.group.pins_of("input"))
-        if len(inputs) not in _WANTED or len(pins := _functions(cell)) != 2:
-            continue
-        kind, *tables = _WANTED[len(inputs)]
-        try:
-            roles = tuple((pins[each], False) if each in pins else (pins[each ^ _ALL], True) for each in tables)
-            adder = LibraryAdder(cell.name, cell.area, inputs, roles)
-        except KeyError:
-            continue
-        if kind not in found or adder.area < found[kind].area:
-            found[kind] = adder
-    return found
+def outputs_by_function(cell: LibraryCell, columns: Mapping[str, int] | None = None) -> dict[int, str]:
+    """Its outputs by their truth tables, or none if they read more than `columns`, or else than three inputs."""
+    columns = columns or dict(zip(cell.inputs, COLUMNS, strict=False))
+    try:
+        return {truth_table(pin.get("function"), columns): name for name, pin in cell.outputs.items()}
+    except UNREADABLE:
+        return {}
 
 
 def find_buffers(cells: Iterable[LibraryCell], inverting: bool = False) -> list[LibraryCell]:
-    table = _A ^ _ALL * inverting
-    fitting = (cell for cell in cells if len(cell.group.pins_of("input")) == len(cell.group.pins_of("output")) == 1)
-    return [cell for cell in fitting if table in _functions(cell)]
-
-
-def _functions(cell: LibraryCell) -> dict[int, str]:
-    """Its outputs by their truth tables, or none if it is no function of up to three inputs."""
-    columns = dict(zip((pin.name for pin in cell.group.pins_of("input")), _COLUMNS, strict=False))
-    try:
-        return {truth_table(pin.get("function"), columns): pin.name for pin in cell.group.pins_of("output")}
-    except UNREADABLE:
-        return {}
+    fitting = (cell for cell in cells if len(cell.inputs) == len(cell.outputs) == 1)
+    return [cell for cell in fitting if COLUMNS[0] ^ ALL * inverting in outputs_by_function(cell)]
 
 
 def share_of_states(condition: str) -> float:
@@ -72,7 +39,7 @@ def share_of_states(condition: str) -> float:
     return truth_table(condition, columns, (1 << states) - 1).bit_count() / states
 
 
-def truth_table(function: str, columns: Mapping[str, int], ones: int = _ALL) -> int:
+def truth_table(function: str, columns: Mapping[str, int], ones: int = ALL) -> int:
     """Liberty binds ! and ' first, then ^, then &, * or a space, then | or +. Raises one of `UNREADABLE`."""
     tokens = ["", *reversed(re.findall(rf"{_WORD}|\S", function))]
     values = {"0": 0, "1": ones, **columns}

@@ -2,9 +2,12 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from svmgen.spec import InputError
 from svmgen.util.text import read_text
@@ -14,6 +17,8 @@ from .syntax import NUMBER, Group, parse
 log = logging.getLogger(__name__)
 
 MAX_LIBRARY_BYTES = 2**29
+INDICES = ("1", "2", "3")
+TEMPLATES = ("lu_table_template", "power_lut_template")
 DELAY_TABLES = ("cell_rise", "cell_fall", "rise_propagation", "fall_propagation")
 TIME_TABLES = (*DELAY_TABLES, "rise_transition", "fall_transition", "rise_constraint", "fall_constraint")
 # What function, area, timing and leakage need. Switching power, current sources and wire loads are passed over.
@@ -45,6 +50,29 @@ class Source:
     volts: float
     watts: float | None
 
+    def template_of(self, table: Group) -> Group:
+        """The template that gives a table's axes, or an empty one for a table that is a single number."""
+        return next((each for each in self.header.of_kind(*TEMPLATES) if each.name == table.name), Group(""))
+
+    def look_up(self, table: Group, farads: float) -> float:
+        """A table's value at a load and its sharpest input edge, in the file's unit. Zero if its shape is wrong."""
+        template, load = self.template_of(table), farads / self.farads
+        axes = [table.numbers(f"index_{index}") or template.numbers(f"index_{index}") for index in INDICES]
+        shape, values = [len(axis) or 1 for axis in axes], table.numbers("values")
+        if len(values) != np.prod(shape):
+            return 0
+        for place, index in enumerate(INDICES):
+            if is_load_axis(template, index) and len(loads := axes[place]) == len(set(loads)) > 1:
+                row = np.moveaxis(np.reshape(values, shape), place, 0)[:, 0, 0]
+                low = int(np.clip(np.searchsorted(loads, load) - 1, 0, len(loads) - 2))  # past its ends too
+                return float(row[low] + (load - loads[low]) * np.diff(row)[low] / np.diff(loads)[low])
+        return values[0]
+
+
+def is_load_axis(template: Group, index: str) -> bool:
+    """Whether an axis of a table is the load. The other axes are times."""
+    return "capacitance" in template.get(f"variable_{index}")
+
 
 @dataclass(frozen=True, eq=False)
 class LibraryCell:
@@ -59,12 +87,36 @@ class LibraryCell:
     def area(self) -> float:
         return float(self.group.get("area", "0"))
 
+    @cached_property
+    def inputs(self) -> dict[str, Group]:
+        return self._pins("input")
 
-def read_cells(files: Sequence[Path]) -> list[LibraryCell]:
-    """The cells of all the files by name, so that the order of the files changes nothing."""
+    @cached_property
+    def outputs(self) -> dict[str, Group]:
+        return self._pins("output")
+
+    @property
+    def clock_pins(self) -> set[str]:
+        marks = "clock", "clock_gate_clock_pin"
+        marked = {name for name, pin in self.inputs.items() if any(map(pin.is_true, marks))}
+        return marked | {group.get("clocked_on").strip("!'() ") for group in self.group.of_kind("ff")}
+
+    @property
+    def is_latch(self) -> bool:
+        return bool(self.group.of_kind("latch")) and not self.group.get("clock_gating_integrated_cell")
+
+    def _pins(self, direction: str) -> dict[str, Group]:
+        return {pin.name: pin for pin in self.group.of_kind("pin") if pin.get("direction") == direction}
+
+
+def read_cells(files: Sequence[Path], more: Collection[str] = ()) -> list[LibraryCell]:
+    """The cells of all the files by name, so that the order of the files changes nothing.
+
+    `more` names other kinds of group to keep, such as "internal_power" with its tables and their templates.
+    """
     cells: dict[str, LibraryCell] = {}
     for file in files:
-        for cell in _cells_in(file):
+        for cell in _cells_in(file, {*_WANTED, *more}):
             first = cells.setdefault(cell.name, cell)
             if first.group != cell.group:
                 where = f"twice in {file}" if first.source.file == file else f"in both {first.source.file} and {file}"
@@ -73,8 +125,8 @@ def read_cells(files: Sequence[Path]) -> list[LibraryCell]:
     return [cells[name] for name in sorted(cells)]
 
 
-def _cells_in(file: Path) -> Iterator[LibraryCell]:
-    groups = parse(file, read_text(file, "a Liberty library", MAX_LIBRARY_BYTES), _WANTED, _NUMERIC)
+def _cells_in(file: Path, wanted: set[str]) -> Iterator[LibraryCell]:
+    groups = parse(file, read_text(file, "a Liberty library", MAX_LIBRARY_BYTES), wanted, _NUMERIC)
     if not groups or any(group.kind != "library" for group in groups):
         raise InputError(f"{file} is not a Liberty library, or is damaged: its cells must be inside a library group.")
     for library in groups:

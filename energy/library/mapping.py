@@ -4,39 +4,44 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from svmgen.energy.netlist.cells import CELLS, MAX_FANOUT
+import numpy as np
+
+from svmgen.energy.netlist.buffers import buffer_trees
+from svmgen.energy.netlist.cells import MAX_FANOUT
 from svmgen.energy.netlist.gates import read_modules
+from svmgen.energy.netlist.lowering import nets_of
 from svmgen.spec import DesignFolder, InputError, ToolError
 from svmgen.spec.folder import read_verilog
-from svmgen.spec.netlist import netlist_json, parse_netlist
+from svmgen.spec.netlist import Cell, Module, netlist_json, nets_on, parse_netlist
 from svmgen.spec.roles import ROLES, role_of
 from svmgen.util import tools
 from svmgen.util.display import Displayed
 from svmgen.util.files import PathLike, write_files
 from svmgen.util.tools import scratch_folder
 
-from .buffering import with_buffers
-from .clock_gates import LibraryGate, clock_pins, find_clock_gate
-from .functions import LibraryAdder, find_adders, find_buffers
 from .leakage import total_leakage
-from .liberty import LibraryCell, read_cells
-from .selection import cells_left_out
+from .liberty import LibraryCell
+from .selection import Library
+from .stand_ins import StandIn
 from .writing import merged_library, separate_libraries
 
 log = logging.getLogger(__name__)
 
 MOST_MAPPED_BITS = 8192  # a larger memory would be a macro in any chip, and is slow to map
 _PACKAGES = {"yosys": "yosys", "sta": "opensta"}
+_READING = "read_liberty -lib -ignore_miss_dir cells.lib"
+# Flattening joins the `src` attributes of all levels, which would take most of the memory.
 _SYNTHESIS = """
-read_liberty -lib -ignore_miss_dir cells.lib
 read_verilog core.v
 hierarchy -check -top {top}
 {black_boxes}
 techmap -map rules.v
+proc
+attrmap -remove src
 synth -flatten -noabc -top {top}
 {into_ports}
 dfflibmap -liberty cells.lib
@@ -46,7 +51,6 @@ opt_clean -purge
 write_json mapped.json
 """
 _WRITING = """
-read_liberty -lib -ignore_miss_dir cells.lib
 read_json mapped.json
 write_verilog -noattr -noexpr -nohex -nodec mapped.v
 """
@@ -120,33 +124,6 @@ class LibraryEstimate(Displayed):
         return {"Verilog": self.folder.verilog, "library": self.library.name, **figures}
 
 
-class _Library:
-    """What synthesis may use of a user's files. One that lacks a kind of cell that every core needs is refused."""
-
-    def __init__(self, files: tuple[Path, ...], dont_use: Iterable[str]) -> None:
-        self.files, self.name = files, library_name(files)
-        if not (every := read_cells(files)):
-            raise InputError(f"{self.name} has no cells." if files else "A library needs at least one Liberty file.")
-        if not any(cell.area > 0 for cell in every):
-            raise InputError(f"{self.name} gives no area for its cells.")
-        self.left_out = cells_left_out(every, dont_use)
-        self.cells = {cell.name: cell for cell in every if cell.name not in self.left_out}
-        self._require("buffer", find_buffers(every))
-        self._require("inverter", find_buffers(every, inverting=True))
-        self._require("gate of two inputs", [cell for cell in every if _is_gate(cell)])
-        self._require("flip-flop", [cell for cell in every if cell.group.of_kind("ff")])
-        self.buffer = min(find_buffers(self.cells.values()), key=lambda cell: cell.area)
-        self.adders = find_adders(self.cells.values())
-        self.gate = find_clock_gate(self.cells.values())
-
-    def _require(self, kind: str, found: list[LibraryCell]) -> None:
-        if not found:
-            raise InputError(f"{self.name} has no {kind}: if the library has more files, give --liberty for each.")
-        if not any(cell.name in self.cells for cell in found):
-            reasons = ", ".join(sorted({self.left_out[cell.name] for cell in found})).replace("pattern", "--dont-use")
-            raise InputError(f"{self.name} has no {kind} that may be used, as all are left out ({reasons}).")
-
-
 def library_name(files: Sequence[Path]) -> str:
     return " + ".join(map(str, files))
 
@@ -170,13 +147,8 @@ def map_all(folders: Iterable[DesignFolder], files: Iterable[Path], dont_use: It
     for program, package in _PACKAGES.items():
         if tools.find(program) is None:
             raise ToolError(f"--liberty needs the program {program}: install the package {package}.")
-    library = _Library(tuple(dict.fromkeys(files)), dont_use)
+    library = Library(distinct := tuple(dict.fromkeys(files)), library_name(distinct), dont_use)
     return [_map(folder, library) for folder in folders]
-
-
-def _is_gate(cell: LibraryCell) -> bool:
-    pins = len(cell.group.pins_of("input")), len(cell.group.pins_of("output"))
-    return pins == (2, 1) and not cell.group.of_kind("ff", "latch", "statetable")
 
 
 def _memory_bits(folder: DesignFolder) -> dict[str, int]:
@@ -189,66 +161,81 @@ def _memory_bits(folder: DesignFolder) -> dict[str, int]:
     }
 
 
-def _map(folder: DesignFolder, library: _Library) -> LibraryEstimate:
-    top, memories, adders = folder.design.name, _memory_bits(folder), library.adders
-    gate = library.gate if folder.design.clock_gate else None
-    if folder.design.clock_gate and gate is None:
+def _map(folder: DesignFolder, library: Library) -> LibraryEstimate:
+    gated, memories = folder.design.clock_gate, _memory_bits(folder)
+    stand_ins = {kind: each for kind, each in library.stand_ins.items() if gated or kind != "clock_gate"}
+    if gated and "clock_gate" not in stand_ins:
         raise InputError(
             f"{library.name} has no integrated clock gate or plain latch that may be used, as --clock-gate needs."
         )
-    rules = [_adder_rule(top, kind, adder) for kind, adder in adders.items()] + (
-        [_gate_rule(top, gate)] if gate else []
-    )
     large = {name: bits for name, bits in memories.items() if bits > MOST_MAPPED_BITS}
-    black_boxes = "\n".join(f"blackbox {name}" for name in large)
-    into_ports = "\n".join(f"expose -evert -sep _ t:{name}" for name in large)
-    synthesis = _SYNTHESIS.format(top=top, fanout=MAX_FANOUT, black_boxes=black_boxes, into_ports=into_ports)
     log.info("Mapping %s onto %s", folder.verilog, library.name)
     with scratch_folder() as scratch:
-        sources: dict[str, str | bytes] = {
-            "cells.lib": merged_library(list(library.cells.values())),
-            "core.v": read_verilog(folder),
-            "rules.v": "".join(rules),
-            "synthesis.ys": synthesis,
-            "writing.ys": _WRITING,
-        }
-        write_files(scratch, sources)
-        refusal = f"Yosys cannot map {folder.verilog} onto {library.name}"
-        _run_yosys("synthesis.ys", scratch, refusal)
-        module = parse_netlist((scratch / "mapped.json").read_bytes())[top]
-        if unmapped := [cell.type for cell in module.cells if cell.type not in library.cells]:
-            raise InputError(f"{library.name} has no cell for the {unmapped[0]} in {folder.verilog}.")
-        clocks = {name: clock_pins(library.cells[name]) for name in {cell.type for cell in module.cells}}
-        buffered = with_buffers(module, library.buffer.group, clocks)
-        cells = Counter(cell.type for cell in buffered)
-        write_files(scratch, {"mapped.json": netlist_json(top, module.inputs, module.outputs, buffered)})
-        _run_yosys("writing.ys", scratch, refusal)
-        used = {library.cells[name]: count for name, count in cells.most_common()}
-        period = _shortest_period(top, [*used], scratch, f"OpenSTA cannot time {folder.verilog} with {library.name}")
-    full, half = (adders[kind].name if kind in adders and adders[kind].name in cells else None for kind in ("fa", "ha"))
+        cells = dict(_synthesise(folder, library, stand_ins, large, scratch).most_common())
+        used = {library.cells[name]: count for name, count in cells.items()}
+        refusal = f"OpenSTA cannot time {folder.verilog} with {library.name}"
+        period = _shortest_period(folder.design.name, [*used], scratch, refusal)
+    named = {kind: each.cell.name for kind, each in stand_ins.items() if each.cell in used and not each.cell.is_latch}
     return LibraryEstimate(
         folder=folder,
         library=library.files[0],
         area=round(sum(cell.area * count for cell, count in used.items()), 6),
         critical_path_s=period,
         leakage_w=total_leakage(used),
-        cells=dict(cells.most_common()),
-        full_adder=full,
-        half_adder=half,
+        cells=cells,
+        full_adder=named.get("fa"),
+        half_adder=named.get("ha"),
         memory_bits_mapped=sum(memories.values()) - sum(large.values()),
         memory_bits_left_out=sum(large.values()),
         files=library.files,
         cells_left_out=library.left_out,
-        clock_gate=gate.cell.name if gate and gate.integrated and gate.cell.name in cells else None,
+        clock_gate=named.get("clock_gate"),
     )
+
+
+def _synthesise(
+    folder: DesignFolder, library: Library, stand_ins: Mapping[str, StandIn], left_out: Collection[str], scratch: Path
+) -> Counter[str]:
+    """Write mapped.v, in which the pins of the modules that are left out are ports, and count its cells."""
+    top, refusal = folder.design.name, f"Yosys cannot map {folder.verilog} onto {library.name}"
+    rules = "".join(each.rule(f"{top}_{kind}") for kind, each in stand_ins.items())
+    write_files(scratch, {"cells.lib": merged_library([*library.cells.values()]), "rules.v": rules})
+    write_files(scratch, {"core.v": read_verilog(folder)})
+    boxes = "\n".join(f"blackbox {name}" for name in left_out)
+    ports = "\n".join(f"expose -evert -sep _ t:{name}" for name in left_out)
+    _run_yosys(_SYNTHESIS.format(top=top, fanout=MAX_FANOUT, black_boxes=boxes, into_ports=ports), scratch, refusal)
+    module = parse_netlist((scratch / "mapped.json").read_bytes())[top]
+    if unmapped := [cell.type for cell in module.cells if cell.type not in library.cells]:
+        raise InputError(f"{library.name} has no cell for the {unmapped[0]} in {folder.verilog}.")
+    buffered = with_buffers(module, library.buffer, {name: cell.clock_pins for name, cell in library.cells.items()})
+    write_files(scratch, {"mapped.json": netlist_json(top, module.inputs, module.outputs, buffered)})
+    _run_yosys(_WRITING, scratch, refusal)
+    return Counter(cell.type for cell in buffered)
+
+
+def with_buffers(module: Module, buffer: LibraryCell, clock_pins: Mapping[str, set[str]]) -> list[Cell]:
+    """A module's cells and as many of this buffer as leave no net but a clock with more than MAX_FANOUT pins.
+
+    ABC adds none toward the adder cells, which it does not see. `clock_pins` names those of each type of cell.
+    """
+    clocks = [net for cell in module.cells for pin in clock_pins[cell.type] for net in cell.inputs.get(pin, [])]
+    pins = np.array([net for cell in module.cells for net in nets_on(cell.inputs) if isinstance(net, int)], np.int64)
+    free = 1 + max(nets_of(nets_on(module.wires)))
+    pins, sources = buffer_trees(pins, free, nets_of({*module.inputs.get("clk", []), *clocks}), evenly=False)
+    moved, cells = iter(pins.tolist()), []
+    for cell in module.cells:
+        inputs = {pin: [next(moved) if isinstance(n, int) else n for n in nets] for pin, nets in cell.inputs.items()}
+        cells.append(cell._replace(inputs=inputs))
+    [source], [target] = buffer.inputs, buffer.outputs
+    for output, net in enumerate(sources.tolist(), start=free):
+        cells.append(Cell(f"$buffer{output}", buffer.name, {source: [net]}, {target: [output]}, {}))
+    return cells
 
 
 def _shortest_period(top: str, cells: Sequence[LibraryCell], scratch: Path, refusal: str) -> float:
     libraries = {f"part{index}.lib": text for index, text in enumerate(separate_libraries(cells))}
-    has_latches = any(
-        cell.group.of_kind("latch") and not cell.group.get("clock_gating_integrated_cell") for cell in cells
-    )
-    analysis = _ANALYSIS.format(top=top, libraries=" ".join(libraries), search=_BISECTION if has_latches else _AT_ZERO)
+    search = _BISECTION if any(cell.is_latch for cell in cells) else _AT_ZERO
+    analysis = _ANALYSIS.format(top=top, libraries=" ".join(libraries), search=search)
     write_files(scratch, {**libraries, "analysis.tcl": analysis})
     printed = tools.run(["sta", "-no_init", "-no_splash", "-exit", "analysis.tcl"], scratch)[1]
     slack = re.search(r"^worst slack (?:max )?-(\d+\.\d+)$", printed, re.M)
@@ -258,8 +245,9 @@ def _shortest_period(top: str, cells: Sequence[LibraryCell], scratch: Path, refu
 
 
 def _run_yosys(script: str, scratch: Path, refusal: str) -> None:
+    write_files(scratch, {"script.ys": _READING + script})
     # ABC cannot work in a folder whose path has spaces.
-    status, printed = tools.run(["yosys", "-q", "-s", script], scratch, {"TMPDIR": "."})
+    status, printed = tools.run(["yosys", "-q", "-s", "script.ys"], scratch, {"TMPDIR": "."})
     if status and "ABC: execution of command" in printed:
         raise InputError(
             f"{refusal}: ABC stopped, as it does if the cells that may be used lack a plain AND, OR, NAND or NOR, "
@@ -267,29 +255,6 @@ def _run_yosys(script: str, scratch: Path, refusal: str) -> None:
         )
     if status:
         raise InputError(f"{refusal}: {_reason(printed)}.")
-
-
-def _adder_rule(top: str, kind: str, adder: LibraryAdder) -> str:
-    """Yosys's rule that puts the library's cell in place of ours. Its names are escaped identifiers."""
-    ours = next(cell for cell in CELLS if cell.name == kind)
-    pins = [f".{_escaped(theirs)}({pin})" for pin, theirs in zip(ours.inputs, adder.inputs, strict=True)]
-    wires = ""
-    for pin, (theirs, inverted) in zip(ours.outputs, adder.outputs, strict=True):
-        pins.append(f".{_escaped(theirs)}({pin}_cell)")
-        wires += f"  wire {pin}_cell;\n  assign {pin} = {'~' * inverted}{pin}_cell;\n"
-    ports = f"input {', '.join(ours.inputs)}, output {', '.join(ours.outputs)}"
-    return f"module {top}_{kind}({ports});\n{wires}  {_escaped(adder.name)} adder({', '.join(pins)});\nendmodule\n"
-
-
-def _gate_rule(top: str, gate: LibraryGate) -> str:
-    pins = ", ".join(f".{_escaped(pin)}({net})" for pin, net in gate.pins.items())
-    output = "" if gate.integrated else "  wire passing;\n  assign gated_clk = clk & passing;\n"
-    ports = "input clk, enable, scan_enable, output gated_clk"
-    return f"module {top}_clock_gate({ports});\n{output}  {_escaped(gate.cell.name)} gate({pins});\nendmodule\n"
-
-
-def _escaped(name: str) -> str:
-    return "\\" + "".join(name.split()) + " "
 
 
 def _reason(printed: str) -> str:

@@ -4,16 +4,15 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 from statistics import fmean, median
 
-import numpy as np
-
 from svmgen.energy.netlist.cells import MAX_FANOUT
+from svmgen.spec import InputError
 
 from .functions import find_buffers
-from .liberty import DELAY_TABLES, LibraryCell
-from .syntax import Group
-from .writing import is_load_axis, template_of
+from .liberty import DELAY_TABLES, LibraryCell, read_cells
+from .stand_ins import find_stand_ins
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +20,36 @@ _POWER_FLAGS = ("always_on", "is_isolation_cell", "is_level_shifter")
 _POWER_KINDS = ("retention_cell", "power_gating_cell", "switch_cell_type")
 # Products of area and delay count as alike up to this ratio.
 _ALIKE = 1.2
+
+
+class Library:
+    """What synthesis may use of a user's files. One that lacks a kind of cell that every core needs is refused."""
+
+    def __init__(self, files: tuple[Path, ...], name: str, dont_use: Iterable[str]) -> None:
+        self.files, self.name = files, name
+        if not (every := read_cells(files)):
+            raise InputError(f"{self.name} has no cells." if files else "A library needs at least one Liberty file.")
+        if not any(cell.area > 0 for cell in every):
+            raise InputError(f"{self.name} gives no area for its cells.")
+        self.left_out = cells_left_out(every, dont_use)
+        self.cells = {cell.name: cell for cell in every if cell.name not in self.left_out}
+        self._require("buffer", find_buffers(every))
+        self._require("inverter", find_buffers(every, inverting=True))
+        self._require("gate of two inputs", [cell for cell in every if _is_gate(cell)])
+        self._require("flip-flop", [cell for cell in every if cell.group.of_kind("ff")])
+        self.buffer = min(find_buffers(self.cells.values()), key=lambda cell: cell.area)
+        self.stand_ins = find_stand_ins(self.cells.values())
+
+    def _require(self, kind: str, found: list[LibraryCell]) -> None:
+        if not found:
+            raise InputError(f"{self.name} has no {kind}: if the library has more files, give --liberty for each.")
+        if not any(cell.name in self.cells for cell in found):
+            reasons = ", ".join(sorted({self.left_out[cell.name] for cell in found})).replace("pattern", "--dont-use")
+            raise InputError(f"{self.name} has no {kind} that may be used, as all are left out ({reasons}).")
+
+
+def _is_gate(cell: LibraryCell) -> bool:
+    return (len(cell.inputs), len(cell.outputs)) == (2, 1) and not cell.group.of_kind("ff", "latch", "statetable")
 
 
 def cells_left_out(cells: Sequence[LibraryCell], patterns: Iterable[str]) -> dict[str, str]:
@@ -64,7 +93,7 @@ def _delay_cells(cells: Sequence[LibraryCell]) -> Iterator[LibraryCell]:
     pin_loads = [
         float(capacitance) * cell.source.farads
         for cell in cells
-        for pin in cell.group.pins_of("input")
+        for pin in cell.inputs.values()
         if (capacitance := pin.get("capacitance"))
     ]
     load = MAX_FANOUT * median(pin_loads or [0])
@@ -81,20 +110,6 @@ def _delay_cells(cells: Sequence[LibraryCell]) -> Iterator[LibraryCell]:
 
 def _delay(cell: LibraryCell, farads: float) -> float:
     """The mean of rise and fall in seconds, after the sharpest input edge in its tables. Zero if it has none."""
-    timings = cell.group.pins_of("output")[0].of_kind("timing")
-    tables = [table for timing in timings for table in timing.of_kind(*DELAY_TABLES)]
-    delays = [_at_load(table, template_of(table, cell.source), farads / cell.source.farads) for table in tables]
+    timings = [timing for pin in cell.outputs.values() for timing in pin.of_kind("timing")]
+    delays = [cell.source.look_up(table, farads) for timing in timings for table in timing.of_kind(*DELAY_TABLES)]
     return fmean(delays or [0]) * cell.source.seconds
-
-
-def _at_load(table: Group, template: Group, load: float) -> float:
-    axes = [table.numbers(f"index_{index}") or template.numbers(f"index_{index}") for index in "123"]
-    shape, values = [len(axis) or 1 for axis in axes], table.numbers("values")
-    if len(values) != np.prod(shape):
-        return 0
-    for place, index in enumerate("123"):
-        if is_load_axis(template, index) and len(loads := axes[place]) == len(set(loads)) > 1:
-            delays = np.moveaxis(np.reshape(values, shape), place, 0)[:, 0, 0]
-            low = int(np.clip(np.searchsorted(loads, load) - 1, 0, len(loads) - 2))  # past its ends too
-            return float(delays[low] + (load - loads[low]) * np.diff(delays)[low] / np.diff(loads)[low])
-    return values[0]

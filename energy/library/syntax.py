@@ -55,9 +55,6 @@ class Group:
     def of_kind(self, *kinds: str) -> list["Group"]:
         return [group for group in self.groups if group.kind in kinds]
 
-    def pins_of(self, direction: str) -> list["Group"]:
-        return [pin for pin in self.of_kind("pin") if pin.get("direction") == direction]
-
     def numbers(self, key: str) -> list[float]:
         return [float(each) for each in re.findall(NUMBER, self.lists.get(key, ""))]
 

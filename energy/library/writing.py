@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .liberty import TIME_TABLES, LibraryCell, Source
+from .liberty import INDICES, TIME_TABLES, LibraryCell, Source, is_load_axis
 from .syntax import NUMBER, Group
 
 _NANOSECOND, _PICOFARAD = 1e-9, 1e-12
-_INDICES = ("1", "2", "3")
 _NOT_FOR_SYNTHESIS = ("leakage_power", "pg_pin")
 
 
@@ -34,23 +33,12 @@ def merged_library(cells: Sequence[LibraryCell]) -> str:
     return "".join(Group("library", "merged", attributes, {"capacitive_load_unit": "1,pf"}, groups).lines())
 
 
-def is_load_axis(template: Group, index: str) -> bool:
-    """Whether an axis of a timing table is the load. The other axes are times."""
-    return "capacitance" in template.get(f"variable_{index}")
-
-
-def template_of(table: Group, source: Source) -> Group:
-    """The template that gives a table's axes, or an empty one for a table that is a single number."""
-    templates = source.header.of_kind("lu_table_template")
-    return next((each for each in templates if each.name == table.name), Group("lu_table_template"))
-
-
 def _converted(group: Group, source: Source, prefix: str) -> Group:
     """A group in nanoseconds and picofarads. Templates get a prefix, as two files may use one name."""
     time, load = source.seconds / _NANOSECOND, source.farads / _PICOFARAD
     if group.kind in ("lu_table_template", *TIME_TABLES):
-        template = template_of(group, source)
-        factors = {f"index_{each}": load if is_load_axis(template, each) else time for each in _INDICES}
+        template = source.template_of(group)
+        factors = {f"index_{each}": load if is_load_axis(template, each) else time for each in INDICES}
         lists = {key: _times(factors.get(key, time), text) for key, text in group.lists.items()}
         return replace(group, arguments=f'"{prefix}{group.name}"' if template.name else group.arguments, lists=lists)
     attributes = {

@@ -6,6 +6,7 @@ import os
 import shlex
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,14 @@ import tomlkit
 from svmgen.energy.netlist.cells import CELLS
 from svmgen.energy.technology.file import FORMAT, VERSION, Technology, from_document
 from svmgen.energy.technology.ranges import in_range
-from svmgen.energy.technology.tables import CellTables, table_keys
+from svmgen.energy.technology.tables import TABLE_KEYS, CellTables
 from svmgen.spec import InputError, TargetError
 from svmgen.util.files import PathLike, check_output, write_output
 
 from .fit import fit_equations
 from .measure import Measurement, measure_cells
 from .ngspice import ngspice_version
-from .process import FLAGS, Process, models_of
+from .process import FLAGS, Process
 
 log = logging.getLogger(__name__)
 
@@ -49,14 +50,13 @@ def characterize(
     if not 2 <= len(vdds) <= MAX_VOLTAGES:
         raise InputError(f"Give from 2 to {MAX_VOLTAGES} different voltages, not {len(vdds)}.")
     file = Path(path)
-    check_output(file, models_of(process).files)
+    check_output(file, process.models.files)
     simulator = ngspice_version()
     measured = _measure_all(process, vdds)
     failing = {vdd: [cell for cell, result in cells.items() if result is None] for vdd, cells in measured.items()}
     working = _working_range(failing)
     rows = {cell.name: [each for vdd in working if (each := measured[vdd][cell.name])] for cell in CELLS}
-    keys = ((cell.name, key) for cell in CELLS for key in table_keys(cell))
-    columns = {(cell, key): tuple(row.values[key] for row in rows[cell]) for cell, key in keys}
+    columns = {(cell, key): tuple(row.values[key] for row in rows[cell]) for cell, key in TABLE_KEYS}
     tables = CellTables(tuple(working), process.wire_load_f, columns)
     parameters, errors = fit_equations(tables, rows["fa"])
     errors |= {f"toggle_{cell}": max(row.fit_error for row in cell_rows) for cell, cell_rows in rows.items()}
@@ -70,7 +70,7 @@ def characterize(
         "fit_errors": _rounded(errors, digits=2),
         "failing_cells": {f"{vdd:g}": cells for vdd, cells in failing.items() if cells},
         "made": _provenance(process, _command(process, file, vdds, name), simulator),
-        "cells": _cells_document(tables),
+        "cells": replace(tables, tables=_rounded(columns)).to_document(),
     }
     try:
         technology = from_document(document, file)
@@ -109,19 +109,9 @@ def _working_range(failing: Mapping[float, list[str]]) -> list[float]:
     return working
 
 
-def _rounded(values: Mapping[str, Any], digits: int = 4) -> dict[str, Any]:
+def _rounded(values: Mapping[Any, Any], digits: int = 4) -> dict[Any, Any]:
     shorten = np.vectorize(lambda value: float(f"{value:.{digits}g}"))
     return {key: shorten(value).tolist() for key, value in values.items()}
-
-
-def _cells_document(tables: CellTables) -> dict[str, Any]:
-    document: dict[str, Any] = {"vdd_v": list(tables.vdd_v), "wire_load_f": tables.wire_load_f}
-    for cell in CELLS:
-        holder = document.setdefault(cell.name, {})
-        for key, values in _rounded({key: tables.of(cell.name, key) for key in table_keys(cell)}).items():
-            quantity, _, pin = key.partition(".")
-            (holder.setdefault(quantity, {}) if pin else holder)[pin or quantity] = values
-    return document
 
 
 def _settings(process: Process) -> dict[str, Any]:
@@ -137,7 +127,7 @@ def _command(process: Process, file: Path, vdds: list[float], name: str | None) 
 
 def _provenance(process: Process, command: str, simulator: str) -> dict[str, Any]:
     cards = {"cards": list(map(_printable, process.cards)), "cards_sha256": process.digests}
-    models = models_of(process)
+    models = process.models
     simulated = {"models_sha256": hashlib.sha256("".join(models.copies).encode()).hexdigest(), "scale": models.scale}
     return {"command": command, "simulator": simulator, **cards, **simulated, **_settings(process)}
 

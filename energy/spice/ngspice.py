@@ -11,7 +11,7 @@ from svmgen.spec import InputError, ToolError
 from svmgen.util import tools
 from svmgen.util.tools import scratch_folder
 
-from .process import Process, models_of
+from .process import Process
 from .transistors import subcircuits
 
 # Below threshold the currents are nanoamperes or less, which the default tolerances would blur.
@@ -76,7 +76,7 @@ def _run(
     process: Process, circuit: list[str], analysis: str, signals: list[str], what: str, stop: float | None
 ) -> Floats:
     """No path of the user's enters the deck: each card is copied, with what it includes."""
-    models = models_of(process)
+    models = process.models
     deck = [
         "svmgen",
         f".option scale={models.scale:.12g}",
@@ -105,7 +105,7 @@ def _run(
 def _missing_bin(process: Process, printed: str) -> str | None:
     """ngspice says only that it cannot find a model, when the model is there and none of its bins fits."""
     found = re.search(r"can't find model '([^']+)'", printed)
-    cards = "".join(models_of(process).copies)
+    cards = "".join(process.models.copies)
     if not found or not re.search(rf"^\.model\s+{re.escape(found[1])}\.\d", cards, re.I | re.M):
         return None
     return (

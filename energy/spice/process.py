@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -29,23 +29,28 @@ FLAGS = {
 _NAME = r"[A-Za-z_][\w.]*"
 
 
-@dataclass(frozen=True)
 class Models:
     """A process's cards as ngspice gets them.
 
     Attributes:
+        devices: The name of each transistor and whether it is a subcircuit, by "nmos" and "pmos".
         copies: For each card, one text with what the two transistors need of it and of the files that it includes.
-        sectioned: For each card, whether its copy is a `.lib` section.
+        sections: For each card, the `.lib` section that its copy is, or else "".
         scale: The metres in a unit of a transistor's size.
-        subcircuits: Those of the two transistors' names that are subcircuits.
-        files: The cards and all that they include.
+        files: The text and the statements of the cards and of all that they include.
     """
 
-    copies: tuple[str, ...]
-    sectioned: tuple[bool, ...]
-    scale: float
-    subcircuits: frozenset[str]
-    files: tuple[Path, ...]
+    def __init__(self, cards: Sequence[Path], section: str | None, names: Mapping[str, str]) -> None:
+        reader, chosen = CardReader(cards, section), (section or "").lower()
+        by_card = [list(definitions_of(statements)) for statements in reader.statements()]
+        definitions = Definitions(each for card in by_card for each in card)
+        self.devices = {kind: _chosen_device(definitions, cards, kind, name) for kind, name in names.items()}
+        self.sections = [chosen if chosen in reader.read(card).sections else "" for card in cards]
+        self.scale, self.files, self.copies = definitions.scale(), reader.files, []
+        needed = definitions.simulated(name for name, _ in self.devices.values())
+        for card, name in zip(by_card, self.sections, strict=True):
+            text = "".join(f"{without_scale(line)}\n" for each in card if each in needed for line in each.statements)
+            self.copies.append(f".lib {name}\n{text}.endl\n" if name else f"*\n{text}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,8 +76,7 @@ class Process:
     pmos_width_m: float | None = None
     wire_load_f: float = 0.3e-15
     temperature_c: float = 27.0
-    texts: tuple[str, ...] = field(init=False, repr=False)
-    _models: Models = field(init=False, repr=False)
+    models: Models = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         def settle(name: str, value: object) -> None:
@@ -80,58 +84,38 @@ class Process:
 
         given = [self.cards] if isinstance(self.cards, str | os.PathLike) else self.cards
         settle("cards", cards := tuple(dict.fromkeys(map(Path, given))))
-        reader = CardReader(cards, self.section)
-        settle("texts", tuple(reader.read(card).text for card in cards))
         settle("length_m", size := in_range("length_m", self.length_m, FLAGS["length_m"]))
         for name, factor in (("nmos_width_m", 1.8), ("pmos_width_m", 2)):
             width = float(f"{factor * size:.6g}") if getattr(self, name) is None else getattr(self, name)
             settle(name, size := in_range(name, width, FLAGS[name]))
         for name in ("wire_load_f", "temperature_c"):
             settle(name, in_range(name, getattr(self, name), FLAGS[name]))
-        by_card = [list(definitions_of(statements)) for statements in reader.statements()]
-        definitions = Definitions(each for card in by_card for each in card)
-        devices = {kind: _chosen_device(definitions, cards, kind, getattr(self, kind)) for kind in ("nmos", "pmos")}
-        for kind, name in devices.items():
+        settle("models", Models(cards, self.section, {"nmos": self.nmos, "pmos": self.pmos}))
+        for kind, (name, _) in self.models.devices.items():
             settle(kind, name)
-        needed = definitions.simulated(devices.values())
-        section = (self.section or "").lower()
-        sectioned = tuple(section in reader.read(card).sections for card in cards)
-        copies = []
-        for card, is_section in zip(by_card, sectioned, strict=True):
-            text = "".join(f"{without_scale(line)}\n" for each in card if each in needed for line in each.statements)
-            copies.append(f".lib {section}\n{text}.endl\n" if is_section else f"*\n{text}")
-        subcircuits = (name for name in devices.values() if (found := definitions.device(name)) and found.is_subcircuit)
-        models = Models(tuple(copies), sectioned, definitions.scale(), frozenset(subcircuits), tuple(reader.files))
-        settle("_models", models)
 
     @property
     def digests(self) -> list[str]:
         """The SHA-256 of each card's text."""
-        return [hashlib.sha256(text.encode()).hexdigest() for text in self.texts]
+        return [hashlib.sha256(self.models.files[Path(card)].text.encode()).hexdigest() for card in self.cards]
 
     def width(self, is_n: bool) -> float:
         return cast(float, self.nmos_width_m if is_n else self.pmos_width_m)
 
     def include(self, index: int, file: str) -> str:
         """The line that reads a card's copy."""
-        section = (self.section or "").lower()
-        return f".lib {file} {section}" if self._models.sectioned[index] else f".include {file}"
+        return f".lib {file} {section}" if (section := self.models.sections[index]) else f".include {file}"
 
     def transistor(self, number: int, is_n: bool, pins: Sequence[str], strength: int = 1) -> str:
         """One device, whose source and drain each reach two gate lengths from the gate."""
-        model, scale = self.nmos if is_n else self.pmos, self._models.scale
+        (model, is_subcircuit), scale = self.models.devices["nmos" if is_n else "pmos"], self.models.scale
         width, length = self.width(is_n) * strength / scale, self.length_m / scale
         area, edge = width * 2 * length, 2 * (width + 2 * length)
-        letter = "x" if model in self._models.subcircuits else "m"
         sizes = f"w={width:.6g} l={length:.6g} ad={area:.6g} as={area:.6g} pd={edge:.6g} ps={edge:.6g}"
-        return f"{letter}{number} {' '.join(pins)} {model} {sizes}"
+        return f"{'x' if is_subcircuit else 'm'}{number} {' '.join(pins)} {model} {sizes}"
 
 
-def models_of(process: Process) -> Models:
-    return process._models
-
-
-def _chosen_device(definitions: Definitions, cards: Sequence[Path], kind: str, name: str) -> str:
+def _chosen_device(definitions: Definitions, cards: Sequence[Path], kind: str, name: str) -> tuple[str, bool]:
     """Without a name, the one transistor of this kind in the cards themselves, or else in what they include."""
     found = definitions.transistors(kind)
     if not name:
@@ -152,4 +136,4 @@ def _chosen_device(definitions: Definitions, cards: Sequence[Path], kind: str, n
     inside = device.model_types or {each for part in definitions.needed_by([name]) for each in part.model_types}
     if other in inside and kind not in inside:
         raise InputError(f"--{kind} names {name}, which is a {other} model.")
-    return name
+    return name, device.is_subcircuit

@@ -15,7 +15,7 @@ from svmgen.util.errors import warn
 from svmgen.util.files import PathLike, check_format
 from svmgen.util.text import read_text
 
-from .ranges import in_range
+from .ranges import all_in_range, in_range
 from .tables import CellTables
 
 FORMAT = "svmgen-technology"
@@ -58,10 +58,7 @@ class Technology:
         for key in ("alpha", "beta", "c_fa_f", "s_v_per_decade"):
             object.__setattr__(self, key, in_range(key, getattr(self, key)))
         for key in ("vdd_v", "i_on_a"):
-            values = getattr(self, key)
-            if not isinstance(values, list | tuple | np.ndarray) or len(values) < 2:
-                raise InputError(f"{key} must list at least two numbers.")
-            object.__setattr__(self, key, tuple(in_range(key, value) for value in values))
+            object.__setattr__(self, key, all_in_range(key, getattr(self, key), key))
         if len(self.vdd_v) != len(self.i_on_a):
             raise InputError(f"vdd_v has {len(self.vdd_v)} values, but i_on_a has {len(self.i_on_a)}.")
         vdd, current = zip(*sorted(zip(self.vdd_v, self.i_on_a, strict=True)), strict=True)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from numbers import Real
 
+import numpy as np
+
 from svmgen.spec import InputError
 
 # Far wider than any process, and narrow enough to catch a value typed in fF, mV, µm or µA.
@@ -36,6 +38,13 @@ def in_range(quantity: str, value: object, name: str = "") -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or value < lowest or not value <= highest:
         raise InputError(f"{name or quantity} must be a number from {lowest:g} to {highest:g}{unit}, not {value!r}.")
     return float(value)
+
+
+def all_in_range(quantity: str, values: object, name: str, length: int = 0) -> tuple[float, ...]:
+    """A list of this length, or else of at least two numbers."""
+    if not isinstance(values, list | tuple | np.ndarray) or len(values) != (length or max(len(values), 2)):
+        raise InputError(f"{name} must list {length or 'at least two'} numbers.")
+    return tuple(in_range(quantity, value, name) for value in values)
 
 
 def check_vdd(vdd: object, voltages: Sequence[float], technology: str) -> float:

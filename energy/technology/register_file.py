@@ -55,9 +55,6 @@ class RegisterFile:
             "buf": width * sum(_buffers(words)) + 2 * words * sum(_buffers(width)),
         }
 
-    def leakage_w(self) -> Floats:
-        return np.asarray(sum(count * self.tables.of(cell, "leakage_w") for cell, count in self.cells.items()))
-
     def dynamic_j(self, traffic: Traffic) -> Floats:
         """A word's line rises and falls with each access, and so does the path of each 1 that is read."""
         tables, decoding = self.tables, self._levels * self._through("and")
@@ -79,9 +76,6 @@ class RegisterFile:
     def gating_cells(self) -> dict[str, int]:
         gates = sum(self._gates)
         return {"or": gates, "mux": gates + self.width, "and": gates, "buf": 1}
-
-    def gating_leakage_w(self) -> Floats:
-        return np.asarray(sum(count * self.tables.of(cell, "leakage_w") for cell, count in self.gating_cells.items()))
 
     def gating_j(self, clock_edges: float, writes: float, read_edges: float, changes_read: float) -> Floats:
         """The top gates see every edge of the clock, and a write opens one gate on each level and shuts it again.

@@ -1,7 +1,8 @@
 """The cells' delay, energy and leakage against Vdd, as a technology file holds them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -11,14 +12,14 @@ from numpy.typing import NDArray
 from svmgen.energy.netlist.cells import CELLS, MAX_INPUTS, MAX_OUTPUTS, CellType
 from svmgen.spec import InputError
 
-from .ranges import in_range
+from .ranges import all_in_range, in_range
 
 Floats = NDArray[np.float64]
 
 _MOST_DELAY_RATIO = 8
 
 
-def table_keys(cell: CellType) -> Iterator[str]:
+def _table_keys(cell: CellType) -> Iterator[str]:
     yield "leakage_w"
     yield from (f"toggle_j.{pin}" for pin in cell.inputs + cell.outputs)
     yield from (f"capacitance_f.{pin}" for pin in cell.inputs)
@@ -26,6 +27,9 @@ def table_keys(cell: CellType) -> Iterator[str]:
     yield from (f"{key}.{pin}" for key in ("load_f", "drive_ohm") for pin in cell.outputs)
     if cell.name == "dff":
         yield "setup_s"
+
+
+TABLE_KEYS = [(cell.name, key) for cell in CELLS for key in _table_keys(cell)]
 
 
 @dataclass(frozen=True)
@@ -45,27 +49,30 @@ class CellTables:
                 raise InputError(f'"{name}" is missing.')
             return given.pop(name)
 
-        def numbers(name: str, quantity: str, length: int | None = None) -> tuple[float, ...]:
-            values = take(name)
-            if not isinstance(values, list) or len(values) != (length or max(len(values), 2)):
-                raise InputError(f"{name} must list {length or 'at least two'} numbers.")
-            return tuple(in_range(quantity, value, name) for value in values)
-
-        vdd = numbers("cells.vdd_v", "vdd_v")
+        vdd = all_in_range("vdd_v", take("cells.vdd_v"), "cells.vdd_v")
         if any(low >= high for low, high in pairwise(vdd)):
             raise InputError("cells.vdd_v must rise.")
         wire = in_range("wire_load_f", take("cells.wire_load_f"))
-        tables = {
-            (cell.name, key): numbers(f"cells.{cell.name}.{key}", key.partition(".")[0], len(vdd))
-            for cell in CELLS
-            for key in table_keys(cell)
-        }
+        tables = {}
+        for cell, key in TABLE_KEYS:
+            tables[cell, key] = all_in_range(key.split(".")[0], take(name := f"cells.{cell}.{key}"), name, len(vdd))
         if given:
             raise InputError(f'"{next(iter(given))}" is an unknown key.')
         return cls(vdd, wire, tables)
 
+    def to_document(self) -> dict[str, Any]:
+        document: dict[str, Any] = {"vdd_v": list(self.vdd_v), "wire_load_f": self.wire_load_f}
+        for (cell, key), values in self.tables.items():
+            *path, leaf = cell, *key.split(".")
+            reduce(lambda holder, name: holder.setdefault(name, {}), path, document)[leaf] = list(values)
+        return document
+
     def of(self, cell: str, key: str) -> Floats:
         return np.array(self.tables[cell, key])
+
+    def leakage_w(self, counts: Mapping[str, int]) -> Floats:
+        """That of so many of each cell."""
+        return np.asarray(sum(count * self.of(cell, "leakage_w") for cell, count in counts.items()))
 
     @property
     def wide_gap(self) -> tuple[float, float] | None:
@@ -74,18 +81,13 @@ class CellTables:
         step = int((ratios := delay[:-1] / delay[1:]).argmax())
         return (self.vdd_v[step], self.vdd_v[step + 1]) if ratios[step] > _MOST_DELAY_RATIO else None
 
-    def _by_pin(self, pins: Callable[[CellType], tuple[str, ...]], most: int, key: str) -> Floats:
-        values = np.zeros((len(CELLS), most, len(self.vdd_v)))
+    def by_pin(self, key: str) -> Floats:
+        """One table as (cell, pin, voltage), with the outputs from MAX_INPUTS on, and zeros where it has no value."""
+        values = np.zeros((len(CELLS), MAX_INPUTS + MAX_OUTPUTS, len(self.vdd_v)))
         for kind, cell in enumerate(CELLS):
-            values[kind, : len(pins(cell))] = [self.tables[cell.name, f"{key}.{pin}"] for pin in pins(cell)]
+            for place, pin in (*enumerate(cell.inputs), *enumerate(cell.outputs, start=MAX_INPUTS)):
+                values[kind, place] = self.tables.get((cell.name, f"{key}.{pin}"), 0)
         return values
-
-    def by_input(self, key: str) -> Floats:
-        """One table as (cell, input, voltage), with zeros for the pins that a cell lacks."""
-        return self._by_pin(lambda cell: cell.inputs, MAX_INPUTS, key)
-
-    def by_output(self, key: str) -> Floats:
-        return self._by_pin(lambda cell: cell.outputs, MAX_OUTPUTS, key)
 
     def by_arc(self, key: str) -> Floats:
         """One table of delays as (cell, input, output, voltage), with zeros where a cell has no such arc."""
@@ -98,8 +100,8 @@ class CellTables:
 
     @property
     def pin_loads(self) -> Floats:
-        """Each input's capacitance with that of its wire."""
-        capacitance = self.by_input("capacitance_f")
+        """Each input's capacitance with that of its wire, as `by_pin` gives a table."""
+        capacitance = self.by_pin("capacitance_f")
         return capacitance + self.wire_load_f * (capacitance > 0)
 
 

@@ -120,7 +120,7 @@ def test_a_memorys_gating_by_hand():
     memory = RegisterFile(16, 3, TABLES)
     each = [memory.gating_j(*row)[0] / FEMTO for row in np.eye(4)]
     assert each == pytest.approx([2.5 + 2 * 3, 2 * (2 * 9 + 8 * 3), 3 * 1.5, 4])
-    assert memory.gating_leakage_w()[0] * 1e9 == pytest.approx(18 * 3 + 3 + 1)
+    assert TABLES.leakage_w(memory.gating_cells)[0] * 1e9 == pytest.approx(18 * 3 + 3 + 1)
 
 
 def test_an_idle_memory_costs_its_gates_clock_pins_unless_its_own_clock_is_stopped(read):

@@ -212,7 +212,7 @@ def test_a_register_file_by_hand(tables):
     memory = RegisterFile(16, 3, rounded(tables))
     each = [memory.dynamic_j(Traffic(*row))[0] / FEMTO for row in np.eye(5)]
     assert each == pytest.approx([2 * (10 + 4.5), 2 * (10 + 4.5), 2 * (1 + 10), 16 * 1.5 + 2 * 2.5, 2.5])
-    assert memory.leakage_w()[0] * 1e9 == pytest.approx(48 + (48 + 60) + 45 + 3 * 2)
+    assert memory.tables.leakage_w(memory.cells)[0] * 1e9 == pytest.approx(48 + (48 + 60) + 45 + 3 * 2)
     assert [memory.read_delay_s()[0] * 1e9, memory.setup_s()[0] * 1e9] == pytest.approx([2 * 9, 2 * 5 + 5])
 
 
@@ -241,7 +241,7 @@ def test_equation_6_charges_the_accesses_that_the_core_makes_and_leaks_on_every_
         each.dynamic_j(Traffic(12, each.words, *np.array([12, each.words, each.words]) * each.width / 2))[step]
         for each in circuit.register_files
     )
-    leaking = sum(each.leakage_w()[step] for each in circuit.register_files)
+    leaking = sum(each.tables.leakage_w(each.cells)[step] for each in circuit.register_files)
     assert point.dynamic_j / (12 * clock.dynamic_j + accesses) == pytest.approx(1)
     assert point.leakage_j / (17 * (clock.leakage_j + leaking / clock.frequency_hz)) == pytest.approx(1)
 

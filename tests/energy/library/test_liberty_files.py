@@ -93,6 +93,16 @@ def test_other_spellings_give_the_same_cells(tmp_path, old, new):
     assert merged_library(read_cells([written(tmp_path, liberty_text().replace(old, new))])) == clean
 
 
+def test_a_power_table_is_kept_when_asked_for_and_read_at_any_load(tmp_path):
+    template = 'power_lut_template (p) { variable_1 : total_output_net_capacitance; index_1 ("1, 3"); }'
+    power = 'internal_power () { rise_power (p) { values ("10, 14"); } }'
+    file = written(tmp_path, liberty_text(only("INV"), "ps", template, {"INV": power}))
+    assert read_cells([file])[0].group.of_kind("internal_power") == []
+    [cell] = read_cells([file], ["power_lut_template", "internal_power", "rise_power"])
+    [table] = cell.group.of_kind("internal_power")[0].groups
+    assert [cell.source.look_up(table, load) for load in (2e-15, 5e-15)] == pytest.approx([12, 18])
+
+
 def test_libraries_joined_into_one_file_keep_their_units(tmp_path):
     cells = read_cells([written(tmp_path, liberty_text(only("INV"), "ns") + liberty_text(only("NOR"), "ps"))])
     assert [(cell.name, cell.source.seconds) for cell in cells] == [("INV", 1e-9), ("NOR", 1e-12)]

@@ -6,9 +6,10 @@ from collections import Counter
 import pytest
 
 from svmgen.energy import count_netlist, map_to_library
-from svmgen.energy.library.buffering import with_buffers
-from svmgen.energy.library.functions import find_adders, truth_table
-from svmgen.energy.library.liberty import read_cells
+from svmgen.energy.library.functions import truth_table
+from svmgen.energy.library.liberty import LibraryCell, read_cells
+from svmgen.energy.library.mapping import with_buffers
+from svmgen.energy.library.stand_ins import find_stand_ins
 from svmgen.energy.library.syntax import Group
 from svmgen.spec.netlist import Cell, Module
 from svmgen.util import tools
@@ -52,9 +53,13 @@ def test_the_smallest_adder_is_found_by_its_function(tmp_path):
     cells = [adder("big", 9), adder("no_adder", 1, "x + y")]
     cells += [f"/* {adder('gone', 1)} */", adder('"small"', 4, "!(x y)")]
     (tmp_path / "mine.lib").write_text(f"library(mine) {{ {''.join(cells)} }}")
-    found = find_adders(read_cells([tmp_path / "mine.lib"]))
+    found = find_stand_ins(read_cells([tmp_path / "mine.lib"]))
     assert list(found) == ["ha"]
-    assert (found["ha"].name, found["ha"].outputs) == ("small", (("s", False), ("c", True)))
+    assert (found["ha"].cell.name, found["ha"].pins) == (
+        "small",
+        {"x": "a", "y": "b", "s": "sum_cell", "c": "cout_cell"},
+    )
+    assert re.findall("assign (.*);", found["ha"].glue) == ["sum = sum_cell", "cout = ~cout_cell"]
 
 
 def test_a_crowded_net_gets_a_tree_that_still_reaches_every_pin():
@@ -62,9 +67,8 @@ def test_a_crowded_net_gets_a_tree_that_still_reaches_every_pin():
     ports = {"gated": [2], "d": [3]}
     module = Module("m", ports, ports, {}, cells, ports, {})
     pins = [Group("pin", "I", {"direction": "input"}), Group("pin", "Z", {"direction": "output"})]
-    wired = [
-        cell.inputs | cell.outputs for cell in with_buffers(module, Group("cell", "BUF", groups=pins), {"DFF": ["CK"]})
-    ]
+    buffer = LibraryCell(Group("cell", "BUF", groups=pins), None)
+    wired = [cell.inputs | cell.outputs for cell in with_buffers(module, buffer, {"DFF": {"CK"}})]
     source = {each["Z"][0]: each["I"][0] for each in wired if "Z" in each}
     assert len(source) == 13 + 2
     assert max(Counter(each.get("A", each.get("I"))[0] for each in wired).values()) == 8

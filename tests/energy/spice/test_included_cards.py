@@ -8,7 +8,6 @@ from svmgen.energy import Process, characterize
 from svmgen.energy.netlist.cells import CELLS, INV
 from svmgen.energy.spice import statements
 from svmgen.energy.spice.measure import at_rest, measure_cell
-from svmgen.energy.spice.process import models_of
 from svmgen.energy.technology import cell_tables
 from svmgen.spec import InputError
 
@@ -121,7 +120,7 @@ def test_the_scale_is_found_wherever_it_is_set(tmp_path, text, scale):
 )
 def test_includes_and_sections_are_followed(tmp_path, files):
     process = Process(cards=write(tmp_path, files), section="tt")
-    assert (process.nmos, process.pmos, models_of(process).scale) == ("n", "p", 1)
+    assert (process.nmos, process.pmos, process.models.scale) == ("n", "p", 1)
 
 
 def test_ngspice_gets_only_what_the_two_transistors_need(tmp_path):
@@ -129,7 +128,7 @@ def test_ngspice_gets_only_what_the_two_transistors_need(tmp_path):
     text += (
         ".model n.1 nmos vth0={vt}\n.model n.2 nmos\n.subckt resistor a b\nr1 a b {spare}\n.ends\n.model junction d\n"
     )
-    [copy] = models_of(Process(cards=write(tmp_path, {"top": text}))).copies
+    [copy] = Process(cards=write(tmp_path, {"top": text})).models.copies
     assert re.findall(r"^\.\w+ ([\w.]+)", copy, re.M) == ["base", "twice", "vt", "p", "n.1", "n.2"]
 
 
