@@ -22,7 +22,7 @@ Row = tuple[int, list[str]]  # a line number and its cells
 SAMPLE_ROWS = 500
 _MOST_UNIT_ROWS = 3
 _REMARK = re.compile(r"#+(?:\s|$)")
-_FEW_VALUES = 12
+_FEW_VALUES = 12  # in a column of labels or categories
 
 
 def filled_rows(source: str, rows: Iterable[Row]) -> list[Row]:

@@ -106,12 +106,12 @@ class Layout:
         return [position for position in range(1, self.file_columns + 1) if position not in used]
 
 
-def own_places(layout: Layout) -> Placement:
+def own_places(layout: Layout) -> tuple[list[int], int]:
     """Where the training file has the features and the label."""
-    return Placement([column.position - 1 for column in layout.columns], layout.label_position - 1)
+    return [column.position - 1 for column in layout.columns], layout.label_position - 1
 
 
-def has_layout(cells: Cells, layout: Layout) -> bool:
+def holds_layout(cells: Cells, layout: Layout) -> bool:
     """Whether a table as wide as the training file has its columns in their places, and two or more of its classes."""
     keys = cells.table.keys()
     if (cells.table.sparse or layout.has_names) and any(
@@ -197,7 +197,7 @@ def place_labelled(table: Table, layout: Layout, label: int | None = None, group
         return Placement(features, label)
     in_place = len(table.names) == layout.file_columns and label in (None, layout.label_position - 1)
     if in_place and (group is None or group + 1 in layout.unused_positions):
-        return own_places(layout)
+        return Placement(*own_places(layout))
     available = [index for index in range(len(table.names)) if index not in (label, group)]
     if not (found := _by_position(layout, available, labelled=label is None)):
         whole = f", or all {layout.file_columns} of the training file" * bool(layout.unused_positions)

@@ -17,7 +17,7 @@ from .cells import LARGEST, Cells
 from .dataset import Dataset, split_kind
 from .encoding import Encoded, Encoder, Placement, encode_groups
 from .formats import read_table
-from .layout import Layout, ReadOptions, has_layout, own_places, place_features, place_labelled, place_like
+from .layout import Layout, ReadOptions, holds_layout, own_places, place_features, place_labelled, place_like
 from .libsvm import warn_of_shifted_indices
 from .numbers import closest_spellings, find_class, sorted_values
 from .roles import Roles, given_roles, group_is_label, guess_roles, tell_of_features
@@ -78,19 +78,16 @@ def load_like(layout: Layout | None, source: Any, test: Any = None, **given: Any
     if (count := len(roles.usable)) < 2:
         raise InputError(f"{table.source} needs a label and at least one feature, and has {count} usable column.")
     cells = Cells(table, roles.usable, options.case == "keep")
-    if layout and not _fits(layout, cells, roles, options.positive):
+    if layout and not _is_training_file(layout, cells, roles, options.positive):
         layout = None
-    features, label = cast(tuple[list[int], int], own_places(layout) if layout else guess_roles(cells, roles))
+    features, label = own_places(layout) if layout else guess_roles(cells, roles)
     tell_of_features(cells, features)
-    encoder = (
-        Encoder(layout.columns, layout.classes, cells.keep_case) if layout else Encoder.fit(cells, features, label)
-    )
-    encoded = encoder.transform(cells, Placement(features, label), "advise", training=not layout)
-    if not layout:
+    if layout:
+        encoder = Encoder(layout.columns, layout.classes, cells.keep_case)
+        encoded = encoder.transform(cells, Placement(features, label), "advise")
+    else:
         guessed_no_header = options.header is None and not table.has_header and _is_path(source)
-        classes = _classes(table, label, encoder, encoded, options.positive, guessed_no_header)
-        numbers = np.asarray(pd.Index(classes).get_indexer(encoder.classes), np.int64)
-        encoder, encoded = replace(encoder, classes=classes), encoded._replace(y=numbers[encoded.y])
+        encoder, encoded = _fit(cells, features, label, options.positive, guessed_no_header)
     if options.positive is not None:
         options = replace(options, positive=encoder.classes[-1])
     summary, (rows, dim) = "%s: %d rows and %d feature%s. The label is %s, with the values %s.", encoded.x.shape
@@ -192,8 +189,8 @@ def _as_rows(rows: Any) -> Any:
     return [rows]
 
 
-def _fits(layout: Layout, cells: Cells, roles: Roles, positive: object) -> bool:
-    """Whether the table has this layout, and the options for it ask for nothing else."""
+def _is_training_file(layout: Layout, cells: Cells, roles: Roles, positive: object) -> bool:
+    """Whether the table could be the one that has this layout, and the options for it ask for nothing else."""
     features, label = own_places(layout)
     if len(cells.table.names) != layout.file_columns or roles.label not in (None, label):
         return False
@@ -201,33 +198,35 @@ def _fits(layout: Layout, cells: Cells, roles: Roles, positive: object) -> bool:
         return False
     if positive is not None and find_class(positive, layout.classes, cells.keep_case) != layout.classes[-1]:
         return False
-    return has_layout(cells, layout)
+    return holds_layout(cells, layout)
 
 
-def _classes(
-    table: Table, index: int, encoder: Encoder, encoded: Encoded, positive: object, guessed_no_header: bool
-) -> tuple[str, ...]:
-    """Those of the encoder's classes that the whole rows have, with the positive one last."""
-    _, y, rows = encoded
+def _fit(
+    cells: Cells, features: list[int], label: int, positive: object, guessed_no_header: bool
+) -> tuple[Encoder, Encoded]:
+    """An encoder and its training rows. It keeps the classes that whole rows have, with the positive one last."""
+    table, encoder = cells.table, Encoder.fit(cells, features, label)
+    x, y, rows = encoder.transform(cells, Placement(features, label), "advise", training=True)
     counts = {name: count for name, count in zip(encoder.classes, np.bincount(y), strict=False) if count}
     if len(classes := sorted_values(counts)) == 1:
         raise InputError(
             f"{table.source}, {table.line_word}s {table.lines[rows[0]]} to {table.lines[rows[-1]]}, "
-            f"{table.title(index)}: every label is {shown(classes[0])}, and two classes are needed, so check --label."
+            f"{table.title(label)}: every label is {shown(classes[0])}, and two classes are needed, so check --label."
         )
     lone = [name for name in classes if counts[name] == 1]
     may_be_header = guessed_no_header and len(classes) > 2 and lone == [encoder.classes[y[0]]] and rows[0] == 0
     advice = " If this row holds the columns' names, give --header." if may_be_header else ""
     if lone and (len(classes) == 3 or may_be_header):
-        place = table.place(rows[(y == encoder.classes.index(lone[0])).argmax()], index)
+        place = table.place(rows[(y == encoder.classes.index(lone[0])).argmax()], label)
         if len(classes) == 3:
             raise InputError(f"{place}: {shown(lone[0])} is a third label, and no other row has it.{advice}")
         warn("%s: no other row has the label %s.%s", place, shown(lone[0]), advice)
-    if positive is None:
-        return classes
-    if (last := find_class(positive, classes, encoder.keep_case)) is None:
-        raise InputError(f"--positive {shown(str(positive))} is not among the labels {listed(classes)}.")
-    return (*(name for name in classes if name != last), last)
+    if positive is not None:
+        if (last := find_class(positive, classes, encoder.keep_case)) is None:
+            raise InputError(f"--positive {shown(str(positive))} is not among the labels {listed(classes)}.")
+        classes = (*(name for name in classes if name != last), last)
+    numbers = np.asarray(pd.Index(classes).get_indexer(encoder.classes), np.int64)
+    return replace(encoder, classes=classes), Encoded(x, numbers[y], rows)
 
 
 def _dataset(
@@ -258,7 +257,7 @@ def _dataset(
 
 
 def _with_test_rows(data: Dataset, training: Table, group: int | None, table: Table, options: ReadOptions) -> Dataset:
-    own, own_label = [column.position - 1 for column in data.columns], data.label_position - 1
+    own, own_label = own_places(data)
     if options.header is None and training.has_header and data.has_names:
         table = table.headed_by([training.names[index] for index in own])
     if table.sparse and training.sparse:

@@ -17,10 +17,11 @@ from svmgen.spec.design import MAX_CLASSES
 from svmgen.util.errors import warn
 
 from .cells import Cells
-from .encoding import Placement
 from .layout import ReadOptions
 from .numbers import is_number
 from .table import Table, listed, shown
+
+log = logging.getLogger(__name__)
 
 _LABEL_NAMES = ("label", "labels", "target", "class", "outcome", "diagnosis")
 # These name a label as often as a feature, so they only settle a choice.
@@ -28,7 +29,6 @@ _LIKELY_NAME = re.compile(
     r"y|(.*[\W_])?(label|class|target|result|state|activity|gesture|condition|fault|species)", re.I
 )
 _FEW_NUMBERS = 10
-log = logging.getLogger(__name__)
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*)|.*[a-z]I[dD]")
 _OWNER_NAME = re.compile(
     r"(subject|participant|patient|person|user|operator|device|serial|site|session|recording|trial|run)"
@@ -95,13 +95,13 @@ def given_roles(table: Table, options: ReadOptions) -> Roles:
     return Roles(label, group, usable, kept)
 
 
-def guess_roles(cells: Cells, given: Roles) -> Placement:
-    """The label, if it was not given, and the features."""
+def guess_roles(cells: Cells, given: Roles) -> tuple[list[int], int]:
+    """The features, and the label if that was not given."""
     if (label := given.label) is None:
         if given.group is not None and _is_the_only_label(cells, given.usable, given.group):
             raise group_is_label(cells.table, given.group, guessed=True)
         label = _find_label(cells, [index for index in given.usable if index not in given.kept])
-    return Placement(_choose_features(cells, given.usable, label, given.kept), label)
+    return _choose_features(cells, given.usable, label, given.kept), label
 
 
 def _find_group(table: Table, wanted: str | int) -> int:

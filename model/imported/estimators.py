@@ -59,7 +59,7 @@ def from_estimator(estimator: Any) -> ForeignModel:
         "choose": partial(_choose, estimator, classifier, names),
     }
     if linear is None:
-        return ForeignKernel(used=np.ones(dim, bool), vectors=_vectors(classifier), **common)
+        return ForeignKernel(needs=np.ones(dim, bool), vectors=_vectors(classifier), **common)
     weights, biases = linear
     weights, biases = weights * gain, biases + weights @ shift
     if decider is not None:

@@ -93,7 +93,7 @@ def _kernel_model(source: str, labels: list[int], machine: KernelMachine, first_
         vectors=machine.vectors.shape[0],
         source=source,
         labels=tuple(labels),
-        used=used,
+        needs=used,
         first_index=first_index,
         takes_index_zero=True,
         choose=lambda x: machine.predict(np.pad(x, ((0, 0), (first_index, 0)))),

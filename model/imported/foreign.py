@@ -1,14 +1,12 @@
 """An imported classifier, in its own order of features and labels."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, Mask
 from svmgen.spec import InputError
 
 ONE_AGAINST_ONE = "lets each pair of its {} classes vote, which an arg-max of one score for each class cannot express"
@@ -16,11 +14,12 @@ OTHER_KERNEL = "has the kernel {}, and a core is linear or has the RBF kernel"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ForeignModel(ABC):
+class ForeignModel:
     """It labels rows that are not scaled.
 
     Attributes:
         source: What it is, for messages.
+        needs: For each feature, whether the model learned anything from it, as far as that is known.
         names: Those of the features, if it knows them.
         first_index: For a model file, the LIBSVM index of the first feature.
         takes_index_zero: Whether its program reads rows that have such an index.
@@ -29,17 +28,13 @@ class ForeignModel(ABC):
 
     source: str
     labels: tuple[object, ...]
+    needs: Mask
     names: tuple[str, ...] | None = None
     first_index: int | None = None
     takes_index_zero: bool = False
     choose: Callable[[Floats], NDArray[np.intp]]
 
     @property
-    @abstractmethod
-    def needs(self) -> NDArray[np.bool_]:
-        """For each feature, whether the model learned anything from it."""
-
-    @cached_property
     def dim(self) -> int:
         return len(self.needs)
 
@@ -55,6 +50,7 @@ class ForeignLinear(ForeignModel):
 
     weights: Floats
     biases: Floats
+    needs: Mask = field(init=False)
     lowest: Floats | float = -np.inf
     highest: Floats | float = np.inf
 
@@ -63,10 +59,7 @@ class ForeignLinear(ForeignModel):
             raise InputError(f"In {self.source}, a weight is infinite or not a number.")
         if not self.weights.any():
             raise InputError(f"In {self.source}, every weight is zero, so it gives all rows the same label.")
-
-    @property
-    def needs(self) -> NDArray[np.bool_]:
-        return np.asarray(self.weights.any(axis=0))
+        object.__setattr__(self, "needs", self.weights.any(axis=0))
 
     def scores(self, x: Floats) -> Floats:
         return np.asarray(np.clip(x, self.lowest, self.highest) @ self.weights.T + self.biases)
@@ -79,13 +72,7 @@ class ForeignKernel(ForeignModel):
     The `choose` of a model file takes further columns after its own, since they add to every distance in LIBSVM.
 
     Attributes:
-        used: For each feature, whether it is other than zero in some vector, as far as that is known.
         vectors: How many support vectors it has.
     """
 
-    used: NDArray[np.bool_]
     vectors: int
-
-    @property
-    def needs(self) -> NDArray[np.bool_]:
-        return self.used
