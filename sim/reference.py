@@ -1,5 +1,6 @@
 """The one reference for benches, activity model and test vectors: the golden model, a transaction at a time."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +15,12 @@ from .transactions import Place, Sample, WeightAccess
 Weights = NDArray[np.int64]  # by place
 
 
-def label_bits(design: Design, y: int) -> int:
-    """A label as it stands on a port."""
-    return y if design.classes > 2 else int(y > 0)
-
-
 class Result(NamedTuple):
     scores: list[int]
     y_hat: int  # as on the port
     learned: bool
     overflow: NDArray[np.int8]  # by place: +1 or -1 where the update was clamped upward or downward, and else 0
+    weights: Weights  # after the update
 
 
 class Reference:
@@ -37,6 +34,7 @@ class Reference:
 
     def reset(self) -> None:
         self._model = FixedPointSVM(self.design)
+        self._model_shape = self._model.weights.shape
         self.weights: Weights = self._model.weights.reshape(self._shape).copy()
         self._first, self._written = self.weights.copy(), False
         self.moved_centres: NDArray[np.int64] | None = None  # all of them, once any coordinate has been written
@@ -54,6 +52,10 @@ class Reference:
     def centres(self) -> NDArray[np.int64]:
         """Of a core that keeps them in a memory."""
         return np.asarray(self._first_centres if self.moved_centres is None else self.moved_centres)
+
+    @property
+    def has_moved_centres(self) -> bool:
+        return self.moved_centres is not None and bool((self.moved_centres != self._first_centres).any())
 
     def coordinate(self, place: Place) -> Place | None:
         """The centre and the feature, if the place names a coordinate. Its class does not count."""
@@ -77,9 +79,13 @@ class Reference:
             self.weights[access.place] = access.value
             self._written = True
 
+    def load(self, weights: Sequence[int]) -> None:
+        """Write all weights."""
+        self.weights, self._written = np.array(weights, np.int64).reshape(self._shape) * self._has_weight, True
+
     def run(self, sample: Sample) -> Result:
         if self._written:
-            self._model.weights = self.weights if self.design.classes > 2 else self.weights[0]
+            self._model.weights = self.weights.reshape(self._model_shape)
             if self.centre_map:
                 self._model.centres = self.centres
             self._written = False
@@ -88,5 +94,5 @@ class Reference:
             self.weights = self._model.weights.reshape(self._shape).copy()
         else:
             score, overflow = self._model.score(sample.x), np.zeros(self._shape, np.int8)
-        y_hat = label_bits(self.design, int(decide(np.asarray(score), self.design.classes)))
-        return Result(score.ravel().tolist(), y_hat, learned, overflow.reshape(self._shape))
+        y_hat = max(int(decide(np.asarray(score), self.design.classes)), 0)
+        return Result(score.ravel().tolist(), y_hat, learned, overflow.reshape(self._shape), self.weights)

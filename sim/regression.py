@@ -3,6 +3,8 @@
 import logging
 import shlex
 import shutil
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +25,11 @@ from svmgen.util.outputs import claim, lock, save_results
 from .coverage import points, unreachable
 from .outdated import refuse_if_outdated
 from .results import JUNIT_FILE, Verification, junit_xml
-from .rows import rows_for
+from .rows import is_for_other_data, rows_for
 from .runner.build import BUILD_LOG, build, gather_sources
-from .runner.job import Job
-from .runner.launch import SIMULATION_LOG, simulate
+from .runner.job import SIMULATION_LOG, Job, Outcome, simulate
 from .runner.simulators import WAVES_FILE, choose_simulator
-from .stimulus import Workload
+from .workloads import RegressionWorkload
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ def verify(
     Args:
         directory: A folder that `generate` wrote.
         data: What to train on and predict: a `Dataset`, or anything that `load_data` takes. By default the built-in
-            set, with its columns cut or repeated to fit.
+            set, with its columns cut or repeated to fit. That gives no test errors for a core designed on other data.
         scaling: By default the scaler that `design` saved for these columns, or else z-scores halved and clipped.
         samples: How many training samples to run. By default as many as `design` did, or else 2,000. For a
             core that takes many clocks for each, the default also cuts them and the test rows to a few minutes' worth.
@@ -67,65 +68,88 @@ def verify(
     folder = DesignFolder.open(directory)
     design = folder.design
     whole_number("random_cycles", random_cycles, 0, MAX_SAMPLES)
-    sources, units = gather_sources(folder, waves)
-    tool = choose_simulator(simulator)
+    simulation = SimulationRun(folder, simulator, waves)
 
     scaling = Scaling(scaling) if isinstance(scaling, str) else scaling
     options = [] if samples is None else ["--samples", str(samples)]
     options += [] if scaling is None else ["--scale", scaling.method]
     options += [] if random_cycles == DEFAULT_RANDOM_CYCLES else ["--random-cycles", str(random_cycles)]
+    is_given = data is not None
     data, split, model, seed = rows_for(folder, data, scaling, seed)
+    stands_in = not is_given and is_for_other_data(folder, data)  # then its errors would say nothing of the core
     affordable = _affordable_samples(design) if samples is None else None
     if samples is None:
         samples = min(model.samples if model else DEFAULT_SAMPLES, affordable or MAX_SAMPLES)
     samples = whole_number("samples", samples, 0, MAX_SAMPLES)
-    workload = Workload(
+    workload = RegressionWorkload(
         x_train=quantise_features(design, split.x_train),
-        y_train=split.y_train,
-        order=sample_order(len(split.y_train), samples, seed),
+        labels=split.train_labels,
+        order=sample_order(len(split.train_labels), samples, seed),
         x_test=quantise_features(design, split.x_test[:affordable]),
         weights=model.load_values if model else None,
+        random_cycles=random_cycles,
     )
-
-    output = folder.path / VERIFY_FOLDER
-    with lock(folder.path), claim(output, RESULT_FILES, inputs=(data.files or {}).values()):
-        save_results(output, {}, remove=[JUNIT_FILE])  # a run that breaks must not leave an old pass behind
-        program, compiled = build(folder, tool, sources, output)
-        log.info("Simulating %s", folder.verilog)
-        job = Job(design, units, workload, seed, random_cycles, waves, sources.clock_gates)
-        outcome = simulate(folder, tool, program, sources, job, output)
+    job = Job(design, workload, seed, waves, simulation.units, simulation.sources.clock_gates)
+    replay = _replay(folder, data, ["--sim", simulation.tool.name, "--seed", str(seed), *options])
+    facts = {"data": data.source, "scaling": str(split.scaler.scaling), "samples": samples, "replay": replay}
+    result, outcome = simulation.run(
+        job, folder.path / VERIFY_FOLDER, RESULT_FILES, (data.files or {}).values(), **facts
+    )
 
     def error(scenario: str) -> float | None:
-        predictions = outcome.predictions.get(scenario)
-        if predictions is None or len(workload.x_test) < len(split.y_test):
+        predictions, labels = outcome.predictions.get(scenario), split.test_labels
+        if predictions is None or len(workload.x_test) < len(labels) or stands_in:
             return None
-        return float(np.mean(predictions[-len(split.y_test) :] != np.maximum(split.y_test, 0)))
+        return float(np.mean(predictions[-len(labels) :] != labels))
 
     out_of_reach = unreachable(design)
-    required = [name for name in points(design) if name not in out_of_reach]
-    result = Verification(
-        folder=folder,
-        simulator=f"{tool.name} {tool.version}",
-        seed=seed,
-        data=data.source,
-        scaling=str(split.scaler.scaling),
-        samples=samples,
-        cycles=outcome.cycles,
-        checks=tuple(outcome.checks),
-        coverage={name: outcome.hits.get(name, 0) for name in required},
-        unreachable=tuple(name for name in points(design) if name in out_of_reach),
-        learned_error=error("learned"),
-        loaded_error=error("loaded"),
-        compiled=compiled,
-        junit=output / JUNIT_FILE,
-        waves=output / WAVES_FILE if waves else None,
-        replay=_replay(folder, data, ["--sim", tool.name, "--seed", str(seed), *options]),
+    return simulation.conclude(
+        replace(
+            result,
+            coverage={name: outcome.hits.get(name, 0) for name in points(design) if name not in out_of_reach},
+            unreachable=tuple(name for name in points(design) if name in out_of_reach),
+            learned_error=error("learned"),
+            loaded_error=error("loaded"),
+        )
     )
-    check_same_verilog(folder, DesignFolder.open(folder))
-    save_results(output, {JUNIT_FILE: junit_xml(result)})
-    if not result.passed:
-        refuse_if_outdated(folder, "it does not pass today's checks")
-    return result
+
+
+class SimulationRun:
+    """One run of a folder's Verilog in the bench. A wrong file or a missing simulator is refused when it is made."""
+
+    def __init__(self, folder: DesignFolder, simulator: str | None, waves: bool = False) -> None:
+        self.folder, (self.sources, self.units) = folder, gather_sources(folder, waves)
+        self.tool = choose_simulator(simulator)
+
+    def run(
+        self, job: Job, output: Path, names: Iterable[str], inputs: Iterable[PathLike] = (), **facts: Any
+    ) -> tuple[Verification, Outcome]:
+        """Build it and run the job, which writes `names`. `facts` are the result's fields that the caller knows."""
+        folder, tool = self.folder, self.tool
+        with lock(folder.path), claim(output, names, inputs=inputs):
+            save_results(output, {}, remove=[JUNIT_FILE])  # a run that breaks must not leave an old pass behind
+            program, compiled = build(folder, tool, self.sources, output)
+            log.info("Simulating %s", folder.verilog)
+            outcome = simulate(folder, tool, program, self.sources, job, output)
+        return Verification(
+            folder=folder,
+            simulator=f"{tool.name} {tool.version}",
+            seed=job.seed,
+            cycles=outcome.cycles,
+            checks=tuple(outcome.checks),
+            compiled=compiled,
+            junit=output / JUNIT_FILE,
+            waves=output / WAVES_FILE if self.sources.waves else None,
+            **facts,
+        ), outcome
+
+    def conclude(self, result: Verification) -> Verification:
+        """Write the result's JUnit file, if it is still of the Verilog that lies there."""
+        check_same_verilog(self.folder, DesignFolder.open(self.folder))
+        save_results(result.junit.parent, {JUNIT_FILE: junit_xml(result)})
+        if not result.passed:
+            refuse_if_outdated(self.folder, "it does not pass today's checks")
+        return result
 
 
 def _affordable_samples(design: Design) -> int | None:
@@ -133,7 +157,7 @@ def _affordable_samples(design: Design) -> int | None:
     interface, packets = design.interface, Packets(design)
     per_beat = 3 if interface.has_packets else 8  # a register takes a whole transfer for each
     awake = per_beat * (packets.sample_beats + packets.result_beats) if interface.has_registers else design.words
-    effort = _DEFAULT_EFFORT // (4 if design.kernel else 1)  # a front end makes each clock slower to simulate
+    effort = _DEFAULT_EFFORT // (4 if design.front_ends else 1)  # a front end makes each clock slower to simulate
     return effort // (awake + 10 + interface.timing.latency.training // 10) if interface.can_stall else None
 
 

@@ -1,6 +1,6 @@
 """What a regression found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -44,7 +44,7 @@ class Verification(Displayed):
         coverage: How often each point that this design can reach was hit.
         unreachable: The other points.
         learned_error: The simulated core's error on the test rows after `samples` training samples from zero.
-            None after a mismatch, or if not all test rows were run.
+            None after a mismatch, if not all test rows were run, or if built-in rows stood in for the folder's own.
         loaded_error: The same with the folder's saved weights loaded, where it has some for this data.
         compiled: False if an earlier build was reused.
         replay: The command that repeats this run with waves.
@@ -58,10 +58,10 @@ class Verification(Displayed):
     samples: int
     cycles: int
     checks: tuple[Check, ...]
-    coverage: dict[str, int]
-    unreachable: tuple[str, ...]
-    learned_error: float | None
-    loaded_error: float | None
+    coverage: dict[str, int] = field(default_factory=dict)
+    unreachable: tuple[str, ...] = ()
+    learned_error: float | None = None
+    loaded_error: float | None = None
     compiled: bool
     junit: Path
     waves: Path | None

@@ -70,8 +70,14 @@ def saved_model(folder: DesignFolder, data: Dataset | None) -> TrainedModel | No
     return None
 
 
+def is_for_other_data(folder: DesignFolder, data: Dataset) -> bool:
+    """Whether the folder has a model, which was made for other columns or classes than these."""
+    model = TrainedModel.load(folder) if (folder.path / MODEL_FILE).exists() else None
+    return model is not None and (model.columns, model.classes) != (data.columns, data.classes)
+
+
 def _has_weights_of(design: Design, model: TrainedModel) -> bool:
     """Whether the core resets to the model's weights, as one does that was generated from that model."""
-    if (design.dim, design.classes, design.kernel) != (model.design.dim, model.design.classes, model.design.kernel):
+    if any(getattr(design, name) != getattr(model.design, name) for name in ("dim", "classes", "front_ends")):
         return False
     return design.reset_weights == tuple(quantise_weights(design, model.weights).ravel().tolist())

@@ -1,11 +1,13 @@
-"""What a host can ask of any core: reset it, write, read or restore weights, or run a sample."""
+"""What a host can ask of any core: reset it, write, read or restore weights, or run a sample. And numbers as bits."""
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from svmgen.spec import Design
 
 Place = tuple[int, int]  # a weight's classifier and index
+_TABLED_BITS = 16
 
 
 class Reset:
@@ -32,7 +34,10 @@ class Read(WeightAccess):
 
 @dataclass(slots=True)
 class Sample:
-    """Quantised features to predict, or to learn from. `y` is +1 or -1 of two classes, and else a class from 0."""
+    """Quantised features to predict, or to learn from. `y` is a class number.
+
+    `x` holds all that one result takes: in a core with several inputs for each, one input after another.
+    """
 
     x: Sequence[int]
     y: int = 1
@@ -91,3 +96,23 @@ def places(design: Design) -> list[Place]:
 
 def write_all(design: Design, weights: Iterable[int]) -> Iterator[Write]:
     return map(Write, places(design), weights)
+
+
+def bits(values: Sequence[int], width: int) -> str:
+    """Values in two's complement as one string of bits, with the first in the lowest."""
+    mask, pattern = (1 << width) - 1, f"0{width}b"
+    if width <= _TABLED_BITS:
+        texts = _texts(width)
+        return "".join([texts[value & mask] for value in reversed(values)])
+    return "".join([format(value & mask, pattern) for value in reversed(values)])
+
+
+@functools.cache
+def _texts(width: int) -> list[str]:
+    """Looking the bits up is several times faster than formatting them, and a bench does it for every weight."""
+    return [f"{value:0{width}b}" for value in range(1 << width)]
+
+
+def number(text: str, signed: bool) -> int | str:
+    """The value of a string of bits, or the string itself if it has an X or a Z."""
+    return text if text.strip("01") else int(text, 2) - (1 << len(text) if signed and text[0] == "1" else 0)

@@ -1,7 +1,7 @@
 """Drives the activity model through any core's codec, and holds what comes out to the reference."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,8 @@ from svmgen.energy.activity.simulation import Bits, HandshakeError, Simulation, 
 from svmgen.energy.netlist.counts import check_structural, differing_port
 from svmgen.energy.netlist.gates import read_gates
 from svmgen.energy.technology import Technology, cell_tables
-from svmgen.sim.codecs.base import Channel, PortValues
-from svmgen.sim.kinds import kind_of
+from svmgen.sim.interfaces import codec_of
+from svmgen.sim.interfaces.base import PortValues, Transfer, one_at_a_time
 from svmgen.sim.reference import Reference
 from svmgen.sim.transactions import Read, Sample, WeightAccess, Write, places, write_all
 from svmgen.spec import DesignFolder, InputError, TargetError
@@ -22,6 +22,7 @@ from .samples import Samples
 _CHUNK = 100  # transactions in one call of the simulation
 _CELL_SAMPLES, _LARGE_CORE_SAMPLES = 40_000_000, 400
 _HANDSHAKE_TIMEOUT = 16  # clocks that any one handshake may take, beyond the arithmetic
+_Kind = type[Sample | WeightAccess]
 
 
 def timed_circuit(folder: DesignFolder, technology: Technology) -> TimedCircuit:
@@ -43,109 +44,88 @@ class ActivityBench:
 
     def __init__(self, folder: DesignFolder, simulation: Simulation) -> None:
         self._folder, self._simulation, design = folder, simulation, folder.design
-        self._codec, self._reference = kind_of(design).codec(design), Reference(design)
-        self._timing = design.interface.timing
-        self._widths, self._waits_for_results = design.inputs | design.outputs, design.interface.has_irq
-        self._takes_answers = {channel.answer_ready: 1 for channel in self._codec.channels.values()}
+        self._codec, self._reference, self._timing = codec_of(design), Reference(design), design.interface.timing
+        self._widths = design.inputs | design.outputs
+        self._steady = self._codec.reset(False) | {ports[0]: 1 for ports in self._codec.offers.values() if ports}
+        self._due: deque[tuple[str, PortValues]] = deque()  # the answers, each with what a message calls it
         # So many samples fill the pipeline before toggles count.
         self._lead = 1 + -(-self._timing.latency.training // self._timing.interval.training)
         # The model's flip-flops take even an asynchronous reset at an edge, so that edge must pass every clock gate.
         simulation.run(1, self._codec.reset(True) | {"scan_enable": design.reset == "async"})
-        if setup := self._codec.setup():
-            self._complete(self._codec.channels[Write], setup, 1)
+        self._play(Write, [("a write", self._codec.setup())])
+        self._collect(Write)
 
     def load(self, weights: ArrayLike) -> None:
-        writes = list(write_all(self._folder.design, np.ravel(weights).tolist()))
-        for write in writes:
-            self._reference.write(write)
-        self._access(writes)
+        self._reference.load(values := np.ravel(weights).tolist())
+        self._access(list(write_all(self._folder.design, values)))
 
     def run(self, samples: Samples, count: int, train: bool) -> Toggles:
         """The toggles of so many samples in an unbroken stream. The samples repeat if they are fewer."""
-        codec, channel, numbers = self._codec, self._codec.channels[Sample], np.arange(count + self._lead)
-        due: deque[tuple[int, PortValues]] = deque()
+        numbers, task = np.arange(count + self._lead), "training" if train else "prediction"
         for chunk in np.split(numbers, numbers[self._lead :: _CHUNK]):
-            rows, labels = samples.x.take(chunk, axis=0, mode="wrap"), samples.y.take(chunk, mode="wrap")
-            requests = []
-            for number, x, y in zip(chunk, rows, labels.tolist(), strict=True):
-                requests += codec.requests(Sample(x.tolist(), y, train))
-                answers = codec.results(self._reference.run(Sample(x, y, train)))
-                due += [(number, answer | codec.visible(self._reference.weights)) for answer in answers]
-            given = self._exchange(channel, requests, len(due), len(chunk))
+            rows, labels = samples.x.take(chunk, axis=0, mode="wrap"), samples.y.take(chunk, mode="wrap").tolist()
+            results = (self._reference.run(Sample(x, y, train)) for x, y in zip(rows, labels, strict=True))
+            given = (Sample(x, y, train) for x, y in zip(rows.tolist(), labels, strict=True))
+            names = (f"sample {number} of {task}" for number in chunk)
+            self._play(Sample, zip(names, map(self._codec.sample, given, results), strict=True), len(chunk))
             if chunk[0] == 0:
                 self._simulation.take_toggles()
-            # Without a handshake every clock gives outputs, and those of the lead are from before this run.
-            if chunk[0] or channel.answer_valid:
-                self._check_results(given, due, train)
-        toggles = self._simulation.take_toggles()
+        toggles, owed = self._simulation.take_toggles(), len({name for name, _ in self._due})
         # A host that waits for each result is owed none at the end. On other ports, some are still under way.
-        if len(due) not in ((0,) if self._waits_for_results else range(1, self._lead * len(answers) + 1)):
-            raise self._fault(f"{channel.answer_valid} does not give one result for each sample")
-        if channel.answer_valid and due:
-            self._check_results(self._collect(channel, len(due)), due, train)
-        if train and Read in codec.channels:
-            self._access(list(map(Read, places(self._folder.design))))
+        if owed not in ((0,) if self._folder.design.interface.has_irq else range(1, self._lead + 1)):
+            raise self._fault(f"{self._codec.answered_by[Sample]} does not give one result for each sample")
+        if self._folder.design.interface.can_stall:  # otherwise they come with the lead of any next run
+            self._collect(Sample)
+        if train and Read in self._codec.answered_by:
+            self._access([Read(place, self._reference.read(place)) for place in places(self._folder.design)])
         return toggles
-
-    def _check_results(self, given: Mapping[str, Bits], due: deque[tuple[int, PortValues]], train: bool) -> None:
-        taken = [due.popleft() for _ in range(_transfers(given))]
-        for port, bits in self._columns([answer for _, answer in taken]).items():
-            counts = np.array([port in answer for _, answer in taken])
-            if (wrong := (given[port] != bits).any(axis=1) & counts).any():
-                where = f"sample {taken[wrong.argmax()][0]} of {'training' if train else 'prediction'}"
-                raise self._fault(f"{port} differs from the golden model at {where}")
 
     def _access(self, accesses: Sequence[WeightAccess]) -> None:
         """Write weights, or read and check them, back to back."""
-        codec, channel = self._codec, self._codec.channels[type(accesses[0])]
         for numbers in np.array_split(np.arange(len(accesses)), len(accesses) // _CHUNK + 1):
-            chunk = [accesses[number] for number in numbers]
-            due = [answer for each in chunk for answer in codec.answers(each, self._reference.read(each.place))]
-            given = self._complete(channel, [row for each in chunk for row in codec.requests(each)], len(due))
-            for port, bits in self._columns(due).items():
-                if not np.array_equal(given[port], bits):
-                    raise self._fault("a weight differs from the golden model after training")
+            self._play(type(accesses[0]), ((f"weight {each}", self._codec.access(accesses[each])) for each in numbers))
+            self._collect(type(accesses[0]))
 
-    def _complete(self, channel: Channel, requests: list[PortValues], answers: int) -> dict[str, Bits]:
-        """Offer the requests, and return so many answers."""
-        given = [self._exchange(channel, requests, answers)]
-        if owed := answers - _transfers(given[0]):
-            given.append(self._collect(channel, owed))
-        return {port: np.concatenate([each[port] for each in given]) for port in given[0]}
+    def _play(self, kind: _Kind, transactions: Iterable[tuple[str, list[Transfer]]], samples: int = 0) -> None:
+        """Offer each request until it is taken, and check the answers that come meanwhile."""
+        requests, valid = [], self._codec.answered_by[kind]
+        for name, transfers in transactions:
+            requests += [each for each in transfers if each.until not in self._codec.offers]
+            self._due += [(name, each.outputs) for each in transfers if each.until == valid]
+        self._exchange(valid, list(one_at_a_time(requests)), samples)
 
-    def _collect(self, channel: Channel, answers: int) -> dict[str, Bits]:
-        """Wait for so many answers, with no new request."""
-        return self._offer(channel, [{}] * answers, [channel.answer_valid] * answers, answers)
+    def _collect(self, kind: _Kind) -> None:
+        """Wait for the answers that are due, with no new request."""
+        self._exchange(valid := self._codec.answered_by[kind], [Transfer(until=valid)] * len(self._due))
 
-    def _exchange(self, channel: Channel, requests: list[PortValues], most: int, samples: int = 0) -> dict[str, Bits]:
-        """Offer each request until it is taken, and return the answers that come meanwhile, `most` at most."""
-        return self._offer(channel, requests, [self._codec.awaited(channel, each) for each in requests], most, samples)
-
-    def _offer(
-        self, channel: Channel, requests: list[PortValues], awaited: list[str], most: int, samples: int = 0
-    ) -> dict[str, Bits]:
-        valid, timing = channel.answer_valid, self._timing
-        inputs: dict[str, Bits | int] = {**self._codec.reset(False), **self._columns(requests), **self._takes_answers}
+    def _exchange(self, valid: str, requests: list[Transfer], samples: int = 0) -> None:
+        if not requests:
+            return
+        timing, awaited = self._timing, [each.until for each in requests]
+        inputs: dict[str, Bits | int] = {**self._columns([each.inputs for each in requests]), **self._steady}
         arithmetic = timing.startup + 2 * (samples + self._lead) * timing.interval.training
         timeout = arithmetic + _HANDSHAKE_TIMEOUT * len(requests)
         try:
-            return self._simulation.exchange(inputs, awaited, valid, most, timeout)
+            given = self._simulation.exchange(inputs, awaited, valid, len(self._due), timeout)
         except HandshakeError:
             ports = " or ".join(filter(None, dict.fromkeys([*awaited, valid])))
             raise self._fault(f"{ports} does not keep to its handshake") from None
+        taken = [self._due.popleft() for _ in given[valid]]
+        for port, bits in self._columns([answer for _, answer in taken]).items():
+            if (wrong := (given[port] != bits).any(axis=1) & [port in answer for _, answer in taken]).any():
+                raise self._fault(f"{port} differs from the golden model at {taken[wrong.argmax()][0]}")
 
     def _columns(self, transfers: Sequence[PortValues]) -> dict[str, Bits]:
         """For each port of these transfers that the core has, a row of bits for each transfer, or else of zeros."""
         columns, examples = {}, {port: value for each in transfers for port, value in each.items()}
         for port in filter(self._widths.get, examples):
-            width = self._widths[port] // np.size(examples[port])
-            values = np.array([each.get(port, 0) for each in transfers], object if width > 64 else np.int64)
+            width, zeros = (
+                self._widths[port] // np.size(examples[port]),
+                np.zeros(np.shape(examples[port]), int).tolist(),
+            )
+            values = np.array([each.get(port, zeros) for each in transfers], object if width >= 64 else np.int64)
             columns[port] = to_bits(values, width)
         return columns
 
     def _fault(self, what: str) -> TargetError:
         return TargetError(f"In {self._folder.verilog}, {what}, so its activity is not costed: run `svmgen verify`.")
-
-
-def _transfers(outputs: Mapping[str, Bits]) -> int:
-    return len(next(iter(outputs.values())))

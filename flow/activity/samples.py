@@ -1,14 +1,13 @@
 """The samples that the activity model runs, and samples.json, which keeps them with a design."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.model.data import Split
 from svmgen.model.golden import quantise_features, sample_order
-from svmgen.sim.codecs.base import bits
+from svmgen.sim.transactions import bits
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_seed
 from svmgen.spec.migrations import SAMPLES_FORMAT
@@ -22,10 +21,7 @@ _KEYS = ("classes", "dim", "bx", "data", "scaling", "seed", "y", "x")
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Quantised features and labels, in the order in which they run, and where they came from.
-
-    Of two classes the labels are +1 and -1, and of more they are class numbers from 0.
-    """
+    """Quantised features and class numbers, in the order in which they run, and where they came from."""
 
     x: NDArray[np.int64]
     y: NDArray[np.int64]
@@ -35,23 +31,22 @@ class Samples:
 
 
 def training_samples(design: Design, split: Split, source: str, seed: int, count: int = DEFAULT_SAMPLES) -> Samples:
-    order = sample_order(len(split.y_train), count, seed)
+    order = sample_order(len(split.train_labels), count, seed)
     x = quantise_features(design, split.x_train[order])
-    return Samples(x, split.y_train[order], source, str(split.scaler.scaling), seed)
+    return Samples(x, split.train_labels[order], source, str(split.scaler.scaling), seed)
 
 
 def random_samples(design: Design, seed: int, count: int) -> Samples:
     rng, half = np.random.default_rng(seed), 1 << (design.bx - 1)
-    x = rng.integers(-half, half, (count, design.dim))
     return Samples(
-        x, rng.choice([-1, 1] if design.classes == 2 else range(design.classes), count), "random", "none", seed
+        rng.integers(-half, half, (count, design.dim)), rng.choice(design.classes, count), "random", "none", seed
     )
 
 
 def samples_json(design: Design, samples: Samples) -> str:
     """Each x is the word on a parallel core's port, in hexadecimal."""
     words = [f"{int(bits(x, design.bx), 2):x}" for x in samples.x.tolist()]
-    labels = np.maximum(samples.y, 0).tolist()
+    labels = samples.y.tolist()
     values = (design.classes, design.dim, design.bx, samples.data, samples.scaling, samples.seed, labels, words)
     return json_text(SAMPLES_FORMAT.header | dict(zip(_KEYS, values, strict=True)))
 
@@ -65,9 +60,10 @@ def saved_samples(folder: DesignFolder) -> Samples | None:
     if (document["dim"], document["bx"], document["classes"]) != (design.dim, design.bx, design.classes):
         warn("%s is for a core of other sizes, so random samples are used.", path)
         return None
-    words, width = document["x"], design.dim * design.bx
+    words, y, width = document["x"], document["y"], design.dim * design.bx
     try:
-        y = _labels(document["y"], design.classes)
+        if not (y and all(type(label) is int and 0 <= label < design.classes for label in y)):
+            raise ValueError
         if not isinstance(words, list) or len(y) != len(words):
             raise ValueError
         if any((number := int(word, 16)) < 0 or number >> width for word in words):
@@ -79,10 +75,4 @@ def saved_samples(folder: DesignFolder) -> Samples | None:
     x = np.unpackbits(packed, axis=1, count=width, bitorder="little").reshape(len(words), design.dim, design.bx)
     worth = 1 << np.arange(design.bx)
     worth[-1] *= -1
-    return Samples(x @ worth, y, str(document["data"]), str(document["scaling"]), seed)
-
-
-def _labels(stored: Any, classes: int) -> NDArray[np.int64]:
-    if not (stored and all(type(label) is int and 0 <= label < classes for label in stored)):
-        raise ValueError
-    return np.array(stored) if classes > 2 else 2 * np.array(stored) - 1
+    return Samples(x @ worth, np.array(y), str(document["data"]), str(document["scaling"]), seed)

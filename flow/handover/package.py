@@ -10,7 +10,7 @@ from svmgen.model.data.numbers import MISSING
 from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json
 from svmgen.spec import Design, DesignFolder, noise
 from svmgen.spec.folder import save_design
-from svmgen.spec.interfaces import ApbPorts, DirectPorts, HandshakePorts, Interface
+from svmgen.spec.interfaces import ApbPorts
 from svmgen.spec.ports import Port
 from svmgen.spec.registers import (
     DROPPED_BIT,
@@ -30,8 +30,9 @@ from ..activity.samples import Samples
 from ..tables import TextTable
 from .clock import clock_for
 from .ramps import count_error_bits, ramps, rounded_bits
+from .stimulus import HandoverStimulus
 from .text import c_string, markdown_text, wrapped
-from .vectors import make_vectors
+from .vectors import Instruction
 from .weights import model_weights, weights_text
 
 
@@ -66,10 +67,6 @@ _DRIVER_FILES = {
     "host": _Companion("_host.cpp", "host.cpp.jinja", "A host that connects the driver to the core in Verilator"),
 }
 _CODE = (".v", ".h", ".c", ".cpp")
-_PLAIN_TASKS: dict[type[Interface], str] = {
-    DirectPorts: "testbench_direct.v.jinja",
-    HandshakePorts: "testbench_handshake.v.jinja",
-}
 
 
 def generate_core(design: Design, directory: PathLike, model: TrainedModel | None = None) -> DesignFolder:
@@ -139,11 +136,10 @@ def handover_files(
     names = {role: design.name + file.ending for role, file in files.items()}
     trained = model_weights(design, model) if model else None
     initial = design.reset_weights or trained or (0,) * design.weight_count
-    vectors = make_vectors(design, initial, samples)
+    vectors = HandoverStimulus(design).record(initial, samples)
     context = {
         "design": design,
         "interface": interface,
-        "testbench_tasks": "testbench_bus.v.jinja" if interface.has_registers else _PLAIN_TASKS[type(interface)],
         "BIAS": "CENTRES" if design.kernel else "DIM",  # the constant that gives the bias's index
         "noise": noise,
         "name": design.name,
@@ -157,6 +153,7 @@ def handover_files(
         "purposes": {names[role]: file.purpose for role, file in files.items()},
         "initial": initial,
         "vectors": vectors,
+        "instructions": Instruction,
         "ports": _by_channel(interface.ports),
         "timing": timing,
         # More clocks than any one sample or access can take, with the stalls of the testbench.
@@ -166,6 +163,6 @@ def handover_files(
         context |= _bus_context(design, model, initial)
     templates = templates_of(__package__, lstrip_blocks=True, keep_trailing_newline=True)
     templates.filters |= {"c_string": c_string, "markdown": markdown_text, "c_double": float.hex}
-    texts = {"weights": weights_text(design, initial), "vectors": vectors.text}
+    texts = {"weights": weights_text(design, initial), "vectors": vectors.finish()}
     texts |= {role: templates.get_template(name).render(context) for role in files if (name := files[role].template)}
     return {file: wrapped(texts[role]) if file.endswith(_CODE) else texts[role] for role, file in names.items()}

@@ -1,149 +1,140 @@
-"""What the plain testbench does to a core, and what the golden model says must come out."""
+"""The vectors file: any interface's transfers, as instructions for the one testbench."""
 
-import itertools
-import random
+import textwrap
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from svmgen.sim.corners import first_place
-from svmgen.sim.kernel.geometry import geometry_of
-from svmgen.sim.reference import Reference, label_bits
-from svmgen.sim.stimulus import signed_range
-from svmgen.sim.transactions import RESET, RESTORE, Reset, Restore, Sample, Write, write_all
-from svmgen.spec import Design
+from svmgen.sim.interfaces.base import Codec, Transfer, one_at_a_time
 
-from ..activity.samples import Samples
-from .weights import hex_words
-
-_VERSION = 1
+_VERSION = 2
 _SEAL_BITS = 32
-# Samples in each part. A large core gets fewer, so that it still simulates in minutes.
-_FEWEST, _MOST, _PRODUCTS = 12, 100, 100_000
-
-_Part = Sequence[Reset | Restore | Write | Sample]  # after each, the testbench compares the flag and all weights
 
 
-class Opcode(IntEnum):
-    RESET = 1
-    LOAD = 2
-    COMPARE = 3
-    SAMPLE = 4
-    GAMMA_SHIFT = 5
-    RESTORE = 6
+class Instruction(IntEnum):
+    SET = 1
+    WAIT = 2
+    CHECK = 3
+    TICK = 4
+    ABOUT = 5
+    LOOP = 6
+    NEXT = 7
+    RESET_IN = 8
+    COUNT = 9
 
 
-@dataclass(frozen=True)
+_LEGEND = """\
+Between two checksums stand columns of values and then instructions, all in hexadecimal:
+  1 port count values   set so many parts of an input, with the lowest first
+  2 port                drive the inputs, and run the clock until this output is high, unless it is 0
+  3 port part value     compare one part of an output
+  4 clocks              run the clock
+  5 subject number      name what is compared from here on
+  6 turns ... 7         repeat; an operand with its top bit set points to a column, which has a value for each turn
+  8 clock               reset at this clock from now, and skip all that follows up to the next 8; 0 is never
+  9 samples             count them for the verdict"""
+
+
+class NumberedPort(NamedTuple):
+    number: int
+    parts: int
+    part_bits: int
+
+
 class Vectors:
-    """`seal` is the first and the last of so many `words`, which tells a whole file for this testbench from others."""
+    """It is filled by `play`, and then closed by `finish`.
 
-    text: str
-    words: int
-    word_bits: int
-    samples: int
-    seal: int
-    opcodes: tuple[Opcode, ...]
+    Attributes:
+        subjects: The number of each text that a failure can name, with whether a number follows that text.
+        start: The word at which the instructions begin.
+        seal: The first and the last of all `words`, which tells a whole file for this testbench from others.
+    """
 
+    def __init__(self, codec: Codec) -> None:
+        design, self._offers, self.low_in_reset = codec.design, codec.offers, codec.low_in_reset
+        ports = {}
+        for number, (name, width) in enumerate((design.inputs | design.outputs).items()):
+            ports[name] = NumberedPort(number, width // (bits := codec.part_bits.get(name, width)), bits)
+        self.inputs = {name: ports[name] for name in design.inputs if name != "clk"}
+        self.outputs = {name: ports[name] for name in design.outputs}
+        self.word_bits = 1 + max(_SEAL_BITS, *(port.part_bits for port in ports.values()))
+        self.subjects, self.start = {("", False): 0}, 1
+        self._idle: dict[str, Any] = dict.fromkeys(self.inputs, 0) | codec.reset(False)
+        self._driven: dict[str, Any] = {design.reset_port: "unset"}  # the inputs that are not idle, as words
+        self._columns: dict[str, int] = {}  # the word at which each stands
+        self._lines: list[str] = []
+        self._about, self._handshakes = "", 0
 
-def make_vectors(design: Design, initial: Sequence[int], data: Samples | None) -> Vectors:
-    lines = [[str(opcode), *words] for opcode, words in _lines(design, _parts(design, initial, data))]
-    body = "\n".join(map(" ".join, lines))
-    seal = zlib.crc32(body.encode()) | (1 << (_SEAL_BITS - 1))  # never the zero of an unread memory
-    header = [
-        f"// svmgen-vectors version={_VERSION}",
-        "// Between two checksums, one step on each line, in hexadecimal:",
-        f"//   {Opcode.RESET}                                         reset",
-        f"//   {Opcode.LOAD} weights                                 write all weights",
-        f"//   {Opcode.COMPARE} saturated weights                       compare the flag and all weights",
-        f"//   {Opcode.SAMPLE} train label features prediction scores  run a sample, and compare its result",
-    ]
-    opcodes = [Opcode.RESET, Opcode.LOAD, Opcode.COMPARE, Opcode.SAMPLE]
-    if design.gamma_steps > 1:
-        opcodes.append(Opcode.GAMMA_SHIFT)
-        header.append(f"//   {Opcode.GAMMA_SHIFT} gamma_shift                             set it, until a reset")
-    if design.restore:
-        opcodes.append(Opcode.RESTORE)
-        header.append(f"//   {Opcode.RESTORE}                                         restore the weights")
-    return Vectors(
-        text="\n".join([*header, f"{seal:x}", body, f"{seal:x}\n"]),
-        words=2 + sum(map(len, lines)),
-        word_bits=max(_SEAL_BITS, design.bw, design.score_bits),
-        samples=sum(line[0] == str(Opcode.SAMPLE) for line in lines),
-        seal=seal,
-        opcodes=tuple(opcodes),
-    )
+    def add(self, instruction: Instruction, *operands: int) -> None:
+        self._lines.append(" ".join(f"{each:x}" for each in (instruction, *operands)))
 
+    def play(self, transfers: Iterable[Transfer]) -> None:
+        """With stalls: a gap before some requests, and a wait before most answers."""
+        for each in one_at_a_time(transfers):
+            is_answer = bool(self._offers.get(each.until))
+            self._handshakes += is_answer or not each.blocks
+            if is_answer and self._handshakes % 3:
+                self.transfer(Transfer(until=each.until, what=each.what, clocks=self._handshakes % 3))
+            elif not each.blocks and self._handshakes % 4 == 3:
+                self.transfer(Transfer())
+            self.transfer(each)
 
-def _parts(design: Design, initial: Sequence[int], data: Samples | None) -> Iterator[_Part]:
-    rng, count = np.random.default_rng(0), min(max(_PRODUCTS // design.weight_count, _FEWEST), _MOST)
+    def transfer(self, transfer: Transfer, what: str = "", number: Any = None) -> None:
+        """`what` and `number` replace its own subject. The number also chooses a part of an output that has many."""
+        if not what:
+            what, _, last = transfer.what.rpartition(" ")
+            what, number = (what, int(last)) if last.isdigit() else (transfer.what, None)
+        subject = self.subjects.setdefault((what, number is not None), len(self.subjects))
+        about = f"5 {subject:x} {self._word(0 if number is None else number, _SEAL_BITS)}"
+        line, self._about = [about] * (about != self._about), about
+        driven = {
+            name: self._values(self.inputs[name], value)
+            for name, value in transfer.inputs.items()
+            if name in self.inputs
+        }
+        released = {
+            name: self._values(self.inputs[name], self._idle[name]) for name in self._driven if name not in driven
+        }
+        line += [f"1 {words}" for name, words in (released | driven).items() if self._driven.get(name) != words]
+        self._driven = driven
+        line.append(f"2 {self.outputs[transfer.until].number if transfer.until else 0:x}")
+        for name, value in transfer.outputs.items():
+            port = self.outputs[name]
+            for part, each in (
+                enumerate(value) if isinstance(value, list) else [(number if port.parts > 1 else 0, value)]
+            ):
+                line.append(f"3 {port.number:x} {self._word(part, _SEAL_BITS)} {self._word(each, port.part_bits)}")
+        self._lines.append(" ".join([*line, f"4 {transfer.clocks:x}"]))
 
-    def random_samples() -> list[Sample]:
-        x, labels = _with_extremes(rng, design.bx, (count, design.dim)), rng.integers(0, design.classes, count)
-        if design.kernel:
-            dice = random.Random(int(rng.integers(1 << 32)))
-            x[::2] = [geometry_of(design).near_a_centre(dice) for _ in x[::2]]
-        return list(map(Sample, x.tolist(), (labels if design.classes > 2 else 2 * labels - 1).tolist()))
+    @contextmanager
+    def loop(self, turns: int) -> Iterator[None]:
+        """Values in its transfers may be arrays, with an entry for each turn."""
+        self.transfer(Transfer(clocks=0))  # so that each turn starts from idle inputs
+        self.add(Instruction.LOOP, turns)
+        yield
+        self.transfer(Transfer(clocks=0))
+        self.add(Instruction.NEXT)
 
-    samples = list(map(Sample, data.x[:count].tolist(), data.y[:count].tolist())) if data else random_samples()
-    yield from ([RESET], samples)
-    if not design.learns:
-        yield from (random_samples(), [RESET])
-        return
-    if any(initial):
-        yield [*write_all(design, initial), *(Sample(each.x, each.y, train=False) for each in samples)]
-    weights = _with_extremes(rng, design.bw, (design.classifiers, design.learner_dim + 1))
-    drawn = zip(random_samples(), (rng.random(count) < 0.7).tolist(), strict=True)
-    samples = [Sample(each.x, each.y, train) for each, train in drawn]
-    # The first sample scores 0 and pushes a weight down from its lowest value, so a core with a clamp uses it,
-    # unless rounding undoes the step.
-    pushed = first_place(design)[1]
-    weights[:, [pushed, -1]] = signed_range(design.bw)[0]
-    samples[0] = Sample([signed_range(design.bx)[0] * (index == pushed) for index in range(design.dim)])
-    if design.kernel:  # the nearest to that which a front end allows
-        samples[0] = Sample(geometry_of(design).centres[pushed], -1 if design.classes == 2 else 1)
-    yield [*write_all(design, weights.ravel().tolist()), *samples]
-    if design.gamma_steps > 1:
-        shifts = itertools.cycle(reversed(range(1 << design.gamma_shift_bits)))
-        yield [replace(each, gamma_shift=shift) for each, shift in zip(random_samples(), shifts, strict=False)]
-    if design.restore:
-        yield from ([RESTORE], samples[:_FEWEST])
-    yield [RESET]
+    def finish(self) -> str:
+        body = "\n".join([*self._columns, *self._lines])
+        self.words = 3 + body.count(" ") + body.count("\n")
+        self.seal = zlib.crc32(body.encode()) | (1 << (_SEAL_BITS - 1))  # never the zero of an unread memory
+        ports = ", ".join(f"{port.number:x}={name}" for name, port in (self.inputs | self.outputs).items())
+        header = [f"svmgen-vectors version={_VERSION}", *_LEGEND.splitlines(), *textwrap.wrap(f"Ports: {ports}", 110)]
+        return "\n".join([*(f"// {line}" for line in header), f"{self.seal:x}", body, f"{self.seal:x}\n"])
 
+    def _values(self, port: NumberedPort, value: Any) -> str:
+        parts = value if isinstance(value, list) else [value] * port.parts
+        return " ".join([f"{port.number:x} {len(parts):x}", *[self._word(each, port.part_bits) for each in parts]])
 
-def _with_extremes(rng: np.random.Generator, bits: int, shape: tuple[int, ...]) -> NDArray[np.int64]:
-    lowest, highest = signed_range(bits)
-    extremes = rng.choice([lowest, highest, -1, 0], shape)
-    return np.where(rng.random(shape) < 0.3, extremes, rng.integers(lowest, highest, shape, endpoint=True))
-
-
-def _lines(design: Design, parts: Iterable[_Part]) -> Iterator[tuple[Opcode, list[str]]]:
-    """Take each transaction in the reference, and write it down with its answer."""
-    reference, saturated, last_place = Reference(design), False, (design.classifiers - 1, design.learner_dim)
-    gamma_shift = 0
-    for part in parts:
-        for step in part:
-            if isinstance(step, Reset):
-                reference, saturated, gamma_shift = Reference(design), False, 0
-                yield Opcode.RESET, []
-            elif isinstance(step, Restore):
-                reference.restore()
-                yield Opcode.RESTORE, []
-            elif isinstance(step, Write):
-                reference.write(step)
-                if step.place == last_place:  # one line holds the writes of all weights
-                    yield Opcode.LOAD, hex_words(reference.weights.ravel().tolist(), design.bw)
-            else:
-                if step.gamma_shift != gamma_shift:
-                    gamma_shift = step.gamma_shift
-                    yield Opcode.GAMMA_SHIFT, [f"{gamma_shift:x}"]
-                result = reference.run(step)
-                saturated |= bool(result.overflow.any())
-                label, y_hat = hex_words([label_bits(design, step.y), result.y_hat], design.class_bits)
-                x, scores = hex_words(step.x, design.bx), hex_words(result.scores, design.score_bits)
-                yield Opcode.SAMPLE, [str(int(result.learned)), label, *x, y_hat, *scores]
-        if design.learns:
-            yield Opcode.COMPARE, [str(int(saturated)), *hex_words(reference.weights.ravel().tolist(), design.bw)]
+    def _word(self, value: Any, bits: int) -> str:
+        if not isinstance(value, np.ndarray):
+            return f"{value % (1 << bits):x}"
+        column = " ".join([f"{each:x}" for each in (value % (1 << bits)).tolist()])
+        if column not in self._columns:
+            self._columns[column], self.start = self.start, self.start + len(value)
+        return f"{self._columns[column] | (1 << (self.word_bits - 1)):x}"

@@ -1,9 +1,8 @@
 """The cocotb test: it reads the job, runs the core's scenarios and the units' benches, and writes the outcome."""
 
+import itertools
 import pickle
-import pkgutil
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +12,15 @@ from cocotb.triggers import Timer
 
 from svmgen.util.garbage import collect_garbage_seldom
 
-from ..bench import CoreBench
-from ..codecs.base import bits, number
-from ..kinds import kind_of
+from ..interfaces import host_of
+from ..interfaces.base import Host
 from ..results import CLOCK_NS, Check, Mismatch
-from ..stimulus import ReplayWorkload
-from .clock_gates import check_cell, check_scan
-from .job import JOB_FILE, OUTCOME_FILE, REPLAY_SCENARIO, Job, Outcome
+from ..transactions import bits, number
+from .bench import Bench
+from .job import JOB_FILE, OUTCOME_FILE, Job, Outcome, end_if_time_stands_still
 from .units import Unit, expected_result, is_exhaustive, operand_pairs
-from .watchdog import end_if_time_stands_still
+
+_SCAN_CLOCKS = 3
 
 
 @cocotb.test()
@@ -37,51 +36,69 @@ async def regression(dut: Any) -> None:
 
 
 async def _run(dut: Any, job: Job) -> Outcome:
-    design, kind = job.design, kind_of(job.design)
-    widths = design.inputs | design.outputs
+    design, widths = job.design, job.design.inputs | job.design.outputs
     await Timer(1, "step")
     actual = {port: int(dut[f"{port}_bits"].value) for port in widths}
     if actual != widths:
         return Outcome(wrong_ports={port: width for port, width in actual.items() if width != widths[port]})
 
-    bench: CoreBench = pkgutil.resolve_name(f"svmgen.sim.{kind.bench}")(dut, design, job.seed)
-    if isinstance(job.workload, ReplayWorkload):
-        return await _replay(bench, job.workload)
-    scenarios: dict[str, Callable[[], Awaitable[list[Mismatch]]]] = {
-        "corners": partial(bench.corners, kind.corners(design)),
-        "random": partial(bench.random, job.random_cycles),
-        **{name: partial(bench.play, script) for name, script in job.workload.scripts(design).items()},
-    }
-    outcome = Outcome(hits=bench.reference.hits)
-    for name in filter(scenarios.get, kind.scenarios):
-        mismatches = await scenarios[name]()
-        outcome.checks.append(Check(name, kind.scenarios[name], bench.now - outcome.cycles, tuple(mismatches)))
-        outcome.cycles, predictions, bench.predictions = bench.now, bench.predictions, []
+    host = host_of(design, job.seed)
+    bench, outcome = Bench(dut, host, job.seed), Outcome(hits=host.hits)
+    for name, description, transfers in job.workload.scenarios(host):
+        mismatches = await bench.play(transfers)
+        outcome.checks.append(Check(name, description, host.now - outcome.cycles, mismatches))
+        outcome.cycles, predictions, host.predictions = host.now, host.predictions, []
         if not mismatches:
             outcome.predictions[name] = predictions
-        elif job.stop_at_failure or not bench.survives_mismatch:
+        elif job.stop_at_failure or design.interface.has_registers:  # one fault on a bus makes every later check fail
             return outcome
     if job.clock_gates:
-        outcome.checks += [await check_scan(dut, bench, job.clock_gates), await check_cell(dut, bench)]
-    side_by_side = [cocotb.start_soon(_check_unit(dut, unit, job, bench.now)) for unit in job.units]
+        outcome.checks += [await _check_scan(dut, host, job.clock_gates), await _check_gate(dut, host)]
+    side_by_side = [cocotb.start_soon(_check_unit(dut, unit, job, host.now)) for unit in job.units]
     outcome.checks += [await each for each in side_by_side]
     return outcome
 
 
-async def _replay(bench: CoreBench, workload: ReplayWorkload) -> Outcome:
-    mismatches: list[Mismatch] = []
-    for script in workload.scripts(bench.design):
-        if mismatches := await bench.play(script):
-            break
-    check = Check(REPLAY_SCENARIO, "predicting each row, then learning from any label", bench.now, tuple(mismatches))
-    predictions = {} if mismatches else {REPLAY_SCENARIO: bench.predictions}
-    return Outcome(cycles=bench.now, checks=[check], predictions=predictions)
+async def _check_scan(dut: Any, host: Host, gates: Sequence[str]) -> Check:
+    """With `scan_enable` high, each gated clock must follow `clk`. That spoils the registers, so it comes last."""
+    name, description, quarter = "scan_enable", "every gated clock follows clk", Timer(CLOCK_NS * 250, "ps")
+    dut.clk.value = 0
+    await quarter
+    dut.scan_enable.value = 1
+    for clock, level in itertools.product(range(_SCAN_CLOCKS), (1, 0)):
+        if clock and level and "load" in host.design.inputs:  # a weight's own gate shuts only while another is loaded
+            dut.load.value, dut.load_index.value = 1, host.design.learner_dim * (clock % 2)
+        await quarter
+        dut.clk.value = level
+        await quarter
+        for gate, actual in zip(gates, str(dut.gated_clocks.value), strict=False):
+            if actual != str(level):
+                return Check(name, description, clock + 1, (Mismatch(host.now + clock, gate, level, actual),))
+    host.hits["scan_opens_gates"] += 1
+    return Check(name, description, _SCAN_CLOCKS, ())
+
+
+async def _check_gate(dut: Any, host: Host) -> Check:
+    """Each pair of inputs before a rising edge, against each pair while the clock is high."""
+    name, description = "clock_gate", "every change of its inputs in both phases of the clock"
+    pairs, step = list(itertools.product((0, 1), repeat=2)), Timer(CLOCK_NS * 250, "ps")
+    for case, (before, during) in enumerate(itertools.product(pairs, repeat=2)):
+        for level, inputs in ((0, None), (0, before), (1, before), (1, during)):
+            dut.gate_clk.value = level
+            if inputs:
+                dut.gate_enable.value, dut.gate_scan_enable.value = inputs
+            await step
+            if (actual := str(dut.gate_gated_clk.value)) != str(expected := level & any(before)):
+                signal = f"gated_clk for enable and scan_enable {before} before the edge and {during} after it"
+                return Check(name, description, case + 1, (Mismatch(host.now + case, signal, expected, actual),))
+        host.hits["enable_moves_in_pulse"] += before != during
+    return Check(name, description, len(pairs) ** 2, ())
 
 
 async def _check_unit(dut: Any, unit: Unit, job: Job, now: int) -> Check:
     """The bench of a single adder or multiplier, at one case a cycle."""
     a_port, b_port, result = (dut[f"{unit.suffix}_{port}"] for port in ("a", "b", "result"))
-    pairs, period = operand_pairs(unit, job.seed, job.random_cycles // 4), Timer(CLOCK_NS, "ns")
+    pairs, period = operand_pairs(unit, job.seed, job.workload.random_cycles // 4), Timer(CLOCK_NS, "ns")
     description = "every pair of operands" if is_exhaustive(unit) else "corner and random operands"
     for case, (a, b) in enumerate(pairs):
         a_port.value, b_port.value = a % (1 << unit.a.width), b % (1 << unit.b.width)

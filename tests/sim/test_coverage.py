@@ -9,12 +9,9 @@ from hypothesis import strategies as st
 from support.cores import with_feature_bits, with_reset_weights
 from support.exact import designs, exact_step, field_designs
 
-from svmgen.sim.counting import CountingReference
 from svmgen.sim.coverage import points, unreachable
-from svmgen.sim.parallel.corners import parallel_corners
-from svmgen.sim.parallel.scoreboard import ParallelScoreboard
+from svmgen.sim.interfaces import host_of
 from svmgen.sim.points import POINTS
-from svmgen.sim.transactions import in_cycles
 from svmgen.spec import Design
 
 
@@ -23,10 +20,10 @@ def values(bits):
 
 
 def corner_hits(design):
-    scoreboard = ParallelScoreboard(CountingReference(design))
-    for cycle in in_cycles(parallel_corners(design)):
-        scoreboard.edge(cycle)
-    return set(+scoreboard.hits)
+    host = host_of(design, 0)
+    for _ in host.corners():  # it counts as it plans
+        pass
+    return set(+host.hits)
 
 
 @given(designs())

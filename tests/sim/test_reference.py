@@ -20,8 +20,8 @@ def test_written_weights_and_samples_follow_exact_arithmetic(design, seed):
     for write in write_all(design, weights):
         reference.write(write)
     for train in (True, False, True):
-        sample = Sample(dice.features(), dice.label(), train)
-        score, updated, overflow = exact_step(design, weights, sample.x, sample.y)
+        sample = Sample(dice.features(design.dim), dice.label(), train)
+        score, updated, overflow = exact_step(design, weights, sample.x, 2 * sample.y - 1)
         weights = updated if train else weights
         result = reference.run(sample)
         assert (result.scores, result.y_hat, result.learned) == ([score], score >= 0, train)
@@ -45,7 +45,7 @@ def test_a_place_without_a_weight_reads_zero_and_reset_brings_back_the_first_wei
 def test_a_frozen_core_only_predicts():
     design = replace(with_reset_weights(SMALL), frozen=True)
     reference = Reference(design)
-    assert not reference.run(Sample([1, 2, 3, 4], -1, train=True)).learned
+    assert not reference.run(Sample([1, 2, 3, 4], 0, train=True)).learned
     assert tuple(reference.weights.ravel()) == design.reset_weights
 
 

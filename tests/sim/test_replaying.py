@@ -18,7 +18,7 @@ from svmgen.spec import DesignFolder
 def made_up(design, lengths=(25, 1, 14)):
     rng, half = np.random.default_rng(0), 1 << design.bx - 1
     x = rng.integers(-half, half, (sum(lengths), design.dim))
-    y = rng.choice([-1, 1] if design.classes == 2 else design.classes, len(x))
+    y = rng.choice(design.classes, len(x))
     return Recording.of(x, y, lengths, 0.5), design.reset_weights or with_reset_weights(design).reset_weights
 
 
@@ -30,7 +30,7 @@ def check_replay(folder, output, simulator):
         model = FixedPointSVM(folder.design)
         model.weights = np.reshape(weights, model.weights.shape)
         for x, y, labelled in zip(recording.x[part], recording.y[part], recording.labelled[part], strict=True):
-            expected.append(int(model.predict(x)))
+            expected.append(int(model.classify(x)))
             if labelled:
                 model.step(x, y)
     assert result.passed

@@ -75,12 +75,12 @@ def output_as(port, value):
 FAULTS = {
     "no interrupt": (APB, *output_as("irq", 0), "has not answered"),
     "a stuck interrupt": (APB, *output_as("irq", 1), "irq is 1"),
-    "no interrupt for a flag": (APB, *output_as("irq", "given[0] && paddr != 64"), "irq is 0"),
+    "no interrupt for a flag": (APB, *output_as("irq", "given[0] && svm_sgd_tb.samples < 200"), "irq is 0"),
     "no errors": (APB, *output_as("pslverr", 0), "pslverr"),
     "never ready": (APB, *output_as("pready", 0), "has not answered"),
-    "an unsigned score": (APB, *output_as("prdata", "paddr == 128 ? given[15:0] : given"), "sign, score"),
-    "no chosen class": (APB, *output_as("prdata", "paddr == 76 ? given[0] : given"), "register at 76"),
-    "a frozen core's counter": (DESIGNS[2], *output_as("prdata", "paddr == 32 ? 0 : given"), "register at 32"),
+    "an unsigned score": (APB, *output_as("prdata", "paddr == 128 ? given[15:0] : given"), "score 0: prdata"),
+    "no chosen class": (APB, *output_as("prdata", "paddr == 76 ? given[0] : given"), "register events"),
+    "a frozen core's counter": (DESIGNS[2], *output_as("prdata", "paddr == 32 ? 0 : given"), "register samples"),
     "tlast within a burst": (replace(TINY, bus="axi", bus_width=64), *output_as("m_axis_tlast", 1), "tlast"),
     "no dropped bit": (DESIGNS[3], *output_as("m_axis_tdata", "given == 256 ? 0 : given"), "dropped sample"),
 }

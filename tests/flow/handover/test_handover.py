@@ -14,6 +14,7 @@ from support.models import AWKWARD, NARROW, model_for
 from svmgen.flow import generate_core
 from svmgen.flow.activity.samples import Samples
 from svmgen.flow.handover.package import handover_files
+from svmgen.flow.handover.stimulus import HandoverStimulus
 from svmgen.flow.handover.text import wrapped
 from svmgen.flow.handover.weights import weights_text, with_weights_from
 from svmgen.model.golden import FixedPointSVM
@@ -57,7 +58,9 @@ def test_the_testbench_passes_in_icarus_and_suits_verilator(design, tmp_path, ic
     folder = generate_core(design, tmp_path / "my core")
     status, output = documented(folder, "iverilog")
     assert (status, output.split()[0]) == (0, "PASSED:"), output
-    clamps = "\n3 1 " in (folder.path / f"{design.name}_vectors.hex").read_text()
+    stimulus = HandoverStimulus(design)
+    stimulus.record(design.reset_weights or (0,), None)
+    clamps = stimulus.host.hits["saturate_low"] + stimulus.host.hits["saturate_high"] > 0
     # Rounding can leave a clamp to chance. With truncation, the two bounds are the same.
     assert ("saturate_low" in set(points(design)) - unreachable(design)) <= clamps <= design.has_clamp
     status, output = shell(folder, f"verilator --lint-only --timing --top-module {design.name}_tb *.v")
@@ -72,9 +75,13 @@ def test_the_testbench_uses_the_options_for_the_field(design, tmp_path, icarus, 
     assert shell(folder, "verilator --lint-only --timing --top-module svm_sgd_tb *.v")[0] == 0
     testbench = tmp_path / "svm_sgd_tb.v"
     whole = testbench.read_text()
-    omissions = {r"gamma_shift = vectors\[at\+1\];": design.gamma_steps > 1, r"  restore_weights;": design.restore}
-    for step in filter(omissions.get, omissions):
-        plant(testbench, step, "")
+    for option in ["gamma_shift"] * (design.gamma_steps > 1) + ["restore"] * design.restore:
+        if design.bus:  # its writes go to the register `samples`
+            address = "paddr" if design.bus == "apb" else "s_axil_awaddr"
+            offsets = (registers(design)[name].offset for name in (option, "samples"))
+            plant(testbench, rf"\.{address}\({address}", r"\g<0> == {} ? {} : ".format(*offsets) + address)
+        else:
+            plant(testbench, rf"\((weight_)?{option}\)", "(0)")
         assert "FAILED" in documented(folder, "iverilog")[1]
         testbench.write_text(whole)
 
@@ -92,15 +99,16 @@ FAULTS = [
     ("parallel", *stuck("out_valid", 0), "out_valid is 0"),
     ("parallel", *stuck("weights", 0), "weight "),
     ("parallel", "_tb.v", r"\.rst\(rst\)", ".rst(rst && $time < 50)", "weight "),
-    ("folded", *stuck("out_valid", 0), "has not answered"),
+    ("folded", *stuck("out_valid", 0), "out_valid is 0"),
+    ("folded", *stuck("out_valid", 1), "out_valid is 1"),
     ("folded", *stuck("weight_ready", "1'bx"), "has not answered"),
-    ("folded", "_tb.v", r"\.out_ready\(out_ready\)", ".out_ready(1'b1)", "out_valid is 0"),
+    ("folded", "_tb.v", r"\.out_ready\(out_ready\)", ".out_ready(1'b1)", "has not answered.*out_valid"),
     ("axi", *stuck("s_axis_tready", 0), "has not answered"),
     ("axi", *stuck("m_axis_tlast", 0), "tlast"),
-    ("axi", *stuck("s_axil_rdata", 0), "register at 0"),
+    ("axi", *stuck("s_axil_rdata", 0), "register magic"),
     ("axi", *stuck("s_axil_bresp", 2), "bresp"),
     ("axi", "_vectors.hex", r"\w+\n$", "", "missing, incomplete"),
-    ("axi", "_vectors.hex", r"\n4 ", "\n7 ", "is damaged"),
+    ("axi", "_vectors.hex", r"\n9 0\n", "\nb 0\n", "is damaged"),
 ]
 
 
@@ -144,7 +152,7 @@ def test_the_testbench_passes_and_fails_in_verilator(kind, copy, verilator):
     folder = copy(kind)
     status, output = documented(folder, "verilator --binary")
     assert (status, "PASSED: " in output) == (0, True), output
-    plant(folder.path / "svm_sgd_vectors.hex", r"\n3 0 ", "\n3 1 ")
+    plant(folder.path / "svm_sgd_vectors.hex", r" 3 (\w+) 0 0 ", r" 3 \1 0 1 ")
     for arguments, message in (("", "should be 1"), ("+vectors=nowhere", "nowhere is missing")):
         status, output = shell(folder, f"tb_build/tb {arguments}")
         assert (status != 0, message in output, "PASSED" in output) == (True, True, False), output
@@ -182,7 +190,10 @@ def test_a_designed_cores_testbench_runs_its_data_and_trained_weights(tmp_path, 
     folder = generate_core(NARROW, tmp_path, model)
     for name, text in handover_files(NARROW, model, Samples(x, np.array([0, 1, 2, 1]), "", "", 0)).items():
         (tmp_path / name).write_text(text)
-    assert "\n4 1 2 0a 0b 0c 0d 0e " in (tmp_path / "svm_sgd_vectors.hex").read_text()
+    # The top bit of each byte is noise, and the port is low in the gaps between them.
+    vectors = (tmp_path / "svm_sgd_vectors.hex").read_text()
+    beats = re.findall(rf" 1 {re.search(r'(.)=s_axis_tdata', vectors)[1]} 1 (\w+) ", vectors.replace("\n", " "))
+    assert bytes([2, 10, 11, 12, 13, 14]) in bytes(int(each, 16) % 128 for each in beats if each != "0")
     assert documented(folder, "iverilog")[1].startswith("PASSED: 108 samples")
 
     (tmp_path / "read.v").write_text(

@@ -1,1 +1,0 @@
-"""Verification of any core behind AXI."""

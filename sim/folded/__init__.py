@@ -1,1 +1,0 @@
-"""Verification of a folded core at its own handshakes."""

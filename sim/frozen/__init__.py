@@ -1,1 +1,0 @@
-"""Verification of a frozen core, which has the timing of the parallel one and only predicts."""

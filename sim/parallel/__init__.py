@@ -1,1 +1,0 @@
-"""Verification of the parallel core, which takes a whole sample at every edge."""

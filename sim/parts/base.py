@@ -1,0 +1,77 @@
+"""What a bench asks of a front end or a learner. All samples are those at the part's own inputs."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from typing import ClassVar
+
+from svmgen.spec import Design
+
+from ..reference import Reference
+from ..stimulus import Dice, Points, signed_range
+from ..transactions import Place, Sample, Script
+from .corners import label_for
+
+
+class ChainPart(ABC):
+    """The defaults suit a learner, whose weights multiply its inputs. A front end has a part `behind` it."""
+
+    points: ClassVar[Points]
+
+    def __init__(self, design: Design, behind: "ChainPart | None" = None) -> None:
+        self.design, self.behind = design, behind
+        self.onward: list[ChainPart] = [self, *(behind.onward if behind else ())]
+
+    @abstractmethod
+    def corners(self) -> Script:
+        """Directed cases for this part and all behind it. They mean the same however many clocks each step takes."""
+
+    def rough_corners(self) -> Script:
+        """Those that are still worth running where a front end can give only samples that are like theirs."""
+        return self.corners()
+
+    def through(self, script: Script) -> Script:
+        """A script for the learner, with each sample replaced by one that gives it the most similar features."""
+        return script
+
+    def features(self, dice: Dice, small: bool = False) -> list[int]:
+        """A random sample that is worth running."""
+        return dice.features(self.design.dim * self.design.inputs_per_result, small)
+
+    def features_without(self, dice: Dice, index: int) -> list[int] | None:
+        """One that gives the weights at this index a zero to multiply, if one is known."""
+        return [each * (place != index) for place, each in enumerate(self.features(dice))]
+
+    def moving(self, index: int, direction: int) -> Sample:
+        """A training sample that steps this weight of the first classifier up or down, and few others."""
+        x = [signed_range(self.design.bx)[0] * (place == index) for place in range(self.design.dim)]
+        return Sample(x, label_for(self.design, 0, -direction))
+
+    def reached(self, x: Sequence[int]) -> list[int]:
+        """The indices of the weights that a directed sample is about."""
+        return [index for index, feature in enumerate(x) if feature]
+
+    def touched_places(self, sample: Sample) -> list[Place]:
+        """A few of those weights, with the bias, in a few classifiers."""
+        design, indices = self.design, self.reached(sample.x)
+        rows = {0, sample.y % design.classifiers, design.classifiers - 1}
+        return list(itertools.product(sorted(rows), sorted({*indices[:2], *indices[-1:], design.learner_dim})))
+
+    def count_sample(self, hits: Counter[str], reference: Reference, x: Sequence[int]) -> Sequence[int]:
+        """Count the points of the front ends, and return the learner's features."""
+        return x
+
+    def count_scores(self, hits: Counter[str], scores: Sequence[int]) -> None:  # noqa: B027
+        """Count the points that a result's scores decide."""
+
+    def count_restore(self, hits: Counter[str], reference: Reference) -> None:  # noqa: B027
+        """Count the points of a restore that is about to act."""
+
+    def impossible(self) -> set[str]:
+        """The points that no stimulus can hit."""
+        return set()
+
+    def undecided(self) -> set[str]:
+        """Those that may be within reach, though no directed case is sure to hit them. They are not asked for."""
+        return set()

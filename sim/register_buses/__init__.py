@@ -1,1 +1,0 @@
-"""Verification of any core behind APB, or behind AXI4-Lite alone."""
