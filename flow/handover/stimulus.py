@@ -139,7 +139,8 @@ class HandoverStimulus:
         design = self.design
         rows, indices = np.indices((1 << (design.classifiers - 1).bit_length(), 1 << design.index_bits))
         beyond = (rows >= design.classifiers) | (indices > design.learner_dim)
+        places: Any = rows[beyond], indices[beyond]
         for value in (0, -1) if beyond.any() else ():
             with self.vectors.loop(int(beyond.sum())):
-                self._access(Write((rows[beyond], indices[beyond]), value), "a write out of range", None, exists=False)
+                self._access(Write(places, value), "a write out of range", None, exists=False)
             self._compare("after writes out of range, weight")

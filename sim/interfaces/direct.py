@@ -169,7 +169,8 @@ def _meetings(design: Design) -> Script:
     yield from (training, training, replace(training, train=False), Cycle(noise=(training, Write((0, 0)))), IDLE)
     for index in range(bias + 1):
         yield from (training, Cycle(training, Write((0, index), -1), reset=True))
-    yield from (IDLE, IDLE, *(Write(place, -1) for place in places_beyond(design)))
+    yield from (IDLE, IDLE)
+    yield from (Write(place, -1) for place in places_beyond(design))
     yield from (*push_outward(design, first, lowest, 1), Write(first, 0), IDLE)  # the load hides the clamp
     if design.restore:
         load = Write((0, bias), -1)

@@ -46,8 +46,9 @@ class StreamCodec(BusCodec):
         kept, beats = (1 << len(packet)) - 1 - (0 if missing is None else 1 << missing), []
         for start in range(0, len(packet), self._size):
             keep, ends = (kept >> start) % (1 << self._size), last and start + self._size >= len(packet)
-            beat = {"s_axis_tdata": self._parts(packet, start), "s_axis_tkeep": keep, "s_axis_tlast": ends}
-            beats.append([Transfer({"s_axis_tvalid": 1, **beat}, _TAKEN, blocks=False)])
+            data = self._parts(packet, start)
+            beat: PortValues = {"s_axis_tvalid": 1, "s_axis_tdata": data, "s_axis_tkeep": keep, "s_axis_tlast": ends}
+            beats.append([Transfer(beat, _TAKEN, blocks=False)])
         return beats
 
     def result(self, result: Result | None, last: bool = True) -> list[Transfer]:
@@ -57,7 +58,7 @@ class StreamCodec(BusCodec):
         for number in range(self.packets.result_beats):
             data, ends = self._parts(packet, number * self._size), last and number == self.packets.result_beats - 1
             what = f"{'a class and its scores' if result else 'a dropped sample'}, beat {number}"
-            outputs = {"m_axis_tdata": data, "m_axis_tkeep": -1, "m_axis_tlast": ends}
+            outputs: PortValues = {"m_axis_tdata": data, "m_axis_tkeep": -1, "m_axis_tlast": ends}
             beats.append(Transfer({"m_axis_tready": 1}, _OFFERED, outputs, what, blocks=False))
         return beats
 

@@ -52,7 +52,8 @@ class KernelPart(ChainPart):
         yield RESET
         for index in range(design.learner_dim * design.learns):
             yield Write((0, index), odd[index % len(odd)] << padding)
-        yield from (*(Sample(x, train=False) for x in self.geometry.landmarks), *[IDLE] * (design.pipeline + 1))
+        yield from (Sample(x, train=False) for x in self.geometry.landmarks)
+        yield from [IDLE] * (design.pipeline + 1)
         if design.centre_map:
             yield from self._stored_centres(design.centre_map)
         yield from self.through(self.behind.rough_corners())

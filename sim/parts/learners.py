@@ -89,7 +89,8 @@ class LearningPart(ChainPart):
     def rough_corners(self) -> Script:
         design = self.design
         if design.classifiers > 1:
-            yield from (RESET, *write_all(design, [0] * design.weight_count if design.reset_weights else ()))
+            yield RESET
+            yield from write_all(design, [0] * design.weight_count if design.reset_weights else ())
             yield from winners(design)
         yield from extreme_operands(design)
         yield from option_corners(design)
@@ -149,7 +150,8 @@ class FrozenPart(ChainPart):
         """The ends of each score, and a reset against samples in flight."""
         yield RESET
         for smallest, largest in self._extremes:
-            yield from (smallest, largest, *[IDLE] * (self.design.pipeline + 1))
+            yield from (smallest, largest)
+            yield from [IDLE] * (self.design.pipeline + 1)
             yield from (smallest, Cycle(largest, reset=True), IDLE)
 
     def count_scores(self, hits: Counter[str], scores: Sequence[int]) -> None:
