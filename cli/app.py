@@ -6,22 +6,13 @@ from typing import Annotated
 
 import typer
 
-from . import adapt, cores, energy, explore, proofs, studies
+from . import cores, energy, studies
 from .running import Command, new_app, run
 
 app = new_app()
 for command in (
-    studies.design,
-    studies.bounds,
-    studies.compare,
-    explore.explore,
-    adapt.adapt,
-    cores.generate,
-    cores.verify,
-    proofs.prove,
-    energy.energy,
-    energy.characterize,
-    studies.paper,
+    *(studies.explore, studies.design, studies.bounds, studies.compare, studies.adapt),
+    *(cores.generate, cores.verify, cores.prove, energy.energy, energy.characterize, studies.paper),
 ):
     app.command(cls=Command)(command)
 

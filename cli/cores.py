@@ -1,44 +1,45 @@
 """The commands that work on one core. Each imports its tools when it runs, which keeps the others quick."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from svmgen.spec import Design, InputError
+from svmgen.flow.render.document import Section
+from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_gamma, check_lambda
 from svmgen.spec.folder import companion_names, folder_record
-from svmgen.spec.options import core_options
+from svmgen.spec.options import CoreOptions, core_options
 from svmgen.util.outputs import claim
 
 from . import options
 from .reading import Reading
-from .terminal import print_json, say
+from .running import show
 
 
 @options.with_groups
 def generate(
-    dim: Annotated[int, typer.Option(metavar="D", help="Features, without the bias: 1 to 4096.")],
-    bx: Annotated[int, typer.Option(metavar="N", help="Bits of a feature: 1 to 32.")],
-    bf: Annotated[int, typer.Option(metavar="N", help="Bits of a weight in the classifier: 1 to 32.")],
-    bw: Annotated[int, typer.Option(metavar="N", help="Bits of a stored weight: 1 to 64.")],
+    dim: Annotated[int, Option(metavar="D", help="Features, without the bias: 1 to 4096.")],
+    bx: Annotated[int, Option(metavar="N", help="Bits of a feature: 1 to 32.")],
+    bf: Annotated[int, Option(metavar="N", help="Bits of a weight in the classifier: 1 to 32.")],
+    bw: Annotated[int, Option(metavar="N", help="Bits of a stored weight: 1 to 64.")],
     output: options.Output,
-    gamma: Annotated[str, typer.Option(metavar="POWER", help="The step size, as 2^-5 or 0.03125.")] = "2^-5",
-    lambda_: Annotated[str, typer.Option("--lambda", metavar="POWER", help="The regularisation, likewise.")] = "1",
-    int_bits: Annotated[int, typer.Option(metavar="N", help="Integer bits of a weight.")] = 0,
-    name: options.Name = "svm_sgd",
+    gamma: Annotated[str, Option(metavar="POWER", help="The step size, as 2^-5 or 0.03125.")] = "2^-5",
+    lambda_: Annotated[str, Option("--lambda", metavar="POWER", help="The regularisation, likewise.")] = "1",
+    int_bits: Annotated[int, Option(metavar="N", help="Integer bits of a weight.")] = 0,
     *,
-    hardware: options.Hardware,
+    given: options.ForGenerate,
     weights: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Reset to these weights: a hex file, or a model.json.")
+        Path | None, Option(metavar="FILE", help="Reset to these weights: a hex file, or a model.json.")
     ] = None,
     json: options.Json = False,
 ) -> None:
     """Write a core's Verilog, with its datasheet, testbench and, for a bus, driver."""
-    if hardware.reset_to == "trained" and weights is None:
+    hardware, reset_to = CoreOptions(**{each.name: given[each.name] for each in fields(CoreOptions)}), given["reset_to"]
+    if reset_to == "trained" and weights is None:
         raise InputError("--reset-to trained needs the weights: add --weights FILE.")
-    if hardware.reset_to == "zero" and weights is not None:
+    if reset_to == "zero" and weights is not None:
         raise InputError("--weights gives the weights after reset, so it cannot go with --reset-to zero.")
     if hardware.frozen and weights is None:
         raise InputError("--frozen needs the weights: add --weights FILE.")
@@ -50,11 +51,11 @@ def generate(
         gamma=check_gamma(gamma),
         lambda_=check_lambda(lambda_),
         int_bits=int_bits,
-        name=name,
-        classes=2 if hardware.classes is None else hardware.classes,
+        name=given["name"],
+        classes=2 if given["classes"] is None else given["classes"],
         **core_options(hardware, frozen=False, pipeline=0),  # until it has its weights, and any kernel
     )
-    design = replace(design, class_weights=_port_weights(hardware.class_weights, design.classes))
+    design = replace(design, class_weights=_port_weights(options.class_weights(given["class_weight"]), design.classes))
     from svmgen.flow import generate_core
     from svmgen.flow.handover.weights import with_feature_bits_of, with_weights_from
     from svmgen.model.trained import MODEL_FILE
@@ -65,11 +66,8 @@ def generate(
     with claim(output, inputs=[weights], alone=True):
         folder = generate_core(design, output, model)
     files = companion_names(folder) + [MODEL_FILE] * (model is not None)
-    if json:
-        print_json(folder_record(folder) | {"files": files})
-    else:
-        say(f"Wrote {folder.verilog} and {folder.path / 'design.json'}")
-        say(f"Beside them: {', '.join(files)}")
+    wrote = Section("", f"Wrote {folder.verilog} and {folder.path / 'design.json'}", f"Beside them: {', '.join(files)}")
+    show(json, lambda: folder_record(folder) | {"files": files}, lambda: [wrote])
 
 
 def _port_weights(given: dict[str, int] | str | None, classes: int) -> tuple[int, ...] | None:
@@ -88,27 +86,23 @@ def _port_weights(given: dict[str, int] | str | None, classes: int) -> tuple[int
 
 @options.with_groups
 def verify(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A design folder.")],
+    directory: Annotated[Path, Argument(metavar="DIR", help="A design folder.")],
     data: Annotated[
-        Path | None, typer.Option("--data", metavar="DATA", help="Rows to train on. Default: the built-in set.")
+        Path | None, Option("--data", metavar="DATA", help="Rows to train on. Default: the built-in set.")
     ] = None,
     *,
     reading: Reading,
-    samples: Annotated[
-        int | None, typer.Option(metavar="N", help="Training samples. Default: as designed, or 2000.")
-    ] = None,
-    random_cycles: Annotated[int, typer.Option(metavar="N", help="Clocks of random traffic.")] = 2000,
+    samples: Annotated[int | None, Option(metavar="N", help="Training samples. Default: as designed, or 2000.")] = None,
+    random_cycles: Annotated[int, Option(metavar="N", help="Clocks of random traffic.")] = 2000,
     sim: options.Sim = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Default: as designed, or 0.")] = None,
-    waves: Annotated[bool, typer.Option("--waves", help="Write a VCD file, up to the first mismatch.")] = False,
+    seed: Annotated[int | None, Option(metavar="N", help="Default: as designed, or 0.")] = None,
+    waves: Annotated[bool, Option("--waves", help="Write a VCD file, up to the first mismatch.")] = False,
     json: options.Json = False,
 ) -> int:
     """Compare the Verilog with the golden model on every clock."""
-    from svmgen.flow.records import verification_record
+    from svmgen.flow.describe.verification import verify_view
+    from svmgen.flow.render.records import verification_record
     from svmgen.sim import verify
-    from svmgen.spec import DesignFolder
-
-    from .summaries import show_verification
 
     folder = DesignFolder.open(directory)
     result = verify(
@@ -121,8 +115,20 @@ def verify(
         seed=seed,
         waves=waves,
     )
-    if json:
-        print_json(verification_record(result))
-    else:
-        show_verification(result)
+    show(json, verification_record, verify_view, result)
     return 0 if result.passed else 1
+
+
+def prove(
+    directory: Annotated[Path, Argument(metavar="DIR", help="A design folder.")],
+    timeout: Annotated[float, Option(metavar="S", help="Seconds for each block.")] = 120,
+    json: options.Json = False,
+) -> int:
+    """Prove the Verilog equivalent to the behavioural core."""
+    from svmgen import sim
+    from svmgen.flow.describe.verification import proof_view
+    from svmgen.flow.render.records import proof_record
+
+    proof = sim.prove(directory, timeout=timeout)
+    show(json, proof_record, proof_view, proof)
+    return 0 if proof.proved else 1

@@ -3,18 +3,20 @@
 import logging
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from svmgen.flow.render.document import Section
 from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.folder import check_same_verilog
 from svmgen.util.outputs import claim
 
 from . import options
 from .reading import Reading
-from .terminal import print_json, say
+from .running import show
 
 if TYPE_CHECKING:
     from svmgen.energy import EnergyEstimate, Technology
@@ -64,15 +66,14 @@ def energy(
     from svmgen.energy import Technology
     from svmgen.energy.library.mapping import map_all
     from svmgen.flow import measure_activity, write_energy
+    from svmgen.flow.describe.energy import energy_view, library_section
     from svmgen.flow.energy_files import ENERGY_FILES
-    from svmgen.flow.energy_records import energy_record
-
-    from .energy_summaries import show_activity, show_energy, show_libraries
+    from svmgen.flow.render.records import energy_record
 
     given: dict[str, Any] = {"samples": samples, "seed": seed, "scaling": reading.scale}
-    given["sample_rate"] = None if rate is None else options.quantity("--rate", rate, "Hz", "100, 44.1k or 2MHz")
+    given["sample_rate"] = None if rate is None else options.hertz(rate)
     given["labels"] = options.share(labels)
-    supply = None if vdd is None else options.quantity("--vdd", vdd, "V", "0.6 or 600mV")
+    supply = None if vdd is None else options.volts(vdd)
     given = {name: value for name, value in given.items() if value is not None}
     if reading.given and data is None:
         raise InputError(f"--{next(iter(reading.given))} says how DATA is read, so it needs --data.")
@@ -91,14 +92,9 @@ def energy(
         for folder in folders:
             check_same_verilog(folder, DesignFolder.open(folder))
         files = write_energy(estimates, output, activities) if estimates else []
-    if json:
-        print_json(energy_record(estimates, activities, libraries, technology))
-        return
-    show_activity(estimates, activities)
-    show_energy(estimates)
-    show_libraries(libraries)
-    if files:
-        say(f"Wrote {files[0]} and {files[1]}")
+    closing = [library_section(libraries), Section("", f"Wrote {files[0]} and {files[1]}" if files else None)]
+    record = partial(energy_record, libraries=libraries, technology=technology)
+    show(json, record, lambda *found: [*energy_view(*found), *closing], estimates, activities)
 
 
 def _estimates(
@@ -160,9 +156,8 @@ def characterize(
     """Simulate our cells on your transistor cards in ngspice, and write a technology file."""
     from svmgen.energy import Process, characterize
     from svmgen.energy.spice.characterize import default_voltages
-    from svmgen.flow.energy_records import technology_record
-
-    from .energy_summaries import show_technology
+    from svmgen.flow.describe.energy import technology_section
+    from svmgen.flow.render.records import technology_record
 
     if vdd and max_vdd:
         raise InputError("Give --vdd or --max-vdd, and not both.")
@@ -180,8 +175,5 @@ def characterize(
         cards=cards, section=section, nmos=nmos, pmos=pmos, wire_load_f=wire, temperature_c=temperature, **metres
     )
     technology = characterize(process, output, voltages, name)
-    if json:
-        print_json(technology_record(technology) | {"file": str(output)})
-    else:
-        show_technology(technology)
-        say(f"Wrote {output}")
+    view = [technology_section(technology), Section("", f"Wrote {output}")]
+    show(json, lambda: technology_record(technology) | {"file": str(output)}, lambda: view)

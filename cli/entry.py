@@ -63,5 +63,6 @@ def _as_process(program: str) -> int:
             raise
         status = INTERRUPTED
     if status == INTERRUPTED:
-        print("Interrupted before the work was finished.", file=sys.stderr)
+        resumes = " What was done is kept, so the same command resumes." * (sys.argv[1:2] == ["explore"])
+        print(f"Interrupted before the work was finished.{resumes}", file=sys.stderr)
     return status

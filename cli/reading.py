@@ -1,6 +1,7 @@
 """The options that say how a data file is read."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,8 +9,19 @@ from typer import Option
 
 from svmgen.spec import DesignFolder
 
+from .options import READING
+
 if TYPE_CHECKING:
     from svmgen.model.data import Dataset
+
+_option = partial(Option, rich_help_panel=READING)
+_LABEL = "The label, by name or position from 1."
+_GROUP = "Whose each row is, such as a person. No split has a group on both sides."
+_ORDERED = "The rows are in time order: every split tests on later rows than it trains on."
+_SHUFFLE = "Split at random, even where neighbouring rows resemble each other."
+_KEEP = "A feature, though it looks like an id, a clock or a date. May be repeated."
+_CASE = "Whether labels and categories such as Yes and yes are one or two. Default: fold, into one."
+_SCALE = "How features are brought into [-1, 1]. standard is z-scores over a constant, clipped."
 
 
 @dataclass(frozen=True)
@@ -17,35 +29,17 @@ class Reading:
     """How DATA is read, split and scaled."""
 
     test: Annotated[Path | None, Option(metavar="FILE", help="Test rows. Default: a seeded fifth of DATA.")] = None
-    group: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="Whose each row is, such as a person. No split has a group on both sides."),
-    ] = None
-    ordered: Annotated[
-        bool, Option("--ordered", help="The rows are in time order: every split tests on later rows than it trains on.")
-    ] = False
-    shuffle: Annotated[
-        bool, Option("--shuffle", help="Split at random, even where neighbouring rows resemble each other.")
-    ] = False
-    label: Annotated[str | None, Option("--label", metavar="COLUMN", help="The label, by name or position from 1.")] = (
-        None
-    )
-    drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out. May be repeated.")] = None
-    keep: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="A feature, though it looks like an id, a clock or a date. May be repeated."),
-    ] = None
-    positive: Annotated[str | None, Option(metavar="LABEL", help="The label that is +1. Default: the last.")] = None
-    header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")] = None
-    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, where it is in doubt.")] = None
-    case: Annotated[
-        Literal["fold", "keep"] | None,
-        Option(help="Whether labels and categories such as Yes and yes are one or two. Default: fold, into one."),
-    ] = None
-    scale: Annotated[
-        Literal["minmax", "standard", "none"] | None,
-        Option(help="How features are brought into [-1, 1]. standard is z-scores over a constant, clipped."),
-    ] = None
+    label: Annotated[str | None, Option("--label", metavar="COLUMN", help=_LABEL)] = None
+    group: Annotated[str | None, Option(metavar="COLUMN", help=_GROUP)] = None
+    ordered: Annotated[bool, _option("--ordered", help=_ORDERED)] = False
+    shuffle: Annotated[bool, _option("--shuffle", help=_SHUFFLE)] = False
+    drop: Annotated[list[str] | None, _option(metavar="COLUMN", help="A column to leave out. May be repeated.")] = None
+    keep: Annotated[list[str] | None, _option(metavar="COLUMN", help=_KEEP)] = None
+    positive: Annotated[str | None, _option(metavar="LABEL", help="The label that is +1. Default: the last.")] = None
+    header: Annotated[bool | None, _option("--header/--no-header", help="Whether the first row holds names.")] = None
+    decimal: Annotated[str | None, _option(metavar=".|,", help="The decimal mark, where it is in doubt.")] = None
+    case: Annotated[Literal["fold", "keep"] | None, _option(help=_CASE)] = None
+    scale: Annotated[Literal["minmax", "standard", "none"] | None, _option(help=_SCALE)] = None
 
     @property
     def given(self) -> dict[str, Any]:
@@ -65,12 +59,8 @@ class Reading:
         """
         from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder
 
-        given = self.given
-        if (
-            data is not None
-            and given.keys() <= {"test", "group", "ordered", "shuffle"}
-            and (folder.path / MODEL_FILE).exists()
-        ):
+        given, of_splitting = self.given, {"test", "group", "ordered", "shuffle"}
+        if data is not None and given.keys() <= of_splitting and (folder.path / MODEL_FILE).exists():
             own = TrainedModel.load(folder).read_options
             replaced = ("ordered",) if self.shuffle else ("shuffle",) if self.ordered or self.group else ()
             given = {name: value for name, value in own.items() if name not in replaced} | given

@@ -4,15 +4,23 @@ import io
 import logging
 import sys
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import typer
 from typer.core import TyperCommand
 
 from svmgen.spec import SvmgenError, TargetError
+from svmgen.util.files import json_text
+
+from .options import HEADINGS
+
+if TYPE_CHECKING:
+    from svmgen.flow.render.document import Section
 
 log = logging.getLogger(__name__)
+
+_FEW_OPTIONS = 15
 
 
 def new_app() -> typer.Typer:
@@ -28,6 +36,28 @@ class Command(TyperCommand):
             if count > 1 and not flag.multiple and not getattr(flag, "is_flag", False):
                 log.warning("%s takes one value and is given %d, so only the last counts.", flag.opts[0], count)
         return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """The arguments and the main options, and then the others under their headings, if they are many."""
+        listed = [(each, record) for each in self.get_params(ctx) if (record := each.get_help_record(ctx))]
+        parts: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Arguments", "Options", *HEADINGS)}
+        for each, record in listed:
+            heading = getattr(each, "rich_help_panel", None) if len(listed) > _FEW_OPTIONS else None
+            parts["Arguments" if each.param_type_name == "argument" else heading or "Options"].append(record)
+        for title, records in parts.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
+def show(as_json: bool, record: Callable[..., object], view: "Callable[..., list[Section]]", *results: object) -> None:
+    """Print a job's results as their JSON record, or else as their view."""
+    if as_json:
+        sys.stdout.write(json_text(record(*results)))
+    else:
+        from svmgen.flow.render.terminal import print_sections
+
+        print_sections(view(*results))
 
 
 class _Progress(logging.Handler):

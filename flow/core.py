@@ -1,14 +1,20 @@
-"""From a choice to a verified core on disk."""
+"""The steps that every job takes with a core that it has chosen: write, verify, compare, cost and report."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
-from svmgen.energy import EnergyEstimate, Technology, estimate_energy
+from svmgen.energy import Technology, estimate_energy
 from svmgen.energy.netlist.lowering import NoCountError
 from svmgen.hdl import to_verilog
+from svmgen.hdl.cores.frozen.scores import Scores
+from svmgen.hdl.top import checked_census
 from svmgen.model.data import Dataset
+from svmgen.model.search.candidate import Hardware
+from svmgen.model.search.choice import Choice
+from svmgen.model.search.settings import Settings
 from svmgen.model.trained import MODEL_FILE, model_json
-from svmgen.sim import Verification, verify
+from svmgen.sim import verify
 from svmgen.sim.regression import RESULT_FILES
 from svmgen.spec import DesignFolder
 from svmgen.spec.folder import MANIFEST, RESULTS, VERIFY_FOLDER, check_same_verilog, save_design
@@ -16,14 +22,16 @@ from svmgen.util.files import PathLike
 from svmgen.util.outputs import claim
 
 from .activity.budget import Budget, Duty
-from .activity.measure import ActivityEstimate, activity_if_possible
+from .activity.measure import activity_if_possible
 from .activity.samples import SAMPLES_FILE, samples_json, training_samples
+from .comparison import compare_with_software
+from .describe.views import report_html
+from .energy_files import energy_files
 from .handover.package import Evidence, handover_files, legend
-from .search.recommendation import Recommendation
-from .search.settings import duty_of
-from .tables import held_out_tables
-from .trial_text import trial_table
+from .results import REPORT, DesignResult, Exploration
+from .tables import held_out_tables, trial_table
 
+HARDWARE = Hardware(checked_census, Scores.of)
 _DATASHEET_GROUPS = 10
 
 
@@ -42,25 +50,12 @@ def claim_design_folder(directory: PathLike, inputs: Iterable[object] = ()) -> I
         yield
 
 
-def write_and_verify(choice: Recommendation, directory: PathLike, simulator: str) -> Verification:
-    folder = write_core(choice, directory)
-    verification = verify(folder, choice.data, simulator=simulator)
-    check_same_verilog(folder, verification.folder)
-    return verification
-
-
-def measure_energy(
-    run: Verification, technology: Technology, duty: Duty
-) -> tuple[EnergyEstimate | None, ActivityEstimate | None]:
-    """By equation (6) and by the activity model, as far as each can cost this core."""
-    try:
-        return estimate_energy(run.folder, technology, vdd=duty.vdd), activity_if_possible(run, technology, duty)
-    except NoCountError:  # behavioural arithmetic, or frozen weights that need no adder
-        return None, None
+def duty_of(settings: Settings) -> Duty:
+    return Duty(settings.vdd, settings.rate, settings.labels)
 
 
 def write_core(
-    choice: Recommendation, directory: PathLike, budget: Budget | None = None, caveats: Sequence[str] | None = None
+    choice: Choice, directory: PathLike, budget: Budget | None = None, caveats: Sequence[str] | None = None
 ) -> DesignFolder:
     """The Verilog, its model and its hand-over files. With a budget, the datasheet gives area, clock and power.
 
@@ -75,3 +70,28 @@ def write_core(
     evidence = Evidence(accuracy, trial, choice.caveats if caveats is None else caveats)
     companions = handover_files(model.design, model, samples, evidence, budget, duty)
     return save_design(directory, model.design, verilog, extras, RESULTS, companions)
+
+
+def examine(
+    choice: Choice, directory: PathLike, simulator: str, heard: Sequence[str], costing: tuple[Technology, Duty] | None
+) -> DesignResult:
+    """Write the core, verify it and compare it with software. With `costing`, cost it as far as each model can.
+
+    `heard` gathers the job's warnings.
+    """
+    folder, energy, activity = write_core(choice, directory), None, None
+    run = verify(folder, choice.data, simulator=simulator)
+    check_same_verilog(folder, run.folder)
+    comparison = compare_with_software(choice, run)
+    if costing:
+        technology, duty = costing
+        with suppress(NoCountError):  # behavioural arithmetic, or frozen weights that need no adder
+            energy, activity = estimate_energy(folder, technology, vdd=duty.vdd), activity_if_possible(run, *costing)
+    check_same_verilog(folder, DesignFolder.open(folder), *(each.folder for each in (energy, activity) if each))
+    return DesignResult(choice, run, replace(comparison, warnings=tuple(heard)), energy, activity)
+
+
+def report_files(result: DesignResult, search: Exploration | None = None) -> dict[str, bytes]:
+    """The HTML report and the energy sweep, by their names. `search` is one that recommends this core."""
+    sweep = energy_files([result.energy], [result.activity] if result.activity else []) if result.energy else {}
+    return {REPORT: report_html(result, search).encode(), **sweep}

@@ -13,7 +13,7 @@ from svmgen.util.files import PathLike
 from svmgen.util.outputs import save_results
 
 from .activity.measure import ActivityEstimate
-from .plots import energy_plot
+from .describe.energy import energy_plot
 
 ENERGY_FILES = ("energy.csv", "energy.png")
 

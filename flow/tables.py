@@ -1,31 +1,27 @@
-"""Tables of results, which the terminal, the report and the datasheet each draw in their own way."""
+"""The tables of a core's accuracy, which the terminal, the report and the datasheet each draw in their own way."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
 from svmgen.model.bounds import confidence_interval
+from svmgen.model.search.choice import Choice
+from svmgen.model.search.field_trial import FieldTrial
+from svmgen.model.search.held_out import HeldOut
+from svmgen.model.search.metric import Tally, percent
 
-from .tally import Tally
-from .wording import percent
+from .render.document import TextTable
 
-if TYPE_CHECKING:
-    from .search.held_out import HeldOut
-    from .search.kernels import FrontEndChoice
-    from .search.recommendation import Recommendation
-
+__all__ = ["TextTable", "held_out_tables", "interval", "recall_names", "share", "trial_table"]
 _NAMED_COLUMNS = 8  # of more classes, the columns of a confusion matrix have numbers
-
-
-class TextTable(NamedTuple):
-    """The first column is text, and the rest are figures. Any cell may hold a user's text."""
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
+_MOST_RUNS = 6  # of one class alone, that a table shows
+_NAMES = {"ordered": "All rows in order", "shuffled": "All rows shuffled", "enrolment": "Each class in turn"}
 
 
 def share(value: float | None) -> str:
     return "no rows" if value is None else percent(value)
+
+
+def interval(ends: Sequence[float]) -> str:
+    return " to ".join(map(percent, ends))
 
 
 def recall_names(classes: Sequence[str]) -> list[tuple[int, str]]:
@@ -41,13 +37,13 @@ def confusion_table(title: str, tally: Tally, classes: Sequence[str]) -> TextTab
     kinds = [" specificity", " sensitivity"] if len(classes) == 2 else [""] * len(classes)
     rows = []
     for index, (name, counts, recall) in enumerate(zip(classes, tally.confusion, tally.recall, strict=True)):
-        interval = " to ".join(map(percent, confidence_interval(counts[index], sum(counts)))) if any(counts) else ""
-        rows.append([name if named else f"{index}: {name}", *counts, share(recall) + kinds[index], interval])
+        likely = interval(confidence_interval(counts[index], sum(counts))) if any(counts) else ""
+        rows.append([name if named else f"{index}: {name}", *counts, share(recall) + kinds[index], likely])
     predicted = [f"Called {name}" if named else str(index) for index, name in enumerate(classes)]
     return TextTable(title, ["True class", *predicted, "Recall", "95% interval"], rows)
 
 
-def held_out_tables(found: "Recommendation", most_groups: int | None = None) -> list[TextTable]:
+def held_out_tables(found: Choice, most_groups: int | None = None) -> list[TextTable]:
     """The test rows' confusion matrices, and their groups."""
     test, classes = found.test, found.data.classes
     result = [
@@ -67,9 +63,7 @@ def held_out_tables(found: "Recommendation", most_groups: int | None = None) -> 
             [
                 name,
                 sum(each.rows),
-                percent(each.error),
-                percent(each.balanced_error),
-                *(share(each.recall[at]) for at, _ in recalls),
+                *map(share, (each.error, each.balanced_error, *(each.recall[at] for at, _ in recalls))),
             ]
             for name, each, _ in shown
         ]
@@ -79,24 +73,21 @@ def held_out_tables(found: "Recommendation", most_groups: int | None = None) -> 
     return result
 
 
-def _from_zero_table(test: "HeldOut", classes: Sequence[str]) -> TextTable:
+def _from_zero_table(test: HeldOut, classes: Sequence[str]) -> TextTable:
     spreads = {"Error": test.spread("error"), "Balanced error": test.spread("balanced_error")}
     spreads |= {name: found for at, name in recall_names(classes) if (found := test.recall_spread(at))}
     title = f"Test rows, if the core instead learns from zero, in {len(test.from_zero)} orders of the training rows"
     return TextTable(title, ["", "Median", "Worst"], [[name, *map(percent, each)] for name, each in spreads.items()])
 
 
-def kernel_tables(front: "FrontEndChoice") -> list[TextTable]:
-    """The bound on the table's rounding beside its measurement, and the widths that were tried."""
-    rounding = [
-        [f"{bits}{' (chosen)' * (bits == front.kernel.table_bits)}", percent(bound), percent(measured)]
-        for bits, bound, measured in front.rounding
-    ]
-    trials = [[f"{each.vectors:,}", *each[1:-1], percent(each.error)] for each in front.trials]
-    header = ["Vectors", "Feature bits", "Centre bits", "Table bits", "Weight bits", "Model's bits", "Validation"]
-    return [
-        TextTable(
-            "Training rows whose prediction the table's rounding changes", ["Table bits", "Bound", "Measured"], rounding
-        ),
-        TextTable("Widths that were tried, each after brief training", header, trials),
-    ]
+def trial_table(trial: FieldTrial, classes: Sequence[str], rows_of: str = "the training rows") -> TextTable:
+    runs = sorted((each for each in trial.stages if each.fed is not None), key=lambda each: -each.strain)
+    rows: list[list[object]] = []
+    for stage in (each for each in trial.stages if not any(each is hidden for hidden in runs[_MOST_RUNS:])):
+        name = _NAMES[stage.kind] if stage.fed is None else f"Only {classes[stage.fed]!r}"
+        for place, (figure, pair) in enumerate(trial.figures(stage, classes).items()):
+            outcome = [stage.labels, "passes" if stage.strain <= 1 else "FAILS"] if place == 0 else ["", ""]
+            rows.append([f"{name}: {figure}", *map(percent, pair), *outcome])
+    some = f", with the worst {_MOST_RUNS} of {len(runs)} classes alone" * (len(runs) > _MOST_RUNS)
+    header = ["What the core is taught, and the figure", "Trained", "Worst moment", "Labels", "Result"]
+    return TextTable(f"The field trial, on {rows_of}{some}", header, rows, name="trial")

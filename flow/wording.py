@@ -3,9 +3,8 @@
 import csv
 import io
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from svmgen.energy import EnergyEstimate
 from svmgen.spec import Design
 
 _PREFIXES = dict(zip(range(-6, 4), ("a", "f", "p", "n", "µ", "m", "", "k", "M", "G"), strict=True))
@@ -20,22 +19,10 @@ def si(value: float | None, unit: str) -> str:
     return f"{rounded / 1000.0**power:#.3g}".rstrip(".") + f" {_PREFIXES[power]}{unit}"
 
 
-def percent(share: float | None) -> str:
-    if share is None:
-        return "not measured"
-    if share > 1:  # only a bound can be
-        return "over 100%"
-    return f"{100 * share:.2f}%" if share == 0 or share >= 5e-5 else "under 0.01%"
-
-
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
-
-
-def error_range(errors: tuple[float, float]) -> str:
-    return "{:+.0%} to {:+.0%}".format(*errors)
 
 
 def power_of_two(value: float) -> str:
@@ -70,17 +57,5 @@ def hardware_options(design: Design) -> str:
     return ", ".join(text for text, given in options.items() if given and text)
 
 
-def no_count(design: Design) -> str:
-    subject = "Behavioural arithmetic" if design.techniques.operators else "This core"
-    return (
-        f"{subject} has no adders to count, so there is no energy figure. "
-        "Cost it through a cell library, with `svmgen energy DIR --liberty FILE`."
-    )
-
-
-def design_labels(estimates: Sequence[EnergyEstimate]) -> list[str]:
-    """The widths of each design, with its folder where those do not tell them apart."""
-    labels = [widths(estimate.folder.design) for estimate in estimates]
-    if len(set(labels)) == len(labels):
-        return labels
-    return [f"{label} {estimate.folder.path}" for label, estimate in zip(labels, estimates, strict=True)]
+def features_read(design: Design) -> int:
+    return sum(map(bool, design.feature_bits or (1,) * design.dim))

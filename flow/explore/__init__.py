@@ -1,1 +1,1 @@
-"""The `explore` job: the search for the front of energy against validation error."""
+"""The strategy of `explore`: the search for the front of energy against validation error."""

@@ -12,6 +12,12 @@ from svmgen.energy.technology import as_technology, cell_tables
 from svmgen.model.data import load_data
 from svmgen.model.imported import read_imported
 from svmgen.model.imported.foreign import ForeignModel
+from svmgen.model.search.candidate import Candidate
+from svmgen.model.search.choosing import choose
+from svmgen.model.search.evaluator import Evaluator
+from svmgen.model.search.evolution import Genes
+from svmgen.model.search.guarding import NoLearnerError
+from svmgen.model.search.settings import Search
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.folder import RESULTS, save_design
@@ -19,25 +25,17 @@ from svmgen.util.errors import gathered, one_of, warn, whole_number
 from svmgen.util.files import PathLike
 from svmgen.util.outputs import claim, save_results
 
-from ..core import input_files
-from ..search.candidate import Candidate
-from ..search.choosing import choose
-from ..search.evaluator import Evaluator
-from ..search.rules import FROZEN_INSTEAD, NoLearnerError
-from ..search.settings import Search, duty_of, settings_of, without_learning
-from ..search.settling import settled_metric
-from ..search.space import Genes
+from ..core import HARDWARE, duty_of, input_files
+from ..describe.front import front_plot
+from ..job import learning_or_frozen, settled
+from ..render.records import exploration_record, front_csv, stored
+from ..results import PLOT, RECOMMENDED, RECORD, TABLE, Exploration
 from . import tasks
-from .files import PLOT, RECORD, TABLE, write_results
-from .finishing import finished
-from .kernel_rungs import kernel_candidates
-from .outcome import RECOMMENDED, Exploration, ExploredDesign
 from .pools import cluster_pool, local_pool
-from .progress import Progress
 from .selection import Selection, select
-from .shortlist import baseline_template
-from .store import Store
-from .workers import Workers
+from .shortlist import baseline_template, front_end_cores
+from .tasks import finished
+from .workers import Progress, Store, Workers
 
 log = logging.getLogger(__name__)
 
@@ -80,24 +78,21 @@ def explore_designs(
             raise InputError("--jobs counts local processes, so it cannot go with --scheduler.")
         one_of("The simulator", simulator, (None, "verilator", "icarus"))
         data = load_data(data)
-        baseline_template(Evaluator(data, settings_of(search)), search)
+        baseline_template(Evaluator(data, search.for_linear_cores()), search)
         foreign = None if model is None else read_imported(model)
-        search = replace(search, metric=settled_metric(data, settings_of(search)))
+        search = settled(data, search, search.for_linear_cores())
 
         def run(search: Search) -> Exploration:
-            evaluator = Evaluator(data, settings_of(search))
+            evaluator = Evaluator(data, search.for_linear_cores())
             with local_pool(evaluator, jobs) if scheduler is None else cluster_pool(evaluator, scheduler) as pool:
                 workers = Workers(evaluator, Store(path / STATE), pool)
                 selection = search_and_select(workers, search, process, foreign)
                 return _finish(workers, selection, search, process, path, simulator or "verilator", tuple(heard))
 
         with claim(path, (RECORD, TABLE, PLOT), inputs=input_files(data, technology, model), alone=True):
-            try:
-                result = run(search)
-            except NoLearnerError as error:
-                warn(f"{error} {FROZEN_INSTEAD}")
-                result = run(without_learning(search))
-            write_results(result)
+            result = learning_or_frozen(search, run)
+            record = stored("explore", exploration_record(result))
+            save_results(path, {RECORD: record, TABLE: front_csv(result), PLOT: front_plot(result)})
     for caveat in result.caveats:
         if caveat not in (*heard, *data.warnings):
             warn(caveat)
@@ -112,19 +107,16 @@ def search_and_select(
     workers: Workers, search: Search, technology: Technology, foreign: ForeignModel | None = None
 ) -> Selection:
     """Cores that learn their own weights from zero can be smallest. Else they start from weights trained beforehand."""
-    kernels = {}
-    if search.kernel is not None:
-        workers.progress.step("Training kernel machines with few vectors", 0)
-        kernels, foreign = kernel_candidates(workers.evaluator, search, foreign), None
+    others = {}
+    if search.front_end:
+        others, foreign = front_end_cores(workers.evaluator, search, foreign), None
     if not (search.frozen or search.adapt or search.mismatch is not None or foreign):
         try:
-            return select(workers, search, technology, find_bound(workers, search, trained=False), kernels)
+            return select(workers, search, technology, find_bound(workers, search, trained=False), others)
         except NoLearnerError:
             log.info("No core that learns from zero will do, so the search starts again from trained weights")
             workers.progress = Progress()
-    return select(
-        workers, search, technology, find_bound(workers, search, foreign, trained=True), kernels, trained=True
-    )
+    return select(workers, search, technology, find_bound(workers, search, foreign, trained=True), others, trained=True)
 
 
 def find_bound(
@@ -133,7 +125,7 @@ def find_bound(
     """What `design` chooses. If the search starts from its `trained` weights, it has a guard unless it is frozen."""
     workers.progress.step("Choosing a design by the bounds", 0.04)
     if foreign:  # a fitted estimator need not be able to travel to a worker
-        choice = choose(workers.evaluator.guarding(), foreign)
+        choice = choose(workers.evaluator.variant(workers.evaluator.settings.with_guard()), HARDWARE, foreign)
         return Candidate(choice.design, choice.model.scaler, choice.start)
     [found] = workers.map(tasks.bound_choice, [(trained,)])
     if "missed" not in found:
@@ -162,13 +154,15 @@ def _finish(
     marked = [(recommended, RECOMMENDED), (selection.baseline, "baseline"), (selection.bound, "bound")]
     chosen = list(dict.fromkeys(filter(None, [recommended, *front[::-1], selection.baseline, selection.bound])))
     workers.progress.step(f"Testing {len(chosen)} designs, and verifying the recommended one", 0.4)
-    tests = zip(chosen, workers.map(tasks.tested, [(each,) for each in chosen], 0.05), strict=True)
-    designs = selection.costed | {
-        each: replace(selection.costed[each], test_error=error, test_errors=tuple(errors))
-        for each, (error, errors) in tests
-    }
+    folders = {each: [name for one, name in marked if one == each] or [_folder_name(each)] for each in chosen}
+    designs = dict(selection.costed)
+    for each, (error, errors) in zip(
+        chosen, workers.map(tasks.held_out_errors, [(each,) for each in chosen], 0.05), strict=True
+    ):
+        own = Path(folders[each][0])
+        designs[each] = replace(designs[each], test_error=error, test_errors=tuple(errors), directory=own)
 
-    def exploration(designs: dict[Candidate, ExploredDesign], directory: Path) -> Exploration:
+    def exploration(directory: Path, **more: Any) -> Exploration:
         return Exploration(
             directory=directory,
             data=evaluator.data.source,
@@ -183,24 +177,20 @@ def _finish(
             costed=tuple(sorted(designs.values(), key=lambda each: each.energy_j)),
             tried=selection.tried,
             metric=str(evaluator.metric),
-            caveats=(),
-            computed_tasks=0,
-            reused_tasks=0,
+            **more,
         )
 
-    reported = {recommended: exploration(designs, Path())}
+    reported = {recommended: exploration(Path())}  # a stored task must not depend on where its results go
     orders = [(each, designs[each].budget, simulator, technology, reported.get(each), warnings) for each in chosen]
     builds = workers.map(tasks.build, orders, 0.95)
     for each, built in zip(chosen, builds, strict=True):
-        design, names = Design(**built["design"]), [name for one, name in marked if one == each] or [_folder_name(each)]
-        for name in names:
+        design, own = Design(**built["design"]), path / folders[each][0]
+        for name in folders[each]:
             save_design(path / name, design, built["verilog"], built["extras"], RESULTS, built["companions"])
-        save_results(path / names[0], {name: base64.b64decode(text) for name, text in built["results"].items()})
-        designs[each] = replace(designs[each], design=design, directory=path / names[0], verify=built["verify"])
-    result = replace(
-        exploration(designs, path), choice=choice, caveats=tuple(builds[0]["caveats"]), compare=builds[0]["compare"]
-    )
-    return replace(result, computed_tasks=workers.computed, reused_tasks=workers.reused)
+        save_results(own, {name: base64.b64decode(text) for name, text in built["results"].items()})
+        designs[each] = replace(designs[each], design=design, directory=own, verify=built["verify"])
+    counts = {"computed_tasks": workers.computed, "reused_tasks": workers.reused}
+    return exploration(path, choice=choice, caveats=tuple(builds[0]["caveats"]), compare=builds[0]["compare"], **counts)
 
 
 def _folder_name(candidate: Candidate) -> str:

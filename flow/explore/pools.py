@@ -17,11 +17,11 @@ from importlib import import_module
 from typing import Any
 
 from svmgen.model.golden import FixedPointSVM
+from svmgen.model.search.evaluator import Evaluator
 from svmgen.spec import Design, ToolError
 from svmgen.util.garbage import collect_garbage_seldom, ours_alone
 from svmgen.util.yosys import load_yosys
 
-from ..search.evaluator import Evaluator
 from .workers import Call, Pool
 
 log = logging.getLogger(__name__)

@@ -5,27 +5,26 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from svmgen.energy import Technology
+from svmgen.model.search.candidate import Candidate
+from svmgen.model.search.evaluator import Screened
+from svmgen.model.search.evolution import TOLERANCE, Errors, promising
+from svmgen.model.search.features import LogisticModel
+from svmgen.model.search.guarding import NONE_PASSES, NoLearnerError
+from svmgen.model.search.settings import Search
 from svmgen.spec import TargetError
 from svmgen.spec.options import AUTO
 from svmgen.util.errors import warn
 
 from ..activity.budget import Budget, Draw, Duty
-from ..search.candidate import Candidate
-from ..search.evolution import TOLERANCE, Errors, promising
-from ..search.rough import RoughEnergy
-from ..search.rules import NONE_PASSES, NoLearnerError
-from ..search.screening import Screened
-from ..search.settings import Search, duty_of
-from ..search.teacher import Teacher
+from ..core import duty_of
+from ..results import ExploredDesign
 from ..wording import si
 from . import tasks
-from .outcome import ExploredDesign
-from .screener import Screener
+from .screening import RoughEnergy, Screener
 from .shortlist import frozen_cores, learning_cores
 from .workers import Workers
 
 Costed = dict[Candidate, ExploredDesign]
-
 # Beside the recommended design, the front holds the most accurate and the cheapest within each further gap.
 _FRONT_GAPS = (-math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
 _COSTED = 200  # one candidate in so many is costed
@@ -82,7 +81,7 @@ def select(
     search: Search,
     technology: Technology,
     bound: Candidate | None,
-    kernels: Mapping[Candidate, Screened] = {},
+    with_front_ends: Mapping[Candidate, Screened] = {},
     trained: bool = False,
 ) -> Selection:
     """Screen many candidates, cost the best, and then cost the front again in the other forms of the same bits.
@@ -90,20 +89,20 @@ def select(
     Cores that learn start from the bound's weights if `trained`. Raises `NoLearnerError` if none of them will do.
     """
     evaluator, coster = workers.evaluator, _Coster(workers, technology, duty_of(search))
-    teacher = None if trained and bound and bound.design.learns else Teacher(evaluator)
+    logistic = None if trained and bound and bound.design.learns else LogisticModel(evaluator)
     # The bound's design shows whether the user's rate leaves anything but leakage to save.
     probed = coster.budgets([bound], 0).get(bound) if bound and search.rate else None
     rough = RoughEnergy(search.labels, bool(probed and probed.draw.leakage_j > _MOSTLY * probed.draw.energy_j))
-    screener = Screener(workers, teacher.chances() if teacher else None, rough)
+    screener = Screener(workers, logistic.chances() if logistic else None, rough)
     if bound and not bound.design.learns:
         baseline, errors, reference, tried = frozen_cores(screener, evaluator, search, bound)
     else:
-        baseline, errors, reference, tried = learning_cores(screener, evaluator, search, bound, teacher)
+        baseline, errors, reference, tried = learning_cores(screener, evaluator, search, bound, logistic)
 
     affordable, wide = max(search.candidates // _COSTED + 1, 2 * search.front), screener.found[baseline]
     tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - wide.error
     # The rough formula is trusted only for what it was fitted to: linear cores that learn, running flat out.
-    is_usual = baseline.design.learns and not (kernels or search.rate or search.min_sensitivity)
+    is_usual = baseline.design.learns and not (with_front_ends or search.rate or search.min_sensitivity)
     workers.progress.step("Putting the best through the field trial", 0.06)
     for rounds_left in reversed(range(_TRIAL_ROUNDS)):
         picked = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
@@ -117,19 +116,19 @@ def select(
     failing = set(found) - set(screener.survivors(list(found)))
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.25)
     found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
-    # Kernel cores were judged without the chances, so they get no credit for the baseline's.
+    # Cores with a front end were judged without the chances, so they get no credit for the baseline's.
     offset = found[baseline].expected - found[baseline].error
     found |= {
         each.changed(clock_gate=search.clock_gate is not False): one._replace(expected=one.error + offset)
-        for each, one in kernels.items()
+        for each, one in with_front_ends.items()
     }
     costed = coster.designs(found, found[baseline], 0.7, always=baseline)
     if baseline not in costed:
         raise TargetError("The 16-bit baseline is past the size limits or needs no adder: use `svmgen design`.")
     costed |= {each: replace(costed[each], passes_trial=False) for each in failing & costed.keys()}
-    if kernels and search.error is None:
-        errors_with_kernels = [one.validation_error for one in costed.values() if one.design.kernel]
-        tolerance += min([found[baseline].error, *errors_with_kernels]) - found[baseline].error
+    if with_front_ends and search.error is None:
+        their_errors = [one.validation_error for one in costed.values() if one.design.front_ends]
+        tolerance += min([found[baseline].error, *their_errors]) - found[baseline].error
     if coster.highest_rate and not any(each.is_eligible for each in costed.values()):
         where = "at any voltage" if search.vdd is None else f"at {search.vdd:g} V"
         raise TargetError(
@@ -200,10 +199,8 @@ class _Coster:
     ) -> Costed:
         budgets = self.budgets(found, part)
         if always and always not in budgets and self._duty.rate:
-            warn(
-                "The baseline cannot take %s samples a second, so it is costed at its own pace.",
-                si(self._duty.rate, "").strip(),
-            )
+            rate = si(self._duty.rate, "").strip()
+            warn("The baseline cannot take %s samples a second, so it is costed at its own pace.", rate)
             budgets |= self.budgets([always], 0, replace(self._duty, rate=None))
         return {
             each: ExploredDesign(

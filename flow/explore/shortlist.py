@@ -5,18 +5,21 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from svmgen.spec import Design, InputError
+from svmgen.model.imported.foreign import ForeignModel
+from svmgen.model.search.candidate import Candidate, Pretrained, holding
+from svmgen.model.search.evaluator import Evaluator, Screened
+from svmgen.model.search.evolution import BASELINE_BITS, TOLERANCE, Errors, Evolution, Genes, Space, promising
+from svmgen.model.search.features import LogisticModel
+from svmgen.model.search.freezing import Allocation
+from svmgen.model.search.front_ends import SEARCHES, core_around
+from svmgen.model.search.settings import DEFAULT_MISMATCH, Search
+from svmgen.model.search.widths import LoadedCore
+from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.options import AUTO
+from svmgen.spec.parameters import FRONT_ENDS
 
-from ..search.candidate import Candidate, Pretrained, can_be_built, holding
-from ..search.evaluator import Evaluator
-from ..search.evolution import TOLERANCE, Errors, Evolution, promising
-from ..search.freezing import Allocation
-from ..search.settings import DEFAULT_MISMATCH, Search, narrowest_design, with_guard
-from ..search.space import BASELINE_BITS, Genes, Space
-from ..search.teacher import Teacher
-from ..search.widths import LoadedCore
-from .screener import Screener
+from ..core import HARDWARE
+from .screening import Screener
 
 _SHORTLIST = 15  # one candidate in so many is validated again
 _BASELINE = 8  # for so many candidates the baseline gets one, since its space is thousands of times smaller
@@ -36,21 +39,17 @@ class Shortlist(NamedTuple):
 
 def baseline_template(evaluator: Evaluator, search: Search) -> Design:
     """The paper's datapath at 16 bits, with the user's ports. It is folded only if it must be."""
-    given = replace(narrowest_design(evaluator.settings, evaluator.data), class_weights=evaluator.class_weights)
-    plain: dict[str, Any] = {
-        "arith": "ripple",
-        "rounding": "truncate",
-        "rounding_seed": 0,
-        "clock_gate": False,
-        "guard": None,
-        "decay": "always" if search.decay == AUTO else search.decay,
-        **_WIDE,
-    }
+    given = replace(evaluator.settings.narrowest_design(evaluator.data), class_weights=evaluator.class_weights)
+    plain = replace(given, arith="ripple", rounding="truncate", rounding_seed=0, clock_gate=False, guard=None)
+    decay, bus_width = (
+        "always" if search.decay == AUTO else search.decay,
+        given.bus_width and max(given.bus_width, BASELINE_BITS),
+    )
     # With l > I it has a clamp, and so is at its largest.
-    template = replace(given, lambda_=0.5, bus_width=given.bus_width and max(given.bus_width, BASELINE_BITS), **plain)
-    if search.lanes == AUTO and not can_be_built(template):
+    template = replace(plain, lambda_=0.5, decay=decay, bus_width=bus_width, **_WIDE)
+    if search.lanes == AUTO and not HARDWARE.fits(template):
         template = replace(template, lanes=min(template.dim, _FORCED_LANES))
-    if not evaluator.settings.frozen and not can_be_built(template):
+    if not evaluator.settings.frozen and not HARDWARE.fits(template):
         raise InputError(
             f"With {template.dim:,} features and {template.classes} classes, the search's 16-bit baseline is past the "
             "size limits: give --lanes, with a small number or auto."
@@ -59,14 +58,14 @@ def baseline_template(evaluator: Evaluator, search: Search) -> Design:
 
 
 def learning_cores(
-    screener: Screener, evaluator: Evaluator, search: Search, bound: Candidate | None, teacher: Teacher | None
+    screener: Screener, evaluator: Evaluator, search: Search, bound: Candidate | None, logistic: LogisticModel | None
 ) -> Shortlist:
     """Evolve the baseline and then all others, and judge the best of those again.
 
-    With a teacher they learn their weights from zero, and without one they start from the bound's.
+    With a logistic model they learn their weights from zero, and without one they start from the bound's.
     """
     count, allowance = search.candidates, evaluator.allowance
-    wide_space, space = _spaces(evaluator, search, bound, teacher)
+    wide_space, space = _spaces(evaluator, search, bound, logistic)
     evolution = Evolution(screener.errors, screener.energy, np.random.default_rng([search.seed, 2]), allowance)
     starts = [Genes.of(bound.design, space.scalers.index(bound.scaler))] if bound else []
 
@@ -97,25 +96,25 @@ def _reference(screener: Screener, evaluator: Evaluator, baseline: Candidate) ->
 
 
 def _spaces(
-    evaluator: Evaluator, search: Search, bound: Candidate | None, teacher: Teacher | None
+    evaluator: Evaluator, search: Search, bound: Candidate | None, logistic: LogisticModel | None
 ) -> tuple[Space, Space]:
     """That of the baseline, and that of the candidates."""
     wide = replace(baseline_template(evaluator, search), pipeline=search.pipeline)
     arith = "carry-save" if search.arith == AUTO else search.arith
-    given = narrowest_design(with_guard(evaluator.settings), evaluator.data)
+    given = evaluator.settings.with_guard().narrowest_design(evaluator.data)
     template = replace(given, lanes=wide.lanes, arith=arith, pipeline=search.pipeline)
     scalers, start, guards, weightings = evaluator.scalers, None, evaluator.guards, evaluator.weightings
-    if bound and not teacher:  # its weights suit one scaling, and its rule has had a search of its own
+    if bound and not logistic:  # its weights suit one scaling, and its rule has had a search of its own
         scalers, start, guards, weightings = [bound.scaler], bound.start, (), ()
         rule = {name: getattr(bound.design, name) for name in ("decay", "guard", "class_weights")}
         wide, template = replace(wide, **rule), replace(template, **rule)
-    features = [teacher.features(each) for each in scalers] if teacher and not search.keep_features else []
+    features = [logistic.features(each) for each in scalers] if logistic and not search.keep_features else []
 
     most_bx, most_bf, most_int_bits = BASELINE_BITS, BASELINE_BITS, 5
     if bound:  # its widths keep the predictions of floating point, so more than one further bit cannot pay
         most_bx, most_bf = (min(bits + 1, BASELINE_BITS) for bits in (bound.design.bx, bound.design.bf))
         most_int_bits = min(bound.design.int_bits + 2, BASELINE_BITS // 2)
-    most_bx, fixed = min(most_bx, template.stream_bits or most_bx), _fixed_genes(search, None if teacher else bound)
+    most_bx, fixed = min(most_bx, template.stream_bits or most_bx), _fixed_genes(search, None if logistic else bound)
     papers = fixed | _WIDE | {"rounding": "truncate"}
     # Without a guard to hold back the other class, a sensitivity takes class weights of its own.
     its_weightings = weightings if search.min_sensitivity is not None else ()
@@ -157,3 +156,26 @@ def frozen_cores(screener: Screener, evaluator: Evaluator, search: Search, bound
     screener.step(f"Trying {len(designs):,} frozen designs in the golden model", 0.25, len(designs))
     errors = screener.errors(list(dict.fromkeys([baseline, bound, *(bound._replace(design=each) for each in designs)])))
     return Shortlist(baseline, errors, _reference(screener, evaluator, baseline), len(errors))
+
+
+def front_end_cores(evaluator: Evaluator, search: Search, foreign: ForeignModel | None) -> dict[Candidate, Screened]:
+    """A core for each size of front end, with the options that nearly always win among linear cores unless given."""
+    usual = {"arith": "carry-save"} | ({} if search.frozen else {"rounding": "nearest"})
+    given: dict[str, Any] = {key: value for key, value in usual.items() if getattr(search, key) == AUTO}
+    given |= {name: getattr(search, name) for name in FRONT_ENDS}
+    evaluator = evaluator.variant(replace(evaluator.settings, error=None, **given).with_guard())
+    fronts = SEARCHES[search.front_end](evaluator, foreign, True) if search.front_end else []
+    found: dict[Candidate, Screened] = {}
+    for front in fronts:
+        try:
+            choice = core_around(evaluator, HARDWARE, front)
+        except (InputError, TargetError):  # past the size limits, short of a sensitivity, or failing the field trial
+            if front is fronts[-1] and not found:
+                raise
+            continue
+        error = choice.validation_error
+        if choice.design.learns:
+            # Learning was judged on rows that the front end had seen, which flatters it as it does the trained weights.
+            error = choice.trial.error + max(error - evaluator.figure(choice.on_training), 0)
+        found[Candidate(choice.design, front.scaler, choice.start)] = Screened(error, error, 1.0)
+    return found

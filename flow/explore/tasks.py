@@ -4,15 +4,23 @@ import base64
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from svmgen.energy import Technology
 from svmgen.energy.netlist.lowering import NoCountError
 from svmgen.hdl import generate
+from svmgen.model.golden import quantise_weights
+from svmgen.model.golden.arrays import Floats
+from svmgen.model.search.candidate import Candidate, Pretrained, holding
+from svmgen.model.search.choice import Choice
+from svmgen.model.search.choosing import choose
+from svmgen.model.search.evaluator import Chances, Evaluator
+from svmgen.model.search.field_trial import BRIEF, FULL
+from svmgen.model.search.guarding import NoLearnerError
+from svmgen.model.search.training import shipped_weights
 from svmgen.model.trained import MODEL_FILE
-from svmgen.sim import Verification, verify
 from svmgen.spec import Design, TargetError
 from svmgen.spec.folder import companion_names
 from svmgen.util.errors import gathered
@@ -20,32 +28,23 @@ from svmgen.util.tools import scratch_folder
 
 from ..activity.budget import Budget, Duty, TooSlowError, measure_budget
 from ..activity.samples import SAMPLES_FILE, training_samples
-from ..comparing.comparison import compare_with_software
-from ..core import measure_energy, write_core
-from ..energy_files import energy_files
-from ..records import comparison_record
-from ..search.candidate import Candidate, Pretrained, can_be_built
-from ..search.choosing import choose
-from ..search.evaluator import Evaluator
-from ..search.field_trial import BRIEF, FULL
-from ..search.rules import NoLearnerError
-from ..search.screening import screen, strains
-from ..search.teacher import Chances
-from .finishing import finished, held_out_errors, loaded_model
-from .outcome import RECOMMENDED, REPORT, UNVERIFIED, Exploration
-from .report import Studied, report_html
+from ..core import HARDWARE, examine, report_files, write_core
+from ..render.records import comparison_record, outcome_record
+from ..results import RECOMMENDED, DesignResult, Exploration
+
+_HOPELESS = 10.0
+_UNVERIFIED = (
+    "The search did not verify this core. Before you use it, run svmgen verify on its folder, with your data as --data."
+)
 
 
 def bound_choice(evaluator: Evaluator, guarded: bool) -> dict[str, Any]:
     """What `design` chooses, for `bound_candidate`, or else why it finds nothing."""
     try:
-        choice = choose(evaluator.guarding() if guarded else evaluator)
+        choice = choose(evaluator.variant(evaluator.settings.with_guard()) if guarded else evaluator, HARDWARE)
     except TargetError as error:
         return {"missed": str(error), "may_freeze": isinstance(error, NoLearnerError)}
-    scaler, start = (
-        [each.scaling for each in evaluator.scalers].index(choice.model.scaler.scaling),
-        cast(Pretrained, choice.start),
-    )
+    scaler, start = evaluator.scalers.index(choice.model.scaler), choice.start
     arrays = start.weights, start.fold_weights, np.nan_to_num(start.class_errors, nan=-1)
     return {"design": asdict(choice.design), "scaler": scaler, "start": [each.tolist() for each in arrays]}
 
@@ -59,22 +58,28 @@ def bound_candidate(evaluator: Evaluator, found: dict[str, Any]) -> Candidate:
 def screened(
     evaluator: Evaluator, candidates: Sequence[Candidate], repeats: range, chances: Chances | None
 ) -> list[list[float]]:
-    return list(map(list, screen(evaluator, candidates, repeats, chances)))
+    return list(map(list, evaluator.screen(candidates, repeats, chances)))
 
 
 def strained(evaluator: Evaluator, candidates: Sequence[Candidate], briefly: bool) -> list[float]:
-    return strains(evaluator, candidates, BRIEF if briefly else FULL)
+    """Each one's worst in the field trial, from its shipped weights. They share their scaler and B_X."""
+    shipped = list(map(Candidate.carrying, candidates, shipped_weights(evaluator, candidates)))
+    trials = evaluator.field_trials(shipped, BRIEF if briefly else FULL)
+    # Weights that miss a whole class have nothing left to lose.
+    return [_HOPELESS if 1 in each.stages[-1].before else min(each.worst.strain, _HOPELESS) for each in trials]
 
 
 def cost(evaluator: Evaluator, candidate: Candidate, technology: Technology, duty: Duty) -> dict[str, Any] | None:
     """The `budget` that `energy --activity` gives for the design's folder, or else the `highest_rate_hz`."""
-    if not can_be_built(candidate.design):
+    if not HARDWARE.fits(candidate.design):
         return None
-    split = evaluator.split(candidate.scaler)
-    model = loaded_model(evaluator, candidate)
-    rows = training_samples(model.design, split, evaluator.data.source, model.seed)
+    design, trained_weights = _shipped(evaluator, candidate)
+    rows = training_samples(design, evaluator.split(candidate.scaler), evaluator.data.source, evaluator.seed)
     with scratch_folder() as scratch:
-        folder, weights = generate(model.design, scratch), model.load_values if model.design.learns else None
+        folder, weights = (
+            generate(design, scratch),
+            quantise_weights(design, trained_weights) if design.learns else None,
+        )
         try:
             return {"budget": asdict(measure_budget(folder, rows, technology, duty, weights))}
         except TooSlowError as error:
@@ -83,8 +88,27 @@ def cost(evaluator: Evaluator, candidate: Candidate, technology: Technology, dut
             return None
 
 
-def tested(evaluator: Evaluator, candidate: Candidate) -> tuple[float, list[float]]:
-    return held_out_errors(evaluator, candidate)
+def _shipped(evaluator: Evaluator, candidate: Candidate) -> tuple[Design, Floats]:
+    """The candidate's design as it is built, and its real weights."""
+    [weights] = shipped_weights(evaluator, [candidate])
+    return holding(candidate.design, weights) if evaluator.settings.reset_to == "trained" else candidate.design, weights
+
+
+def finished(evaluator: Evaluator, candidate: Candidate, warnings: tuple[str, ...] = ()) -> Choice:
+    """A candidate as a core with its weights. Only through this does a search read test rows."""
+    (design, weights), start = _shipped(evaluator, candidate), candidate.start
+    error = start.front.validation_error if start and start.front else evaluator.screen([candidate])[0].error
+    by_class = (start or evaluator.validate([candidate])[0]).class_errors
+    shipped = (candidate if start else candidate.carrying(weights))._replace(design=design)
+    return Choice.of(evaluator, HARDWARE, shipped, error, by_class, warnings=warnings)
+
+
+def held_out_errors(evaluator: Evaluator, candidate: Candidate) -> tuple[float, list[float]]:
+    """The `test_error` and the `test_errors` of an `ExploredDesign`."""
+    found = finished(evaluator, candidate)
+    if found.adaptation:
+        return (error := found.adaptation.overall.adapting.error), [error]
+    return found.test.loaded_error, [each.error for each in found.test.from_zero or [found.test.loaded]]
 
 
 def build(
@@ -99,14 +123,11 @@ def build(
     """A design folder's files. The recommended core comes with the `search`, and is verified and gets a report."""
     choice = finished(evaluator, candidate, warnings)
     with scratch_folder() as scratch, gathered() as heard:
-        folder = write_core(choice, scratch, budget, None if search else (UNVERIFIED, *choice.caveats))
-        run = verify(folder, evaluator.data, simulator=simulator) if search else None
-        built: dict[str, Any] = {"design": asdict(choice.design), "verify": run and _verified(run), "results": {}}
-        if run and search:
-            energy, activity = measure_energy(run, technology, budget.duty)
-            comparison = replace(compare_with_software(choice, run), warnings=tuple(heard))
-            built |= _reported(Studied(run, comparison, energy, activity), search)
-            write_core(choice, scratch, budget, comparison.caveats)
+        built: dict[str, Any] = {"design": asdict(choice.design), "verify": None, "results": {}}
+        built["caveats"] = [_UNVERIFIED, *choice.caveats]
+        if search:
+            built |= _reported(examine(choice, scratch, simulator, heard, (technology, budget.duty)), search)
+        folder = write_core(choice, scratch, budget, built["caveats"])
 
         def texts(*names: str) -> dict[str, str]:
             return {name: (folder.path / name).read_bytes().decode() for name in names}
@@ -118,17 +139,15 @@ def build(
         }
 
 
-def _reported(studied: Studied, search: Exploration) -> dict[str, Any]:
-    """The report and the energy sweep, which must not name the temporary folder."""
-    run, comparison, energy, activity = studied
-    studied = studied._replace(verification=replace(run, replay=f"svmgen verify {RECOMMENDED} --waves"))
-    files, named = {REPORT: report_html(studied, search).encode()}, replace(run.folder, path=Path(RECOMMENDED))
-    if energy and activity:
-        files |= energy_files([replace(energy, folder=named)], [replace(activity, folder=named)])
-    results = {name: base64.b64encode(content).decode() for name, content in files.items()}
-    return {"results": results, "compare": comparison_record(comparison), "caveats": comparison.caveats}
-
-
-def _verified(run: Verification) -> dict[str, Any]:
-    kept = {key: getattr(run, key) for key in ("passed", "cycles", "mismatches", "simulator", "learned_error")}
-    return kept | {"missed": list(run.missed), "verilog_sha256": run.folder.verilog_sha256}
+def _reported(result: DesignResult, search: Exploration) -> dict[str, Any]:
+    """What was found of the recommended core, which must not name the temporary folder."""
+    run, named = result.verification, replace(result.folder, path=Path(RECOMMENDED))
+    result = replace(
+        result,
+        verification=replace(run, replay=f"svmgen verify {RECOMMENDED} --waves"),
+        energy=result.energy and replace(result.energy, folder=named),
+        activity=result.activity and replace(result.activity, folder=named),
+    )
+    files = {name: base64.b64encode(content).decode() for name, content in report_files(result, search).items()}
+    compare = comparison_record(result.comparison)
+    return {"verify": outcome_record(run), "results": files, "compare": compare, "caveats": result.caveats}

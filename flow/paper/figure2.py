@@ -9,11 +9,11 @@ from svmgen.model.data import Split
 from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_weights, sample_order
 from svmgen.model.golden.arrays import Floats
+from svmgen.model.search.candidate import core_predictions
+from svmgen.model.search.evaluator import loss_curves
 from svmgen.spec import Design
 
-from ..plots import new_axes, plain_log_ticks, png
-from ..search.candidate import core_predictions
-from ..search.folds import loss_curves
+from ..render.plots import new_axes, plain_log_ticks, png
 
 RUNS = 30
 SAMPLES = 2000
@@ -54,13 +54,13 @@ class Learning:
 
 def run_figure2(split: Split, seed: int) -> tuple[Classification, Learning]:
     rng = np.random.default_rng([seed, 2])
-    rows = rng.permutation(len(split.y_train))[:_MAX_ROWS]
-    x, y = split.x_train[rows], split.y_train[rows]
+    rows = rng.permutation(len(split.train_labels))[:_MAX_ROWS]
+    x, y = split.x_train[rows], split.train_labels[rows]
     order = np.stack([sample_order(len(y), SAMPLES, int(rng.integers(2**31))) for _ in range(RUNS)], axis=1)
     runs = {bw: [Design(dim=x.shape[1], bx=LEARNING_BX, bf=BF, bw=bw)] * RUNS for bw in ALL_BW}
     model, losses, errors = FloatSVM(x.shape[1], runs=RUNS), {}, {}
     float_loss = loss_curves(model, runs[ALL_BW[0]], x, y, order, _CURVE_STOPS).mean(axis=0).tolist()
-    float_error = float(np.mean(model.predict(x) != y))
+    float_error = float(np.mean(model.classify(x) != y))
     for bw, designs in runs.items():
         core = FixedPointSVM(designs)
         losses[bw] = loss_curves(core, designs, x, y, order, _CURVE_STOPS).mean(axis=0).tolist()
@@ -74,7 +74,7 @@ def _classify(model: FloatSVM, x: Floats, y: Labels, float_error: float) -> Clas
     for bx in ALL_BX:
         design = Design(dim=x.shape[1], bx=bx, bf=BF, bw=BF)
         predictions = core_predictions([design] * RUNS, quantise_weights(design, model.weights), x)
-        error[bx], mismatch[bx] = float(np.mean(predictions != y)), float(np.mean(predictions != model.predict(x)))
+        error[bx], mismatch[bx] = float(np.mean(predictions != y)), float(np.mean(predictions != model.classify(x)))
     mean_weights = model.weights.mean(axis=0)
     return Classification(
         float_error=float_error,

@@ -2,65 +2,36 @@
 
 import logging
 from contextlib import ExitStack
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, fields
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from svmgen.energy import EnergyEstimate, Technology, estimate_energy
+from svmgen.energy import Technology, estimate_energy
 from svmgen.hdl import to_verilog
 from svmgen.model.data import Dataset, Scaling, Split, load_data
 from svmgen.model.data.loading import BUILT_IN
 from svmgen.model.data.scaling import Method
-from svmgen.sim import Verification, verify
+from svmgen.sim import verify
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.folder import check_same_verilog, save_design
-from svmgen.util.display import Displayed
 from svmgen.util.files import PathLike
 from svmgen.util.outputs import claim, save_results
 
-from ..activity.measure import ActivityEstimate, activity_if_possible
+from ..activity.measure import activity_if_possible
 from ..activity.samples import SAMPLES_FILE, samples_json, training_samples
 from ..core import claim_design_folder, input_files
+from ..describe.energy import energy_plot
 from ..energy_files import energy_csv
-from ..plots import energy_plot
 from ..wording import csv_text
-from .claims import Claim, classification_claims, energy_claims, learning_claims
-from .figure2 import Classification, Learning, classification_plot, learning_plot, run_figure2
+from .claims import Claim, PaperResult, classification_claims, energy_claims, learning_claims
+from .figure2 import classification_plot, learning_plot, run_figure2
 
 log = logging.getLogger(__name__)
 
 PRECISIONS = ((5, 6, 10), (7, 8, 12), (16, 16, 16))
 _FILES = ("fig2a.png", "fig2b.png", "fig3.png", "fig3.csv", "claims.csv")
-
-
-@dataclass(frozen=True, repr=False)
-class PaperResult(Displayed):
-    """The data of Fig. 2, then a verification and an estimate for each precision of Fig. 3, smallest first.
-
-    `saving` is the least energy at 16 bits over that at (5, 6, 10) by equation (6), and `activity_saving` is the same
-    for a training sample under the activity model. For a technology without cell tables that is None, and
-    `activities` is empty.
-    """
-
-    classification: Classification
-    learning: Learning
-    verifications: tuple[Verification, ...]
-    estimates: tuple[EnergyEstimate, ...]
-    saving: float
-    claims: tuple[Claim, ...]
-    files: tuple[Path, ...]
-    activities: tuple[ActivityEstimate, ...]
-    activity_saving: float | None
-
-    def _facts(self) -> dict[str, object]:
-        held = f"{sum(each.holds for each in self.claims)} of {len(self.claims)}"
-        return {
-            "claims that hold": held,
-            "saving by equation (6)": f"{self.saving:.1f}",
-            "folder": self.files[0].parent,
-        }
 
 
 def reproduce_paper(

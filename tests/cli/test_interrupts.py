@@ -87,6 +87,13 @@ def test_no_worker_outlives_a_killed_search(icarus, tmp_path):
     wait_until(lambda: not working_in(tmp_path))
 
 
+@pytest.mark.parametrize(("command", "resumes"), [("explore", True), ("design", False)])
+def test_only_an_interrupted_search_says_that_it_resumes(command, resumes, tmp_path):
+    script = INTERRUPT_AT_IMPORT.format(entry="main", module="numpy", raised="error")
+    run = subprocess.run([sys.executable, "-c", script, command, "-o", tmp_path], capture_output=True, text=True)
+    assert (run.returncode, "the same command resumes" in run.stderr) == (130, resumes)
+
+
 def test_a_flag_that_is_given_twice_is_named(tmp_path, svmgen):
     sizes = ("--dim", 1, "--bx", 2, "--bf", 2, "--bw", 3)
     status, _, errors = svmgen("generate", *sizes, "--bx=3", "-o", tmp_path)

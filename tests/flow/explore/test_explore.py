@@ -18,21 +18,19 @@ from support.people import wearers
 from svmgen.energy import Technology
 from svmgen.flow import ExploredDesign, Search, choose_design, explore_designs, measure_activity
 from svmgen.flow.explore import pools, tasks, workers
-from svmgen.flow.explore.finishing import finished
-from svmgen.flow.explore.screener import Screener
+from svmgen.flow.explore.screening import RoughEnergy, Screener
 from svmgen.flow.explore.selection import Selection
 from svmgen.flow.explore.shortlist import learning_cores
-from svmgen.flow.explore.store import Store
-from svmgen.flow.records import exploration_record
-from svmgen.flow.search.candidate import Candidate
-from svmgen.flow.search.evaluator import Evaluator
-from svmgen.flow.search.evolution import promising
-from svmgen.flow.search.rough import RoughEnergy
-from svmgen.flow.search.settings import settings_of, with_guard
-from svmgen.flow.search.teacher import Teacher
+from svmgen.flow.explore.tasks import finished
+from svmgen.flow.explore.workers import Store
+from svmgen.flow.render.records import exploration_record
 from svmgen.flow.wording import si
 from svmgen.model.data import load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features
+from svmgen.model.search.candidate import Candidate
+from svmgen.model.search.evaluator import Evaluator
+from svmgen.model.search.evolution import promising
+from svmgen.model.search.features import LogisticModel
 from svmgen.model.trained import TrainedModel
 from svmgen.sim import verify
 from svmgen.spec import Design, DesignFolder, TargetError, ToolError
@@ -99,7 +97,7 @@ def test_the_marked_designs_are_the_baseline_and_that_of_design(found, data_file
     wide = found.baseline.design
     assert (wide.bx, wide.bf, wide.bw, wide.arith, wide.rounding) == (16, 16, 16, "ripple", "truncate")
     # So few samples need steps too large for the field, and the search starts again from trained weights.
-    assert found.bound.design == choose_design(data_file, with_guard(settings_of(SMALL))).design
+    assert found.bound.design == choose_design(data_file, SMALL.for_linear_cores().with_guard()).design
 
 
 def test_a_folder_gives_the_same_energy_and_error_again(found, data_file):
@@ -184,6 +182,8 @@ def test_the_recommended_core_has_its_report_with_the_front(found):
     page, folder = BeautifulSoup(found.report.read_text(), "html.parser"), found.recommended.directory
     assert (found.report.parent, len(page.select("#front tr"))) == (folder, len(found.chosen) + 1)
     assert si(found.recommended.energy_j, "J") in page.select_one("#power").text
+    named = [found.directory / cell.text for cell in page.select("#front td:first-child")]
+    assert named == [each.directory for each in found.chosen]
     assert DesignFolder.open(folder).verilog_sha256 in page.text
     assert ("explore.json" in page.text, "report.json" in page.text) == (True, False)
     assert si(found.recommended.energy_j, "J") in repr(found)
@@ -198,11 +198,11 @@ def test_features_that_say_nothing_are_dropped_unless_all_are_kept(tmp_path):
 
     def chosen(**options):
         search = replace(SMALL, candidates=300, front=1, arith="carry-save", clock_gate=True, samples=1000, **options)
-        evaluator = Evaluator(data, settings_of(search))
+        evaluator = Evaluator(data, search.for_linear_cores())
         runner = workers.Workers(evaluator, Store(tmp_path), lambda calls: [call(evaluator) for call in calls])
-        teacher = Teacher(evaluator)
-        screener = Screener(runner, teacher.chances(), RoughEnergy())
-        _, errors, reference, _ = learning_cores(screener, evaluator, search, None, teacher)
+        logistic = LogisticModel(evaluator)
+        screener = Screener(runner, logistic.chances(), RoughEnergy())
+        _, errors, reference, _ = learning_cores(screener, evaluator, search, None, logistic)
         return finished(evaluator, *promising(errors, screener.energy, reference, 1, 1.0))
 
     unused = set(chosen().unused_columns)
@@ -288,7 +288,7 @@ def test_stored_work_serves_only_what_it_was_done_for(found, data_file, tmp_path
         def pool(calls):
             return [(call.args[0], 0) for call in calls]
 
-        runner = workers.Workers(Evaluator(data, settings_of(search)), Store(state), pool)
+        runner = workers.Workers(Evaluator(data, search.for_linear_cores()), Store(state), pool)
         runner.map(tasks.bound_choice, [(Technology.load(technology),)])
         return bool(runner.reused)
 
@@ -310,7 +310,6 @@ def test_stored_work_serves_only_what_it_was_done_for(found, data_file, tmp_path
 def test_workers_write_verilog_whether_or_not_their_parent_has(before, forks):
     program = f"""
 import sys
-from svmgen.flow.explore.pools import local_pool
 from svmgen.hdl import to_verilog
 from svmgen.spec import Design
 from svmgen.util.garbage import collect_garbage_seldom

@@ -1,0 +1,78 @@
+"""The `adapt` job: a recording, replayed from a core's trained weights in the golden model and in the Verilog."""
+
+import logging
+import shlex
+from pathlib import Path
+from typing import Any
+
+from svmgen.model.golden import quantise_features
+from svmgen.model.search.adaptation import Replay
+from svmgen.model.search.settings import check_share
+from svmgen.model.trained import MODEL_FILE, TrainedModel, load_recording
+from svmgen.sim.replaying import REPLAY_FILES, simulate_recording
+from svmgen.sim.rows import saved_model
+from svmgen.sim.runner.simulators import choose_simulator
+from svmgen.spec import DesignFolder, InputError
+from svmgen.util.errors import gathered
+from svmgen.util.files import PathLike
+from svmgen.util.outputs import claim, save_results
+
+from .core import input_files
+from .describe.accuracy import adaptation_plot
+from .render.records import adapt_record, stored
+from .results import AdaptResult
+
+log = logging.getLogger(__name__)
+
+
+def adapt_core(
+    directory: PathLike,
+    data: Any,
+    output: PathLike | None = None,
+    *,
+    group: str | int | None = None,
+    labels: float = 1.0,
+    simulator: str | None = None,
+    **reading: Any,
+) -> AdaptResult:
+    """Replay a recording from a folder's trained weights. Each row is predicted, and then learned from if labelled.
+
+    Args:
+        directory: A folder with a core that learns, and its model.json.
+        data: The rows in time order, as a path or a data frame with the training file's columns.
+        output: Where adapt.png and adapt.json go. By default the subfolder `adapt`.
+        group: A column for each of whose values the replay starts afresh.
+        labels: The share of rows that have a label: the first, and evenly spaced ones after it.
+        reading: `label`, `header`, `decimal` and `case`, as for `load_data`. By default as the training file was read.
+    """
+    folder, labels = DesignFolder.open(directory), check_share("labels", labels)
+    simulator = choose_simulator(simulator).name
+    model, output = _trained_model(folder), folder.path / "adapt" if output is None else Path(output)
+    with gathered() as heard:
+        rows = load_recording(model, data, group=group, **reading)
+    with claim(output, ("adapt.png", "adapt.json", *REPLAY_FILES), inputs=input_files(rows)):
+        x = quantise_features(model.design, model.scaler.transform(rows.x))
+        replay = Replay(model, x, rows.y, rows.groups, rows.group_names, labels=labels)
+        log.info("Replaying %s rows in the golden model", f"{len(x):,}")
+        adaptation, again = (
+            replay.adaptation(),
+            shlex.join(["svmgen", "verify", str(folder.path.absolute()), "--waves"]),
+        )
+        texts = {"data": rows.source, "scaling": str(model.scaler.scaling), "replay": again, "simulator": simulator}
+        run, _ = simulate_recording(folder, replay.recording, model.load_values, output, **texts)
+        result = AdaptResult(adaptation, run, output / "adapt.png", tuple(heard))
+        record = stored("adapt", adapt_record(result))
+        save_results(output, {result.plot.name: adaptation_plot(adaptation), "adapt.json": record})
+    return result
+
+
+def _trained_model(folder: DesignFolder) -> TrainedModel:
+    if not folder.design.learns:
+        raise InputError(f"The core in {folder.path} is frozen, so it cannot adapt: design one with --adapt.")
+    if not (folder.path / MODEL_FILE).exists():
+        raise InputError(
+            f"{folder.path} has no {MODEL_FILE} with trained weights: make it with `svmgen design --adapt`."
+        )
+    if (model := saved_model(folder, None)) is None:
+        raise InputError(f"The {MODEL_FILE} in {folder.path} is of another core: run `svmgen design --adapt` again.")
+    return model

@@ -1,1 +1,0 @@
-"""The `adapt` job: a recording, replayed from a core's trained weights."""

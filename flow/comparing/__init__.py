@@ -1,1 +1,0 @@
-"""A core beside what software reaches."""

@@ -1,0 +1,182 @@
+"""A core beside software on the same test rows, and what the gaps between them mean."""
+
+import shlex
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from svmgen.model.bounds import confidence_interval
+from svmgen.model.golden.arrays import Floats
+from svmgen.model.search.baselines import Baseline, Baselines
+from svmgen.model.search.candidate import core_predictions
+from svmgen.model.search.choice import Choice
+from svmgen.model.search.held_out import loses_to_guessing
+from svmgen.model.search.metric import Tally, percent
+from svmgen.sim import Verification
+from svmgen.util.display import Displayed
+
+_WRONG_TOOL_GAP = 0.02
+_SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model. `interval` is the test error's 95% interval, and `multiplications` are those of one prediction.
+
+    `kind` is "spsvm", "linear", "sgd" or else "imported", "golden_loaded", "rtl_loaded", "golden_learned" or
+    "rtl_learned". The simulation counts only errors, so those two have no `balanced_error` and no `recall`.
+    """
+
+    kind: str
+    name: str
+    test_error: float
+    interval: tuple[float, float]
+    multiplications: int
+    vectors: int | None
+    settings: dict[str, Any]
+    balanced_error: float | None = None
+    recall: list[float | None] | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Displayed):
+    """From a kernel SVM down to the simulated core. RTL whose run failed or was cut short has no entry.
+
+    Attributes:
+        losses: The test error that each step adds: "linearity", "sgd", "quantisation" and, unless frozen,
+            "learning_on_chip". With another metric than the error, it is the balanced error.
+        p_value: Of the one-sided sign test that SP-SVM beats the better of the linear SVM and the loaded core.
+        wrong_tool: Whether it does so beyond chance, and by much.
+        warnings: Those that the whole run gave.
+    """
+
+    choice: Choice
+    verification: Verification
+    entries: tuple[Entry, ...]
+    losses: dict[str, float]
+    p_value: float
+    wrong_tool: bool
+    verdict: str
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def caveats(self) -> list[str]:
+        """All that there is to know before using the core."""
+        return list(dict.fromkeys([*self.choice.caveats, *[self.verdict] * self.wrong_tool, *self.warnings]))
+
+    def _facts(self) -> dict[str, object]:
+        return {each.name: percent(each.test_error) for each in self.entries} | {"wrong tool": self.wrong_tool}
+
+
+def compare_with_software(choice: Choice, run: Verification) -> Comparison:
+    baselines, test = Baselines(choice), choice.test
+    linear, kernels = baselines.linear(), baselines.kernel()
+    full = _tally(choice, kernels[-1])
+    chain = full, full if choice.front else _tally(choice, linear), test.in_float, test.loaded, test.learned
+    steps = np.diff([_figure(choice, each) for each in chain if each]).tolist()
+    losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), steps, strict=False))
+    return Comparison(
+        choice, run, _entries(choice, run, linear, kernels), losses, *_judged(choice, linear, kernels[-1])
+    )
+
+
+def _tally(choice: Choice, model: Baseline) -> Tally:
+    return Tally.of(model.predictions, choice.split.test_labels, choice.design.classes)
+
+
+def _figure(choice: Choice, found: Tally) -> float:
+    return float(choice.evaluator.metric.overall.figure(found.wrong, found.rows))
+
+
+def _entries(choice: Choice, run: Verification, linear: Baseline, kernels: list[Baseline]) -> tuple[Entry, ...]:
+    design, test = choice.design, choice.test
+    linear_cost = design.classifiers * design.dim
+    is_read = np.array(design.read_bits) > 0
+    is_used_in_float = is_read | np.atleast_2d(choice.model.weights)[:, :-1].any(axis=0)
+    feature_cost = design.classifiers + (design.dim if choice.front else 0)
+    own_cost, float_cost = (feature_cost * int(each.sum()) for each in (is_read, is_used_in_float))
+
+    def counted(kind: str, name: str, error: float, cost: int = own_cost) -> Entry:
+        return Entry(kind, name, error, confidence_interval(round(error * test.rows), test.rows), cost, None, {})
+
+    def tallied(kind: str, name: str, found: Tally, cost: int = own_cost) -> Entry:
+        return replace(counted(kind, name, found.error, cost), balanced_error=found.balanced_error, recall=found.recall)
+
+    def software(kind: str, name: str, found: Tally, vectors: int | None, **settings: Any) -> Entry:
+        # A vector takes D for its distance and one for its coefficient against each other class.
+        cost = linear_cost if vectors is None else vectors * (design.dim + design.classes - 1)
+        return replace(tallied(kind, name, found, cost), vectors=vectors, settings=settings)
+
+    models = [
+        *(("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in kernels[::-1]),
+        ("linear", "Best linear SVM", linear),
+    ]
+    entries = [software(kind, name, _tally(choice, each), each.vectors, **each.settings) for kind, name, each in models]
+    if choice.imported:
+        entries.append(software("imported", "Imported model", test.in_float, choice.imported.vectors))
+    else:
+        trained = f"Floating point, {design.learner_dim:,} vectors" if choice.front else "Floating-point SGD"
+        entries.append(tallied("sgd", trained, test.in_float, float_cost))
+    for how, golden, simulated in (
+        ("loaded", test.loaded, run.loaded_error),
+        ("learned", test.learned, run.learned_error if run.samples == choice.model.samples else None),
+    ):
+        state = how if design.learns else "frozen"
+        if golden is not None:
+            entries.append(tallied(f"golden_{how}", f"Golden model, {state}", golden))
+        if simulated is not None:
+            entries.append(counted(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {state}", simulated))
+    return tuple(entries)
+
+
+def _judged(choice: Choice, linear: Baseline, kernel: Baseline) -> tuple[float, bool, str]:
+    """The sign test's p-value, whether a linear core is the wrong tool, and the verdict."""
+    design, y, metric = choice.design, choice.split.test_labels, choice.evaluator.metric.overall
+    rivals = [linear.predictions]
+    if not choice.front:
+        rivals.append(core_predictions(design, choice.model.load_values, choice.split.x_test))
+    errors = [_figure(choice, Tally.of(each, y, design.classes)) for each in rivals]
+    best, linear_error, curved = rivals[int(np.argmin(errors))], min(errors), _tally(choice, kernel)
+    gains = metric.row_weights(y, design.classes) * ((best != y).astype(int) - (kernel.predictions != y))
+    p_value, kernel_error = _sign_test(gains), _figure(choice, curved)
+
+    large, before = _WRONG_TOOL_GAP * choice.evaluator.allowance - 1e-12, linear.validation_error
+    wins = p_value < _SIGNIFICANCE and linear_error - kernel_error >= large and not loses_to_guessing(metric, curved)
+    # After a shift, the gap must show on validation rows too, and the kernel must have come through the shift.
+    explains = not choice.has_shifted or (before - kernel.validation_error >= large and kernel_error <= before)
+    wrong_tool = bool(wins and explains and not choice.front)
+
+    has, of = ("errs on {} of", "on") if metric.is_plain else ("has a balanced error of {} on", "of")
+    figures = f"a kernel SVM {has.format(percent(kernel_error))} the test rows, and the best linear model, "
+    figures += f"SGD included, {of} {percent(linear_error)}"
+    if wrong_tool:
+        source = (choice.data.files or {}).get("source")
+        command = shlex.join(["svmgen", "design", *([source] if source else []), "--kernel", "auto", "-o", "DIR"])
+        verdict = f"A linear core is the wrong tool for this data: {figures}. No number of bits closes that gap."
+        verdict += f" For a kernel core, run `{command}`, with your other options."
+    elif choice.has_shifted:
+        verdict = f"The data has shifted, so this says little about kernels: {figures}. See `svmgen adapt`."
+    elif loses_to_guessing(metric, choice.test.loaded):
+        guess, how = metric.guess(choice.test.loaded.rows)
+        verdict = f"The core does no better than the {percent(guess)} of {how}: {figures}."
+    elif choice.front:
+        own = f"The core's test {metric} is {percent(_figure(choice, choice.test.loaded))}"
+        verdict = f"{own} with {design.learner_dim:,} vectors. With {kernel.vectors:,} of them, {figures}."
+    elif p_value < _SIGNIFICANCE:
+        verdict = f"A linear core gives up a little on this data: {figures}."
+    elif kernel_error < linear_error:
+        verdict = f"On {len(y):,} test rows, a gain from a kernel cannot be told from chance: {figures}."
+    else:
+        verdict = f"A kernel gains nothing on this split: {figures}."
+    return p_value, wrong_tool, verdict
+
+
+def _sign_test(gains: Floats) -> float:
+    """The chance of so much gain if each row's sign were a coin's. Rows of unequal weight take the normal curve."""
+    from scipy.stats import binom, norm
+
+    decided = gains[gains != 0]
+    if len(np.unique(np.abs(decided))) > 1:
+        return float(norm.sf(decided.sum() / np.linalg.norm(decided)))
+    return float(binom.sf(np.sum(decided > 0) - 1, len(decided), 0.5))

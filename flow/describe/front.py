@@ -1,0 +1,99 @@
+"""A search's front, and why it recommends a core."""
+
+import itertools
+from functools import partial
+
+from svmgen.model.search.metric import percent
+from svmgen.spec import Design
+
+from ..render.document import Detail, Items, Plot, Section, TextTable
+from ..render.plots import legend_below, new_axes, plain_log_ticks, png
+from ..results import Exploration, ExploredDesign
+from ..wording import features_read, power_of_two, si, widths
+
+
+def _short_name(design: Design) -> str:
+    return f"{widths(design)} {design.rounding * design.learns}".strip() + f", {design.learner_dim:,} vectors" * bool(
+        design.front_ends
+    )
+
+
+def front_section(search: Exploration) -> Section:
+    best, baseline, design = search.recommended, search.baseline, search.recommended.design
+    limit, drawn = baseline.validation_error + search.tolerance, "power" if best.power_w else "energy"
+    wins, has = (f"takes the least {drawn}", "have") if best.validation_error <= limit else ("comes closest", "aim at")
+    luck = f", of which {100 * best.luck:.2f} point is an allowance for luck" * (best.luck >= 0.00005)
+    rates = f"the step size γ = {power_of_two(design.gamma)} and the regularisation λ = {power_of_two(design.lambda_)}"
+    why = [
+        f"This one {wins} among those that {'pass the field trial and ' * design.learns}{has} a validation "
+        f"{search.metric} of at most {percent(limit)}. It has {percent(best.validation_error)}{luck}, and the "
+        f"baseline, a tuned 16-bit linear core, has {percent(baseline.validation_error)} at "
+        f"{baseline.energy_j / best.energy_j:.3g} times the {drawn}.",
+        f"It reads {features_read(design):,} of the {design.dim:,} features, scaled {best.scaling}.",
+        f"A feature has up to {design.bx} bits (B_X). A weight has {design.bw} bits (B_W), of which the score uses "
+        f"{design.classifier_bits} (B_F)." + f" It learns with {rates}." * design.learns,
+    ]
+    return Section(
+        "The choice and why",
+        f"Of {search.tried:,} designs, {len(search.costed)} were costed. Widths are the bits of a feature, of a weight "
+        "in the score, and of a stored weight.",
+        Detail(Items(why)),
+        Plot("Energy against validation error, for the designs that were costed", partial(front_plot, search)),
+        _front_table(search),
+        Detail(
+            "The front is the designs that no other beats in both energy and error. Gates are gate equivalents, each "
+            "the area of one two-input NAND. No choice saw the test rows. Test error is that of the weights that each "
+            "core is shipped with, or as it adapts if it was chosen for that."
+        ),
+    )
+
+
+def _front_table(result: Exploration) -> TextTable:
+    """The designs that have a folder, by energy."""
+    at_rate, plain = result.recommended.power_w is not None, result.metric == "error"
+    rows = [
+        [
+            each.folder_name,
+            _short_name(each.design),
+            features_read(each.design),
+            si(each.power_w, "W") if at_rate else si(each.energy_j, "J"),
+            f"{result.baseline.energy_j / each.energy_j:.1f}x",
+            round(each.budget.area_ge) if each.budget else "",
+            percent(each.validation_error) if each.validation_error <= 1 else "misses",
+            percent(each.test_error),
+            {True: "passes", False: "fails" if each.design.guard else "no guard", None: "frozen"}[each.passes_trial],
+        ]
+        for each in result.chosen
+    ]
+    figures = ["Power" if at_rate else "Energy", "Saving", "Gates", "Validation" + f" {result.metric}" * (not plain)]
+    header = ["Folder", "Design", "Features", *figures, "Test error", "Field trial"]
+    return TextTable("", header, rows, 2, result.chosen.index(result.recommended), "front")
+
+
+def front_plot(result: Exploration) -> bytes:
+    rate = result.recommended.budget.duty.rate if result.recommended.budget else None
+    unit = si(result.recommended.energy_j * (rate or 1), "W" if rate else "J").split()[1]
+    scale = float(si(result.recommended.energy_j * (rate or 1), "").split()[0]) / result.recommended.energy_j
+    what = f"Power at {rate:,.6g} samples a second" if rate else "Energy for a sample"
+    axes = new_axes(f"{what} ({unit})", f"Validation {result.metric} (%)", result.technology)
+
+    def places(*designs: ExploredDesign) -> tuple[list[float], list[float]]:
+        return [each.energy_j * scale for each in designs], [min(each.validation_error, 1) * 100 for each in designs]
+
+    energies, errors = places(*result.costed)
+    axes.plot(energies, errors, ".", color="0.7", label="Others that were costed")
+    energies, errors = places(*(each for each in result.costed if each.is_eligible))
+    end = errors.index(min(errors)) + 1
+    axes.step(energies[:end], list(itertools.accumulate(errors[:end], min)), where="post", color="C0", linewidth=1)
+    axes.plot(*places(*result.front), "o", color="C0", label="On the front")
+    marked = [("Recommended", result.recommended, "*", "C1"), ("By the bounds", result.bound, "D", "C2")]
+    for name, each, marker, colour in [*marked, ("Baseline", result.baseline, "s", "C3")]:
+        if each:
+            label = f"{name}: {_short_name(each.design)}, {features_read(each.design):,} features"
+            axes.plot(*places(each), marker, color=colour, markersize=14 if marker == "*" else 7, label=label)
+    limit = 100 * (result.baseline.validation_error + result.tolerance)
+    axes.axhline(limit, color="C3", linestyle=":", label=f"Baseline {100 * result.tolerance:+.2g} point")
+    axes.set_xscale("log")
+    plain_log_ticks(axes.xaxis)
+    legend_below(axes)
+    return png(axes)

@@ -1,1 +1,0 @@
-"""The `design` job: from a data set to a verified core, with its HTML report."""

@@ -1,1 +1,0 @@
-"""Choosing a design for a data set: one kind of candidate, one evaluator, and the strategies that search with them."""
