@@ -310,6 +310,7 @@ def test_stored_work_serves_only_what_it_was_done_for(found, data_file, tmp_path
 def test_workers_write_verilog_whether_or_not_their_parent_has(before, forks):
     program = f"""
 import sys
+from svmgen.flow.explore.pools import local_pool
 from svmgen.hdl import to_verilog
 from svmgen.spec import Design
 from svmgen.util.garbage import collect_garbage_seldom

@@ -1,0 +1,3 @@
+from svmgen.model.search.candidate import mismatches
+
+__all__ = ["mismatches"]

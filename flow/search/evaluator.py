@@ -1,0 +1,3 @@
+from svmgen.model.search.evaluator import Evaluator
+
+__all__ = ["Evaluator"]
