@@ -41,6 +41,9 @@ class UnscaledSplit:
     groups_test: Indices | None
     classes: int
 
+    def __getitem__(self, place: int) -> Any:
+        return (self.x_train, self.y_train, self.x_test, self.y_test, self.groups_train, self.groups_test)[place]
+
     @cached_property
     def y_train(self) -> Labels:
         """`train_labels`, but +1 and -1 of two classes."""
