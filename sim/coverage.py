@@ -2,7 +2,6 @@
 
 from svmgen.hdl.top import has_clock_gates
 from svmgen.spec import Design
-from svmgen.spec.design import MAX_CLASSES
 
 from .interfaces import HOSTS
 from .parts import chain_of
@@ -20,12 +19,7 @@ def points(design: Design) -> list[str]:
 
 def unreachable(design: Design) -> set[str]:
     """The points that no stimulus can hit in this design."""
-    at_the_ports = {
-        "load_out_of_range": design.learner_dim + 1 == 1 << design.index_bits,
-        **dict.fromkeys(["label_out_of_range", "load_class_out_of_range"], design.classes == 1 << design.class_bits),
-        **dict.fromkeys(["packet_bad_label", "header_bad_label"], design.classes == MAX_CLASSES),
-        **dict.fromkeys(["scan_opens_gates", "enable_moves_in_pulse"], not has_clock_gates(design)),
-        "request_between_words": design.words == 1,
-    }
     impossible = chain_of(design).impossible()
-    return {name for name in points(design) if name in impossible or at_the_ports.get(name)}
+    impossible |= {name for name, holds in HOSTS[type(design.interface)].impossible(design).items() if holds}
+    impossible |= {name for _, names in CLOCK_GATE_POINTS for name in names if not has_clock_gates(design)}
+    return impossible.intersection(points(design))

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from svmgen.energy import Technology
-from svmgen.energy.activity.circuit import TimedCircuit
 from svmgen.energy.activity.cost import Cost, Speed
 from svmgen.energy.activity.simulation import Simulation
 from svmgen.energy.area import gate_equivalents
@@ -119,21 +118,29 @@ def measure_budget(
     Without weights, the core starts from reset. Raises `TooSlowError` if it cannot take the duty's rate.
     """
     duty.check(technology)
-    circuit, share = timed_circuit(folder, technology), duty.training_share(folder.design)
-    period, count = circuit.clock_period(), affordable(circuit, len(samples.y))
+    share = duty.training_share(folder.design)
+    tasks = [train for train, needed in ((True, share > 0), (False, share < 1)) if needed]
+    return cost_tasks(folder, samples, technology, duty, weights, tasks)[0]
+
+
+def cost_tasks(
+    folder: DesignFolder,
+    samples: Samples,
+    technology: Technology,
+    duty: Duty,
+    weights: ArrayLike | None,
+    tasks: list[bool],
+    count: int | None = None,
+    exactly: bool = False,
+) -> tuple[Budget, list[Cost], int]:
+    """The budget, the cost of each task, and the samples of each. `tasks` says of each whether it trains."""
+    circuit, count = timed_circuit(folder, technology), count or len(samples.y)
+    period, count = circuit.clock_period(), count if exactly else affordable(circuit, count)
     check_speed(folder, Speed(circuit, period), duty)
     bench = ActivityBench(folder, Simulation(circuit))
     if weights is not None and folder.design.learns:
         bench.load(weights)
-    modes = [train for train, needed in ((True, share > 0), (False, share < 1)) if needed]
-    costs = [Cost(circuit, period, bench.run(samples, count, train), count) for train in modes]
-    return budget_of(folder, circuit, technology, costs, duty)
-
-
-def budget_of(
-    folder: DesignFolder, circuit: TimedCircuit, technology: Technology, costs: list[Cost], duty: Duty
-) -> Budget:
-    """`costs` has that of training and then that of prediction, or only the one that the duty needs."""
+    costs = [Cost(circuit, period, bench.run(samples, count, train), count) for train in tasks]
     cost = costs[0] if len(costs) == 1 else costs[0].mixed(costs[1], duty.labels)
     check_speed(folder, cost.speed, duty, cost.clocks_per_sample)  # an edited core can take more clocks
 
@@ -144,7 +151,7 @@ def budget_of(
 
     vdd, threshold = duty.vdd or cost.least(duty.rate).vdd, threshold_voltage(technology)
     at_highest = draw(circuit.tables.vdd_v[-1]) if duty.vdd is None and vdd < threshold else None
-    return Budget(duty, draw(vdd), at_highest, gate_equivalents(circuit), threshold, folder.design.learns)
+    return Budget(duty, draw(vdd), at_highest, gate_equivalents(circuit), threshold, folder.design.learns), costs, count
 
 
 def check_speed(folder: DesignFolder, speed: Speed, duty: Duty, clocks: float | None = None) -> None:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from svmgen.energy import ActivityPoint, BlockEnergy, TaskEnergy, Technology
-from svmgen.energy.activity.cost import Cost, Speed
-from svmgen.energy.activity.simulation import Simulation
 from svmgen.energy.equations import warn_if_no_minimum
 from svmgen.energy.netlist.counts import check_structural
 from svmgen.energy.technology import as_technology, cell_tables
@@ -22,8 +20,7 @@ from svmgen.util.errors import warn, whole_number
 from svmgen.util.files import PathLike
 
 from ..wording import si
-from .bench import ActivityBench, affordable, timed_circuit
-from .budget import Budget, Duty, budget_of, check_speed
+from .budget import Budget, Duty, cost_tasks
 from .samples import DEFAULT_SAMPLES, Samples, random_samples, saved_samples, training_samples
 
 log = logging.getLogger(__name__)
@@ -93,17 +90,9 @@ def measure_activity(
     duty = Duty(vdd, sample_rate, labels)
     duty.check(technology)
     rows, model = _workload(folder, data, scaling, count, None if seed is None else check_seed(seed))
-    circuit = timed_circuit(folder, technology)
-    period, count = circuit.clock_period(), affordable(circuit, count) if samples is None else count
-    check_speed(folder, Speed(circuit, period), duty)
-
     log.info("Simulating %s with its cells' delays", folder.verilog)
-    bench = ActivityBench(folder, Simulation(circuit))
-    if model and folder.design.learns:
-        bench.load(model.load_values)
-    modes = (True, False) if folder.design.learns else (False,)
-    costs = [Cost(circuit, period, bench.run(rows, count, train), count) for train in modes]
-    budget = budget_of(folder, circuit, technology, costs, duty)
+    weights, tasks = model.load_values if model else None, [True, False] if folder.design.learns else [False]
+    budget, costs, count = cost_tasks(folder, rows, technology, duty, weights, tasks, count, samples is not None)
     *trained, prediction = (cost.task_energy(duty.rate, duty.vdd) for cost in costs)
     training = trained[0] if trained else None
     if duty.vdd is None:

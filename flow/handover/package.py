@@ -3,20 +3,23 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from decimal import ROUND_FLOOR, Context, Decimal
+from typing import Any, NamedTuple
 
 from svmgen.hdl import to_verilog
 from svmgen.model.data.numbers import MISSING
 from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json
+from svmgen.sim.interfaces import codec_of
+from svmgen.sim.interfaces.base import one_at_a_time
 from svmgen.spec import Design, DesignFolder, noise
 from svmgen.spec.folder import save_design
-from svmgen.spec.interfaces import ApbPorts
 from svmgen.spec.ports import Port
 from svmgen.spec.registers import (
     DROPPED_BIT,
     IRQ_FLAGS_BIT,
     TRAIN_BIT,
     Packets,
+    address_bits,
     centre_window,
     registers,
     score_window,
@@ -28,7 +31,6 @@ from svmgen.util.files import PathLike
 from ..activity.budget import Budget, Duty, budget_rows, variation_note
 from ..activity.samples import Samples
 from ..tables import TextTable
-from .clock import clock_for
 from .ramps import count_error_bits, ramps, rounded_bits
 from .stimulus import HandoverStimulus
 from .text import c_string, markdown_text, wrapped
@@ -101,10 +103,23 @@ def _by_channel(ports: list[Port]) -> list[Port]:
     return [port for group in channels.values() for port in sorted(group, key=lambda port: "ready" in port.name)]
 
 
+def _rate_clock(design: Design, duty: Duty | None) -> dict[str, object] | None:
+    """The slowest clock at which the core takes the duty's rate. Rounding the period down keeps it fast enough."""
+    if not (duty and duty.rate):
+        return None
+    clocks = duty.clocks_between_samples(design)
+    period = Context(prec=6, rounding=ROUND_FLOOR).divide(Decimal(10**9), Decimal(str(duty.rate)) * clocks)
+    return {"rate": duty.rate, "clocks": clocks, "period_ns": f"{period:f}"}
+
+
 def _bus_context(design: Design, model: TrainedModel | None, initial: Sequence[int]) -> dict[str, object]:
     """What the templates need besides for a core on a bus."""
+    codec: Any = codec_of(design)  # it passes on the names of the C++ host's arguments as it would numbers
+    accesses = {"read": codec.read("offset", "value"), "write": codec.write("offset", "value")}
     return {
-        "register_bus": "apb" if isinstance(design.interface, ApbPorts) else "axi_lite",  # as in the templates' names
+        "accesses": {direction: list(one_at_a_time(transfers)) for direction, transfers in accesses.items()},
+        "address_bits": address_bits(design),
+        "counters": [name for name, register in registers(design).items() if register.access == "counter"],
         "packets": Packets(design),
         "registers": registers(design),
         "window": weight_window(design),
@@ -143,10 +158,11 @@ def handover_files(
         "BIAS": "CENTRES" if design.kernel else "DIM",  # the constant that gives the bias's index
         "noise": noise,
         "name": design.name,
+        "NAME": design.name.upper(),
         "model": model,
         "evidence": evidence,
         "power": budget and TextTable(*budget_rows(budget)),
-        "clock": clock_for(design, duty),
+        "clock": _rate_clock(design, duty),
         "variation": budget and variation_note(budget),
         "features": _feature_names(model) if model else [],
         "files": names,

@@ -20,22 +20,17 @@ _MOST_BYTES = 32 << 20
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 
 
-def hex_words(values: Iterable[int], bits: int) -> list[str]:
-    """In two's complement, all with the same number of digits."""
-    mask, form = (1 << bits) - 1, f"0{-(-bits // 4)}x"
-    return [format(value & mask, form) for value in values]
-
-
 def weights_text(design: Design, weights: Iterable[int]) -> str:
     sizes = " ".join(f"{key}={value}" for key, value in _sizes(design).items())
     order = f"{'Centre' if design.kernel else 'Feature'} 0 is first and the bias last"
-    order += "." if design.classes == 2 else ", class by class."
+    order += "." if design.classifiers == 1 else ", class by class."
     header = [
         f"// svmgen-weights version={_VERSION} {sizes}",
         f"// Two's complement, in hexadecimal. One unit is 2^{design.int_bits + 1 - design.bw}.",
         f"// {order}",
     ]
-    return "\n".join([*header, *hex_words(weights, design.bw)]) + "\n"
+    mask, form = (1 << design.bw) - 1, f"0{-(-design.bw // 4)}x"
+    return "\n".join([*header, *(format(weight & mask, form) for weight in weights)]) + "\n"
 
 
 def with_weights_from(path: Path, design: Design) -> tuple[Design, TrainedModel | None]:

@@ -144,6 +144,11 @@ class Host(ABC):
         self.watched: Iterable[str] = [name for name in design.outputs if name.endswith(("valid", "ready", "irq"))]
         self.seen: Mapping[str, str] = {}
 
+    @staticmethod
+    @abstractmethod
+    def impossible(design: Design) -> dict[str, bool]:
+        """For some of its points, whether no stimulus can hit them."""
+
     def clear(self) -> None:
         """Note a reset."""
         self.reference.reset()

@@ -129,6 +129,10 @@ class BusHost(Host):
         self.counters = [name for name, each in self.registers.items() if each.access == "counter"]
         self.clear()
 
+    @staticmethod
+    def impossible(design: Design) -> dict[str, bool]:
+        return dict.fromkeys(["packet_bad_label", "header_bad_label"], design.classes == 1 << TRAIN_BIT)
+
     def clear(self) -> None:
         super().clear()
         described = self.registers.values()

@@ -61,6 +61,15 @@ class PlainHost(Host):
         self.clear()
         self._in_reset = self.expected() if design.reset == "async" else None
 
+    @staticmethod
+    def impossible(design: Design) -> dict[str, bool]:
+        all_named = design.classes == 1 << design.class_bits
+        return {
+            "load_out_of_range": design.learner_dim + 1 == 1 << design.index_bits,
+            **dict.fromkeys(["label_out_of_range", "load_class_out_of_range"], all_named),
+            "request_between_words": design.words == 1,
+        }
+
     def clear(self) -> None:
         super().clear()
         self.result: Result | None = None

@@ -61,7 +61,7 @@ def guard_corners(design: Design, inside: Staging, outside: Staging) -> Script:
 
     last = design.classifiers - 1
     for y in (1, -1):
-        yield from (RESET, *leaning(last, y, limit))
+        yield from (RESET, *run(outside, last, y), *leaning(last, y, limit))  # the first must leave the lean at zero
         yield from (*run(inside, last, -y, train=False), *run(inside, last, y))
         yield from (*run(outside, last, -y), *run(inside, last, y, 2))
         if design.restore:

@@ -9,7 +9,9 @@ from xml.etree import ElementTree
 
 import pytest
 from support.cases import mostly_slow
+from support.models import NARROW, model_for
 
+from svmgen.flow import generate_core
 from svmgen.hdl import generate
 from svmgen.sim import regression, verify
 from svmgen.sim.coverage import points
@@ -112,6 +114,14 @@ def test_a_simulation_that_ends_early_is_no_pass(core, edit, svmgen, refused, ic
     edit("", "assign y_n", "initial #500 $finish;\n  assign y_n")
     assert "stopped before the bench had finished" in refused("verify", core, "--sim", icarus, *QUICK)
     assert not (core.path / "verify/results.xml").exists()
+
+
+def test_the_built_in_rows_give_no_test_errors_for_a_core_of_other_data(tmp_path, icarus, svmgen):
+    design = replace(NARROW, bus=None, bus_width=None, lanes=None, arith="behavioral")
+    for name, model in (("designed", model_for(design)), ("generated", None)):
+        folder = generate_core(design, tmp_path / name, model)
+        result = json.loads(svmgen("verify", folder, "--sim", icarus, "--json", *QUICK)[1])
+        assert (result["passed"], result["learned_error"] is None, result["loaded_error"]) == (True, bool(model), None)
 
 
 def test_data_of_another_width_is_refused(core, refused, tmp_path):
