@@ -13,7 +13,7 @@ from ..interfaces.base import Host, PortValues, Transfer, WrongValueError, weigh
 from ..results import CLOCK_NS, Mismatch
 from ..transactions import bits, number
 
-_AWAKE_CLOCKS = 4  # a shorter wait is not worth sleeping through
+_AWAKE_CLOCKS = 2  # a shorter wait is not worth sleeping through
 _NOTHING = Transfer()
 _Wrong = tuple[str, int | str, int | str]  # a signal, its expected value and its actual one
 
@@ -27,16 +27,14 @@ class Bench:
 
     def __init__(self, dut: Any, host: Host, seed: int) -> None:
         design = host.design
-        self.host, self._rng, self._clk, self._half_period = (
-            host,
-            random.Random(seed),
-            dut.clk,
-            Timer(CLOCK_NS // 2, "ns"),
-        )
+        self.host, self._rng, self._clk = host, random.Random(seed), dut.clk
+        self._half_period, self._is_async = Timer(CLOCK_NS // 2, "ns"), design.reset == "async"
         self._inputs = {name: (dut[name], width) for name, width in design.inputs.items() if name != "clk"}
         self._outputs = {name: dut[name] for name in design.outputs}
+        # Through `value`, cocotb makes an array of each output, which would take most of the time of a clock.
+        self._readers = {name: port._handle.get_signal_val_binstr for name, port in self._outputs.items()}
         self._idle = dict.fromkeys(self._inputs, 0) | host.codec.reset(False)
-        self._driven: dict[str, object] = {}
+        self._driven: PortValues = {}
         self._matched: dict[str, tuple[str, Sequence[int]]] = {}  # by port: bits, and the numbers that they equalled
         self._timeout = 200 * (host.timing.interval.training + 20)  # enough for several samples under any stalls
         self._queues: dict[str, deque[Transfer]] = {}  # by `until`
@@ -88,32 +86,34 @@ class Bench:
 
     async def _clock(self, held: Transfer, resetting: bool = False) -> bool:
         """One clock of this transfer and of the first in each queue. True if the next would be the same."""
-        host, offers = self.host, self.host.codec.offers
-        inputs = {**self._idle, **held.inputs}
-        active = [queue[0] for port, queue in self._queues.items() if port in self._offered or not self._stalls(port)]
-        for each in active:
-            inputs.update(each.inputs)
-        self._drive(inputs)
+        host, queues, inputs, active = self.host, self._queues, {**self._idle, **held.inputs}, []
+        for port, queue in queues.items():
+            if port in self._offered or not self._stalls(port):
+                active.append(queue[0])
+                inputs.update(queue[0].inputs)
+        if inputs != self._driven:
+            self._drive(inputs)
         self._clk.value = 0
         await self._half_period
         host.seen = seen = self._read()
-        passed = [each for each in active if seen[each.until] == "1"]
+        still, wrong = len(active) == len(queues), [*self._wrong(held)] if held.outputs else []
+        for each in active:
+            if seen[port := each.until] == "1":
+                still = False
+                wrong += self._wrong(queues[port].popleft())
+                self._offered.discard(port)
+                if not queues[port]:
+                    del queues[port]
+            elif port not in host.codec.offers:  # a host may lower its ready at any time, but not its valid
+                self._offered.add(port)
         if self._after_edge:
-            if wrong := [*self._wrong(held, *passed)] or [*self._unsteady(resetting)]:
+            if wrong := wrong or self._unsteady(resetting):
                 raise WrongValueError(*wrong)
             if not resetting:
                 host.watch(inputs, seen)
         self._clk.value = 1
         await self._half_period
         self._after_edge, host.now = self._read(), host.now + 1
-        # A host may lower its ready at any time, but not its valid.
-        self._offered.update(each.until for each in active if each.until not in offers)
-        for each in passed:
-            self._offered.discard(each.until)
-            self._queues[each.until].popleft()
-            if not self._queues[each.until]:
-                del self._queues[each.until]
-        still = not passed and len(active) == len(self._queues)
         return still and all(seen[name] == self._after_edge[name] for name in host.watched)
 
     async def _sleep(self, clocks: int) -> None:
@@ -134,39 +134,38 @@ class Bench:
     def _drive(self, inputs: PortValues) -> None:
         for name, (port, width) in self._inputs.items():
             if self._driven.get(name) != (value := inputs[name]):
-                self._driven[name] = value
                 whole = value if isinstance(value, int) else int(bits(value, width // len(value)), 2)
                 port.value = whole % (1 << width)
+        self._driven = inputs
 
     def _read(self) -> dict[str, str]:
-        return {name: str(port.value) for name, port in self._outputs.items()}
+        return {name: read() for name, read in self._readers.items()}
 
-    def _wrong(self, *transfers: Transfer) -> Iterator[_Wrong]:
-        for transfer in transfers:
-            for port, wanted in transfer.outputs.items():
-                actual = self.host.seen[port]
-                if isinstance(wanted, int):
-                    if (value := number(actual, signed=False)) != (wanted := wanted % (1 << len(actual))):
-                        yield self._name(transfer, port), wanted, value
-                elif (actual, wanted) == self._matched.get(port):
-                    continue
-                elif actual == bits(wanted, width := len(actual) // len(wanted)):
-                    self._matched[port] = actual, list(wanted)
-                else:
-                    for part, end in enumerate(range(len(actual), 0, -width)):
-                        texts = bits([wanted[part]], width), actual[end - width : end]
-                        if texts[0] != texts[1]:
-                            name = self._name(transfer, port, part if len(wanted) > 1 else None)
-                            yield name, number(texts[0], signed=True), number(texts[1], signed=True)
+    def _wrong(self, transfer: Transfer) -> Iterator[_Wrong]:
+        for port, wanted in transfer.outputs.items():
+            actual = self.host.seen[port]
+            if isinstance(wanted, int):
+                if (value := number(actual, signed=False)) != (wanted := wanted % (1 << len(actual))):
+                    yield self._name(transfer, port), wanted, value
+            elif (actual, wanted) == self._matched.get(port):
+                continue
+            elif actual == bits(wanted, width := len(actual) // len(wanted)):
+                self._matched[port] = actual, list(wanted)
+            else:
+                for part, end in enumerate(range(len(actual), 0, -width)):
+                    if (right := bits([wanted[part]], width)) != (given := actual[end - width : end]):
+                        name = self._name(transfer, port, part if len(wanted) > 1 else None)
+                        yield name, number(right, signed=True), number(given, signed=True)
 
-    def _unsteady(self, resetting: bool) -> Iterator[_Wrong]:
-        seen = self.host.seen
+    def _unsteady(self, resetting: bool) -> list[_Wrong]:
+        """The outputs that are unknown, or have moved since the last rising edge."""
+        seen, free = self.host.seen, self.host.codec.combinational
         if "".join(seen.values()).strip("01"):
-            yield from ((name, "no X or Z", text) for name, text in seen.items() if text.strip("01"))
-        elif seen != self._after_edge and not (resetting and self.host.design.reset == "async"):
-            for name, text in self._after_edge.items():
-                if seen[name] != text and name not in self.host.codec.combinational:
-                    yield f"{name} before the next edge", number(text, False), number(seen[name], False)
+            return [(name, "no X or Z", text) for name, text in seen.items() if text.strip("01")]
+        if seen == self._after_edge or (resetting and self._is_async):
+            return []
+        moved = [(name, text) for name, text in self._after_edge.items() if seen[name] != text and name not in free]
+        return [(f"{name} before the next edge", number(text, False), int(seen[name], 2)) for name, text in moved]
 
     def _name(self, transfer: Transfer, port: str, part: int | None = None) -> str:
         design = self.host.design
