@@ -15,8 +15,7 @@ from svmgen.util.garbage import garbage_collection_paused
 from svmgen.util.yosys import OUTPUT, run_yosys
 
 from .build.backends import VerilogScope
-from .build.block import Block, Templated
-from .build.scope import Style
+from .build.block import Block, Style, Templated
 from .build.tidy import tidy, wrapped
 from .top import checked_census, style_of
 from .vivado import with_interface_attributes
@@ -53,21 +52,20 @@ def to_verilog(design: Design, legend: Mapping[str, str] = {}) -> str:
 
 def module_texts(prefix: str, blocks: Collection[Block], style: Style) -> dict[Block, str]:
     """The Verilog module of each block, with its arithmetic in adder cells or in operators."""
-    prototypes = {block.prototype: None for block in blocks if not isinstance(block, Templated)}
-    bodies = {block: body for block in prototypes if (body := _written.get((block, style, prefix)))}
-    if missing := [block for block in prototypes if block not in bodies]:
+    built = [block for block in blocks if not isinstance(block, Templated)]
+    bodies = {block: body for block in built if (body := _written.get((block, style, prefix)))}
+    if missing := [block for block in built if block not in bodies]:
         bodies |= _bodies(missing, style, prefix)
     if len(_written) > _KEPT_BODIES:
         _written.clear()
     _written.update({(block, style, prefix): body for block, body in bodies.items()})
+    macros = templates_of(__package__).get_template("cells.v.jinja").module
 
     def text(block: Block) -> str:
         name = block.module_name(prefix)
         if isinstance(block, Templated):
-            return str(
-                getattr(templates_of(__package__).get_template("cells.v.jinja").module, block.macro)(name, block)
-            )
-        return f"module {name}({bodies[block.prototype]}"
+            return str(getattr(macros, block.macro)(name, block))
+        return f"module {name}({bodies[block]}"
 
     return {block: text(block) for block in blocks}
 
@@ -76,12 +74,12 @@ def _bodies(blocks: list[Block], style: Style, prefix: str) -> dict[Block, str]:
     """Each module from its first port on."""
     with garbage_collection_paused():
         converted = {block: _to_rtlil(block, style, prefix) for block in blocks}
-    written = run_yosys(_SCRIPT, {"core.il": "".join(text for text, _ in converted.values()).encode()})
+    written = run_yosys(_SCRIPT, {"core.il": "".join(text for text, _, _ in converted.values()).encode()})
     modules = {found[1]: found[0] for found in re.finditer(r"^module (\w+)\(.*?^endmodule", written, re.M | re.S)}
     bodies = {}
-    for block, (_, states) in converted.items():
+    for block, (_, names, states) in converted.items():
         ports = [style.port_name(block, port) for port, width in (block.inputs | block.outputs).items() if width]
-        module = tidy(modules[block.module_name(prefix)], ["clk"] * block.clocked + ports, states, block.is_top)
+        module = tidy(modules[block.module_name(prefix)], ["clk"] * block.clocked + ports, names, states, block.is_top)
         bodies[block] = module.partition("(")[2]
     return bodies
 
@@ -97,12 +95,13 @@ def inert(text: str) -> str:
     return re.sub(risky, lambda found: f"{{U+{ord(found[0]):04X}}}", text if len(text) <= 80 else text[:77] + "...")
 
 
-def _to_rtlil(block: Block, style: Style, prefix: str) -> tuple[str, list[str]]:
-    """The module, and the names of its states."""
+def _to_rtlil(block: Block, style: Style, prefix: str) -> tuple[str, list[str], list[str]]:
+    """The module, the order of its statements, and the names of its states."""
     scope = VerilogScope(block, style, prefix)
     ports = [port for port in scope.pins.values() if len(port)]
     if block.clocked:
         scope.module.domains.sync = domain = ClockDomain(reset_less=True)
         ports.insert(0, domain.clk)
     text = rtlil.convert(scope.module, name=block.module_name(prefix), ports=ports, emit_src=False)
-    return str(text).replace("cell \\$", "cell $"), scope.states  # Amaranth takes Yosys's own cells for modules
+    # Amaranth takes Yosys's own cells for modules.
+    return str(text).replace("cell \\$", "cell $"), scope.names, scope.states

@@ -1,45 +1,33 @@
-"""Which block is a design's top module, and how large it may be."""
+"""The registries of front ends, learners and buses, the top module that they make of a design, and its limits."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
-from svmgen.spec import Design, InputError
+from svmgen.spec import Design, InputError, KernelFrontEnd
+from svmgen.spec.front_end import FrontEnd
 from svmgen.spec.interfaces import ApbPorts, AxiLitePorts, AxiPorts, Interface
 from svmgen.spec.learners import Folded, Frozen, Learner, Parallel
 
 from .arith.cells import FULL_ADDER, HALF_ADDER
-from .build.block import Block
-from .build.census import census
-from .build.clock_gate import CLOCK_GATE
-from .build.scope import Style
-from .bus.apb import ApbRegisters
+from .build.block import CLOCK_GATE, MAX_PORT_BITS, MAX_SIDE_BITS, Block, Style, census
+from .bus.apb import ApbCore
 from .bus.axi import AxiCore
-from .bus.axi_lite import AxiLiteRegisters
-from .bus.register_core import RegisterCore
+from .bus.axi_lite import AxiLiteCore
 from .cores.core import Core
 from .cores.folded.core import FoldedCore
 from .cores.frozen.core import FrozenCore
-from .cores.kernel.folded import FoldedKernelCore
-from .cores.kernel.parallel import FrozenKernelCore, ParallelKernelCore
 from .cores.parallel import ParallelCore
+from .front.chain import Chain, FrontBlock
+from .front.kernel import kernel_block
 
-MAX_PORT_BITS = 65_536  # Amaranth's widest wire
-MAX_SIDE_BITS = MAX_PORT_BITS - 3  # it numbers a module's inputs, with the clock and two constants, in the same range
 MAX_ADDER_CELLS = 1_000_000
 
-_CORES: dict[type[Learner], type[Core]] = {Parallel: ParallelCore, Folded: FoldedCore, Frozen: FrozenCore}
-_KERNEL_CORES: dict[type[Learner], type[Core]] = {
-    Parallel: ParallelKernelCore,
-    Folded: FoldedKernelCore,
-    Frozen: FrozenKernelCore,
-}
-_ADAPTERS: dict[type[Interface], Callable[[Core], Block]] = {
-    AxiPorts: AxiCore,
-    ApbPorts: partial(RegisterCore, ApbRegisters),
-    AxiLitePorts: partial(RegisterCore, AxiLiteRegisters),
-}
+_Bus = Callable[[Design, Block], Block]  # puts a core on it
+
+_FRONT_ENDS: dict[type[FrontEnd], Callable[[Design], FrontBlock]] = {KernelFrontEnd: kernel_block}
+_LEARNERS: dict[type[Learner], type[Core]] = {Parallel: ParallelCore, Folded: FoldedCore, Frozen: FrozenCore}
+_BUSES: dict[type[Interface], _Bus] = {AxiPorts: AxiCore, ApbPorts: ApbCore, AxiLitePorts: AxiLiteCore}
 
 
 def style_of(design: Design) -> Style:
@@ -48,27 +36,37 @@ def style_of(design: Design) -> Style:
 
 
 def top_block(design: Design) -> Block:
-    return _blocks(design)[0]
+    return _on_its_bus(design, _core(design))
 
 
-def _blocks(design: Design) -> tuple[Block, Core]:
-    """The top module, and the core in it. Without a bus they are one."""
-    adapter = _ADAPTERS.get(type(design.interface))
-    core = (_KERNEL_CORES if design.kernel else _CORES)[type(design.learner)](design, inside_bus=adapter is not None)
-    return adapter(core) if adapter else core, core
+def _on_its_bus(design: Design, core: Block) -> Block:
+    bus = _BUSES.get(type(design.interface))
+    return bus(design, core) if bus else core
+
+
+def _core(design: Design) -> Block:
+    """The front ends and the learner, with plain ports."""
+    front_ends, rest = list[FrontBlock](), design
+    for part in design.front_ends:
+        front_ends.append(_FRONT_ENDS[type(part)](rest))
+        rest = front_ends[-1].behind
+    learner = _LEARNERS[type(design.learner)](rest, design.interface.has_registers)
+    if isinstance(learner, FrozenCore) and front_ends and (logic := front_ends[-1].frozen_logic()):
+        learner, front_ends = replace(learner, ahead=logic), front_ends[:-1]
+    return Chain(design, tuple(front_ends), replace(learner, behind_front_end=True)) if front_ends else learner
 
 
 def checked_census(design: Design, style: Style | None = None) -> Counter[Block]:
     """The blocks of a core, if it is within the limits.
 
-    Without a style, a kernel core is counted in outline. That is quick, and its networks have limits of their own.
+    Without a style, a core with front ends is counted in outline. That is quick, and they have limits of their own.
     """
-    top, core = _blocks(design)
+    core = _core(design)
     for port, width in (core.inputs | core.outputs).items():
         _check(design, f"its port {port} would have {{:,}} bits", width, MAX_PORT_BITS)
     for size in core.sizes():
         _check(design, *size)
-    blocks = census(top, style or replace(style_of(design), outline=design.kernel is not None))
+    blocks = census(_on_its_bus(design, core), style or replace(style_of(design), outline=bool(design.front_ends)))
     for block in blocks:
         for side, ports in (("inputs", block.inputs), ("outputs", block.outputs)):
             what = f"in one module the {side} together would have {{:,}} bits"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from .parameters import Parameters
-from .techniques import GATED_PRESETS, PRESETS, Techniques
+from .techniques import PRESETS, Techniques
 from .timing import Clocks, Timing, folded_interval
 
 
@@ -37,10 +37,10 @@ class Learner:
     @property
     def techniques(self) -> Techniques:
         """The techniques of its `arith` preset that apply. An asynchronous reset must reach each register itself."""
-        preset = (GATED_PRESETS if self.design.clock_gate else PRESETS)[self.design.arith]
+        preset = PRESETS[self.design.arith]
         if self.design.decay == "step":  # without a step nothing changes, so the margin only enables the write
             preset = replace(preset, speculative_update=True)
-        return replace(preset, reset_by_load=False, unreset_features=False) if self.design.reset == "async" else preset
+        return replace(preset, few_resets=False) if self.design.reset == "async" else preset
 
     @property
     def multipliers(self) -> int:

@@ -94,12 +94,12 @@ class Register:
 Described = dict[str, tuple[Access, list[Field]]]
 
 
-def registers(design: Parameters, bursts: bool = True) -> dict[str, Register]:
-    """The registers of a core on a bus. `bursts` is false for a stored AXI core from before burst mode."""
+def registers(design: Parameters) -> dict[str, Register]:
+    """The registers of a core on a bus."""
     described = _constants(design) | _settings_and_counts(design)
     if not design.stream_bits:
         described |= _samples_and_interrupt(design, described["flags"][1])
-    elif bursts:
+    else:
         meaning = "1 lets each new packet hold any number of samples."
         described["burst"] = ("read-write", _word("burst", meaning, width=1))
     # A register has the same offset in every core, and a field the same bits. Those of no use to a core are missing.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from amaranth.hdl import Cat, Const
 from amaranth.lib.wiring import In, Out, Signature
 
+from ..build.block import Scope
 from ..build.logic import resized
-from ..build.scope import Scope
 from .circuit import ONE, ZERO, Arithmetic, Bit, Circuit
 from .words import Format, Word
 
@@ -76,5 +76,33 @@ class Adder(Arithmetic):
     def behave(self, scope: Scope) -> None:
         width = self.result.width
         operands = (("a", self.a), ("b", self.b))
-        a, b = (resized(Cat(Const(0, form.shift), scope[port]), width, form.signed) for port, form in operands)
+        a, b = (resized(Cat(Const(0, form.shift), scope.io[port]), width, form.signed) for port, form in operands)
         scope.drive("result", scope.compute("total", a, "+", b, width))
+
+
+@dataclass(frozen=True)
+class Offset(Arithmetic):
+    width: int
+    constant: int = 1
+
+    summary = "Adds a constant, and wraps."
+
+    @property
+    def change(self) -> str:
+        return f"{'plus' if self.constant > 0 else 'minus'}_{abs(self.constant)}"
+
+    @property
+    def suffix(self) -> str:
+        return f"control_{self.width}_{self.change}"
+
+    @property
+    def signature(self) -> Signature:
+        return Signature({"value": In(self.width), "result": Out(self.width)})
+
+    def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        total = add(circuit, "add", Word(circuit.inputs["value"]), Word.constant(self.constant), width=self.width)
+        return {"result": total.take(self.width)}
+
+    def behave(self, scope: Scope) -> None:
+        constant = Const(self.constant % (1 << self.width), self.width)
+        scope.drive("result", scope.compute("moved", scope.io.value, "+", constant, self.width))

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from amaranth.lib.wiring import In, Out, Signature
 
-from ..build.block import Block
-from ..build.scope import Scope
+from ..build.block import Block, Scope
 
 
 @dataclass(frozen=True)
@@ -15,8 +14,8 @@ class HalfAdder(Block):
     signature = Signature({"a": In(1), "b": In(1), "sum": Out(1), "cout": Out(1)})
 
     def build(self, scope: Scope) -> None:
-        scope.drive("sum", scope["a"] ^ scope["b"])
-        scope.drive("cout", scope["a"] & scope["b"])
+        scope.drive("sum", scope.io.a ^ scope.io.b)
+        scope.drive("cout", scope.io.a & scope.io.b)
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,10 @@ class FullAdder(Block):
     signature = Signature({"a": In(1), "b": In(1), "cin": In(1), "sum": Out(1), "cout": Out(1)})
 
     def build(self, scope: Scope) -> None:
-        propagate = scope.wire("propagate", scope["a"] ^ scope["b"])
-        generated = scope.wire("generated", scope["a"] & scope["b"])
-        propagated = scope.wire("propagated", propagate & scope["cin"])
-        scope.drive("sum", propagate ^ scope["cin"])
+        propagate = scope.wire("propagate", scope.io.a ^ scope.io.b)
+        generated = scope.wire("generated", scope.io.a & scope.io.b)
+        propagated = scope.wire("propagated", propagate & scope.io.cin)
+        scope.drive("sum", propagate ^ scope.io.cin)
         scope.drive("cout", generated | propagated)
 
 

@@ -10,11 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar, Literal, NamedTuple
 
-from amaranth.hdl import Cat, Const, Mux, Signal, Value
+from amaranth.hdl import Cat, Const, Mux, Value
 
-from ..build.block import Block
-from ..build.census import parts
-from ..build.scope import Scope, Style
+from ..build.block import Block, Scope, Style
 from .cells import FULL_ADDER, HALF_ADDER
 
 Kind = Literal["input", "and", "or", "xor", "mux", "adder"]
@@ -91,15 +89,15 @@ class Circuit:
         cell = self._node("adder", name, *variables)
         return Bit(cell, 0), Bit(cell, 1)
 
-    def live(self) -> tuple[list[Node], set[tuple[Node | None, int]]]:
-        """The nodes that reach an output, each after its operands, and those of their outputs that are read."""
-        read = {(bit.node, bit.output) for bits in self.outputs.values() for bit in bits}
+    def live(self) -> list[Node]:
+        """The nodes that reach an output, each after its operands."""
+        read = {bit.node for bits in self.outputs.values() for bit in bits}
         nodes = []
         for node in reversed(self._nodes.values()):
-            if (node, 0) in read or (node, 1) in read:
+            if node in read:
                 nodes.append(node)
-                read.update((bit.node, bit.output) for bit in node.operands)
-        return nodes[::-1], read
+                read.update(bit.node for bit in node.operands)
+        return nodes[::-1]
 
 
 class Arithmetic(Block):
@@ -114,13 +112,19 @@ class Arithmetic(Block):
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         """Add to the circuit, and return the bits of each output."""
 
+    def parts(self, style: Style) -> list[Block]:
+        """Its adder cells are read off its circuit, which is much quicker than making a wire for each bit."""
+        if style.behavioral or (style.outline and self.searches):
+            return []
+        return [node.cell for node in _circuit(self).live() if node.kind == "adder"]
+
     def build(self, scope: Scope) -> None:
         circuit = _circuit(self)
         values: dict[Bit, Value] = {ZERO: Const(0, 1), ONE: Const(1, 1)}
         names: dict[Bit, str] = {}
         for port, bits in circuit.inputs.items():
             for bit in bits:
-                values[bit] = scope[port][bit.output]
+                values[bit] = scope.io[port][bit.output]
                 names[bit] = f"{port}_{bit.output}" if len(bits) > 1 else port
 
         def value(bit: Bit) -> Value:
@@ -128,33 +132,20 @@ class Arithmetic(Block):
                 values[bit] = scope.wire(f"{names[~bit]}_n", ~values[~bit])
             return values[bit]
 
-        nodes, read = circuit.live()
-        inputs = (bit for bits in circuit.inputs.values() for bit in bits)
-        scope.ignore(*(values[bit] for bit in inputs if (bit.node, bit.output) not in read))
-        for node in nodes:
+        for node in circuit.live():
             operands = [value(bit) for bit in node.operands]
             if node.kind == "adder":
                 nets = dict(zip(node.cell.inputs, operands, strict=True))
                 for index, port in enumerate(node.cell.outputs):
                     bit = Bit(node, index)
                     names[bit] = f"{node.name}_{port}"
-                    nets[port] = values[bit] = Signal(name=names[bit])
-                    if (node, index) not in read:
-                        scope.ignore(values[bit])
+                    nets[port] = values[bit] = scope.signal(names[bit])
                 scope.place(node.name, node.cell, **nets)
             else:
                 names[Bit(node)] = node.name
                 values[Bit(node)] = scope.wire(node.name, _GATES[node.kind](*operands))
         for port, output in circuit.outputs.items():
             scope.drive(port, Cat(value(bit) for bit in output))
-
-
-@parts.register
-def _adder_cells(block: Arithmetic, style: Style) -> list[Block]:
-    """A block's adder cells, read off its circuit, which is much quicker than making a wire for each bit."""
-    if style.behavioral or (style.outline and block.searches):
-        return []
-    return [node.cell for node in _circuit(block).live()[0] if node.kind == "adder"]
 
 
 @cache

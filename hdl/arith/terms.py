@@ -12,8 +12,8 @@ from amaranth.hdl import Cat, Const, Value
 
 from svmgen.spec.digits import digits
 
+from ..build.block import Scope
 from ..build.logic import resized, trailing_zeros
-from ..build.scope import Scope
 from .words import Format
 
 
@@ -77,9 +77,7 @@ def summed(scope: Scope, name: str, terms: Iterable[Term], constant: int = 0) ->
 
 def drive_sum(scope: Scope, port: str, terms: Iterable[Term], constant: int = 0) -> None:
     """Give a sum on an output, modulo 2 to its width."""
-    total, width = summed(scope, port, terms, constant), len(scope[port])
-    scope.ignore(total.value[max(width - total.shift, 0) :])
-    scope.drive(port, total.bits(0, width))
+    scope.drive(port, summed(scope, port, terms, constant).bits(0, len(scope.io[port])))
 
 
 def _added(scope: Scope, name: str, a: Term, b: Term) -> Term:

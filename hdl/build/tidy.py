@@ -11,29 +11,37 @@ _ANONYMOUS = r"\\\$\d+(?:\$\d+)? "
 _PIECE_DIGITS = 64  # of a constant that is too long for one line
 
 
-def tidy(module: str, ports: Sequence[str], states: Sequence[str], is_top: bool) -> str:
+def tidy(module: str, ports: Sequence[str], names: Sequence[str], states: Sequence[str], is_top: bool) -> str:
     """Put ports and statements in order, join the terms of an expression, and drop names that nothing reads.
 
-    `states` names the values of the register `state`, if the module has one.
+    Args:
+        names: The wires, registers and instances, in the order that their statements should have.
+        states: The names of the values of the register `state`, if that is a state machine's.
     """
-    module = _joined(re.sub(r"\{ ([^{}]*) \}", _with_replication, re.sub(r"(?m)^.*\\\$auto\$.*\n", "", module)))
+    module = re.sub(r"(?m)^.*\\\$auto\$.*\n|, posedge [^)]*", "", module)  # the second edge is a synchronous reset
+    module = _joined(re.sub(r"\{ ([^{}]*) \}", _with_replication, module))
+    ranks = {name: rank for rank, name in reversed(list(enumerate(names)))}
     if is_top:
         # A wire that happens to have the core's own name would hide it.
         name = module.removeprefix("module ").partition("(")[0]
         module = re.sub(rf"(?<!^module )(?<![.\w']){name}\b", f"{name}_net", module)
+        ranks[f"{name}_net"] = ranks.get(name, 0)
     for wire, value in re.findall(r"^  assign (\w+) = (\{.*\});$", module, re.M) if "casez" in module else ():
         module = module.replace(f"casez ({value})", f"casez ({wire})")  # Yosys writes a subject's bits, not its name
     mentions = Counter(re.findall(r"(?<![.\w])\w+", module))
-    copies = re.findall(r"^  assign (\w+) = [\w'\[\]:{}, ]+;$", module, re.M)
+    copies = dict(re.findall(r"^  assign (\w+) = ([\w'\[\]:{}, ]+);$", module, re.M))
     # Declared and assigned, and no more.
     idle = {name for name in copies if mentions[name] == 2 and not name.startswith("unused")}
+    for name in idle & ranks.keys():  # of two names for a net, the one that stays may have been given later
+        ranks[copies[name]] = min(ranks[name], ranks.get(copies[name], len(names)))
     process = re.compile(r"^  always @\* begin\n.*?^  end\n", re.M | re.S)
-    cases = sorted(map(_case, process.findall(module)))
-    head, *statements, end = process.sub("", module).split(";\n")
+    head, *statements, end = re.split(r"(?<=;\n)(?! +else)", process.sub("", module))
     outside = {*ports, *idle}
-    kept = sorted((each for each in statements if _subject(each) not in outside or _is_driver(each, idle)), key=_order)
-    body = "".join(f"{statement};\n" for statement in kept) + "".join(cases)
-    return _header(head.partition("(")[0], ports, statements) + _with_state_names(body, states) + end
+    kept = [each for each in statements if _subject(each) not in outside or _is_driver(each, idle)]
+    kept += map(_case, process.findall(module))
+    # Declarations come first, and with them the terms, which have no rank.
+    kept.sort(key=lambda each: (not each.startswith(("  wire ", "  reg ")), ranks.get(_target(each), -1)))
+    return _header(head.partition("(")[0], ports, statements) + _with_state_names("".join(kept), states) + end
 
 
 def wrapped(verilog: str) -> str:
@@ -80,7 +88,7 @@ def _joined(module: str) -> str:
 
 def _header(opening: str, ports: Sequence[str], statements: Sequence[str]) -> str:
     """An ANSI port list, in which each port is declared once."""
-    declared = [found.groups("") for each in statements if (found := re.fullmatch(r"  (\w+) (\[.*\] )?(\w+)", each))]
+    declared = [found.groups("") for each in statements if (found := re.fullmatch(r"  (\w+) (\[.*\] )?(\w+);\n", each))]
     directions = {name: word for word, _, name in declared if word in ("input", "output")}
     kinds = {name: f"{word:<4} {bits}" for word, bits, name in declared if word in ("wire", "reg")}
     lines = [f"  {directions[port]:<6} {kinds[port]}{port}" for port in ports]
@@ -113,12 +121,8 @@ def _is_driver(statement: str, idle: set[str]) -> bool:
     return statement.startswith("  assign ") and _subject(statement) not in idle
 
 
-def _order(statement: str) -> tuple[int, str]:
-    """Declarations as they stand, then gates, registers and instances, each by name with bit9 before bit10."""
-    keyword, name = re.findall(r"\w+", statement)[:2]
-    if keyword in ("wire", "reg"):
-        return 0, ""
-    # A register's `else` is a statement here. It has the same key as its `always`, and the sort is stable.
-    if register := re.search(r"(\w+)(?:\[.*\])? <= ", statement) if keyword in ("always", "else") else None:
-        keyword, name = "always", register[1]
-    return {"assign": 1, "always": 2}.get(keyword, 3), re.sub(r"\d+", lambda number: number[0].zfill(6), name)
+def _target(statement: str) -> str:
+    """The name that a statement declares, drives or gives to an instance."""
+    patterns = (r"(\w+)(?:\[.*\])? <= ", r": (\w+) = ") if statement.startswith("  always") else (r"(\w+) \(\n",)
+    found = (match[1] for pattern in patterns if (match := re.search(pattern, statement)))
+    return _subject(statement) or next(found, "")

@@ -1,51 +1,46 @@
-"""The APB4 adapter of the registers."""
+"""A core on APB4."""
 
-from dataclasses import dataclass
+from amaranth.hdl import Module, Signal
+from amaranth.lib.wiring import In, Member, Out
 
-from amaranth.lib.wiring import Out, Signature
-
-from svmgen.spec import Design
 from svmgen.spec.ports import apb_ports
 
-from ..build.block import Block, bundle, register_inputs
-from ..build.scope import Scope
-from .access import RegisterAccess
-from .registers import RegisterBank
+from ..build.control import Control
+from ..ports import Bundle
+from .register_core import RegisterCore
+from .registers import register_port
 
 
-@dataclass(frozen=True)
-class ApbRegisters(Block):
+class ApbAdapter(Control):
     """APB holds a transfer's address and data until it ends, so neither needs a register here.
 
     A transfer acts in its access phase, and one to a register ends in the first clock of that phase.
     """
 
-    design: Design
+    suffix = "bus_apb"
+    summary = "Turns each transfer on APB4 into an access of the registers."
 
-    suffix = "bus_registers"
-    summary = "APB4: the registers, the interrupt, and the windows onto the scores and the weights."
+    def members(self) -> dict[str, Member]:
+        return {"apb": In(Bundle(apb_ports(self.design))), "host": Out(register_port(self.design))}
 
-    @property
-    def signature(self) -> Signature:
-        design = self.design
-        core_side = RegisterBank(design).core_side
-        return Signature({**register_inputs(design), "apb": Out(bundle(apb_ports(design))), **core_side})
+    def elaborate(self, platform: object) -> Module:
+        m, bus, host = Module(), self.apb, self.host
+        waiting = Signal()
+        m.d.sync += waiting.eq(host.active & ~host.done)
+        m.d.comb += [
+            host.active.eq(bus.psel & bus.penable),
+            host.start.eq(host.active & ~waiting),
+            host.write.eq(bus.pwrite),
+            host.address.eq(bus.paddr[2:]),
+            host.data.eq(bus.pwdata),
+            host.all_bytes.eq(bus.pstrb.all()),
+            bus.pready.eq(host.done),
+            bus.pslverr.eq(host.done & host.error),
+            bus.prdata.eq(host.value),
+        ]
+        return m
 
-    def build(self, scope: Scope) -> None:
-        scope.ignore(scope["pprot"], scope["paddr"][:2])
-        accessing = scope.wire("accessing", scope["psel"] & scope["penable"])
-        waiting = scope.register("waiting", accessing & ~scope["pready"])
-        access = RegisterAccess(
-            acting=scope.wire("acting", accessing & ~waiting),
-            lasting=accessing,
-            write=scope["pwrite"],
-            address=scope["paddr"][2:],
-            data=scope["pwdata"],
-            whole=scope.wire("whole", scope["pstrb"].all()),
-        )
-        if self.design.learns:
-            scope.drive("weight_write", access.write)
-        done, error, value = RegisterBank(self.design).serve(scope, access)
-        scope.drive("pready", done)
-        scope.drive("pslverr", done & error)
-        scope.drive("prdata", value)
+
+class ApbCore(RegisterCore):
+    def adapter(self) -> Control:
+        return ApbAdapter(self.design)

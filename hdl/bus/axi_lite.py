@@ -1,63 +1,61 @@
-"""The AXI4-Lite adapter of the registers."""
+"""A core on AXI4-Lite."""
 
-from dataclasses import dataclass
+from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.lib.wiring import In, Member, Out
 
-from amaranth.hdl import Cat, Mux
-from amaranth.lib.wiring import Out, Signature
-
-from svmgen.spec import Design
 from svmgen.spec.ports import axi_lite_ports
 
-from ..build.block import Block, bundle, register_inputs
-from ..build.scope import LOW, Scope
-from .access import RegisterAccess
-from .registers import RegisterBank
+from ..build.control import Control, wire
+from ..ports import Bundle
+from .register_core import RegisterCore
+from .registers import register_port
 
 
-@dataclass(frozen=True)
-class AxiLiteRegisters(Block):
-    design: Design
-    bursts: bool = True  # false only for the twin of a stored core
+class AxiLiteAdapter(Control):
+    """It sees a transfer in one clock, accepts it in the next, and starts its access in the third."""
 
-    suffix = "bus_registers"
-    summary = "AXI4-Lite: the registers and the windows, one access at a time."
+    suffix = "bus_axi_lite"
+    summary = "Turns each transfer on AXI4-Lite into an access of the registers, one at a time."
 
-    @property
-    def signature(self) -> Signature:
-        design, core_side = self.design, RegisterBank(self.design, self.bursts).core_side
-        return Signature({**register_inputs(design), "s_axil": Out(bundle(axi_lite_ports(design))), **core_side})
+    def members(self) -> dict[str, Member]:
+        return {"s_axil": In(Bundle(axi_lite_ports(self.design))), "host": Out(register_port(self.design))}
 
-    def build(self, scope: Scope) -> None:
-        bus = {name.removeprefix("s_axil_"): net for name, net in scope.bundle("s_axil").items()}
-        scope.ignore(bus["awprot"], bus["arprot"], bus["awaddr"][:2], bus["araddr"][:2])
-        occupied, write = (
-            scope.signal("occupied"),
-            scope["weight_write"] if self.design.learns else scope.signal("write"),
-        )
-        may_write = scope.wire("may_write", bus["awvalid"] & bus["wvalid"] & ~bus["bvalid"] & ~occupied)
-        may_read = scope.wire("may_read", bus["arvalid"] & ~bus["rvalid"] & ~occupied)
-        # When both wait, they take turns.
-        will_write = scope.wire("will_write", may_write & ~(may_read & write))
-        scope.assign(bus["wready"], scope.flip_flop(bus["awready"], will_write))
-        scope.flip_flop(bus["arready"], may_read & ~will_write)
+    def elaborate(self, platform: object) -> Module:
+        m, bus, host = Module(), self.s_axil, self.host
+        occupied = Signal()
+        may_write = wire(m, bus.awvalid & bus.wvalid & ~bus.bvalid & ~occupied)
+        may_read = wire(m, bus.arvalid & ~bus.rvalid & ~occupied)
+        will_write = wire(m, may_write & ~(may_read & host.write))  # when both wait, they take turns
+        m.d.sync += [bus.awready.eq(will_write), bus.arready.eq(may_read & ~will_write)]
+        with m.If(may_write | may_read):
+            m.d.sync += occupied.eq(1)
+        with m.Elif(host.done):
+            m.d.sync += occupied.eq(0)
 
-        accepting = scope.wire("accepting", bus["awready"] | bus["arready"])
-        access = RegisterAccess(
-            acting=scope.register("acting", accepting),
-            lasting=occupied & ~accepting,
-            write=scope.flip_flop(write, bus["awready"], accepting),
-            address=scope.register(
-                "word_address", Mux(bus["awready"], bus["awaddr"][2:], bus["araddr"][2:]), accepting
-            ),
-            data=scope.register("data", bus["wdata"], bus["awready"]),
-            whole=scope.register("whole", bus["wstrb"].all(), bus["awready"]),
-        )
-        done, error, value = RegisterBank(self.design, self.bursts).serve(scope, access)
-        scope.flip_flop(occupied, may_write | may_read | occupied & ~done)
-        answers = {}
-        for channel, turn in (("b", write), ("r", ~write)):
-            answering, valid = scope.wire(f"{channel}_answering", done & turn), bus[f"{channel}valid"]
-            answers[channel] = answering
-            scope.flip_flop(valid, answering | valid & ~bus[f"{channel}ready"])
-            scope.assign(bus[f"{channel}resp"], Cat(LOW, scope.register(f"{channel}_error", error, answering)))
-        scope.flip_flop(bus["rdata"], value, answers["r"] if scope.gates_clocks else done & ~write)
+        accepting = wire(m, bus.awready | bus.arready)
+        m.d.comb += [bus.wready.eq(bus.awready), host.active.eq(occupied & ~accepting)]
+        m.d.sync += host.start.eq(accepting)
+        with m.If(accepting):
+            m.d.sync += [host.write.eq(bus.awready), host.address.eq(Mux(bus.awready, bus.awaddr[2:], bus.araddr[2:]))]
+        with m.If(bus.awready):
+            m.d.sync += [host.data.eq(bus.wdata), host.all_bytes.eq(bus.wstrb.all())]
+
+        write_failed = Signal()
+        read_failed = Signal()
+        write_done = wire(m, host.done & host.write)
+        with m.If(write_done):
+            m.d.sync += [bus.bvalid.eq(1), write_failed.eq(host.error)]
+        with m.Elif(bus.bready):
+            m.d.sync += bus.bvalid.eq(0)
+        read_done = wire(m, host.done & ~host.write)
+        with m.If(read_done):
+            m.d.sync += [bus.rvalid.eq(1), read_failed.eq(host.error), bus.rdata.eq(host.value)]
+        with m.Elif(bus.rready):
+            m.d.sync += bus.rvalid.eq(0)
+        m.d.comb += [bus.bresp.eq(Cat(0, write_failed)), bus.rresp.eq(Cat(0, read_failed))]  # SLVERR or OKAY
+        return m
+
+
+class AxiLiteCore(RegisterCore):
+    def adapter(self) -> Control:
+        return AxiLiteAdapter(self.design)

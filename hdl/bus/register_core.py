@@ -1,33 +1,111 @@
-"""A core behind registers alone: APB4 or AXI4-Lite."""
+"""A core behind registers alone, to which a sample is written a word at a time."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any
 
-from amaranth.lib.wiring import Signature
+from amaranth.hdl import Module, Signal
+from amaranth.lib import stream
+from amaranth.lib.wiring import In, Member, Out, connect
 
-from svmgen.spec import Design
+from svmgen.spec.registers import WORD_BITS, Packets
 
-from ..build.block import Block, top_signature
-from ..build.scope import Scope
-from ..cores.core import Core
-from .handshake import with_handshakes
-from .samples import SampleWriter
-from .wiring import join_by_name
+from ..build.control import Control, counter, wire
+from ..ports import sample_stream
+from .core import BusCore
+from .registers import RegisterBank, connect_fields, fields
+from .samples import collect, count_result, regroup, take_header
 
 
-@dataclass(frozen=True)
-class RegisterCore(Block):
-    adapter: Callable[[Design], Block]
-    core: Core
-
-    suffix = ""
+class RegisterCore(BusCore):
     summary = "The core behind its registers."
 
-    @property
-    def signature(self) -> Signature:
-        return top_signature(self.core.design.interface)
+    def pass_samples(self, m: Module, registers: RegisterBank, core: Any) -> None:
+        m.submodules.writer = writer = SampleWriter(self.design)
+        connect(m, registers.header, writer.header)
+        connect(m, registers.features, writer.features)
+        connect(m, writer.sample, core.sample)
+        connect_fields(m, registers.settings, writer.settings)
+        connect_fields(m, writer.events, registers.events)
+        result = core.result
+        m.d.comb += [
+            writer.out_valid.eq(result.valid),
+            writer.y_hat.eq(result.y_hat),
+            result.ready.eq(writer.out_ready),
+        ]
+        m.d.comb += [registers.events.y_hat.eq(result.y_hat), registers.score.eq(result.score)]
+        m.d.comb += [registers.sample_open.eq(writer.sample_open), registers.sample_queued.eq(writer.sample_queued)]
+        m.d.comb += self.interrupt.irq.eq(registers.irq)
 
-    def build(self, scope: Scope) -> None:
-        design = self.core.design
-        parts = {"registers": self.adapter(design), "writer": SampleWriter(design), "core": with_handshakes(self.core)}
-        join_by_name(scope, parts)
+
+class SampleWriter(Control):
+    """The core holds a result until the next header takes it, and that header waits while the core works.
+
+    So the header's own registers describe the result. A sample of one word starts at the edge that takes its last
+    features, straight from the bus. A longer one is `sample_queued` until the core has taken the words that are left.
+    """
+
+    suffix = "bus_samples"
+    summary = "Checks the writes of a sample, hands its features to the core, and reports its result."
+
+    def members(self) -> dict[str, Member]:
+        design = self.design
+        reported = ("busy", "too_short", "too_long", "bad_label", "result", "chosen_class", "ready", "learned")
+        return {
+            "header": In(stream.Signature(WORD_BITS)),
+            "features": In(stream.Signature(WORD_BITS)),
+            "settings": In(fields(design, "learn", "halvings", "irq_class")),
+            "sample_open": Out(1),
+            "sample_queued": Out(int(design.words > 1)),
+            "sample": Out(sample_stream(design)),
+            "out_valid": In(1),
+            "out_ready": Out(1),
+            "y_hat": In(design.class_bits),
+            "events": Out(fields(design, *reported, "samples", "trained", "mistakes", "dropped")),
+        }
+
+    def elaborate(self, platform: object) -> Module:
+        m, design, features, sample, events = Module(), self.design, self.features, self.sample, self.events
+        working = Signal()
+        has_room = Signal()
+        opening = wire(m, self.header.valid & self.header.ready)
+        m.d.comb += [self.header.ready.eq(~working), self.out_ready.eq(opening)]
+        bad_label = wire(m, opening & take_header(m, design, sample, self.settings, self.header.payload, opening))
+        skipping = Signal(int(design.learns))  # the features of a sample with a bad label are counted and ignored
+        with m.If(opening):
+            m.d.sync += skipping.eq(bad_label)
+        wanted = wire(m, self.sample_open & ~skipping.any())
+        m.d.comb += features.ready.eq(~wanted | has_room)
+        passing = wire(m, features.valid & features.ready & self.sample_open)
+        beat, final = counter(m, "beat", Packets(design).sample_beats - 1, passing, opening)
+        with m.If(opening):
+            m.d.sync += self.sample_open.eq(1)
+        with m.Elif(passing & final):
+            m.d.sync += self.sample_open.eq(0)
+
+        offered = wire(m, features.valid & wanted)
+        taking = wire(m, offered & has_room)
+        ending = wire(m, taking & final)
+        if design.words == 1:
+            m.d.comb += sample.x.eq(collect(m, design, features.payload, taking, beat, holds_last=False))
+            m.d.comb += [sample.valid.eq(offered & final), has_room.eq(~final | sample.ready)]
+        else:
+            fits, started = regroup(m, design, sample, features.payload, taking, self.sample_queued)
+            m.d.comb += [has_room.eq(fits), sample.abort.eq(events.too_short)]
+            with m.If(ending):
+                m.d.sync += self.sample_queued.eq(1)
+            with m.Elif(started):
+                m.d.sync += self.sample_queued.eq(0)
+        with m.If(ending):
+            m.d.sync += working.eq(1)
+        with m.Elif(self.out_valid):
+            m.d.sync += working.eq(0)
+
+        m.d.comb += [events.too_short.eq(opening & wanted), events.too_long.eq(features.valid & ~self.sample_open)]
+        # One header can drop two samples: an unfinished one, and its own. The second is counted a clock later.
+        dropped_two = Signal(len(events.dropped) * design.learns)
+        m.d.sync += dropped_two.eq(events.too_short & bad_label)
+        m.d.comb += [events.bad_label.eq(bad_label), events.dropped.eq(events.too_short | bad_label | dropped_two)]
+        m.d.comb += [events.ready.eq(self.out_valid), events.result.eq(working & self.out_valid)]
+        m.d.comb += [events.busy.eq(self.sample_open | working & ~self.out_valid), events.learned.eq(sample.train)]
+        m.d.comb += events.chosen_class.eq(events.result & (self.y_hat == self.settings.irq_class))
+        count_result(m, events, events.result, self.y_hat, sample.y, sample.train)
+        return m

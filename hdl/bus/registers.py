@@ -1,137 +1,211 @@
-"""The register map in `spec`, behind a port that belongs to no bus.
+"""The register map in `spec`, behind a port that belongs to no bus. An adapter turns each transfer into an access."""
 
-An adapter gives its module the bank's `core_side`, turns each transfer into a `RegisterAccess`, and calls `serve`.
-"""
+from typing import Any
 
-from dataclasses import dataclass
-from functools import cached_property
-
-from amaranth.hdl import Cat, Const, Mux, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import stream
 from amaranth.lib.wiring import In, Member, Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.ports import interrupt_ports, weight_ports
-from svmgen.spec.registers import WORD_BITS, Register, registers, score_window
+from svmgen.spec.registers import (
+    WORD_BITS,
+    Register,
+    WeightWindow,
+    address_bits,
+    registers,
+    score_window,
+    weight_window,
+)
 
-from ..arith.counting import Offset
-from ..build.block import bundle
-from ..build.logic import any_of, resized
-from ..build.scope import LOW, NOTHING, Nets, Scope
-from .access import RegisterAccess, RegisterAnswer
-from .header import field_ports
-from .samples import SAMPLE_WRITES
-from .windows import serve_scores, serve_weights
+from ..build.control import Control, wire
+from ..build.logic import LOW, any_of, count_bits, masked, pieces, resized, select
+from ..ports import weight_port
+
+Fields = dict[str, Value]
 
 
-@dataclass(frozen=True)
-class RegisterBank:
-    design: Design
-    bursts: bool = True
+def register_port(design: Design) -> Signature:
+    """One read or write of a word. It is `active` in all of its clocks, and `start` marks the first.
 
-    @cached_property
-    def _map(self) -> dict[str, Register]:
-        return registers(self.design, self.bursts)
+    `address`, `write`, `data` and `all_bytes` stand until it is `done`, and in that clock `error` and `value` count.
+    """
+    request = {"start": Out(1), "active": Out(1), "write": Out(1), "address": Out(address_bits(design) - 2)}
+    answer = {"done": In(1), "error": In(1), "value": In(WORD_BITS)}
+    return Signature({**request, "data": Out(WORD_BITS), "all_bytes": Out(1), **answer})
 
-    @property
-    def core_side(self) -> dict[str, Member]:
-        """The core's weight port, an input for each field that it moves, and an output for each that the host sets."""
+
+def fields(design: Design, *names: str) -> Signature:
+    """These fields of the register map. A counter's is the bit that it counts, and one that the map lacks has none."""
+    widths = _widths(design, "read", "write-one-to-clear", "counter", "read-write")
+    return Signature({name: Out(widths.get(name, 0)) for name in names})
+
+
+def _widths(design: Design, *kinds: str) -> dict[str, int]:
+    chosen = (each for name, each in registers(design).items() if each.access in kinds and name != "irq_enable")
+    return {field.name: 1 if each.access == "counter" else field.width for each in chosen for field in each.fields}
+
+
+class RegisterBank(Control):
+    """`settings` are the fields that the host sets, and `events` those that the core moves.
+
+    Without streams, it hands on the writes to `header`, and those to `features`, which need `sample_open`.
+    """
+
+    suffix = "bus_registers"
+    summary = "The registers, the interrupt, and the windows onto the scores and the weights."
+
+    def members(self) -> dict[str, Member]:
         design = self.design
-
-        def fields(*kinds: str) -> Signature:
-            chosen = [each for name, each in self._map.items() if each.access in kinds and name != "irq_enable"]
-            return field_ports(design, *(field.name for each in chosen for field in each.fields))
-
-        members = {"access": In(bundle(weight_ports(design, handshake=True)))} if design.learns else {}
-        members |= {"events": In(fields("read", "write-one-to-clear", "counter")), "control": Out(fields("read-write"))}
-        if score_window(design):
-            members |= {"writes": Out(SAMPLE_WRITES), "score": In(design.classifiers * design.score_bits)}
-            members |= {"interrupt": Out(bundle(interrupt_ports())), "sample_queued": In(int(design.words > 1))}
+        members = {
+            "host": In(register_port(design)),
+            "settings": Out(fields(design, *_widths(design, "read-write"))),
+            "events": In(fields(design, *_widths(design, "read", "write-one-to-clear", "counter"))),
+            "sample_queued": In(int(design.interface.has_irq and design.words > 1)),
+        }
+        if design.learns:
+            members["access"] = Out(weight_port(design))
+        if design.interface.has_irq:
+            members |= dict.fromkeys(["header", "features"], Out(stream.Signature(WORD_BITS)))
+            members |= {"sample_open": In(1), "score": In(design.classifiers * design.score_bits), "irq": Out(1)}
         return members
 
-    def serve(self, scope: Scope, access: RegisterAccess) -> RegisterAnswer:
-        """Carry out an access. In a core that learns, the adapter must drive `weight_write` with its `write`."""
-        design = self.design
-        scope.ignore(access.data)
-        allowed = scope.wire("allowed", ~access.write | access.whole)
-        writing = scope.wire("writing", access.acting & access.write & access.whole)
-        named = {name: scope.equals(f"at_{name}", access.address, each.offset // 4) for name, each in self._map.items()}
-        value = self._registers(scope, access, writing, named)
-        writable = {name: named[name] for name, each in self._map.items() if each.writable}
-        done, exists = access.acting, any_of(list(named.values()))
+    def elaborate(self, platform: object) -> Module:
+        m, host, described = Module(), self.host, registers(self.design)
+        at = {name: wire(m, host.address == each.offset // 4, f"at_{name}") for name, each in described.items()}
+        writing = wire(m, host.start & host.write & host.all_bytes)
+        allowed = wire(m, ~host.write | host.all_bytes)
+        held = {name: self._register(m, each, writing & at[name]) for name, each in described.items()}
+        writable = {name: at[name] for name, each in described.items() if each.writable}
+        readable = list(at.values())
+        register_value = Signal(WORD_BITS)
+        m.d.comb += [host.done.eq(host.start), host.value.eq(register_value)]
 
-        if scores := score_window(design):
-            offered = self._offer_words(scope, access, named)
-            writable["header"] &= scope["enable"]
-            writable["features"] &= scope["sample_open"]
-            is_score, score = serve_scores(scope, design, scores, access)
-            done, exists, value = Mux(offered, ~scope["word_waits"], done), exists | is_score, value | score
-        exists = scope.wire("is_register", Mux(access.write, any_of(list(writable.values())), exists))
-
-        if design.learns:
-            restoring = NOTHING
-            if command := self._map.get("restore"):
-                asked = access.data[command["weights"].lowest]
-                restoring = scope.wire("restoring", writing & scope.drive("weight_restore", named["restore"]) & asked)
-            permitted = access._replace(acting=access.acting & allowed)
-            is_weight, asking, weight = serve_weights(scope, design, permitted, restoring)
-            written = scope["weight_valid"] & scope["weight_ready"] & access.write
-            done, exists = done & ~asking | written | scope["read_valid"], exists | is_weight
-            value = Mux(is_weight, weight, value)
-        error = scope.wire("error", ~(allowed & exists))
-        if scope.style.released:  # a refused read gives zero without it
-            value = Mux(error, 0, value)
-        return RegisterAnswer(scope.wire("done", done), error, scope.wire("value", value))
-
-    def _registers(self, scope: Scope, access: RegisterAccess, writing: Value, named: Nets) -> Value:
-        """Build each register, and return the value of the one that is addressed, or zero."""
-        held = {name: _fields(scope, each, access.data, writing & named[name]) for name, each in self._map.items()}
-        if enabled := held.get("irq_enable"):
+        if scores := score_window(self.design):
             causes = held["events"] | held["flags"]
-            scope.drive("irq", any_of([bit & causes[name] for name, bit in enabled.items()]))
-            ready = scope["ready"]
-            held["result"] = {
-                name: net if net is ready else scope.wire(f"shown_{name}", net & ready.replicate(len(net)))
-                for name, net in held["result"].items()
-            }
-        values = {each.offset: _word(each, held[name]) for name, each in self._map.items()}
-        offset = scope.wire("offset", Cat(Const(0, 2), access.address))
-        return scope.case("register_value", offset, values, Const(0, WORD_BITS))
+            m.d.comb += self.irq.eq(any_of([bit & causes[name] for name, bit in held["irq_enable"].items()]))
+            ready = held["result"].pop("ready")
+            held["result"] = {name: masked(net, ready) for name, net in held["result"].items()} | {"ready": ready}
+            writable["header"] &= self.settings.enable
+            writable["features"] &= self.sample_open
+            self._offer_words(m, at)
+            readable.append(self._show_scores(m, scores, register_value))
+        with m.Switch(wire(m, Cat(Const(0, 2), host.address), "offset")):
+            for name, register in described.items():
+                with m.Case(register.offset):
+                    m.d.comb += register_value.eq(_word(register, held[name]))
 
-    def _offer_words(self, scope: Scope, access: RegisterAccess, named: Nets) -> Value:
-        """Hand on the writes to `header` and `features`, and return whether this is one."""
-        writing = scope.wire("still_writing", access.lasting & access.write & access.whole)
-        scope.drive("offered_word", access.data)
-        header = scope.drive("header_offered", writing & named["header"] & scope["enable"])
-        return scope.wire("word_offered", header | scope.drive("features_offered", writing & named["features"]))
+        exists = Mux(host.write, any_of(list(writable.values())), any_of(readable))
+        if self.design.learns:
+            restoring = LOW
+            if command := described.get("restore"):
+                m.d.comb += self.access.restore.eq(at["restore"])
+                restoring = writing & at["restore"] & host.data[command["weights"].lowest]
+            exists |= self._serve_weights(m, allowed, restoring)
+        m.d.comb += host.error.eq(~(allowed & exists))
+        return m
+
+    def _register(self, m: Module, register: Register, writing: Value) -> Fields:
+        """Build it, and return what a read gives for each field that varies."""
+        if register.access in ("constant", "command"):
+            return {}
+        written, shown = wire(m, writing, f"{register.name}_written"), {}
+        for field in register.fields:
+            name, given = field.name, self.host.data[field.lowest : field.lowest + field.width]
+            if register.access == "read":
+                shown[name] = getattr(self.events, name)
+            elif register.access == "counter":
+                shown[name], event = Signal(field.width, name=f"{name}_count"), getattr(self.events, name)
+                with m.If(event | written):
+                    m.d.sync += shown[name].eq(Mux(written, event, shown[name] + 1))
+            elif register.access == "write-one-to-clear":
+                shown[name] = Signal(name=f"{name}_flag")
+                with m.If(getattr(self.events, name)):
+                    m.d.sync += shown[name].eq(1)
+                with m.Elif(written & given):
+                    m.d.sync += shown[name].eq(0)
+            else:
+                masks = register.name == "irq_enable"
+                shown[name] = Signal(field.width, init=field.value, name=name + "_enabled" * masks)
+                with m.If(written):
+                    m.d.sync += shown[name].eq(given)
+                if not masks:
+                    m.d.comb += getattr(self.settings, name).eq(shown[name])
+        return shown
+
+    def _offer_words(self, m: Module, at: Fields) -> None:
+        host = self.host
+        still_writing = wire(m, host.active & host.write & host.all_bytes)
+        for name, wanted in (("header", self.settings.enable), ("features", 1)):
+            words = getattr(self, name)
+            m.d.comb += [words.valid.eq(still_writing & at[name] & wanted), words.payload.eq(host.data)]
+            with m.If(words.valid):
+                m.d.comb += host.done.eq(words.ready)
+
+    def _show_scores(self, m: Module, window: WeightWindow, register_value: Value) -> Value:
+        """Returns whether the access reads a score of a result that is ready."""
+        host, design, top = self.host, self.design, count_bits(window.base // 4)
+        row = host.address[count_bits(window.class_stride // 4) : top]
+        is_score = wire(m, (host.address[top:] == 1) & (row < design.classifiers) & self.events.ready & ~host.write)
+        shown_score = wire(m, masked(select(row, pieces(self.score, design.score_bits)), is_score))
+        words = pieces(resized(shown_score, 8 * window.class_stride, signed=True), WORD_BITS)
+        m.d.comb += host.value.eq(register_value | select(host.address, words))
+        return is_score
+
+    def _serve_weights(self, m: Module, allowed: Value, restoring: Value) -> Value:
+        """Make requests of the accesses to weights and centres. Returns whether the address names one."""
+        host, design, access = self.host, self.design, self.access
+        wide, centres = int(weight_window(design).stride > 4), design.centre_map
+        window, is_centre = (host.address[:-1], host.address[-1]) if centres else (host.address, LOW)
+        half, index, row = window[:wide], window[wide : wide + design.index_bits], window[wide + design.index_bits : -1]
+        exists = window[-1] & (index < design.learner_dim + 1) & (row < design.classifiers)
+        m.d.comb += [
+            access.write.eq(host.write),
+            access.row.eq(row),
+            access.index.eq(index),
+            access.value.eq(host.data),
+        ]
+        if centres:  # a coordinate passes as a weight does, and always in one word
+            feature, number = window[: centres.feature_bits], window[centres.feature_bits :]
+            exists = Mux(is_centre, (number < centres.vectors) & (feature < design.dim), exists)
+            places = (resized(each, centres.index_bits - 1) for each in (window, index))
+            m.d.comb += access.index.eq(Cat(Mux(is_centre, *places), is_centre))
+        is_weight = wire(m, exists)
+
+        asking = at_weight = wire(m, host.start & allowed & is_weight, "at_weight")
+        if wide:  # the low word of a write waits here for the high one
+            asking = wire(m, at_weight & (half | is_centre | ~host.write), "asking")
+            low_word = Signal(WORD_BITS)
+            with m.If(at_weight & ~asking):
+                m.d.sync += low_word.eq(host.data)
+            m.d.comb += access.value.eq(Cat(Mux(is_centre, host.data, low_word), host.data))
+        requesting = wire(m, asking | restoring)
+        pending = Signal()
+        # A request may not overtake a sample that was written before it.
+        m.d.comb += access.valid.eq(pending & ~self.sample_queued.any())
+        taken = wire(m, access.valid & access.ready)
+        with m.If(requesting):
+            m.d.sync += pending.eq(1)
+            m.d.comb += host.done.eq(0)
+        with m.Elif(taken):
+            m.d.sync += pending.eq(0)
+        with m.If(taken & host.write | access.read_valid):
+            m.d.comb += host.done.eq(1)
+        with m.If(is_weight):
+            words = pieces(resized(access.read_value, WORD_BITS << wide, signed=True), WORD_BITS)
+            m.d.comb += host.value.eq(select(half & ~is_centre, words))
+        return is_weight
 
 
-def _fields(scope: Scope, register: Register, data: Value, written: Value) -> Nets:
-    """The net that a read gives for each field that varies."""
-    if register.access in ("constant", "command"):
-        return {}
-    if register.writable:
-        written = scope.wire(f"{register.name}_written", written)
-    nets = {}
-    for field in register.fields:
-        name, given = field.name, data[field.lowest : field.lowest + field.width]
-        net = scope.signal(f"{name}_enabled") if register.name == "irq_enable" else scope[name]
-        if register.access == "counter":
-            count = scope.signal(f"{name}_count", field.width)
-            more = scope.place(f"{name}_step", Offset(field.width), value=count)["result"]
-            net = scope.flip_flop(count, Mux(written, resized(net, field.width), more), net | written)
-        elif register.access == "read-write":
-            scope.flip_flop(net, given, written, field.value)
-        elif register.access == "write-one-to-clear":
-            flag = scope.signal(f"{name}_flag")
-            net = scope.flip_flop(flag, net | flag & ~(written & given))
-        nets[name] = net
-    return nets
-
-
-def _word(register: Register, nets: Nets) -> Value:
-    if not nets:
+def _word(register: Register, shown: Fields) -> Value:
+    if not shown:
         return Const(register.value, WORD_BITS)
-    bits = [LOW] * WORD_BITS
-    for field in register.fields:
-        bits[field.lowest : field.lowest + field.width] = list(nets[field.name])
-    return Cat(bits)
+    parts: list[Value] = []
+    for field in sorted(register.fields, key=lambda field: field.lowest):
+        parts += [Const(0, field.lowest - len(Cat(parts))), shown[field.name]]
+    return Cat(parts)
+
+
+def connect_fields(m: Module, source: Any, sink: Any) -> None:
+    """Join those fields that both have."""
+    shared = (name for name in source.signature.members if name in sink.signature.members)
+    m.d.comb += [getattr(sink, name).eq(getattr(source, name)) for name in shared]

@@ -1,97 +1,81 @@
-"""Samples that are written to registers a word at a time, and their results."""
+"""What every bus does with a sample: its header, its beats of features, and the counts of its result."""
 
-from dataclasses import dataclass
+import math
+from typing import Any
 
-from amaranth.hdl import Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
 
 from svmgen.spec import Design
-from svmgen.spec.ports import sample_ports
-from svmgen.spec.registers import WORD_BITS, Packets
+from svmgen.spec.registers import TRAIN_BIT, Packets
 
-from ..arith.counting import counter
-from ..build.block import Block, bundle, register_inputs
-from ..build.scope import LOW, Scope
-from .header import count_result, field_ports, take_header
-from .words import Beats
-
-# A write is offered, with its word, until an edge at which `word_waits` is low. Features need `sample_open`.
-SAMPLE_WRITES = Signature(
-    {
-        **{"header_offered": Out(1), "features_offered": Out(1), "offered_word": Out(WORD_BITS)},
-        **{"word_waits": In(1), "sample_open": In(1)},
-    }
-)
+from ..build.control import wire
+from ..build.logic import LOW, count_bits, pieces, resized, select, top_bits_of, with_low_zeros
 
 
-@dataclass(frozen=True)
-class SampleWriter(Block):
-    """The core holds a result until the next header takes it, and that header waits while the core works.
+def take_header(m: Module, design: Design, sample: Any, settings: Any, data: Value, taking: Value) -> Value:
+    """Hold a header for the core. Returns whether it would train on no class."""
+    if not design.learns:
+        return LOW
+    will_train = wire(m, data[TRAIN_BIT] & settings.learn)
+    with m.If(taking):
+        m.d.sync += [sample.y.eq(data), sample.train.eq(will_train), sample.gamma_shift.eq(settings.halvings)]
+    return will_train & ~(data[:TRAIN_BIT] < design.classes)
 
-    So the header's own registers describe the result. A sample of one word starts at the edge that takes its last
-    features, straight from the bus. A longer one starts when the core has taken the words that are left in the queue.
+
+def count_result(m: Module, events: Any, finished: Value, y_hat: Value, label: Value, training: Value) -> None:
+    m.d.comb += [events.samples.eq(finished), events.trained.eq(finished & training)]
+    m.d.comb += events.mistakes.eq(events.trained & (y_hat != label))
+
+
+def _features(design: Design, beat: Value) -> Value:
+    return Cat(slot[: design.bx] for slot in pieces(beat, 8 * Packets(design).feature_bytes))
+
+
+def collect(m: Module, design: Design, data: Value, taking: Value, number: Value, holds_last: bool) -> Value:
+    """A sample that is a single word, gathered by writing the beat with each number to its place in it.
+
+    Without `holds_last`, the last beat gets no register, and the core must take the sample straight from the bus.
     """
+    features, size, parts = _features(design, data), Packets(design).beat_features, []
+    for index, start in enumerate(range(0, design.dim, size)):
+        widths = (design.feature_bits or (design.bx,) * design.dim)[start : start + size]
+        part = top_bits_of(features[: len(widths) * design.bx], design.bx, widths)
+        if holds_last or start + size < design.dim:
+            given, part = part, Signal(len(part), name=f"part{index}")
+            with m.If(taking & (number == index)):
+                m.d.sync += part.eq(given)
+        parts.append(with_low_zeros(part, design.bx, widths))
+    return Cat(parts)
 
-    design: Design
 
-    suffix = "bus_samples"
-    summary = "Checks the writes of a sample, hands its features to the core, and reports its result."
+def regroup(m: Module, design: Design, sample: Any, data: Value, taking: Value, complete: Value) -> tuple[Value, Value]:
+    """Offer a sample of many words. Beats shift in from the top, and a word is read where the oldest feature stands.
 
-    @property
-    def signature(self) -> Signature:
-        design, in_words = self.design, int(self.design.words > 1)
-        reported = ("busy", "too_short", "too_long", "bad_label", "result", "chosen_class", "ready", "learned")
-        members = {
-            **register_inputs(design),
-            "writes": In(SAMPLE_WRITES),
-            "control": In(field_ports(design, "learn", "halvings", "irq_class")),
-            "sample": In(bundle(sample_ports(design, handshake=True))),
-            **{"in_last": In(in_words), "in_abort": Out(in_words), "sample_queued": Out(in_words)},
-            **{"out_valid": In(1), "y_hat": In(design.class_bits), "out_ready": Out(1)},
-            "events": Out(field_ports(design, *reported, "samples", "trained", "mistakes", "dropped")),
-        }
-        return Signature(members)
+    The last word waits for `complete`. Returns whether a beat fits, and whether the core takes that last word.
+    """
+    features, packets = _features(design, data), Packets(design)
+    grain = math.gcd(packets.beat_features, design.word_features)  # beats and words hold whole groups of so many
+    word_groups, beat_groups = design.word_features // grain, packets.beat_features // grain
+    word_bits, group_bits = len(sample.x), grain * design.bx
+    queue = Signal(word_bits - group_bits + len(features))
+    with m.If(taking):
+        m.d.sync += queue.eq(Cat(queue[len(features) :], features))
 
-    def build(self, scope: Scope) -> None:
-        design, data, is_open = self.design, scope["offered_word"], scope["sample_open"]
-        working, has_room = scope.signal("working"), scope.signal("has_room")
-        header = scope.drive("out_ready", scope["header_offered"] & ~working)
-        bad_label = scope.drive("bad_label", header & take_header(scope, design, data, header))
-        # The features of a sample with a bad label are counted and ignored.
-        wanted = is_open & ~scope.register("skipping", bad_label, header) if design.learns else is_open
-        wanted = scope.wire("wanted", wanted)
-        offered = scope.wire("offered", scope["features_offered"] & wanted)
-        features_wait = scope.wire("features_wait", offered & ~has_room)
-        scope.drive("word_waits", scope["header_offered"] & working | features_wait)
+    # The groups in the queue less those of a word, in two's complement: now, and after any word that leaves.
+    width = count_bits(max(word_groups, beat_groups)) + 1
+    surplus = Signal(width, init=(1 << width) - word_groups)
+    left = Signal(width)
+    m.d.comb += sample.valid.eq(Mux(sample.last, complete, ~surplus[-1]))
+    handing = wire(m, sample.valid & sample.ready)
+    started = wire(m, handing & sample.last)
+    m.d.comb += left.eq(Mux(handing, surplus - word_groups, surplus))
+    with m.If(started | sample.abort):
+        m.d.sync += surplus.eq(surplus.init)
+    with m.Else():
+        m.d.sync += surplus.eq(Mux(taking, left + beat_groups, left))
 
-        passing = scope.wire("passing", scope["features_offered"] & is_open & ~features_wait)
-        beat, final = counter(scope, "beat", Packets(design).sample_beats - 1, passing, header)
-        scope.flip_flop(is_open, header | is_open & ~(passing & final))
-        too_short = scope.drive("too_short", header & wanted)
-        scope.drive("too_long", scope["features_offered"] & ~is_open)
-        self._count_dropped(scope, too_short, bad_label if design.learns else LOW)
-
-        beats = Beats(scope, design, data, scope.wire("taking", offered & has_room))
-        ending = scope.wire("ending", beats.taking & final)
-        if design.words == 1:
-            beats.collect(beat, holds_last=False)
-            scope.drive("in_valid", offered & final)
-            scope.assign(has_room, ~final | scope["in_ready"])
-        else:
-            complete, started = scope["sample_queued"], scope.signal("started")
-            scope.flip_flop(complete, ending | complete & ~started)
-            scope.assign(has_room, beats.regroup(complete, started, scope.drive("in_abort", too_short)))
-
-        ready = scope.drive("ready", scope["out_valid"])
-        finished = scope.drive("result", working & ready)
-        scope.flip_flop(working, ending | working & ~ready)
-        scope.drive("busy", is_open | working & ~ready)
-        scope.drive("chosen_class", finished & scope.equals("is_chosen", scope["y_hat"], scope["irq_class"]))
-        scope.drive("learned", scope["train"])
-        count_result(scope, finished, scope["y"], scope["train"])
-
-    def _count_dropped(self, scope: Scope, too_short: Value, bad_label: Value) -> None:
-        """One header can drop two samples: an unfinished one, and its own. The second is counted a clock later."""
-        if len(scope["dropped"]):
-            second = LOW if bad_label is LOW else scope.register("dropped_two", too_short & bad_label)
-            scope.drive("dropped", too_short | bad_label | second)
+    starts = range(len(features) - group_bits, -1, -group_bits)
+    word = select(surplus, [queue[start : start + word_bits] for start in starts])
+    last_start = len(queue) - (packets.sample_beats - 1) * len(features) + (design.words - 1) * word_bits
+    m.d.comb += sample.x.eq(Mux(sample.last, resized(queue[last_start:], word_bits), word))
+    return left[-1], started

@@ -1,1 +1,1 @@
-"""One module or folder for each architecture."""
+"""One module or folder for each learner."""

@@ -8,11 +8,9 @@ from amaranth.lib.wiring import In, Out, Signature
 
 from ..arith.adders import add
 from ..arith.circuit import ONE, ZERO, Bit, Circuit
-from ..arith.shifting import chosen
-from ..arith.words import Format, Word
-from ..build.scope import Scope
-from .storage import clamped
-from .update import Update
+from ..arith.words import Format, Word, chosen
+from ..build.block import Scope
+from .update import Update, clamped
 
 
 class _Sum(NamedTuple):
@@ -35,10 +33,8 @@ class CompactUpdate(Update):
 
     @property
     def signature(self) -> Signature:
-        design, inputs = (
-            self.design,
-            {name: each for name, each in super().signature.members.items() if each.flow == In},
-        )
+        design = self.design
+        inputs = {name: each for name, each in super().signature.members.items() if each.flow == In}
         outputs = {"written": Out(design.bw), "overflow": Out(int(design.has_clamp))}
         return Signature({**inputs, "load": In(1), "load_value": In(design.bw), **outputs})
 
@@ -125,4 +121,4 @@ class CompactUpdate(Update):
         if self.design.has_clamp:
             stepped, overflow = clamped(scope, stepped, self.design.bw)
             scope.drive("overflow", overflow)
-        scope.drive("written", Mux(scope["load"], scope["load_value"], stepped))
+        scope.drive("written", Mux(scope.io.load, scope.io.load_value, stepped))

@@ -9,11 +9,10 @@ from amaranth.lib.wiring import In, Out, Signature
 from svmgen.spec import Design
 
 from ..arith.circuit import Arithmetic, Bit, Circuit
-from ..arith.shifting import chosen
-from ..arith.words import Word
+from ..arith.words import Word, chosen
+from ..build.block import Scope
 from ..build.logic import count_bits
-from ..build.scope import Scope
-from .step_size import weighting_shifts
+from .update import weighting_shifts
 
 
 @dataclass(frozen=True)
@@ -79,20 +78,20 @@ class Guard(Arithmetic):
         return {"stepping": [stepping], "counting": [counting], "next_lean": following}
 
     def behave(self, scope: Scope) -> None:
-        negative, width = scope["negative"], self.width
-        whole = scope.wire("whole", scope["lean"][self.fraction :])
+        negative, width = scope.io.negative, self.width
+        whole = scope.wire("whole", scope.io.lean[self.fraction :])
         at_top = scope.equals("at_top", whole, self.limit)
         at_bottom = scope.equals("at_bottom", whole, -self.limit % (1 << len(whole)))
-        stepping = scope.drive("stepping", scope["training"] & scope["in_margin"] & ~Mux(negative, at_bottom, at_top))
+        stepping = scope.drive("stepping", scope.io.training & scope.io.in_margin & ~Mux(negative, at_bottom, at_top))
         above_zero = scope.compute("above_zero", whole, ">", Const(0, len(whole)), signed=True)
-        scope.drive("counting", stepping | scope["training"] & Mux(negative, above_zero, whole[-1]))
+        scope.drive("counting", stepping | scope.io.training & Mux(negative, above_zero, whole[-1]))
         change: Value = Const(0, width)
         for code, place in enumerate(self.places):
             signed = Mux(negative, Const(-(1 << place) % (1 << width), width), Const(1 << place, width))
             if self.fraction:
-                signed = Mux(scope.equals(f"at_{place}", scope["weighting"], code), signed, change)
+                signed = Mux(scope.equals(f"at_{place}", scope.io.weighting, code), signed, change)
             change = scope.wire(f"change_{code}", signed)
-        scope.drive("next_lean", scope.compute("moved", scope["lean"], "+", change, width))
+        scope.drive("next_lean", scope.compute("moved", scope.io.lean, "+", change, width))
 
 
 def _equals(circuit: Circuit, name: str, bits: Sequence[Bit], value: int) -> Bit:

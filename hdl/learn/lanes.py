@@ -10,66 +10,52 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from amaranth.hdl import Cat, Value
+from amaranth.hdl import Cat, Mux, Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
 from svmgen.spec.techniques import Techniques
 
 from ..arith.adders import Adder
-from ..arith.multiplier import Multiplier
+from ..arith.products import Multiplier
 from ..arith.words import Format
-from ..build.block import Block, register_inputs
-from ..build.logic import count_bits
-from ..build.scope import Nets, Scope, Style
-from . import storage
+from ..build.block import Block, Nets, Scope, register_inputs
+from ..build.logic import any_of, count_bits
 from .compact_update import CompactUpdate
 from .random_bits import for_index, noise_bits
-from .step_size import step_size_inputs
-from .update import Update
+from .update import Update, clamped, step_size_inputs
 
+STEP_PORTS = ("negative", "stepping", "subtracting", "weighting", "gamma_shift")
 _MOST_BITS_ON_A_LABEL = 48  # of features, which one level of buffers can reach
 
 
-def span(
-    design: Design, count: int, bias: bool, resets: tuple[int, ...] = (), first: int = 0, bits: tuple[int, ...] = ()
-) -> "Span":
-    """The block for so many weights, of which the last may be the bias. `bits` are those read of each feature."""
-    # Spans are hashed often, and those that reset to zero and read whole features share their modules.
+def span(design: Design, count: int, bias: bool, bits: tuple[int, ...] = (), **resets: object) -> "Span":
+    """The block for so many weights, of which the last may be the bias. The arguments are those of `Span`."""
+    # Spans are hashed often, and need neither of these.
     if design.reset_weights or design.feature_bits:
         design = replace(design, reset_weights=None, feature_bits=None)
     bits = bits if set(bits) - {design.learner_bx} else ()
-    is_unique = resets or (bits and count > 1)
-    return (Lane if count == 1 else Tile)(design, count, bias, resets, first if is_unique else None, bits)
-
-
-def classifier_span(design: Design, row: int) -> "Span":
-    count = design.learner_dim + 1
-    resets = (design.reset_weights or ())[row * count : (row + 1) * count]
-    return span(design, count, True, resets, row * len(resets), design.read_bits)
+    return (Lane if count == 1 else Tile)(design, count, bias, bits, **resets)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Span(Block):
-    """Consecutive weights, and `total`, their share of the score, which follows from registers alone."""
+    """Consecutive weights, and `total`, their share of the score, which follows from registers alone.
+
+    Attributes:
+        bits: Those that are read of each feature, unless all are.
+        reset_port: The weights after reset come in as `reset_values`, so that all lanes can be alike.
+        resets: Those weights, where they must be constants of the module. With neither, they are zero.
+        row: The classifier of a tile with such constants, which names its module.
+    """
 
     design: Design
     count: int
     bias: bool
-    resets: tuple[int, ...] = ()  # the weights after reset, if the core resets to trained ones
-    first: int | None = None  # then the place of the first in the core, which names the module
-    bits: tuple[int, ...] = ()  # those that are read of each feature, unless all are
-
-    def in_style(self, style: Style) -> "Span":
-        """Verilog style 1 shared all spans that reset to zero, and named other lanes by their weight."""
-        if not style.released or (self.count > 1 and any(self.resets)):
-            return self
-        return replace(self, resets=self.resets if any(self.resets) else (), first=None)
-
-    @property
-    def name_ending(self) -> str:
-        by_value = "".join(f"_from_{value}".replace("-", "minus_") for value in self.resets[:1])
-        return by_value if self.first is None else f"_at_{self.first}"
+    bits: tuple[int, ...] = ()
+    reset_port: bool = False
+    resets: tuple[int, ...] = ()
+    row: int = 0
 
     @cached_property
     def techniques(self) -> Techniques:
@@ -81,7 +67,7 @@ class Span(Block):
 
     @property
     def scores(self) -> bool:
-        return not self.techniques.compressor_tree and not self.design.pipeline
+        return not self.techniques.carry_save and not self.design.pipeline
 
     @property
     def registers_features(self) -> bool:
@@ -92,7 +78,7 @@ class Span(Block):
     def features(self) -> int:
         return self.count - self.bias
 
-    @property
+    @cached_property
     def widths(self) -> list[int]:
         """The bits of each feature that has a lane."""
         return [bits for bits in self.bits or [self.design.learner_bx] * self.features if bits]
@@ -105,6 +91,11 @@ class Span(Block):
     def labels(self) -> int:
         """How many copies of `negative` it takes, each for a run of its lanes."""
         return 1
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether all its features' lanes are alike, so that other spans may be like it too."""
+        return len(set(self.bits)) <= 1 and all(self.bits) and not self.resets
 
     def multiplier(self, bits: int) -> Multiplier:
         return Multiplier(Format(bits), Format(self.design.classifier_bits))
@@ -121,14 +112,14 @@ class Span(Block):
         members |= {
             "in_valid": In(int(self.registers_features and x_bits > 0)),
             "x": In(x_bits),
-            **({"negative": In(1)} if x_bits else {}),
+            "negative": In(self.labels * (speculative or x_bits > 0)),
             "learning": In(own),
             "stepping": In(int(self.stores or design.decay == "always")),
             "subtracting": In(int(not speculative)),
-            "negative": In(self.labels * (speculative or x_bits > 0)),
             "noise": In(noise_bits(design) * (1 if self.stores else self.count)),
             **step_size_inputs(design),
             "restore": In(own * design.restore),
+            "reset_values": In(self.reset_port * self.lanes * design.bw),
             "load": In(own),
             "load_index": In(own * count_bits(self.count)),
             "load_value": In(own * design.bw),
@@ -140,33 +131,19 @@ class Span(Block):
         return Signature(members)
 
 
-def _step_control(scope: Scope) -> Nets:
-    return {port: scope[port] for port in ("negative", "stepping", "subtracting", "weighting", "gamma_shift")}
-
-
 class Lane(Span):
+    """A restore wins over a load, and that over an update."""
+
     summary = "One weight's update, and any multiplier of its own."
 
     @property
     def suffix(self) -> str:
-        return (
-            ("lane_bias" if self.bias else "lane_feature")
-            + "".join(f"_{bits}bit" for bits in self.bits)
-            + self.name_ending
-        )
+        endings = [*(f"{bits}bit" for bits in self.bits), *(f"from_{value}" for value in self.resets)]
+        return "_".join(["lane_bias" if self.bias else "lane_feature", *endings]).replace("-", "minus_")
 
     @property
     def unread(self) -> int:
         return self.design.learner_bx - self.bits[0] if self.bits else 0
-
-    @property
-    def update(self) -> Update:
-        return Update(self.design, self.bias, self.unread)
-
-    @property
-    def prototype(self) -> Span:
-        """Lanes with the same weight are written once, under a name that gives that weight."""
-        return replace(self, first=None)
 
     @property
     def total(self) -> Format:
@@ -175,57 +152,67 @@ class Lane(Span):
         return replace(self.multiplier(*self.widths).result, shift=self.unread)
 
     def build(self, scope: Scope) -> None:
-        feature = scope["x"]
+        io, design, feature = scope.io, self.design, scope.io.x
         if self.registers_features:
-            reset = None if self.techniques.unreset_features else 0
-            feature = scope.register("feature", feature, scope["in_valid"], reset)
+            feature = scope.register("feature", feature, io.in_valid, None if self.techniques.few_resets else 0)
         if self.scores:
-            self._score(scope, feature)
-        reset = self.resets[0] if any(self.resets) else None if self.techniques.reset_by_load else 0
-        if not self.stores:
-            storage.return_to_memory(scope, *self._update(scope, feature))
-        elif self.techniques.compact_update and self.update.needs_step and self.design.gamma_steps == 1:
-            self._keep_compactly(scope, feature, reset)
+            total = io.weights[-design.classifier_bits :]
+            if not self.bias:
+                total = scope.place("multiplier", self.multiplier(len(feature)), a=feature, b=total).result
+            scope.drive("total", total)
+        operands = Nets({port: io[port] for port in (*STEP_PORTS, "noise")}, weight=io.weights, feature=feature)
+        if self.stores:
+            self._keep(scope, operands)
+            return
+        stepped, unstepped, overflow = self._update(scope, operands)
+        if self.techniques.speculative_update and len(io.stepping):  # without it, only a step writes the memory
+            stepped = Mux(io.stepping, stepped, unstepped if len(unstepped) else io.weights)
+        scope.drive("updated", stepped)
+        scope.drive("overflow", overflow)
+
+    def _update(self, scope: Scope, operands: Nets) -> tuple[Value, Value, Value]:
+        """The new weight, the `decayed` one of a speculative update, and whether the new one is clamped."""
+        update = scope.place("update", Update(self.design, self.bias, self.unread), **operands)
+        stepped, overflow = update.result, any_of([])
+        if self.design.has_clamp:
+            stepped, overflow = clamped(scope, stepped, self.design.bw)
+        return stepped, update.decayed, overflow
+
+    def _keep(self, scope: Scope, operands: Nets) -> None:
+        io, design, load, load_value = scope.io, self.design, scope.io.load, scope.io.load_value
+        reset = self.resets[0] if self.resets else io.reset_values if self.reset_port else 0
+        if self.techniques.few_resets and not self.resets:  # where it has no `reset_values`, the core gives zero
+            resetting = scope.wire("resetting", any_of([io.rst, io.restore]))
+            if self.reset_port:
+                load_value = scope.wire("loaded", Mux(resetting, reset, load_value))
+            load, reset = scope.wire("loading", load | resetting), None
+        compact = CompactUpdate(design, self.bias, self.unread)
+        if self.techniques.carry_save and compact.needs_step and design.gamma_steps == 1:
+            update = scope.place("update", compact, **operands, load=load, load_value=load_value)
+            written, overflow = update.written, update.overflow
         else:
-            storage.keep_in_register(scope, *self._update(scope, feature), reset)
-
-    def _keep_compactly(self, scope: Scope, feature: Value, reset: int | None) -> None:
-        load, block = storage.loading(scope, reset), CompactUpdate(self.design, self.bias, self.unread)
-        operands = {"weight": scope["weights"], "feature": feature, "noise": scope["noise"]}
-        update = scope.place(
-            "update", block, **operands, **_step_control(scope), load=load, load_value=scope["load_value"]
-        )
-        writing = scope.wire("writing", load | scope["stepping"])
-        scope.flip_flop(scope["weights"], update["written"], writing, reset, clear=scope["restore"])
-        scope.ignore(scope["learning"])
-        if self.design.has_clamp:
-            scope.drive("overflow", update["overflow"] & ~scope["load"])
-
-    def _score(self, scope: Scope, feature: Value) -> None:
-        total = scope["weights"][-self.design.classifier_bits :]
-        if not self.bias:
-            total = scope.place("multiplier", self.multiplier(len(feature)), a=feature, b=total)["result"]
-        scope.drive("total", total)
-
-    def _update(self, scope: Scope, feature: Value) -> tuple[Value, Value | None]:
-        """The new weight and, if the update is speculative, the one without the step."""
-        operands = {"weight": scope["weights"], "feature": feature, "noise": scope["noise"]}
-        update = scope.place("update", self.update, **operands, **_step_control(scope))
-        stepped = update["result"]
-        if self.design.has_clamp:
-            stepped, overflow = storage.clamped(scope, stepped, self.design.bw)
-            scope.drive("overflow", overflow & scope.wire("load_n", ~scope["load"]) if self.stores else overflow)
-        return stepped, update["decayed"] if self.techniques.speculative_update else None
+            stepped, unstepped, overflow = self._update(scope, operands)
+            written = Mux(load, load_value, stepped)
+            if len(unstepped):  # the margin chooses last, so that its glitches reach little
+                otherwise = scope.wire("unstepped", Mux(load, load_value, unstepped))
+                written = Mux(scope.wire("taking_step", io.stepping & ~load), stepped, otherwise)
+            written = scope.wire("written", written)
+        writing = scope.wire("writing", load | (io.stepping if compact.needs_step else io.learning))
+        scope.flip_flop(io.weights, written, writing, reset, clear=io.restore)
+        scope.drive("overflow", overflow & ~io.load)
 
 
 class Tile(Span):
-    summary = "A run of weights: two halves, with any adder that joins them and one level of any load decoder."
+    """A half that is like no other gets no module. It is built in the tile that holds it."""
+
+    summary = "A run of weights, split in halves, with any adders that join those and the decoder of a load."
 
     @property
     def suffix(self) -> str:
-        return f"tile_{self.features}" + ("_bias" if self.bias else "") + self.name_ending
+        narrow = f"_{self.bits[0]}bit" if self.bits and self.is_uniform else ""
+        return f"tile_{self.features}{narrow}" + "_bias" * self.bias + f"_class{self.row}" * bool(self.resets)
 
-    @property
+    @cached_property
     def total(self) -> Format:
         if self.lanes == 1:
             return next(half.total for half in self.halves if half.lanes)
@@ -241,63 +228,60 @@ class Tile(Span):
 
     @cached_property
     def halves(self) -> tuple[Span, Span]:
-        split, first = 1 << (count_bits(self.count) - 1), self.first or 0
+        split, design, port = 1 << (count_bits(self.count) - 1), self.design, self.reset_port
         return (
-            span(self.design, split, False, self.resets[:split], first, self.bits[:split]),
-            span(self.design, self.count - split, self.bias, self.resets[split:], first + split, self.bits[split:]),
+            span(design, split, False, self.bits[:split], reset_port=port, resets=self.resets[:split]),
+            span(design, self.count - split, self.bias, self.bits[split:], reset_port=port, resets=self.resets[split:]),
         )
 
     @cached_property
     def labels(self) -> int:
-        if self.techniques.label_copies and self.stores and sum(self.widths) > _MOST_BITS_ON_A_LABEL:
+        """A late label would make every step glitch, so it reaches a wide tile's lanes together with the features."""
+        if self.techniques.carry_save and self.stores and sum(self.widths) > _MOST_BITS_ON_A_LABEL:
             return sum(half.labels for half in self.halves if half.lanes)
         return 1
 
-    @property
-    def adder(self) -> Adder:
-        formats = *(half.total for half in self.halves), self.total
-        return Adder(*(replace(each, shift=each.shift - formats[-1].shift) for each in formats))
-
     def build(self, scope: Scope) -> None:
-        low_half, high_half = (half.in_style(scope.style) for half in self.halves)
-        design, split = self.design, low_half.count
-        both = _step_control(scope) | {port: scope[port] for port in ("in_valid", "learning", "load_value", "restore")}
-        low_nets, high_nets = dict(both), dict(both)
-        divided = {"x": sum(low_half.widths)}
-        divided |= {} if self.stores else {"weights": split * design.bw, "noise": split * noise_bits(design)}
-        divided |= {"negative": low_half.labels * bool(low_half.lanes)} if self.labels > 1 else {}
-        for port, bits in divided.items():
-            low_nets[port], high_nets[port] = scope[port][:bits], scope[port][bits:]
-        if self.stores and low_half.lanes:
-            low_nets |= _low_load(scope, low_half) | {"noise": scope["noise"]}
-        if self.stores and high_half.lanes:
-            high_nets |= _high_load(scope, high_half) | {"noise": for_index(scope["noise"], split)}
+        given = Nets({port: scope.io[port] for port in self.inputs})
+        for port, value in self._join(scope, given, 0).items():
+            scope.drive(port, value)
 
-        halves = (("low", low_half, low_nets), ("high", high_half, high_nets))
-        placed = [scope.place(name, half, **nets) for name, half, nets in halves if half.lanes]
+    def _join(self, scope: Scope, inputs: Nets, first: int) -> Nets:
+        """Build both halves, and return the tile's outputs. `first` is the place of its first weight in the module."""
+        name, placed = "" if self is scope.block else f"span{first}to{first + self.count - 1}_", []
+        for upper, half in enumerate(self.halves):
+            if not half.lanes:
+                continue
+            own_name = name + ("high" if upper else "low")
+            nets = Nets(inputs | self._share(scope, own_name, inputs, upper))
+            if isinstance(half, Tile) and not half.is_uniform:
+                placed.append(half._join(scope, nets, first + upper * self.halves[0].count))
+            else:
+                placed.append(scope.place(own_name, half, **nets))
         if len(placed) == 1:
-            for port, net in placed[0].items():
-                scope.drive(port, net)
-            return
-        low, high = placed
+            return placed[0]
+        (low, high), weights = placed, "weights" if self.stores else "updated"
+        outputs = Nets({weights: Cat(low[weights], high[weights])})
         if self.scores:
-            scope.place("adder", self.adder, a=low["total"], b=high["total"], result=scope["total"])
-        weights = "weights" if self.stores else "updated"
-        scope.drive(weights, Cat(low[weights], high[weights]))
-        scope.drive("overflow", low["overflow"] | high["overflow"])
+            formats = *(half.total for half in self.halves), self.total
+            adder = Adder(*(replace(each, shift=each.shift - self.total.shift) for each in formats))
+            outputs["total"] = scope.place(f"{name}adder", adder, a=low.total, b=high.total).result
+        if self.design.has_clamp:
+            outputs["overflow"] = scope.wire(f"{name}any_overflow", low.overflow | high.overflow)
+        return outputs
 
-
-def _low_load(scope: Scope, half: Span) -> Nets:
-    """The low half's `load` and `load_index`. The top bit of the index chooses the half."""
-    index = scope["load_index"]
-    load = scope.wire("low_load", scope["load"] & scope.wire("low_selected", ~index[-1]))
-    return {"load": load, "load_index": index[: half.inputs["load_index"]]}
-
-
-def _high_load(scope: Scope, half: Span) -> Nets:
-    index, bits = scope["load_index"], half.inputs["load_index"]
-    load = scope.wire("high_load", scope["load"] & index[-1])
-    if len(spare := index[bits:-1]):
-        beyond = scope.wire("beyond", spare.any()) if len(spare) > 1 else spare
-        load = scope.wire("high_load_in_range", load & scope.wire("in_range", ~beyond))
-    return {"load": load, "load_index": index[:bits]}
+    def _share(self, scope: Scope, name: str, inputs: Nets, upper: int) -> Nets:
+        """Those inputs that differ between the halves, for one of them."""
+        design, low, index = self.design, self.halves[0], inputs.load_index
+        divided = {"x": sum(low.widths), "reset_values": low.lanes * design.bw}
+        divided |= {} if self.stores else {"weights": low.count * design.bw, "noise": low.count * noise_bits(design)}
+        divided |= {"negative": low.labels * bool(low.lanes)} if self.labels > 1 else {}
+        nets = Nets({port: inputs[port][bits:] if upper else inputs[port][:bits] for port, bits in divided.items()})
+        if self.stores:  # the top bit of the index chooses the half
+            bits = count_bits(self.halves[upper].count)
+            load = inputs.load & (index[-1] if upper else ~index[-1])
+            if len(beyond := index[bits:-1]):
+                load &= ~any_of([beyond])
+            nets.update(load=scope.wire(f"{name}_load", load), load_index=index[:bits])
+            nets.update(noise=for_index(inputs.noise, upper * low.count))
+        return nets

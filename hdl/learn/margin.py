@@ -8,19 +8,17 @@ from amaranth.lib.wiring import In, Out, Signature
 
 from ..arith.adders import add
 from ..arith.circuit import ONE, ZERO, Arithmetic, Bit, Circuit
-from ..arith.shifting import chosen
-from ..arith.words import Word
+from ..arith.words import Word, chosen
+from ..build.block import Scope
 from ..build.logic import resized
-from ..build.scope import Scope
 
 
 @dataclass(frozen=True)
 class Margin(Arithmetic):
-    """Whether y·total ≤ one, where `negative` means y = -1. A coarse one adds only the whole part."""
+    """Whether y·total ≤ one, where `negative` means y = -1."""
 
     width: int
     one: int
-    coarse: bool = False
 
     suffix = "margin"
     summary = "Margin comparison: at_most_one is high when y times total is at most 1.0."
@@ -31,21 +29,18 @@ class Margin(Arithmetic):
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         [negative], total = circuit.inputs["negative"], circuit.inputs["total"]
-        dropped = self.one.bit_length() - 1 if self.coarse else 0
-        # Rounded up, y·total = flipped + carry, and it is at most one when y·total - one - 1 is below zero.
-        carry = negative
-        for index, bit in enumerate(total[:dropped]):
-            carry = circuit.gate("or", f"rounding_up_{index}", carry, bit)
-        whole = Word(flipped(circuit, total[dropped:], negative))
-        excess = add(circuit, "compare", whole, Word.constant(-(self.one >> dropped) - 1), carry)
+        # y·total = flipped + negative, and it is at most one when y·total - one - 1 is below zero.
+        excess = add(
+            circuit, "compare", Word(flipped(circuit, total, negative)), Word.constant(-self.one - 1), negative
+        )
         return {"at_most_one": [excess.sign]}
 
     def behave(self, scope: Scope) -> None:
         width = max(self.width, self.one.bit_length()) + 1
-        total = resized(scope["total"], width, signed=True)
+        total = resized(scope.io.total, width, signed=True)
         up_to_one = scope.compute("up_to_one", total, "<=", Const(self.one, width), signed=True)
         from_minus_one = scope.compute("from_minus_one", Const(-self.one, width), "<=", total, signed=True)
-        scope.drive("at_most_one", Mux(scope["negative"], from_minus_one, up_to_one))
+        scope.drive("at_most_one", Mux(scope.io.negative, from_minus_one, up_to_one))
 
 
 class DecodedMargin(Margin):

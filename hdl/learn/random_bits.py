@@ -8,9 +8,8 @@ from amaranth.lib.wiring import In, Out, Signature
 from svmgen.spec import Design
 from svmgen.spec.noise import generator
 
-from ..arith.counting import Offset
-from ..build.block import Block, register_inputs
-from ..build.scope import Scope
+from ..arith.adders import Offset
+from ..build.block import Block, Scope, register_inputs
 
 
 def noise_bits(design: Design) -> int:
@@ -39,7 +38,7 @@ class RandomSource(Block):
         stream = list(state)
         for place in range(self.design.rounding_bits):
             stream.append(scope.wire(f"fresh_{place}", stream[place] ^ stream[place + tap]))
-        scope.flip_flop(state, Cat(stream[-length:]), scope["advance"], start)
+        scope.flip_flop(state, Cat(stream[-length:]), scope.io.advance, start)
         scope.drive("noise", state[: self.design.rounding_bits])
 
 
@@ -63,12 +62,12 @@ class RandomLanes(Block):
         )
 
     def build(self, scope: Scope) -> None:
-        noise, width = scope["noise"], min(self.design.rounding_bits, self.design.index_bits)
+        noise, width = scope.io.noise, min(self.design.rounding_bits, self.design.index_bits)
         # From lane 0's index to each other lane's, and to the next word's.
         offsets = [Offset(width, lane + 1) for lane in range(self.design.word_features)]
         first = scope.signal("first_index", width)
-        moved = [scope.place(f"plus_{each.constant}", each, value=first)["result"] for each in offsets]
-        scope.flip_flop(first, Mux(scope["last"], 0, moved[-1]), scope["updating"])
+        moved = [scope.place(f"plus_{each.constant}", each, value=first).result for each in offsets]
+        scope.flip_flop(first, Mux(scope.io.last, 0, moved[-1]), scope.io.updating)
         kept, mixed = noise[: -len(first)], noise[-len(first) :]
         indices = enumerate([first, *moved[:-1]])
         scope.drive("spread", Cat(Cat(kept, scope.wire(f"top{lane}", mixed ^ index[::-1])) for lane, index in indices))

@@ -4,19 +4,43 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Const, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out, Signature
 
 from svmgen.spec import Design
 
 from ..arith.adders import add, ripple
 from ..arith.circuit import ONE, ZERO, Arithmetic, Bit, Circuit
-from ..arith.shifting import shifted_down, shifted_up
-from ..arith.words import Format, Word
-from ..build.logic import resized, select
-from ..build.scope import HIGH, Scope
+from ..arith.words import Format, Word, shifted_down, shifted_up
+from ..build.block import Scope
+from ..build.logic import HIGH, any_of, count_bits, resized, select
 from .margin import flipped
 from .random_bits import noise_bits
-from .step_size import step_size_inputs, weighting_shifts
+
+
+def weighting_shifts(design: Design) -> tuple[int, ...]:
+    """For each value of `weighting`, e, where the class weight is 2^e. Of two classes, `weighting` is y = -1."""
+    shifts = _by_label(design)
+    return tuple(dict.fromkeys(shifts[::-1] if design.classes == 2 else sorted(shifts)))
+
+
+def _by_label(design: Design) -> tuple[int, ...]:
+    """A label that names no class has the weight 1."""
+    return design.class_shifts + (0,) * ((1 << design.class_bits) - design.classes)
+
+
+def step_size_inputs(design: Design) -> dict[str, Member]:
+    """The two signals that scale a sample's update: `weighting` picks its class weight, and `gamma_shift` halves γ."""
+    return {"weighting": In(count_bits(len(weighting_shifts(design)))), "gamma_shift": In(design.gamma_shift_bits)}
+
+
+def weighting_of(scope: Scope, design: Design, label: Value) -> Value:
+    """`weighting` for a label of three classes or more."""
+    shifts = weighting_shifts(design)
+    codes = {number: code for number, shift in enumerate(_by_label(design)) if (code := shifts.index(shift))}
+    matches = {number: scope.equals(f"weighted_label{number}", label, number) for number in codes}
+    places = range(count_bits(len(shifts)))
+    terms = ([matches[number] for number, code in codes.items() if (code >> bit) & 1] for bit in places)
+    return Cat(scope.wire(f"weighting_bit{bit}", any_of(each)) for bit, each in enumerate(terms))
 
 
 @dataclass(frozen=True)
@@ -186,7 +210,7 @@ class Update(Arithmetic):
 
     def _behaviour(self, scope: Scope) -> tuple[Value, Value]:
         """The weight with the step, before any clamp, and the one without it."""
-        fraction, gamma_shift = self.design.rounding_bits, scope["gamma_shift"]
+        fraction, gamma_shift = self.design.rounding_bits, scope.io.gamma_shift
         end = fraction + self.design.bw + self._guard_bits
         width = end + bool(len(gamma_shift))  # what is shifted needs its true sign
 
@@ -199,28 +223,37 @@ class Update(Arithmetic):
         def with_offset(value: Value) -> Value:
             if self.design.rounding == "truncate":
                 return value
-            offset = scope["noise"] if len(scope["noise"]) else Cat(Const(0, fraction - 1), HIGH)
+            offset = scope.io.noise if len(scope.io.noise) else Cat(Const(0, fraction - 1), HIGH)
             return scope.compute("offset", value, "+", resized(offset, width), width)
 
         def with_step(value: Value) -> Value:
-            feature = Const(1, 2) if self.bias else scope["feature"]
+            feature = Const(1, 2) if self.bias else scope.io.feature
             steps = [exact(feature, self.column + distance) for distance in self._distances]
-            step = select(scope, "weighted", scope["weighting"], steps)
+            step = scope.wire("weighted", select(scope.io.weighting, steps))
             if not self.speculative:
-                step = scope.wire("step", Mux(scope["stepping"], step, 0))
+                step = scope.wire("step", Mux(scope.io.stepping, step, 0))
             raised = scope.compute("raised", value, "+", step, width)
             lowered = scope.compute("lowered", value, "-", step, width)
-            return scope.wire("total", Mux(scope["negative" if self.speculative else "subtracting"], lowered, raised))
+            return scope.wire(
+                "total", Mux(scope.io.negative if self.speculative else scope.io.subtracting, lowered, raised)
+            )
 
-        weight, decay = exact(scope["weight"], 0), exact(scope["weight"], -self.decay)
+        weight, decay = exact(scope.io.weight, 0), exact(scope.io.weight, -self.decay)
         if len(gamma_shift):
             start, change = with_offset(weight), scope.compute("negated", Const(0, width), "-", decay, width)
             total = kept = scope.compute("stepped", start, "+", halved("halved", with_step(change)), width)
-            if len(scope["decayed"]):
+            if len(scope.io.decayed):
                 kept = scope.compute("kept", start, "+", halved("halved_decay", change), width)
-                scope.ignore(kept)
         else:
             kept = with_offset(scope.compute("kept", weight, "-", decay, width))
             total = with_step(kept)
-        scope.ignore(total[:fraction], total[end:], scope["negative"])
         return total[fraction:end], kept[fraction : fraction + self.design.bw]
+
+
+def clamped(scope: Scope, wide: Value, width: int) -> tuple[Value, Value]:
+    """A value with too many bits, brought to the nearest that fits the width, and whether that changed it."""
+    limit = sign = wide[-1]
+    out_of_range = scope.wire("out_of_range", any_of([sign ^ bit for bit in wide[width - 1 : -1]]))
+    if width > 1:
+        limit = Cat(scope.wire("non_negative", ~sign).replicate(width - 1), sign)
+    return scope.wire("clamped", Mux(out_of_range, limit, wide[:width])), out_of_range

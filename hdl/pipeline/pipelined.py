@@ -1,19 +1,17 @@
 """The one way to pipeline: flatten a block, schedule its operations, and hand the stages back to its modules."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, count
 from typing import NamedTuple
 
-from amaranth.hdl import Value
-from amaranth.lib.wiring import Signature
+from amaranth.hdl import Cat, Value
+from amaranth.lib.wiring import In, Out, Signature
 
-from ..build.block import Block
-from ..build.logic import any_of
-from ..build.scope import Nets, Scope
-from . import delays
-from .schedule import Logic, TimedOperation, schedule
+from ..build.block import Block, Nets, Scope
+from ..build.logic import any_of, split
+from .schedule import CELL_DELAYS, Logic, TimedOperation, schedule
 from .staged import Stage, Staged, Staging, rebuild
 from .trace import CONSTANTS, Trace, trace_of
 
@@ -23,13 +21,14 @@ class Pipelined(Block):
     """A block without registers, with exactly `stages` of them on every path from an input to an output.
 
     They have no reset and no enable. `head` and `tail` are the delays of the logic before and after it, which share its
-    first and its last stage.
+    first and its last stage. `tag` only passes through, and leaves as `late_tag`.
     """
 
     block: Block
     stages: int
     head: float = 0.0
     tail: float = 0.0
+    tag_bits: int = 0
 
     clocked = True
 
@@ -43,19 +42,25 @@ class Pipelined(Block):
 
     @property
     def signature(self) -> Signature:
-        return self.block.signature
+        return Signature({**self.block.signature.members, "tag": In(self.tag_bits), "late_tag": Out(self.tag_bits)})
 
     def build(self, scope: Scope) -> None:
-        if scope.style.unstaged or scope.style.outline:
+        if scope.style.unstaged or scope.style.outline or not self.stages:
             self.block.build(scope)
+            scope.drive("late_tag", scope.io.tag)
         else:
             rebuild(scope, *_planned(self, scope.style.behavioral))
 
-    def run(self, scope: Scope, name: str, valid: Value, **inputs: Value) -> tuple[Value, Nets]:
-        """Place it, and return `valid` and the outputs as they leave. A gated clock stops while it is empty."""
-        flags = valid_flags(scope, name, valid, self.stages)
+    def run(self, scope: Scope, name: str, valid: Value, carried: Mapping[str, Value] = {}, **inputs: Value) -> Nets:
+        """Place it, and return its outputs, `valid` and all that is `carried` as they leave it.
+
+        A gated clock stops while it is empty.
+        """
+        flags, tag = valid_flags(scope, name, valid, self.stages), Cat(carried.values())
         clock = scope.gated_clock(name, scope.wire(f"{name}_busy", any_of(flags[:-1]))) if scope.gates_clocks else None
-        return flags[-1], scope.place(name, self, clock, **inputs)
+        late = scope.place(name, replace(self, tag_bits=len(tag)), clock, tag=tag, **inputs)
+        late.update(zip(carried, split(late.late_tag, [*map(len, carried.values())]), strict=True), valid=flags[-1])
+        return late
 
 
 def valid_flags(scope: Scope, name: str, valid: Value, stages: int) -> list[Value]:
@@ -93,14 +98,14 @@ class _Flattening:
             nets[own] = flat
         for step in trace.steps:
             read, outputs = [nets[net] for net in chain(*step.inputs)], list(chain(*step.outputs))
-            if step.part and step.part not in delays.CELLS:
+            if step.part and step.part not in CELL_DELAYS:
                 instance.steps.append(inner := self.instance(step.part, read))
                 made = [inner.nets[net] for net in chain(*inner.trace.outputs.values())]
             elif varying := dict.fromkeys(filter(None, read)):
                 instance.steps.append(len(self.operations))
                 made = self.fresh(len(outputs))
                 self.operations.append(
-                    TimedOperation(varying, made, delays.CELLS[step.part] if step.part else step.delay)
+                    TimedOperation(varying, made, CELL_DELAYS[step.part] if step.part else step.delay)
                 )
             else:
                 instance.steps.append(None)
@@ -160,7 +165,7 @@ class _Distribution:
 @cache
 def _planned(pipeline: Pipelined, operators: bool) -> tuple[Trace, Staging]:
     flat = _Flattening(operators)
-    top = flat.instance(pipeline.block, inputs := flat.fresh(sum(pipeline.inputs.values())))
+    top = flat.instance(replace(pipeline, stages=0), inputs := flat.fresh(sum(pipeline.inputs.values())))
     outputs = {top.nets[net] for net in chain(*top.trace.outputs.values())} - {0}
     logic = Logic(inputs, flat.operations, outputs, pipeline.head, pipeline.tail)
     distribution = _Distribution(pipeline.suffix.rpartition("_")[2], logic, schedule(logic, pipeline.stages))

@@ -1,8 +1,45 @@
-"""Gives each operation a stage, so that the slowest stage is as fast as it can be, and then the registers are few."""
+"""Gives each operation a stage, so that the slowest stage is as fast as it can be, and then the registers are few.
+
+Delays are estimates, in those of one adder cell, which is about one look-up table of an FPGA with its wiring.
+Only their ratios count. Operators are rated as an FPGA builds them, on carry chains and in DSP blocks.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
+
+from ..arith.cells import FULL_ADDER, HALF_ADDER
+from ..build.block import Block
+from ..build.logic import count_bits
+
+CELL_DELAYS: dict[Block, float] = {FULL_ADDER: 1.0, HALF_ADDER: 0.75}
+MEMORY_READ = 1.5
+MULTIPLEXER = 0.625
+_GATE, _INVERTER = 0.5, 0.125
+_FAN_OUT = 0.125  # for each doubling of the bits that one select drives
+
+
+def gate_delay(symbol: str, width: int) -> float:
+    """The delay of one of Amaranth's bitwise operators, or of `mux`, on operands of this width."""
+    if symbol == "mux":
+        return MULTIPLEXER + _FAN_OUT * count_bits(width)
+    if symbol in ("b", "r|", "r&", "r^"):
+        return _GATE * count_bits(width)
+    return _INVERTER if symbol == "~" else _GATE
+
+
+def operator_delay(symbol: str, a_bits: int, b_bits: int) -> float:
+    if symbol == "*":
+        return 2 + (a_bits + b_bits) / 8
+    if symbol == ">>>":
+        return b_bits * gate_delay("mux", a_bits)
+    return sum_delay(max(a_bits, b_bits), operators=True)
+
+
+def sum_delay(width: int, operators: bool) -> float:
+    """The delay of an addition or a comparison."""
+    return 1.5 + width / 16 if operators else width * CELL_DELAYS[FULL_ADDER]
+
 
 _GRAIN = 1 / 16  # every delay is a multiple of this
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from amaranth.hdl import Cat, Const, Value
 from amaranth.lib.wiring import Signature
 
-from ..build.block import Block
-from ..build.scope import Scope
+from ..build.block import Block, Scope
 from .trace import CONSTANTS, Bits, Trace
 
 STAGED = "_staged_"  # in a module's name, it follows the name that the module has without registers
@@ -75,7 +74,7 @@ class Staged(Block):
 def rebuild(scope: Scope, trace: Trace, staging: Staging) -> None:
     chains = _Chains(scope, staging.made, staging.last_stages(trace))
     for port, bits in trace.inputs.items():
-        chains.add(port, bits, scope[port])
+        chains.add(port, bits, scope.io[port])
     for step, stages, part in zip(trace.steps, staging.read, staging.parts, strict=True):
         each_stage = iter(stages)
         operands = [chains.at(bits, each_stage) for bits in step.inputs]
@@ -89,7 +88,6 @@ def rebuild(scope: Scope, trace: Trace, staging: Staging) -> None:
             chains.add(name, bits, value)
     for port, bits in trace.outputs.items():
         scope.drive(port, chains.at(bits, iter([staging.end] * len(bits))))
-    scope.ignore(*chains.unread.values())
 
 
 class _Chains:
@@ -98,13 +96,12 @@ class _Chains:
     def __init__(self, scope: Scope, made: Sequence[Stage], last: dict[int, int]) -> None:
         self._scope, self._made, self._last = scope, made, last
         self._values: dict[tuple[int, Stage], Value] = {(bit, None): Const(bit, 1) for bit in CONSTANTS}
-        self.unread: dict[int, Value] = {}
 
     def add(self, name: str, bits: Bits, value: Value) -> None:
         """Take in a new word. Its bits that pass into one stage share a register, in their order."""
         crossing: dict[int, list[int]] = {}
         for net, bit in zip(bits, value, strict=True):
-            self._values[net, self._made[net]] = self.unread[net] = bit
+            self._values[net, self._made[net]] = bit
             for stage in range(self._made[net] or 0, self._last.get(net, 0)):
                 crossing.setdefault(stage, []).append(net)
         for stage, nets in sorted(crossing.items()):
@@ -114,7 +111,6 @@ class _Chains:
     def at(self, bits: Bits, stages: Iterator[Stage]) -> Value:
         values = []
         for net, stage in zip(bits, stages, strict=False):
-            self.unread.pop(net, None)
             made = self._made[net]
             values.append(self._values[net, made if None in (made, stage) else stage])
         return Cat(values)

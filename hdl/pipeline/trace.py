@@ -8,10 +8,9 @@ from itertools import chain, count
 from amaranth.hdl import Const, Mux, Signal, Value
 from amaranth.hdl._ast import Concat, Operator, Slice, SwitchValue
 
-from ..build.block import Block
+from ..build.block import Block, Pins, Scope, Style
 from ..build.logic import resized
-from ..build.scope import Nets, Scope, Style
-from . import delays
+from .schedule import gate_delay, operator_delay
 
 Bits = tuple[int, ...]  # nets, of which 0 and 1 are those constants
 CONSTANTS = (0, 1)
@@ -43,7 +42,7 @@ class Trace(Scope):
         self._signals: dict[int, tuple[Value, Bits]] = {}  # by identity, which lasts while the signal is kept here
         self.inputs = {port: self._fresh(width) for port, width in block.inputs.items() if width}
         super().__init__(block, style)
-        self.outputs = {port: self._bits(self[port]) for port, width in block.outputs.items() if width}
+        self.outputs = {port: self._bits(self.io[port]) for port, width in block.outputs.items() if width}
         self.nets, self.steps = next(self._numbers), list[TracedStep]()
         read = set(chain(*self.outputs.values()))
         for step in reversed(self._steps):
@@ -82,29 +81,28 @@ class Trace(Scope):
             return scope.wire(name, gate(*values))
 
         inputs, output = [self._bits(each) for each in operands], self._fresh(width)
-        delay = delays.of_gate(symbol, max(map(len, inputs)))
+        delay = gate_delay(symbol, max(map(len, inputs)))
         self._steps.append(TracedStep(name or f"gate{len(self._steps)}", inputs, [output], delay, make))
         return output
 
     def _add_assignment(self, signal: Value, value: Value) -> None:
         name = f"{signal.name}_value" if signal.name in self.block.outputs else signal.name
         bits = self._bits(value, name)
-        self._signals[id(signal)] = (
-            signal,
-            bits if len(bits) == len(signal) else self._bits(resized(value, len(signal))),
-        )
+        if len(bits) != len(signal):
+            bits = self._bits(resized(value, len(signal)))
+        self._signals[id(signal)] = signal, bits
 
     def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None:
         def make(scope: Scope, name: str, values: list[Value]) -> Value:
             return scope.compute(name, values[0], symbol, values[1], len(result), signed)
 
-        inputs, delay = [self._bits(a), self._bits(b)], delays.of_operator(symbol, len(a), len(b))
+        inputs, delay = [self._bits(a), self._bits(b)], operator_delay(symbol, len(a), len(b))
         self._steps.append(TracedStep(result.name, inputs, [self._driven(result)], delay, make))
 
     def _add_case(self, result: Value, subject: Value, arms: Mapping[int, Value], default: Value) -> None:
         raise TypeError(f"{type(self.block).__name__} has a case, which cannot be pipelined.")
 
-    def _add_part(self, name: str, block: Block, inputs: Nets, outputs: Nets, clock: Value | None) -> None:
+    def _add_part(self, name: str, block: Block, inputs: Pins, outputs: Pins, clock: Value | None) -> None:
         given = [self._bits(net) for net in inputs.values()]
         self._steps.append(TracedStep(name, given, [self._driven(net) for net in outputs.values()], part=block))
 

@@ -7,13 +7,11 @@ from functools import singledispatch
 from itertools import chain, islice
 
 from svmgen.hdl.arith.circuit import Arithmetic
-from svmgen.hdl.arith.dot import Dot
-from svmgen.hdl.arith.multiplier import Multiplier
-from svmgen.hdl.build.block import Block
-from svmgen.hdl.build.clock_gate import ClockGate
+from svmgen.hdl.arith.products import Dot, Multiplier
+from svmgen.hdl.build.block import Block, ClockGate
 from svmgen.hdl.cores.frozen.scores import Scores
-from svmgen.hdl.cores.kernel.distances import Distances
-from svmgen.hdl.cores.kernel.lanes import SquareSum
+from svmgen.hdl.front.kernel.distances import Distances
+from svmgen.hdl.front.kernel.lanes import SquareSum
 from svmgen.spec.netlist import Netlist
 
 from .algebra import Polynomial, number, product, total

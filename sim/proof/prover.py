@@ -7,8 +7,7 @@ from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 
-from svmgen.hdl.build.block import Block
-from svmgen.hdl.build.clock_gate import CLOCK_GATE
+from svmgen.hdl.build.block import CLOCK_GATE, Block
 from svmgen.hdl.emit import module_texts
 from svmgen.hdl.pipeline.pipelined import Pipelined
 from svmgen.hdl.top import checked_census, style_of

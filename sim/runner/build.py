@@ -10,10 +10,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from svmgen.hdl.arith.cells import FULL_ADDER
-from svmgen.hdl.arith.multiplier import Multiplier
+from svmgen.hdl.arith.products import Multiplier
 from svmgen.hdl.arith.words import Format
-from svmgen.hdl.build.census import census
-from svmgen.hdl.build.scope import Style
+from svmgen.hdl.build.block import Style, census
 from svmgen.hdl.learn.lanes import span
 from svmgen.spec import Design, DesignFolder, InputError, ToolError
 from svmgen.spec.folder import VERIFY_FOLDER, read_verilog
@@ -52,7 +51,7 @@ def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Uni
 def _repeated_tile(design: Design) -> str | None:
     design = design.linear
     core = design.learner
-    if not core.multipliers or core.techniques.compressor_tree or core.techniques.operators:
+    if not core.multipliers or core.techniques.carry_save or core.techniques.operators:
         return None
     lane_adders = census(span(design, 1, bias=False), Style())[FULL_ADDER]
     count = core.multipliers

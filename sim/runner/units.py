@@ -5,9 +5,9 @@ import random
 import re
 
 from svmgen.hdl.arith.adders import Adder
-from svmgen.hdl.arith.multiplier import Multiplier
+from svmgen.hdl.arith.products import Multiplier
 from svmgen.hdl.arith.words import Format
-from svmgen.hdl.build.clock_gate import CLOCK_GATE
+from svmgen.hdl.build.block import CLOCK_GATE
 from svmgen.hdl.top import checked_census
 from svmgen.spec import Design
 

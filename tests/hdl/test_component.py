@@ -13,7 +13,7 @@ from support.cases import mostly_slow
 from support.cores import GATED_FROZEN, SAVING, SMALL, label, with_kernel, with_reset_weights
 
 from svmgen.hdl import SvmCore
-from svmgen.hdl.build import census
+from svmgen.hdl.build import block
 from svmgen.model.golden import FixedPointSVM
 from svmgen.spec import Design
 from svmgen.spec.registers import TRAIN_BIT, Packets
@@ -120,7 +120,7 @@ def fresh_census():
     def forget():
         from svmgen.hdl.arith import circuit
 
-        census._counted_parts.cache_clear()
+        block._counted_parts.cache_clear()
         circuit._circuit.cache_clear()
 
     forget()

@@ -27,7 +27,7 @@ def test_the_clock_is_the_first_port(on_a_bus):
     lists = [
         re.findall(r"(\w+),?\n", ports) for ports in re.findall(r"^module \w+\((.*?)\);", on_a_bus[1], re.M | re.S)
     ]
-    assert [ports.index("clk") for ports in lists if "clk" in ports] == [0] * 9
+    assert [ports.index("clk") for ports in lists if "clk" in ports] == [0] * 10
 
 
 def test_the_register_map_is_a_case_on_byte_offsets(on_a_bus):
@@ -43,7 +43,7 @@ def test_sequencers_have_named_states(name, on_a_bus):
     states = re.findall(r"localparam \S+ (\w+) =", text)
     assert len(states) >= 4
     assert re.findall(r"(\w+): next_state", text) == [*states, "default"]
-    assert not re.search(r"state\b.*'h", text)
+    assert not re.search(r"\b(next_)?state\b.*'h", text)
 
 
 @pytest.mark.parametrize("options", [{}, {"arith": "carry-save"}, {"lanes": 2}])
@@ -52,6 +52,23 @@ def test_other_weights_rename_no_module(options):
     trained = [with_reset_weights(design, 1), replace(design, reset_weights=(0, 0, 5, 0, -16))]
     first, second = (re.findall(r"^module \w+", to_verilog(each), re.M) for each in trained)
     assert first == second
+
+
+@pytest.mark.parametrize("options", [{}, {"arith": "carry-save", "clock_gate": True}])
+def test_trained_weights_add_no_module_and_uneven_bits_no_tiles(options):
+    def modules(design):
+        return re.findall(r"^module svm_sgd_(\w+)", to_verilog(design), re.M)
+
+    design = replace(SMALL, dim=8, classes=3, **options)
+    assert modules(with_reset_weights(design)) == modules(design)
+    uneven = with_reset_weights(replace(design, feature_bits=(4, 1, 2, 2, 0, 3, 4, 2)))
+    assert [name for name in modules(uneven) if name.startswith("tile")] == ["tile_2_2bit", "tile_8_bias"]
+
+
+def test_statements_follow_the_data():
+    lane = module(to_verilog(SMALL), "lane_feature")
+    steps = ["feature <= x", " multiplier (", " update (", "assign clamped", "assign written", "weights <= written"]
+    assert sorted(steps, key=lane.index) == steps
 
 
 def test_long_names_words_and_legends_fit_the_lines(tmp_path, verilator, program):

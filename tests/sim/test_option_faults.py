@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from support.cases import mostly_slow
 from support.cores import SMALL, with_reset_weights
+from support.faults import drives, feeds, moves, reads, register
 
 from svmgen.sim import verify
 
@@ -16,48 +17,42 @@ DESIGNS = {
     "parallel axi": replace(_BASE, classes=2, bus="axi", bus_width=8),
 }
 
-# By name: the design, the module, the text to replace, and what replaces it.
+# By name: the design, the module, and the fault.
 FAULTS = {
-    "a tie goes to the higher class": ("classes", "argmax_greater", ") > ", ") >= "),
-    "scores compare unsigned": ("classes", "argmax_greater", "$signed(a)", "a"),
-    "class 3 loads class 2": ("classes", "", "load_class == 2'h2", "load_class[1]"),
-    "label 3 trains class 2": ("classes", "", "= y == 2'h2", "= y[1]"),
-    "synchronous reset": ("classes", "lane_bias", ", negedge rst_n", ""),
-    "spare lane counts": ("folded", "", "sweep_in_last ? 4'h0 :", "1'h0 ? 4'h0 :"),
-    "label from the first word": ("folded", "", "sweep_taking & sweep_in_last", "sweep_taking & ~sweep_in_last"),
-    "best of the last sample stays": ("folded", "", "argmax_result | class0_judged", "argmax_result"),
-    "bias updated with each word": ("folded", "", ") & sweep_last)", "))"),
-    "scoring sets the flag": ("folded", "", ") & sweep_updating", ") & (sweep_updating | sweep_scoring)"),
-    "wrong reset weight": ("folded", "rom_weights", "4'd7:", "4'd15:"),
-    "result does not wait": ("folded", "control_sequencer", "out_ready ? READY : RESULT", "READY"),
-    "sample overtakes a write": (
-        "folded",
-        "control_access",
-        "(requested | locating) | fetching",
-        "locating | fetching",
-    ),
-    "ready during a sweep": ("folded", "control_sequencer", "state == READY", "(state == READY) | fetch_to_update"),
-    "index past the bias reads a weight": ("folded", "control_access", "index == 3'h5", "index[2] & index[0]"),
-    "words of a bad packet stay": ("axi", "", ".in_abort(dropped)", ".in_abort(1'h0)"),
-    "tkeep is ignored": ("axi", "bus_receiver", "& s_axis_tkeep", "s_axis_tkeep[0]"),
-    "long packet is trained on": (
+    "a tie goes to the higher class": ("classes", "argmax_greater", drives("result", "@ | a == b")),
+    "scores compare unsigned": ("classes", "argmax_greater", drives("result", "a > b")),
+    "class 3 loads class 2": ("classes", "", reads("load_class", "@[1] ? 2'h2 : @")),
+    "label 3 trains class 2": ("classes", "", reads("y", "@[1] ? 2'h2 : @")),
+    "synchronous reset": ("classes", "lane_bias", register("weights", clock="posedge clk")),
+    "spare lane counts": ("folded", "", feeds("features_memory", write_data="x")),
+    "label from the first word": ("folded", "", register("label", enable="sweep.taking & ~sweep.in_last")),
+    "best of the last sample stays": ("folded", "", register("y_hat", enable="@ & argmax.result")),
+    "bias updated with each word": ("folded", "", feeds("biases_memory", write="@ | sweep.updating")),
+    "scoring sets the flag": ("folded", "", register("saturated", value="@ | lanes.overflow & sweep.scoring")),
+    "wrong reset weight": ("folded", "rom_weights", drives("data", "address == 4'd7 ? 16'h0 : @")),
+    "result does not wait": ("folded", "control_sequencer", moves("RESULT", "READY")),
+    "sample overtakes a write": ("folded", "control_access", drives("accessing", "@ & ~weight_ready")),
+    "ready during a sweep": ("folded", "control_sequencer", drives("in_ready", "@ | state == UPDATE")),
+    "index past the bias reads a weight": ("folded", "control_access", reads("weight_index", "&@ ? 3'h5 : @")),
+    "words of a bad packet stay": ("axi", "", feeds("core", in_abort="1'h0")),
+    "tkeep is ignored": ("axi", "bus_receiver", reads("s_axis_tkeep", "{4{@[0]}}")),
+    "long packet is trained on": ("axi", "bus_receiver", moves("BODY", "events_too_long ? COMPLETE : @")),
+    "rest of a long packet is read": ("axi", "bus_receiver", moves("SKIP", "HEADER")),
+    "learn is ignored": ("axi", "bus_receiver", reads("settings_learn", "1'h1")),
+    "enable is ignored": ("axi", "bus_receiver", reads("settings_enable", "1'h1")),
+    "sender ignores back-pressure": ("axi", "bus_sender", reads("m_axis_tready", "1'h1")),
+    "predictions count as mistakes": (
         "axi",
-        "bus_receiver",
-        "{ bad_label, too_long, too_short }",
-        "{ bad_label, too_short }",
+        "bus_sender",
+        drives("events_mistakes", "events_samples & y_hat != label"),
     ),
-    "rest of a long packet is read": ("axi", "bus_receiver", "sample_over ? HEADER : SKIP", "HEADER"),
-    "learn is ignored": ("axi", "bus_receiver", "s_axis_tdata[7] & learn", "s_axis_tdata[7]"),
-    "enable is ignored": ("axi", "bus_receiver", "at_header & (enable | in_burst)", "at_header"),
-    "sender ignores back-pressure": ("axi", "bus_sender", "m_axis_tvalid & m_axis_tready", "m_axis_tvalid"),
-    "predictions count as mistakes": ("axi", "bus_sender", "trained & (~ correct)", "samples & (~ correct)"),
-    "any write clears a flag": ("axi", "bus_registers", "flags_written & data[2]", "flags_written"),
-    "strobes are ignored": ("axi", "bus_registers", "& s_axil_wstrb", "s_axil_wstrb[0]"),
-    "response does not wait": ("axi", "bus_registers", "s_axil_bvalid & (~ s_axil_bready)", "1'h0"),
-    "write does not wait for the core": ("axi", "bus_registers", "weight_valid & (~ weight_ready)", "1'h0"),
-    "read data without reset": ("axi", "bus_registers", "if (rst) s_axil_rdata <= 32'h00000000;\n    else ", ""),
-    "held result is lost": ("parallel axi", "bus_handshake", "out_valid & (~ out_ready)", "1'h0"),
-    "a read writes": ("parallel axi", "bus_handshake", ".load(requested & weight_write)", ".load(requested)"),
+    "any write clears a flag": ("axi", "bus_registers", reads("host_data", "host_address == 7 ? @ | 32'h4 : @")),
+    "strobes are ignored": ("axi", "bus_axi_lite", reads("s_axil_wstrb", "{4{@[0]}}")),
+    "response does not wait": ("axi", "bus_axi_lite", reads("s_axil_bready", "1'h1")),
+    "write does not wait for the core": ("axi", "bus_registers", register("weight_valid", value="@ & ~weight_valid")),
+    "read data without reset": ("axi", "bus_axi_lite", register("s_axil_rdata", reset=None)),
+    "held result is lost": ("parallel axi", "bus_handshake", drives("out_valid", "core.out_valid")),
+    "a read writes": ("parallel axi", "bus_handshake", feeds("core", load="weight_valid & weight_ready")),
 }
 
 

@@ -100,17 +100,17 @@ def moves(state, expression):
     return plant
 
 
-def edit_module(folder, module, *change):
-    """Change one module, named without its prefix: plant faults in it, or replace an old text with a new one."""
-    head, marker, rest = folder.verilog.read_text().partition(f"module svm_sgd{'_' * bool(module)}{module}(")
-    body, end, tail = rest.partition("endmodule")
-    if isinstance(change[0], str):
-        assert change[0] in body
-        body = body.replace(*change, 1)
-    else:
-        for plant in change:
-            body = plant(body)
-    folder.verilog.write_text(head + marker + body + end + tail)
+def planted(verilog, module, fault):
+    """The Verilog with a fault in each module whose name, without its prefix, matches this pattern."""
+    faulty = re.sub(rf"(?ms)(^module svm_sgd_?{module}\()(.*?)(?=endmodule)", lambda m: m[1] + fault(m[2]), verilog)
+    assert faulty != verilog, f"nothing changes in {module}"
+    return faulty
+
+
+def edit_module(folder, module, fault, new=None):
+    """Plant a fault in a folder's Verilog. Where the text itself is under test, give an old text and a new one."""
+    change = fault if new is None else lambda body: body.replace(fault, new, 1)
+    folder.verilog.write_text(planted(folder.verilog.read_text(), module, change))
 
 
 # Those of the small core, by name: the module, and the fault.

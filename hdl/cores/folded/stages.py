@@ -7,20 +7,18 @@ from amaranth.lib.wiring import In, Out, Signature
 
 from ...arith.adders import Adder
 from ...arith.argmax import Greater
-from ...arith.dot import Dot
-from ...arith.multiplier import Multiplier
+from ...arith.products import Dot, Multiplier
 from ...arith.words import Format
-from ...build.block import Block
+from ...build.block import Block, Nets, Scope
 from ...build.logic import any_of, pieces, resized, split
-from ...build.scope import Scope
-from ...learn.lanes import Span
+from ...learn.lanes import STEP_PORTS, Span
 
 _Operand = tuple[Value, int, int, int]  # its wires, their least and largest value, and its shift
 
 
 @dataclass(frozen=True)
 class WordScore(Block):
-    """partial = Σ x_i·f_i, with the bias if the word is a row's `first`, modulo 2^width. `tag` passes through.
+    """partial = Σ x_i·f_i, with the bias if the word is a row's `first`, modulo 2^width.
 
     Each x has the top `widths[i]` of the bits of the widest.
     """
@@ -29,7 +27,6 @@ class WordScore(Block):
     f_bits: int
     width: int
     in_one_tree: bool
-    tag_bits: int
 
     suffix = "pipeline_score"
     summary = "One word's share of a score."
@@ -37,29 +34,26 @@ class WordScore(Block):
     @property
     def signature(self) -> Signature:
         operands = {"x": In(sum(self.widths)), "f": In(len(self.widths) * self.f_bits), "bias": In(self.f_bits)}
-        tags = {"tag": In(self.tag_bits), "late_tag": Out(self.tag_bits)}
-        return Signature({**operands, "first": In(1), "partial": Out(self.width), **tags})
+        return Signature({**operands, "first": In(1), "partial": Out(self.width)})
 
     def build(self, scope: Scope) -> None:
-        x_bits, bias = max(self.widths), scope.wire("start", Mux(scope["first"], scope["bias"], 0))
+        x_bits, bias = max(self.widths), scope.wire("start", Mux(scope.io.first, scope.io.bias, 0))
         if self.in_one_tree:
             width = min(self.width, x_bits + self.f_bits - 1 + len(self.widths).bit_length())
             dot = Dot(self.widths, x_bits, self.f_bits, Format(self.f_bits, shift=x_bits - 1), width)
-            total = scope.place("dot", dot, x=scope["x"], f=scope["f"], start=bias)["total"]
+            total = scope.place("dot", dot, x=scope.io.x, f=scope.io.f, start=bias).total
         else:
             half = 1 << (self.f_bits - 1)
             total = self._summed(scope, [(bias, -half, half - 1, x_bits - 1), *self._products(scope)])
-        scope.ignore(total[self.width :])
         scope.drive("partial", resized(total, self.width, signed=True))
-        scope.drive("late_tag", scope["tag"])
 
     def _products(self, scope: Scope) -> list[_Operand]:
         products = []
         for lane, (x, f) in enumerate(
-            zip(split(scope["x"], self.widths), pieces(scope["f"], self.f_bits), strict=True)
+            zip(split(scope.io.x, self.widths), pieces(scope.io.f, self.f_bits), strict=True)
         ):
             multiplier = Multiplier(Format(len(x)), Format(len(f)))
-            product = scope.place(f"multiplier{lane}", multiplier, a=x, b=f)["result"]
+            product = scope.place(f"multiplier{lane}", multiplier, a=x, b=f).result
             products.append((product, *multiplier.extremes, max(self.widths) - len(x)))
         return products
 
@@ -71,44 +65,41 @@ class WordScore(Block):
             lowest, highest = ((a[end] << (a[3] - shift)) + (b[end] << (b[3] - shift)) for end in (1, 2))
             formats = (replace(Format.holding(least, most), shift=own - shift) for _, least, most, own in (a, b))
             adder = Adder(next(formats), next(formats), Format.holding(lowest, highest))
-            operands.append((scope.place(f"adder{number}", adder, a=a[0], b=b[0])["result"], lowest, highest, shift))
+            operands.append((scope.place(f"adder{number}", adder, a=a[0], b=b[0]).result, lowest, highest, shift))
         [(total, _, _, shift)] = operands
         return Cat(Const(0, shift), total)
 
 
 @dataclass(frozen=True)
 class WordUpdate(Block):
-    """The updates of one word's lanes, and that of the bias. `tag` passes through."""
+    """The updates of one word's lanes, and that of the bias."""
 
     lanes: Span
     bias_lane: Span
-    tag_bits: int
 
     suffix = "pipeline_update"
     summary = "One word's new weights, and the new bias."
 
     @property
-    def step_ports(self) -> dict[str, int]:
-        ports = ("negative", "stepping", "subtracting", "weighting", "gamma_shift")
-        return {port: self.lanes.inputs[port] for port in ports}
-
-    @property
     def signature(self) -> Signature:
-        lanes, bias = self.lanes.inputs, self.bias_lane.inputs
-        inputs = {port: lanes[port] for port in ("x", "weights", "noise")} | self.step_ports
-        inputs |= {"bias": bias["weights"], "bias_noise": bias["noise"], "tag": self.tag_bits}
-        outputs = {"updated": lanes["weights"], "updated_bias": bias["weights"], "late_tag": self.tag_bits}
-        outputs |= {"overflow": self.lanes.outputs["overflow"]}
-        return Signature({port: In(bits) for port, bits in inputs.items()} | {p: Out(b) for p, b in outputs.items()})
+        lanes, bias = self.lanes.ports, self.bias_lane.ports
+        members = {port: lanes[port] for port in ("x", "weights", "noise", *STEP_PORTS, "updated", "overflow")}
+        return Signature(members | {"bias": bias["weights"], "bias_noise": bias["noise"], "new_bias": bias["updated"]})
+
+    def place_lanes(self, scope: Scope, given: Nets) -> Nets:
+        """Its outputs for these inputs, and the lanes' totals as `products` and `start`."""
+        step = {port: given[port] for port in STEP_PORTS}
+        lanes = scope.place("lanes", self.lanes, x=given.x, weights=given.weights, noise=given.noise, **step)
+        bias = scope.place("bias_lane", self.bias_lane, weights=given.bias, noise=given.bias_noise, **step)
+        overflow = any_of([lanes.overflow, bias.overflow])
+        return Nets(
+            updated=lanes.updated, new_bias=bias.updated, overflow=overflow, products=lanes.total, start=bias.total
+        )
 
     def build(self, scope: Scope) -> None:
-        step = {port: scope[port] for port in self.step_ports}
-        lanes = scope.place("lanes", self.lanes, x=scope["x"], weights=scope["weights"], noise=scope["noise"], **step)
-        bias = scope.place("bias_lane", self.bias_lane, weights=scope["bias"], noise=scope["bias_noise"], **step)
-        scope.drive("updated", lanes["updated"])
-        scope.drive("updated_bias", bias["updated"])
-        scope.drive("overflow", any_of([lanes["overflow"], bias["overflow"]]))
-        scope.drive("late_tag", scope["tag"])
+        found = self.place_lanes(scope, scope.io)
+        for port in self.outputs:
+            scope.drive(port, found[port])
 
 
 @dataclass(frozen=True)
@@ -130,20 +121,20 @@ class Challenge(Block):
         return Signature({**inputs, "leads": Out(1), "late_total": Out(self.width), "late_row": Out(self.row_bits)})
 
     def build(self, scope: Scope) -> None:
-        low, scores = (self.width - 1) // 2, (scope["total"], scope["best"])
-        half = Greater(self.width - low)
-        (total, best), (a, b) = [each[low:] for each in scores], [resized(each[:low], half.width) for each in scores]
+        low, scores = (self.width - 1) // 2, (scope.io.total, scope.io.best)
+        half = Greater.signed(self.width - low)
+        (total, best), (a, b) = [each[low:] for each in scores], [resized(each[:low], half.a.width) for each in scores]
         operands = {"above": (total, best), "below": (best, total), "low_above": (a, b)}
-        above, below, low_above = (scope.place(name, half, a=x, b=y)["result"] for name, (x, y) in operands.items())
-        scope.drive("leads", scope["first"] | above | ~below & low_above)
-        scope.drive("late_total", scope["total"])
-        scope.drive("late_row", scope["row"])
+        above, below, low_above = (scope.place(name, half, a=x, b=y).result for name, (x, y) in operands.items())
+        scope.drive("leads", scope.io.first | above | ~below & low_above)
+        scope.drive("late_total", scope.io.total)
+        scope.drive("late_row", scope.io.row)
 
 
 def accumulated(scope: Scope, name: str, adder: Adder, partial: Value, first: Value, enable: Value) -> Value:
     """A register that sums the partial results from each `first` on. Where that has no bits, each is a whole result."""
     total = scope.signal(name, len(partial))
     if len(first):
-        added = scope.place("adder", adder, a=partial, b=total)["result"]
+        added = scope.place("adder", adder, a=partial, b=total).result
         partial = scope.wire("so_far", Mux(first, partial, added))
     return scope.flip_flop(total, partial, enable)

@@ -3,54 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 
-from amaranth.hdl import Const, Value
+from amaranth.hdl import Const
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
 from svmgen.spec.digits import digit_count
 
 from ...arith.circuit import Arithmetic, Bit, Circuit
-from ...arith.terms import Term, drive_sum, summed
+from ...arith.columns import Adders, Sum, size
+from ...arith.sharing import Graph, attempts_for, share, shared_terms, shared_words
+from ...arith.terms import drive_sum
+from ...arith.words import Range
+from ...build.block import Scope
 from ...build.logic import resized, split, trailing_zeros
-from ...build.scope import Scope
-from .columns import Adders, Sum, size
-from .ranges import Range
-from .sharing import Graph, share
-
-MAX_TERMS = 40_000  # the network shares no modules, so it is written cell by cell
-_MOST_ATTEMPTS, _EFFORT = 24, 8000  # in terms, over all attempts
 
 
 def in_short_steps(design: Design) -> bool:
     """Whether its operators must leave room for the registers of a pipeline."""
     return design.pipeline > 0 and design.techniques.operators
-
-
-def attempts_for(terms: int) -> range:
-    """The attempts at sharing that a network of this size can afford."""
-    return range(min(_MOST_ATTEMPTS, 1 + _EFFORT // (1 + terms)))
-
-
-def shared_words(adders: Adders, features: Sequence[Sum], graph: Graph) -> list[Sum]:
-    """The words of a graph: the features, and then the sums that it shares."""
-    uses, words = graph.uses(), list(features)
-    for number, pair in enumerate(graph.pairs):
-        word = Sum()
-        word.add(words[pair.first], 1)
-        word.add(words[pair.second], pair.factor)
-        # A pair that only a larger one uses is added up with that.
-        words.append(adders.shared(f"shared{number}", word, count) if (count := uses[len(words)]) > 1 else word)
-    return words
-
-
-def shared_terms(scope: Scope, features: Sequence[Value], graph: Graph) -> list[Term]:
-    """The words of a graph, as operators make them."""
-    words = [Term.signed(x) for x in features]
-    for number, pair in enumerate(graph.pairs):
-        words.append(summed(scope, f"shared{number}", [words[pair.first], *words[pair.second].times(pair.factor)]))
-    return words
 
 
 @dataclass(frozen=True)
@@ -108,7 +79,7 @@ class Scores(Arithmetic):
         return self._add_up(circuit, min(graphs, key=self._size))
 
     def behave(self, scope: Scope) -> None:
-        features = [scope["features"][part] for part in self._slices]
+        features = split(scope.io.features, self.widths)
         for row, (weights, bias, held) in enumerate(zip(self.rows, self.biases, self.ranges, strict=True)):
             if not (width := held.width):
                 continue
@@ -120,11 +91,6 @@ class Scores(Arithmetic):
                     total = scope.compute(f"{name}_sum", total, "+", product, width)
             scope.drive(f"total{row}", total)
 
-    @property
-    def _slices(self) -> list[slice]:
-        ends = accumulate(self.widths)
-        return [slice(end - width, end) for end, width in zip(ends, self.widths, strict=True)]
-
     def _weighted(self, row: Sequence[int]) -> list[tuple[int, int]]:
         return list(zip(row, self.widths, strict=True))
 
@@ -135,7 +101,7 @@ class Scores(Arithmetic):
 
     def _add_up(self, circuit: Circuit, graph: Graph) -> dict[str, Sequence[Bit]]:
         adders = Adders(circuit)
-        words = shared_words(adders, [Sum.signed(circuit.inputs["features"][part]) for part in self._slices], graph)
+        words = shared_words(adders, [*map(Sum.signed, split(circuit.inputs["features"], self.widths))], graph)
         outputs: dict[str, Sequence[Bit]] = {}
         for row, (bias, held) in enumerate(zip(self.biases, self.ranges, strict=True)):
             total = Sum(constant=bias >> held.shift)
@@ -151,7 +117,7 @@ class ScoreTrees(Scores):
 
     def behave(self, scope: Scope) -> None:
         graph = share(self.rows, self.widths, 0)
-        words = list(zip(shared_terms(scope, split(scope["features"], self.widths), graph), graph.weights, strict=True))
+        words = list(zip(shared_terms(scope, split(scope.io.features, self.widths), graph), graph.weights, strict=True))
         for row, (bias, held) in enumerate(zip(self.biases, self.ranges, strict=True)):
             if held.width:
                 terms = [term for word, weights in words for term in word.times(weights.get(row, 0) >> held.shift)]

@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 from support.cores import with_reset_weights
+from support.faults import feeds, planted, reads, register
 
 from svmgen.flow import generate_core
 from svmgen.spec import Design
@@ -27,47 +28,57 @@ KINDS = {
 IN_RESET, OUT_OF_RANGE = "after a write that met reset", "after writes out of range"
 
 
-def falling(register):
-    return rf"posedge(?= clk[^;]*\b{register}\S* <=)", "negedge"
+def falling(name):
+    return register(name, clock="negedge clk")
 
 
-def unless(condition, register):
-    """The register's reset gives way to the condition."""
-    return rf"if \((!?rst\w*)\)(?= {register} <=)", rf"if (\1 && !({condition}))"
+def unless(condition):
+    """The weight's reset gives way to the condition."""
+    return register("weights", reset=f"@ && !({condition})")
 
 
-def spared(instance, condition):
-    """The whole instance's reset does."""
-    return rf"( {instance} \([^;]*\.rst\()rst", rf"\1rst && !({condition})"
+def spared(condition):
+    """The reset of the whole weight port does."""
+    return feeds("access", rst=f"@ && !({condition})")
 
 
-ANY_INDEX = r"high_load & in_range", "high_load"
-# By name: the kind of core, the module, a pattern and its replacement, and part of the message.
+def falling_writes(memory):
+    return memory.replace("posedge", "negedge", 1)
+
+
+ANY_INDEX = feeds("high", load="load & load_index[1]")
+ANY_ADDRESS = reads("host_address", "@[4] ? {3'h4, &@[1:0] ? 2'h2 : @[1:0]} : @")
+# By name: the kind of core, the module, the fault, and part of the message.
 FAULTS = {
-    "edge, parallel": ("parallel", "lane_feature", *falling("feature"), "score"),
-    "edge, classes": ("classes", "", *falling("feature"), "score"),
-    "edge, carry-save": ("carry-save", "", *falling("features"), "score"),
-    "edge, frozen": ("frozen", "", *falling("feature"), "score"),
-    "edge, folded": ("folded", "memory_features", *falling("words"), "score"),
-    "edge, one word": ("one word", "", *falling("feature"), "score"),
-    "edge, axi": ("axi", "bus_receiver", *falling("x"), "score"),
-    "edge, folded axi": ("axi, folded", "bus_receiver", *falling("queue"), "score"),
-    "edge of a flag": ("parallel", "", *falling("saturated"), "falling edge"),
-    "reset, weight": ("parallel", "lane_feature", *unless("load", "weights"), f"{IN_RESET}, weight 0"),
-    "reset, bias": ("parallel", "lane_bias", *unless("load", "weights"), f"{IN_RESET}, weight 2"),
-    "reset, asynchronous": ("classes", r"lane_bias\w*", *unless("load", "weights"), IN_RESET),
-    "reset, carry-save": ("carry-save", "", r"\.load_value\(\w+", r"\g<0> | (load ? load_value : 5'h0)", IN_RESET),
+    "edge, parallel": ("parallel", "lane_feature", falling("feature"), "score"),
+    "edge, classes": ("classes", "", register("features", clock="negedge clk, negedge rst_n"), "score"),
+    "edge, carry-save": ("carry-save", "", falling("features"), "score"),
+    "edge, frozen": ("frozen", "", falling("feature0"), "score"),
+    "edge, folded": ("folded", "memory_features", falling_writes, "score"),
+    "edge, one word": ("one word", "", falling("features"), "score"),
+    "edge, axi": ("axi", "bus_receiver", falling("x"), "score"),
+    "edge, folded axi": ("axi, folded", "bus_receiver", falling("queue"), "score"),
+    "edge of a flag": ("parallel", "", falling("saturated"), "falling edge"),
+    "reset, weight": ("parallel", "lane_feature", unless("load"), f"{IN_RESET}, weight 0"),
+    "reset, bias": ("parallel", "lane_bias", unless("load"), f"{IN_RESET}, weight 2"),
+    "reset, asynchronous": ("classes", r"lane_bias\w*", unless("load"), IN_RESET),
+    "reset, carry-save": ("carry-save", "", feeds("lanes", load_value="load ? load_value : @"), IN_RESET),
     # With more words, the core is still writing its reset values when such a request ends, and those win.
-    "reset, one word": ("one word", "", *spared("access", "weight_valid"), IN_RESET),
-    "reset, axi": ("axi", "lane_bias", *unless("load === 1", "weights"), f"{IN_RESET}, weight 2"),
-    "reset, wide weights": ("axi, wide", "lane_feature", *unless("load === 1", "weights"), f"{IN_RESET}, weight 0"),
-    "reset, folded axi": ("axi, one word", r"\w*", *spared("access", "weight_valid === 1"), IN_RESET),
-    "range, parallel": ("parallel", "tile_2_bias", *ANY_INDEX, f"{OUT_OF_RANGE}, weight 2"),
-    "range, carry-save": ("carry-save", "tile_2_bias", *ANY_INDEX, f"{OUT_OF_RANGE}, weight 2"),
-    "range, class": ("classes", "", r"load_class == 2'h2", "load_class[1]", f"{OUT_OF_RANGE}, weight 6"),
-    "range, folded": ("folded", "control_access", r"index == 2'h2", "index[1]", f"{OUT_OF_RANGE}, weight 2"),
-    "range, axi": ("axi", "bus_registers", r"is_weight = [^;]+", "is_weight = word_address[4]", "bresp"),
-    "range, folded axi": ("axi, folded", "bus_registers", r"is_weight = [^;]+", "is_weight = word_address[4]", "bresp"),
+    "reset, one word": ("one word", "", spared("weight_valid"), IN_RESET),
+    "reset, axi": ("axi", "lane_bias", unless("load === 1"), f"{IN_RESET}, weight 2"),
+    "reset, wide weights": ("axi, wide", "lane_feature", unless("load === 1"), f"{IN_RESET}, weight 0"),
+    "reset, folded axi": ("axi, one word", "core", spared("weight_valid === 1"), IN_RESET),
+    "range, parallel": ("parallel", "tile_2_bias", ANY_INDEX, f"{OUT_OF_RANGE}, weight 2"),
+    "range, carry-save": ("carry-save", "tile_2_bias", ANY_INDEX, f"{OUT_OF_RANGE}, weight 2"),
+    "range, class": ("classes", "", reads("load_class", "@[1] ? 2'h2 : @"), f"{OUT_OF_RANGE}, weight 6"),
+    "range, folded": (
+        "folded",
+        "control_access",
+        reads("weight_index", "@[1] ? 2'h2 : @"),
+        f"{OUT_OF_RANGE}, weight 2",
+    ),
+    "range, axi": ("axi", "bus_registers", ANY_ADDRESS, "bresp"),
+    "range, folded axi": ("axi, folded", "bus_registers", ANY_ADDRESS, "bresp"),
 }
 
 
@@ -90,12 +101,8 @@ def test_a_sound_core_passes(kind, folder_of, tmp_path, icarus):
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_planted_fault_fails(name, folder_of, tmp_path, icarus):
-    kind, module, pattern, replacement, message = FAULTS[name]
-    verilog = folder_of(kind).verilog.read_text()
-    planted = re.sub(
-        rf"(?ms)^module svm_sgd_?{module} ?\(.*?^endmodule", lambda body: re.sub(pattern, replacement, body[0]), verilog
-    )
-    assert planted != verilog
-    status, output = simulate(folder_of(kind), planted, tmp_path)
+    kind, module, fault, message = FAULTS[name]
+    verilog = planted(folder_of(kind).verilog.read_text(), module, fault)
+    status, output = simulate(folder_of(kind), verilog, tmp_path)
     assert status == 1, output
     assert re.match(f"FAILED.*{message}", output), output

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.cores import PAPER, SMALL, WIDEST, label, random_design
-from support.faults import edit_module
+from support.faults import drives, edit_module, feeds, reads, register
 
 from svmgen.energy import count_netlist
 from svmgen.flow import measure_activity
@@ -78,25 +78,21 @@ def test_too_large_a_tree_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("module", "old", "new"),
+    ("module", "fault"),
     [
-        ("fa", "generated | propagated", "generated"),
-        ("ha", "a & b", "a | b"),
-        ("partials_4x5", "a[2] & b[1]", "a[1] & b[1]"),
-        ("partials_4x5", "~ partial4_0", "partial4_0"),
-        ("tree", "(bits[20])", "(bits[21])"),
-        (
-            "tree",
-            "(column3_cell0_cout),\n    .sum(column3_cell0_sum)",
-            "(column3_cell0_sum),\n    .sum(column3_cell0_cout)",
-        ),
-        ("adder_final", ".cin(add_bit5_cout)", ".cin(add_bit4_cout)"),
-        ("dot", "~ start[4]", "start[4]"),
+        ("fa", drives("cout", "a & b")),
+        ("ha", drives("cout", "a | b")),
+        ("partials_4x5", drives("bits", "{@[19:7], a[1] & b[1], @[5:0]}")),
+        ("partials_4x5", drives("bits", "@ ^ 20'h10000")),
+        ("tree", reads("bits", "{@[84:21], @[21], @[19:0]}")),
+        ("tree", feeds("column3_cell0", cout="column3_cell0.sum", sum="column3_cell0.cout")),
+        ("adder_final", feeds("add_bit6", cin="add_bit4.cout")),
+        ("dot", reads("start", "@ ^ 5'h10")),
     ],
 )
-def test_a_fault_in_the_score_gives_a_true_counter_example(module, old, new, tmp_path, yosys):
+def test_a_fault_in_the_score_gives_a_true_counter_example(module, fault, tmp_path, yosys):
     folder = generate(CARRY_SAVE, tmp_path)
-    edit_module(folder, module, old, new)
+    edit_module(folder, module, fault)
     [block] = [block for block in prove(folder).blocks if block.module == "svm_sgd_dot"]
     assert block.status == "differs"
 
@@ -113,25 +109,25 @@ def test_a_fault_in_the_score_gives_a_true_counter_example(module, old, new, tmp
 def test_a_fault_too_rare_to_meet_by_chance_is_still_found(tmp_path, yosys):
     folder = generate(CARRY_SAVE, tmp_path)
     everything = " & ".join(f"x[{bit}] & f[{bit}]" for bit in range(16))
-    edit_module(folder, "dot", "~ start[4]", f"~ start[4] ^ ({everything})")
+    edit_module(folder, "dot", reads("start", f"{{@[4] ^ ({everything}), @[3:0]}}"))
     [block] = [block for block in prove(folder).blocks if block.module == "svm_sgd_dot"]
     assert (block.status, block.counter_example.inputs["x"]) == ("differs", "1" * 16)
 
 
 @pytest.mark.parametrize(
-    ("design", "module", "old", "new"),
+    ("design", "module", "fault"),
     [
-        (STOCHASTIC, "", ".advance(learning)", ".advance(sample_valid)"),
-        (STOCHASTIC, "tile_2", "~ noise[3]", "noise[3]"),
-        (replace(STOCHASTIC, lanes=2), "random_lanes", "last ?", "1'h1 ?"),
-        (CARRY_SAVE, "", "lanes_overflow & stepping", "lanes_overflow"),
-        (CARRY_SAVE, "lane_feature", "load | rst", "load"),
-        (CARRY_SAVE, "margin", "negative | total[0]", "negative"),
+        (STOCHASTIC, "", feeds("random", advance="sample_valid")),
+        (STOCHASTIC, "tile_2", feeds("high", noise="noise")),
+        (replace(STOCHASTIC, lanes=2), "random_lanes", reads("last", "1'h1")),
+        (CARRY_SAVE, "", register("saturated", value="@ | lanes.overflow & learning")),
+        (CARRY_SAVE, "lane_feature", reads("rst", "1'h0")),
+        (CARRY_SAVE, "margin", reads("total", "@ & 11'h7fe")),
     ],
     ids=range(6),
 )
-def test_a_planted_fault_fails_verify_and_prove(design, module, old, new, tmp_path, icarus, yosys):
+def test_a_planted_fault_fails_verify_and_prove(design, module, fault, tmp_path, icarus, yosys):
     folder = generate(design, tmp_path)
-    edit_module(folder, module, old, new)
+    edit_module(folder, module, fault)
     assert not verify(folder, simulator=icarus, samples=20, random_cycles=400).passed
     assert prove(folder).status == "differs"

@@ -11,7 +11,7 @@ import pytest
 from svmgen.flow import Settings, design_core
 from svmgen.hdl import generate
 from svmgen.hdl.arith.circuit import Circuit
-from svmgen.hdl.cores.frozen.columns import size
+from svmgen.hdl.arith.columns import size
 from svmgen.hdl.cores.frozen.scores import Scores
 from svmgen.hdl.top import checked_census
 from svmgen.model.golden import FixedPointSVM
@@ -61,7 +61,7 @@ def simulate(circuit, word):
     def value(bit):
         return values[bit.node, bit.output] ^ bit.inverted
 
-    for node in circuit.live()[0]:
+    for node in circuit.live():
         assert all(bit.node for bit in node.operands)
         values[node, 1], values[node, 0] = divmod(sum(map(value, node.operands)), 2)
     return [sum(value(bit) << place for place, bit in enumerate(bits)) for bits in circuit.outputs.values()]

@@ -12,8 +12,7 @@ from support.exact import TWO, field_designs, signed
 from svmgen.hdl.arith.circuit import Circuit
 from svmgen.hdl.learn.compact_update import CompactUpdate
 from svmgen.hdl.learn.margin import DecodedMargin
-from svmgen.hdl.learn.step_size import weighting_shifts
-from svmgen.hdl.learn.update import Update
+from svmgen.hdl.learn.update import Update, weighting_shifts
 from svmgen.spec import Design
 
 GATES = {
@@ -34,7 +33,7 @@ def evaluate(block, inputs):
     def level(bit):
         return (values[bit.node] >> bit.output & 1) ^ bit.inverted
 
-    for node in circuit.live()[0]:
+    for node in circuit.live():
         assert all(bit.node for bit in node.operands)
         values[node] = GATES[node.kind](*map(level, node.operands))
     return {

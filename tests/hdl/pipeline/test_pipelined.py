@@ -12,12 +12,11 @@ from support.cases import mostly_slow
 from support.cores import FOLDED_KERNEL, SMALL, label, with_reset_weights
 
 from svmgen.hdl import SvmCore
-from svmgen.hdl.arith.multiplier import Multiplier
+from svmgen.hdl.arith.products import Multiplier
 from svmgen.hdl.arith.terms import Term, drive_sum, square
 from svmgen.hdl.arith.words import Format
 from svmgen.hdl.build.backends import ComponentScope
-from svmgen.hdl.build.block import Block
-from svmgen.hdl.build.scope import Style
+from svmgen.hdl.build.block import Block, Style
 from svmgen.hdl.pipeline.pipelined import Pipelined
 from svmgen.spec import InputError
 
@@ -35,9 +34,9 @@ class Polynomial(Block):
     signature = Signature({"a": In(4), "b": In(3), "total": Out(11), "product": Out(7)})
 
     def build(self, scope):
-        a, b = Term.signed(scope["a"]), Term.signed(scope["b"])
-        drive_sum(scope, "total", [*square(scope, "square", scope["a"]), *a.times(self.p), *b.times(self.q)], self.c)
-        scope.place("multiplier", Multiplier(Format(4), Format(3)), a=scope["a"], b=scope["b"], result=scope["product"])
+        a, b = Term.signed(scope.io.a), Term.signed(scope.io.b)
+        drive_sum(scope, "total", [*square(scope, "square", scope.io.a), *a.times(self.p), *b.times(self.q)], self.c)
+        scope.place("multiplier", Multiplier(Format(4), Format(3)), a=scope.io.a, b=scope.io.b, result=scope.io.product)
 
 
 def simulate(top, bench):
@@ -57,9 +56,9 @@ def test_a_block_gives_every_value_so_many_clocks_later(factors, stages, operato
 
     async def bench(context):
         for a, b in [*cases, *[(0, 0)] * stages]:
-            context.set(scope["a"], a)
-            context.set(scope["b"], b)
-            seen.append((context.get(scope["total"]), context.get(scope["product"])))
+            context.set(scope.io.a, a)
+            context.set(scope.io.b, b)
+            seen.append((context.get(scope.io.total), context.get(scope.io.product)))
             await context.tick()
 
     simulate(scope.module, bench)

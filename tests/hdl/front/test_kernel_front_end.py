@@ -10,9 +10,9 @@ from support.cores import FOLDED_KERNEL, FROZEN_KERNEL, SMALL_KERNEL, with_kerne
 from svmgen.hdl import to_verilog
 from svmgen.hdl.arith.circuit import Circuit
 from svmgen.hdl.cores.frozen import scores
-from svmgen.hdl.cores.kernel import distances
-from svmgen.hdl.cores.kernel.lanes import Difference, SquareSum
-from svmgen.hdl.cores.kernel.table import KernelTable
+from svmgen.hdl.front.kernel import distances
+from svmgen.hdl.front.kernel.lanes import Difference, SquareSum
+from svmgen.hdl.front.kernel.table import KernelTable
 from svmgen.hdl.top import checked_census
 from svmgen.spec import Design, InputError
 from svmgen.spec.registers import identity
@@ -30,7 +30,7 @@ def evaluator(block):
     """A function from the block's inputs to the list of its outputs, all unsigned."""
     circuit = Circuit(block.inputs)
     circuit.outputs = block.describe(circuit)
-    nodes = circuit.live()[0]
+    nodes = circuit.live()
 
     def evaluate(**inputs):
         values = {None: [0]}

@@ -8,12 +8,11 @@ from amaranth.lib.wiring import In, Out, Signature
 
 from ...arith.adders import Adder, add
 from ...arith.circuit import ONE, Arithmetic, Bit, Circuit
+from ...arith.columns import Adders, Sum
 from ...arith.terms import Term, drive_sum
 from ...arith.words import Word
-from ...build.block import Block
+from ...build.block import Block, Scope
 from ...build.logic import pieces, resized
-from ...build.scope import Scope
-from ..frozen.columns import Adders, Sum
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,8 @@ class Difference(Arithmetic):
         return {"result": [*x[:below], *upper.take(self.centre_bits + 1)]}
 
     def behave(self, scope: Scope) -> None:
-        on_grid, width = Cat(Const(0, self.bx - self.centre_bits), scope["coordinate"]), self.bx + 1
-        x, coordinate = (resized(each, width, signed=True) for each in (scope["x"], on_grid))
+        on_grid, width = Cat(Const(0, self.bx - self.centre_bits), scope.io.coordinate), self.bx + 1
+        x, coordinate = (resized(each, width, signed=True) for each in (scope.io.x, on_grid))
         scope.drive("result", scope.compute("difference", x, "-", coordinate, width))
 
 
@@ -63,19 +62,16 @@ class SquareSum(Arithmetic):
         return self.count * self.bits * (self.bits + 1) // 2
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
-        total, bits = (
-            Sum({bit: 1 << place for place, bit in enumerate(circuit.inputs["start"])}),
-            circuit.inputs["differences"],
-        )
+        bits = circuit.inputs["differences"]
+        total = Sum({bit: 1 << place for place, bit in enumerate(circuit.inputs["start"])})
         for lane, first in enumerate(range(0, len(bits), self.bits)):
             total.add_square(circuit, f"square{lane}", Sum.signed(bits[first : first + self.bits]))
         return {"total": Adders(circuit).total("sum", total, self.width)}
 
     def behave(self, scope: Scope) -> None:
-        total = scope["start"]
-        for lane, each in enumerate(pieces(scope["differences"], self.bits)):
+        total = scope.io.start
+        for lane, each in enumerate(pieces(scope.io.differences, self.bits)):
             square = scope.compute(f"square{lane}", each, "*", each, 2 * self.bits, signed=True)
-            scope.ignore(square[self.width :])
             square = resized(square, self.width)
             total = scope.compute(f"sum{lane}", total, "+", square, self.width) if len(total) else square
         scope.drive("total", total)
@@ -85,9 +81,8 @@ class SquareTree(SquareSum):
     """For a behavioural pipeline: the products meet in a balanced tree, and not in a chain. It does not accumulate."""
 
     def behave(self, scope: Scope) -> None:
-        lanes, largest = enumerate(pieces(scope["differences"], self.bits)), 1 << (2 * self.bits - 2)
+        lanes, largest = enumerate(pieces(scope.io.differences, self.bits)), 1 << (2 * self.bits - 2)
         squares = [scope.compute(f"square{lane}", x, "*", x, 2 * self.bits, signed=True) for lane, x in lanes]
-        scope.ignore(*(each[-1] for each in squares))
         drive_sum(scope, "total", (Term(each[:-1], 0, largest) for each in squares))
 
 
@@ -99,28 +94,26 @@ class DistanceAdder(Adder):
 def differences(scope: Scope, x: Value, centre: Value, lane: Difference) -> Value:
     """A word of a sample less one of a centre."""
     pairs = enumerate(zip(pieces(x, lane.bx), pieces(centre, lane.centre_bits), strict=True))
-    return Cat(scope.place(f"difference{at}", lane, x=each, coordinate=other)["result"] for at, (each, other) in pairs)
+    return Cat(scope.place(f"difference{at}", lane, x=each, coordinate=other).result for at, (each, other) in pairs)
 
 
 @dataclass(frozen=True)
 class WordDistance(Block):
-    """`partial` is one word's share of a squared distance of so many bits. `tag` passes through."""
+    """`partial` is one word's share of a squared distance of so many bits."""
 
     lane: Difference
     squares: SquareSum
     width: int
-    tag_bits: int
 
     suffix = "pipeline_distance"
     summary = "One word's share of a squared distance."
 
     @property
     def signature(self) -> Signature:
-        lanes, tags = self.squares.count, {"tag": In(self.tag_bits), "late_tag": Out(self.tag_bits)}
+        lanes = self.squares.count
         words = {"x": In(lanes * self.lane.bx), "centre": In(lanes * self.lane.centre_bits)}
-        return Signature({**words, "partial": Out(self.width), **tags})
+        return Signature({**words, "partial": Out(self.width)})
 
     def build(self, scope: Scope) -> None:
-        apart = differences(scope, scope["x"], scope["centre"], self.lane)
-        scope.drive("partial", resized(scope.place("squares", self.squares, differences=apart)["total"], self.width))
-        scope.drive("late_tag", scope["tag"])
+        apart = differences(scope, scope.io.x, scope.io.centre, self.lane)
+        scope.drive("partial", resized(scope.place("squares", self.squares, differences=apart).total, self.width))

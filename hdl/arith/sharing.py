@@ -8,10 +8,16 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+from amaranth.hdl import Value
+
 from svmgen.spec.digits import digit_choices, digit_count
 
-from .columns import FULL_ADDER, HALF_ADDER, INVERTER, Heights, reduced
+from ..build.block import Scope
+from .columns import FULL_ADDER, HALF_ADDER, INVERTER, Adders, Heights, Sum, reduced
+from .terms import Term, summed
 
+MAX_TERMS = 40_000  # the network shares no modules, so it is written cell by cell
+_MOST_ATTEMPTS, _EFFORT = 24, 8000  # in terms, over all attempts
 _GROUP_DIGITS = 250  # of one class. The search takes their square, so features share only within groups of this size.
 
 
@@ -144,3 +150,28 @@ def _joined(low: Heights, high: Heights, shift: int) -> Heights:
     for column, height in enumerate(high, shift):
         heights[column] += height
     return tuple(heights)
+
+
+def attempts_for(terms: int) -> range:
+    """The attempts at sharing that a network of this size can afford."""
+    return range(min(_MOST_ATTEMPTS, 1 + _EFFORT // (1 + terms)))
+
+
+def shared_words(adders: Adders, features: Sequence[Sum], graph: Graph) -> list[Sum]:
+    """The words of a graph: the features, and then the sums that it shares."""
+    uses, words = graph.uses(), list(features)
+    for number, pair in enumerate(graph.pairs):
+        word = Sum()
+        word.add(words[pair.first], 1)
+        word.add(words[pair.second], pair.factor)
+        # A pair that only a larger one uses is added up with that.
+        words.append(adders.shared(f"shared{number}", word, count) if (count := uses[len(words)]) > 1 else word)
+    return words
+
+
+def shared_terms(scope: Scope, features: Sequence[Value], graph: Graph) -> list[Term]:
+    """The words of a graph, as operators make them."""
+    words = [Term.signed(x) for x in features]
+    for number, pair in enumerate(graph.pairs):
+        words.append(summed(scope, f"shared{number}", [words[pair.first], *words[pair.second].times(pair.factor)]))
+    return words

@@ -8,9 +8,9 @@ from amaranth.hdl import Const, Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from ...arith.circuit import ONE, ZERO, Arithmetic, Bit, Circuit
-from ...arith.shifting import chosen
+from ...arith.words import chosen
+from ...build.block import Scope
 from ...build.logic import count_bits
-from ...build.scope import Scope
 
 _SIZES = {"and": 2, "or": 2, "xor": 4, "mux": 4}  # rough areas, in those of an inverter
 
@@ -51,10 +51,8 @@ class KernelTable(Arithmetic):
     def look_up(self, scope: Scope, name: str, distance: Value) -> Value:
         """The value for a distance, whose top bits are the index."""
         if self.is_constant:
-            scope.ignore(distance)
             return Const(self.values[0], self.value_bits)
-        scope.ignore(distance[: -self.index_bits])
-        return scope.place(name, self, index=distance[-self.index_bits :])["value"]
+        return scope.place(name, self, index=distance[-self.index_bits :]).value
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         # The order of the variables decides a diagram's size, so each in turn moves to its best place.
@@ -66,12 +64,12 @@ class KernelTable(Arithmetic):
 
     def behave(self, scope: Scope) -> None:
         *near, last = (Const(value, self.value_bits) for value in self.values)
-        scope.drive("value", scope.case("entry", scope["index"], dict(enumerate(near)), last))
+        scope.drive("value", scope.case("entry", scope.io.index, dict(enumerate(near)), last))
 
     def _size(self, order: Sequence[int]) -> int:
         circuit = Circuit(self.inputs)
         circuit.outputs = {"value": (value := self._diagram(circuit, order))}
-        nodes = circuit.live()[0]
+        nodes = circuit.live()
         read = {*value, *(bit for node in nodes for bit in node.operands)}
         return sum(_SIZES[node.kind] for node in nodes) + sum(bit.inverted for bit in read if bit.node)
 

@@ -1,4 +1,4 @@
-"""How the adders of a frozen core are arranged: bits in columns, and the cells that make them fewer."""
+"""Sums with constant factors as bits in columns, and the cells that make those bits fewer."""
 
 import bisect
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from svmgen.spec.digits import digits
 
-from ...arith.circuit import ONE, ZERO, Bit, Circuit
-from ...arith.compressor import DELAYS
+from .circuit import ONE, ZERO, Bit, Circuit
+from .compressor import DELAYS
 
 FULL_ADDER, HALF_ADDER, INVERTER = 6, 3, 1  # their rough sizes in any cell library
 
@@ -158,7 +158,7 @@ class Adders:
 
 def size(circuit: Circuit) -> int:
     """The rough area of a circuit: the summed sizes of the cells that reach an output."""
-    nodes = circuit.live()[0]
+    nodes = circuit.live()
     read = [
         *(bit for node in nodes for bit in node.operands),
         *(bit for bits in circuit.outputs.values() for bit in bits),

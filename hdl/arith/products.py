@@ -1,4 +1,4 @@
-"""The carry-save score: every partial product of every feature goes into one tree."""
+"""Baugh-Wooley products: one in a multiplier, or those of all features in one carry-save tree."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,63 @@ from functools import cache
 from amaranth.hdl import Cat, Const, Value
 from amaranth.lib.wiring import In, Out, Signature
 
-from ..build.block import Block
+from ..build.block import Block, Scope
 from ..build.logic import pieces, resized, split
-from ..build.scope import Scope
+from .adders import add_rows
 from .circuit import Arithmetic, Bit, Circuit
 from .compressor import Tree
-from .multiplier import partial_products
 from .words import Format
+
+
+def partial_products(circuit: Circuit, a: Sequence[Bit], b: Sequence[Bit]) -> tuple[list[list[Bit]], int]:
+    """Which bits to add: unsigned rows and a constant, with a·b = constant + Σ rows[j]·2^j."""
+    rows = []
+    for j, b_bit in enumerate(b):
+        row = [circuit.gate("and", f"partial{j}_{i}", a_bit, b_bit) for i, a_bit in enumerate(a)]
+        # A term with one sign bit weighs negatively: -t = ~t - 1, and the constant gathers the ones.
+        rows.append([~bit if (i == len(a) - 1) != (j == len(b) - 1) else bit for i, bit in enumerate(row)])
+    return rows, (1 << (len(a) - 1)) + (1 << (len(b) - 1)) - (1 << (len(a) + len(b) - 1))
+
+
+@dataclass(frozen=True)
+class Multiplier(Arithmetic):
+    """Signed a times signed b, exactly."""
+
+    a: Format
+    b: Format
+
+    summary = (
+        "Multiplier: result is signed a times signed b. In adder cells it is Baugh-Wooley, with ripple-carry rows."
+    )
+
+    @property
+    def extremes(self) -> tuple[int, int]:
+        a_half, b_half = 1 << (self.a.width - 1), 1 << (self.b.width - 1)
+        return min(a_half, b_half) - a_half * b_half, a_half * b_half
+
+    @property
+    def result(self) -> Format:
+        return Format.holding(*self.extremes)
+
+    @property
+    def suffix(self) -> str:
+        return f"multiplier_{self.a.width}x{self.b.width}"
+
+    @property
+    def signature(self) -> Signature:
+        return Signature({"a": In(self.a.width), "b": In(self.b.width), "result": Out(self.result.width)})
+
+    def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        # A row costs the critical path two cells and a column one, so the shorter operand counts the rows.
+        shorter, longer = sorted(circuit.inputs.values(), key=len)
+        rows, constant = partial_products(circuit, longer, shorter)
+        width = self.result.width
+        return {"result": add_rows(circuit, rows, constant % (1 << width), width)}
+
+    def behave(self, scope: Scope) -> None:
+        product = scope.compute("product", scope.io.a, "*", scope.io.b, self.a.width + self.b.width, signed=True)
+        scope.drive("result", product[: self.result.width])
+
 
 MAX_PARTIAL_PRODUCTS = 40_000  # a tree shares no modules, so it is written cell by cell
 _AND_DELAY, _INVERTER_DELAY = 0.5, 0.25  # in those of a full adder's carry
@@ -74,19 +124,19 @@ class Dot(Block):
         return _tree(self)
 
     def _operands(self, scope: Scope) -> Iterator[tuple[int, tuple[Value, Value]]]:
-        return enumerate(zip(split(scope["x"], self.widths), pieces(scope["f"], self.f_bits), strict=True))
+        return enumerate(zip(split(scope.io.x, self.widths), pieces(scope.io.f, self.f_bits), strict=True))
 
     def build(self, scope: Scope) -> None:
         bits = [
-            scope.place(f"partials{index}", Partials(len(x), len(f)), a=x, b=f)["bits"]
+            scope.place(f"partials{index}", Partials(len(x), len(f)), a=x, b=f).bits
             for index, (x, f) in self._operands(scope)
         ]
-        start = scope["start"]
+        start = scope.io.start
         rest = scope.place("tree", self.tree, bits=Cat(*bits, start[:-1], scope.wire("start_sign_n", ~start[-1])))
-        scope.place("adder", self.tree.final_adder, **rest, total=scope["total"])
+        scope.place("adder", self.tree.final_adder, **rest, total=scope.io.total)
 
     def behave(self, scope: Scope) -> None:
-        total = resized(Cat(Const(0, self.start.shift), scope["start"]), self.width, signed=True)
+        total = resized(Cat(Const(0, self.start.shift), scope.io.start), self.width, signed=True)
         for index, (x, f) in self._operands(scope):
             product = scope.compute(f"product{index}", x, "*", f, len(x) + len(f), signed=True)
             product = Cat(Const(0, self.x_bits - len(x)), product)

@@ -16,12 +16,11 @@ from amaranth.lib.wiring import In, Out, Signature
 from svmgen.spec.digits import digit_count
 
 from ...arith.circuit import Arithmetic, Bit, Circuit
+from ...arith.columns import Adders, Sum, size
+from ...arith.sharing import Graph, attempts_for, share, shared_terms, shared_words
 from ...arith.terms import drive_sum, square, summed
+from ...build.block import Scope
 from ...build.logic import pieces, resized
-from ...build.scope import Scope
-from ..frozen.columns import Adders, Sum, size
-from ..frozen.scores import attempts_for, shared_terms, shared_words
-from ..frozen.sharing import Graph, share
 
 Point = tuple[int, ...]
 
@@ -74,7 +73,7 @@ class Distances(Arithmetic):
 
     def behave(self, scope: Scope) -> None:
         width = max(self.widths)
-        features = [resized(x, width, signed=True) for x in pieces(scope["x"], self.bx)]
+        features = [resized(x, width, signed=True) for x in pieces(scope.io.x, self.bx)]
         norm = Const(0, width)
         for index, x in enumerate(features):
             square = scope.compute(f"square{index}", x, "*", x, width, signed=True)
@@ -154,7 +153,7 @@ class DistanceTrees(Distances):
     """For a behavioural pipeline: shifts and trees of `+`, since registers cannot cut a product."""
 
     def behave(self, scope: Scope) -> None:
-        features = pieces(scope["x"], self.bx)
+        features = pieces(scope.io.x, self.bx)
         squares = [term for index, x in enumerate(features) for term in square(scope, f"square{index}", x)]
         norm = summed(scope, "norm", squares)
         graph = share([[-2 * each for each in centre] for centre in self.centres], [self.bx] * len(features), 0)

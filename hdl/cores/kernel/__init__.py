@@ -1,1 +1,0 @@
-"""Cores whose front end turns a sample into kernel values, which are the features of a linear core."""

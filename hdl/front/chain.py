@@ -1,0 +1,88 @@
+"""What the hardware of a front end is, and the core that has some ahead of its learner."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from amaranth.hdl import Module
+from amaranth.lib.wiring import In, Member, Out, Signature, connect, flipped
+
+from svmgen.spec import Design
+from svmgen.spec.options import NO_BUS
+from svmgen.spec.parameters import FRONT_ENDS
+
+from ..build.block import Block, register_inputs
+from ..build.control import Control, Submodule
+from ..cores.frozen.core import FeatureLogic
+from ..ports import core_members, sample_stream
+
+
+@dataclass(frozen=True)
+class FrontBlock(Block):
+    """The first front end of a design. It takes `sample`, and gives `next_sample` as often or as seldom as it likes.
+
+    One with numbers that the host can reach also has `access`, and passes on the other requests as `next_access`.
+    """
+
+    design: Design
+
+    @property
+    def suffix(self) -> str:
+        return f"core_{self.design.front_ends[0].noun}"
+
+    @cached_property
+    def behind(self) -> Design:
+        """The design that takes its outputs."""
+        design, (dim, bx, lanes) = self.design, self.design.shapes[1]
+        if len(design.front_ends) == 1:
+            return design.linear
+        without: dict[str, Any] = NO_BUS | {next(name for name in FRONT_ENDS if getattr(design, name)): None}
+        return replace(design, dim=dim, bx=bx, lanes=lanes, **without)
+
+    @property
+    def signature(self) -> Signature:
+        handshake = self.design.plain_ports.can_stall
+        taken, given = sample_stream(self.design, handshake), sample_stream(self.behind, handshake, prefix="next_")
+        return Signature({**register_inputs(self.design), "sample": In(taken), "next_sample": Out(given)})
+
+    def frozen_logic(self) -> FeatureLogic | None:
+        """Any logic that can take its place ahead of a frozen learner, and needs no registers between the two."""
+        return None
+
+
+@dataclass(unsafe_hash=True)
+class Chain(Control):
+    """Samples and requests pass through the front ends in turn. Results come straight from the learner."""
+
+    front_ends: tuple[FrontBlock, ...]
+    learner: Block
+
+    summary = "The core: its front ends, ahead of the learner."
+
+    @property
+    def suffix(self) -> str:
+        return "core" if self.design.interface.has_registers else ""
+
+    def members(self) -> dict[str, Member]:
+        return core_members(self.design, self.design.plain_ports.can_stall)
+
+    def sizes(self) -> list[tuple[str, int, int]]:
+        return [size for block in (*self.front_ends, self.learner) for size in block.sizes()]
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        sample, access = flipped(self.sample), flipped(self.access) if self.design.learns else None
+        for block in self.front_ends:
+            m.submodules[block.suffix.removeprefix("core_")] = front_end = Submodule(block)
+            connect(m, sample, front_end.sample)
+            sample = front_end.next_sample
+            if hasattr(front_end, "access"):
+                connect(m, access, front_end.access)
+                access = front_end.next_access
+        m.submodules.learner = learner = Submodule(self.learner)
+        connect(m, sample, learner.sample)
+        connect(m, learner.result, flipped(self.result))
+        if self.design.learns:
+            connect(m, access, learner.access)
+            m.d.comb += self.saturated.eq(learner.saturated)
+        return m
