@@ -27,9 +27,8 @@ class HandoverStimulus:
 
     def __init__(self, design: Design) -> None:
         self.design, self.host = design, host_of(design, seed=0)
-        self.vectors, self._rng = Vectors(self.host.codec), np.random.default_rng(0)
         self._count = min(max(_PRODUCTS // design.weight_count, _FEWEST), _MOST)
-        self._numbers = np.arange(design.weight_count)
+        self.vectors, self._numbers = Vectors(self.host.codec), np.arange(design.weight_count)
 
     def record(self, initial: Sequence[int], data: Samples | None) -> Vectors:
         design, count = self.design, self._count
@@ -56,10 +55,8 @@ class HandoverStimulus:
             self._run([replace(each, train=False) for each in data])
         # The first sample scores 0 and pushes a weight down from its lowest value, so a core with a clamp uses it,
         # unless rounding undoes the step or a front end gives no such score.
-        weights, pushed = (
-            self._numbers_of(design.bw, design.classifiers, design.learner_dim + 1),
-            first_place(design)[1],
-        )
+        weights = np.array([host.dice.weight() for _ in self._numbers]).reshape(design.classifiers, -1)
+        pushed = first_place(design)[1]
         weights[:, [pushed, -1]] = signed_range(design.bw)[0]
         samples = [host.chain.moving(pushed, -1), *self._random(training=0.7)[1:]]
         self._load(weights.ravel().tolist())
@@ -73,18 +70,9 @@ class HandoverStimulus:
             self._run([])
             self._run(samples[:_FEWEST])
 
-    def _numbers_of(self, bits: int, *shape: int) -> Any:
-        """Random ones, of which many are extremes."""
-        rng, (lowest, highest) = self._rng, signed_range(bits)
-        extremes = rng.choice([lowest, highest, -1, 0], shape)
-        return np.where(rng.random(shape) < 0.3, extremes, rng.integers(lowest, highest, shape, endpoint=True))
-
     def _random(self, training: float = 1.0) -> list[Sample]:
-        design, dice = self.design, self.host.dice
-        rows = self._numbers_of(design.bx, self._count, design.dim * design.inputs_per_result).tolist()
-        if design.front_ends:
-            rows = [self.host.chain.features(dice) for _ in rows]
-        return [Sample(x, dice.label(), dice.random() < training) for x in rows]
+        dice, chain = self.host.dice, self.host.chain
+        return [Sample(chain.features(dice), dice.label(), dice.random() < training) for _ in range(self._count)]
 
     def _reset(self) -> None:
         """An asynchronous one must act without a clock."""

@@ -64,7 +64,7 @@ class Vectors:
         self.word_bits = 1 + max(_SEAL_BITS, *(port.part_bits for port in ports.values()))
         self.subjects, self.start = {("", False): 0}, 1
         self._idle: dict[str, Any] = dict.fromkeys(self.inputs, 0) | codec.reset(False)
-        self._driven: dict[str, Any] = {design.reset_port: "unset"}  # the inputs that are not idle, as words
+        self._driven: dict[str, Any] = {}  # the inputs that the last transfer named, as words
         self._columns: dict[str, int] = {}  # the word at which each stands
         self._lines: list[str] = []
         self._about, self._handshakes = "", 0
@@ -79,6 +79,7 @@ class Vectors:
             self._handshakes += is_answer or not each.blocks
             if is_answer and self._handshakes % 3:
                 self.transfer(Transfer(until=each.until, what=each.what, clocks=self._handshakes % 3))
+                self.transfer(Transfer(outputs={each.until: 1}, what=each.what, clocks=0))  # it must have waited
             elif not each.blocks and self._handshakes % 4 == 3:
                 self.transfer(Transfer())
             self.transfer(each)
@@ -91,22 +92,15 @@ class Vectors:
         subject = self.subjects.setdefault((what, number is not None), len(self.subjects))
         about = f"5 {subject:x} {self._word(0 if number is None else number, _SEAL_BITS)}"
         line, self._about = [about] * (about != self._about), about
-        driven = {
-            name: self._values(self.inputs[name], value)
-            for name, value in transfer.inputs.items()
-            if name in self.inputs
-        }
-        released = {
-            name: self._values(self.inputs[name], self._idle[name]) for name in self._driven if name not in driven
-        }
+        driven = {name: self._values(name, value) for name, value in transfer.inputs.items() if name in self.inputs}
+        released = {name: self._values(name, self._idle[name]) for name in self._driven if name not in driven}
         line += [f"1 {words}" for name, words in (released | driven).items() if self._driven.get(name) != words]
         self._driven = driven
         line.append(f"2 {self.outputs[transfer.until].number if transfer.until else 0:x}")
         for name, value in transfer.outputs.items():
             port = self.outputs[name]
-            for part, each in (
-                enumerate(value) if isinstance(value, list) else [(number if port.parts > 1 else 0, value)]
-            ):
+            parts = enumerate(value) if isinstance(value, list) else [(number if port.parts > 1 else 0, value)]
+            for part, each in parts:
                 line.append(f"3 {port.number:x} {self._word(part, _SEAL_BITS)} {self._word(each, port.part_bits)}")
         self._lines.append(" ".join([*line, f"4 {transfer.clocks:x}"]))
 
@@ -127,7 +121,8 @@ class Vectors:
         header = [f"svmgen-vectors version={_VERSION}", *_LEGEND.splitlines(), *textwrap.wrap(f"Ports: {ports}", 110)]
         return "\n".join([*(f"// {line}" for line in header), f"{self.seal:x}", body, f"{self.seal:x}\n"])
 
-    def _values(self, port: NumberedPort, value: Any) -> str:
+    def _values(self, name: str, value: Any) -> str:
+        port = self.inputs[name]
         parts = value if isinstance(value, list) else [value] * port.parts
         return " ".join([f"{port.number:x} {len(parts):x}", *[self._word(each, port.part_bits) for each in parts]])
 

@@ -102,7 +102,7 @@ FAULTS = [
     ("folded", *stuck("out_valid", 0), "out_valid is 0"),
     ("folded", *stuck("out_valid", 1), "out_valid is 1"),
     ("folded", *stuck("weight_ready", "1'bx"), "has not answered"),
-    ("folded", "_tb.v", r"\.out_ready\(out_ready\)", ".out_ready(1'b1)", "has not answered.*out_valid"),
+    ("folded", "_tb.v", r"\.out_ready\(out_ready\)", ".out_ready(1'b1)", "out_valid is 0"),
     ("axi", *stuck("s_axis_tready", 0), "has not answered"),
     ("axi", *stuck("m_axis_tlast", 0), "tlast"),
     ("axi", *stuck("s_axil_rdata", 0), "register magic"),
