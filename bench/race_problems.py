@@ -132,6 +132,14 @@ def noisy():
     return scaled(StandardScaler(), *fifth_held_out(x, y))
 
 
+def rings():
+    """Noisy shells around the origin, in six of twenty features, whose classes alternate."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100_000, 20)) * np.repeat([1, 0.1], [6, 14])
+    radius = np.linalg.norm(x[:, :6], axis=1) + rng.normal(0, 0.1, len(x))
+    return fifth_held_out(x, (1.5 * radius).astype(int) % 2)
+
+
 def million():
     x, y = make_classification(1_020_000, 50, n_informative=20, n_clusters_per_class=4, flip_y=0.05, random_state=0)
     return first_rows(1_000_000, x / x.std(axis=0), y)
@@ -158,5 +166,6 @@ KEPT_ASIDE = [
     Problem("spambase", spambase, 4, 1 / 256),
     Problem("noisy", noisy, 1, 1 / 4),
 ]
+LARGE_KEPT_ASIDE = Problem("rings", rings, 4, 1 / 2)  # for the GPU, since the race's peers would take hours
 MILLION = Problem("million", million, 1, 1 / 50)
 MILLION_BUDGET = 512

@@ -137,8 +137,8 @@ def predict(
     _check_positive("--max-memory", max_memory)
     check_output(output_file, inputs=[test_file, model_file])
     from svmgen.model.data.libsvm import index_range, warn_of_shifted_indices
+    from svmgen.model.spsvm.backend import DEFAULT_BYTES
     from svmgen.model.spsvm.libsvm_files import read_data, read_model
-    from svmgen.model.spsvm.machine import DEFAULT_BYTES
     from svmgen.model.spsvm.options import MEGABYTE
 
     machine, labels = read_model(model_file)

@@ -3,10 +3,9 @@
 import numpy as np
 
 from svmgen.model.golden.arrays import signs
-from svmgen.model.spsvm.backend import Backend
+from svmgen.model.spsvm.backend import DEFAULT_BYTES, Backend
 from svmgen.model.spsvm.growth import grow
 from svmgen.model.spsvm.kernels import Kernel, KernelRows
-from svmgen.model.spsvm.machine import DEFAULT_BYTES
 from svmgen.model.spsvm.problem import Problem
 from svmgen.model.spsvm.rows import augmented
 

@@ -1,4 +1,4 @@
 from .estimator import SPSVC
-from .unscaled import UnscaledDataWarning
+from .preparing import UnscaledDataWarning
 
 __all__ = ["SPSVC", "UnscaledDataWarning"]

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,22 +11,37 @@ from scipy.linalg import blas, lapack
 
 from svmgen.spec import InputError, ToolError
 
-from .threads import ALONE, threads_in_place_of_blas
+from .rows import LEAST_DENSITY, Matrix
+from .threads import ALONE, Threads, threads_in_place_of_blas
 
 Array = Any  # a NumPy array or a PyTorch tensor
 
+DEFAULT_BYTES = 2**31
+_MOST_GPU_BYTES = 2**34
 # By the bytes of a number: Cholesky's factorisation, and solving with it for a matrix and for a vector.
 _ROUTINES = {4: (lapack.spotrf, lapack.spotrs, blas.strsv), 8: (lapack.dpotrf, lapack.dpotrs, blas.dtrsv)}
 _precision_lock = threading.RLock()
 
 
 class Backend:
-    """NumPy, with SciPy's LAPACK."""
+    """NumPy, with SciPy's LAPACK.
+
+    Attributes:
+        block_bytes: The size of a block of kernel values. Here it and its exponential stay in the processor's cache.
+        default_bytes: The memory of a fit that is given no limit.
+        least_iterative_rows: From this size on, conjugate gradients solve a system sooner than a factorisation.
+        least_density: A column of sparse rows that is filled so often is quicker to multiply dense, zeros and all.
+        least_pair_rows: Pairs of classes with fewer rows are solved sooner on the CPU.
+    """
 
     xp: Any = np
     device: Any = "cpu"
     double: Any = np.dtype(np.float64)
-    block_bytes = 1 << 20  # a block and its exponential stay in the processor's cache
+    block_bytes = 1 << 20
+    default_bytes = DEFAULT_BYTES
+    least_iterative_rows = 700
+    least_density = LEAST_DENSITY
+    least_pair_rows = 0
     threads = ALONE
 
     @contextmanager
@@ -34,6 +49,10 @@ class Backend:
         """The context in which all work on this backend's arrays is done."""
         with threads_in_place_of_blas() as self.threads:
             yield
+
+    def host_threads(self) -> AbstractContextManager[Threads]:
+        """For work on the caller's own arrays, during training."""
+        return nullcontext(self.threads)
 
     def array(self, values: Any, dtype: Any = None) -> Array:
         return self.xp.asarray(values, dtype=dtype, device=self.device)
@@ -49,6 +68,10 @@ class Backend:
 
     def clip_in_place(self, array: Array, lowest: float, highest: float) -> None:
         array.clip(lowest, highest, out=array)
+
+    def add_sparse(self, matrix: Array, addend: Matrix) -> None:
+        """Add a sparse matrix that lies on the host, and has each entry once."""
+        matrix += addend.toarray()
 
     def add_to_diagonal(self, matrix: Array, values: Array) -> None:
         matrix.reshape(-1)[:: len(matrix) + 1] += values
@@ -84,10 +107,9 @@ class TorchBackend(Backend):
             self.device = torch.device(device.removeprefix("torch:"))
         except RuntimeError:
             raise InputError(f'The device must be "cpu", "cuda", "cuda:N" or "torch:cpu", not {device!r}.') from None
-        if self.device.type != "cpu":
-            if self.device.type != "cuda" or (self.device.index or 0) >= torch.cuda.device_count():
-                raise ToolError(f"PyTorch finds no CUDA device {device!r} on this machine.")
-            self.block_bytes = 1 << 28  # few launches, each of them large
+        is_there = self.device.type == "cuda" and (self.device.index or 0) < torch.cuda.device_count()
+        if self.device.type != "cpu" and not is_there:
+            raise ToolError(f"PyTorch finds no CUDA device {device!r} on this machine.")
         self.xp, self.double, self._torch, self._linalg = xp, torch.float64, torch, torch.linalg
 
     @contextmanager
@@ -101,11 +123,18 @@ class TorchBackend(Backend):
                 "The GPU ran out of memory: free some, set a memory limit below what it has free, or train on the CPU."
             ) from None
 
+    def host_threads(self) -> AbstractContextManager[Threads]:
+        return threads_in_place_of_blas()
+
     def to_host(self, array: Array) -> NDArray[Any]:
         return np.asarray(array.cpu())
 
     def clip_in_place(self, array: Array, lowest: float, highest: float) -> None:
         array.clamp_(lowest, highest)
+
+    def add_sparse(self, matrix: Array, addend: Matrix) -> None:
+        entries = addend.tocoo()  # far less to copy than its zeros
+        matrix[self.array(entries.row), self.array(entries.col)] += self.array(entries.data)
 
     def factor_in_place(self, matrix: Array) -> Array | None:
         factor, failed = self._linalg.cholesky_ex(matrix.T, out=(matrix.T, self.zeros((), self.xp.int32)))
@@ -118,6 +147,23 @@ class TorchBackend(Backend):
     def inverse_root(self, matrix: Array) -> Array:
         identity = self.xp.eye(len(matrix), dtype=matrix.dtype, device=self.device)
         return self._linalg.solve_triangular(self._linalg.cholesky_ex(matrix)[0], identity, upper=False)
+
+
+class GpuBackend(TorchBackend):
+    """Starting an operation takes as long as a hundred million products, so it does few, and makes each large."""
+
+    block_bytes = 1 << 30
+    least_iterative_rows = 10_000
+    least_density = 0.002  # the other columns are multiplied on the host
+    least_pair_rows = 8000
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        cuda = self._torch.cuda
+        spare = cuda.memory_reserved(self.device) - cuda.memory_allocated(self.device)
+        # Rounded to a power of two, so that a fit repeats although the free memory moves a little.
+        half = 1 << (max(cuda.mem_get_info(self.device)[0] + spare, 2).bit_length() - 2)
+        self.default_bytes = min(max(half, DEFAULT_BYTES), _MOST_GPU_BYTES)
 
 
 @contextmanager
@@ -141,4 +187,6 @@ def _full_precision(torch: Any, device_type: str) -> Iterator[None]:
 
 
 def backend_for(device: str) -> Backend:
-    return Backend() if device == "cpu" else TorchBackend(device)
+    if device == "cpu":
+        return Backend()
+    return (GpuBackend if "cuda" in device else TorchBackend)(device)

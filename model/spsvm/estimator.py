@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from svmgen.spec import InputError
 
 from .arguments import checked_number, weighted_labels
+from .backend import DEFAULT_BYTES
 from .kernels import KERNELS, Kernel
-from .machine import DEFAULT_BYTES, pairs
+from .machine import pairs
 from .options import DEFAULT_STEPS, MEGABYTE, Options
 from .rows import Floats, Matrix
 from .training import train
@@ -37,9 +38,10 @@ class SPSVC(ClassifierMixin, BaseEstimator):
             stops when no two rows disagree about the bias by more than 0.3 to 6 times the square root of this.
         max_iter: The most Newton steps, or sweeps in the dual, for each pair of classes. -1 allows 1,000.
         max_memory: The MB that fitting or predicting may take, beside the data passed in and the result. None allows
-            2,048 on top of what grows with the number of rows.
+            2,048 on top of what grows with the number of rows, and on a GPU up to 16,384 if twice that is free.
         cache_size: The most MB of that for kernel values. Those that do not fit are computed again.
-        device: Where to train: "cpu", or through PyTorch "cuda", "cuda:N" or "torch:cpu". Prediction is on the CPU.
+        device: Where to train: "cpu", or through PyTorch "cuda", "cuda:N" or "torch:cpu". Classes that are too small
+            to keep a GPU busy train on the CPU all the same, and prediction is always there.
         random_state: The seed for drawing vectors. None is the same as 0, so that a fit repeats.
         shrinking, verbose: Accepted so that calls written for `SVC` work. They change nothing.
 

@@ -8,10 +8,9 @@ is negative and no other row is inside the margin.
 import logging
 import math
 
-from .margin_system import landmark_count, solve_margin_system
+from .margin_system import Tiles, landmark_count, solve_margin_system
 from .primal import BasisModel
 from .problem import OUT_OF_STEPS, Problem, Solution
-from .tiles import Tiles
 
 log = logging.getLogger(__name__)
 

@@ -86,7 +86,7 @@ class KernelRows:
         rows = self._pick(which, centres.dense.dtype)
         values = self.backend.xp.matmul(rows.dense, centres.dense, out=out)
         if rows.rare is not None:
-            values += self.backend.array((rows.rare @ centres.rare).toarray())
+            self.backend.add_sparse(values, rows.rare @ centres.rare)
         return self.finished(values)
 
     def diagonal(self) -> Array:

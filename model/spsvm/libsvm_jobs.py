@@ -9,8 +9,9 @@ from svmgen.model.data.libsvm import SparseRows
 from svmgen.model.data.model_header import LARGEST_LABEL
 from svmgen.spec import InputError
 
+from .backend import DEFAULT_BYTES
 from .libsvm_files import LabelledMachine
-from .machine import DEFAULT_BYTES, KernelMachine
+from .machine import KernelMachine
 from .options import Options
 from .rows import Indices, Matrix
 from .training import train

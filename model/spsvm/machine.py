@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .backend import Backend
+from .backend import DEFAULT_BYTES, Backend
 from .kernels import Kernel, KernelRows
 from .probability import couple
 from .rows import Floats, Indices, Matrix, augmented, canonical, common_columns, slices, squared_norms, take_columns
 
-DEFAULT_BYTES = 2048 * 2**20
 _MOST_BATCH_BYTES = 2**24
 
 

@@ -1,18 +1,93 @@
 """Solving (K_II + 1/cost) β + b = y with Σβ = 0, over the rows I inside the margin."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
-from .backend import Array
+from .backend import Array, Backend
+from .kernels import KernelRows
 from .problem import Problem
 from .rows import slices
-from .tiles import Product, Tiles
 
-_LEAST_ITERATIVE_ROWS = 700
 _ROWS_PER_PRODUCT = 25  # a Cholesky factorisation of n rows takes about as long as n / 25 products
 _LANDMARKS_PER_ROOT = 4  # their cost is that of a few products
 _JITTER = 1e-4
-_WHITENED_ROWS = 1024
+_LEAST_WHITENED_ROWS = 1024
+
+Product = Callable[[Array], Array]
+
+
+class Tiles:
+    """The kernel matrix among some rows, whole or as a function that multiplies by it, and the scores of all rows.
+
+    For products only its lower half is kept, in square tiles.
+    """
+
+    def __init__(self, rows: KernelRows) -> None:
+        backend = rows.backend
+        # A product reads each tile twice, and should find it in the processor's cache the second time.
+        self._tile_bytes = min(backend.block_bytes / 2, rows.block_bytes / backend.threads.count / 8)
+        self._rows, self._side, self._most_tiles = rows, int((self._tile_bytes / rows.item_bytes) ** 0.5), 0
+        self._empty_store()
+
+    def allow(self, cache_bytes: float) -> None:
+        """Tiles that so much memory cannot hold are computed again for each product."""
+        self._most_tiles = int(cache_bytes // self._tile_bytes)
+        if len(self._store) > self._most_tiles:
+            self._empty_store()
+
+    def _empty_store(self) -> None:
+        self._store = self._rows.backend.empty((0, self._side**2), self._rows.dtype)
+
+    def square(self, which: Array) -> Array:
+        self._empty_store()  # there is no room for both
+        return self._rows.against(self._rows.centres(which), which)
+
+    def product(self, which: Array) -> Product:
+        """It holds until the next one is asked for."""
+        backend, parts = self._rows.backend, list(slices(len(which), self._side))
+        strips = [self._rows.subset(which[part]) for part in parts]
+        centres = [strip.centres(slice(None)) for strip in strips]
+        wanted = [(line, column) for line in range(len(parts)) for column in range(line + 1)][: self._most_tiles]
+        if len(self._store) < len(wanted):  # new memory is slow to touch, so the store is used again
+            self._empty_store()
+            self._store = backend.empty((min(len(wanted) * 5 // 4, self._most_tiles), self._side**2), self._rows.dtype)
+
+        def keep(index: int) -> Array:
+            line, column = wanted[index]
+            out = self._store[index, : strips[line].count * strips[column].count].reshape(strips[line].count, -1)
+            return strips[line].block(slice(None), centres[column], out=out)
+
+        kept = dict(zip(wanted, backend.threads.map(keep, range(len(wanted))), strict=True))
+
+        def multiply(coefficients: Array) -> Array:
+            narrowed, total = backend.array(coefficients, self._rows.dtype), backend.zeros(len(which))
+
+            def sweep(line: int) -> Array:
+                result, across = backend.empty((parts[line].stop,), narrowed.dtype), 0
+                for column, part in enumerate(parts[: line + 1]):
+                    tile = kept.get((line, column))
+                    tile = strips[line].block(slice(None), centres[column]) if tile is None else tile
+                    across = across + tile @ narrowed[part]
+                    result[part] = across if column == line else narrowed[parts[line]] @ tile
+                return result
+
+            for result in backend.threads.map(sweep, range(len(parts))[::-1]):
+                total[: len(result)] += result
+            return total
+
+        return multiply
+
+    def scores(self, which: Array, coefficients: Array, own_scores: Array = None) -> Array:
+        """`own_scores` are those of the rows `which`, if they are known."""
+        rows, xp = self._rows, self._rows.backend.xp
+        if own_scores is None:
+            return rows.times(rows.centres(which), coefficients)
+        scores, is_other = rows.backend.zeros(rows.count), ~rows.backend.zeros(rows.count, xp.bool)
+        scores[which], is_other[which] = own_scores, False
+        others = xp.nonzero(is_other)[0]
+        scores[others] = rows.times(rows.centres(which), coefficients, others)
+        return scores
 
 
 class Solved(NamedTuple):
@@ -32,10 +107,12 @@ def solve_margin_system(
     problem: Problem, tiles: Tiles, inside: Array, start: Array, allowed_slack: float
 ) -> Solved | None:
     """By conjugate gradients while those are cheaper, and else directly. None if it is singular to rounding."""
-    if len(inside) >= _LEAST_ITERATIVE_ROWS and (solved := _iterate(problem, tiles, inside, start, allowed_slack)):
+    rows, backend = problem.rows, problem.rows.backend
+    fits = len(inside) * (len(inside) * rows.item_bytes + 2 * rows.row_bytes) <= problem.free_bytes
+    iterates = len(inside) >= (backend if fits else Backend).least_iterative_rows
+    if iterates and (solved := _iterate(problem, tiles, inside, start, allowed_slack)):
         return solved
-    backend = problem.rows.backend
-    if len(inside) * (len(inside) * problem.rows.item_bytes + 2 * problem.rows.row_bytes) > problem.free_bytes:
+    if not fits:
         return None
     square = tiles.square(inside)
     backend.add_to_diagonal(square, 1 / problem.cost[inside])
@@ -83,7 +160,10 @@ def _approximate_inverse(problem: Problem, inside: Array) -> Product | None:
     backend.add_to_diagonal(among, _JITTER * among.diagonal())
     whitening = backend.array(backend.inverse_root(among).T, rows.dtype)
     z, diagonal = rows.against(rows.centres(landmarks), inside), rows.diagonal()[inside]
-    scale, parts = 1 / problem.cost[inside], list(slices(len(inside), _WHITENED_ROWS))
+    at_once = max(
+        min(backend.block_bytes, rows.block_bytes) // (rows.item_bytes * len(landmarks)), _LEAST_WHITENED_ROWS
+    )
+    scale, parts = 1 / problem.cost[inside], list(slices(len(inside), at_once))
 
     def whiten(part: slice) -> Array:
         piece = z[part] @ whitening

@@ -1,6 +1,7 @@
 """What all pairs of classes share: the distinct rows in their best form, the kernel, the precision and the memory."""
 
 import math
+import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,23 +10,13 @@ from scipy import sparse
 
 from svmgen.spec import InputError
 
-from .backend import Backend
+from .backend import DEFAULT_BYTES, Backend
 from .kernels import MOST_PACKED_COLUMNS, Kernel, KernelRows
-from .machine import DEFAULT_BYTES
 from .options import MEGABYTE, Options
-from .rows import (
-    LEAST_DENSITY,
-    Floats,
-    Indices,
-    Matrix,
-    augmented,
-    common_columns,
-    distinct_rows,
-    moments,
-    take_columns,
-)
-from .unscaled import warn_if_unscaled
+from .rows import Floats, Indices, Matrix, augmented, common_columns, distinct_rows, moments, take_columns
+from .threads import Threads
 
+_PROBES = 32  # rows whose neighbours are looked for, to notice unscaled data
 _BYTES_PER_ROW = 200  # labels, weights, residuals and the line search's temporaries
 _BYTES_PER_ENTRY = 60  # of sparse rows, which are copied as they are laid out
 _LEAST_WORKING_BYTES = 2 * MEGABYTE
@@ -55,11 +46,13 @@ class Prepared(NamedTuple):
     free_bytes: float
 
 
-def prepare(x: Matrix, labels: Indices, weights: Floats, options: Options, backend: Backend) -> Prepared:
+def prepare(
+    x: Matrix, labels: Indices, weights: Floats, options: Options, backend: Backend, threads: Threads
+) -> Prepared:
     count, features = x.shape
     if sparse.issparse(x):
         x = take_columns(x, np.unique(x.indices))
-    mean, variance = moments(x, weights)
+    mean, variance = moments(x, weights, threads)
     kernel = _with_gamma(options, mean, variance, features)
 
     is_rbf, spread = kernel.name == "rbf", variance.sum()
@@ -67,11 +60,12 @@ def prepare(x: Matrix, labels: Indices, weights: Floats, options: Options, backe
     single = single and kernel.gamma * spread <= _SINGLE_MOST_EXPONENT and 1e-12 < spread < 1e12
     dtype = np.dtype(np.float32 if single else np.float64)
     compiled = is_rbf and count >= COMPILED_LEAST_ROWS and kernel.gamma * spread <= _COMPILED_MOST_EXPONENT
-    compiled = compiled and options.device == "cpu"
+    compiled = compiled and backend.xp is np
 
     held, common = count * _BYTES_PER_ROW, None
     if sparse.issparse(x):
-        density = _COMPILED_LEAST_DENSITY if compiled and x.shape[1] <= MOST_PACKED_COLUMNS else LEAST_DENSITY
+        is_packed = compiled and x.shape[1] <= MOST_PACKED_COLUMNS
+        density = _COMPILED_LEAST_DENSITY if is_packed else backend.least_density
         common = common_columns(x, (options.memory or DEFAULT_BYTES) / 4, density)
         if len(common) == x.shape[1]:
             x, common = x.toarray(), None
@@ -79,10 +73,10 @@ def prepare(x: Matrix, labels: Indices, weights: Floats, options: Options, backe
     origin = mean if common is None else mean[common]
     # A pair's rows are copied, unless they are all the rows.
     copied = np.sort(np.bincount(labels))[-2:].sum() if labels.max() > 1 or options.probability else 0
-    working = _working_bytes(options, held + (count + copied) * (len(origin) + 2) * dtype.itemsize, count)
+    working = _working_bytes(options, backend, held + (count + copied) * (len(origin) + 2) * dtype.itemsize, count)
 
-    sources, totals = distinct_rows(x, labels, weights)
-    laid_out = augmented(x, sources, origin if is_rbf else 0.0, dtype, common, threads=backend.threads)
+    sources, totals = distinct_rows(x, labels, weights, threads)
+    laid_out = augmented(x, sources, origin if is_rbf else 0.0, dtype, common, threads=threads)
     if compiled:
         from .compiled import CompiledRows
     rows = (CompiledRows if compiled else KernelRows)(kernel, laid_out, backend, working / 16)
@@ -98,9 +92,35 @@ def _with_gamma(options: Options, mean: Floats, variance: Floats, features: int)
     return replace(options.kernel, gamma=float(gamma[options.gamma_rule]))
 
 
-def _working_bytes(options: Options, held: float, count: int) -> float:
-    working = DEFAULT_BYTES if options.memory is None else options.memory - held
+def _working_bytes(options: Options, backend: Backend, held: float, count: int) -> float:
+    working = backend.default_bytes if options.memory is None else options.memory - held
     if working < _LEAST_WORKING_BYTES:
         needed = math.ceil((held + _LEAST_WORKING_BYTES) / MEGABYTE)
         raise InputError(f"Training on these {count:,} rows needs a memory limit of at least {needed:,} MB.")
     return working
+
+
+class UnscaledDataWarning(UserWarning):
+    """The features' sizes will keep the kernel from working well."""
+
+
+def warn_if_unscaled(rows: KernelRows, mean: Floats, variance: Floats) -> None:
+    kernel, spreads = rows.kernel, np.sqrt(variance[variance > 0])
+    if not len(spreads):
+        return
+    if kernel.name == "rbf" and kernel.gamma * variance.sum() > 10 and _are_isolated(rows):
+        cause = f"at gamma = {kernel.gamma:.3g} the kernel is near zero between most rows and their nearest neighbours"
+    elif spreads.max() > max(100 * np.median(spreads), 2):
+        cause = f"one feature varies {spreads.max() / np.median(spreads):,.0f} times more than most, and drowns them"
+    elif kernel.name != "rbf" and (mean**2 + variance).max() * (1 if kernel.name == "linear" else kernel.gamma) > 1e4:
+        cause = "the features are so large that the kernel loses its precision"
+    else:
+        return
+    warnings.warn(f"The data looks unscaled: {cause}. Scale each feature first.", UnscaledDataWarning, stacklevel=5)
+
+
+def _are_isolated(rows: KernelRows) -> bool:
+    """A narrow kernel is right for dense rows with a fine pattern, so its width alone proves nothing."""
+    xp, centres = rows.backend.xp, rows.centres(slice(None, None, rows.count // _PROBES + 1))
+    near = sum(xp.count_nonzero(rows.block(part, centres) > 0.01, axis=0) for part in rows.blocks(centres))
+    return bool(np.median(rows.backend.to_host(near)) <= 1)

@@ -8,8 +8,7 @@ import math
 from dataclasses import replace
 
 from .backend import Array
-from .columns import BasisColumns
-from .hessian import DAMPING, overflow_error, regulariser, sampled_hessian
+from .basis_matrices import DAMPING, BasisColumns, overflow_error, regulariser, sampled_hessian
 from .problem import Problem
 
 _NEAR = -0.3  # a row with a lower residual is left out of the moves, and checked after them

@@ -111,7 +111,7 @@ def augmented(
     return Augmented(rows, rare)
 
 
-def distinct_rows(x: Matrix, labels: Indices, weights: Floats) -> tuple[Indices, Floats]:
+def distinct_rows(x: Matrix, labels: Indices, weights: Floats, threads: Threads = ALONE) -> tuple[Indices, Floats]:
     """One row for each set of equal rows of a class, with their total weight. Rows without weight are left out.
 
     They are sorted by a fixed projection, so the order of the rows and the names of the classes change no result.
@@ -120,8 +120,9 @@ def distinct_rows(x: Matrix, labels: Indices, weights: Floats) -> tuple[Indices,
     if sparse.issparse(x):
         keys = x @ direction
     else:  # not one matrix product, whose rounding depends on where a row stands
+        parts = list(pieces(x, len(x)))
         keys = np.concatenate(
-            [np.einsum("ij,j", np.ascontiguousarray(x[part]), direction) for part in pieces(x, len(x))]
+            threads.map(lambda part: np.einsum("ij,j", np.ascontiguousarray(x[part]), direction), parts)
         )
     found, totals = [], []
     for label in np.flatnonzero(np.bincount(labels, weights)):
@@ -139,11 +140,12 @@ def distinct_rows(x: Matrix, labels: Indices, weights: Floats) -> tuple[Indices,
     return rows[order], np.concatenate(totals)[order]
 
 
-def moments(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
+def moments(x: Matrix, weights: Floats, threads: Threads = ALONE) -> tuple[Floats, Floats]:
     """The weighted mean and variance of each column."""
     shares = weights / weights.sum()
     if sparse.issparse(x):
         mean = shares @ x
         return mean, np.maximum(shares @ x.multiply(x) - mean**2, 0)
-    mean = np.asarray(sum(shares[part] @ x[part] for part in pieces(x, len(x))))
-    return mean, np.asarray(sum(shares[part] @ np.square(x[part] - mean) for part in pieces(x, len(x))))
+    parts = list(pieces(x, len(x)))
+    mean = np.asarray(sum(threads.map(lambda part: shares[part] @ x[part], parts)))
+    return mean, np.asarray(sum(threads.map(lambda part: shares[part] @ np.square(x[part] - mean), parts)))

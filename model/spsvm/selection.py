@@ -3,7 +3,7 @@
 import numpy as np
 
 from .backend import Array
-from .hessian import DAMPING, regulariser
+from .basis_matrices import DAMPING, regulariser
 from .primal import BasisModel
 from .problem import Problem
 

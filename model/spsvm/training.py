@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .backend import backend_for
+from .backend import Backend, backend_for
 from .growth import grow
 from .machine import KernelMachine, pairs
 from .options import Options
@@ -33,10 +33,11 @@ class Trained(NamedTuple):
 def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, options: Options) -> Trained:
     """Labels index `class_weights`, and `weights` has one for each row."""
     x = canonical(x) if sparse.issparse(x) else x
-    backend, class_pairs = backend_for(options.device), pairs(len(class_weights))
+    backend, class_pairs = _quicker_backend(labels, options.device), pairs(len(class_weights))
     # An overflow shows as a value that is not finite, which is refused.
     with np.errstate(all="ignore"), backend.training():
-        prepared = prepare(x, labels, weights, options, backend)
+        with backend.host_threads() as threads:
+            prepared = prepare(x, labels, weights, options, backend, threads)
         trainer, row_labels = _PairTrainer(prepared, options), labels[prepared.sources]
         costs = options.c * prepared.weights * class_weights[row_labels]
         # Platt's targets count rows, so weights that are shares must not make them seem fewer.
@@ -89,6 +90,15 @@ def train(x: Matrix, labels: Indices, weights: Floats, class_weights: Floats, op
         np.reshape(sigmoids, (-1, 2)) if options.probability else None,
     )
     return Trained(machine, support, np.array([solution.steps for solution in solutions], np.intp))
+
+
+def _quicker_backend(labels: Indices, device: str) -> Backend:
+    """That of the device, unless the pairs of classes are on average too small to keep it busy."""
+    backend = backend_for(device)
+    if 2 * len(labels) / (labels.max() + 1) >= backend.least_pair_rows:
+        return backend
+    log.info("The classes have so few rows that the CPU trains sooner, so the GPU is not used")
+    return Backend()
 
 
 class _PairTrainer:

@@ -2,6 +2,7 @@
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from svmgen.cli.spsvm import predict_main, train_main
 from svmgen.model.spsvm import SPSVC, UnscaledDataWarning
+from svmgen.model.spsvm.backend import Backend, GpuBackend, TorchBackend
 from svmgen.model.spsvm.kernels import KernelRows
 from svmgen.spec import InputError, ToolError
 
@@ -29,6 +31,11 @@ KERNELS = [
 @pytest.fixture(params=["torch:cpu", "cuda"] if HAS_GPU else ["torch:cpu"])
 def device(request):
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def small_problems_stay_on_the_gpu(monkeypatch):
+    monkeypatch.setattr(GpuBackend, "least_pair_rows", 0)
 
 
 def rows(count, features=6, classes=2):
@@ -63,7 +70,8 @@ def test_pytorch_gives_the_numpy_result(device, count, parameters, monkeypatch):
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda each: each["kernel"])
-def test_pytorch_takes_sparse_rows(device, kernel):
+def test_pytorch_takes_sparse_rows(device, kernel, monkeypatch):
+    monkeypatch.setattr(GpuBackend, "least_density", Backend.least_density)  # so that these columns stay sparse
     x, y = sparse.random_array((200, 800), density=0.01, format="csr", rng=0), np.arange(200) % 2
     scores = [SPSVC(tol=1e-8, device=each, **kernel).fit(x, y).decision_function(x) for each in ("cpu", device)]
     np.testing.assert_allclose(*scores, atol=1e-6)
@@ -83,6 +91,15 @@ def test_bad_data_is_met_as_on_the_cpu(device):
         SPSVC(gamma="auto", device=device).fit(100 * x, y)
     with pytest.warns(UnscaledDataWarning), pytest.raises(InputError, match="too large"):
         SPSVC(kernel="poly", degree=200, gamma=1e5, device=device).fit(x, y)
+
+
+@pytest.mark.parametrize(("count", "classes", "uses_it"), [(9000, 2, True), (3000, 2, False), (9000, 3, False)])
+def test_classes_that_would_leave_a_gpu_idle_train_on_the_cpu(count, classes, uses_it, monkeypatch):
+    monkeypatch.undo()
+    monkeypatch.setattr(TorchBackend, "least_pair_rows", GpuBackend.least_pair_rows)
+    with mock.patch.object(TorchBackend, "to_host", autospec=True, side_effect=TorchBackend.to_host) as copied:
+        SPSVC(n_basis=8, device="torch:cpu").fit(*rows(count, classes=classes))
+    assert copied.called == uses_it
 
 
 def precision_settings():
@@ -192,6 +209,17 @@ class TestOnGpu:
         assert 0 < torch.cuda.max_memory_allocated() - before < megabytes * 2**20
         assert torch.cuda.memory_allocated() == before
         assert np.mean(tight.predict(x) == roomy.predict(x)) > 0.995
+
+    @pytest.mark.parametrize("count", [8000, 30_000])
+    def test_the_optimum_is_that_of_the_cpu_whether_it_is_factorised_or_iterated(self, count):
+        x, y = rows(count, 10)
+        models = (SPSVC(n_basis=count, gamma=2, tol=1e-5, device=each).fit(x, y) for each in ("cpu", "cuda"))
+        np.testing.assert_allclose(*(model.decision_function(x[:2000]) for model in models), atol=0.02)
+
+    def test_more_sparse_columns_are_dense_than_on_the_cpu_with_the_same_result(self):
+        x, y = sparse.random_array((2000, 5000), density=0.002, format="csr", rng=0), np.arange(2000) % 2
+        models = (SPSVC(n_basis=2000, tol=1e-8, device=each).fit(x, y) for each in ("cpu", "cuda"))
+        np.testing.assert_allclose(*(model.decision_function(x) for model in models), atol=5e-3)
 
     def test_a_limit_that_cuts_the_basis_short_warns(self):
         with pytest.warns(ConvergenceWarning, match="memory limit"):
