@@ -95,6 +95,18 @@ AIMED = {
     "non-blocking": (r": data =", [": data <="]),
     "sensitivity": (r"@\(address\)", ["@(data)", "@(address[0])", "@*", "@(posedge address)"]),
     "label": (r"(\d+)'d(\d+):", [r"\1'sd\2:", r"\2:", r"9'd\2:", r"\1'bx:", r"\1'd0:"]),
+    "wildcard": (
+        r"case (\(state\)\s+)(\w+):",
+        [r"casez \1\2:", r"casez \g<1>3'b??0:", r"case \g<1>3'b??0:", r"casez \g<1>3'bx00:", r"casez \g<1>2'b?0:"],
+    ),
+    "first value": (
+        r"(?s)always @\*\s+(case \(state\).*?)default: ([^;]+;)\s+endcase",
+        [
+            r"always @* begin \2 \1 endcase end",
+            r"always @* begin \1 endcase \2 end",
+            r"always @* begin \2 if (1'b0) \1 endcase end",
+        ],
+    ),
     "lost default": (r"default: [^;]+;", [""]),
     "delay": (r"\bassign |(?<=\w <= )", [r"\g<0>#7 "]),
     "power-on value": (r"reg (\[\d+:0\] )?\w+(?=;)", [r"\g<0> = 1"]),

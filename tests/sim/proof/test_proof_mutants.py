@@ -59,7 +59,7 @@ def test_each_mutation_once_across_all_kinds_of_core(tmp_path):
         min((trial for trial in trials if name in suited[trial]), key=lambda trial: trial.counts.total()).run(name)
     counts = sum((trial.counts for trial in trials), Counter())
     assert [edit for trial in trials for edit in trial.false_proofs] == []
-    assert counts.total() == len(MUTATIONS) == 35
+    assert counts.total() == len(MUTATIONS) == 37
     assert min(trial.counts.total() for trial in trials) >= 2
     assert counts["apart", "differs"] >= 5, counts
     assert counts["apart", "not proved"] >= 5, counts
