@@ -126,8 +126,7 @@ def prove(
 ) -> int:
     """Prove the Verilog equivalent to the behavioural core."""
     from svmgen import sim
-    from svmgen.flow.describe.verification import proof_view
-    from svmgen.flow.render.records import proof_record
+    from svmgen.flow.describe.proof import proof_record, proof_view
 
     proof = sim.prove(directory, timeout=timeout)
     show(json, proof_record, proof_view, proof)

@@ -156,7 +156,7 @@ def characterize(
     """Simulate our cells on your transistor cards in ngspice, and write a technology file."""
     from svmgen.energy import Process, characterize
     from svmgen.energy.spice.characterize import default_voltages
-    from svmgen.flow.describe.energy import technology_section
+    from svmgen.flow.describe.energy import technology_view
     from svmgen.flow.render.records import technology_record
 
     if vdd and max_vdd:
@@ -175,5 +175,4 @@ def characterize(
         cards=cards, section=section, nmos=nmos, pmos=pmos, wire_load_f=wire, temperature_c=temperature, **metres
     )
     technology = characterize(process, output, voltages, name)
-    view = [technology_section(technology), Section("", f"Wrote {output}")]
-    show(json, lambda: technology_record(technology) | {"file": str(output)}, lambda: view)
+    show(json, technology_record, technology_view, technology, output)

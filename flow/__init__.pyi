@@ -5,9 +5,8 @@ from .energy_files import write_energy
 from .explore.job import explore_designs
 from .handover.package import generate_core
 from .job import Bounds, Choice, Search, Settings, choose_design, compare_models, design_core, tabulate_bounds
-from .paper.claims import PaperResult
 from .paper.job import reproduce_paper
-from .results import AdaptResult, DesignResult, Exploration, ExploredDesign
+from .results import AdaptResult, DesignResult, Exploration, ExploredDesign, PaperResult
 
 __all__ = [
     "ActivityEstimate",

@@ -18,6 +18,8 @@ from svmgen.util.display import Displayed
 from .activity.budget import Budget
 from .activity.measure import ActivityEstimate
 from .comparison import Comparison
+from .paper.claims import Claim
+from .paper.figure2 import Classification, Learning
 from .wording import si, widths
 
 _NO_BOUNDS = Bounds((), {})
@@ -229,3 +231,31 @@ class AdaptResult(Displayed):
     def _facts(self) -> dict[str, object]:
         errors = {f"error, {name}": percent(each.error) for name, each in self.adaptation.overall._asdict().items()}
         return {**errors, "verified": self.verification.passed, "plot": self.plot}
+
+
+@dataclass(frozen=True, repr=False)
+class PaperResult(Displayed):
+    """The data of Fig. 2, then a verification and an estimate for each precision of Fig. 3, smallest first.
+
+    `saving` is the least energy at 16 bits over that at (5, 6, 10) by equation (6), and `activity_saving` is the same
+    for a training sample under the activity model. For a technology without cell tables that is None, and
+    `activities` is empty.
+    """
+
+    classification: Classification
+    learning: Learning
+    verifications: tuple[Verification, ...]
+    estimates: tuple[EnergyEstimate, ...]
+    saving: float
+    claims: tuple[Claim, ...]
+    files: tuple[Path, ...]
+    activities: tuple[ActivityEstimate, ...]
+    activity_saving: float | None
+
+    def _facts(self) -> dict[str, object]:
+        held = f"{sum(each.holds for each in self.claims)} of {len(self.claims)}"
+        return {
+            "claims that hold": held,
+            "saving by equation (6)": f"{self.saving:.1f}",
+            "folder": self.files[0].parent,
+        }

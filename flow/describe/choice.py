@@ -267,7 +267,7 @@ def gain_section(gain: Gain, metric: Metric) -> Section:
         f"The kernel takes the test error from a linear core's {percent(linear.error)} to {percent(kernel.error)}, for "
         f"{kernel.energy_j / linear.energy_j:.1f} times the energy and {kernel.area_ge / linear.area_ge:.1f} times the "
         "area.",
-        Detail("The linear core is the one that `design` gives for the same data and options."),
+        Detail("The linear core is the one that `svmgen design` gives for the same data and options."),
         Plot("Test error, energy and area of both cores", partial(_gain_plot, gain, str(metric.overall))),
     )
 

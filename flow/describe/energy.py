@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from functools import partial
 from itertools import groupby
+from pathlib import Path
 
 from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, TaskEnergy, Technology
 from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
@@ -231,7 +232,7 @@ def library_section(libraries: Sequence[LibraryEstimate]) -> Section:
     )
 
 
-def technology_section(technology: Technology) -> Section:
+def technology_view(technology: Technology, file: Path) -> list[Section]:
     tables, errors = cell_tables(technology), technology.fit_errors
     steps = zip(tables.vdd_v, tables.of("fa", "worst_delay_s.cin_cout"), tables.of("fa", "leakage_w"), strict=True)
     rows = [(f"{vdd:g} V", si(technology.on_current(vdd), "A"), si(s, "s"), si(w, "W")) for vdd, s, w in steps]
@@ -242,10 +243,12 @@ def technology_section(technology: Technology) -> Section:
         "toggle_fa": "The adder's energy for each toggle",
     }
     fitted = [(text, f"{errors[key]:.0%}") for key, text in fits.items() if key in errors]
-    return Section(
+    section = Section(
         "The technology",
         TextTable(technology.name, ["Vdd", "I_ON", "Carry delay", "Adder's leakage"], rows),
         TextTable("", ["Fit", "Largest error"], fitted),
         *(f"At {vdd} V these cells fail: {', '.join(cells)}" for vdd, cells in technology.failing_cells.items()),
         f"All cells work from {tables.vdd_v[0]:g} V to {tables.vdd_v[-1]:g} V, with no variation between transistors.",
+        f"Wrote {file}",
     )
+    return [section]

@@ -1,9 +1,7 @@
-"""What a simulation or a proof found."""
-
-from collections.abc import Iterator
+"""What a simulation found."""
 
 from svmgen.model.search.metric import percent
-from svmgen.sim import CounterExample, Proof, Verification
+from svmgen.sim import Verification
 from svmgen.sim.points import POINTS
 
 from ..render.document import Detail, Section, TextTable
@@ -52,37 +50,3 @@ def verify_view(run: Verification) -> list[Section]:
         lines.append(f"Test error with the saved weights loaded: {percent(run.loaded_error)}")
     lines += [f"JUnit XML: {run.junit}", f"Waves: {run.waves}" * bool(run.waves), *outcome_lines(run)]
     return [verification_section(run, with_meanings=False), Section("", *lines)]
-
-
-def proof_view(proof: Proof) -> list[Section]:
-    rows = [(block.module, block.method, block.status, f"{block.seconds:.2f}") for block in proof.blocks]
-    failures = [block for block in proof.blocks if block.status != "proved"]
-    verdict = f"Proved: {proof.folder.verilog} equals the behavioural core for all inputs and states."
-    if not proof.proved:
-        count = sum(block.status == proof.status for block in failures)
-        verdict = f"{proof.status.capitalize()}: {proof.folder.verilog}, in {count} of {len(proof.blocks)} blocks."
-    return [
-        Section("", TextTable("", ["Module", "Method", "Result", "Seconds"], rows, 3)),
-        *(
-            Section("", f"{each.module}: {each.status}. {each.reason}", *_example(each.counter_example))
-            for each in failures
-        ),
-        Section("", verdict),
-    ]
-
-
-def _example(example: CounterExample | None) -> Iterator[str]:
-    if example:
-        yield from (f"  with {name} = {_value(bits)}" for name, bits in example.inputs.items())
-        for name, bits in example.actual.items():
-            yield f"  {name} is {_value(bits)}, expected {_value(example.expected[name])}"
-
-
-def _value(bits: str) -> str:
-    """A Verilog literal. Ports do not say whether they are signed, so a high top bit gets both readings."""
-    width, value = len(bits), int(bits, 2)
-    if width == 1:
-        return bits
-    if width > 32:
-        return f"{width}'h{value:x}"
-    return f"{width}'b{bits} ({value}{f' or {value - (1 << width)}' if bits[0] == '1' else ''})"

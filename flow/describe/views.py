@@ -12,11 +12,10 @@ from svmgen.spec import Design
 
 from ..activity.budget import Budget, variation_note
 from ..comparison import Comparison
-from ..paper.claims import PaperResult
 from ..render.document import Answer, Caveats, Items, Section, TextTable
 from ..render.html import page
 from ..render.records import outcome_record
-from ..results import PLOT, RECORD, TABLE, AdaptResult, DesignResult, Exploration
+from ..results import PLOT, RECORD, TABLE, AdaptResult, DesignResult, Exploration, PaperResult
 from ..tables import trial_table
 from ..wording import features_read, hardware_options, si, widths
 from .accuracy import accuracy_sections, adaptation_tables, comparison_section

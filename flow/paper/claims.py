@@ -1,17 +1,13 @@
 """Each claim of the paper's section 4, beside what this code measures."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from svmgen.energy import EnergyEstimate
 from svmgen.model.bounds import least_bw
 from svmgen.model.search.metric import percent
-from svmgen.sim import Verification
-from svmgen.util.display import Displayed
 
-from ..activity.measure import ActivityEstimate
 from .figure2 import LEARNING_BX, Classification, Learning
 
 TARGET_ERROR = 0.06
@@ -134,31 +130,3 @@ def energy_claims(estimates: tuple[EnergyEstimate, ...], saving: float, activity
             "grows with their product, and it prints neither its counts nor its process parameters.",
         ),
     ]
-
-
-@dataclass(frozen=True, repr=False)
-class PaperResult(Displayed):
-    """The data of Fig. 2, then a verification and an estimate for each precision of Fig. 3, smallest first.
-
-    `saving` is the least energy at 16 bits over that at (5, 6, 10) by equation (6), and `activity_saving` is the same
-    for a training sample under the activity model. For a technology without cell tables that is None, and
-    `activities` is empty.
-    """
-
-    classification: Classification
-    learning: Learning
-    verifications: tuple[Verification, ...]
-    estimates: tuple[EnergyEstimate, ...]
-    saving: float
-    claims: tuple[Claim, ...]
-    files: tuple[Path, ...]
-    activities: tuple[ActivityEstimate, ...]
-    activity_saving: float | None
-
-    def _facts(self) -> dict[str, object]:
-        held = f"{sum(each.holds for each in self.claims)} of {len(self.claims)}"
-        return {
-            "claims that hold": held,
-            "saving by equation (6)": f"{self.saving:.1f}",
-            "folder": self.files[0].parent,
-        }

@@ -24,8 +24,9 @@ from ..activity.samples import SAMPLES_FILE, samples_json, training_samples
 from ..core import claim_design_folder, input_files
 from ..describe.energy import energy_plot
 from ..energy_files import energy_csv
+from ..results import PaperResult
 from ..wording import csv_text
-from .claims import Claim, PaperResult, classification_claims, energy_claims, learning_claims
+from .claims import Claim, classification_claims, energy_claims, learning_claims
 from .figure2 import classification_plot, learning_plot, run_figure2
 
 log = logging.getLogger(__name__)

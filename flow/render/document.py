@@ -1,4 +1,7 @@
-"""What a result says, before anything draws it. Any text may be a user's, and backticks in a sentence mark code."""
+"""What a result says, before anything draws it.
+
+Any text may be a user's, and backticks mark a command of svmgen or a digest.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple

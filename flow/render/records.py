@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from svmgen.energy import EnergyEstimate, LibraryEstimate, NetlistStatistics, Technology
+from svmgen.model.data import Scaling
 from svmgen.model.search.adaptation import Adaptation, Contest
 from svmgen.model.search.choice import Choice
 from svmgen.model.search.evidence import Bounds
-from svmgen.model.search.field_trial import FieldTrial
+from svmgen.model.search.field_trial import FieldTrial, TrialStage
 from svmgen.model.search.held_out import GroupTest, HeldOut
 from svmgen.model.search.metric import Tally
-from svmgen.sim import Proof, Verification
+from svmgen.sim import Verification
 from svmgen.spec.folder import folder_record, parameters
 from svmgen.util.files import json_text
 
@@ -23,17 +24,20 @@ from ..activity.budget import budget_record
 from ..activity.measure import TASKS, ActivityEstimate
 from ..comparison import Comparison
 from ..describe.choice import reasons
-from ..paper.claims import PaperResult
-from ..results import AdaptResult, DesignResult, Exploration, ExploredDesign
+from ..results import AdaptResult, DesignResult, Exploration, ExploredDesign, PaperResult
 from ..wording import csv_text, features_read
 
 Record = dict[str, Any]
-_PER_SAMPLE = ("clocks_per_sample", "working_clocks", "memory", "meop", "at_vdd")
-_NOT_COUNTED: Record = dict.fromkeys([*(each.name for each in fields(NetlistStatistics)), *_PER_SAMPLE]) | {"sweep": []}
+
+_PER_SAMPLE = "clocks_per_sample working_clocks memory meop at_vdd sweep"
+_NOT_COUNTED: Record = dict.fromkeys([*(each.name for each in fields(NetlistStatistics)), *_PER_SAMPLE.split()])
+_OF_A_LIBRARY = (
+    "files area critical_path_s leakage_w full_adder half_adder clock_gate cells sample_time_s memory_bits_mapped "
+    "memory_bits_left_out cells_left_out"
+)
 _FRONT_COLUMNS = (
-    *("role", "bx", "bf", "bw", "int_bits", "gamma", "lambda", "rounding", "arith", "scaling", "energy_j", "vdd"),
-    *("validation_error", "test_error", "test_spread", "verified", "folder", "features", "decay", "lanes"),
-    *("clock_gate", "power_w", "area_ge", "luck"),
+    "role bx bf bw int_bits gamma lambda rounding arith scaling energy_j vdd validation_error test_error test_spread "
+    "verified folder features decay lanes clock_gate power_w area_ge luck"
 )
 
 
@@ -42,250 +46,192 @@ def stored(kind: str, record: Record) -> str:
     return json_text({"format": f"svmgen-{kind}", "version": 1} | record)
 
 
-def _picked(holder: object, *keys: str) -> Record:
-    return {key: getattr(holder, key) for key in keys}
+def _plain(value: Any) -> Any:
+    """What JSON can hold. It has no NaN, and no infinity, which is what (9) gives for a row on the boundary."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Path | Scaling):
+        return str(value)
+    if is_dataclass(value):
+        value = {each.name: getattr(value, each.name) for each in fields(value) if not each.name.startswith("_")}
+    if isinstance(value := value._asdict() if hasattr(value, "_asdict") else value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
-def _finite(value: float) -> float | None:
-    """JSON has no NaN, and no infinity, which is what (9) gives for a row on the boundary."""
-    return value if math.isfinite(value) else None
+def _record(holder: object, attributes: str, **more: Any) -> Record:
+    """Some attributes, whose names are parted by spaces, and further keys."""
+    return cast(Record, _plain({key: getattr(holder, key) for key in attributes.split()} | more))
 
 
-def tally_record(tally: Tally | None, prefix: str = "") -> Record:
+def _tally(tally: Tally | None, prefix: str = "") -> Record:
     """Sensitivity and specificity are null with more than two classes, and everything is without a tally."""
     record = {key: tally and getattr(tally, key) for key in ("error", "balanced_error", "recall", "confusion")}
     record["specificity"], record["sensitivity"] = tally.recall if tally and len(tally.recall) == 2 else (None, None)
     return {prefix + key: value for key, value in record.items()}
 
 
-def held_out_record(test: HeldOut) -> Record:
+def _grouped(groups: list[Record]) -> Record:
+    return {"groups": groups, "worst_group": next(iter(groups), None)}
+
+
+def _test(test: HeldOut) -> Record:
     def both(holder: HeldOut | GroupTest) -> Record:
-        tallies = tally_record(holder.loaded, "loaded_") | tally_record(holder.learned, "learned_")
-        return {"rows": sum(holder.loaded.rows), **tallies}
+        return {
+            "rows": sum(holder.loaded.rows),
+            **_tally(holder.loaded, "loaded_"),
+            **_tally(holder.learned, "learned_"),
+        }
 
-    groups = [{"name": each.name, **both(each)} for each in test.groups]
-    figures = _picked(test, "float_error", "mismatch", "mismatch_interval")
-    from_zero = _from_zero(test) if test.from_zero else None
-    return both(test) | figures | {"from_zero": from_zero, "groups": groups, "worst_group": next(iter(groups), None)}
+    from_zero: Record | None = None
+    if test.from_zero:
+        from_zero = {"orders": len(test.from_zero), **{key: test.spread(key) for key in ("error", "balanced_error")}}
+        from_zero["recall"] = list(map(test.recall_spread, range(len(test.loaded.rows))))
+    groups = _grouped([{"name": each.name, **both(each)} for each in test.groups])
+    return _record(test, "float_error mismatch mismatch_interval", **both(test), from_zero=from_zero, **groups)
 
 
-def _from_zero(test: HeldOut) -> Record:
-    recall = [each and each._asdict() for each in map(test.recall_spread, range(len(test.loaded.rows)))]
-    errors = {key: test.spread(key)._asdict() for key in ("error", "balanced_error")}
-    return {"orders": len(test.from_zero), **errors, "recall": recall}
+def trial_record(trial: FieldTrial, classes: Sequence[str]) -> Record:
+    def stage(each: TrialStage) -> Record:
+        record: Record = {"class": None if each.fed is None else classes[each.fed], "passed": each.strain <= 1}
+        for when, errors in (("before", each.before), ("after", each.after)):
+            record |= {
+                f"error_{when}": float(np.nansum(errors * trial.shares)),
+                f"recall_{when}": (1 - errors).tolist(),
+            }
+        return _record(each, "kind labels", **record)
+
+    return {"passed": trial.passed, "stages": list(map(stage, trial.stages))}
 
 
-def adaptation_record(found: Adaptation) -> Record:
+def _adaptation(found: Adaptation) -> Record:
     def contest(each: Contest) -> Record:
-        return {"rows": sum(each.frozen.rows)} | {name: tally_record(tally) for name, tally in each._asdict().items()}
+        return {"rows": sum(each.frozen.rows)} | {name: _tally(tally) for name, tally in each._asdict().items()}
 
-    groups, before = [{"name": name, **contest(each)} for name, each in found.groups.items()], found.overall.frozen
+    forgetting = [
+        {"class": name, "rows": run.labels, "recall_before": found.overall.frozen.recall, "recall_after": after.recall}
+        for (name, after), run in zip(found.forgetting.items(), found.field_trial.stages, strict=False)
+    ]
     return {
-        **_picked(found, "classes", "labels", "helps", "verdict"),
-        **contest(found.overall),
+        **_record(found, "classes labels helps verdict", **contest(found.overall), forgetting=forgetting),
+        **_grouped([{"name": name, **contest(each)} for name, each in found.groups.items()]),
         "over_time": list(map(contest, found.over_time)),
-        "groups": groups,
-        "worst_group": next(iter(groups), None),
-        "forgetting": [
-            {"class": name, "rows": run.labels, "recall_before": before.recall, "recall_after": after.recall}
-            for (name, after), run in zip(found.forgetting.items(), found.field_trial.stages, strict=False)
-        ],
         "field_trial": trial_record(found.field_trial, found.classes),
     }
 
 
 def adapt_record(result: AdaptResult) -> Record:
     run = {"data": result.verification.data, "verify": verification_record(result.verification)}
-    return adaptation_record(result.adaptation) | run | {"plot": str(result.plot), "caveats": result.caveats}
-
-
-def verification_record(result: Verification) -> Record:
-    return {
-        **_picked(result, "passed", "cycles", "mismatches", "simulator", "seed", "data", "scaling", "samples"),
-        **_picked(result, "learned_error", "loaded_error", "coverage", "missed", "unreachable", "compiled", "replay"),
-        "checks": [
-            {"name": check.name, "cases": check.cases, "passed": not check.mismatches} for check in result.checks
-        ],
-        "failures": [{"check": check.name, **asdict(wrong)} for check in result.checks for wrong in check.mismatches],
-        "verilog_sha256": result.folder.verilog_sha256,
-        "junit": str(result.junit),
-        "waves": result.waves and str(result.waves),
-    }
+    return _adaptation(result.adaptation) | run | _record(result, "plot caveats")
 
 
 def outcome_record(run: Verification) -> Record:
     """As much of a verification as a search keeps, and as a summary needs."""
-    kept = _picked(run, "passed", "cycles", "mismatches", "simulator", "learned_error")
-    return kept | {"missed": list(run.missed), "verilog_sha256": run.folder.verilog_sha256}
+    digest = run.folder.verilog_sha256
+    return _record(run, "passed cycles mismatches simulator learned_error missed", verilog_sha256=digest)
 
 
-def proof_record(proof: Proof) -> Record:
-    outcome = _picked(proof, "proved", "status", "yosys", "timeout")
-    return folder_record(proof.folder) | outcome | {"blocks": [asdict(block) for block in proof.blocks]}
+def verification_record(run: Verification) -> Record:
+    return outcome_record(run) | _record(
+        run,
+        "seed data scaling samples loaded_error coverage unreachable compiled replay junit waves",
+        checks=[_record(check, "name cases", passed=not check.mismatches) for check in run.checks],
+        failures=[{"check": check.name, **asdict(wrong)} for check in run.checks for wrong in check.mismatches],
+    )
 
 
 def _held_out(choice: Choice) -> Record:
     return {
         "metric": choice.evaluator.metric.key,
-        "test": held_out_record(choice.test),
-        "adapt": choice.adaptation and adaptation_record(choice.adaptation),
+        "test": _test(choice.test),
+        "adapt": choice.adaptation and _adaptation(choice.adaptation),
         "field_trial": choice.field_trial and trial_record(choice.field_trial, choice.data.classes),
-        "unfit": choice.unfit,
-        "shifted": choice.has_shifted,
-        "unused_columns": choice.unused_columns,
+        **_record(choice, "unfit unused_columns", shifted=choice.has_shifted),
         "front_end": choice.front and choice.front.record,
     }
 
 
-def _run_record(choice: Choice) -> Record:
-    data, model, imported = choice.data, choice.model, choice.imported
+def _run(choice: Choice) -> Record:
+    data, imported, agreement = choice.data, choice.imported, 1 - choice.test.mismatch
+    sizes = {"features": data.feature_names, "training_rows": len(choice.evaluator.y), "test_rows": choice.test.rows}
     return {
-        "imported": imported
-        and _picked(imported, "source", "factor", "error", "clipping") | {"agreement": 1 - choice.test.mismatch},
+        "imported": imported and _record(imported, "source factor error clipping", agreement=agreement),
         "caveats": choice.caveats,
         **_held_out(choice),
-        "target_mismatch": choice.target,
-        "scaling": str(model.scaler.scaling),
-        **_picked(model, "seed", "samples"),
-        "data": {
-            **_picked(data, "source", "label", "classes", "group", "ordered", "split_by"),
-            "features": data.feature_names,
-            "training_rows": len(choice.split.x_train),
-            "test_rows": len(choice.split.x_test),
-            "dropped_rows": data.dropped_rows,
-        },
+        **_record(choice.model, "seed samples", scaling=choice.model.scaler.scaling, target_mismatch=choice.target),
+        "data": _record(data, "source label classes group ordered split_by dropped_rows", **sizes),
     }
 
 
 def choice_record(choice: Choice, bounds: Bounds) -> Record:
     """What `bounds` and `design` have in common."""
-    model = choice.model
+    weights, recall = choice.model.weights, [1 - each for each in choice.class_errors]
     return {
         "choice": {**parameters(choice.design), "reasons": reasons(choice, bounds)},
-        **_run_record(choice),
-        "validation": {
-            "loss": _finite(choice.validation_loss),
-            "error": choice.validation_error,
-            "recall": [_finite(1 - each) for each in choice.class_errors],
-            "trials": [asdict(trial) | {"loss": _finite(trial.loss)} for trial in choice.trials],
-        },
-        "freezing": choice.freezing and asdict(choice.freezing),
-        "weights": model.weights[..., :-1].tolist(),
-        "bias": model.weights[..., -1].tolist(),
+        **_run(choice),
+        "validation": _record(
+            choice, "trials", loss=choice.validation_loss, error=choice.validation_error, recall=recall
+        ),
+        **_record(choice, "freezing", weights=weights[..., :-1].tolist(), bias=weights[..., -1].tolist()),
         "int_bits": choice.design.int_bits,
-        "geometric": [{"bf": bf, "bx": bx} for bf, bx in bounds.geometric.items()],
-        "table": [asdict(row) | {"eq9": _finite(row.eq9)} for row in bounds.table],
+        **_record(bounds, "table", geometric=[{"bf": bf, "bx": bx} for bf, bx in bounds.geometric.items()]),
     }
 
 
 def design_record(result: DesignResult) -> Record:
     return {
         **choice_record(result.choice, result.bounds),
-        **_picked(result, "passed", "caveats"),
-        "convergence": result.convergence and asdict(result.convergence),
+        **_record(result, "passed caveats convergence gain report"),
         "verify": verification_record(result.verification),
         "energy": result.energy and energy_record([result.energy], [result.activity] if result.activity else []),
         "compare": comparison_record(result.comparison),
-        "gain": result.gain and {name: each._asdict() for name, each in result.gain._asdict().items()},
-        "report": str(result.report),
     }
 
 
 def comparison_record(comparison: Comparison) -> Record:
-    models = [asdict(entry) for entry in comparison.entries]
-    return {"models": models, **_picked(comparison, "losses", "p_value", "wrong_tool", "verdict")}
+    return _record(comparison, "losses p_value wrong_tool verdict", models=comparison.entries)
 
 
 def compare_record(comparison: Comparison, plot: Path) -> Record:
-    choice = comparison.choice
-    return {
-        **comparison_record(comparison),
-        "choice": parameters(choice.design),
-        **_run_record(choice),
-        "caveats": comparison.caveats,
-        "verify": verification_record(comparison.verification),
-        "plot": str(plot),
-    }
+    choice, run = comparison.choice, verification_record(comparison.verification)
+    own = _record(comparison, "caveats", choice=parameters(choice.design), verify=run, plot=plot)
+    return comparison_record(comparison) | _run(choice) | own
 
 
 def paper_record(result: PaperResult) -> Record:
     return {
-        **_picked(result, "saving", "activity_saving"),
-        "claims": [asdict(claim) for claim in result.claims],
-        "fig2a": asdict(result.classification),
-        "fig2b": asdict(result.learning),
-        "verify": [verification_record(run) for run in result.verifications],
+        **_record(result, "saving activity_saving claims files", fig2a=result.classification, fig2b=result.learning),
+        "verify": list(map(verification_record, result.verifications)),
         "energy": energy_record(result.estimates, result.activities),
-        "files": [str(path) for path in result.files],
     }
 
 
-def explored_record(explored: ExploredDesign) -> Record:
+def _explored(each: ExploredDesign) -> Record:
     return {
-        **parameters(explored.design),
-        "scaling": str(explored.scaling),
-        **_picked(explored, "validation_error", "luck", "energy_j", "vdd", "power_w"),
-        "features": features_read(explored.design),
-        "area_ge": explored.budget and explored.budget.area_ge,
-        "budget": explored.budget and budget_record(explored.budget),
-        **_picked(explored, "test_error", "test_spread", "test_errors", "passes_trial", "verify"),
-        "dir": explored.directory and str(explored.directory),
+        **parameters(each.design),
+        **_record(each, "scaling validation_error luck energy_j vdd power_w", features=features_read(each.design)),
+        "area_ge": each.budget and each.budget.area_ge,
+        "budget": each.budget and budget_record(each.budget),
+        **_record(each, "test_error test_spread test_errors passes_trial verify", dir=each.directory),
     }
 
 
 def exploration_record(result: Exploration) -> Record:
     return {
-        **_picked(result, "passed", "data", "technology", "samples", "seed", "tried", "tolerance"),
-        "caveats": list(result.caveats),
-        "recommended": explored_record(result.recommended),
-        "baseline": explored_record(result.baseline),
-        "bound": result.bound and explored_record(result.bound),
-        "front": [explored_record(each) for each in result.front],
-        "costed": [explored_record(each) for each in result.costed],
-        "compare": result.compare,
-        "report": str(result.report),
+        **_record(result, "passed data technology samples seed tried tolerance caveats compare report"),
+        **{key: (each := getattr(result, key)) and _explored(each) for key in ("recommended", "baseline", "bound")},
+        **{key: list(map(_explored, getattr(result, key))) for key in ("front", "costed")},
         **(_held_out(result.choice) if result.choice else {}),
     }
 
 
-def trial_record(trial: FieldTrial, classes: Sequence[str]) -> dict[str, Any]:
-    def recall(errors: Any) -> list[float | None]:
-        return [None if np.isnan(each) else 1 - each for each in errors.tolist()]
+def front_csv(result: Exploration) -> str:
+    def row(each: ExploredDesign) -> list[object]:
+        record = _explored(each) | {"role": " ".join(result.roles(each)), "folder": each.folder_name}
+        record["verified"] = each.verify["passed"] if each.verify else ""
+        return [record[key] for key in _FRONT_COLUMNS.split()]
 
-    stages = [
-        {
-            "kind": each.kind,
-            "class": None if each.fed is None else classes[each.fed],
-            "labels": each.labels,
-            "passed": each.strain <= 1,
-            "error_before": float(np.nansum(each.before * trial.shares)),
-            "error_after": float(np.nansum(each.after * trial.shares)),
-            "recall_before": recall(each.before),
-            "recall_after": recall(each.after),
-        }
-        for each in trial.stages
-    ]
-    return {"passed": trial.passed, "stages": stages}
-
-
-def _estimate_record(estimate: EnergyEstimate) -> Record:
-    figures = {key: getattr(estimate, key) for key in _PER_SAMPLE}
-    figures |= {"memory": estimate.memory and asdict(estimate.memory), "meop": asdict(estimate.meop)}
-    figures["at_vdd"] = estimate.at_vdd and asdict(estimate.at_vdd)
-    return asdict(estimate.netlist) | figures | {"sweep": [asdict(point) for point in estimate.sweep]}
-
-
-def _activity_record(activity: ActivityEstimate) -> Record:
-    run = {key: getattr(activity, key) for key in ("data", "scaling", "seed", "samples")}
-    run["budget"] = activity.budget and budget_record(activity.budget)
-    return run | dict.fromkeys(TASKS) | {name: asdict(task) for name, task in activity.tasks.items()}
-
-
-def _library_record(library: LibraryEstimate) -> Record:
-    figures = ("area", "critical_path_s", "leakage_w", "full_adder", "half_adder", "clock_gate", "cells")
-    more = ("sample_time_s", "memory_bits_mapped", "memory_bits_left_out", "cells_left_out")
-    files = {"file": str(library.library), "files": list(map(str, library.files))}
-    return {**files, **{key: getattr(library, key) for key in figures + more}}
+    return csv_text([_FRONT_COLUMNS.split(), *map(row, result.chosen)])
 
 
 def energy_record(
@@ -295,27 +241,21 @@ def energy_record(
     technology: Technology | None = None,
 ) -> Record:
     """What `energy --json` prints. A core that only a library can cost has the same keys, with no counts in them."""
-    technology = technology or estimates[0].technology
-    counted = {each.folder: _estimate_record(each) for each in estimates}
-    simulated = {each.folder: _activity_record(each) for each in activities}
-    mapped = {each.folder: _library_record(each) for each in libraries}
+    counted = {each.folder: asdict(each.netlist) | _record(each, _PER_SAMPLE) for each in estimates}
+    simulated = {
+        each.folder: _record(each, "data scaling seed samples", **dict.fromkeys(TASKS) | each.tasks)
+        | {"budget": each.budget and budget_record(each.budget)}
+        for each in activities
+    }
+    mapped = {each.folder: _record(each, _OF_A_LIBRARY, file=each.library) for each in libraries}
     designs = [
         folder_record(folder)
-        | counted.get(folder, _NOT_COUNTED)
+        | counted.get(folder, _NOT_COUNTED | {"sweep": []})
         | {"activity": simulated.get(folder), "library": mapped.get(folder)}
         for folder in [each.folder for each in libraries] or [each.folder for each in estimates]
     ]
-    return {"technology": {"name": technology.name, "source": technology.source}, "designs": designs}
+    return {"technology": _record(technology or estimates[0].technology, "name source"), "designs": designs}
 
 
-def technology_record(technology: Technology) -> Record:
-    return {each.name: getattr(technology, each.name) for each in fields(technology) if not each.name.startswith("_")}
-
-
-def front_csv(result: Exploration) -> str:
-    def row(each: ExploredDesign) -> list[object]:
-        record = explored_record(each) | {"role": " ".join(result.roles(each)), "folder": each.folder_name}
-        record["verified"] = each.verify["passed"] if each.verify else ""
-        return [record[key] for key in _FRONT_COLUMNS]
-
-    return csv_text([_FRONT_COLUMNS, *map(row, result.chosen)])
+def technology_record(technology: Technology, file: Path) -> Record:
+    return {**_plain(technology), "file": str(file)}

@@ -92,11 +92,11 @@ class FieldTrial:
         if stage.fed is None:
             found = {"error": np.nansum(pair * self.shares, axis=1), "balanced error": np.nanmean(pair, axis=1)}
             named = self.rare
-        elif len(classes) == 2:
-            found, named = {}, 1 - stage.fed
+        elif len(others := [each for each in range(len(classes)) if each != stage.fed]) == 1:
+            found, [named] = {}, others
         else:
-            found = {"mean recall of the others": np.nanmean(np.delete(recall, stage.fed, axis=1), axis=1)}
-            named = None if self.rare == stage.fed else self.rare
+            found = {"mean recall of the others": np.nanmean(recall[:, others], axis=1)}
+            named = self.rare if self.rare in others else None
         if named is not None:
             found[f"recall of {classes[named]!r}"] = recall[:, named]
         return {name: (float(before), float(after)) for name, (before, after) in found.items()}

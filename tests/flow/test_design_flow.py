@@ -13,6 +13,8 @@ from bs4 import BeautifulSoup
 
 from svmgen.flow import Settings, design_core
 from svmgen.flow.describe.views import report_html
+from svmgen.flow.render.document import Section
+from svmgen.flow.render.html import page
 from svmgen.flow.wording import si
 from svmgen.model.data import load_data
 from svmgen.model.data.dataset import unscaled_split
@@ -186,6 +188,12 @@ def test_the_report_is_self_contained_and_names_stay_text(result, program):
         assert f"{100 * result.choice.test.loaded_error:.2f}% error" in works
         assert f"{result.activity.budget.area_ge:,.0f} gates" in size
         assert si(result.activity.budget.draw.energy_j, "J") in power
+
+
+def test_a_users_backticks_stay_in_the_report_and_a_command_becomes_code():
+    text = "It misses '`a`': try `svmgen explore`."
+    paragraph = BeautifulSoup(page("core", "", [Section("", text)]), "html.parser").p
+    assert (paragraph.text, paragraph.code.text) == ("It misses '`a`': try svmgen explore.", "svmgen explore")
 
 
 def test_the_report_of_a_failed_core_opens_by_saying_so(result):
