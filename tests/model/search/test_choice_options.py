@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 from sklearn.datasets import load_digits
 
 from svmgen.flow import Settings, choose_design, tabulate_bounds
@@ -150,7 +151,7 @@ def test_the_summary_and_the_report_name_the_arithmetic_and_the_rounding(svmgen,
     np.savez(tmp_path / "rows.npz", x=np.random.default_rng(0).normal(size=(100, 2)) + 3 * y[:, None], y=y)
     options = ("--arith", "carry-save", "--rounding", rounding, "--samples", 200, "--sim", icarus)
     status, output, _ = svmgen("design", tmp_path / "rows.npz", *options, "-o", tmp_path)
-    report = (tmp_path / "report.html").read_text()
+    report = BeautifulSoup((tmp_path / "report.html").read_text(), "html.parser").text
     assert (status, words in report, "truncated" in report) == (0, True, False)
     for text in (output, report):
         assert re.search(f"Options: carry-save arithmetic, .*{rounding}", text)
