@@ -3,29 +3,34 @@
 import pytest
 from support.cases import mostly_slow
 from support.cores import FIELD, GUARDED, label, random_field_options, random_guarded
+from support.faults import drives, feeds, reads, register
 
 from svmgen.hdl import generate
 from svmgen.sim import prove, verify
 
 DESIGNS = {"parallel": FIELD[0], "axi": FIELD[1], "folded": FIELD[2]}
 DESIGNS |= {"guarded": GUARDED[0], "guarded folded": GUARDED[1]}
-# By name: the design, the module, the text to replace, and what replaces it.
+# By name: the design, the module, and a fault, or else the text to replace and what replaces it.
 FAULTS = {
-    "steps outside the margin": ("parallel", "lane_feature_at_0", "load | stepping", "load | learning"),
-    "memory is written without a step": ("axi", "core", "sweep_updating & inside_margin", "sweep_updating"),
+    "steps outside the margin": ("parallel", "lane_feature", register("weights", enable="load | learning")),
+    "memory is written without a step": ("axi", "core", feeds("weights_memory", write="@ | sweep.updating")),
     "class weight misses a bit": ("parallel", "update_feature", "weighting ? feature[2] : feature[0]", "feature[0]"),
     "the wrong label is weighted": ("axi", "core", "bit0 = label == 2'h2", "bit0 = label == 2'h1"),
     "label 3 has a class weight": ("folded", "", "label1 = label == 2'h1", "label1 = label[0]"),
-    "large step escapes the clamp": ("parallel", "lane_bias_at_5", "update_result[7] ^ update_result[6]", "1'h0"),
+    "large step escapes the clamp": ("parallel", "lane_bias", "update_result[7] ^ update_result[6]", "1'h0"),
     "gamma_shift has no limit": ("parallel", "", "? gamma_shift : 2'h2", "? gamma_shift : 2'h3"),
-    "gamma_shift of the first word": ("folded", "", "sweep_in_last) sample_gamma", "~sweep_in_last) sample_gamma"),
+    "gamma_shift of the first word": (
+        "folded",
+        "",
+        register("sample_gamma_shift", enable="sweep.taking & ~sweep.in_last"),
+    ),
     "gamma_shift of the last beat": ("axi", "bus_receiver", "(header) gamma_shift", "(ending) gamma_shift"),
-    "restore misses the bias": ("parallel", "lane_bias_at_5", "rst | restore", "rst"),
-    "load wins over restore": ("parallel", "lane_bias_at_5", "rst | restore", "rst | (restore & ~load)"),
+    "restore misses the bias": ("parallel", "lane_bias", register("weights", reset="rst")),
+    "load wins over restore": ("parallel", "lane_bias", register("weights", reset="rst | (restore & ~load)")),
     "restore clears the flag": ("parallel", "", "if (rst) saturated", "if (rst | restore) saturated"),
-    "sample overtakes a restore": ("folded", "control_access", "fetching) | restoring", "fetching)"),
+    "sample overtakes a restore": ("folded", "control_access", drives("accessing", "@ & state != RESTORE")),
     "restore needs no request": ("folded", "control_access", "(requested & weight_restore)", "(idle & weight_restore)"),
-    "writing 0 restores": ("axi", "bus_registers", "weight_restore) & data[0]", "weight_restore)"),
+    "writing 0 restores": ("axi", "bus_registers", reads("host_data", "@ | host_address == 6'h0d")),
 }
 GUARD_FAULTS = {
     "no limit upward": ("guarded", "guard", "negative ? at_bottom : at_top", "negative & at_bottom"),

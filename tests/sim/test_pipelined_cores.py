@@ -3,14 +3,14 @@
 import pytest
 from support.cases import mostly_slow
 from support.cores import PIPELINED, label, random_pipeline
-from support.faults import edit_module
+from support.faults import drives, edit_module, feeds, moves
 
 from svmgen.hdl import generate
 from svmgen.sim import prove, verify
 
 DESIGNS = {"folded": PIPELINED[0], "frozen": PIPELINED[1], "kernel": PIPELINED[3], "classes": PIPELINED[5]}
 DESIGNS |= {"gated": PIPELINED[4]}
-# By name: the design, the module, the text to replace, and what replaces it.
+# By name: the design, the module, and a fault, or else the text to replace and what replaces it.
 FAULTS = {
     "a path skips a stage": ("folded", "pipeline_score", ".a(start_stage1)", ".a(start)"),
     "the tag comes a clock early": ("folded", "pipeline_score", "late_tag <= tag_stage1", "late_tag <= tag"),
@@ -24,9 +24,13 @@ FAULTS = {
     "wrong logic between stages": ("folded", "pipeline_score", "first ? bias", "1'h1 ? bias"),
     "an update survives reset": ("folded", "", "updating_valid2 <= 1'h0", "updating_valid2 <= updating_valid1"),
     "the next sample overwrites this one": ("folded", "control_sequencer", "bank ^ taken", "1'h0 & taken"),
-    "the sweep reads the wrong bank": ("folded", "", "working_bank = ~ ", "working_bank = "),
+    "the sweep reads the wrong bank": ("folded", "control_sequencer", drives("read_word", "@ ^ 2'h1")),
     "the last word does not wait": ("folded", "control_sequencer", "started & (~ in_last)", "started"),
-    "the result before its update": ("folded", "control_sequencer", "ending_valid3 ? RESULT", "ending_valid2 ? RESULT"),
+    "the result before its update": (
+        "folded",
+        "control_sequencer",
+        moves("UPDATE_LAST", "ending_delayed2 ? RESULT : @"),
+    ),
     "a sample survives reset": ("frozen", "", "prediction_valid2 <= 1'h0", "prediction_valid2 <= prediction_valid1"),
     "valid skips a stage": (
         "frozen",
@@ -36,7 +40,7 @@ FAULTS = {
     ),
     "the label overtakes its sample": ("kernel", "pipeline_kernel", "late_tag <= tag_stage1", "late_tag <= tag"),
     "the best score is a row late": ("classes", "", "best <= challenge_late_total", "best <= accumulator"),
-    "the clock stops too soon": ("gated", "", ".enable(measuring_busy)", ".enable(sweep_fetching)"),
+    "the clock stops too soon": ("gated", "core_kernel", feeds("measuring_gate", enable="sweep.fetching")),
 }
 
 

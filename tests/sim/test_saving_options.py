@@ -19,7 +19,7 @@ WIDE = [
     replace(SAVING[0], dim=9, bx=12, decay="always", class_weights=(1, 2), feature_bits=None),
 ]
 _LATCH, _AND = "if (!clk) passing = enable | scan_enable;", "clk & passing"
-# By name: the design, the module, the text to replace, and what replaces it.
+# By name: the design, the module, and a fault, or else the text to replace and what replaces it.
 FAULTS = {
     "gate without its latch": ("parallel", "clock_gate", _AND, "clk & (enable | scan_enable)"),
     "gate is always open": ("parallel", "clock_gate", "= enable | scan_enable", "= enable | ~scan_enable"),
@@ -35,7 +35,7 @@ FAULTS = {
     "high bits wrap at the limit": ("parallel", "update_feature", "passing & at_limit_n", "passing"),
     "an unread bit is read": ("parallel", "", "x[14], x[8:4]", "x[13], x[8:4]"),
     "a dropped feature counts": ("folded", "", "5'h18", "5'h1c"),
-    "a dropped weight is written": ("folded", "control_access", "kept = 1'h0", "kept = 1'h1"),
+    "a dropped weight is written": ("folded", "control_access", "has_feature = 1'h0", "has_feature = 1'h1"),
 }
 # Right on paper, but each could glitch or race in a chip or a simulator.
 HAZARDS = {
