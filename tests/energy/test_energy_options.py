@@ -279,7 +279,7 @@ def test_slow_cores_run_fewer_samples_and_too_many_are_refused(tmp_path):
     ("old", "new", "message"),
     [
         (r"<= write_data;", "<= ~write_data;", "(score|m_axis_tdata) differs from the golden model"),
-        (r"\bread_value <= ([^;]+);", r"read_value <= 6'h01 ^ (\1);", "a weight differs"),
+        (r"\bread_value <= ([^;]+);", r"read_value <= 6'h01 ^ (\1);", "golden model at weight 0"),
         (r"\bout_valid = [^;]+;", "out_valid = 1'h0;", "does not"),
     ],
 )
