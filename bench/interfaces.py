@@ -43,6 +43,7 @@ COMMANDS = {
     "generate": "svmgen generate --dim {dim} --bx 5 --bf 6 --bw 10 -o core",
     "verify": "svmgen verify core",
     "prove": "svmgen prove core",
+    "upgrade": "svmgen upgrade core",
     "energy": "svmgen energy core",
     "energy --activity": "svmgen energy core --activity",
     "energy --liberty": "svmgen energy mapped --liberty {tech}/gscl45nm.lib",

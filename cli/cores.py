@@ -131,3 +131,16 @@ def prove(
     proof = sim.prove(directory, timeout=timeout)
     show(json, proof_record, proof_view, proof)
     return 0 if proof.proved else 1
+
+
+def upgrade(
+    directory: Annotated[Path, Argument(metavar="DIR", help="A design folder, or a folder that explore wrote.")],
+    sim: options.Sim = None,
+    json: options.Json = False,
+) -> int:
+    """Bring a folder from an earlier release up to date, and verify it."""
+    from svmgen.flow.upgrade import upgrade_folder, upgrade_record, upgrade_view
+
+    upgrades = upgrade_folder(directory, simulator=sim)
+    show(json, upgrade_record, upgrade_view, upgrades)
+    return 0 if all(each.verification.passed for each in upgrades) else 1

@@ -113,12 +113,14 @@ def save_design(
     extras: Mapping[str, str] = {},
     renewed: Collection[str] = (),
     companions: Mapping[str, str] | None = None,
+    copied: Path | None = None,
 ) -> DesignFolder:
     """Write the Verilog, design.json and `extras` in one step.
 
     `renewed` names results that the caller will write. Earlier ones go now, so that none outlives its design.
     `companions` are files that follow from the design, such as its testbench. They replace all earlier ones. Without
-    them, the earlier ones stay only if the design is the same.
+    them, the earlier ones stay only if the design is the same. `copied` is a folder with copies of the earlier JSON
+    files, which then need no .bak file.
     """
     folder = DesignFolder(Path(path), design, digest(verilog))
     with claim(path, alone=True):
@@ -132,11 +134,12 @@ def save_design(
             digests = earlier.companions
         document = DESIGN_FORMAT.header | stored_parameters(design) | {"verilog_sha256": folder.verilog_sha256}
         document |= {"files_sha256": digests} if digests else {}
+        copies = [digest(each) for each in copied.glob("*.json")] if copied else []
         save_results(
             path,
             {folder.verilog.name: verilog, **(companions or {}), **extras, MANIFEST: json_text(document)},
             remove=[*renewed, *(name for name in earlier.companions if name not in digests)],
-            known=[earlier.verilog_digest, *earlier.companions.values()],
+            known=[earlier.verilog_digest, *earlier.companions.values(), *copies],
         )
     return folder
 
