@@ -87,7 +87,7 @@ def measure(data: Dataset, target: Target) -> tuple[float, list[object]]:
     core = FixedPointSVM(design)
     core.weights = quantise_weights(design, choice.weights)
     loaded = 100 * np.mean(core.predict(quantise_features(design, split.x_test)) != split.y_test)
-    in_float = 100 * np.mean(choice.machine.predict(split.x_test) != split.y_test)
+    in_float = 100 * np.mean(choice.machine.classify(split.x_test) != split.test_labels)
     return loaded, [
         f"{target.error}% " + (f"in {target.kilobytes} kB" if target.kilobytes else f"with {target.vectors} vectors"),
         kernel.vectors,

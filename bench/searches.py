@@ -23,7 +23,7 @@ from svmgen.flow.search.evaluator import Evaluator
 from svmgen.flow.search.settings import settings_of
 from svmgen.flow.search.settling import settled_metric
 from svmgen.model.data import Dataset, load_data
-from svmgen.model.data.resemblance import fifths
+from svmgen.model.data.splitting import fifths
 
 # By name: the file, any test file, and how many outer folds it is cut into.
 SETS = {

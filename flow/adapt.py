@@ -5,10 +5,11 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from svmgen.model.data.loading import load_recording
 from svmgen.model.golden import quantise_features
 from svmgen.model.search.adaptation import Replay
 from svmgen.model.search.settings import check_share
-from svmgen.model.trained import MODEL_FILE, TrainedModel, load_recording
+from svmgen.model.trained import MODEL_FILE, TrainedModel
 from svmgen.sim.replaying import REPLAY_FILES, simulate_recording
 from svmgen.sim.rows import saved_model
 from svmgen.sim.runner.simulators import choose_simulator

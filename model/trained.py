@@ -23,7 +23,6 @@ from .data import Column, Dataset, Scaler, Scaling
 from .data.encoding import Encoder, LabelColumnError
 from .data.layout import Layout, ReadOptions, SplitKind
 from .data.loading import load_features, load_labelled, load_like
-from .data.loading import load_recording as load_recording
 from .data.table import listed
 from .golden import FixedPointSVM, quantise_features, quantise_weights
 from .golden.arrays import Floats, Labels, finite
@@ -170,7 +169,7 @@ def _predictions(model: TrainedModel, core: FixedPointSVM, x: Floats) -> list[st
     """What this core of the model's design calls encoded rows."""
     lessons = _lessons(model, core, x, np.zeros(len(x), np.int64))
     predicted = np.concatenate([core.take(each, None, False, True) for each in lessons])
-    return list(np.array(model.classes, object)[np.maximum(predicted, 0)].tolist())  # -1 is the first of two classes
+    return list(np.array(model.classes, object)[predicted].tolist())
 
 
 def load_for_folder(directory: PathLike, source: Any, **options: Any) -> Dataset:

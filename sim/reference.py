@@ -94,5 +94,5 @@ class Reference:
             self.weights = self._model.weights.reshape(self._shape).copy()
         else:
             score, overflow = self._model.score(sample.x), np.zeros(self._shape, np.int8)
-        y_hat = max(int(decide(np.asarray(score), self.design.classes)), 0)
+        y_hat = int(decide(np.asarray(score), self.design.classes))
         return Result(score.ravel().tolist(), y_hat, learned, overflow.reshape(self._shape), self.weights)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.model.golden.recording import Recording
+from svmgen.model.golden.schedule import Recording
 from svmgen.spec import DesignFolder
 from svmgen.util.files import PathLike
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.model.golden.recording import Recording
+from svmgen.model.golden.schedule import Recording
 from svmgen.spec import Design
 
 from .interfaces.base import Host, Transfers

@@ -7,7 +7,7 @@ from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any, NamedTuple
 
 from svmgen.hdl import to_verilog
-from svmgen.model.data.numbers import MISSING
+from svmgen.model.data.spelling import MISSING
 from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json
 from svmgen.sim.interfaces import codec_of
 from svmgen.sim.interfaces.base import one_at_a_time

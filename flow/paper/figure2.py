@@ -6,9 +6,8 @@ import numpy as np
 
 from svmgen.model.bounds import MismatchBound, least_bx, monotone_error_bound
 from svmgen.model.data import Split
-from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_weights, sample_order
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, Labels
 from svmgen.model.search.candidate import core_predictions
 from svmgen.model.search.evaluator import loss_curves
 from svmgen.spec import Design

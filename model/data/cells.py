@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 
-from .numbers import (
+from .spelling import (
     MISSING,
     PRINTED_NAN,
     WITH_UNIT,

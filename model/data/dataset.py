@@ -9,18 +9,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svmgen.model.golden.arrays import Floats, Indices, Mask
-from svmgen.model.golden.arrays import Labels as Labels
-from svmgen.model.golden.arrays import core_labels as core_labels
+from svmgen.model.golden.arrays import Floats, Indices, Labels, Mask, core_labels
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES, check_seed
 from svmgen.util.errors import warn
 
 from .encoding import Column
 from .layout import Layout, SplitKind
-from .resemblance import fifths, first_copies, neighbours_are_alike
 from .scaling import Scaler, Scaling
-from .splitting import TEST_SHARE, fifth_of_each_class, groups_by_class, nearest_cut, possible_cuts, whole_groups
+from .splitting import (
+    TEST_SHARE,
+    fifth_of_each_class,
+    fifths,
+    first_copies,
+    groups_by_class,
+    nearest_cut,
+    neighbours_are_alike,
+    possible_cuts,
+    whole_groups,
+)
 from .table import listed, shown
 
 log = logging.getLogger(__name__)
@@ -40,9 +47,6 @@ class UnscaledSplit:
     groups_train: Indices | None
     groups_test: Indices | None
     classes: int
-
-    def __getitem__(self, place: int) -> Any:
-        return (self.x_train, self.y_train, self.x_test, self.y_test, self.groups_train, self.groups_test)[place]
 
     @cached_property
     def y_train(self) -> Labels:

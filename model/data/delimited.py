@@ -23,7 +23,7 @@ from svmgen.spec import InputError
 from svmgen.util.errors import warn
 
 from .grid import SAMPLE_ROWS, Row, filled_length, filled_rows, table_from_grid
-from .numbers import PLAIN_NUMBER, WITH_UNIT, is_number
+from .spelling import PLAIN_NUMBER, WITH_UNIT, is_number
 from .table import Table, check_size
 
 _PIECE = 1 << 20  # characters

@@ -13,7 +13,7 @@ from svmgen.spec.design import MAX_DIM
 from svmgen.util.errors import warn
 
 from .cells import Cells
-from .numbers import closest_spellings, find_class, is_missing_number, spelling_key, unwrapped
+from .spelling import closest_spellings, find_class, is_missing_number, spelling_key, unwrapped
 from .table import Table, check_size, listed, shown
 
 # What becomes of a row that lacks a value. "advise" drops it, and says which --drop would save it.

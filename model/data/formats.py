@@ -22,7 +22,7 @@ from svmgen.util.text import check_bytes, decode, read_content
 from .delimited import check_cell_count, read_delimited, records
 from .grid import Row, filled_rows, rectangle, table_from_grid, width_beside_notes
 from .libsvm import filled_lines, index_range, parse_rows
-from .numbers import number_text
+from .spelling import number_text
 from .table import FEWER_ROWS, MAX_BYTES, Table, check_size, listed, positions, shown
 
 _ARFF = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+\s*@(?:relation|attribute)", re.I)

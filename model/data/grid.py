@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from svmgen.spec import InputError
 from svmgen.util.errors import warn
 
-from .numbers import MISSING, closest_spellings, is_missing_number, is_number, read_number
+from .spelling import MISSING, closest_spellings, is_missing_number, is_number, read_number
 from .table import Table, check_size, listed, positions, shown
 
 log = logging.getLogger(__name__)

@@ -14,8 +14,7 @@ from svmgen.util.errors import warn
 from .cells import Cells
 from .encoding import Column, Encoder, LabelColumnError, Placement
 from .libsvm import warn_of_shifted_indices
-from .numbers import closest_spellings, spelling_key
-from .numbers import find_class as find_class
+from .spelling import closest_spellings, spelling_key
 from .table import Table, listed, shown
 
 SplitKind = Literal["rows", "copies", "blocks"]

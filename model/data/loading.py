@@ -19,8 +19,8 @@ from .encoding import Encoded, Encoder, Placement, encode_groups
 from .formats import read_table
 from .layout import Layout, ReadOptions, holds_layout, own_places, place_features, place_labelled, place_like
 from .libsvm import warn_of_shifted_indices
-from .numbers import closest_spellings, find_class, sorted_values
 from .roles import Roles, given_roles, group_is_label, guess_roles, tell_of_features
+from .spelling import closest_spellings, find_class, sorted_values
 from .table import MAX_CELLS, Table, listed, shown
 
 log = logging.getLogger(__name__)

@@ -18,7 +18,7 @@ from svmgen.util.errors import warn
 
 from .cells import Cells
 from .layout import ReadOptions
-from .numbers import is_number
+from .spelling import is_number
 from .table import Table, listed, shown
 
 log = logging.getLogger(__name__)

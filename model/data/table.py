@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_DIM
 
-from .numbers import unwrapped
+from .spelling import unwrapped
 
 FEWER_ROWS = "use a sample of its rows"
 MAX_BYTES = 256 * 2**20  # after decompression

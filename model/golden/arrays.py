@@ -69,8 +69,8 @@ def signs(values: ArrayLike, classes: int) -> NDArray[np.int8]:
 
 
 def decide(scores: NDArray[Any], classes: int) -> Labels:
-    """The sign, with +1 on a tie. With more than two classes, the lowest class of those with the largest score."""
-    return np.where(scores >= 0, 1, -1) if classes == 2 else np.asarray(scores.argmax(axis=-1), np.int64)
+    """The lowest class of those with the largest score. Of two classes, the second unless the score is negative."""
+    return np.asarray(scores >= 0 if classes == 2 else scores.argmax(axis=-1), np.int64)
 
 
 def class_count(weights: NDArray[Any]) -> int:
@@ -85,7 +85,7 @@ def class_rows(weights: Floats) -> Floats:
 
 
 def float_predictions(weights: Floats, x: Floats) -> Labels:
-    """The labels that real weights, bias last, give the rows."""
+    """The class numbers that real weights, bias last, give the rows."""
     weights = weights.ravel() if (classes := class_count(weights)) == 2 else weights
     return decide(x @ weights[..., :-1].T + weights[..., -1], classes)
 

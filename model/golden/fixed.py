@@ -163,7 +163,7 @@ class FixedPointSVM:
     def replay(self, x: ArrayLike, y: ArrayLike, labelled: ArrayLike) -> NDArray[np.int8]:
         """Predict each of the rows (n, D) in turn, and then learn from it if it is `labelled`.
 
-        Returns the predictions, with the runs first.
+        Returns the class numbers, with the runs first.
         """
         marks = self._of_results(labelled) if np.ndim(labelled) else labelled
         return self.take(self.lesson(x, y), None, marks, True)
@@ -181,10 +181,10 @@ class FixedPointSVM:
     ) -> NDArray[np.int8]:
         """Go through rows by `order`, learn from the samples that `learns` marks, and predict those that are `shown`.
 
-        Each mark is one truth value for all samples, or one for each. Returns the predictions, with the runs first.
+        Each mark is one truth value for all samples, or one for each. Returns the class numbers, with the runs first.
         """
         [predictions] = self._advance(lesson, order, learns, shown, gamma_shift, predictions=np.int8)
-        return core_labels(predictions, self._design.classes).reshape(*self._runs, predictions.shape[1])
+        return predictions.reshape(*self._runs, predictions.shape[1])
 
     def _of_results(self, values: ArrayLike) -> NDArray[Any]:
         """Of one value for each sample, those of the samples that complete a result."""

@@ -9,7 +9,7 @@ from svmgen.spec.design import MAX_CLASSES, MAX_DIM
 from svmgen.spec.options import DECAYS
 from svmgen.util.errors import one_of, whole_number
 
-from .arrays import Floats, decide, finite, row_labels, signs, sized, visits, with_bias
+from .arrays import Floats, core_labels, decide, finite, row_labels, signs, sized, visits, with_bias
 
 
 class FloatSVM:
@@ -54,11 +54,11 @@ class FloatSVM:
 
     def predict(self, x: ArrayLike) -> NDArray[np.int64]:
         """Equation (2), with +1 on a tie, or the lowest class of those with the largest score."""
-        return decide(self.score(x), self._classes)
+        return np.asarray(core_labels(self.classify(x), self._classes))
 
     def classify(self, x: ArrayLike) -> NDArray[np.int64]:
         """The class number of each sample."""
-        return np.maximum(self.predict(x), 0)
+        return decide(self.score(x), self._classes)
 
     def loss(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """The mean of equation (3) over the rows and the classifiers. Equation (4) descends half of its λ term."""

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.model.data.libsvm import Line, filled_lines, index_range
-from svmgen.model.data.model_header import ModelHeader, finite_numbers
+from svmgen.model.data.libsvm import Line, ModelHeader, filled_lines, finite_numbers, index_range
 from svmgen.model.data.table import MAX_COLUMNS, shown
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.spsvm.libsvm_files import parse_model

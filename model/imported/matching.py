@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from svmgen.model.data import Dataset
 from svmgen.model.data.layout import trained_indices
 from svmgen.model.data.libsvm import warn_of_shifted_indices
-from svmgen.model.data.numbers import closest_spellings, find_class
+from svmgen.model.data.spelling import closest_spellings, find_class
 from svmgen.model.data.table import listed, shown
-from svmgen.model.golden.arrays import Floats, Labels, class_numbers, class_rows, core_labels, row_slices
+from svmgen.model.golden.arrays import Floats, Labels, class_rows, row_slices
 from svmgen.spec import InputError
 from svmgen.util.errors import warn
 
@@ -37,10 +37,6 @@ class MatchedModel:
     def classify(self, x: Floats) -> Labels:
         """The class numbers that the model itself gives rows that are not scaled."""
         return np.concatenate([self.classes[self._choice(x[part])] for part in row_slices(len(x), self.foreign.dim)])
-
-    def predict(self, x: Floats) -> Labels:
-        """The same, but +1 and -1 of two classes."""
-        return core_labels(self.classify(x), len(self.classes))
 
     @property
     def limits(self) -> tuple[Floats, Floats]:
@@ -106,7 +102,7 @@ def match(model: ForeignModel, data: Dataset, x: Floats, y: Labels) -> MatchedMo
         raise InputError(f"{error} If it was trained on what was left out, give {' '.join(data.left_out)}.") from None
     matches = [MatchedModel(model, places, classes) for places in readings]
     if len(matches) > 1:
-        matches.sort(key=lambda each: np.sum(each.classify(x) != class_numbers(y, len(classes))))
+        matches.sort(key=lambda each: np.sum(each.classify(x) != y))
         message = (
             "%s fits %s with indices from 0 and from 1. By the training rows, %s is the model's feature number %d."
         )

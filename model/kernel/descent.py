@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from svmgen.model.golden.arrays import signs
 
-from .examples import Examples
-from .machine import RbfMachine
+from .machine import Examples, RbfMachine
 
 Singles = NDArray[np.float32]
 

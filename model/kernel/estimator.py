@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmgen.model.data.model_header import LARGEST_LABEL
+from svmgen.model.data.libsvm import LARGEST_LABEL
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.spsvm.arguments import checked_number, weighted_labels
 from svmgen.model.spsvm.kernels import Kernel
@@ -23,9 +23,7 @@ from svmgen.spec import InputError
 from svmgen.util.files import write_output
 
 from .descent import Recipe, trained
-from .examples import Examples
-from .machine import RbfMachine
-from .seeding import first_machine
+from .machine import Examples, RbfMachine, first_machine
 
 _BATCH = 256
 

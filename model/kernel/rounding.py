@@ -1,19 +1,20 @@
 """Training a machine on while its numbers move onto the hardware's grids, and the table that stands for exp."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from svmgen.model.bounds import table_mismatch_bound
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
-from svmgen.model.golden.arrays import Floats, class_count, row_slices
+from svmgen.model.golden.arrays import Floats, class_count, decide, float_predictions, row_slices
+from svmgen.model.golden.front_end import squared_distances
 from svmgen.spec import Design
 from svmgen.spec.kernel import MAX_TABLE, KernelFrontEnd
 
 from .descent import Descent, Recipe, Singles, mean_value
-from .examples import Examples
-from .machine import RbfMachine
+from .machine import Examples, RbfMachine
 
 _FAR_STEPS = 8
 _STAGES = 6  # each fixes half of the numbers that still move, and the last fixes all
@@ -166,3 +167,32 @@ def rounded(start: RbfMachine, examples: Examples, recipe: Recipe, widths: Kerne
     descent = _RoundedDescent(start, examples, recipe, widths)
     descent.run()
     return descent.rounded
+
+
+class TableRounding(NamedTuple):
+    """The share of rows that a table of so many bits labels otherwise than exact kernel values would."""
+
+    table_bits: int
+    bound: float
+    measured: float
+
+
+def table_rounding(machine: RoundedMachine, scaled: Floats, table_bits: int) -> TableRounding:
+    """For the machine's own features, centres and weights, with its curve in a table of this width."""
+    design, curve = machine.design, machine.curve
+    if design.kernel is None:
+        raise ValueError("A linear core has no table.")
+    shift, table = curve.table(design.bx, table_bits, design.dim)
+    kernel = replace(design.kernel, shift=shift, table_bits=table_bits, table=tuple(table.astype(int).tolist()))
+    other = replace(machine, design=replace(design, kernel=kernel))
+    rate, step = curve.gamma / 4 ** (design.bx - 1), 2.0 ** (1 - table_bits)
+    bound = changed = 0.0
+    for part in row_slices(len(scaled), 4 * (design.dim + kernel.vectors)):
+        rows = scaled[part]
+        heights = curve.gain * np.exp(-rate * squared_distances(design, quantise_features(design, rows)))
+        values = heights - curve.gain * curve.offset
+        # A value is rounded, and its distance is moved to the middle of 2^shift whole numbers.
+        noise = (step**2 + np.square(rate * heights) * (4**shift - 1)) / 12
+        bound += len(rows) * table_mismatch_bound(machine.weights, values, noise)
+        changed += np.sum(decide(other.scores(rows), design.classes) != float_predictions(machine.weights, values))
+    return TableRounding(table_bits, bound / len(scaled), float(changed / len(scaled)))

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM
-from svmgen.model.golden.arrays import Integers, row_slices
-from svmgen.model.golden.recording import Recording
+from svmgen.model.golden.arrays import Integers, Labels, row_slices
+from svmgen.model.golden.schedule import Recording
 from svmgen.model.trained import TrainedModel
 
 from .field_trial import FULL, FieldRows, FieldTrial
@@ -108,7 +107,7 @@ class Replay:
         adapting, last_label, periods = np.empty((3, len(frozen)), np.int64)
         for part in recording.parts:
             x, y, labelled = recording.x[part], recording.y[part], recording.labelled[part]
-            adapting[part] = np.maximum(self._loaded().replay(x, y, labelled), 0)
+            adapting[part] = self._loaded().replay(x, y, labelled)
             latest = np.maximum.accumulate(np.where(labelled, np.arange(len(y)), 0))
             last_label[part] = [frozen[part][0], *y[latest[:-1]]]  # before any label, it has the trained weights
             periods[part] = np.arange(len(y)) * PERIODS // len(y)

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from svmgen.model.bounds import least_bw
 from svmgen.model.data import Scaler
-from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
-from svmgen.model.golden.arrays import Floats, Integers, float_predictions, row_slices
+from svmgen.model.golden.arrays import Floats, Integers, Labels, float_predictions, row_slices
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import MAX_BW
 from svmgen.spec.front_end import FrontEnd
@@ -191,7 +190,7 @@ def core_predictions(design: Design | Sequence[Design], stored: Integers, x: Flo
 
 def float_classes(weights: Floats, x: Floats) -> Labels:
     """What real weights predict for scaled rows."""
-    return np.maximum(float_predictions(weights, x), 0)
+    return float_predictions(weights, x)
 
 
 def mismatches(

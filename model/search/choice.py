@@ -10,10 +10,9 @@ import numpy as np
 
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.data import Dataset, Split
-from svmgen.model.data.dataset import Labels
 from svmgen.model.data.table import listed
 from svmgen.model.golden import quantise_features
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, Labels
 from svmgen.model.trained import TrainedModel, unread_columns
 from svmgen.spec import Design
 from svmgen.spec.design import MAX_BW

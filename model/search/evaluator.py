@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from svmgen.model.data import Dataset, Scaler, Split
-from svmgen.model.data.dataset import Labels, unscaled_split
-from svmgen.model.data.layout import find_class
-from svmgen.model.data.resemblance import PARTS, fifths
+from svmgen.model.data.dataset import unscaled_split
+from svmgen.model.data.spelling import find_class
+from svmgen.model.data.splitting import PARTS, fifths
 from svmgen.model.data.table import listed
 from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, quantise_weights, real_weights, sample_order
-from svmgen.model.golden.arrays import Floats, Integers, class_numbers, row_slices, signs
-from svmgen.model.golden.recording import labelled_rows
+from svmgen.model.golden.arrays import Floats, Integers, Labels, row_slices, signs
+from svmgen.model.golden.schedule import labelled_rows
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import MAX_CLASS_SHIFT
 
@@ -101,7 +101,7 @@ class Evaluator:
         self.data, self.settings, self.seed, self.classes = data, settings, settings.seed, len(data.classes)
         split = unscaled_split(data, self.seed)
         self.x, self.x_test, self.groups = split.x_train, split.x_test, split.groups_train
-        self.y = class_numbers(split.y_train, self.classes)
+        self.y = split.train_labels
         if len(self.y) < 2 * PARTS:
             raise InputError(f"{data.source} has {len(self.y)} training rows, and choosing a design needs {2 * PARTS}.")
         check_divisible(data, self.y, self.groups)
@@ -247,7 +247,7 @@ class Evaluator:
                 core.weights, core.lean = starts[:, stream.fold % starts.shape[1]], 0
             else:
                 core = copy.copy(unused)
-            counts.add(np.maximum(core.take(lesson, stream.rows, stream.learns, stream.shown), 0), stream.judged)
+            counts.add(core.take(lesson, stream.rows, stream.learns, stream.shown), stream.judged)
             yield core
 
     def _trainings(self, repeats: range) -> Iterator[_Stream]:

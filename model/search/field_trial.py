@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM
-from svmgen.model.golden.arrays import Floats, Integers
+from svmgen.model.golden.arrays import Floats, Integers, Labels
 from svmgen.model.golden.front_end import learner_features
-from svmgen.model.golden.recording import labelled_rows
+from svmgen.model.golden.schedule import labelled_rows
 from svmgen.spec import Design
 
 from .folds import thinned
@@ -279,5 +278,5 @@ class _Cores:
     def errors(self, core: FixedPointSVM, rows: Rows, labelled: Any = False) -> Floats:
         """By design and class. The core learns from any labelled rows as they pass."""
         y = self._y[rows]
-        wrong = np.maximum(core.take(self._lesson, rows, labelled, True), 0) != y
+        wrong = core.take(self._lesson, rows, labelled, True) != y
         return errors_by_class(sums_by_class(wrong, y, self._classes), class_sizes(y, self._classes))

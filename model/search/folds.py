@@ -5,11 +5,10 @@ import heapq
 import numpy as np
 
 from svmgen.model.data import Dataset
-from svmgen.model.data.dataset import Labels
-from svmgen.model.data.resemblance import PARTS
-from svmgen.model.data.splitting import groups_by_class, nearest_cut, possible_cuts
+from svmgen.model.data.splitting import PARTS, groups_by_class, nearest_cut, possible_cuts
 from svmgen.model.data.table import shown
 from svmgen.model.golden import sample_order
+from svmgen.model.golden.arrays import Labels
 from svmgen.spec import InputError
 
 from .metric import Rows

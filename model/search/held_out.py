@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.data import Split
-from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import FixedPointSVM, quantise_features
-from svmgen.model.golden.arrays import Integers, row_slices
+from svmgen.model.golden.arrays import Integers, Labels, row_slices
 from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from svmgen.model.data import Scaler, Scaling
-from svmgen.model.data.dataset import core_labels
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.model.imported.matching import MatchedModel, match
@@ -22,12 +21,12 @@ _CLIPPING_SHARE = 0.25  # of the mismatch
 
 def matched(model: ForeignModel, evaluator: Evaluator) -> MatchedModel:
     """The model, with its features and classes paired with the data's."""
-    return match(model, evaluator.data, evaluator.x, core_labels(evaluator.y, evaluator.classes))
+    return match(model, evaluator.data, evaluator.x, evaluator.y)
 
 
 def origin_of(model: MatchedModel, evaluator: Evaluator) -> Imported:
     """What is known of the model before any core holds it."""
-    on_training, on_test = (np.maximum(model.predict(x), 0) for x in (evaluator.x, evaluator.x_test))
+    on_training, on_test = (model.classify(x) for x in (evaluator.x, evaluator.x_test))
     error, vectors = float(np.mean(on_training != evaluator.y)), getattr(model.foreign, "vectors", None)
     return Imported(model.foreign.source, 1.0, error, 0.0, on_training, on_test, vectors)
 

@@ -8,16 +8,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from svmgen.model.data import Scaler
-from svmgen.model.data.dataset import Labels
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, Labels
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.model.imported.matching import MatchedModel
 from svmgen.model.kernel.descent import Recipe, trained
-from svmgen.model.kernel.examples import Examples
-from svmgen.model.kernel.machine import RbfMachine
-from svmgen.model.kernel.mismatch import TableRounding, table_rounding
-from svmgen.model.kernel.rounding import KernelWidths, RoundedMachine, rounded
-from svmgen.model.kernel.seeding import first_machine
+from svmgen.model.kernel.machine import Examples, RbfMachine, first_machine
+from svmgen.model.kernel.rounding import KernelWidths, RoundedMachine, TableRounding, rounded, table_rounding
 from svmgen.spec import InputError
 from svmgen.spec.kernel import MAX_KERNEL_BX, MAX_TABLE_BITS, KernelFrontEnd
 
@@ -114,7 +110,7 @@ class KernelFolds:
         near, far = x[rng.choice(len(x), (2, count), p=weights / weights.sum())]
         blends = near + rng.uniform(0, 0.5, (count, 1)) * (far - near)
         weights = np.append(weights, np.full(count, min(1.0, len(rows) / count)))  # together no more than the rows
-        return np.vstack([x, blends]), np.concatenate([y, np.maximum(self._teacher.predict(blends), 0)]), weights
+        return np.vstack([x, blends]), np.concatenate([y, self._teacher.classify(blends)]), weights
 
     def _scaled(self, scaler: Scaler, x: Floats, y: Labels, weights: Floats) -> Examples:
         return Examples(scaler.transform(x), y, self._evaluator.classes, weights, len(y))
@@ -150,7 +146,7 @@ class KernelChoice(FrontEndChoice):
     advice = "give --kernel more vectors"
 
     def classify(self, x: Floats) -> Labels:
-        return np.maximum(self.machine.predict(x), 0)
+        return self.machine.classify(x)
 
     @property
     def record(self) -> dict[str, Any]:

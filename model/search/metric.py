@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.model.data.dataset import Labels
-from svmgen.model.golden.arrays import Floats, class_numbers, decide
+from svmgen.model.golden.arrays import Floats, Labels, decide
 
 Rows = NDArray[np.intp]
 Weights = tuple[int, ...]  # one for each class
@@ -137,7 +136,7 @@ def sums_by_class(values: NDArray[Any], y: Labels, classes: int) -> Floats:
 
 def classified(scores: NDArray[Any], classes: int) -> Labels:
     """The class that a learner's scores give."""
-    return class_numbers(decide(scores, classes), classes)
+    return decide(scores, classes)
 
 
 def leads(scores: Floats, is_own: NDArray[np.bool_]) -> Floats:

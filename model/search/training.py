@@ -86,9 +86,7 @@ def shipped_weights(evaluator: Evaluator, candidates: Sequence[Candidate]) -> li
     to_all_rows = evaluator.shares / class_sizes(y[rows], evaluator.classes).clip(1)
     figures, judged = [], core.lesson(x[rows])
     for core.weights in held:
-        wrong = sums_by_class(
-            np.maximum(core.take(judged, None, False, True), 0) != y[rows], y[rows], evaluator.classes
-        )
+        wrong = sums_by_class(core.take(judged, None, False, True) != y[rows], y[rows], evaluator.classes)
         figures.append(evaluator.metric.figure(wrong * to_all_rows, evaluator.shares))
     found = []
     for run, (design, best) in enumerate(zip(designs, np.argmin(figures, axis=0).tolist(), strict=True)):

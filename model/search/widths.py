@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.model.bounds import MismatchBound
-from svmgen.model.data.dataset import Labels
 from svmgen.model.golden import quantise_weights
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, Labels
 from svmgen.spec import Design, TargetError
 from svmgen.spec.design import MAX_BF, MAX_BW, MAX_BX
 

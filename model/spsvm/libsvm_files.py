@@ -7,8 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmgen.model.data.libsvm import Line, SparseRows, check_finite, filled_lines, parse_rows
-from svmgen.model.data.model_header import ModelHeader, finite_numbers
+from svmgen.model.data.libsvm import (
+    Line,
+    ModelHeader,
+    SparseRows,
+    check_finite,
+    filled_lines,
+    finite_numbers,
+    parse_rows,
+)
 from svmgen.model.data.table import shown
 from svmgen.spec import InputError
 from svmgen.util.text import read_text

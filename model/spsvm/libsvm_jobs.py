@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from svmgen.model.data.libsvm import SparseRows
-from svmgen.model.data.model_header import LARGEST_LABEL
+from svmgen.model.data.libsvm import LARGEST_LABEL, SparseRows
 from svmgen.spec import InputError
 
 from .backend import DEFAULT_BYTES

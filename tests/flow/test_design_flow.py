@@ -216,7 +216,7 @@ def test_the_host_quantises_as_the_golden_model_did(result, data_file):
 
 def test_the_saved_scaler_saw_only_training_rows(result, data_file):
     saved = TrainedModel.load(result.folder).scaler
-    assert saved.offset.tolist() == saved.scaling.fit(unscaled_split(load_data(data_file), 3)[0]).offset.tolist()
+    assert saved.offset.tolist() == saved.scaling.fit(unscaled_split(load_data(data_file), 3).x_train).offset.tolist()
 
 
 def test_model_format_1_opens(tmp_path):

@@ -11,8 +11,9 @@ from svmgen.cli.reading import Reading
 from svmgen.hdl import generate
 from svmgen.model.bounds import MismatchBound
 from svmgen.model.data import load_data
+from svmgen.model.data.loading import load_recording
 from svmgen.model.golden import FixedPointSVM
-from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder, load_recording, model_json
+from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder, model_json
 from svmgen.sim.regression import _replay
 from svmgen.spec import InputError
 

@@ -9,7 +9,7 @@ from support.pins import unpack
 
 from svmgen.hdl import generate
 from svmgen.model.golden import FixedPointSVM
-from svmgen.model.golden.recording import Recording
+from svmgen.model.golden.schedule import Recording
 from svmgen.sim import verify
 from svmgen.sim.replaying import simulate_recording
 from svmgen.spec import DesignFolder

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from svmgen.model.data import Column, Scaler, Scaling
-from svmgen.model.trained import TrainedModel, load_recording
+from svmgen.model.data.loading import load_recording
+from svmgen.model.trained import TrainedModel
 from svmgen.spec import Design, InputError
 
 RNG = np.random.default_rng(0)

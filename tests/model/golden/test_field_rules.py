@@ -112,7 +112,7 @@ def test_training_reads_no_row_that_is_not_there(learner, order):
 
 def test_a_replay_predicts_each_row_before_it_learns_from_it_and_skips_rows_without_a_label():
     design, x = Design(dim=1, bx=4, bf=8, bw=8, gamma=0.5), [[4]] * 4
-    assert FixedPointSVM(design).replay(x, [-1] * 4, [False, True, False, False]).tolist() == [1, 1, -1, -1]
+    assert FixedPointSVM(design).replay(x, [-1] * 4, [False, True, False, False]).tolist() == [1, 1, 0, 0]
 
 
 @pytest.mark.parametrize("decay", ["always", "step"])

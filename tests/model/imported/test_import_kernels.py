@@ -26,8 +26,8 @@ def matched_labels(model, rows):
     data = load_data(rows, test=rows)
     split, foreign = unscaled_split(data, 0), read_imported(model)
     assert is_kernel(foreign)
-    predicted = match(foreign, data, split.x_train, split.y_train).predict(split.x_test)
-    return [data.classes[max(each, 0)] for each in predicted]
+    predicted = match(foreign, data, split.x_train, split.train_labels).classify(split.x_test)
+    return [data.classes[each] for each in predicted]
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,12 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 from support.curved import rings
 
-from svmgen.model.data.dataset import core_labels
 from svmgen.model.golden import quantise_features, quantise_weights, real_weights
 from svmgen.model.golden.arrays import decide, signs
 from svmgen.model.golden.front_end import real_learner_features, squared_distances
 from svmgen.model.kernel.descent import Descent, Recipe, trained
-from svmgen.model.kernel.examples import Examples
-from svmgen.model.kernel.machine import RbfMachine
-from svmgen.model.kernel.mismatch import table_rounding
-from svmgen.model.kernel.rounding import Curve, KernelWidths, _RoundedDescent, rounded
-from svmgen.model.kernel.seeding import first_machine
+from svmgen.model.kernel.machine import Examples, RbfMachine, first_machine
+from svmgen.model.kernel.rounding import Curve, KernelWidths, _RoundedDescent, rounded, table_rounding
 
 RECIPE = Recipe(steps=300, batch=64, cost=16.0, reach=1.0)
 PLAIN_ROUNDING = RECIPE._replace(steps=1, pace=1e-9)
@@ -24,7 +20,7 @@ PLAIN_ROUNDING = RECIPE._replace(steps=1, pace=1e-9)
 
 def examples_of(classes, count=400):
     x, y = rings(count, classes)
-    return Examples(x, core_labels(y, classes), classes, np.ones(count), count)
+    return Examples(x, y, classes, np.ones(count), count)
 
 
 def as_batch(x, y, classes):
@@ -73,10 +69,10 @@ def test_one_vector_finds_the_middle_of_a_disc_where_no_row_lies():
     x, y = rings(600)
     outer = np.vecdot(x, x) > 0.2
     x, y = x[outer], y[outer]
-    examples = Examples(x, core_labels(y, 2), 2, np.ones(len(y)), len(y))
+    examples = Examples(x, y, 2, np.ones(len(y)), len(y))
     machine = trained(first_machine(examples, 1, 0), examples, RECIPE)
     assert np.abs(machine.centres).max() < 0.05
-    assert (machine.predict(x) == examples.y).all()
+    assert (machine.classify(x) == examples.y).all()
 
 
 @pytest.mark.parametrize("widths", [(6, 5, 6, 6), (10, 10, 8, 10)])
