@@ -21,12 +21,12 @@ from sklearn.svm import LinearSVC
 from svmgen.flow import Choice, Settings, adapt_core, choose_design
 from svmgen.flow.adapt.replay import Contest
 from svmgen.flow.core import write_core
-from svmgen.flow.tally import Tally
-from svmgen.flow.wording import percent, power_of_two, widths
+from svmgen.flow.wording import power_of_two, widths
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.data import load_data
 from svmgen.model.data.dataset import unscaled_split
 from svmgen.model.golden import FixedPointSVM
+from svmgen.model.search.metric import Tally, percent
 
 BUILD = Path("build/field")
 SEEDS = 5

@@ -27,11 +27,11 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from rivals import Judge, tuned_mlp, tuned_trees, winners
 
 from svmgen.flow import Settings, choose_design
-from svmgen.flow.search.evaluator import Evaluator
 from svmgen.hdl import to_verilog
 from svmgen.model.golden import FixedPointSVM, quantise_features
 from svmgen.model.golden.arrays import class_numbers
 from svmgen.model.golden.quantise import quantise
+from svmgen.model.search.evaluator import Evaluator
 
 KEPT = Path(__file__).parents[1] / "build/kernel-race"
 KERNEL, MLP, TREES = "Kernel core", "MLP", "Trees"

@@ -15,11 +15,12 @@ import pandas as pd
 from manual import publish, table
 
 from svmgen.flow import Settings, choose_design
-from svmgen.flow.search.evaluator import Evaluator
-from svmgen.flow.search.kernels import FrontEndChoice, choose_front_end
-from svmgen.flow.wording import percent, widths
+from svmgen.flow.wording import widths
 from svmgen.model.data import Dataset, load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
+from svmgen.model.search.evaluator import Evaluator
+from svmgen.model.search.kernel import KernelChoice, choose_front_end
+from svmgen.model.search.metric import percent
 from svmgen.spec import Design
 
 KILOBYTE = 8 * 1024
@@ -63,12 +64,12 @@ def dataset(folder: Path, name: str) -> Dataset:
     return load_data(folder / training, test=folder / test, **options)
 
 
-def design_of(evaluator: Evaluator, choice: FrontEndChoice) -> Design:
+def design_of(evaluator: Evaluator, choice: KernelChoice) -> Design:
     widths = {"bx": choice.bx, "bf": choice.bf, "bw": choice.bf, "int_bits": choice.int_bits}
     return Design(dim=evaluator.data.dim, classes=evaluator.classes, kernel=choice.kernel, **widths)
 
 
-def choose_within(evaluator: Evaluator, target: Target) -> FrontEndChoice:
+def choose_within(evaluator: Evaluator, target: Target) -> KernelChoice:
     """If the widths come out too wide for the size, choose again with fewer vectors."""
     vectors = target.vectors
     while True:

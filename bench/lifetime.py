@@ -13,19 +13,18 @@ import numpy as np
 from manual import publish, table
 from searches import SETS, selected, splits
 
-from svmgen.flow.explore.finishing import finished
-from svmgen.flow.search.recommendation import Recommendation
-from svmgen.flow.search.rules import NoLearnerError
-from svmgen.flow.tally import Tally
-from svmgen.flow.wording import percent
+from svmgen.flow.explore.tasks import finished
 from svmgen.model.golden import FixedPointSVM, quantise_features
+from svmgen.model.search.choice import Choice
+from svmgen.model.search.guarding import NoLearnerError
+from svmgen.model.search.metric import Tally, percent
 
 ALONE, LIVES, DRAWS, TURNS = 1_000_000, 100, 5, (30, 300, 3000)
 MOST_LOSS, MOST_RISE = 0.10, 0.01
 HEADER = ("Data", "Guards", "Test rows", "Frozen error", "One class", "Long wear", "Enrolment")
 
 
-def lived(choice: Recommendation) -> dict[str, np.ndarray]:
+def lived(choice: Choice) -> dict[str, np.ndarray]:
     """The test rows' confusion matrix from reset, and after each stream. Runs of one class are by draw and class."""
     design, split, rng = choice.design, choice.split, np.random.default_rng(2027)
     x, y, x_test = quantise_features(design, split.x_train), split.y_train, quantise_features(design, split.x_test)

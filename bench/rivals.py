@@ -12,9 +12,9 @@ from alkaid.trace.ops import quantize
 from scipy.special import expit, softmax
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from svmgen.flow.search.kernel_folds import KernelFolds
 from svmgen.model.golden.arrays import class_numbers
 from svmgen.model.golden.quantise import quantise
+from svmgen.model.search.kernel import KernelFolds
 
 BATCH, STEPS, STAGES = 128, 8000, 6
 PENALTIES = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3)

@@ -17,13 +17,12 @@ from svmgen.flow import Search
 from svmgen.flow.explore.job import search_and_select
 from svmgen.flow.explore.pools import local_pool
 from svmgen.flow.explore.selection import Selection
-from svmgen.flow.explore.store import Store
-from svmgen.flow.explore.workers import Workers
-from svmgen.flow.search.evaluator import Evaluator
-from svmgen.flow.search.settings import settings_of
-from svmgen.flow.search.settling import settled_metric
+from svmgen.flow.explore.workers import Store, Workers
 from svmgen.model.data import Dataset, load_data
 from svmgen.model.data.splitting import fifths
+from svmgen.model.search.evaluator import Evaluator
+from svmgen.model.search.settings import settings_of
+from svmgen.model.search.tuning import settled_metric
 
 # By name: the file, any test file, and how many outer folds it is cut into.
 SETS = {

@@ -19,9 +19,10 @@ from svmgen.energy import Technology
 from svmgen.flow.activity.budget import Duty
 from svmgen.flow.explore import tasks
 from svmgen.flow.explore.presenting import features_read, short_name
-from svmgen.flow.search.candidate import Candidate
-from svmgen.flow.wording import percent, si
+from svmgen.flow.wording import si
 from svmgen.model.data import Dataset
+from svmgen.model.search.candidate import Candidate
+from svmgen.model.search.metric import percent
 
 NAMES = ("built-in", "Wisconsin", "heart", "svmguide1", "cod-rna")
 LEAST_SAVING, MEAN_GAP, WORST_GAP = 40, 0.005, 0.01

@@ -19,6 +19,11 @@ from .technology.ranges import check_vdd
 from .technology.register_file import MEMORY_METHOD, RegisterFile, Traffic
 from .technology.tables import CellTables, Floats
 
+# The least and the greatest error of each model against transistor-level SPICE, on the netlists that were not used to
+# fit it. They are those of bench/results/models.md, rounded outward, and the slow tests hold them to SPICE.
+EQUATION_ERRORS = (-0.90, -0.11)
+ACTIVITY_ERRORS = (-0.10, 0.06)
+
 _NOT_CHARGED = "The memories are left out of the energy, because the technology file has no [cells] tables."
 _LEARNER_SAMPLES = "features_memory"
 

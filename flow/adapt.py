@@ -10,7 +10,7 @@ from svmgen.model.golden import quantise_features
 from svmgen.model.search.adaptation import Replay
 from svmgen.model.search.settings import check_share
 from svmgen.model.trained import MODEL_FILE, TrainedModel
-from svmgen.sim.replaying import REPLAY_FILES, simulate_recording
+from svmgen.sim.regression import REPLAY_FILES, simulate_recording
 from svmgen.sim.rows import saved_model
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import DesignFolder, InputError

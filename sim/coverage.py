@@ -1,11 +1,20 @@
-"""Which coverage points a design has, and which of those it can reach."""
+"""The coverage points: what each means, which a design has, and which of those it can reach."""
 
 from svmgen.hdl.top import has_clock_gates
 from svmgen.spec import Design
 
 from .interfaces import HOSTS
-from .parts import chain_of
-from .points import CLOCK_GATE_POINTS
+from .parts import FRONT_END_PARTS, LEARNER_PARTS, chain_of
+from .stimulus import Points
+
+_CLOCK_GATES = {
+    "scan_opens_gates": "With `scan_enable` high in an idle core, every gated clock pulses.",
+    "enable_moves_in_pulse": "A clock gate's enable changes while the clock is high.",
+}
+CLOCK_GATE_POINTS: Points = [(lambda design: design.clock_gate, _CLOCK_GATES)]
+
+_GROUPS = [group for home in (LEARNER_PARTS, FRONT_END_PARTS, HOSTS) for each in home.values() for group in each.points]
+POINTS = {name: meaning for _, named in (*_GROUPS, *CLOCK_GATE_POINTS) for name, meaning in named.items()}
 
 
 def points(design: Design) -> list[str]:

@@ -1,4 +1,4 @@
-"""`verify`: build the bench, run it, and gather what it found."""
+"""`verify` and `simulate_recording`: build the bench, run it, and gather what it found."""
 
 import logging
 import shlex
@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from svmgen.model.data import Dataset, Scaling
 from svmgen.model.data.scaling import Method
 from svmgen.model.golden import quantise_features, sample_order
-from svmgen.model.golden.schedule import MAX_SAMPLES
+from svmgen.model.golden.schedule import MAX_SAMPLES, Recording
 from svmgen.spec import Design, DesignFolder
 from svmgen.spec.folder import VERIFY_FOLDER, check_same_verilog
 from svmgen.spec.registers import Packets
@@ -29,7 +30,7 @@ from .rows import is_for_other_data, rows_for
 from .runner.build import BUILD_LOG, build, gather_sources
 from .runner.job import SIMULATION_LOG, Job, Outcome, simulate
 from .runner.simulators import WAVES_FILE, choose_simulator
-from .workloads import RegressionWorkload
+from .workloads import REPLAY_SCENARIO, RegressionWorkload, ReplayWorkload
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ DEFAULT_SAMPLES = 2000
 DEFAULT_RANDOM_CYCLES = 2000
 _DEFAULT_EFFORT = 500_000  # in clocks that wake the bench, for training and for the test rows
 RESULT_FILES = (JUNIT_FILE, SIMULATION_LOG, BUILD_LOG, WAVES_FILE)
+REPLAY_FILES = (JUNIT_FILE, SIMULATION_LOG, BUILD_LOG)
+_REPLAY_SEED = 0  # of the power-on values, and of the noise on inputs that do not count
 
 
 def verify(
@@ -177,3 +180,36 @@ def _replay(folder: DesignFolder, data: Dataset, options: list[str]) -> str:
         else:
             words += [f"--{name}={each}" for each in (value if name in ("drop", "keep") else [value])]
     return shlex.join([*words, *options, "--waves"])
+
+
+def simulate_recording(
+    directory: PathLike,
+    recording: Recording,
+    weights: ArrayLike,
+    output: PathLike,
+    *,
+    simulator: str | None = None,
+    data: str = "",
+    scaling: str = "",
+    replay: str = "",
+) -> tuple[Verification, NDArray[np.int64] | None]:
+    """Compare a folder's Verilog with the golden model on a recording, and on nothing else.
+
+    Args:
+        directory: A folder that `generate` wrote. Nothing is written to it, and a build that `verify` left is reused.
+        recording: The rows. Each part starts from a reset, and the core is not told the label of an unlabelled row.
+        weights: The integers to load after each reset, class by class with each bias last.
+        output: The folder for REPLAY_FILES, and for any new build.
+        simulator: As for `verify`.
+        data, scaling, replay: The texts of these names in the `Verification`.
+
+    Returns:
+        The check, which asks for no coverage point, and the core's prediction for each row, from before that row's
+        update and as a class number. After a mismatch there are no predictions.
+    """
+    simulation = SimulationRun(folder := DesignFolder.open(directory), simulator)
+    job = Job(folder.design, ReplayWorkload(recording, np.asarray(weights)), _REPLAY_SEED, stop_at_failure=True)
+    facts = {"data": data, "scaling": scaling, "samples": int(recording.labelled.sum()), "replay": replay}
+    result, outcome = simulation.run(job, Path(output), REPLAY_FILES, (), **facts)
+    passed = simulation.conclude(result).passed
+    return result, np.array(outcome.predictions[REPLAY_SCENARIO], np.int64) if passed else None

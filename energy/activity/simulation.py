@@ -15,7 +15,7 @@ from .clocking import CLOCK_PIN
 
 Bits = NDArray[np.uint8]
 
-# A pulse shorter than this share of its cell's delay does not appear. `make validate` fits it to SPICE.
+# A pulse shorter than this share of its cell's delay does not appear. `make bench NAME=validate` fits it to SPICE.
 PULSE_REJECTION = 0.8
 _TRUTH = np.array(
     [

@@ -14,8 +14,8 @@ from svmgen.energy.activity.cost import Cost, Speed
 from svmgen.energy.activity.simulation import Simulation
 from svmgen.energy.area import gate_equivalents
 from svmgen.energy.technology import cell_tables
+from svmgen.energy.technology.file import threshold_voltage
 from svmgen.energy.technology.ranges import check_vdd, in_range
-from svmgen.energy.technology.threshold import threshold_voltage
 from svmgen.spec import Design, DesignFolder, InputError, TargetError
 
 from ..wording import si

@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, TaskEnergy, Technology
-from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
+from svmgen.energy.equations import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.energy.library.mapping import library_name
 from svmgen.energy.technology import cell_tables
 from svmgen.spec import Design

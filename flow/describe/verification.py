@@ -2,7 +2,7 @@
 
 from svmgen.model.search.metric import percent
 from svmgen.sim import Verification
-from svmgen.sim.points import POINTS
+from svmgen.sim.coverage import POINTS
 
 from ..render.document import Detail, Section, TextTable
 

@@ -1,6 +1,6 @@
 """Equation (4) of the paper, compiled: as the core's arithmetic, and in floating point.
 
-The numbered rules are those of docs/core/datapath.md. Beside that page, rounding.md, field.md and features.md give the
+The numbered rules are those of docs/core/datapath.md. Beside that page, rounding.md, field.md and datapath.md give the
 options that change a result.
 """
 

@@ -6,9 +6,10 @@ import pytest
 from support.cases import mostly_slow
 from support.cores import PIPELINED, label
 
-from svmgen.cli.energy_summaries import show_energy
 from svmgen.energy import count_netlist, estimate_energy
 from svmgen.flow import measure_activity
+from svmgen.flow.describe.energy import energy_view
+from svmgen.flow.render.terminal import print_sections
 from svmgen.hdl import generate
 
 COSTED = [design for design in PIPELINED if design.arith != "behavioral"]
@@ -39,7 +40,7 @@ def test_both_models_cost_it(design, tmp_path):
 
 @pytest.mark.parametrize(("design", "sample"), [(PIPELINED[0], "training sample"), (PIPELINED[1], "prediction")])
 def test_the_summary_names_the_sample_that_it_costs(design, sample, tmp_path, capsys):
-    show_energy([estimate_energy(generate(replace(design, bus="apb"), tmp_path))])
+    print_sections(energy_view([estimate_energy(generate(replace(design, bus="apb"), tmp_path))]))
     assert f": a {sample} takes" in capsys.readouterr().out
 
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from svmgen.flow.search.candidate import mismatches
 from svmgen.model.bounds import MismatchBound, certified_rows, geometric_bound, least_bx
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
+from svmgen.model.search.candidate import mismatches
 from svmgen.spec import Design, InputError
 
 # On the row (1, 0) the scores are 0, 1/2 and -1/2. The winner's squared distances to the others are 1/2 and 1.

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from support.cores import with_feature_bits, with_reset_weights
 from support.exact import designs, exact_step, field_designs
 
-from svmgen.sim.coverage import points, unreachable
+from svmgen.sim.coverage import POINTS, points, unreachable
 from svmgen.sim.interfaces import host_of
-from svmgen.sim.points import POINTS
 from svmgen.spec import Design
 
 

@@ -11,7 +11,7 @@ from svmgen.hdl import generate
 from svmgen.model.golden import FixedPointSVM
 from svmgen.model.golden.schedule import Recording
 from svmgen.sim import verify
-from svmgen.sim.replaying import simulate_recording
+from svmgen.sim.regression import simulate_recording
 from svmgen.spec import DesignFolder
 
 

@@ -29,7 +29,7 @@ def designed(tmp_path):
 
 @pytest.fixture
 def no_search(monkeypatch):
-    for search in ("design.job.choose_design", "comparing.job.choose_design", "explore.job.select", "paper.job.verify"):
+    for search in ("job.choose_design", "explore.job.select", "paper.job.verify"):
         monkeypatch.setattr(f"svmgen.flow.{search}", lambda *_, **__: pytest.fail("the search began"))
 
 
@@ -128,7 +128,7 @@ def test_no_other_job_enters_a_folder_while_design_works(designed, refused, icar
             assert "Another svmgen run" in in_another_job(refused, *command, designed)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("svmgen.flow.design.job.tabulate_bounds", try_the_others)
+    monkeypatch.setattr("svmgen.flow.job.tabulate_bounds", try_the_others)
     with pytest.raises(KeyboardInterrupt):
         design_core(designed.parent / "two.csv", designed, Settings(samples=200), simulator=icarus)
     assert generate(DesignFolder.open(designed).design, designed)

@@ -10,7 +10,7 @@ from spice_cases import FITTED, JUDGED, Trial, multiplier
 
 from svmgen.cli.options import quantity
 from svmgen.energy import Process, Technology
-from svmgen.energy.accuracy import ACTIVITY_ERRORS, EQUATION_ERRORS
+from svmgen.energy.equations import ACTIVITY_ERRORS, EQUATION_ERRORS
 from svmgen.energy.netlist.cells import CELLS, FA, INV
 from svmgen.energy.spice import transistors
 from svmgen.energy.spice.cell_bench import every_transition, run_bench

@@ -16,7 +16,7 @@ from svmgen.energy.activity.circuit import prepare
 from svmgen.energy.area import gate_equivalents
 from svmgen.energy.netlist.gates import read_gates
 from svmgen.energy.technology import cell_tables
-from svmgen.energy.technology.threshold import threshold_voltage
+from svmgen.energy.technology.file import threshold_voltage
 from svmgen.flow import measure_activity
 from svmgen.flow.activity.bench import ActivityBench
 from svmgen.flow.activity.budget import Duty, TooSlowError, budget_rows, measure_budget, variation_note

@@ -8,9 +8,9 @@ import pytest
 from scipy.signal import lfilter
 
 from svmgen.flow import Settings
-from svmgen.flow.search.evaluator import Evaluator
 from svmgen.model.data import load_data
 from svmgen.model.data.dataset import unscaled_split
+from svmgen.model.search.evaluator import Evaluator
 from svmgen.model.trained import TrainedModel, load_for_folder
 from svmgen.spec import InputError
 

@@ -1,4 +1,4 @@
-"""Run this file to print the figures on rounding in docs/results/accuracy.md."""
+"""Run this file to print the figures on rounding in bench/results/accuracy.md."""
 
 import copy
 import functools

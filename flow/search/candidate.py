@@ -1,3 +1,0 @@
-from svmgen.model.search.candidate import mismatches
-
-__all__ = ["mismatches"]

@@ -1,3 +1,0 @@
-from svmgen.model.search.evaluator import Evaluator
-
-__all__ = ["Evaluator"]
