@@ -38,6 +38,7 @@ ROLES = {
     "clamp": Role("clamps"),
     "pipeline": Role("pipeline registers between blocks"),
     "lane": Role("feature and weight registers"),
+    "lanes": Role("feature and weight registers"),
     "tile": Role("load decoder"),
     "core": Role("control and result registers"),
     "control": Role("sequencing and counters", is_control=True, may_compare=True),

@@ -45,8 +45,9 @@ class Span(Block):
     Attributes:
         bits: Those that are read of each feature, unless all are.
         reset_port: The weights after reset come in as `reset_values`, so that all lanes can be alike.
-        resets: Those weights, where they must be constants of the module. With neither, they are zero.
-        row: The classifier of a tile with such constants, which names its module.
+        resets: Those weights, where they must be constants. With neither, they are zero. A tile with such constants
+            has the registers of its weights, and is named for its classifier's `row`.
+        bare: A lane in such a tile. It gives `written` and `writing` for its register.
     """
 
     design: Design
@@ -56,6 +57,7 @@ class Span(Block):
     reset_port: bool = False
     resets: tuple[int, ...] = ()
     row: int = 0
+    bare: bool = False
 
     @cached_property
     def techniques(self) -> Techniques:
@@ -108,9 +110,11 @@ class Span(Block):
     @property
     def signature(self) -> Signature:
         design, speculative, own = self.design, self.techniques.speculative_update, int(self.stores)
-        members, x_bits = register_inputs(design) if self.stores else {}, sum(self.widths)
+        keeps, x_bits = self.stores and not self.bare, sum(self.widths)
+        takes_samples = self.registers_features and x_bits > 0
+        members = register_inputs(design) if keeps or takes_samples else {}
         members |= {
-            "in_valid": In(int(self.registers_features and x_bits > 0)),
+            "in_valid": In(int(takes_samples)),
             "x": In(x_bits),
             "negative": In(self.labels * (speculative or x_bits > 0)),
             "learning": In(own),
@@ -118,14 +122,16 @@ class Span(Block):
             "subtracting": In(int(not speculative)),
             "noise": In(noise_bits(design) * (1 if self.stores else self.count)),
             **step_size_inputs(design),
-            "restore": In(own * design.restore),
+            "restore": In(keeps * design.restore),
             "reset_values": In(self.reset_port * self.lanes * design.bw),
             "load": In(own),
             "load_index": In(own * count_bits(self.count)),
             "load_value": In(own * design.bw),
             "total": Out(self.total.width * self.scores),
-            "weights": (Out if self.stores else In)(self.lanes * design.bw),
+            "weights": (Out if keeps else In)(self.lanes * design.bw),
             "updated": Out(0 if self.stores else self.count * design.bw),
+            "written": Out(self.bare * design.bw),
+            "writing": Out(int(self.bare)),
             "overflow": Out(int(design.has_clamp)),
         }
         return Signature(members)
@@ -138,8 +144,7 @@ class Lane(Span):
 
     @property
     def suffix(self) -> str:
-        endings = [*(f"{bits}bit" for bits in self.bits), *(f"from_{value}" for value in self.resets)]
-        return "_".join(["lane_bias" if self.bias else "lane_feature", *endings]).replace("-", "minus_")
+        return ("lane_bias" if self.bias else "lane_feature") + "".join(f"_{bits}bit" for bits in self.bits)
 
     @property
     def unread(self) -> int:
@@ -153,7 +158,7 @@ class Lane(Span):
 
     def build(self, scope: Scope) -> None:
         io, design, feature = scope.io, self.design, scope.io.x
-        if self.registers_features:
+        if len(io.in_valid):
             feature = scope.register("feature", feature, io.in_valid, None if self.techniques.few_resets else 0)
         if self.scores:
             total = io.weights[-design.classifier_bits :]
@@ -180,8 +185,8 @@ class Lane(Span):
 
     def _keep(self, scope: Scope, operands: Nets) -> None:
         io, design, load, load_value = scope.io, self.design, scope.io.load, scope.io.load_value
-        reset = self.resets[0] if self.resets else io.reset_values if self.reset_port else 0
-        if self.techniques.few_resets and not self.resets:  # where it has no `reset_values`, the core gives zero
+        reset = io.reset_values if self.reset_port else 0
+        if self.techniques.few_resets and not self.bare:  # where it has no `reset_values`, the core gives zero
             resetting = scope.wire("resetting", any_of([io.rst, io.restore]))
             if self.reset_port:
                 load_value = scope.wire("loaded", Mux(resetting, reset, load_value))
@@ -196,9 +201,14 @@ class Lane(Span):
             if len(unstepped):  # the margin chooses last, so that its glitches reach little
                 otherwise = scope.wire("unstepped", Mux(load, load_value, unstepped))
                 written = Mux(scope.wire("taking_step", io.stepping & ~load), stepped, otherwise)
-            written = scope.wire("written", written)
-        writing = scope.wire("writing", load | (io.stepping if compact.needs_step else io.learning))
-        scope.flip_flop(io.weights, written, writing, reset, clear=io.restore)
+        writing = load | (io.stepping if compact.needs_step else io.learning)
+        if self.bare:
+            scope.drive("written", written)
+            scope.drive("writing", writing)
+        else:
+            scope.flip_flop(
+                io.weights, scope.wire("written", written), scope.wire("writing", writing), reset, io.restore
+            )
         scope.drive("overflow", overflow & ~io.load)
 
 
@@ -210,7 +220,7 @@ class Tile(Span):
     @property
     def suffix(self) -> str:
         narrow = f"_{self.bits[0]}bit" if self.bits and self.is_uniform else ""
-        return f"tile_{self.features}{narrow}" + "_bias" * self.bias + f"_class{self.row}" * bool(self.resets)
+        return f"lanes_class{self.row}" if self.resets else f"tile_{self.features}{narrow}" + "_bias" * self.bias
 
     @cached_property
     def total(self) -> Format:
@@ -242,7 +252,7 @@ class Tile(Span):
         return 1
 
     def build(self, scope: Scope) -> None:
-        given = Nets({port: scope.io[port] for port in self.inputs})
+        given = Nets({port: scope.io[port] for port in self.inputs if port not in ("rst", "scan_enable")})
         for port, value in self._join(scope, given, 0).items():
             scope.drive(port, value)
 
@@ -254,8 +264,14 @@ class Tile(Span):
                 continue
             own_name = name + ("high" if upper else "low")
             nets = Nets(inputs | self._share(scope, own_name, inputs, upper))
+            place = first + upper * self.halves[0].count
             if isinstance(half, Tile) and not half.is_uniform:
-                placed.append(half._join(scope, nets, first + upper * self.halves[0].count))
+                placed.append(half._join(scope, nets, place))
+            elif half.resets:
+                weight = scope.signal(f"weight{place}", self.design.bw)
+                lane = scope.place(own_name, replace(half, resets=(), bare=True), **nets, weights=weight)
+                scope.flip_flop(weight, lane.written, lane.writing, half.resets[0], clear=inputs.restore)
+                placed.append(Nets(total=lane.total, overflow=lane.overflow, weights=weight))
             else:
                 placed.append(scope.place(own_name, half, **nets))
         if len(placed) == 1:

@@ -46,7 +46,7 @@ def test_sequencers_have_named_states(name, on_a_bus):
     assert not re.search(r"\b(next_)?state\b.*'h", text)
 
 
-@pytest.mark.parametrize("options", [{}, {"arith": "carry-save"}, {"lanes": 2}])
+@pytest.mark.parametrize("options", [{}, {"arith": "carry-save"}, {"lanes": 2}, {"reset": "async"}])
 def test_other_weights_rename_no_module(options):
     design = replace(SMALL, **options)
     trained = [with_reset_weights(design, 1), replace(design, reset_weights=(0, 0, 5, 0, -16))]

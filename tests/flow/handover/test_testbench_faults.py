@@ -61,7 +61,7 @@ FAULTS = {
     "edge of a flag": ("parallel", "", falling("saturated"), "falling edge"),
     "reset, weight": ("parallel", "lane_feature", unless("load"), f"{IN_RESET}, weight 0"),
     "reset, bias": ("parallel", "lane_bias", unless("load"), f"{IN_RESET}, weight 2"),
-    "reset, asynchronous": ("classes", r"lane_bias\w*", unless("load"), IN_RESET),
+    "reset, asynchronous": ("classes", r"lanes_class\d", register("weight2", reset="@ && !load"), IN_RESET),
     "reset, carry-save": ("carry-save", "", feeds("lanes", load_value="load ? load_value : @"), IN_RESET),
     # With more words, the core is still writing its reset values when such a request ends, and those win.
     "reset, one word": ("one word", "", spared("weight_valid"), IN_RESET),
