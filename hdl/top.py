@@ -14,6 +14,7 @@ from .build.block import CLOCK_GATE, MAX_PORT_BITS, MAX_SIDE_BITS, Block, Style,
 from .bus.apb import ApbCore
 from .bus.axi import AxiCore
 from .bus.axi_lite import AxiLiteCore
+from .bus.core import BusCore
 from .cores.core import Core
 from .cores.folded.core import FoldedCore
 from .cores.frozen.core import FrozenCore
@@ -23,11 +24,9 @@ from .front.kernel import kernel_block
 
 MAX_ADDER_CELLS = 1_000_000
 
-_Bus = Callable[[Design, Block], Block]  # puts a core on it
-
 _FRONT_ENDS: dict[type[FrontEnd], Callable[[Design], FrontBlock]] = {KernelFrontEnd: kernel_block}
 _LEARNERS: dict[type[Learner], type[Core]] = {Parallel: ParallelCore, Folded: FoldedCore, Frozen: FrozenCore}
-_BUSES: dict[type[Interface], _Bus] = {AxiPorts: AxiCore, ApbPorts: ApbCore, AxiLitePorts: AxiLiteCore}
+_BUSES: dict[type[Interface], type[BusCore]] = {AxiPorts: AxiCore, ApbPorts: ApbCore, AxiLitePorts: AxiLiteCore}
 
 
 def style_of(design: Design) -> Style:

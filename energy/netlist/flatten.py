@@ -11,10 +11,8 @@ from svmgen.spec.netlist import Cell, Module, Netlist, nets_on
 from svmgen.spec.roles import ROLES, Role, role_of
 
 from .cells import CELLS, FA, HA, HIGH, Indices
-from .leftovers import without_leftovers
-from .lowering import CLOCK_GATE, CLOCK_GATE_INPUTS, CellList, nets_of
-from .memories import Memory, take_memory
-from .rom import take_rom
+from .lowering import CLOCK_GATE, CLOCK_GATE_INPUTS, CellList, nets_of, without_leftovers
+from .memories import Memory, take_memory, take_rom
 
 
 @dataclass

@@ -33,6 +33,7 @@ class Control(wiring.Component, Block):  # type: ignore[misc]
 
     design: Design
 
+    signature = wiring.Component.signature
     _MustUse__silence = True  # one that is only asked for its ports is never elaborated
 
     def __post_init__(self) -> None:

@@ -20,7 +20,7 @@ from ..arith.adders import Adder
 from ..arith.products import Multiplier
 from ..arith.words import Format
 from ..build.block import Block, Nets, Scope, register_inputs
-from ..build.logic import any_of, count_bits
+from ..build.logic import LOW, any_of, count_bits
 from .compact_update import CompactUpdate
 from .random_bits import for_index, noise_bits
 from .update import Update, clamped, step_size_inputs
@@ -178,7 +178,7 @@ class Lane(Span):
     def _update(self, scope: Scope, operands: Nets) -> tuple[Value, Value, Value]:
         """The new weight, the `decayed` one of a speculative update, and whether the new one is clamped."""
         update = scope.place("update", Update(self.design, self.bias, self.unread), **operands)
-        stepped, overflow = update.result, any_of([])
+        stepped, overflow = update.result, LOW
         if self.design.has_clamp:
             stepped, overflow = clamped(scope, stepped, self.design.bw)
         return stepped, update.decayed, overflow
@@ -251,6 +251,11 @@ class Tile(Span):
             return sum(half.labels for half in self.halves if half.lanes)
         return 1
 
+    @property
+    def adder(self) -> Adder:
+        formats = *(half.total for half in self.halves), self.total
+        return Adder(*(replace(each, shift=each.shift - self.total.shift) for each in formats))
+
     def build(self, scope: Scope) -> None:
         given = Nets({port: scope.io[port] for port in self.inputs if port not in ("rst", "scan_enable")})
         for port, value in self._join(scope, given, 0).items():
@@ -279,9 +284,7 @@ class Tile(Span):
         (low, high), weights = placed, "weights" if self.stores else "updated"
         outputs = Nets({weights: Cat(low[weights], high[weights])})
         if self.scores:
-            formats = *(half.total for half in self.halves), self.total
-            adder = Adder(*(replace(each, shift=each.shift - self.total.shift) for each in formats))
-            outputs["total"] = scope.place(f"{name}adder", adder, a=low.total, b=high.total).result
+            outputs["total"] = scope.place(f"{name}adder", self.adder, a=low.total, b=high.total).result
         if self.design.has_clamp:
             outputs["overflow"] = scope.wire(f"{name}any_overflow", low.overflow | high.overflow)
         return outputs

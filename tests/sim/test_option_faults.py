@@ -12,6 +12,7 @@ from svmgen.sim import verify
 _BASE = replace(SMALL, dim=5, classes=3, arith="behavioral")
 DESIGNS = {
     "classes": replace(_BASE, reset="async"),
+    "trained": with_reset_weights(replace(_BASE, classes=2)),
     "folded": with_reset_weights(replace(_BASE, lanes=2)),
     "axi": replace(_BASE, lanes=2, bus="axi"),
     "parallel axi": replace(_BASE, classes=2, bus="axi", bus_width=8),
@@ -24,6 +25,8 @@ FAULTS = {
     "class 3 loads class 2": ("classes", "", reads("load_class", "@[1] ? 2'h2 : @")),
     "label 3 trains class 2": ("classes", "", reads("y", "@[1] ? 2'h2 : @")),
     "synchronous reset": ("classes", "lane_bias", register("weights", clock="posedge clk")),
+    "a trained weight is wrong": ("trained", "", feeds("lanes", reset_values="@ ^ 48'h100")),
+    "a lane has its neighbour's weight": ("trained", "tile_2", feeds("high", reset_values="low.reset_values")),
     "spare lane counts": ("folded", "", feeds("features_memory", write_data="x")),
     "label from the first word": ("folded", "", register("label", enable="sweep.taking & ~sweep.in_last")),
     "best of the last sample stays": ("folded", "", register("y_hat", enable="@ & argmax.result")),
