@@ -1,10 +1,12 @@
 """Rules for the source as a whole, which no linter checks."""
 
 import ast
+import graphlib
 import re
 from collections import Counter
 from pathlib import Path
 
+import grimp
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -68,3 +70,11 @@ def test_tests_mirror_the_source_and_import_no_other_test():
     folders = {path.parent.relative_to(ROOT / "tests") for path in tests}
     assert {folder.as_posix() for folder in folders if not (ROOT / folder).is_dir()} == {"stored"}
     assert [path.name for path in tests if re.search(r"^(from|import) (test_|conftest)", path.read_text(), re.M)] == []
+
+
+def test_no_imports_run_in_a_circle():
+    """Those inside functions and under TYPE_CHECKING count too."""
+    graph = grimp.build_graph(*(f"svmgen.{layer}" for layer in LAYERS), cache_dir=None)
+    assert len(graph.modules) > 200
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    graphlib.TopologicalSorter(imports).prepare()

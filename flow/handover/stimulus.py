@@ -1,4 +1,4 @@
-"""What the hand-over testbench does to a core. docs/reference/handover.md describes it."""
+"""What the hand-over testbench does to a core. docs/guide/integrate.md describes it."""
 
 import itertools
 from collections.abc import Sequence
