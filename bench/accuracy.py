@@ -59,7 +59,7 @@ def dataset(path: Path) -> Dataset:
 def linear_svc_error(data: Dataset, seed: int) -> float:
     """Scaler and C by cross-validation on the same training rows, then the error on the same test rows."""
     split = unscaled_split(data, seed)
-    x, y, x_test, y_test = split.x_train, split.y_train, split.x_test, split.y_test
+    x, y, x_test, y_test = split.x_train, split.train_labels, split.x_test, split.test_labels
     grid = {"scale": [StandardScaler(), MinMaxScaler((-1, 1))], "svm__C": 10.0 ** np.arange(-3, 3)}
     pipeline = Pipeline([("scale", "passthrough"), ("svm", LinearSVC(dual=False))])
     folds = StratifiedKFold(5 if len(y) < 10_000 else 3, shuffle=True, random_state=seed)

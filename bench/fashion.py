@@ -23,9 +23,9 @@ def best_design(split):
     """The step size with the least error on training rows that are held out."""
     shape = {"dim": 784, "classes": 10, "lanes": 28, "bx": 4, "bf": 10, "bw": 20, "lambda_": 2**-8}
     designs = [Design(**shape, gamma=2.0**-shift) for shift in range(6, 12)]
-    x, y = quantise_features(designs[0], split.x_train), split.y_train
+    x, y = quantise_features(designs[0], split.x_train), split.train_labels
     cores = FixedPointSVM(designs).fit(x, y, sample_order(len(y) - VALIDATION_ROWS, SAMPLES))
-    errors = (cores.predict(x[-VALIDATION_ROWS:]) != y[-VALIDATION_ROWS:]).mean(axis=1)
+    errors = (cores.classify(x[-VALIDATION_ROWS:]) != y[-VALIDATION_ROWS:]).mean(axis=1)
     return designs[errors.argmin()]
 
 

@@ -19,13 +19,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from svmgen.flow import Choice, Settings, adapt_core, choose_design
-from svmgen.flow.adapt.replay import Contest
 from svmgen.flow.core import write_core
 from svmgen.flow.wording import power_of_two, widths
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.data import load_data
 from svmgen.model.data.dataset import unscaled_split
 from svmgen.model.golden import FixedPointSVM
+from svmgen.model.search.adaptation import Contest
 from svmgen.model.search.metric import Tally, percent
 
 BUILD = Path("build/field")
@@ -106,8 +106,8 @@ def bed(folder: Path) -> Iterator[list]:
     )
 
     def finds(order: np.ndarray) -> float:
-        core = FixedPointSVM([choice.design]).fit(lying, np.full(len(lying), -1), order)
-        return float(np.mean(core.predict(exits) > 0))
+        core = FixedPointSVM([choice.design]).fit(lying, np.zeros(len(lying), int), order)
+        return float(np.mean(core.classify(exits) == 1))
 
     before, starts = finds(np.arange(0)), np.linspace(0, len(lying), 10, endpoint=False).astype(int)
     after = min(finds((start + np.arange(RUN_ROWS)) % len(lying)) for start in starts)
@@ -128,11 +128,12 @@ def mammography(folder: Path) -> Iterator[list]:
     for seed in range(SEEDS):
         choice = choose_design(data, Settings(min_sensitivity=SENSITIVITY, seed=seed))
         split = unscaled_split(data, seed)
-        peer = make_pipeline(StandardScaler(), LinearSVC(class_weight="balanced")).fit(split.x_train, split.y_train)
+        peer = make_pipeline(StandardScaler(), LinearSVC(class_weight="balanced"))
+        peer.fit(split.x_train, split.train_labels)
         scores, loaded = peer.decision_function(split.x_test), choice.test.loaded
         # The peer gets the best threshold that finds as many of the positive test rows as the core does.
-        threshold = np.sort(scores[split.y_test > 0])[loaded.wrong[1]]
-        theirs.append(Tally.of(np.where(scores >= threshold, 1, -1), split.y_test, 2))
+        threshold = np.sort(scores[split.test_labels == 1])[loaded.wrong[1]]
+        theirs.append(Tally.of((scores >= threshold).astype(int), split.test_labels, 2))
         ours.append(loaded)
         cores[f"mammography, split {seed + 1}"] = choice
 

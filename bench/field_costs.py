@@ -26,8 +26,8 @@ ARITHMETICS = ("ripple", "carry-save")
 
 def trained(design, data):
     split = data.split()
-    order = sample_order(len(split.y_train), 2000)
-    model = FixedPointSVM(design).fit(quantise_features(design, split.x_train), split.y_train, order)
+    order = sample_order(len(split.train_labels), 2000)
+    model = FixedPointSVM(design).fit(quantise_features(design, split.x_train), split.train_labels, order)
     return replace(design, reset_weights=model.weights)
 
 

@@ -43,7 +43,7 @@ COMMANDS = {
     "generate": "svmgen generate --dim {dim} --bx 5 --bf 6 --bw 10 -o core",
     "verify": "svmgen verify core",
     "prove": "svmgen prove core",
-    "upgrade": "svmgen upgrade core",
+    "upgrade": "svmgen upgrade earlier",  # which the latest release wrote
     "energy": "svmgen energy core",
     "energy --activity": "svmgen energy core --activity",
     "energy --liberty": "svmgen energy mapped --liberty {tech}/gscl45nm.lib",
@@ -90,12 +90,12 @@ CALLS = {
     "OnlineModel.predict": (lambda i: i.online.predict(i.x), "`SGDClassifier`", lambda i: i.sgd.predict(i.x)),
     "load_data": (lambda i: load_data(i.labelled_csv), "pandas", lambda i: pd.read_csv(i.labelled_csv)),
     "FixedPointSVM.fit": (
-        lambda i: golden.FixedPointSVM(i.model.design).fit(i.quantised, i.signs),
+        lambda i: golden.FixedPointSVM(i.model.design).fit(i.quantised, i.y),
         "`SGDClassifier`",
         lambda i: i.sgd.partial_fit(i.x, i.labels),
     ),
     "FloatSVM.fit": (
-        lambda i: golden.FloatSVM(30).fit(i.scaled, i.signs),
+        lambda i: golden.FloatSVM(30).fit(i.scaled, i.y),
         "`SGDClassifier`",
         lambda i: i.sgd.partial_fit(i.x, i.labels),
     ),
@@ -105,7 +105,7 @@ CALLS = {
     "choose_design": (lambda i: flow.choose_design(i.training),),
     "tabulate_bounds": (lambda i: flow.tabulate_bounds(i.choice),),
     "MismatchBound": (lambda i: bounds.MismatchBound(i.model.weights, i.scaled).cheapest(0.01),),
-    "certified_rows": (lambda i: bounds.certified_rows(i.model.design, i.model.weights, i.scaled, i.signs),),
+    "certified_rows": (lambda i: bounds.certified_rows(i.model.design, i.model.weights, i.scaled, i.y),),
     "geometric_bound, least_bx": (lambda i: bounds.least_bx(i.model.weights, i.scaled, 8, 3),),
     "quantise_features": (lambda i: golden.quantise_features(i.model.design, i.scaled),),
     "sample_order": (lambda i: golden.sample_order(len(i.x), 10 * len(i.x)),),
@@ -169,6 +169,10 @@ def time_commands(names: list[str], scratch: Path) -> list[list[str]]:
         command_seconds(command_line(name, "small"), scratch / "warm", **settings)
     for size, dim in zip(SIZES, (10, 60), strict=True):  # mapping the large core would take many minutes and gigabytes
         command_seconds(f"svmgen generate --dim {dim} --bx 5 --bf 6 --bw 10 -o mapped", scratch / size, **settings)
+    if "upgrade" in names:
+        release = unpack_release(scratch)
+        for size in SIZES:
+            command_seconds(command_line("generate", size).replace("-o core", "-o earlier"), scratch / size, **release)
     start = min(command_seconds(f"{shlex.quote(sys.executable)} -c 'import numpy'", scratch) for _ in range(5))
     for name in names:
         small, large = (command_seconds(command_line(name, size), scratch / size, **settings) for size in SIZES)
@@ -195,7 +199,7 @@ def inputs(size: str, scratch: Path) -> SimpleNamespace:
     frame[: ROWS[size] // 4 or 1].to_csv(i.csv, index=False, float_format="%.5g")
     frame.assign(label=labels)[:50_000].to_csv(i.labelled_csv, index=False, float_format="%.5g")
     i.training = choice.model.scaler.transform(x[:20_000]), y[:20_000]
-    i.x, i.frame, i.labels, i.signs = (each[: ROWS[size]] for each in (x, frame, labels, 2 * y - 1))
+    i.x, i.frame, i.labels, i.y = (each[: ROWS[size]] for each in (x, frame, labels, y))
     i.scaled = choice.model.scaler.transform(i.x)
     i.quantised, i.tenth = golden.quantise_features(choice.design, i.scaled), i.scaled[-20_000:]
     i.spsvc, i.svc, i.choice = SPSVC().fit(*i.training), SVC().fit(*i.training), flow.choose_design(i.training)

@@ -29,7 +29,6 @@ from rivals import Judge, tuned_mlp, tuned_trees, winners
 from svmgen.flow import Settings, choose_design
 from svmgen.hdl import to_verilog
 from svmgen.model.golden import FixedPointSVM, quantise_features
-from svmgen.model.golden.arrays import class_numbers
 from svmgen.model.golden.quantise import quantise
 from svmgen.model.search.evaluator import Evaluator
 
@@ -98,14 +97,14 @@ def kernel_entrant(data, vectors):
     choice = choose_design(data, Settings(kernel=vectors, frozen=True))
     seconds, design = time.process_time() - start, choice.design
     x = quantise_features(design, choice.split.x_test)
-    labels = FixedPointSVM(design).predict(x)
+    labels = FixedPointSVM(design).classify(x)
     top = (
         f"module race(input [{design.dim * design.bx - 1}:0] model_inp, output [{class_bits(data) - 1}:0] model_out);\n"
         "  svm_sgd core(.clk(1'b0), .rst(1'b0), .in_valid(1'b1), .x(model_inp), .y_hat(model_out));\nendmodule\n"
     )
     widths = str((design.bx, design.kernel.centre_bits, design.kernel.table_bits, design.bf))
-    errors = choice.validation_error, np.mean(labels != choice.split.y_test)
-    cases = some(x), some(class_numbers(labels, design.classes))
+    errors = choice.validation_error, np.mean(labels != choice.split.test_labels)
+    cases = some(x), some(labels)
     return Entrant(widths, *errors, {"cells": to_verilog(design) + top}, [design.bx] * design.dim, *cases, seconds)
 
 
@@ -115,7 +114,7 @@ def rival_entrant(tune, data, size):
     seconds, split = time.process_time() - start, evaluator.split(scaler)
     x = quantise(split.x_test, model.bx)
     classes = winners(model.scores(x)).astype(int)
-    error = np.mean(classes != class_numbers(split.y_test, evaluator.classes))
+    error = np.mean(classes != split.test_labels)
 
     ones, options = np.ones((1, data.dim), int), {"method0": "wmc", "hard_dc": -1, "search_all_decompose_dc": True}
     port = FVArray.from_kif(ones, (model.bx - 1) * ones, 0 * ones, solver_options=options)

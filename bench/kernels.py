@@ -19,7 +19,7 @@ from svmgen.flow.wording import widths
 from svmgen.model.data import Dataset, load_data
 from svmgen.model.golden import FixedPointSVM, quantise_features, quantise_weights
 from svmgen.model.search.evaluator import Evaluator
-from svmgen.model.search.kernel import KernelChoice, choose_front_end
+from svmgen.model.search.kernel import KernelChoice, choose_kernels
 from svmgen.model.search.metric import percent
 from svmgen.spec import Design
 
@@ -66,14 +66,14 @@ def dataset(folder: Path, name: str) -> Dataset:
 
 def design_of(evaluator: Evaluator, choice: KernelChoice) -> Design:
     widths = {"bx": choice.bx, "bf": choice.bf, "bw": choice.bf, "int_bits": choice.int_bits}
-    return Design(dim=evaluator.data.dim, classes=evaluator.classes, kernel=choice.kernel, **widths)
+    return Design(dim=evaluator.data.dim, classes=evaluator.classes, kernel=choice.part, **widths)
 
 
 def choose_within(evaluator: Evaluator, target: Target) -> KernelChoice:
     """If the widths come out too wide for the size, choose again with fewer vectors."""
     vectors = target.vectors
     while True:
-        choice = choose_front_end(evaluator, vectors)
+        choice = choose_kernels(evaluator.variant(Settings(kernel=vectors)))[-1]
         size = design_of(evaluator, choice).model_bits / KILOBYTE
         if target.kilobytes is None or size <= target.kilobytes:
             return choice
@@ -84,10 +84,10 @@ def measure(data: Dataset, target: Target) -> tuple[float, list[object]]:
     """The loaded core's test error in percent, and the table's cells."""
     evaluator = Evaluator(data, Settings())
     choice = choose_within(evaluator, target)
-    design, split, kernel = design_of(evaluator, choice), evaluator.split(choice.scaler), choice.kernel
+    design, split, kernel = design_of(evaluator, choice), evaluator.split(choice.scaler), choice.part
     core = FixedPointSVM(design)
     core.weights = quantise_weights(design, choice.weights)
-    loaded = 100 * np.mean(core.predict(quantise_features(design, split.x_test)) != split.y_test)
+    loaded = 100 * np.mean(core.classify(quantise_features(design, split.x_test)) != split.test_labels)
     in_float = 100 * np.mean(choice.machine.classify(split.x_test) != split.test_labels)
     return loaded, [
         f"{target.error}% " + (f"in {target.kilobytes} kB" if target.kilobytes else f"with {target.vectors} vectors"),

@@ -27,12 +27,12 @@ HEADER = ("Data", "Guards", "Test rows", "Frozen error", "One class", "Long wear
 def lived(choice: Choice) -> dict[str, np.ndarray]:
     """The test rows' confusion matrix from reset, and after each stream. Runs of one class are by draw and class."""
     design, split, rng = choice.design, choice.split, np.random.default_rng(2027)
-    x, y, x_test = quantise_features(design, split.x_train), split.y_train, quantise_features(design, split.x_test)
+    x, y, x_test = quantise_features(design, split.x_train), split.train_labels, quantise_features(design, split.x_test)
     by_class = [np.flatnonzero(y == each) for each in np.unique(y)]
 
     def after(rows: np.ndarray) -> tuple:
         core = FixedPointSVM(design).fit(x, y, rows)
-        return Tally.of(core.predict(x_test), split.y_test, design.classes).confusion
+        return Tally.of(core.classify(x_test), split.test_labels, design.classes).confusion
 
     def enrolment(length: int) -> np.ndarray:
         return np.concatenate([rng.choice(by_class[each], length) for each in rng.permutation(len(by_class))])

@@ -9,7 +9,11 @@ PACKAGES = ("util", "spec", "model", "hdl", "sim", "energy", "flow", "cli")
 
 def unpack_release(folder):
     """Returns the setting with which another Python imports the release in place of today's svmgen."""
-    command = ["git", "archive", "--prefix=svmgen/", RELEASE, *PACKAGES]
-    archive = subprocess.check_output(command, cwd=Path(__file__).parents[1])
+
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], cwd=Path(__file__).parents[1])
+
+    packages = git("ls-tree", "--name-only", RELEASE, *PACKAGES).split()  # it may lack some of today's
+    archive = git("archive", "--prefix=svmgen/", RELEASE, *packages)
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
     return {"PYTHONPATH": str(folder)}

@@ -12,7 +12,6 @@ from alkaid.trace.ops import quantize
 from scipy.special import expit, softmax
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from svmgen.model.golden.arrays import class_numbers
 from svmgen.model.golden.quantise import quantise
 from svmgen.model.search.kernel import KernelFolds
 
@@ -30,7 +29,7 @@ class Judge:
         self._fitting = evaluator.folds().fitting[: len(self.folds.examples(self.scalers[0]))]
 
     def training(self, scaler, rows=slice(None)):
-        return scaler.transform(self._evaluator.x[rows]), class_numbers(self._evaluator.y[rows], self.classes)
+        return scaler.transform(self._evaluator.x[rows]), self._evaluator.y[rows]
 
     def fitting(self, scaler):
         return [self.training(scaler, rows) for rows in self._fitting]

@@ -21,7 +21,6 @@ from svmgen.flow.explore.workers import Store, Workers
 from svmgen.model.data import Dataset, load_data
 from svmgen.model.data.splitting import fifths
 from svmgen.model.search.evaluator import Evaluator
-from svmgen.model.search.settings import settings_of
 from svmgen.model.search.tuning import settled_metric
 
 # By name: the file, any test file, and how many outer folds it is cut into.
@@ -57,8 +56,8 @@ def splits(name: str) -> Iterator[tuple[Dataset, Path]]:
 @contextmanager
 def selected(data: Dataset, state: Path) -> Iterator[tuple[Workers, Selection]]:
     """Raises `NoLearnerError` where `explore` would turn to a frozen core."""
-    search = replace(Search(), metric=settled_metric(data, settings_of(Search())))
-    evaluator = Evaluator(data, settings_of(search))
+    search = replace(Search(), metric=settled_metric(data, Search().for_linear_cores()))
+    evaluator = Evaluator(data, search.for_linear_cores())
     with local_pool(evaluator, None) as pool:
         workers = Workers(evaluator, Store(state), pool)
         yield workers, search_and_select(workers, search, Technology.load())

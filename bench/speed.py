@@ -93,7 +93,7 @@ def large_core(scratch: Path) -> list[Row]:
 def golden_model() -> Row:
     design, runs, steps = Design(dim=30, bx=8, bf=8, bw=16), 1000, 1000
     split = load_data().split()
-    x, y = split.x_train, split.y_train
+    x, y = split.x_train, split.train_labels
     order = np.random.default_rng(0).integers(len(y), size=(steps, runs))
     quantised = quantise_features(design, x)
     ours = runs * steps / seconds(lambda: FixedPointSVM(design, runs).fit(quantised, y, order), repeats=5)

@@ -17,9 +17,9 @@ from searches import selected, splits
 
 from svmgen.energy import Technology
 from svmgen.flow.activity.budget import Duty
+from svmgen.flow.describe.front import _short_name
 from svmgen.flow.explore import tasks
-from svmgen.flow.explore.presenting import features_read, short_name
-from svmgen.flow.wording import si
+from svmgen.flow.wording import features_read, si
 from svmgen.model.data import Dataset
 from svmgen.model.search.candidate import Candidate
 from svmgen.model.search.metric import percent
@@ -76,7 +76,7 @@ def search(data: Dataset, state: Path) -> Fold:
         alike = baseline.changed(feature_bits=kept, clock_gate=best.design.clock_gate, decay=best.design.decay)
         arguments = [(each, Technology.load(), Duty()) for each in (alike, baseline, *undone[::-1])]
         costs = workers.map(tasks.cost, arguments)
-        errors = [error for error, _ in workers.map(tasks.tested, [(best,), (baseline,)])]
+        errors = [error for error, _ in workers.map(tasks.held_out_errors, [(best,), (baseline,)])]
     wide_alike, *energies = (each["budget"]["draw"]["energy_j"] for each in costs)
     return Fold(best, energies, wide_alike, *errors)
 
@@ -93,7 +93,7 @@ def savings_row(folds: list[Fold]) -> list[str]:
     middle, gaps = sorted(folds, key=lambda each: each.saving)[len(folds) // 2], [100 * each.gap for each in folds]
     design = middle.recommended.design
     return [
-        *(short_name(design), f"{features_read(design)} of {design.dim}", si(middle.energies[-1], "J")),
+        *(_short_name(design), f"{features_read(design)} of {design.dim}", si(middle.energies[-1], "J")),
         f"{geometric_mean(each.saving for each in folds):.1f}×",
         f"{min(each.saving for each in folds):.1f}×",
         percent(fmean(each.baseline_error for each in folds)),

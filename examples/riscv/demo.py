@@ -89,10 +89,6 @@ def find_processor():
     return Path(pythondata_cpu_picorv32.data_location, "picorv32.v")
 
 
-def golden_labels(design, labels):
-    return labels if design.classes > 2 else 2 * labels - 1
-
-
 def trained_model(design, values, labels):
     scaler = Scaling().fit(values)
     x, order = quantise_features(design, scaler.transform(values)), np.tile(np.arange(len(labels)), PASSES)
@@ -104,7 +100,7 @@ def trained_model(design, values, labels):
         label_position=design.dim + 1,
         read_options={},
         scaler=scaler,
-        weights=real_weights(design, FixedPointSVM(design).fit(x, golden_labels(design, labels), order).weights),
+        weights=real_weights(design, FixedPointSVM(design).fit(x, labels, order).weights),
         samples=len(order),
         seed=0,
     )
@@ -161,10 +157,10 @@ def check_record(record, model, values, labels):
     def results(task, golden, rows, train=False):
         predictions = []
         for row in rows:
-            predictions.append(max(golden.predict(x[row]), 0))
+            predictions.append(int(golden.classify(x[row])))
             expect(f"The results of {task}", [predictions[-1], train, *np.ravel(golden.score(x[row]))])
             if train:
-                golden.step(x[row], golden_labels(design, labels[row]))
+                golden.step(x[row], labels[row])
         cycles[task] = take(1)[0] / len(rows)
         return predictions
 

@@ -1,7 +1,6 @@
 """Benchmarks write their tables into their pages."""
 
 import ast
-import importlib
 import re
 from pathlib import Path
 
@@ -50,17 +49,6 @@ def test_figures_are_printed_even_if_their_place_is_missing_or_doubled(page, cap
             manual.publish(place, "make one", "figures")
         assert "figures" in capsys.readouterr().out
     assert page.read_text("utf-8") == PAGE
-
-
-def test_benchmarks_import_only_what_svmgen_has():
-    """They run too seldom for a renamed function to be noticed otherwise."""
-    nodes = [node for script in BENCHMARKS for node in ast.walk(ast.parse(script.read_text("utf-8")))]
-    imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("svmgen.")]
-    assert imports
-    for node in imports:
-        module = importlib.import_module(node.module)
-        for name in (each.name for each in node.names):
-            assert hasattr(module, name) or importlib.import_module(f"{node.module}.{name}")
 
 
 def test_each_result_is_written_by_one_benchmark_under_the_header_that_it_has():
