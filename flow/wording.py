@@ -40,7 +40,7 @@ def hardware_options(design: Design) -> str:
         design.learner.option_text: True,
         design.interface.option_text: True,
         "behavioural arithmetic": design.techniques.operators,
-        "carry-save arithmetic": design.techniques.compressor_tree,
+        "carry-save arithmetic": design.techniques.carry_save,
         "rounding to nearest": design.rounding == "nearest",
         "stochastic rounding": design.rounding == "stochastic",
         "asynchronous reset": design.reset == "async",

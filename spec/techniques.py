@@ -22,11 +22,6 @@ class Techniques:
     speculative_update: bool = False
     few_resets: bool = False
 
-    @property
-    def compressor_tree(self) -> bool:
-        """Whether one tree adds all partial products."""
-        return self.carry_save
-
 
 PRESETS = {
     "ripple": Techniques(),

@@ -3,43 +3,52 @@
 import pytest
 from support.cases import mostly_slow
 from support.cores import FIELD, GUARDED, label, random_field_options, random_guarded
-from support.faults import drives, feeds, reads, register
+from support.faults import drives, feeds, moves, reads, register
 
 from svmgen.hdl import generate
 from svmgen.sim import prove, verify
 
 DESIGNS = {"parallel": FIELD[0], "axi": FIELD[1], "folded": FIELD[2]}
 DESIGNS |= {"guarded": GUARDED[0], "guarded folded": GUARDED[1]}
-# By name: the design, the module, and a fault, or else the text to replace and what replaces it.
+# By name: the design, the module, and the fault.
 FAULTS = {
-    "steps outside the margin": ("parallel", "lane_feature", register("weights", enable="load | learning")),
+    "steps outside the margin": ("parallel", "lane_feature", reads("stepping", "learning")),
     "memory is written without a step": ("axi", "core", feeds("weights_memory", write="@ | sweep.updating")),
-    "class weight misses a bit": ("parallel", "update_feature", "weighting ? feature[2] : feature[0]", "feature[0]"),
-    "the wrong label is weighted": ("axi", "core", "bit0 = label == 2'h2", "bit0 = label == 2'h1"),
-    "label 3 has a class weight": ("folded", "", "label1 = label == 2'h1", "label1 = label[0]"),
-    "large step escapes the clamp": ("parallel", "lane_bias", "update_result[7] ^ update_result[6]", "1'h0"),
-    "gamma_shift has no limit": ("parallel", "", "? gamma_shift : 2'h2", "? gamma_shift : 2'h3"),
+    "class weight misses a bit": ("parallel", "update_feature", reads("feature", "weighting ? {@[0], @[1:0]} : @")),
+    "the wrong label is weighted": ("axi", "core", feeds("lanes", weighting="label == 2'h2 ? 2'h0 : @")),
+    "label 3 has a class weight": ("folded", "", feeds("lanes", weighting="&label ? 2'h1 : @")),
+    "large step escapes the clamp": (
+        "parallel",
+        "lane_bias",
+        register("weights", value="overflow ? update.result[5:0] : @"),
+    ),
+    "gamma_shift has no limit": ("parallel", "", register("sample_gamma_shift", value="gamma_shift")),
     "gamma_shift of the first word": (
         "folded",
         "",
         register("sample_gamma_shift", enable="sweep.taking & ~sweep.in_last"),
     ),
-    "gamma_shift of the last beat": ("axi", "bus_receiver", "(header) gamma_shift", "(ending) gamma_shift"),
-    "restore misses the bias": ("parallel", "lane_bias", register("weights", reset="rst")),
-    "load wins over restore": ("parallel", "lane_bias", register("weights", reset="rst | (restore & ~load)")),
-    "restore clears the flag": ("parallel", "", "if (rst) saturated", "if (rst | restore) saturated"),
-    "sample overtakes a restore": ("folded", "control_access", drives("accessing", "@ & state != RESTORE")),
-    "restore needs no request": ("folded", "control_access", "(requested & weight_restore)", "(idle & weight_restore)"),
-    "writing 0 restores": ("axi", "bus_registers", reads("host_data", "@ | host_address == 6'h0d")),
+    "gamma_shift of the last beat": (
+        "axi",
+        "bus_receiver",
+        register("gamma_shift", enable="s_axis_tvalid & s_axis_tready"),
+    ),
+    "restore misses the bias": ("parallel", "lane_bias", reads("restore", "1'h0")),
+    "load wins over restore": ("parallel", "lane_bias", reads("restore", "@ & ~load")),
+    "restore clears the flag": ("parallel", "", register("saturated", reset="@ | restore")),
+    "sample overtakes a restore": ("folded", "control_access", drives("accessing", "@ & ~restoring")),
+    "restore needs no request": ("folded", "control_access", moves("IDLE", "idle & weight_restore ? RESTORE : @")),
+    "writing 0 restores": ("axi", "bus_registers", reads("host_data", "weight_restore ? @ | 32'h1 : @")),
 }
+_OPPOSED = "(negative ? ~lean[6] & |lean[6:4] : lean[6])"
 GUARD_FAULTS = {
-    "no limit upward": ("guarded", "guard", "negative ? at_bottom : at_top", "negative & at_bottom"),
-    "no limit downward": ("guarded folded", "guard", "negative ? at_bottom : at_top", "~ negative & at_top"),
-    "a limit stops both sides": ("guarded", "guard", "negative ? at_bottom : at_top", "at_bottom | at_top"),
-    "only steps count": ("guarded", "guard", "returning | stepping", "stepping"),
-    "predictions count": ("guarded folded", "guard", "training & opposed", "opposed"),
-    "a light class counts as a heavy one": ("guarded folded", "guard", "passing_3 | at_4", "passing_3 | at_4 | at_1"),
-    "a label passes zero without a step": ("guarded", "guard", "lean_2_n & at_zero_n", "lean_2_n"),
+    "no limit upward": ("guarded", "guard", drives("stepping", "@ | training & in_margin & ~negative")),
+    "no limit downward": ("guarded folded", "guard", drives("stepping", "@ | training & in_margin & negative")),
+    "a limit stops both sides": ("guarded", "guard", drives("stepping", "@ & lean != 3'h2 & lean != 3'h6")),
+    "only steps count": ("guarded", "guard", drives("counting", "stepping")),
+    "predictions count": ("guarded folded", "guard", drives("counting", f"@ | {_OPPOSED}")),
+    "a light class counts as a heavy one": ("guarded folded", "guard", reads("weighting", "@ == 2'h1 ? 2'h2 : @")),
+    "a label passes zero without a step": ("guarded", "guard", drives("counting", "@ | training & negative & ~|lean")),
 }
 
 

@@ -3,43 +3,33 @@
 import pytest
 from support.cases import mostly_slow
 from support.cores import PIPELINED, label, random_pipeline
-from support.faults import drives, edit_module, feeds, moves
+from support.faults import drives, edit_module, feeds, moves, reads, register
 
 from svmgen.hdl import generate
 from svmgen.sim import prove, verify
 
 DESIGNS = {"folded": PIPELINED[0], "frozen": PIPELINED[1], "kernel": PIPELINED[3], "classes": PIPELINED[5]}
 DESIGNS |= {"gated": PIPELINED[4]}
-# By name: the design, the module, and a fault, or else the text to replace and what replaces it.
+# By name: the design, the module, and the fault.
 FAULTS = {
-    "a path skips a stage": ("folded", "pipeline_score", ".a(start_stage1)", ".a(start)"),
-    "the tag comes a clock early": ("folded", "pipeline_score", "late_tag <= tag_stage1", "late_tag <= tag"),
-    "a stage on the falling edge": ("folded", "pipeline_score", "posedge clk)\n    tag_st", "negedge clk)\n    tag_st"),
-    "a stage holds its value": (
-        "folded",
-        "pipeline_score",
-        "start_stage1 <= start",
-        "if (first) start_stage1 <= start",
-    ),
-    "wrong logic between stages": ("folded", "pipeline_score", "first ? bias", "1'h1 ? bias"),
-    "an update survives reset": ("folded", "", "updating_valid2 <= 1'h0", "updating_valid2 <= updating_valid1"),
-    "the next sample overwrites this one": ("folded", "control_sequencer", "bank ^ taken", "1'h0 & taken"),
+    "a path skips a stage": ("folded", "pipeline_score", reads("start_stage1", "first ? bias : 5'h00")),
+    "the tag comes a clock early": ("folded", "pipeline_score", register("late_tag", value="tag")),
+    "a stage on the falling edge": ("folded", "pipeline_score", register("tag_stage1", clock="negedge clk")),
+    "a stage holds its value": ("folded", "pipeline_score", register("start_stage1", enable="first")),
+    "wrong logic between stages": ("folded", "pipeline_score", reads("first", "1'h1")),
+    "an update survives reset": ("folded", "", register("updating_valid2", reset=None)),
+    "the next sample overwrites this one": ("folded", "control_sequencer", register("bank", value="1'h0")),
     "the sweep reads the wrong bank": ("folded", "control_sequencer", drives("read_word", "@ ^ 2'h1")),
-    "the last word does not wait": ("folded", "control_sequencer", "started & (~ in_last)", "started"),
+    "the last word does not wait": ("folded", "control_sequencer", reads("in_ready", "@ | started")),
     "the result before its update": (
         "folded",
         "control_sequencer",
         moves("UPDATE_LAST", "ending_delayed2 ? RESULT : @"),
     ),
-    "a sample survives reset": ("frozen", "", "prediction_valid2 <= 1'h0", "prediction_valid2 <= prediction_valid1"),
-    "valid skips a stage": (
-        "frozen",
-        "",
-        "prediction_valid3 <= prediction_valid2",
-        "prediction_valid3 <= sample_valid",
-    ),
-    "the label overtakes its sample": ("kernel", "pipeline_kernel", "late_tag <= tag_stage1", "late_tag <= tag"),
-    "the best score is a row late": ("classes", "", "best <= challenge_late_total", "best <= accumulator"),
+    "a sample survives reset": ("frozen", "", register("prediction_valid2", reset=None)),
+    "valid skips a stage": ("frozen", "", register("prediction_valid3", value="sample_valid")),
+    "the label overtakes its sample": ("kernel", "pipeline_kernel", register("late_tag", value="tag")),
+    "the best score is a row late": ("classes", "", register("best", value="accumulator")),
     "the clock stops too soon": ("gated", "core_kernel", feeds("measuring_gate", enable="sweep.fetching")),
 }
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from support.cases import mostly_slow
 from support.cores import GATED_FROZEN, SAVING, label, random_saving_options
-from support.faults import edit_module
+from support.faults import drives, edit_module, feeds, reads, register
 
 from svmgen.hdl import generate
 from svmgen.sim import prove, verify
@@ -19,23 +19,23 @@ WIDE = [
     replace(SAVING[0], dim=9, bx=12, decay="always", class_weights=(1, 2), feature_bits=None),
 ]
 _LATCH, _AND = "if (!clk) passing = enable | scan_enable;", "clk & passing"
-# By name: the design, the module, and a fault, or else the text to replace and what replaces it.
+# By name: the design, the module, and the fault.
 FAULTS = {
     "gate without its latch": ("parallel", "clock_gate", _AND, "clk & (enable | scan_enable)"),
     "gate is always open": ("parallel", "clock_gate", "= enable | scan_enable", "= enable | ~scan_enable"),
     "gate ignores scan_enable": ("parallel", "clock_gate", "enable | scan_enable", "enable"),
     "latch on the wrong phase": ("parallel", "clock_gate", "!clk", "clk"),
-    "one gate is not opened by scan": ("parallel", "lane_bias", ".scan_enable(scan_enable)", ".scan_enable(1'h0)"),
-    "wrong enable": ("parallel", "", ".enable(in_valid)", ".enable(will_learn)"),
-    "reset does not open a gate": ("parallel", "", "| { rst, load }", "load"),
-    "weight on the free clock": ("parallel", "lane_bias", "posedge weights_gated_clk", "posedge clk"),
-    "lanes pass their shared gate by": ("parallel", "", ".clk(lanes_gated_clk)", ".clk(clk)"),
-    "result on the features' clock": ("parallel", "", "posedge result_gated_clk", "posedge features_gated_clk"),
-    "a load stops the other updates": ("parallel", "", "stepping | (~ load)", "~ load"),
-    "high bits wrap at the limit": ("parallel", "update_feature", "passing & at_limit_n", "passing"),
-    "an unread bit is read": ("parallel", "", "x[14], x[8:4]", "x[13], x[8:4]"),
-    "a dropped feature counts": ("folded", "", "5'h18", "5'h1c"),
-    "a dropped weight is written": ("folded", "control_access", "has_feature = 1'h0", "has_feature = 1'h1"),
+    "one gate is not opened by scan": ("parallel", "lane_bias", feeds("weights_gate", scan_enable="1'h0")),
+    "wrong enable": ("parallel", "", feeds("features_gate", enable="in_valid & train")),
+    "reset does not open a gate": ("parallel", "", feeds("lanes_gate", enable="@ & ~rst")),
+    "weight on the free clock": ("parallel", "lane_bias", register("weights", clock="posedge clk")),
+    "lanes pass their shared gate by": ("parallel", "", feeds("lanes", clk="clk")),
+    "result on the features' clock": ("parallel", "", register("result", clock="posedge features_gate.gated_clk")),
+    "a load stops the other updates": ("parallel", "", feeds("lanes", stepping="~load")),
+    "high bits wrap at the limit": ("parallel", "update_feature", drives("written", "overflow & ~load ? ~weight : @")),
+    "an unread bit is read": ("parallel", "", reads("x", "{@[13], @[13:0]}")),
+    "a dropped feature counts": ("folded", "", feeds("features_memory", write_data="@ | {2'h0, x[2], 2'h0}")),
+    "a dropped weight is written": ("folded", "control_access", register("is_weight", value="@ | index == 3'h2")),
 }
 # Right on paper, but each could glitch or race in a chip or a simulator.
 HAZARDS = {

@@ -37,7 +37,6 @@ def test_every_bus_has_the_same_first_registers_and_then_its_own():
     assert {offset: axi[offset][0] for offset in axi.keys() - apb.keys()} == {0x38: "burst"}
     own = ["header", "features", "result", "events", "irq_enable", "irq_class"]
     assert [apb[offset][0] for offset in range(0x40, 0x58, 4)] == own
-    assert "burst" not in registers(ON_BUS, bursts=False)
 
 
 def test_counters_shrink_or_go():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from support.cases import mostly_slow
 from support.cores import ON_BUSES, SMALL, label
-from support.faults import edit_module, reads
+from support.faults import drives, edit_module, reads
 
 from svmgen.flow import measure_activity
 from svmgen.hdl import generate
@@ -24,14 +24,11 @@ def test_a_sample_takes_its_interval(design, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [
-        ((reads("events_y_hat", "1'h1"),), "prdata differs"),
-        (("assign irq = |", "assign irq = &"), "irq"),
-    ],
+    [(reads("events_y_hat", "1'h1"), "prdata differs"), (drives("irq", "1'h0"), "irq")],
 )
 def test_a_core_with_a_wrong_result_or_no_interrupt_is_not_costed(change, message, tmp_path):
     folder = generate(replace(SMALL, bus="apb"), tmp_path)
-    edit_module(folder, "bus_registers", *change)
+    edit_module(folder, "bus_registers", change)
     with pytest.raises(TargetError, match=message):
         measure_activity(folder, samples=30)
 

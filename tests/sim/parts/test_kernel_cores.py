@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.cases import mostly_slow
 from support.cores import FOLDED_KERNEL, FROZEN_KERNEL, SMALL_KERNEL, label, random_kernel, with_kernel
-from support.faults import drives, feeds, register
+from support.faults import drives, feeds, reads, register
 
 from svmgen.hdl import generate
 from svmgen.model.golden.front_end import squared_distances
@@ -30,35 +30,29 @@ OTHERS = [
     replace(FROZEN_KERNEL, reset_weights=(0, 0, 0, 0, -9)),
     with_kernel(SMALL_KERNEL, 2, 3, 40, 3, 5),  # every distance takes the first value
 ]
-_LARGEST = "6'h2a: value = 4'h1; default:"  # 3·15² / 2^4
-# By name: the design, the module, and a fault, or else the text to replace and what replaces it.
+_LARGEST = "6'h2a"  # 3·15² / 2^4
+_CENTRE = sum((2 * each % 16) << (4 * place) for place, each in enumerate(SMALL_KERNEL.kernel.centres[6:9]))
+_FRONT, _PORT = "core_kernel", "control_centre_access"
+# By name: the design, the module, and the fault.
 FAULTS = {
-    "a distance past the table wraps": ("frozen", "table_5", "index[3] | index[4]", "index[3]"),
-    "a wrong carry between the squares": ("frozen", "distances", "x[1] & x[0]", "x[1] | x[0]"),
-    "the first value is wrong": ("parallel", "table_5", "value = 4'h7", "value = 4'h6"),
-    "the last value is wrong": ("parallel", "table_5", "value = 4'h0", "value = 4'h1"),
-    "wrong only on a centre": ("parallel", "distances", "distance2 = ", "distance2 = (x == CENTRE) ? 9'h010 : "),
+    "a distance past the table wraps": ("frozen", "table_5", reads("index", "@ & 5'h0f")),
+    "a wrong square": ("frozen", "distances", reads("x", "{@[11:2], @[1] | @[0], @[0]}")),
+    "the first value is wrong": ("parallel", "table_5", drives("value", "index == 5'h00 ? 4'h6 : @")),
+    "the last value is wrong": ("parallel", "table_5", drives("value", "@ == 4'h0 ? 4'h1 : @")),
+    "wrong only on a centre": ("parallel", "distances", drives("distance2", f"x == 12'd{_CENTRE} ? 9'h010 : @")),
     "the label skips the front end": ("parallel", "", feeds("learner", y="y")),
-    "wrong only at the largest distance": ("folded", "table_6", "default:", _LARGEST),
-    "the last distance is not cleared": ("folded", "core_kernel", feeds("squares", start="distance")),
-    "a spare lane counts": ("folded", "core_kernel", feeds("sample_memory", write_data="x")),
-    "a wrong centre after reset": ("folded", "rom_centres", "3'd6:", "3'd5:"),
-    "a write past the last feature lands": (
-        "folded",
-        "control_centre_access",
-        drives("centres_write", "state == WRITE"),
-    ),
+    "wrong only at the largest distance": ("folded", "table_6", drives("value", f"index == {_LARGEST} ? 4'h1 : @")),
+    "the last distance is not cleared": ("folded", _FRONT, feeds("squares", start="distance")),
+    "a spare lane counts": ("folded", _FRONT, feeds("sample_memory", write_data="x")),
+    "a wrong centre after reset": ("folded", "rom_centres", drives("data", "address == 3'd6 ? 6'h0 : @")),
+    "a write past the last feature lands": ("folded", _PORT, drives("centres_write", "state == WRITE")),
     "a restore leaves the centres": (
         "folded",
         "control_centre_sequencer",
         register("clearing", value="state == CLEAR"),
     ),
-    "a sample overtakes a write": ("folded", "core_kernel", feeds("sweep", accessing="next_weight_busy")),
-    "a coordinate waits for a second word": (
-        "axi",
-        "bus_registers",
-        drives("weight_value", "{host_data[0], low_word}"),
-    ),
+    "a sample overtakes a write": ("folded", _PORT, drives("accessing", "next_weight_busy")),
+    "a coordinate waits for a second word": ("axi", "bus_registers", drives("weight_value", "{@[32], low_word}")),
 }
 
 
@@ -82,11 +76,7 @@ def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 100))
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
-    kind, module, *fault = FAULTS[name]
-    centre = sum((2 * each % 16) << (4 * place) for place, each in enumerate(SMALL_KERNEL.kernel.centres[6:9]))
-    folder = edited(
-        kind, module, *(each.replace("CENTRE", f"12'd{centre}") if isinstance(each, str) else each for each in fault)
-    )
+    folder = edited(*FAULTS[name])
     assert mismatches(folder, icarus)[0]
     assert prove(folder).status == "differs"
 
