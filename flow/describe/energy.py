@@ -88,15 +88,18 @@ def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) 
             "samples, and charged every toggle of every cell, with the clock's buffers and gates."
         )
     rough = "The paper's equation (6), a rougher estimate from N_FA = {} and L_FA = {}, gives {} a sample at {}."
+    plan = "Plan with the table below, which follows --vdd and --rate, and counts any leakage between samples."
     return Section(
         "Energy against Vdd",
         Detail(how),
-        *budget_blocks(activity.budget if activity else None),
-        *_models([estimate], [activity]),
+        _flat_out(activity) if activity else None,
         rough.format(*equation_figures(estimate)),
+        plan if activity else None,
+        *budget_blocks(activity.budget if activity else None),
         Detail(
-            "It gives every adder one activity, and leaves out glitches, flip-flops and plain gates: use it only to "
-            "rank designs.",
+            *_models([estimate], [activity]),
+            "Equation (6) gives every adder one activity, and leaves out glitches, flip-flops and plain gates: use it "
+            "only to rank designs.",
             *_notes([estimate]),
             "This core was not run in SPICE. Neither model has a layout or variation between transistors.",
             Plot("Energy for each sample against the supply voltage", partial(energy_plot, [estimate], activities)),
@@ -104,6 +107,12 @@ def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) 
             estimate.technology.source,
         ),
     )
+
+
+def _flat_out(activity: ActivityEstimate) -> str:
+    minima = {name.replace("training", "training sample"): task.meop for name, task in activity.tasks.items()}
+    parts = (f"{si(point.energy_j, 'J')} a {name} at {point.vdd:.3f} V" for name, point in minima.items())
+    return f"Running flat out at its best voltage, the simulated netlist takes {', and '.join(parts)}."
 
 
 def energy_view(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate] = ()) -> list[Section]:

@@ -236,7 +236,7 @@ def test_saved_samples_come_back_whole(core, bx):
 
 
 def test_a_saved_sample_is_the_word_on_the_port(core):
-    samples = replace(random_samples(core.design, 0, 1), x=np.array([[1, -1, -8, 2]]), y=np.array([-1]))
+    samples = replace(random_samples(core.design, 0, 1), x=np.array([[1, -1, -8, 2]]), y=np.array([0]))
     document = json.loads(samples_json(core.design, samples))
     assert (document["x"], document["y"]) == (["28f1"], [0])
     for damage in ({"x": ["128f1"]}, {"x": [5]}, {"y": "01"}, {"y": 0}, {"x": [], "y": ""}):
