@@ -168,7 +168,8 @@ class Sender(Control):
         sent = Signal()
         header = resized(Cat(resized(result.y_hat, TRAIN_BIT), training), slot)
         scores = [resized(score, slot, signed=True) for score in pieces(result.score, design.score_bits)]
-        beats = pieces(resized(Cat(header, *scores), 8 * packets.result_bytes), design.stream_bits)
+        result_packet = wire(m, resized(Cat(header, *scores), 8 * packets.result_bytes))
+        beats = pieces(result_packet, design.stream_bits)
         marked_beat, marked_bit = divmod(DROPPED_BIT, design.stream_bits)
         reporting_drop = wire(m, packet.drop_pending & ~self.working)
         with m.If(reporting_drop):

@@ -302,5 +302,6 @@ class Tile(Span):
             if len(beyond := index[bits:-1]):
                 load &= ~any_of([beyond])
             nets.update(load=scope.wire(f"{name}_load", load), load_index=index[:bits])
-            nets.update(noise=for_index(inputs.noise, upper * low.count))
+            if upper and low.count % (1 << len(inputs.noise)):  # a wire, since nested bits would multiply at each level
+                nets.update(noise=scope.wire(f"{name}_noise", for_index(inputs.noise, low.count)))
         return nets

@@ -1,3 +1,4 @@
+import itertools
 import os
 import re
 import subprocess
@@ -25,6 +26,7 @@ from support.cores import (
 
 from svmgen.energy import count_netlist
 from svmgen.hdl import generate, to_verilog
+from svmgen.hdl.build.backends import VerilogScope
 from svmgen.spec import Design, InputError
 from svmgen.util import tools
 
@@ -140,3 +142,21 @@ def test_unread_bits_and_dropped_features_cost_no_adder_or_flip_flop(arith, tmp_
     designs = {"narrow": narrow, "wide": replace(narrow, dim=7, bx=5, feature_bits=(2, 2, 0, 0, 2, 0, 0))}
     counts = [count_netlist(generate(design, tmp_path / name)) for name, design in designs.items()]
     assert len({(each.n_fa, each.n_ha, each.n_ff) for each in counts}) == 1
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"arith": "carry-save", "reset": "async"}, {"lanes": 35, "bus": "axi", "classes": 64}], ids=str
+)
+def test_the_expressions_of_a_wide_uneven_core_do_not_multiply(options, monkeypatch):
+    """Amaranth walks a shared expression once for each reader, so unnamed ones must not nest level upon level."""
+    bits = tuple(1 + index % 3 for index in range(70))
+    design = Design(dim=70, bx=3, bf=3, bw=5, lambda_=2**-12, rounding="stochastic", feature_bits=bits, **options)
+    walk, steps = VerilogScope._note_reads, itertools.count()
+
+    def counted(*arguments, **mask):
+        assert next(steps) < 100_000
+        walk(*arguments, **mask)
+
+    monkeypatch.setattr(VerilogScope, "_note_reads", counted)
+    to_verilog(replace(design, name="uneven"))
+    assert next(steps) > 1000
