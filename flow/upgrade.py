@@ -14,7 +14,7 @@ from svmgen.sim.outdated import is_outdated
 from svmgen.sim.rows import saved_model
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.folder import MANIFEST, companion_names, folder_record, is_edited, save_design
+from svmgen.spec.folder import MANIFEST, companion_names, folder_record, is_edited, save_design, stored_design
 from svmgen.spec.migrations import DESIGN_FORMAT
 from svmgen.util.files import PathLike, read_bytes, write_files
 from svmgen.util.outputs import claim
@@ -43,9 +43,7 @@ def upgrade_folder(directory: PathLike, *, simulator: str | None = None) -> list
     """
     path = Path(directory)
     inner = [] if (path / MANIFEST).exists() else sorted(each.parent for each in path.glob(f"*/{MANIFEST}"))
-    folders = [DesignFolder.open(each) for each in inner or [path]]
-    for folder in folders:
-        _refuse_if_edited(folder)
+    folders = [_unedited(each) for each in inner or [path]]
     choose_simulator(simulator)
     return [_upgrade(folder.path, simulator) for folder in folders]
 
@@ -67,18 +65,22 @@ def upgrade_view(upgrades: Sequence[Upgrade]) -> list[Section]:
     return [Section("", outcome(run.folder.path, backup), *outcome_lines(run)) for run, backup in upgrades]
 
 
-def _refuse_if_edited(folder: DesignFolder) -> None:
-    if is_edited(folder):
+def _unedited(path: Path) -> DesignFolder:
+    """The folder, whose Verilog may be missing."""
+    if not os.path.lexists((bare := DesignFolder(path, stored_design(path))).verilog):
+        return bare
+    if is_edited(folder := DesignFolder.open(path)):
         raise InputError(
-            f"{folder.verilog} has been edited, so it is not replaced: upgrade a copy of the folder as svmgen wrote "
-            "it, and make your changes again there."
+            f"{folder.verilog} has been edited, so it is not replaced: move it out of the folder, run this command "
+            "again, and make your changes in the new file."
         )
+    return folder
 
 
 def _upgrade(path: Path, simulator: str | None) -> Upgrade:
     with claim(path, alone=True):
-        _refuse_if_edited(folder := DesignFolder.open(path))
-        is_current = DESIGN_FORMAT.read(path / MANIFEST)["version"] == DESIGN_FORMAT.version and not is_outdated(folder)
+        folder, version = _unedited(path), DESIGN_FORMAT.read(path / MANIFEST)["version"]
+        is_current = version == DESIGN_FORMAT.version and folder.verilog.exists() and not is_outdated(folder)
         backup = None if is_current else _rewrite(folder)
         return Upgrade(verify(folder, simulator=simulator), backup)
 

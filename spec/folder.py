@@ -42,13 +42,9 @@ class DesignFolder:
     def open(cls, path: PathLike) -> "DesignFolder":
         """Read a folder that `generate` wrote."""
         directory = Path(path)
-        if not directory.is_dir():
-            raise InputError(f"{directory} is not a folder: give the one that `svmgen generate` wrote.")
-        if not (directory / MANIFEST).exists():
-            raise InputError(f"{directory} holds no {MANIFEST}: give a folder that `svmgen generate` wrote.")
-        design = _read_manifest(directory / MANIFEST).design
+        design = stored_design(directory)
         if not (verilog := cls(directory, design).verilog).is_file():
-            raise InputError(f"{verilog} is missing: run `svmgen generate` again.")
+            raise InputError(f"{verilog} is missing: `svmgen upgrade` on its folder writes it anew.")
         with explained("read", verilog):
             return cls(directory, design, digest(verilog))
 
@@ -59,6 +55,15 @@ class DesignFolder:
 
     def __fspath__(self) -> str:
         return str(self.path)
+
+
+def stored_design(directory: Path) -> Design:
+    """The design of a folder, whether or not its Verilog is there."""
+    if not directory.is_dir():
+        raise InputError(f"{directory} is not a folder: give the one that `svmgen generate` wrote.")
+    if not (directory / MANIFEST).exists():
+        raise InputError(f"{directory} holds no {MANIFEST}: give a folder that `svmgen generate` wrote.")
+    return _read_manifest(directory / MANIFEST).design
 
 
 def read_verilog(folder: DesignFolder) -> bytes:

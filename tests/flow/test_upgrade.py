@@ -15,6 +15,7 @@ from svmgen.model.trained import TrainedModel
 from svmgen.sim import prove
 from svmgen.sim.outdated import is_outdated
 from svmgen.spec import DesignFolder
+from svmgen.spec.folder import is_edited
 
 QUICK = [("d88df0d", "parallel"), ("5c550f6", "axi"), ("9acea65", "gated")]
 ALL = [
@@ -82,6 +83,13 @@ def test_edited_verilog_in_any_folder_stops_it_before_it_changes_one(tmp_path, r
     assert f"{second / 'svm_sgd.v'} has been edited" in refused("upgrade", tmp_path)
     assert (contents(first), contents(second)) == before
     assert not list(tmp_path.glob("*/before-upgrade"))
+
+
+def test_edited_verilog_that_was_moved_away_is_written_anew(tmp_path, svmgen, icarus):
+    path = unpack("9acea65", "parallel", tmp_path)
+    (path / "svm_sgd.v").rename(tmp_path / "mine.v")
+    assert svmgen("upgrade", path, "--sim", icarus)[0] == 0
+    assert not is_edited(DesignFolder.open(path))
 
 
 def test_a_folder_without_a_design_is_refused(tmp_path, refused):
