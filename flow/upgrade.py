@@ -14,8 +14,17 @@ from svmgen.sim.outdated import is_outdated
 from svmgen.sim.rows import saved_model
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.folder import MANIFEST, companion_names, folder_record, is_edited, save_design, stored_design
-from svmgen.spec.migrations import DESIGN_FORMAT
+from svmgen.spec.folder import (
+    MANIFEST,
+    companion_names,
+    edited_companions,
+    folder_record,
+    is_edited,
+    is_of_earlier_release,
+    save_design,
+    stored_design,
+)
+from svmgen.util.errors import warn
 from svmgen.util.files import PathLike, read_bytes, write_files
 from svmgen.util.outputs import claim
 
@@ -79,8 +88,8 @@ def _unedited(path: Path) -> DesignFolder:
 
 def _upgrade(path: Path, simulator: str | None) -> Upgrade:
     with claim(path, alone=True):
-        folder, version = _unedited(path), DESIGN_FORMAT.read(path / MANIFEST)["version"]
-        is_current = version == DESIGN_FORMAT.version and folder.verilog.exists() and not is_outdated(folder)
+        folder = _unedited(path)
+        is_current = folder.verilog.exists() and not (is_of_earlier_release(folder) or is_outdated(folder))
         backup = None if is_current else _rewrite(folder)
         return Upgrade(verify(folder, simulator=simulator), backup)
 
@@ -93,13 +102,15 @@ def _rewrite(folder: DesignFolder) -> Path:
     extras = {MODEL_FILE: model_json(model)} if model else {}
     extras |= {SAMPLES_FILE: samples_json(design, samples)} if samples else {}
     # The folder holds no test rows, so the accuracy cannot be measured again.
-    pointer = f"It was upgraded. Its accuracy and its warnings stand in its report, and in the files in {backup.name}."
+    pointer = f"It was upgraded, so look for its accuracy and its warnings in {backup.name}, or in any report."
     evidence = Evidence((), None, [pointer]) if samples else None
     verilog = to_verilog(design, legend(model) if model else {})
     companions = handover_files(design, model, samples, evidence, duty=_constrained_duty(folder))
 
     replaced = [MANIFEST, folder.verilog.name, *companion_names(folder), *extras]
     write_files(backup, {name: path / name for name in replaced if (path / name).is_file()})
+    for name in edited_companions(folder):
+        warn("You had edited %s, so make those changes again in the new file. Yours is in %s.", path / name, backup)
     save_design(path, design, verilog, extras, companions=companions, copied=backup)
     return backup
 

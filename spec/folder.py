@@ -124,8 +124,8 @@ def save_design(
 
     `renewed` names results that the caller will write. Earlier ones go now, so that none outlives its design.
     `companions` are files that follow from the design, such as its testbench. They replace all earlier ones. Without
-    them, the earlier ones stay only if the design is the same. `copied` is a folder with copies of the earlier JSON
-    files, which then need no .bak file.
+    them, the earlier ones stay only if the design is the same. `copied` is a folder with copies of the earlier files,
+    which then need no .bak file.
     """
     folder = DesignFolder(Path(path), design, digest(verilog))
     with claim(path, alone=True):
@@ -139,7 +139,7 @@ def save_design(
             digests = earlier.companions
         document = DESIGN_FORMAT.header | stored_parameters(design) | {"verilog_sha256": folder.verilog_sha256}
         document |= {"files_sha256": digests} if digests else {}
-        copies = [digest(each) for each in copied.glob("*.json")] if copied else []
+        copies = [digest(each) for each in copied.iterdir()] if copied else []
         save_results(
             path,
             {folder.verilog.name: verilog, **(companions or {}), **extras, MANIFEST: json_text(document)},
@@ -156,6 +156,16 @@ def companion_names(folder: DesignFolder) -> list[str]:
 def is_edited(folder: DesignFolder) -> bool:
     """Whether the Verilog differs from what was generated, or did so when the folder was opened."""
     return folder.verilog_sha256 != _read_manifest(folder.path / MANIFEST).verilog_digest
+
+
+def edited_companions(folder: DesignFolder) -> list[str]:
+    """The names of the files beside the Verilog that differ from what was generated."""
+    written = _read_manifest(folder.path / MANIFEST).companions
+    return [name for name in written if (folder.path / name).is_file() and digest(folder.path / name) != written[name]]
+
+
+def is_of_earlier_release(folder: DesignFolder) -> bool:
+    return bool(DESIGN_FORMAT.read(folder.path / MANIFEST)["version"] < DESIGN_FORMAT.version)
 
 
 class _Manifest(NamedTuple):

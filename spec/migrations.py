@@ -2,6 +2,7 @@
 
 A new option of a core raises the versions of design.json and model.json, so that an earlier release refuses the files
 and does not mistake the core for another. That needs no migration, because an option that a file lacks has its default.
+A release that changes the Verilog raises them too, so that a check that fails on an earlier core can say so.
 """
 
 from collections.abc import Callable, Iterable

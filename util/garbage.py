@@ -28,3 +28,8 @@ def collect_garbage_seldom() -> None:
     gc.freeze()
     atexit.register(gc.freeze)  # or Python would scan everything once more as it exits
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def collect_garbage_at_exit() -> None:
+    """Let Python free the cycles among newer objects as it exits, which `collect_garbage_seldom` stops."""
+    atexit.unregister(gc.freeze)

@@ -20,6 +20,7 @@ from ..render.plots import legend_below, literal, new_axes, plain_log_ticks, png
 from ..wording import si, widths
 
 _SWEEP_ROWS = 21
+_ONLY_RANKS = "Equation (6) counts only adders, so it ranks designs but is far too low for a budget: add --activity."
 _LEFT_OUT = {
     "pattern": "by --dont-use",
     "dont_use": "marked dont_use",
@@ -137,7 +138,7 @@ def energy_view(estimates: Sequence[EnergyEstimate], activities: Sequence[Activi
     return [
         Section("", *simulated, *(_models(estimates, activities) if activities else ())),
         *(netlist_section(each, str(each.folder.verilog)) for each in estimates),
-        Section("", thinned, TextTable("", header, minima), *_notes(estimates)),
+        Section("", thinned, TextTable("", header, minima), *_notes(estimates), None if activities else _ONLY_RANKS),
     ]
 
 

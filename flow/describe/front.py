@@ -30,7 +30,8 @@ def front_section(search: Exploration) -> Section:
         f"baseline, a tuned 16-bit linear core, has {percent(baseline.validation_error)} at "
         f"{baseline.energy_j / best.energy_j:.3g} times the {drawn}.",
         f"It reads {features_read(design):,} of the {design.dim:,} features, scaled {best.scaling}.",
-        f"A feature has up to {design.bx} bits (B_X). A weight has {design.bw} bits (B_W), of which the score uses "
+        f"A feature has up to {design.bx} bit{'s' * (design.bx > 1)} (B_X). "
+        f"A weight has {design.bw} bits (B_W), of which the score uses "
         f"{design.classifier_bits} (B_F)." + f" It learns with {rates}." * design.learns,
     ]
     return Section(

@@ -29,9 +29,8 @@ _SHOWN_GROUPS, _ADAPTED_GROUPS, _REPORTED_GROUPS = 5, 20, 100
 
 def _works(choice: Choice, run: Mapping[str, Any], search: Exploration | None) -> Answer:
     design, tested, classes = choice.design, choice.tested, choice.data.classes
-    accuracy = (
-        f"{percent(tested.error)} error on rows that the search never saw{', as it adapts' * choice.settings.adapt}"
-    )
+    accuracy = f"{percent(tested.error)} error on {sum(tested.rows):,} rows that the search never saw"
+    accuracy += ", as it adapts" * choice.settings.adapt
     rival = f"a 16-bit{' linear' * bool(choice.front)} core"
     if not choice.evaluator.metric.is_plain:
         accuracy += f", and a balanced error of {percent(tested.balanced_error)}"

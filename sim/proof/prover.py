@@ -125,6 +125,6 @@ def _compare(yosys: str, blocks: dict[str, Block], sides: Sides, scratch: Path, 
             outcomes[name] = BlockProof(name, "structure", "differs", str(error))
         except UnprovableError as error:
             outcomes[name] = BlockProof(name, "structure", "not proved", str(error))
-    log.info("Proving %d block%s, with up to %g s for each", len(plans), "s" * (len(plans) != 1), timeout)
+    log.info("Giving %d block%s to the solver, with up to %g s for each", len(plans), "s" * (len(plans) != 1), timeout)
     outcomes |= solve(yosys, plans, scratch, timeout)
     return [outcomes[name] for name in blocks]

@@ -9,6 +9,7 @@ from typing import Any
 from svmgen.spec import InputError, ToolError
 from svmgen.spec.names import MAX_NAME_LENGTH, check_name
 from svmgen.util import tools
+from svmgen.util.garbage import collect_garbage_at_exit
 
 from .results import UnprovableError
 
@@ -85,6 +86,7 @@ def parse(text: str) -> Any:
     """The tree of a text without comments. It is not elaborated, which a short file could make take for ever."""
     import pyslang
 
+    collect_garbage_at_exit()  # or pyslang reports its own objects as leaks
     in_module = False
     for word in _WORD.finditer(text):
         if word["other"] or (word["name"] and not _is_admitted(word[0])) or (word["directive"] and in_module):

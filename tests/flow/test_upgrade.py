@@ -92,5 +92,22 @@ def test_edited_verilog_that_was_moved_away_is_written_anew(tmp_path, svmgen, ic
     assert not is_edited(DesignFolder.open(path))
 
 
+def test_a_failure_of_an_edited_earlier_core_may_not_be_the_edits(tmp_path, svmgen, icarus, program):
+    program("yosys")
+    path = unpack("5c550f6", "axi", tmp_path)
+    (path / "svm_sgd.v").write_text((path / "svm_sgd.v").read_text() + "// mine\n")
+    for command in (["verify", path, "--sim", icarus, "--samples", 10], ["prove", path]):
+        status, _, errors = svmgen(*command)
+        assert (status, "your edits may not be why" in errors, "svmgen upgrade" in errors) == (1, True, True)
+
+
+def test_edited_constraints_are_kept_and_named(tmp_path, svmgen, icarus):
+    path = unpack("9acea65", "parallel", tmp_path)
+    (path / "svm_sgd.sdc").write_text("set clock_period 7.5\n")
+    errors = svmgen("upgrade", path, "--sim", icarus)[2]
+    assert re.findall(r"You had edited \S+/(\S+),", errors) == ["svm_sgd.sdc"]
+    assert (path / "before-upgrade/svm_sgd.sdc").read_text() == "set clock_period 7.5\n"
+
+
 def test_a_folder_without_a_design_is_refused(tmp_path, refused):
     assert "holds no design.json" in refused("upgrade", tmp_path)

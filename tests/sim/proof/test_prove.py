@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import fpga
@@ -283,3 +285,12 @@ def test_a_missing_yosys_is_named(core, refused, monkeypatch):
 def test_only_behavioural_arithmetic_takes_dsp_blocks(arith, multipliers, tmp_path):
     design = replace(SMALL, dim=1, bx=8, bf=8, arith=arith)
     assert fpga.synthesise(generate(design, tmp_path).path, design.name)["dsps"] == multipliers
+
+
+@pytest.mark.parametrize("edit", ["", "module other; initial begin end endmodule\n"])
+def test_the_command_ends_without_a_report_of_leaks(edit, tmp_path, program):
+    program("yosys")
+    verilog = generate(SMALL, tmp_path).verilog
+    verilog.write_text(verilog.read_text() + edit)
+    done = subprocess.run([sys.executable, "-m", "svmgen.cli", "prove", tmp_path], capture_output=True, text=True)
+    assert (done.returncode, "leak" in done.stderr) == (int(bool(edit)), False)
