@@ -55,7 +55,7 @@ def test_a_stored_folder_becomes_todays_and_loses_nothing(release, name, tmp_pat
     if old_samples:
         samples = saved_samples(new)
         assert (samples.x.tolist(), samples.y.tolist()) == (old_samples.x.tolist(), old_samples.y.tolist())
-        assert "before-upgrade" in (path / "svm_sgd_datasheet.md").read_text()
+        assert "before-upgrade" in (path / f"{new.design.name}_datasheet.md").read_text()
 
 
 def test_the_refusal_of_a_proof_names_the_command(tmp_path, refused, program):

@@ -7,12 +7,13 @@ import pytest
 from support.cores import SMALL, SMALL_KERNEL, label, with_reset_weights
 from support.pins import unpack
 
+from svmgen.flow.upgrade import upgrade_folder
 from svmgen.hdl import generate
 from svmgen.model.golden import FixedPointSVM
 from svmgen.model.golden.schedule import Recording
 from svmgen.sim import verify
 from svmgen.sim.regression import simulate_recording
-from svmgen.spec import DesignFolder
+from svmgen.spec import DesignFolder, InputError
 
 
 def made_up(design, lengths=(25, 1, 14)):
@@ -67,6 +68,15 @@ def test_a_wrong_core_gives_no_predictions(core, edit, tmp_path, icarus):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["parallel", "axi-folded"])
+@pytest.mark.parametrize("name", ["parallel", "folded"])
 def test_a_released_folder_replays(name, tmp_path, icarus):
     check_replay(DesignFolder.open(unpack("5c550f6", name, tmp_path)), tmp_path / "replay", icarus)
+
+
+@pytest.mark.slow
+def test_a_released_axi_core_without_bursts_replays_once_it_is_upgraded(tmp_path, icarus):
+    path = unpack("5c550f6", "axi-folded", tmp_path)
+    with pytest.raises(InputError, match="svmgen upgrade"):
+        check_replay(DesignFolder.open(path), tmp_path / "replay", icarus)
+    upgrade_folder(path, simulator=icarus)
+    check_replay(DesignFolder.open(path), tmp_path / "replay", icarus)
