@@ -270,6 +270,8 @@ class Tile(Span):
             own_name = name + ("high" if upper else "low")
             nets = Nets(inputs | self._share(scope, own_name, inputs, upper))
             place = first + upper * self.halves[0].count
+            if self.stores:  # from the module's own port, since bits that nest would multiply at each level
+                nets.update(noise=for_index(scope.io.noise, place))
             if isinstance(half, Tile) and not half.is_uniform:
                 placed.append(half._join(scope, nets, place))
             elif half.resets:
@@ -302,6 +304,4 @@ class Tile(Span):
             if len(beyond := index[bits:-1]):
                 load &= ~any_of([beyond])
             nets.update(load=scope.wire(f"{name}_load", load), load_index=index[:bits])
-            if upper and low.count % (1 << len(inputs.noise)):  # a wire, since nested bits would multiply at each level
-                nets.update(noise=scope.wire(f"{name}_noise", for_index(inputs.noise, low.count)))
         return nets
