@@ -11,6 +11,7 @@ from svmgen.model.search.adaptation import Adaptation
 from svmgen.model.search.choice import Choice
 from svmgen.model.search.evidence import Bounds, Convergence
 from svmgen.model.search.metric import percent
+from svmgen.model.trained import RECOMMENDED
 from svmgen.sim import Verification
 from svmgen.spec import Design, DesignFolder
 from svmgen.util.display import Displayed
@@ -23,7 +24,7 @@ from .paper.figure2 import Classification, Learning
 from .wording import si, widths
 
 _NO_BOUNDS = Bounds((), {})
-RECOMMENDED, REPORT = "recommended", "report.html"
+REPORT = "report.html"
 RECORD, TABLE, PLOT = "explore.json", "front.csv", "front.png"  # of a search
 
 

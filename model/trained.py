@@ -33,7 +33,7 @@ __all__ = ["TrainedModel"]
 
 MODEL_FILE = "model.json"
 _READ_OPTIONS = [each.name for each in fields(ReadOptions)]
-_RECOMMENDED = "recommended"  # the subfolder in which `explore` puts its core
+RECOMMENDED = "recommended"  # the subfolder in which `explore` puts its core
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -87,7 +87,7 @@ class TrainedModel(Displayed, Layout):
     @classmethod
     def load(cls, directory: PathLike) -> "TrainedModel":
         """Read model.json, given its path or its folder. Of a folder from `explore`, read the recommended core's."""
-        places = Path(directory), Path(directory, MODEL_FILE), Path(directory, _RECOMMENDED, MODEL_FILE)
+        places = Path(directory), Path(directory, MODEL_FILE), Path(directory, RECOMMENDED, MODEL_FILE)
         path = next(filter(os.path.isfile, places), places[1])
         document = MODEL_FORMAT.read(path)
         if not isinstance(document.get("design"), dict):

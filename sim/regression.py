@@ -105,12 +105,12 @@ def verify(
             return None
         return float(np.mean(predictions[-len(labels) :] != labels))
 
-    out_of_reach = unreachable(design)
+    named, out_of_reach = points(design), unreachable(design)
     return simulation.conclude(
         replace(
             result,
-            coverage={name: outcome.hits.get(name, 0) for name in points(design) if name not in out_of_reach},
-            unreachable=tuple(name for name in points(design) if name in out_of_reach),
+            coverage={name: outcome.hits.get(name, 0) for name in named if name not in out_of_reach},
+            unreachable=tuple(name for name in named if name in out_of_reach),
             learned_error=error("learned"),
             loaded_error=error("loaded"),
         )

@@ -165,13 +165,14 @@ def edited_companions(folder: DesignFolder) -> list[str]:
 
 
 def is_of_earlier_release(folder: DesignFolder) -> bool:
-    return bool(DESIGN_FORMAT.read(folder.path / MANIFEST)["version"] < DESIGN_FORMAT.version)
+    return _read_manifest(folder.path / MANIFEST).version < DESIGN_FORMAT.version
 
 
 class _Manifest(NamedTuple):
     design: Design
     verilog_digest: str
     companions: dict[str, str]  # the digest of each, as it was written
+    version: int = DESIGN_FORMAT.version
 
 
 def _read_manifest(path: Path) -> _Manifest:
@@ -181,7 +182,7 @@ def _read_manifest(path: Path) -> _Manifest:
     # These files may be removed, so only such names count as svmgen gives: none leads out of the folder.
     own = re.compile(rf"{design.name}(_[a-z]+\.|\.(?!v$))[a-z]+")
     companions = {name: str(listed[name]) for name in listed if own.fullmatch(name)} if isinstance(listed, dict) else {}
-    return _Manifest(design, str(document.get("verilog_sha256")), companions)
+    return _Manifest(design, str(document.get("verilog_sha256")), companions, document["version"])
 
 
 def _name_stale_results(folder: DesignFolder, earlier: Design, renewed: Collection[str]) -> None:

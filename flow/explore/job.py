@@ -18,6 +18,7 @@ from svmgen.model.search.evaluator import Evaluator
 from svmgen.model.search.evolution import Genes
 from svmgen.model.search.guarding import NoLearnerError
 from svmgen.model.search.settings import Search
+from svmgen.model.trained import RECOMMENDED
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.folder import RESULTS, save_design
@@ -29,7 +30,7 @@ from ..core import HARDWARE, duty_of, input_files
 from ..describe.front import front_plot
 from ..job import learning_or_frozen, settled
 from ..render.records import exploration_record, front_csv, stored
-from ..results import PLOT, RECOMMENDED, RECORD, TABLE, Exploration
+from ..results import PLOT, RECORD, TABLE, Exploration
 from . import tasks
 from .pools import cluster_pool, local_pool
 from .selection import Selection, select

@@ -20,7 +20,7 @@ from svmgen.model.search.evaluator import Chances, Evaluator
 from svmgen.model.search.field_trial import BRIEF, FULL
 from svmgen.model.search.guarding import NoLearnerError
 from svmgen.model.search.training import shipped_weights
-from svmgen.model.trained import MODEL_FILE
+from svmgen.model.trained import MODEL_FILE, RECOMMENDED
 from svmgen.spec import Design, TargetError
 from svmgen.spec.folder import companion_names
 from svmgen.util.errors import gathered
@@ -30,7 +30,7 @@ from ..activity.budget import Budget, Duty, TooSlowError, measure_budget
 from ..activity.samples import SAMPLES_FILE, training_samples
 from ..core import HARDWARE, examine, report_files, write_core
 from ..render.records import comparison_record, outcome_record
-from ..results import RECOMMENDED, DesignResult, Exploration
+from ..results import DesignResult, Exploration
 
 _HOPELESS = 10.0
 _UNVERIFIED = (
