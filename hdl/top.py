@@ -7,7 +7,7 @@ from dataclasses import replace
 from svmgen.spec import Design, InputError, KernelFrontEnd
 from svmgen.spec.front_end import FrontEnd
 from svmgen.spec.interfaces import ApbPorts, AxiLitePorts, AxiPorts, Interface
-from svmgen.spec.learners import Folded, Frozen, Learner, Parallel
+from svmgen.spec.learners import Folded, Frozen, Learner, Parallel, Serial
 
 from .arith.cells import FULL_ADDER, HALF_ADDER
 from .build.block import CLOCK_GATE, MAX_PORT_BITS, MAX_SIDE_BITS, Block, Style, census
@@ -19,13 +19,19 @@ from .cores.core import Core
 from .cores.folded.core import FoldedCore
 from .cores.frozen.core import FrozenCore
 from .cores.parallel import ParallelCore
+from .cores.serial.core import SerialCore
 from .front.chain import Chain, FrontBlock
 from .front.kernel import kernel_block
 
 MAX_ADDER_CELLS = 1_000_000
 
 _FRONT_ENDS: dict[type[FrontEnd], Callable[[Design], FrontBlock]] = {KernelFrontEnd: kernel_block}
-_LEARNERS: dict[type[Learner], type[Core]] = {Parallel: ParallelCore, Folded: FoldedCore, Frozen: FrozenCore}
+_LEARNERS: dict[type[Learner], type[Core]] = {
+    Parallel: ParallelCore,
+    Folded: FoldedCore,
+    Serial: SerialCore,
+    Frozen: FrozenCore,
+}
 _BUSES: dict[type[Interface], type[BusCore]] = {AxiPorts: AxiCore, ApbPorts: ApbCore, AxiLitePorts: AxiLiteCore}
 
 

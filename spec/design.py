@@ -62,6 +62,10 @@ class Design(Parameters):
         object.__setattr__(self, "gamma", check_gamma(self.gamma))
         object.__setattr__(self, "lambda_", check_lambda(self.lambda_))
         object.__setattr__(self, "classes", whole_number("classes", self.classes, 2, MAX_CLASSES))
+        for switch in ("serial", "frozen", "restore", "clock_gate"):
+            if not isinstance(getattr(self, switch), bool):
+                raise InputError(f"{switch} must be true or false, not {getattr(self, switch)!r}.")
+        self._check_serial()
         if self.lanes is not None:
             lanes = whole_number("lanes", self.lanes, 1, self.dim, ", the number of features")
             object.__setattr__(self, "lanes", lanes)
@@ -77,9 +81,6 @@ class Design(Parameters):
             raise InputError("Only stochastic rounding has a seed: add --rounding stochastic, or leave the seed out.")
         object.__setattr__(self, "gamma_steps", whole_number("gamma_steps", self.gamma_steps, 1, MAX_GAMMA_STEPS))
         object.__setattr__(self, "class_weights", self._checked_class_weights())
-        for switch in ("frozen", "restore", "clock_gate"):
-            if not isinstance(getattr(self, switch), bool):
-                raise InputError(f"{switch} must be true or false, not {getattr(self, switch)!r}.")
         self._check_counter_bits()
         self._check_pipeline()
         self._check_frozen()
@@ -93,6 +94,19 @@ class Design(Parameters):
         shown = [each for each in fields(self) if each not in options]
         shown += [each for each in options if getattr(self, each.name) != each.default]
         return f"Design({', '.join(f'{each.name}={getattr(self, each.name)!r}' for each in shown)})"
+
+    def _check_serial(self) -> None:
+        refusals = {
+            "has one multiplier: leave out --lanes": self.lanes not in (None, 1),
+            "keeps weights that can change: leave out --frozen": self.frozen,
+            "cannot be pipelined: leave out --pipeline, or give --lanes in place of --serial": self.pipeline,
+            "cannot have a kernel: give --lanes in place of --serial": self.kernel is not None,
+        }
+        for reason, applies in refusals.items():
+            if self.serial and applies:
+                raise InputError(f"A serial core {reason}.")
+        if self.serial:
+            object.__setattr__(self, "lanes", 1)
 
     def _check_front_ends(self) -> None:
         for name, kind in FRONT_ENDS.items():

@@ -10,13 +10,15 @@ from .parameters import Parameters
 from .techniques import PRESETS, Techniques
 from .timing import Clocks, Timing, folded_interval
 
+_LONGEST_RING, _SPLIT_RING_BITS = 24, 4
+
 
 @dataclass(frozen=True)
 class Learner:
     """The part of one core that scores the samples from the last front end, and learns from them.
 
     Attributes:
-        has_memories: Its weights lie in memories, and not in registers.
+        has_memories: Its weights lie in memories or shift registers, and not in the lanes that use them.
         needs_handshakes: It can make its host wait.
         can_pipeline: Register stages can be added to it without changing a result.
         size_advice: What a user can do when it is past the size limits.
@@ -97,6 +99,32 @@ class Folded(Learner):
         return f"folded onto {lanes:,} lane{'s' * (lanes > 1)}"
 
 
+class Serial(Folded):
+    """One lane, past which the weights turn in rings of shift registers. Each classifier learns as soon as it scores."""
+
+    can_pipeline = False
+
+    @property
+    def ring_bits(self) -> int:
+        """Weights whose indices differ only in so many low bits share a ring. A longer ring clocks more at each shift."""
+        return self.design.index_bits if self.design.learner_dim < _LONGEST_RING else _SPLIT_RING_BITS
+
+    @property
+    def timing(self) -> Timing:
+        rows, row = self.design.classifiers, self.design.learner_dim + 1
+        latency, turn = Clocks(rows * (row + 1), rows * (2 * row + 1)), min(row, 1 << self.ring_bits)
+        interval, sweep = folded_interval(latency, row - 1, 0), rows * row
+        return Timing(latency, interval, startup=sweep, weight_access=turn + 1, restore=sweep + 1, working=2 * sweep)
+
+    @property
+    def title(self) -> str:
+        return "Serial, with one multiplier and the weights in shift registers"
+
+    @property
+    def option_text(self) -> str:
+        return "serial"
+
+
 class Frozen(Learner):
     """The weights are built into shifts and adds, so the core only predicts, at one sample every clock."""
 
@@ -121,7 +149,7 @@ class Frozen(Learner):
 
 def learner_of(design: Parameters) -> Learner:
     """The registry of learners: the one place that reads from a design's options which it has."""
-    return (Frozen if design.frozen else Folded if design.lanes else Parallel)(design)
+    return (Frozen if design.frozen else Serial if design.serial else Folded if design.lanes else Parallel)(design)
 
 
 def core_timing(design: Parameters) -> Timing:

@@ -51,6 +51,7 @@ class CoreOptions:
 
     Attributes:
         lanes: P, the multipliers of a folded core, from 1 to the number of features. None is the parallel core.
+        serial: A folded core of one lane, whose weights turn in shift registers. It sets `lanes` to 1.
         bus: "axi" for streams and registers, "apb" or "axi-lite" for registers alone, or None for plain ports.
         bus_width: The bits of a beat on both streams, a power of two from 8 to 1,024. 32 unless given.
         arith: "ripple" or "carry-save" for adder cells, or "behavioral" for `*` and `+`.
@@ -72,6 +73,7 @@ class CoreOptions:
     lanes: int | None = option(
         None, metavar="P", help="Fold the core onto P multipliers, with its weights in a memory."
     )
+    serial: bool = option(False, help="The smallest core that learns: one multiplier, and weights in shift registers.")
     bus: str | None = option(
         None, choices=BUS_NAMES, help="AXI4-Stream with AXI4-Lite, or registers alone. It adds a C driver."
     )

@@ -39,6 +39,7 @@ ROLES = {
     "pipeline": Role("pipeline registers between blocks"),
     "lane": Role("feature and weight registers"),
     "lanes": Role("feature and weight registers"),
+    "ring": Role("shift registers"),
     "tile": Role("load decoder"),
     "core": Role("control and result registers"),
     "control": Role("sequencing and counters", is_control=True, may_compare=True),

@@ -1,8 +1,8 @@
 """A lane scores, updates and stores one weight, and a tile joins a run of lanes.
 
 Tiles split at a power of two, so a core of any D has only about 2·log2(D) different ones. In a core with memories they
-store nothing: `weights` come in, and go back as `updated`. Beside a compressor tree, or in a pipeline, they do not
-score. A dropped feature has no lane, and `x` and `weights` carry only the bits that exist.
+store nothing: `weights` come in, and go back as `updated`. Beside a compressor tree, in a pipeline or in a serial
+core, they do not score. A dropped feature has no lane, and `x` and `weights` carry only the bits that exist.
 """
 
 from abc import abstractmethod
@@ -69,7 +69,7 @@ class Span(Block):
 
     @property
     def scores(self) -> bool:
-        return not self.techniques.carry_save and not self.design.pipeline
+        return not (self.techniques.carry_save or self.design.pipeline or self.design.serial)
 
     @property
     def registers_features(self) -> bool:

@@ -21,6 +21,11 @@ def for_index(noise: Value, index: int) -> Value:
     return Cat(~bit if (index >> (len(noise) - 1 - place)) & 1 else bit for place, bit in enumerate(noise))
 
 
+def for_counted_index(noise: Value, index: Value) -> Value:
+    """The same for an index that a counter holds, of which no more bits are given than the noise has."""
+    return Cat(noise[: -len(index)], noise[-len(index) :] ^ index[::-1])
+
+
 @dataclass(frozen=True)
 class RandomSource(Block):
     design: Design
@@ -68,6 +73,4 @@ class RandomLanes(Block):
         first = scope.signal("first_index", width)
         moved = [scope.place(f"plus_{each.constant}", each, value=first).result for each in offsets]
         scope.flip_flop(first, Mux(scope.io.last, 0, moved[-1]), scope.io.updating)
-        kept, mixed = noise[: -len(first)], noise[-len(first) :]
-        indices = enumerate([first, *moved[:-1]])
-        scope.drive("spread", Cat(Cat(kept, scope.wire(f"top{lane}", mixed ^ index[::-1])) for lane, index in indices))
+        scope.drive("spread", Cat(for_counted_index(noise, index) for index in [first, *moved[:-1]]))

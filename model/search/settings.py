@@ -30,7 +30,7 @@ DEFAULT_MISMATCH = 0.01
 MAX_CANDIDATES = 100_000
 MAX_FRONT = 6
 _OF_LEARNING = (
-    *("adapt", "lanes", "rounding", "rounding_seed", "decay", "guard", "gamma_steps", "restore", "reset_to"),
+    *("adapt", "lanes", "serial", "rounding", "rounding_seed", "decay", "guard", "gamma_steps", "restore", "reset_to"),
     *("gamma", "lambda_", "int_bits"),
 )
 

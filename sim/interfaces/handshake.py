@@ -186,8 +186,9 @@ class HandshakeHost(PlainHost):
         design, timing = self.design, self.timing
         last_row, bias, work = design.classifiers - 1, design.learner_dim, timing.latency.training
         coordinates = [(0, design.centre_map.index(0, 0))] if design.centre_map else []
+        leads = sorted({0, 1, 2, timing.weight_access - 1, timing.weight_access})
         for place in ((0, 0), (last_row, bias - 1), (last_row, bias), *coordinates):
-            for lead, kind in itertools.product(range(timing.weight_access + 1), (Write, Read)):
+            for lead, kind in itertools.product(leads, (Write, Read)):
                 access = kind(place, self.dice.choice(signed_range(design.bw)))
                 yield _RESET
                 yield from self._before_last_word(Cycle(access=access), lead)

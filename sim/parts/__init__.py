@@ -3,13 +3,14 @@
 from functools import lru_cache
 
 from svmgen.spec import Design, KernelFrontEnd
-from svmgen.spec.learners import Folded, Frozen, Parallel
+from svmgen.spec.learners import Folded, Frozen, Parallel, Serial
 
 from .base import ChainPart
 from .kernel import KernelPart
 from .learners import FrozenPart, LearningPart
 
-LEARNER_PARTS: dict[type, type[ChainPart]] = {Parallel: LearningPart, Folded: LearningPart, Frozen: FrozenPart}
+LEARNER_PARTS: dict[type, type[ChainPart]] = dict.fromkeys([Parallel, Folded, Serial], LearningPart)
+LEARNER_PARTS[Frozen] = FrozenPart
 FRONT_END_PARTS: dict[type, type[ChainPart]] = {KernelFrontEnd: KernelPart}
 
 
