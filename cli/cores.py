@@ -33,6 +33,10 @@ def generate(
     weights: Annotated[
         Path | None, Option(metavar="FILE", help="Reset to these weights: a hex file, or a model.json.")
     ] = None,
+    clock: Annotated[str | None, Option(metavar="HZ", help="The clock for the timing constraints.")] = None,
+    tech: Annotated[
+        Path | None, Option(metavar="FILE", help="Add files for synthesis in this library: sky130, or your own.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Write a core's Verilog, with its datasheet, testbench and, for a bus, driver."""
@@ -63,8 +67,9 @@ def generate(
     design, model = (design, None) if weights is None else with_weights_from(weights, design)
     design = replace(design, frozen=hardware.frozen, pipeline=hardware.pipeline)
     design = with_feature_bits_of(model, design) if model else design
-    with claim(output, inputs=[weights], alone=True):
-        folder = generate_core(design, output, model)
+    hertz = None if clock is None else options.clock(clock)
+    with claim(output, inputs=[weights, tech], alone=True):
+        folder = generate_core(design, output, model, clock=hertz, technology=tech)
     files = companion_names(folder) + [MODEL_FILE] * (model is not None)
     wrote = Section("", f"Wrote {folder.verilog} and {folder.path / 'design.json'}", f"Beside them: {', '.join(files)}")
     show(json, lambda: folder_record(folder) | {"files": files}, lambda: [wrote])

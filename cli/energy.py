@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from svmgen.flow.render.document import Section
 from svmgen.spec import DesignFolder, InputError
@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     from svmgen.model.data import Dataset
 
 log = logging.getLogger(__name__)
+
+DontUse = Annotated[
+    list[str] | None,
+    Option(metavar="PATTERN", help="Leave out the library's cells that match, as in '*xp33*'. May be repeated."),
+]
+_NEEDS_LIBRARY = "--dont-use names cells of a library, so it needs --liberty."
+_OF_CARDS = ("nmos", "pmos", "section", "length", "nmos_width", "pmos_width", "temperature", "max_vdd", "vdd")
 
 
 @options.with_groups
@@ -40,6 +47,7 @@ def energy(
         str | None, Option(metavar="HZ", help="Also give its energy at this many samples a second.")
     ] = None,
     vdd: Annotated[str | None, Option(metavar="V", help="Cost at this voltage, in place of the best one.")] = None,
+    clock: Annotated[str | None, Option(metavar="HZ", help=options.CLOCK)] = None,
     labels: Annotated[
         str | None, Option(metavar="SHARE", help="The share of samples that the core learns from. Default: 1.")
     ] = None,
@@ -50,10 +58,7 @@ def energy(
         list[Path] | None,
         Option(metavar="FILE", help="Also map the core onto this cell library. Repeat it for each of its files."),
     ] = None,
-    dont_use: Annotated[
-        list[str] | None,
-        Option(metavar="PATTERN", help="Leave out the library's cells that match, as in '*xp33*'. May be repeated."),
-    ] = None,
+    dont_use: DontUse = None,
     output: Annotated[
         Path | None,
         Option(
@@ -72,13 +77,13 @@ def energy(
 
     given: dict[str, Any] = {"samples": samples, "seed": seed, "scaling": reading.scale}
     given["sample_rate"] = None if rate is None else options.hertz(rate)
-    given["labels"] = options.share(labels)
+    given |= {"labels": options.share(labels), "clock": None if clock is None else options.clock(clock)}
     supply = None if vdd is None else options.volts(vdd)
     given = {name: value for name, value in given.items() if value is not None}
     if reading.given and data is None:
         raise InputError(f"--{next(iter(reading.given))} says how DATA is read, so it needs --data.")
     if dont_use and not liberty:
-        raise InputError("--dont-use names cells of a library, so it needs --liberty.")
+        raise InputError(_NEEDS_LIBRARY)
     technology, folders = Technology.load(tech), list(map(DesignFolder.open, directories))
     estimates = _estimates(folders, technology, supply, mapping=bool(liberty))
     output, inputs = output or directories[0], [data, reading.test, tech, *(liberty or [])]
@@ -137,28 +142,47 @@ Device = Annotated[str, Option(metavar="MODEL", help="Its name, if the cards do 
 
 
 def characterize(
-    cards: Annotated[list[Path], Argument(metavar="CARD...", help="SPICE files with the transistor models.")],
+    context: Context,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The technology file to write.")],
+    files: Annotated[
+        list[Path] | None, Argument(metavar="[CARD]...", help="SPICE files with the transistor models.")
+    ] = None,
     *,
+    liberty: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE...", help="Read this cell library's tables in place of cards. More files may follow."),
+    ] = None,
+    dont_use: DontUse = None,
     nmos: Device = "",
     pmos: Device = "",
     section: Annotated[str | None, Option(metavar="NAME", help="The .lib section of the cards, such as tt.")] = None,
     length: Annotated[str, Option(metavar="METRES", help="The drawn gate length.")] = "50n",
     nmos_width: Size = None,
     pmos_width: Size = None,
-    wire_load: Annotated[str, Option(metavar="FARADS", help="The wire to each input pin.")] = "0.3f",
+    wire_load: Annotated[
+        str | None, Option(metavar="FARADS", help="The wire to each input. Default: 0.3f, or half a library's pin.")
+    ] = None,
     temperature: Annotated[float, Option(metavar="CELSIUS")] = 27.0,
     max_vdd: Annotated[str | None, Option(metavar="VOLTS", help="Sweep from 0.05 V up to this. Default: 1.1.")] = None,
     vdd: Annotated[list[str] | None, Option(metavar="VOLTS", help="Only this voltage. Give two or more.")] = None,
     name: Annotated[str | None, Option("--name", metavar="TEXT", help="What reports call the technology.")] = None,
     json: options.Json = False,
 ) -> None:
-    """Simulate our cells on your transistor cards in ngspice, and write a technology file."""
-    from svmgen.energy import Process, characterize
+    """Write a technology file from your cell library, or by simulating our cells on your transistor cards."""
+    from svmgen.energy import Process, characterize, characterize_library
     from svmgen.energy.spice.characterize import default_voltages
     from svmgen.flow.describe.energy import technology_view
     from svmgen.flow.render.records import technology_record
 
+    wire = {} if wire_load is None else {"wire_load_f": options.quantity("--wire-load", wire_load, "F", "0.3f")}
+    if liberty:
+        for each in context.command.params:
+            if each.name in _OF_CARDS and context.params[each.name] not in (each.default, ()):
+                raise InputError(f"{each.opts[0]} is for transistor cards, so it cannot go with --liberty.")
+        technology = characterize_library([*liberty, *(files or [])], output, name, dont_use=dont_use or [], **wire)
+        return show(json, technology_record, technology_view, technology, output)
+    if dont_use or not files:
+        raise InputError(_NEEDS_LIBRARY if dont_use else "Give a cell library as --liberty FILE, or transistor cards.")
     if vdd and max_vdd:
         raise InputError("Give --vdd or --max-vdd, and not both.")
     voltages = [options.quantity("--vdd", each, "V", "0.3 or 300mV") for each in vdd] if vdd else None
@@ -170,9 +194,6 @@ def characterize(
         for key, text in sizes.items()
         if text is not None
     }
-    wire = options.quantity("--wire-load", wire_load, "F", "0.3f")
-    process = Process(
-        cards=cards, section=section, nmos=nmos, pmos=pmos, wire_load_f=wire, temperature_c=temperature, **metres
-    )
+    process = Process(cards=files, section=section, nmos=nmos, pmos=pmos, temperature_c=temperature, **metres | wire)
     technology = characterize(process, output, voltages, name)
-    show(json, technology_record, technology_view, technology, output)
+    return show(json, technology_record, technology_view, technology, output)

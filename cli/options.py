@@ -36,7 +36,7 @@ Tech = Annotated[
     Path | None,
     Option(
         metavar="FILE",
-        help="A technology file, or one of 45 nm: nominal (the default), slow, fast or low-leakage.",
+        help="A technology file, sky130, or one of 45 nm: nominal (the default), slow, fast or low-leakage.",
         rich_help_panel=TOOLS,
     ),
 ]
@@ -52,6 +52,7 @@ Model = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 _POWERS = dict(zip([*"afpnum", "", *"kMG"], range(-18, 12, 3), strict=True)) | {"µ": -6, "μ": -6, "K": 3}
+CLOCK = "The clock that the core is given, which never stops."
 LABELS = "The share of samples that come with a label in the field."
 
 
@@ -98,6 +99,7 @@ _GOAL = [
 _OPERATION = [
     _flag("rate", str | None, "HZ", "Samples a second. Default: as many as it can take.", None),
     _flag("vdd", str | None, "VOLTS", "The supply. Default: the one of least energy.", None),
+    _flag("clock", str | None, "HZ", CLOCK, None),
 ]
 _NAME = _flag("name", str, "NAME", "The name of the top module.", _CORE, "svm_sgd")
 _DECAY = "auto is step with a guard, and else always."
@@ -110,11 +112,13 @@ _HARDWARE = [
     _flag("class_weight", list[str] | None, "LABEL=N", _CLASS_WEIGHT, _FIELD),
 ]
 _GATES = "Gate the clocks of resting registers. Default: try both."
+_LANES = "Fold the core onto P multipliers. auto tries folded and serial cores too, and is the default with --rate."
 _KEEP = "Read every bit of every feature, as where the data may drift."
 _SEARCH = [
     *_core_flags(decay=_DECAY, arith="auto tries the first two.", rounding="auto tries all."),
-    _flag("lanes", str | None, "P|auto", "Fold the core onto P multipliers. auto tries folding too.", _CORE),
+    _flag("lanes", str | None, "P|auto|none", _LANES, _CORE),
     _flag("clock_gate", bool | None, None, _GATES, _CORE, spelling="--clock-gate/--no-clock-gate"),
+    _flag("vdd", str | None, "VOLTS", "The supply. Default: the technology's nominal one.", None),
     _flag("keep_features", bool, None, _KEEP, SEARCH, False),
     _flag("candidates", int, "N", "Designs to try in the golden model: 20 to 100000.", SEARCH, 5000),
     _flag("front", int, "N", "The most designs on the front: 1 to 6.", SEARCH, 4),
@@ -136,6 +140,7 @@ def keywords(given: Given, scaling: str | None) -> Given:
         **dict.fromkeys(("mismatch", "error", "min_sensitivity", "labels"), share),
         **dict.fromkeys(("kernel", "lanes"), _count),
         **{"gamma": check_gamma, "lambda_": check_lambda, "class_weight": class_weights, "vdd": volts, "rate": hertz},
+        "clock": clock,
     }
     stated = {name: value for name, value in given.items() if value is not None}
     return (
@@ -185,6 +190,10 @@ def volts(text: str) -> float:
 
 def hertz(text: str) -> float:
     return quantity("--rate", text, "Hz", "100, 44.1k or 2MHz")
+
+
+def clock(text: str) -> float:
+    return quantity("--clock", text, "Hz", "32768, 32.768k or 8MHz")
 
 
 def with_groups(command: Callable[..., int | None]) -> Callable[..., int | None]:

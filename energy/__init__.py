@@ -2,6 +2,7 @@
 
 from .activity.cost import ActivityPoint, BlockEnergy, TaskEnergy
 from .equations import EnergyEstimate, MemoryEnergy, OperatingPoint, estimate_energy
+from .library.characterize import characterize_library
 from .library.mapping import LibraryEstimate, map_to_library
 from .netlist.counts import BlockStatistics, MemoryStatistics, NetlistStatistics, PathCell, count_netlist
 from .spice.characterize import characterize
@@ -23,6 +24,7 @@ __all__ = [
     "TaskEnergy",
     "Technology",
     "characterize",
+    "characterize_library",
     "count_netlist",
     "estimate_energy",
     "map_to_library",

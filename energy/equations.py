@@ -97,7 +97,7 @@ def operating_point(n_fa: float, l_fa: int, technology: Technology, vdd: float) 
 
 def voltage_grid(lowest: float, highest: float, steps_per_volt: int) -> list[float]:
     grid = (step / steps_per_volt for step in range(math.ceil(highest * steps_per_volt)))
-    return [lowest, *(vdd for vdd in grid if lowest < vdd < highest), highest]
+    return sorted({lowest, *(vdd for vdd in grid if lowest < vdd < highest), highest})
 
 
 def estimate_energy(
@@ -135,7 +135,7 @@ class _TrainingSample:
 
     def _charge_memories(self, design: Design, tables: CellTables) -> None:
         self.voltages = max(self.voltages[0], tables.vdd_v[0]), min(self.voltages[1], tables.vdd_v[-1])
-        if self.voltages[0] >= self.voltages[1]:
+        if self.voltages[0] > self.voltages[1]:
             raise InputError(f"In the technology {self._technology.name!r}, vdd_v and cells.vdd_v share no range.")
         vdd = np.array(tables.vdd_v)
         dynamic, leakage = np.zeros((2, len(vdd)))
@@ -178,7 +178,7 @@ def _traffic(design: Design, memory: MemoryStatistics) -> Traffic:
 
 
 def warn_if_no_minimum(what: str, meop: OperatingPoint, voltages: tuple[float, ...]) -> None:
-    if meop.vdd in (voltages[0], voltages[-1]):
+    if voltages[0] < voltages[-1] and meop.vdd in (voltages[0], voltages[-1]):
         warn(
             "For %s, energy is least at %g V, where the technology's table ends, so that is no true minimum.",
             what,

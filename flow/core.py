@@ -51,11 +51,15 @@ def claim_design_folder(directory: PathLike, inputs: Iterable[object] = ()) -> I
 
 
 def duty_of(settings: Settings) -> Duty:
-    return Duty(settings.vdd, settings.rate, settings.labels)
+    return Duty(settings.vdd, settings.rate, settings.labels, settings.clock)
 
 
 def write_core(
-    choice: Choice, directory: PathLike, budget: Budget | None = None, caveats: Sequence[str] | None = None
+    choice: Choice,
+    directory: PathLike,
+    budget: Budget | None = None,
+    caveats: Sequence[str] | None = None,
+    technology: Technology | None = None,
 ) -> DesignFolder:
     """The Verilog, its model and its hand-over files. With a budget, the datasheet gives area, clock and power.
 
@@ -68,7 +72,7 @@ def write_core(
     accuracy, duty = held_out_tables(choice, _DATASHEET_GROUPS), budget.duty if budget else duty_of(choice.settings)
     trial = trial_table(choice.field_trial, data.classes) if choice.field_trial else None
     evidence = Evidence(accuracy, trial, choice.caveats if caveats is None else caveats)
-    companions = handover_files(model.design, model, samples, evidence, budget, duty)
+    companions = handover_files(model.design, model, samples, evidence, budget, duty, technology)
     return save_design(directory, model.design, verilog, extras, RESULTS, companions)
 
 

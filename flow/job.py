@@ -109,7 +109,7 @@ def design_core(
             gain = _gain(choice, result.budget, process) if choice.front and result.budget else None
             result = replace(result, bounds=bounds, convergence=convergence, gain=gain)
             log.info("Writing the report")
-            write_core(choice, directory, result.budget, result.caveats)
+            write_core(choice, directory, result.budget, result.caveats, process)
             save_results(directory, {**report_files(result), "report.json": stored("report", design_record(result))})
     return result
 

@@ -116,9 +116,11 @@ def _rewrite(folder: DesignFolder) -> Path:
 
 
 def _constrained_duty(folder: DesignFolder) -> Duty | None:
-    """The rate for which the constraints were written, so that their clock stays the same."""
+    """The clock or the rate for which the constraints were written, so that their period stays the same."""
     path = folder.path / f"{folder.design.name}.sdc"
     text = read_bytes(path) if path.is_file() else b""
+    if found := re.search(rb"gave, (\d+(?:\.\d+)?(?:e[-+]\d+)?) Hz", text):
+        return Duty(clock=float(found[1]))
     if not (found := re.search(rb"takes (\d+(?:\.\d+)?(?:e[-+]\d+)?) samples? a second, with (\d+) clock", text)):
         return None
     return Duty(rate=float(found[1]), labels=float(int(found[2]) == folder.design.interface.timing.interval.training))

@@ -17,6 +17,7 @@ from .bus.axi_lite import AxiLiteCore
 from .bus.core import BusCore
 from .cores.core import Core
 from .cores.folded.core import FoldedCore
+from .cores.folded.memory import Ram
 from .cores.frozen.core import FrozenCore
 from .cores.parallel import ParallelCore
 from .cores.serial.core import SerialCore
@@ -83,6 +84,12 @@ def checked_census(design: Design, style: Style | None = None) -> Counter[Block]
 def has_clock_gates(design: Design) -> bool:
     """Whether gates are asked for, and some register is wide enough for one."""
     return design.clock_gate and CLOCK_GATE in checked_census(design)
+
+
+def memories_of(design: Design) -> dict[str, tuple[int, int]]:
+    """The words and the width of each memory, by the name of its module."""
+    memories = (block for block in checked_census(design) if isinstance(block, Ram))
+    return {each.module_name(design.name): (each.depth, each.width) for each in memories}
 
 
 def _check(design: Design, what: str, size: int, limit: int) -> None:

@@ -1,5 +1,6 @@
 """A netlist made ready to simulate: buffered, in order, with the load and the delays of each cell."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -7,13 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from svmgen.energy.netlist.buffers import buffer_trees
-from svmgen.energy.netlist.cells import BUF, DFF, HIGH, LOW, MAX_INPUTS
+from svmgen.energy.netlist.cells import BUF, DFF, HIGH, LOW, MAX_INPUTS, Indices
 from svmgen.energy.netlist.gates import Gates
 from svmgen.energy.netlist.lowering import CLOCK_GATE
-from svmgen.energy.technology.register_file import RegisterFile
-from svmgen.energy.technology.tables import CellTables, Floats
+from svmgen.energy.technology.register_file import RegisterFile, register_file
+from svmgen.energy.technology.tables import GATE_PARTS, ROWS, CellTables, Floats
 
-from .clocking import CLOCK_PIN, ClockNetwork, clock_nets, with_clock_network, with_joined_enables
+from .clocking import CLOCK_PIN, GATE_BLOCK, ClockNetwork, clock_nets, with_clock_network, with_joined_enables
 
 BUFFER_BLOCK = "fan-out buffers"
 # A delay is measured at one load and extended in a straight line, which overshoots toward no load.
@@ -33,10 +34,12 @@ class TimedCircuit:
     loads: Floats
     """The capacitance on each cell's outputs, (cell, output, voltage)."""
     clocks: ClockNetwork
+    rows: Indices
+    """Each cell's row in the tables."""
 
     def delays(self, key: str, cells: slice) -> Floats:
         """These cells' delays at their loads, as (cell, input, output, voltage), from the table named `key`."""
-        kinds = self.gates.kinds[cells]
+        kinds = self.rows[cells]
         measured, drive, load = (self._arrays[name][kinds] for name in (key, "drive_ohm", "load_f"))
         extra = drive * (self.loads[cells] - load)
         return np.where(measured > 0, np.maximum(measured + extra[:, None], _LEAST_SHARE_OF_DELAY * measured), 0)
@@ -53,7 +56,14 @@ class TimedCircuit:
 
     @property
     def register_files(self) -> list[RegisterFile]:
-        return [RegisterFile(memory.words, memory.width, self.tables) for memory in self.gates.memories]
+        gated = "scan_enable" in self.gates.input_ports
+        return [register_file(memory.words, memory.width, self.tables, gated) for memory in self.gates.memories]
+
+    @property
+    def counts(self) -> Counter[str]:
+        """How many it has of each row of the tables, with the cells of its memories."""
+        counts = Counter(dict(zip((row.name for row in ROWS), np.bincount(self.rows).tolist(), strict=False)))
+        return sum((Counter(memory.cells) + Counter(memory.gating_cells) for memory in self.register_files), counts)
 
     def clock_period(self) -> Floats:
         """At each voltage, the longest path of worst delays, with a flip-flop's setup time where it ends in one.
@@ -98,13 +108,15 @@ def prepare(gates: Gates, tables: CellTables) -> TimedCircuit:
     levels = [cells[is_logic[cells]] for cells, _, _ in gates.levels()]
     gates, clocks = with_clock_network(_renumbered(gates.selected(np.concatenate([*levels, *np.nonzero(~is_logic)]))))
 
-    pin_loads = tables.pin_loads[:, :MAX_INPUTS]
+    pin_loads, rows = tables.pin_loads[:, :MAX_INPUTS], gates.kinds.copy()
+    for row, kind in enumerate(GATE_PARTS.values(), start=len(ROWS) - len(GATE_PARTS)):
+        rows[(gates.blocks == gates.block_titles.index(GATE_BLOCK)) & (gates.kinds == kind)] = row
     on_nets = [
-        np.bincount(gates.inputs.ravel(), pin_loads[gates.kinds, :, step].ravel(), gates.nets)
+        np.bincount(gates.inputs.ravel(), pin_loads[rows, :, step].ravel(), gates.nets)
         for step in range(len(tables.vdd_v))
     ]
     cuts = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, levels)]).tolist())]
-    return TimedCircuit(gates, cuts, tables, np.stack(on_nets, axis=1, dtype=float)[gates.outputs], clocks)
+    return TimedCircuit(gates, cuts, tables, np.stack(on_nets, axis=1, dtype=float)[gates.outputs], clocks, rows)
 
 
 def _renumbered(gates: Gates) -> Gates:

@@ -1,15 +1,16 @@
 """From toggles to energy, by block and against Vdd."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.energy.equations import OperatingPoint, voltage_grid
-from svmgen.energy.netlist.cells import CELLS, DFF, Indices
-from svmgen.energy.technology.tables import Floats
+from svmgen.energy.netlist.cells import DFF, Indices
+from svmgen.energy.technology.tables import ROWS, Floats
 from svmgen.spec.roles import in_report_order
 
 from .circuit import TimedCircuit
@@ -62,15 +63,25 @@ class TaskEnergy:
     blocks_at_vdd: tuple[BlockEnergy, ...] = ()
 
 
+Curve = Callable[[float | Floats], Floats]
+
+
+def _curve(vdd: Sequence[float] | Floats, values: Floats) -> Curve:
+    """A smooth curve through values whose last axis is the voltage. A library has only one."""
+    if len(vdd) == 1:
+        return lambda at: np.multiply.outer(values[..., 0], np.ones_like(at))
+    from scipy.interpolate import PchipInterpolator
+
+    return cast(Curve, PchipInterpolator(vdd, values, axis=-1))
+
+
 class Speed:
     """The shortest clock period at any voltage within the tables. `voltages` lists those in millivolt steps."""
 
     def __init__(self, circuit: TimedCircuit, period: Floats) -> None:
-        from scipy.interpolate import PchipInterpolator
-
         vdd = circuit.tables.vdd_v
         self.voltages = np.array(voltage_grid(vdd[0], vdd[-1], 1000))
-        self._log_period = PchipInterpolator(vdd, np.log(period))
+        self._log_period = _curve(vdd, np.log(period))
 
     def period(self, vdd: float | Floats) -> Floats:
         return np.asarray(np.exp(self._log_period(vdd)))
@@ -87,24 +98,22 @@ class Cost:
     """One run's energy for each sample at any voltage within the tables. By default a sample is one clock."""
 
     def __init__(self, circuit: TimedCircuit, period: Floats, toggles: Toggles, samples: int | None = None) -> None:
-        from scipy.interpolate import PchipInterpolator
-
         gates, tables = circuit.gates, circuit.tables
         vdd, count = np.array(tables.vdd_v), samples or toggles.clocks
         self.clocks_per_sample = toggles.clocks / count
         # A wire's charge goes to the pin that it feeds.
         per_toggle = tables.by_pin("toggle_j") + tables.pin_loads * vdd**2 / 2
         titles = [*gates.block_titles, CLOCK_BLOCK]
-        group, groups = gates.blocks * len(CELLS) + gates.kinds, len(titles) * len(CELLS)
+        group, groups = gates.blocks * len(ROWS) + circuit.rows, len(titles) * len(ROWS)
         pins = [(nets, group) for nets in (*gates.inputs.T, *gates.outputs.T)]
-        pins[CLOCK_PIN] = gates.inputs[:, CLOCK_PIN], np.where(gates.kinds == DFF, groups - len(CELLS) + DFF, group)
+        pins[CLOCK_PIN] = gates.inputs[:, CLOCK_PIN], np.where(gates.kinds == DFF, groups - len(ROWS) + DFF, group)
 
         def by_block(on_nets: Indices) -> Floats:
             counts = np.stack([np.bincount(owners, on_nets[nets], groups) for nets, owners in pins], axis=1)
             return np.tensordot(counts.reshape(-1, *per_toggle.shape[:2]), per_toggle) / count
 
-        cells = np.bincount(group, minlength=groups).reshape(-1, len(CELLS))
-        leakage = cells @ np.array([tables.of(cell.name, "leakage_w") for cell in CELLS])
+        cells = np.bincount(group, minlength=groups).reshape(-1, len(ROWS))
+        leakage = cells @ np.array([tables.of(cell.name, "leakage_w") for cell in ROWS])
         parts = np.stack([by_block(toggles.changes), by_block(toggles.edges - toggles.changes), leakage], axis=1)
         named = dict(zip(titles, parts, strict=True))
         named[MEMORY_BLOCK], named[GATING_BLOCK] = arrays, gating = np.zeros((2, *parts[0].shape))
@@ -121,10 +130,10 @@ class Cost:
         self._range = tables.vdd_v[0], tables.vdd_v[-1]
         # Each is interpolated where it is nearly straight.
         capacitance = np.array([named[name][:2] for name in order]) / vdd**2
-        self._capacitance: Callable[[float | Floats], Floats] = PchipInterpolator(vdd, capacitance, axis=-1)
+        self._capacitance = _curve(vdd, capacitance)
         power = np.array([named[name][2] for name in order])
-        self._leakage_shares = PchipInterpolator(vdd, power / power.sum(axis=0), axis=-1)
-        self._log_leakage, self.speed = PchipInterpolator(vdd, np.log(power.sum(0))), Speed(circuit, period)
+        self._leakage_shares = _curve(vdd, power / power.sum(axis=0))
+        self._log_leakage, self.speed = _curve(vdd, np.log(power.sum(0))), Speed(circuit, period)
 
     def mixed(self, other: "Cost", share: float) -> "Cost":
         """The cost of a mean sample, if this share of them is of this run and the rest of another of its circuit."""
@@ -132,6 +141,13 @@ class Cost:
         mix.clocks_per_sample = share * self.clocks_per_sample + (1 - share) * other.clocks_per_sample
         mix._capacitance = lambda vdd: share * self._capacitance(vdd) + (1 - share) * other._capacitance(vdd)
         return mix
+
+    def resting(self, idle: "Cost", clocks: float) -> "Cost":
+        """The cost of a sample that takes so many clocks, if on those beyond its own the circuit does as in `idle`."""
+        whole, more = copy(self), clocks - self.clocks_per_sample
+        whole.clocks_per_sample = clocks
+        whole._capacitance = lambda vdd: self._capacitance(vdd) + more * idle._capacitance(vdd)
+        return whole
 
     def point(self, vdd: float, rate: float | None = None) -> ActivityPoint:
         frequency = rate * self.clocks_per_sample if rate else 1 / float(self.speed.period(vdd))

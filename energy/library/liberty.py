@@ -29,6 +29,7 @@ _WANTED = {
 }
 _NUMERIC = {
     ("library", "default_cell_leakage_power"),
+    ("library", "default_input_pin_cap"),
     ("library", "nom_voltage"),
     ("library", "nom_temperature"),
     ("cell", "area"),
@@ -54,19 +55,29 @@ class Source:
         """The template that gives a table's axes, or an empty one for a table that is a single number."""
         return next((each for each in self.header.of_kind(*TEMPLATES) if each.name == table.name), Group(""))
 
-    def look_up(self, table: Group, farads: float) -> float:
-        """A table's value at a load and its sharpest input edge, in the file's unit. Zero if its shape is wrong."""
-        template, load = self.template_of(table), farads / self.farads
+    @property
+    def vdd(self) -> float:
+        """The supply in volts, or 0 if the file does not give it."""
+        return float(self.header.get("nom_voltage", "0")) * self.volts
+
+    def look_up(self, table: Group, farads: float, seconds: float = 0.0) -> float:
+        """A table's value at a load and an input edge, in the file's unit. Zero if its shape is wrong.
+
+        A load may lie past the table's ends. An edge that is sharper than any in the table counts as the sharpest.
+        """
+        template = self.template_of(table)
         axes = [table.numbers(f"index_{index}") or template.numbers(f"index_{index}") for index in INDICES]
-        shape, values = [len(axis) or 1 for axis in axes], table.numbers("values")
-        if len(values) != np.prod(shape):
+        shape, numbers = [len(axis) or 1 for axis in axes], table.numbers("values")
+        if len(numbers) != np.prod(shape):
             return 0
-        for place, index in enumerate(INDICES):
-            if is_load_axis(template, index) and len(loads := axes[place]) == len(set(loads)) > 1:
-                row = np.moveaxis(np.reshape(values, shape), place, 0)[:, 0, 0]
-                low = int(np.clip(np.searchsorted(loads, load) - 1, 0, len(loads) - 2))  # past its ends too
-                return float(row[low] + (load - loads[low]) * np.diff(row)[low] / np.diff(loads)[low])
-        return values[0]
+        values = np.reshape(numbers, shape)
+        for index, axis in zip(INDICES, axes, strict=True):
+            if len(axis) == len(set(axis)) > 1:
+                at = farads / self.farads if is_load_axis(template, index) else max(seconds / self.seconds, axis[0])
+                low = int(np.clip(np.searchsorted(axis, at) - 1, 0, len(axis) - 2))
+                values = values[low:] + (at - axis[low]) / (axis[low + 1] - axis[low]) * (values[low + 1] - values[low])
+            values = values[0]
+        return float(values)
 
 
 def is_load_axis(template: Group, index: str) -> bool:
@@ -116,7 +127,7 @@ def read_cells(files: Sequence[Path], more: Collection[str] = ()) -> list[Librar
     """
     cells: dict[str, LibraryCell] = {}
     for file in files:
-        for cell in _cells_in(file, {*_WANTED, *more}):
+        for cell in cells_in(file, read_text(file, "a Liberty library", MAX_LIBRARY_BYTES), more):
             first = cells.setdefault(cell.name, cell)
             if first.group != cell.group:
                 where = f"twice in {file}" if first.source.file == file else f"in both {first.source.file} and {file}"
@@ -125,8 +136,8 @@ def read_cells(files: Sequence[Path], more: Collection[str] = ()) -> list[Librar
     return [cells[name] for name in sorted(cells)]
 
 
-def _cells_in(file: Path, wanted: set[str]) -> Iterator[LibraryCell]:
-    groups = parse(file, read_text(file, "a Liberty library", MAX_LIBRARY_BYTES), wanted, _NUMERIC)
+def cells_in(file: Path, text: str, more: Collection[str] = ()) -> Iterator[LibraryCell]:
+    groups = parse(file, text, {*_WANTED, *more}, _NUMERIC)
     if not groups or any(group.kind != "library" for group in groups):
         raise InputError(f"{file} is not a Liberty library, or is damaged: its cells must be inside a library group.")
     for library in groups:
@@ -163,8 +174,8 @@ def _source(file: Path, library: Group) -> Source:
 def _warn_of_mixed_corners(sources: Iterable[Source]) -> None:
     corners: dict[str, Path] = {}
     for source in sources:
-        if (voltage := source.header.get("nom_voltage")) and (temperature := source.header.get("nom_temperature")):
-            corners.setdefault(f"{float(voltage) * source.volts:g} V and {float(temperature):g} °C", source.file)
+        if source.vdd and (temperature := source.header.get("nom_temperature")):
+            corners.setdefault(f"{source.vdd:g} V and {float(temperature):g} °C", source.file)
     if len(corners) > 1:
         listed = ", ".join(f"{file} is for {corner}" for corner, file in corners.items())
         log.warning("The figures mix corners, because %s.", listed)

@@ -1,17 +1,15 @@
 """Synthesis in Yosys, then timing in OpenSTA. Both see only copies under fixed names."""
 
 import logging
-import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from svmgen.energy.netlist.buffers import buffer_trees
-from svmgen.energy.netlist.cells import MAX_FANOUT
 from svmgen.energy.netlist.gates import read_modules
 from svmgen.energy.netlist.lowering import nets_of
 from svmgen.spec import DesignFolder, InputError, ToolError
@@ -27,30 +25,15 @@ from .leakage import total_leakage
 from .liberty import LibraryCell
 from .selection import Library
 from .stand_ins import StandIn
+from .synthesis import MOST_MAPPED_BITS, MemoryShape, replacements, yosys_script
 from .writing import merged_library, separate_libraries
 
 log = logging.getLogger(__name__)
 
-MOST_MAPPED_BITS = 8192  # a larger memory would be a macro in any chip, and is slow to map
 _PACKAGES = {"yosys": "yosys", "sta": "opensta"}
-_READING = "read_liberty -lib -ignore_miss_dir cells.lib"
-# Flattening joins the `src` attributes of all levels, which would take most of the memory.
-_SYNTHESIS = """
-read_verilog core.v
-hierarchy -check -top {top}
-{black_boxes}
-techmap -map rules.v
-proc
-attrmap -remove src
-synth -flatten -noabc -top {top}
-{into_ports}
-dfflibmap -liberty cells.lib
-abc -liberty cells.lib -script +strash;dch;map,-a;topo;buffer,-p,-N,{fanout};upsize;dnsize
-splitnets -ports
-opt_clean -purge
-write_json mapped.json
-"""
+_FILES = {"script": "script.ys", "library": "cells.lib", "core": "core.v", "replacements": "cells.v"}
 _WRITING = """
+read_liberty -lib -ignore_miss_dir cells.lib
 read_json mapped.json
 write_verilog -noattr -noexpr -nohex -nodec mapped.v
 """
@@ -124,10 +107,6 @@ class LibraryEstimate(Displayed):
         return {"Verilog": self.folder.verilog, "library": self.library.name, **figures}
 
 
-def library_name(files: Sequence[Path]) -> str:
-    return " + ".join(map(str, files))
-
-
 def map_to_library(
     directory: PathLike, library: PathLike | Iterable[PathLike], *, dont_use: str | Iterable[str] = ()
 ) -> LibraryEstimate:
@@ -137,41 +116,42 @@ def map_to_library(
         library: Its file or its files, plain or gzipped.
         dont_use: Glob patterns for the names of cells that must not be used, such as "*xp33*".
     """
-    files = [library] if isinstance(library, str | os.PathLike) else library
-    patterns = [dont_use] if isinstance(dont_use, str) else dont_use
-    return map_all([DesignFolder.open(directory)], map(Path, files), patterns)[0]
+    return map_all([DesignFolder.open(directory)], library, dont_use)[0]
 
 
-def map_all(folders: Iterable[DesignFolder], files: Iterable[Path], dont_use: Iterable[str]) -> list[LibraryEstimate]:
+def map_all(
+    folders: Iterable[DesignFolder], files: PathLike | Iterable[PathLike], dont_use: str | Iterable[str]
+) -> list[LibraryEstimate]:
     """Map each folder onto one library, which is read once."""
     for program, package in _PACKAGES.items():
         if tools.find(program) is None:
             raise ToolError(f"--liberty needs the program {program}: install the package {package}.")
-    library = Library(distinct := tuple(dict.fromkeys(files)), library_name(distinct), dont_use)
+    library = Library(files, dont_use)
     return [_map(folder, library) for folder in folders]
 
 
-def _memory_bits(folder: DesignFolder) -> dict[str, int]:
-    """The bits in each memory module whose name can stand in a script."""
+def _memories(folder: DesignFolder) -> dict[str, MemoryShape]:
+    """Each module with one memory, whose name can stand in a script."""
     modules = read_modules(folder) if folder.design.learner.has_memories else {}
     return {
-        name: sum(width * words for width, words, _ in module.memories.values())
+        name: MemoryShape(words, width)
         for name, module in modules.items()
-        if role_of(folder.design, name) == ROLES["memory"] and re.fullmatch(r"\w+", name)
+        if role_of(folder.design, name) == ROLES["memory"] and re.fullmatch(r"\w+", name) and len(module.memories) == 1
+        for width, words, _ in module.memories.values()
     }
 
 
 def _map(folder: DesignFolder, library: Library) -> LibraryEstimate:
-    gated, memories = folder.design.clock_gate, _memory_bits(folder)
+    gated, memories = folder.design.clock_gate, _memories(folder)
     stand_ins = {kind: each for kind, each in library.stand_ins.items() if gated or kind != "clock_gate"}
     if gated and "clock_gate" not in stand_ins:
         raise InputError(
             f"{library.name} has no integrated clock gate or plain latch that may be used, as --clock-gate needs."
         )
-    large = {name: bits for name, bits in memories.items() if bits > MOST_MAPPED_BITS}
+    large = sum(each.bits for each in memories.values() if each.bits > MOST_MAPPED_BITS)
     log.info("Mapping %s onto %s", folder.verilog, library.name)
     with scratch_folder() as scratch:
-        cells = dict(_synthesise(folder, library, stand_ins, large, scratch).most_common())
+        cells = dict(_synthesise(folder, library, stand_ins, memories, scratch).most_common())
         used = {library.cells[name]: count for name, count in cells.items()}
         refusal = f"OpenSTA cannot time {folder.verilog} with {library.name}"
         period = _shortest_period(folder.design.name, [*used], scratch, refusal)
@@ -185,8 +165,8 @@ def _map(folder: DesignFolder, library: Library) -> LibraryEstimate:
         cells=cells,
         full_adder=named.get("fa"),
         half_adder=named.get("ha"),
-        memory_bits_mapped=sum(memories.values()) - sum(large.values()),
-        memory_bits_left_out=sum(large.values()),
+        memory_bits_mapped=sum(each.bits for each in memories.values()) - large,
+        memory_bits_left_out=large,
         files=library.files,
         cells_left_out=library.left_out,
         clock_gate=named.get("clock_gate"),
@@ -194,16 +174,18 @@ def _map(folder: DesignFolder, library: Library) -> LibraryEstimate:
 
 
 def _synthesise(
-    folder: DesignFolder, library: Library, stand_ins: Mapping[str, StandIn], left_out: Collection[str], scratch: Path
+    folder: DesignFolder,
+    library: Library,
+    stand_ins: Mapping[str, StandIn],
+    memories: Mapping[str, MemoryShape],
+    scratch: Path,
 ) -> Counter[str]:
-    """Write mapped.v, in which the pins of the modules that are left out are ports, and count its cells."""
+    """Write mapped.v, in which the pins of the memories that are left out are ports, and count its cells."""
     top, refusal = folder.design.name, f"Yosys cannot map {folder.verilog} onto {library.name}"
-    rules = "".join(each.rule(f"{top}_{kind}") for kind, each in stand_ins.items())
-    write_files(scratch, {"cells.lib": merged_library([*library.cells.values()]), "rules.v": rules})
+    cells = merged_library([*library.cells.values()])
+    write_files(scratch, {"cells.lib": cells, "cells.v": replacements(top, stand_ins, memories)})
     write_files(scratch, {"core.v": read_verilog(folder)})
-    boxes = "\n".join(f"blackbox {name}" for name in left_out)
-    ports = "\n".join(f"expose -evert -sep _ t:{name}" for name in left_out)
-    _run_yosys(_SYNTHESIS.format(top=top, fanout=MAX_FANOUT, black_boxes=boxes, into_ports=ports), scratch, refusal)
+    _run_yosys(yosys_script(top, memories, _FILES | {"netlist": "mapped.json"}, timed=True), scratch, refusal)
     module = parse_netlist((scratch / "mapped.json").read_bytes())[top]
     if unmapped := [cell.type for cell in module.cells if cell.type not in library.cells]:
         raise InputError(f"{library.name} has no cell for the {unmapped[0]} in {folder.verilog}.")
@@ -245,7 +227,7 @@ def _shortest_period(top: str, cells: Sequence[LibraryCell], scratch: Path, refu
 
 
 def _run_yosys(script: str, scratch: Path, refusal: str) -> None:
-    write_files(scratch, {"script.ys": _READING + script})
+    write_files(scratch, {"script.ys": script})
     # ABC cannot work in a folder whose path has spaces.
     status, printed = tools.run(["yosys", "-q", "-s", "script.ys"], scratch, {"TMPDIR": "."})
     if status and "ABC: execution of command" in printed:

@@ -1,14 +1,16 @@
 """Which of a library's cells synthesis may use."""
 
 import logging
+import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from statistics import fmean, median
 
 from svmgen.energy.netlist.cells import MAX_FANOUT
 from svmgen.spec import InputError
+from svmgen.util.files import PathLike
 
 from .functions import find_buffers
 from .liberty import DELAY_TABLES, LibraryCell, read_cells
@@ -22,16 +24,26 @@ _POWER_KINDS = ("retention_cell", "power_gating_cell", "switch_cell_type")
 _ALIKE = 1.2
 
 
+def library_name(files: Sequence[Path]) -> str:
+    return " + ".join(map(str, files))
+
+
 class Library:
     """What synthesis may use of a user's files. One that lacks a kind of cell that every core needs is refused."""
 
-    def __init__(self, files: tuple[Path, ...], name: str, dont_use: Iterable[str]) -> None:
-        self.files, self.name = files, name
-        if not (every := read_cells(files)):
-            raise InputError(f"{self.name} has no cells." if files else "A library needs at least one Liberty file.")
+    def __init__(
+        self, files: PathLike | Iterable[PathLike], dont_use: str | Iterable[str], more: Collection[str] = ()
+    ) -> None:
+        """`more` is as for `read_cells`."""
+        self.files = tuple(dict.fromkeys(map(Path, [files] if isinstance(files, str | os.PathLike) else files)))
+        self.name, self.patterns = library_name(self.files), [dont_use] if isinstance(dont_use, str) else [*dont_use]
+        if not (every := read_cells(self.files, more)):
+            raise InputError(
+                f"{self.name} has no cells." if self.files else "A library needs at least one Liberty file."
+            )
         if not any(cell.area > 0 for cell in every):
             raise InputError(f"{self.name} gives no area for its cells.")
-        self.left_out = cells_left_out(every, dont_use)
+        self.left_out = cells_left_out(every, self.patterns)
         self.cells = {cell.name: cell for cell in every if cell.name not in self.left_out}
         self._require("buffer", find_buffers(every))
         self._require("inverter", find_buffers(every, inverting=True))

@@ -31,7 +31,7 @@ class CellType:
     @property
     def arcs(self) -> list[tuple[str, str]]:
         """The pairs of an input and an output that have a delay."""
-        return [(pin, output) for pin in self.inputs for output in self.outputs if pin != "d"]
+        return [(pin, output) for pin in self.inputs for output in self.outputs if pin not in ("d", "enable")]
 
 
 CELLS = (
@@ -46,3 +46,5 @@ CELLS = (
     CellType("dff", ("d", "clk"), ("q",), lambda d, _clk, _c: d),
 )
 INV, BUF, AND, OR, XOR, MUX, HA, FA, DFF = range(len(CELLS))
+# A library has a cell for this. Without one, it is built of three of ours.
+GATE_CELL = CellType("clock_gate", ("enable", "clk"), ("gated_clk",), lambda enable, clk, _c: enable & clk)

@@ -6,20 +6,16 @@ import os
 import shlex
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import tomlkit
-
 from svmgen.energy.netlist.cells import CELLS
-from svmgen.energy.technology.file import FORMAT, VERSION, Technology, from_document
+from svmgen.energy.technology.file import Technology, printable, rounded, write_technology
 from svmgen.energy.technology.ranges import in_range
 from svmgen.energy.technology.tables import TABLE_KEYS, CellTables
 from svmgen.spec import InputError, TargetError
-from svmgen.util.files import PathLike, check_output, write_output
+from svmgen.util.files import PathLike, check_output
 
 from .fit import fit_equations
 from .measure import Measurement, measure_cells
@@ -62,24 +58,14 @@ def characterize(
     errors |= {f"toggle_{cell}": max(row.fit_error for row in cell_rows) for cell, cell_rows in rows.items()}
     conditions = f"{process.nmos} and {process.pmos}, {process.temperature_c:g} °C"
     document = {
-        "format": FORMAT,
-        "version": VERSION,
         "name": name or conditions,
         "source": f"Measured by svmgen characterize in {simulator}, on its own static CMOS cells: {conditions}.",
-        **_rounded(parameters),
-        "fit_errors": _rounded(errors, digits=2),
+        **parameters,
+        "fit_errors": rounded(errors, digits=2),
         "failing_cells": {f"{vdd:g}": cells for vdd, cells in failing.items() if cells},
         "made": _provenance(process, _command(process, file, vdds, name), simulator),
-        "cells": replace(tables, tables=_rounded(columns)).to_document(),
     }
-    try:
-        technology = from_document(document, file)
-    except InputError as error:
-        raise InputError(
-            f"These cards and sizes give cells that no process has, so this is not written. {error}"
-        ) from None
-    write_output(file, tomlkit.dumps(document))
-    return technology
+    return write_technology(file, document, tables, "These cards and sizes")
 
 
 def _measure_all(process: Process, vdds: list[float]) -> dict[float, dict[str, Measurement | None]]:
@@ -109,28 +95,19 @@ def _working_range(failing: Mapping[float, list[str]]) -> list[float]:
     return working
 
 
-def _rounded(values: Mapping[Any, Any], digits: int = 4) -> dict[Any, Any]:
-    shorten = np.vectorize(lambda value: float(f"{value:.{digits}g}"))
-    return {key: shorten(value).tolist() for key, value in values.items()}
-
-
 def _settings(process: Process) -> dict[str, Any]:
     return {key: getattr(process, key) for key in FLAGS if getattr(process, key) is not None}
 
 
 def _command(process: Process, file: Path, vdds: list[float], name: str | None) -> str:
-    words = ["svmgen", "characterize", *map(_printable, process.cards)]
+    words = ["svmgen", "characterize", *map(printable, process.cards)]
     words += [f"{FLAGS[key]}={value}" for key, value in _settings(process).items()]
     words += [f"--max-vdd={vdds[-1]}"] if vdds == default_voltages(vdds[-1]) else [f"--vdd={vdd}" for vdd in vdds]
-    return shlex.join([*words, *([f"--name={name}"] if name else []), "-o", _printable(file.name)])
+    return shlex.join([*words, *([f"--name={name}"] if name else []), "-o", printable(file.name)])
 
 
 def _provenance(process: Process, command: str, simulator: str) -> dict[str, Any]:
-    cards = {"cards": list(map(_printable, process.cards)), "cards_sha256": process.digests}
+    cards = {"cards": list(map(printable, process.cards)), "cards_sha256": process.digests}
     models = process.models
     simulated = {"models_sha256": hashlib.sha256("".join(models.copies).encode()).hexdigest(), "scale": models.scale}
     return {"command": command, "simulator": simulator, **cards, **simulated, **_settings(process)}
-
-
-def _printable(path: PathLike) -> str:
-    return os.fsencode(path).decode(errors="replace")

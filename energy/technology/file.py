@@ -1,9 +1,10 @@
 """The technology file: a process's parameters for equations (5) and (6), and its cells' tables."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,18 @@ import numpy as np
 
 from svmgen.spec import InputError
 from svmgen.util.errors import warn
-from svmgen.util.files import PathLike, check_format
+from svmgen.util.files import PathLike, check_format, write_output
 from svmgen.util.text import read_text
 
 from .ranges import all_in_range, in_range
 from .tables import CellTables
 
 FORMAT = "svmgen-technology"
-VERSION = 1
+VERSION = 2
 SHIPPED = {
     name: Path(__file__).with_name(f"freepdk45_{name.replace('-', '_')}.toml")
     for name in ("nominal", "slow", "fast", "low-leakage")
-}
+} | {"sky130": Path(__file__).with_name("sky130.toml")}
 _MAX_BYTES = 2**24
 _REQUIRED = ("name", "source", "alpha", "beta", "c_fa_f", "s_v_per_decade", "vdd_v", "i_on_a")
 _RECORDS = ("fit_errors", "failing_cells", "made")
@@ -48,10 +49,13 @@ class Technology:
     failing_cells: Mapping[str, list[str]] = field(default_factory=dict, compare=False)
     made: Mapping[str, Any] = field(default_factory=dict, compare=False)
     _cells: CellTables | None = field(default=None, repr=False, hash=False)
+    _outline: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not isinstance(self.source, str):
             raise InputError("name and source must be text.")
+        if not isinstance(self._outline, str):
+            raise InputError("outline must be text.")
         for key in _RECORDS:
             if not isinstance(getattr(self, key), Mapping):
                 raise InputError(f"{key} must be a table.")
@@ -70,12 +74,15 @@ class Technology:
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Technology":
-        """Read a technology file, or a shipped one of 45 nm: "nominal" (the default), "slow", "fast", "low-leakage"."""
+        """Read a technology file, or a shipped one: "sky130", or of 45 nm "nominal", "slow", "fast" or "low-leakage".
+
+        The default is "nominal".
+        """
         file = SHIPPED["nominal"] if path is None else Path(path)
         if str(file) in SHIPPED and not file.is_file():
             file = SHIPPED[str(file)]
         if not file.exists() and not file.suffix:
-            raise InputError(f"{file} is neither a file nor one of the shipped corners: {', '.join(SHIPPED)}.")
+            raise InputError(f"{file} is neither a file nor one of the shipped technologies: {', '.join(SHIPPED)}.")
         return from_document(_read_toml(file), file)
 
     def on_current(self, vdd: float) -> float:
@@ -97,15 +104,42 @@ def _read_toml(file: Path) -> dict[str, Any]:
 
 def from_document(document: dict[str, Any], file: Path) -> Technology:
     check_format(file, document, FORMAT, VERSION, _REQUIRED)
-    if unknown := sorted(set(document) - {"format", "version", "cells", *_REQUIRED, *_RECORDS}):
+    if unknown := sorted(set(document) - {"format", "version", "cells", "outline", *_REQUIRED, *_RECORDS}):
         raise InputError(f'{file} has the unknown key "{unknown[0]}".')
     try:
         cells = CellTables.from_document(document["cells"]) if "cells" in document else None
         if cells and (gap := cells.wide_gap):
             warn("%s has no voltage between %g V and %g V, so figures there can be far off.", file, *gap)
-        return Technology(**{key: document[key] for key in _REQUIRED + _RECORDS if key in document}, _cells=cells)
+        given = {key: document[key] for key in _REQUIRED + _RECORDS if key in document}
+        return Technology(**given, _cells=cells, _outline=document.get("outline", ""))
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
+
+
+def write_technology(file: Path, document: dict[str, Any], tables: CellTables, origin: str) -> Technology:
+    """Round the figures to four digits and write them, if they make a valid file. `origin` says what gave them."""
+    import tomlkit
+
+    whole = {"format": FORMAT, "version": VERSION, **document}
+    whole |= rounded({key: document[key] for key in _REQUIRED[2:]})
+    whole["cells"] = replace(tables, tables=rounded(tables.tables)).to_document()
+    try:
+        technology = from_document(whole, file)
+    except InputError as error:
+        raise InputError(f"{origin} give cells that no process has, so this is not written. {error}") from None
+    if "outline" in whole:
+        whole["outline"] = tomlkit.string(whole["outline"], literal="'''" not in whole["outline"], multiline=True)
+    write_output(file, tomlkit.dumps(whole))
+    return technology
+
+
+def rounded(values: Mapping[Any, Any], digits: int = 4) -> dict[Any, Any]:
+    shorten = np.vectorize(lambda value: float(f"{value:.{digits}g}"))
+    return {key: shorten(value).tolist() for key, value in values.items()}
+
+
+def printable(path: PathLike) -> str:
+    return os.fsencode(path).decode(errors="replace")
 
 
 def as_technology(technology: Technology | PathLike | None) -> Technology:
@@ -125,13 +159,19 @@ def cell_tables(technology: Technology) -> CellTables:
     return technology._cells
 
 
-def threshold_voltage(technology: Technology) -> float:
+def library_outline(technology: Technology) -> str:
+    """The Liberty text of the cells that synthesis may use, or nothing if the technology is no library."""
+    return technology._outline
+
+
+def threshold_voltage(technology: Technology) -> float | None:
     """The voltage at which log(I_ON) rises half as steeply as it does far below the threshold.
 
     That is the usual definition by the ratio of transconductance to current. If the table ends before the slope has
-    halved, all of it counts as below the threshold, and this is its highest voltage.
+    halved, all of it counts as below the threshold, and this is its highest voltage. A single voltage tells nothing.
     """
-    vdd = np.array(technology.vdd_v)
+    if len(vdd := np.array(technology.vdd_v)) == 1:
+        return None
     slopes = np.diff(np.log10(technology.i_on_a)) / np.diff(vdd)
     steepest = max(slopes.max(), 1 / technology.s_v_per_decade)
     # A slope stands for the middle of its step, and the lowest voltage is taken to have the steepest.

@@ -27,8 +27,10 @@ _RANGES = {
     "delay_s": (1e-15, 0.1, " seconds"),
     "worst_delay_s": (1e-15, 0.1, " seconds"),
     "setup_s": (1e-15, 0.1, " seconds"),
+    "area_um2": (1e-6, 1e6, " µm²"),
     "drive_ohm": (1.0, 1e15, " ohms"),
     "sample_rate_hz": (1e-9, 1e12, " hertz"),
+    "clock_hz": (1e-9, 1e12, " hertz"),
     "share": (0.0, 1.0, ""),
 }
 
@@ -41,17 +43,16 @@ def in_range(quantity: str, value: object, name: str = "") -> float:
 
 
 def all_in_range(quantity: str, values: object, name: str, length: int = 0) -> tuple[float, ...]:
-    """A list of this length, or else of at least two numbers."""
-    if not isinstance(values, list | tuple | np.ndarray) or len(values) != (length or max(len(values), 2)):
-        raise InputError(f"{name} must list {length or 'at least two'} numbers.")
+    """A list of this length, or else of any but 0."""
+    if not isinstance(values, list | tuple | np.ndarray) or len(values) != (length or max(len(values), 1)):
+        raise InputError(f"{name} must list {length or 'some'} number{'s' * (length != 1)}.")
     return tuple(in_range(quantity, value, name) for value in values)
 
 
 def check_vdd(vdd: object, voltages: Sequence[float], technology: str) -> float:
     """A supply voltage within the rising `voltages` of a technology's tables."""
     if isinstance(vdd, bool) or not isinstance(vdd, Real) or not voltages[0] <= float(vdd) <= voltages[-1]:
-        raise InputError(
-            f"The technology {technology!r} has figures from {voltages[0]:g} V to {voltages[-1]:g} V, "
-            f"so the supply voltage must lie in that range, and cannot be {vdd!r}."
-        )
+        span = f"from {voltages[0]:g} V to {voltages[-1]:g} V, so the supply voltage must lie in that range, and"
+        span = span if voltages[0] < voltages[-1] else f"at {voltages[0]:g} V alone, so the supply voltage"
+        raise InputError(f"The technology {technology!r} has figures {span} cannot be {vdd!r}.")
     return float(vdd)

@@ -14,7 +14,7 @@ import numpy as np
 
 from svmgen.energy.netlist.cells import MAX_FANOUT
 
-from .tables import CellTables, Floats
+from .tables import GATE_PARTS, CellTables, Floats
 
 MEMORY_METHOD = (
     "Each memory is charged as a register file of the technology's own flip-flops and gates: for each word that is "
@@ -60,12 +60,17 @@ class RegisterFile:
         tables, decoding = self.tables, self._levels * self._through("and")
         each = (
             2 * (decoding + self._line(self.width, "and", "b")),
-            2 * (decoding + self._line(self.width, "dff", "clk")),
+            2 * (decoding + self._line(self.width, *self._written_pins[0])),
             2 * (tables.of("and", "toggle_j.y") + self._levels * self._through("or")),
-            self._line(self.words, "dff", "d"),
+            self._line(self.words, *self._written_pins[1]),
             tables.of("dff", "toggle_j.q") + self._pin("and", "a"),
         )
         return np.asarray(np.dot(traffic, each))
+
+    @property
+    def _written_pins(self) -> tuple[tuple[str, str], tuple[str, str]]:
+        """The cell and the pin that a word's line reaches in each bit, and those that its data does."""
+        return ("dff", "clk"), ("dff", "d")
 
     @property
     def _gates(self) -> list[int]:
@@ -75,21 +80,20 @@ class RegisterFile:
     @property
     def gating_cells(self) -> dict[str, int]:
         gates = sum(self._gates)
-        return {"or": gates, "mux": gates + self.width, "and": gates, "buf": 1}
+        return {**dict.fromkeys(GATE_PARTS, gates), "mux": self.width, "buf": 1}
 
     def gating_j(self, clock_edges: float, writes: float, read_edges: float, changes_read: float) -> Floats:
         """The top gates see every edge of the clock, and a write opens one gate on each level and shuts it again.
 
         The multiplexers follow the edges of the read enable, and the bits that change from one read to the next.
         """
-        levels, clock_pins = len(self._gates), self._pin("mux", "s") + self._pin("and", "b")
-        through_mux = self._through("mux") + self._pin("mux", "b")
-        opening = self._through("or") + through_mux + self._through("and")
+        levels, clock_pins = len(self._gates), self._pin("gate_latch", "s") + self._pin("gate_and", "b")
+        opening = sum(map(self._through, GATE_PARTS)) + self._pin("gate_latch", "b")
         each = (
             self._through("buf") + self._gates[-1] * clock_pins,
             2 * (levels * opening + (levels - 1) * MAX_FANOUT * clock_pins),
             self.width * self._pin("mux", "s"),
-            through_mux,
+            self._through("mux") + self._pin("mux", "b"),
         )
         return np.asarray(np.dot([clock_edges, writes, read_edges, changes_read], each))
 
@@ -108,7 +112,7 @@ class RegisterFile:
 
     def _pin(self, cell: str, pin: str) -> Floats:
         tables = self.tables
-        load = tables.of(cell, f"capacitance_f.{pin}") + tables.wire_load_f
+        load = (own := tables.of(cell, f"capacitance_f.{pin}")) + tables.wire_load_f * (own > 0)
         return tables.of(cell, f"toggle_j.{pin}") + load * np.square(tables.vdd_v) / 2
 
     def _through(self, cell: str) -> Floats:
@@ -117,6 +121,28 @@ class RegisterFile:
     def _line(self, pins: int, cell: str, pin: str) -> Floats:
         """The energy of one toggle of a net with so many pins, with its buffers."""
         return pins * self._pin(cell, pin) + sum(_buffers(pins)) * self._through("buf")
+
+
+class UngatedRegisterFile(RegisterFile):
+    """What synthesis makes of a memory without clock gates: each bit sees every edge, and holds through a multiplexer."""
+
+    @property
+    def gating_cells(self) -> dict[str, int]:
+        return {"mux": (self.words + 1) * self.width, "buf": sum(_buffers(self.words * self.width))}
+
+    def gating_j(self, clock_edges: float, writes: float, read_edges: float, changes_read: float) -> Floats:
+        clock, holding = self._line(self.words * self.width, "dff", "clk"), self._through("mux") + self._pin("mux", "b")
+        each = clock, self.width * self._pin("mux", "s"), holding
+        return np.asarray(np.dot([clock_edges, read_edges, changes_read], each))
+
+    @property
+    def _written_pins(self) -> tuple[tuple[str, str], tuple[str, str]]:
+        return ("mux", "s"), ("mux", "b")
+
+
+def register_file(words: int, width: int, tables: CellTables, gated: bool) -> RegisterFile:
+    """In a library, a memory is as our synthesis script builds it, which has gates only if the core is `gated`."""
+    return (RegisterFile if gated or not tables.of_library else UngatedRegisterFile)(words, width, tables)
 
 
 def _buffers(pins: int) -> list[int]:

@@ -1,7 +1,7 @@
 """The cells' delay, energy and leakage against Vdd, as a technology file holds them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.energy.netlist.cells import CELLS, MAX_INPUTS, MAX_OUTPUTS, CellType
+from svmgen.energy.netlist.cells import AND, CELLS, GATE_CELL, MAX_INPUTS, MAX_OUTPUTS, MUX, OR, CellType
 from svmgen.spec import InputError
 
 from .ranges import all_in_range, in_range
@@ -25,16 +25,33 @@ def _table_keys(cell: CellType) -> Iterator[str]:
     yield from (f"capacitance_f.{pin}" for pin in cell.inputs)
     yield from (f"{key}.{pin}_{output}" for key in ("delay_s", "worst_delay_s") for pin, output in cell.arcs)
     yield from (f"{key}.{pin}" for key in ("load_f", "drive_ohm") for pin in cell.outputs)
-    if cell.name == "dff":
+    if "clk" in cell.inputs:
         yield "setup_s"
 
 
 TABLE_KEYS = [(cell.name, key) for cell in CELLS for key in _table_keys(cell)]
+_LIBRARY_KEYS = [(GATE_CELL.name, key) for key in _table_keys(GATE_CELL)]
+_LIBRARY_KEYS += [(cell.name, "area_um2") for cell in (*CELLS, GATE_CELL)]
+# The three cells of which the model builds a clock gate, and which figures of a library's gate each then carries.
+GATE_PARTS = {"gate_or": OR, "gate_latch": MUX, "gate_and": AND}
+_FROM_GATE_CELL = {
+    **{("gate_or", f"{key}.a"): f"{key}.enable" for key in ("toggle_j", "capacitance_f")},
+    **{("gate_or", f"{key}.a_y"): "setup_s" for key in ("delay_s", "worst_delay_s")},
+    **{("gate_and", f"{key}.b"): f"{key}.clk" for key in ("toggle_j", "capacitance_f")},
+    **{("gate_and", f"{key}.y"): f"{key}.gated_clk" for key in ("toggle_j", "load_f", "drive_ohm")},
+    **{("gate_and", f"{key}.b_y"): f"{key}.clk_gated_clk" for key in ("delay_s", "worst_delay_s")},
+    **{("gate_and", key): key for key in ("leakage_w", "area_um2")},
+}
+# The rows of the tables as arrays.
+ROWS = (*CELLS, *(replace(CELLS[kind], name=name) for name, kind in GATE_PARTS.items()))
 
 
 @dataclass(frozen=True)
 class CellTables:
-    """`tables` has a value for each voltage, by the cell's name and a key. Arrays have the voltage as last axis."""
+    """`tables` has a value for each voltage, by the cell's name and a key. Arrays have the voltage as last axis.
+
+    Those of a library also have areas, and its clock gate.
+    """
 
     vdd_v: tuple[float, ...]
     wire_load_f: float
@@ -54,7 +71,7 @@ class CellTables:
             raise InputError("cells.vdd_v must rise.")
         wire = in_range("wire_load_f", take("cells.wire_load_f"))
         tables = {}
-        for cell, key in TABLE_KEYS:
+        for cell, key in TABLE_KEYS + _LIBRARY_KEYS * any(name.endswith(".area_um2") for name in given):
             tables[cell, key] = all_in_range(key.split(".")[0], take(name := f"cells.{cell}.{key}"), name, len(vdd))
         if given:
             raise InputError(f'"{next(iter(given))}" is an unknown key.')
@@ -68,7 +85,16 @@ class CellTables:
         return document
 
     def of(self, cell: str, key: str) -> Floats:
-        return np.array(self.tables[cell, key])
+        """Zeros for a figure that this cell does not have."""
+        if cell in GATE_PARTS and self.of_library:
+            cell, key = GATE_CELL.name, _FROM_GATE_CELL.get((cell, key), "")
+        elif cell in GATE_PARTS:
+            cell = CELLS[GATE_PARTS[cell]].name
+        return np.array(self.tables.get((cell, key), (0.0,) * len(self.vdd_v)))
+
+    @property
+    def of_library(self) -> bool:
+        return (GATE_CELL.name, "area_um2") in self.tables
 
     def leakage_w(self, counts: Mapping[str, int]) -> Floats:
         """That of so many of each cell."""
@@ -77,25 +103,26 @@ class CellTables:
     @property
     def wide_gap(self) -> tuple[float, float] | None:
         """Two neighbouring voltages between which delay changes too much to be interpolated."""
-        delay = self.of("fa", "delay_s.cin_cout")
+        if len(delay := self.of("fa", "delay_s.cin_cout")) == 1:
+            return None
         step = int((ratios := delay[:-1] / delay[1:]).argmax())
         return (self.vdd_v[step], self.vdd_v[step + 1]) if ratios[step] > _MOST_DELAY_RATIO else None
 
     def by_pin(self, key: str) -> Floats:
         """One table as (cell, pin, voltage), with the outputs from MAX_INPUTS on, and zeros where it has no value."""
-        values = np.zeros((len(CELLS), MAX_INPUTS + MAX_OUTPUTS, len(self.vdd_v)))
-        for kind, cell in enumerate(CELLS):
+        values = np.zeros((len(ROWS), MAX_INPUTS + MAX_OUTPUTS, len(self.vdd_v)))
+        for kind, cell in enumerate(ROWS):
             for place, pin in (*enumerate(cell.inputs), *enumerate(cell.outputs, start=MAX_INPUTS)):
-                values[kind, place] = self.tables.get((cell.name, f"{key}.{pin}"), 0)
+                values[kind, place] = self.of(cell.name, f"{key}.{pin}")
         return values
 
     def by_arc(self, key: str) -> Floats:
         """One table of delays as (cell, input, output, voltage), with zeros where a cell has no such arc."""
-        values = np.zeros((len(CELLS), MAX_INPUTS, MAX_OUTPUTS, len(self.vdd_v)))
-        for kind, cell in enumerate(CELLS):
+        values = np.zeros((len(ROWS), MAX_INPUTS, MAX_OUTPUTS, len(self.vdd_v)))
+        for kind, cell in enumerate(ROWS):
             for pin, output in cell.arcs:
                 arc = cell.inputs.index(pin), cell.outputs.index(output)
-                values[kind, *arc] = self.tables[cell.name, f"{key}.{pin}_{output}"]
+                values[kind, *arc] = self.of(cell.name, f"{key}.{pin}_{output}")
         return values
 
     @property

@@ -22,6 +22,7 @@ from .samples import Samples
 _CHUNK = 100  # transactions in one call of the simulation
 _CELL_SAMPLES, _LARGE_CORE_SAMPLES = 40_000_000, 400
 _HANDSHAKE_TIMEOUT = 16  # clocks that any one handshake may take, beyond the arithmetic
+_RESTING_CLOCKS = 4
 _Kind = type[Sample | WeightAccess]
 
 
@@ -78,6 +79,13 @@ class ActivityBench:
             self._collect(Sample)
         if train and Read in self._codec.answered_by:
             self._access([Read(place, self._reference.read(place)) for place in places(self._folder.design)])
+        return toggles
+
+    def rest(self) -> Toggles:
+        """The toggles of some clocks with no request, once all work has ended."""
+        for clocks in (self._lead + _HANDSHAKE_TIMEOUT, _RESTING_CLOCKS):
+            self._simulation.run(clocks, self._steady)
+            toggles = self._simulation.take_toggles()
         return toggles
 
     def _access(self, accesses: Sequence[WeightAccess]) -> None:

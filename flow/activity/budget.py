@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from svmgen.energy import Technology
 from svmgen.energy.activity.cost import Cost, Speed
 from svmgen.energy.activity.simulation import Simulation
-from svmgen.energy.area import gate_equivalents
+from svmgen.energy.area import area_um2, gate_equivalents
 from svmgen.energy.technology import cell_tables
 from svmgen.energy.technology.file import threshold_voltage
 from svmgen.energy.technology.ranges import check_vdd, in_range
@@ -42,11 +42,13 @@ class Duty:
         vdd: The supply in volts. Without it, the voltage of least energy among those that are fast enough.
         rate: Samples a second. Without it, the core runs as fast as its voltage allows.
         labels: The share of samples that have a label and are learned from. The rest are only predicted.
+        clock: In hertz, a clock that never stops. Without it, the core gets only the clocks that its samples need.
     """
 
     vdd: float | None = None
     rate: float | None = None
     labels: float = 1.0
+    clock: float | None = None
 
     def __post_init__(self) -> None:
         if (vdd := self.vdd) is not None:
@@ -55,6 +57,8 @@ class Duty:
             object.__setattr__(self, "vdd", float(vdd))
         if self.rate is not None:
             object.__setattr__(self, "rate", in_range("sample_rate_hz", self.rate, "The sample rate"))
+        if self.clock is not None:
+            object.__setattr__(self, "clock", in_range("clock_hz", self.clock, "The clock"))
         object.__setattr__(self, "labels", in_range("share", self.labels, "The share of samples with labels"))
 
     def check(self, technology: Technology) -> None:
@@ -78,8 +82,10 @@ class Draw:
     Attributes:
         energy_j: Of a mean sample: the duty's `labels` of a training sample, and the rest of a prediction.
         leakage_j: The part of it that leaks, until the next sample comes.
-        power_w: At the duty's rate, or without one at `highest_rate_hz`.
+        power_w: At the duty's rate, or without one at the most that `clock_hz` allows.
         highest_clock_hz, highest_rate_hz: The fastest clock at this voltage, and the samples a second that it takes.
+        clock_hz: The clock at which it is costed.
+        rest_w: The power with no samples: the leakage, and the duty's clock if it has one.
     """
 
     vdd: float
@@ -88,6 +94,8 @@ class Draw:
     power_w: float
     highest_clock_hz: float
     highest_rate_hz: float
+    clock_hz: float
+    rest_w: float
 
 
 @dataclass(frozen=True)
@@ -98,16 +106,31 @@ class Budget:
         draw: At the duty's voltage, or else at the voltage of least energy that is fast enough.
         at_highest: At the technology's highest voltage, if `draw` is at one that we chose below the threshold.
         area_ge: In gate equivalents, of four transistors each.
-        threshold_v: The transistors' threshold voltage, as derived from the technology's on-currents.
+        threshold_v: The transistors' threshold voltage, as derived from the technology's on-currents. None
+            for a library.
         learns: False for a frozen core, whose samples are all predictions.
+        area_um2: That of the cells, if the technology is a library.
+        at_least_energy: At the voltage of least energy, if `draw` is at the technology's highest, which is its nominal.
     """
 
     duty: Duty
     draw: Draw
     at_highest: Draw | None
     area_ge: float
-    threshold_v: float
+    threshold_v: float | None
     learns: bool
+    area_um2: float | None = None
+    at_least_energy: Draw | None = None
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Budget":
+        draws = {key: record[key] and Draw(**record[key]) for key in ("draw", "at_highest", "at_least_energy")}
+        return cls(**record | draws | {"duty": Duty(**record["duty"])})
+
+    @property
+    def draws(self) -> list[Draw]:
+        """`draw`, and then the one at any other voltage."""
+        return list(filter(None, (self.draw, self.at_highest, self.at_least_energy)))
 
 
 def measure_budget(
@@ -143,78 +166,75 @@ def cost_tasks(
     costs = [Cost(circuit, period, bench.run(samples, count, train), count) for train in tasks]
     cost = costs[0] if len(costs) == 1 else costs[0].mixed(costs[1], duty.labels)
     check_speed(folder, cost.speed, duty, cost.clocks_per_sample)  # an edited core can take more clocks
+    clocks, paced, rate, idle = cost.clocks_per_sample, cost, duty.rate, None
+    if duty.clock:
+        idle, rate = Cost(circuit, period, bench.rest()), rate or duty.clock / clocks
+        paced = cost.resting(idle, duty.clock / rate)
 
     def draw(vdd: float) -> Draw:
-        point, clock = cost.point(vdd, duty.rate), cost.point(vdd).frequency_hz
-        most = clock / cost.clocks_per_sample
-        return Draw(vdd, point.energy_j, point.leakage_j, point.energy_j * (duty.rate or most), clock, most)
+        point, fastest = paced.point(vdd, rate), cost.point(vdd).frequency_hz
+        pace = rate or fastest / clocks
+        rest = idle.point(vdd, duty.clock).energy_j * point.frequency_hz if idle else point.leakage_j * pace
+        energies = point.energy_j, point.leakage_j, point.energy_j * pace
+        return Draw(vdd, *energies, fastest, fastest / clocks, point.frequency_hz, rest)
 
-    vdd, threshold = duty.vdd or cost.least(duty.rate).vdd, threshold_voltage(technology)
-    at_highest = draw(circuit.tables.vdd_v[-1]) if duty.vdd is None and vdd < threshold else None
-    return Budget(duty, draw(vdd), at_highest, gate_equivalents(circuit), threshold, folder.design.learns), costs, count
+    least, nominal, threshold = paced.least(rate).vdd, circuit.tables.vdd_v[-1], threshold_voltage(technology)
+    budget = Budget(
+        duty=duty,
+        draw=draw(duty.vdd or least),
+        at_highest=draw(nominal) if duty.vdd is None and least < (threshold or 0) else None,
+        area_ge=gate_equivalents(circuit),
+        threshold_v=threshold,
+        learns=folder.design.learns,
+        area_um2=area_um2(circuit),
+        at_least_energy=draw(least) if duty.vdd == nominal > least else None,
+    )
+    return budget, costs, count
 
 
 def check_speed(folder: DesignFolder, speed: Speed, duty: Duty, clocks: float | None = None) -> None:
     """Refuse a rate that is out of reach if a mean sample takes so many clocks, by default as many as designed."""
     interval, share = folder.design.interface.timing.interval, duty.training_share(folder.design)
     clocks = clocks or share * interval.training + (1 - share) * interval.prediction
-    if duty.rate is None or speed.reaches(duty.rate * clocks, duty.vdd):
+    kind = {1.0: "each training sample", 0.0: "each prediction"}.get(share, "a mean sample")
+    length = f", with {clocks:,.7g} clocks for {kind}" * (clocks > 1)
+    if duty.rate and duty.clock and duty.rate * clocks > duty.clock * (1 + 1e-9):
+        most = duty.clock / clocks
+        at = f"at a clock of {si(duty.clock, 'Hz')}: its most there is {_reachable(most)}{length}"
+        raise TooSlowError(f"{folder.verilog} cannot take {duty.rate:.4g} samples a second {at}.", most)
+    if duty.clock:
+        _check_reach(folder, speed, duty.vdd, duty.clock, 1, f"a clock of {duty.clock:.4g} Hz", "")
+    elif duty.rate:
+        _check_reach(folder, speed, duty.vdd, duty.rate, clocks, f"{duty.rate:.4g} samples a second", length)
+
+
+def _check_reach(
+    folder: DesignFolder, speed: Speed, vdd: float | None, rate: float, clocks: float, asked: str, length: str
+) -> None:
+    """Refuse so many events a second, of so many clocks each, if the logic is too slow for them."""
+    if speed.reaches(rate * clocks, vdd):
         return
 
-    def most_at(vdd: float) -> tuple[float, str]:
-        most = 1 / float(speed.period(vdd)) / clocks
-        reachable = Context(prec=3, rounding=ROUND_FLOOR).create_decimal(most)
-        return most, f"{float(reachable):.3g}"
+    def most_at(vdd: float) -> float:
+        return 1 / float(speed.period(vdd)) / clocks
 
     fastest = float(speed.voltages[np.argmin(speed.period(speed.voltages))])
-    most, text = most_at(duty.vdd or fastest)
-    kind = {1.0: "each training sample", 0.0: "each prediction"}.get(share, "a mean sample")
-    message = f"{folder.verilog} cannot take {duty.rate:.4g} samples a second"
-    if duty.vdd:
-        message += f" at {duty.vdd:g} V: its most there is {text}"
+    most, message = most_at(vdd or fastest), f"{folder.verilog} cannot take {asked}"
+    if vdd:
+        message += f" at {vdd:g} V: its most there is {_reachable(most)}{length}"
     else:
-        message += f": its most is {text}, at {fastest:g} V"
-    message += f", with {clocks:,.7g} clocks for {kind}" * (clocks > 1)
-    if duty.vdd and (enough := speed.voltages[speed.fast_enough(duty.rate * clocks)]).size:
+        message += f": its most is {_reachable(most)}, at {fastest:g} V{length}"
+    if vdd and (enough := speed.voltages[speed.fast_enough(rate * clocks)]).size:
         message += f", and that rate needs at least {enough[0]:g} V"
-    elif duty.vdd and duty.vdd != fastest:
-        message += f", and at any voltage {most_at(fastest)[1]}, at {fastest:g} V"
+    elif vdd and vdd != fastest:
+        message += f", and at any voltage {_reachable(most_at(fastest))}, at {fastest:g} V"
     raise TooSlowError(f"{message}.", most)
+
+
+def _reachable(most: float) -> str:
+    return f"{float(Context(prec=3, rounding=ROUND_FLOOR).create_decimal(most)):.3g}"
 
 
 def budget_record(budget: Budget) -> dict[str, Any]:
     """The budget as it stands in JSON, in SI units."""
     return asdict(budget)
-
-
-def budget_rows(budget: Budget) -> tuple[str, list[str], list[list[str]]]:
-    """The title, the header and the rows of a table in plain text, with a column for each voltage."""
-    duty, draws = budget.duty, list(filter(None, (budget.draw, budget.at_highest)))
-    pace = f"{duty.rate:,.10g} sample{'s' * (duty.rate != 1)} a second" if duty.rate else "the highest rate"
-    tasks = {1.0: "learning from every sample", 0.0: "only predicting"}
-    task = tasks.get(duty.labels * budget.learns, f"learning from {100 * duty.labels:.4g}% of the samples")
-    header = ["Figure", "As asked" if duty.vdd else "Least energy", "Highest voltage"][: 1 + len(draws)]
-    rows = [
-        ["Supply voltage", *(f"{each.vdd:.3f} V" for each in draws)],
-        ["Power", *(si(each.power_w, "W") for each in draws)],
-        ["Energy per sample", *(si(each.energy_j, "J") for each in draws)],
-        ["Leakage's share", *(f"{each.leakage_j / each.energy_j:.0%}" for each in draws)],
-        ["Highest clock", *(si(each.highest_clock_hz, "Hz") for each in draws)],
-        ["Highest sample rate", *(si(each.highest_rate_hz, "Hz") for each in draws)],
-        ["Area in gate equivalents", *(f"{budget.area_ge:,.0f}" for _ in draws)],
-    ]
-    return f"Power at {pace}, {task}", header, rows
-
-
-def variation_note(budget: Budget) -> str | None:
-    """What the reader of a result below the threshold voltage must know."""
-    if budget.draw.vdd >= budget.threshold_v:
-        return None
-    note = (
-        f"{budget.draw.vdd:.3f} V is below the transistors' threshold of about {budget.threshold_v:.2f} V. There, "
-        "variation between transistors and with temperature changes delay and leakage severalfold and can stop a "
-        "gate from working, and the model has no variation. "
-    )
-    if highest := budget.at_highest:
-        return f"{note}Unless your cells are qualified for that voltage, plan with the figures at {highest.vdd:g} V."
-    return f"{note}Use these figures only if your cells are qualified for that voltage."

@@ -68,6 +68,7 @@ def measure_activity(
     seed: int | None = None,
     vdd: float | None = None,
     labels: float = 1.0,
+    clock: float | None = None,
 ) -> ActivityEstimate:
     """Simulate a folder's Verilog with its cells' delays, first training and then predicting, and cost the toggles.
 
@@ -81,19 +82,20 @@ def measure_activity(
         sample_rate: In samples a second, for `at_rate` and `budget`.
         vdd: A supply voltage in place of the best one, for `at_vdd`, `at_rate` and `budget`.
         labels: The share of samples that are learned from, for `budget`.
+        clock: In hertz, a clock that never stops, for `budget`. `at_rate` is then None.
 
     Raises `TargetError` if the core is too slow for that rate, or does not do what the golden model does.
     """
     folder, technology = DesignFolder.open(directory), as_technology(technology)
     check_structural(folder)
     tables, count = cell_tables(technology), sample_count(folder.design, samples)
-    duty = Duty(vdd, sample_rate, labels)
+    duty = Duty(vdd, sample_rate, labels, clock)
     duty.check(technology)
     rows, model = _workload(folder, data, scaling, count, None if seed is None else check_seed(seed))
     log.info("Simulating %s with its cells' delays", folder.verilog)
     weights, tasks = model.load_values if model else None, [True, False] if folder.design.learns else [False]
     budget, costs, count = cost_tasks(folder, rows, technology, duty, weights, tasks, count, samples is not None)
-    *trained, prediction = (cost.task_energy(duty.rate, duty.vdd) for cost in costs)
+    *trained, prediction = (cost.task_energy(None if duty.clock else duty.rate, duty.vdd) for cost in costs)
     training = trained[0] if trained else None
     if duty.vdd is None:
         warn_if_no_minimum(f"{folder.path}, by the activity model", (training or prediction).meop, tables.vdd_v)
@@ -109,7 +111,7 @@ def activity_if_possible(
     except SvmgenError as error:
         warn("Energy is by equation (6) alone. %s", error)
         return None
-    where = {"vdd": duty.vdd, "sample_rate": duty.rate, "labels": duty.labels} if duty else {}
+    where = {"vdd": duty.vdd, "sample_rate": duty.rate, "labels": duty.labels, "clock": duty.clock} if duty else {}
     return measure_activity(run.folder, technology=technology, **where) if run.passed else None  # type: ignore[arg-type]
 
 

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, TaskEnergy, Technology
 from svmgen.energy.equations import ACTIVITY_ERRORS, EQUATION_ERRORS
-from svmgen.energy.library.mapping import library_name
+from svmgen.energy.library.selection import library_name
+from svmgen.energy.netlist.cells import CELLS, GATE_CELL
 from svmgen.energy.technology import cell_tables
 from svmgen.spec import Design
 
-from ..activity.budget import Budget, budget_rows, variation_note
+from ..activity.budget import Budget
+from ..activity.budget_text import budget_notes, budget_rows
 from ..activity.measure import ActivityEstimate, block_rows
 from ..render.document import Block, Detail, Plot, Section, TextTable
 from ..render.plots import legend_below, literal, new_axes, plain_log_ticks, png
@@ -76,7 +78,7 @@ def budget_blocks(budget: Budget | None, source: str = "") -> list[Block | None]
     if not budget:
         return []
     title, header, rows = budget_rows(budget)
-    return [TextTable(title + source, header, rows, name="power"), variation_note(budget)]
+    return [TextTable(title + source, header, rows, name="power"), *budget_notes(budget)]
 
 
 def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) -> Section:
@@ -242,8 +244,26 @@ def library_section(libraries: Sequence[LibraryEstimate]) -> Section:
     )
 
 
+def _library_cells(technology: Technology) -> list[Block]:
+    tables, rows = cell_tables(technology), []
+    for cell in (*CELLS, GATE_CELL):
+        made_of = Counter(technology.made["cells"][cell.name])
+        names = ", ".join(f"{count} × " * (count > 1) + name for name, count in made_of.items())
+        delay = max(tables.of(cell.name, f"worst_delay_s.{pin}_{output}")[0] for pin, output in cell.arcs)
+        energy = sum(tables.of(cell.name, f"toggle_j.{pin}")[0] for pin in cell.inputs + cell.outputs)
+        area, leakage = (tables.of(cell.name, key)[0] for key in ("area_um2", "leakage_w"))
+        rows.append((cell.name, names, f"{area:.3g} µm²", si(delay, "s"), si(energy, "J"), si(leakage, "W")))
+    header = ["Our cell", "Made of", "Area", "Delay", "Energy", "Leakage"]
+    return [
+        TextTable(f"{technology.name}, at {tables.vdd_v[0]:g} V", header, rows, 2),
+        f"Energy is that inside the cell when each pin toggles once. Each input has {si(tables.wire_load_f, 'F')} of wire.",
+    ]
+
+
 def technology_view(technology: Technology, file: Path) -> list[Section]:
     tables, errors = cell_tables(technology), technology.fit_errors
+    if tables.of_library:
+        return [Section("The technology", *_library_cells(technology), f"Wrote {file}. Give it as --tech.")]
     steps = zip(tables.vdd_v, tables.of("fa", "worst_delay_s.cin_cout"), tables.of("fa", "leakage_w"), strict=True)
     rows = [(f"{vdd:g} V", si(technology.on_current(vdd), "A"), si(s, "s"), si(w, "W")) for vdd, s, w in steps]
     fits = {

@@ -10,7 +10,7 @@ from svmgen.model.search.evidence import Bounds
 from svmgen.model.search.metric import percent
 from svmgen.spec import Design
 
-from ..activity.budget import Budget, variation_note
+from ..activity.budget import Budget
 from ..comparison import Comparison
 from ..render.document import Answer, Caveats, Items, Section, TextTable
 from ..render.html import page

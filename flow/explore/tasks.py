@@ -127,7 +127,7 @@ def build(
         built["caveats"] = [_UNVERIFIED, *choice.caveats]
         if search:
             built |= _reported(examine(choice, scratch, simulator, heard, (technology, budget.duty)), search)
-        folder = write_core(choice, scratch, budget, built["caveats"])
+        folder = write_core(choice, scratch, budget, built["caveats"], technology)
 
         def texts(*names: str) -> dict[str, str]:
             return {name: (folder.path / name).read_bytes().decode() for name in names}

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any, NamedTuple
 
+from svmgen.energy.library.synthesis import MemoryShape, synthesis_texts
+from svmgen.energy.technology.file import Technology, as_technology, library_outline
 from svmgen.hdl import to_verilog
+from svmgen.hdl.top import memories_of
 from svmgen.model.data.spelling import MISSING
 from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json
 from svmgen.sim.interfaces import codec_of
@@ -26,9 +29,11 @@ from svmgen.spec.registers import (
     weight_window,
 )
 from svmgen.util.display import templates_of
+from svmgen.util.errors import warn
 from svmgen.util.files import PathLike
 
-from ..activity.budget import Budget, Duty, budget_rows, variation_note
+from ..activity.budget import Budget, Duty
+from ..activity.budget_text import budget_notes, budget_rows
 from ..activity.samples import Samples
 from ..tables import TextTable
 from .ramps import count_error_bits, ramps, rounded_bits
@@ -68,18 +73,34 @@ _DRIVER_FILES = {
     "host_header": _Companion("_host.h", "host.h.jinja", "The host's interface"),
     "host": _Companion("_host.cpp", "host.cpp.jinja", "A host that connects the driver to the core in Verilator"),
 }
+_SYNTHESIS_FILES = {
+    "script": _Companion("_synthesis.ys", None, "A Yosys script that maps the core onto the cell library"),
+    "replacements": _Companion("_cells.v", None, "The core's adders and clock gates in that library's cells"),
+    "library": _Companion("_cells.lib", None, "The logic and area of the cells that the script may use"),
+}
 _CODE = (".v", ".h", ".c", ".cpp")
 
 
-def generate_core(design: Design, directory: PathLike, model: TrainedModel | None = None) -> DesignFolder:
+def generate_core(
+    design: Design,
+    directory: PathLike,
+    model: TrainedModel | None = None,
+    *,
+    clock: float | None = None,
+    technology: Technology | PathLike | None = None,
+) -> DesignFolder:
     """Write the Verilog and design.json, with the datasheet, weights, testbench, constraints and FuseSoC core.
 
     A core with a bus also gets its register map and its driver. `model` gives the driver a scaler and class names, and
     gives the initial weights of a core that resets to zero. It is saved as model.json. A file that was edited is kept
-    as a numbered .bak file.
+    as a numbered .bak file. `clock`, in hertz, goes into the constraints. A `technology` that is a cell library adds
+    the files for its synthesis.
     """
+    duty, process = Duty(clock=clock), None if technology is None else as_technology(technology)
+    if process and not library_outline(process):
+        warn("The technology %r is no cell library, so the core gets no files for synthesis.", process.name)
     verilog = to_verilog(design, legend(model) if model else {})
-    companions = handover_files(design, model)
+    companions = handover_files(design, model, duty=duty, technology=process)
     extras = {MODEL_FILE: model_json(replace(model, design=design))} if model else {}
     return save_design(directory, design, verilog, extras, companions=companions)
 
@@ -103,13 +124,14 @@ def _by_channel(ports: list[Port]) -> list[Port]:
     return [port for group in channels.values() for port in sorted(group, key=lambda port: "ready" in port.name)]
 
 
-def _rate_clock(design: Design, duty: Duty | None) -> dict[str, object] | None:
-    """The slowest clock at which the core takes the duty's rate. Rounding the period down keeps it fast enough."""
-    if not (duty and duty.rate):
+def _clock(design: Design, duty: Duty | None) -> dict[str, object] | None:
+    """The duty's clock, or else the slowest that takes its rate. Rounding the period down keeps it fast enough."""
+    if not (duty and (duty.clock or duty.rate)):
         return None
     clocks = duty.clocks_between_samples(design)
-    period = Context(prec=6, rounding=ROUND_FLOOR).divide(Decimal(10**9), Decimal(str(duty.rate)) * clocks)
-    return {"rate": duty.rate, "clocks": clocks, "period_ns": f"{period:f}"}
+    hertz = Decimal(str(duty.clock)) if duty.clock else Decimal(str(duty.rate)) * clocks
+    period = Context(prec=6, rounding=ROUND_FLOOR).divide(Decimal(10**9), hertz)
+    return {"given": duty.clock, "rate": duty.rate, "clocks": clocks, "period_ns": f"{period:f}"}
 
 
 def _bus_context(design: Design, model: TrainedModel | None, initial: Sequence[int]) -> dict[str, object]:
@@ -144,10 +166,13 @@ def handover_files(
     evidence: Evidence | None = None,
     budget: Budget | None = None,
     duty: Duty | None = None,
+    technology: Technology | None = None,
 ) -> dict[str, str]:
     """The text of each file, by its name. The testbench runs `samples` too, and the datasheet shows the rest."""
     interface = design.interface
     files, timing = _FILES | _DRIVER_FILES if interface.has_registers else _FILES, interface.timing
+    library = library_outline(technology) if technology else ""
+    files = files | _SYNTHESIS_FILES if library else files
     names = {role: design.name + file.ending for role, file in files.items()}
     trained = model_weights(design, model) if model else None
     initial = design.reset_weights or trained or (0,) * design.weight_count
@@ -162,8 +187,9 @@ def handover_files(
         "model": model,
         "evidence": evidence,
         "power": budget and TextTable(*budget_rows(budget)),
-        "clock": _rate_clock(design, duty),
-        "variation": budget and variation_note(budget),
+        "clock": _clock(design, duty),
+        "notes": budget_notes(budget) if budget else [],
+        "technology": technology,
         "features": _feature_names(model) if model else [],
         "files": names,
         "purposes": {names[role]: file.purpose for role, file in files.items()},
@@ -181,4 +207,8 @@ def handover_files(
     templates.filters |= {"c_string": c_string, "markdown": markdown_text, "c_double": float.hex}
     texts = {"weights": weights_text(design, initial), "vectors": vectors.finish()}
     texts |= {role: templates.get_template(name).render(context) for role in files if (name := files[role].template)}
+    if library:
+        memories = {name: MemoryShape(*shape) for name, shape in memories_of(design).items()}
+        more = {"core": f"{design.name}.v", "netlist": f"{design.name}_mapped.v"}
+        texts |= synthesis_texts(design.name, library, memories, design.clock_gate, names | more)
     return {file: wrapped(texts[role]) if file.endswith(_CODE) else texts[role] for role, file in names.items()}

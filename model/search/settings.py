@@ -55,6 +55,7 @@ class Settings(CoreOptions):
         kernel: How many vectors a kernel front end has, or "auto". None is a linear core.
         vdd, rate: The supply voltage and the samples a second at which the core is costed. By default the voltage
             of least energy, and as many as that allows.
+        clock: In hertz, a clock that never stops. By default the core gets only the clocks that its samples need.
         guard: As for `Design`, or "auto" to have it chosen, as `adapt` and `min_sensitivity` do. A guarded core
             must pass the field trial, and is frozen if none that learns does.
         decay: As for `Design`. "auto" is "step" in a guarded core, and else "always".
@@ -81,6 +82,7 @@ class Settings(CoreOptions):
     kernel: int | str | None = None
     vdd: float | None = None
     rate: float | None = None
+    clock: float | None = None
     decay: str = AUTO
     guard: int | str | None = None  # type: ignore[assignment]
 
@@ -215,7 +217,7 @@ class Search(Settings):
         """What `design` would be given for the same job, but with no front end, and without the operating point."""
         given: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Settings)}
         settled = core_options(self, decay=self.decay, guard=self.guard, clock_gate=bool(self.clock_gate))
-        given |= settled | dict.fromkeys([*FRONT_ENDS, "vdd", "rate"])
+        given |= settled | dict.fromkeys([*FRONT_ENDS, "vdd", "rate", "clock"])
         return Settings(**given)
 
     def __post_init__(self) -> None:

@@ -108,7 +108,9 @@ class SerialCore(LearningCore):
         """The feature for the weight that is due. The same rings take a sample, while the core does not compute."""
         head, offered = scope.signal("feature", self.x_bits), scope.io.x[-self.x_bits :]
         index = scope.wire("feature_index", Mux(walk.taking, walk.in_index, walk.index[: len(walk.in_index)]))
-        moving = scope.wire("feature_moving", walk.taking & walk.read_bits[-1] | computing & walk.present & ~walk.at_bias)
+        moving = scope.wire(
+            "feature_moving", walk.taking & walk.read_bits[-1] | computing & walk.present & ~walk.at_bias
+        )
         tail = scope.wire("kept_feature", Mux(walk.taking, offered & walk.read_bits, head))
         heads = self._rings(scope, "features", self.design.has_weight[:-1], index, moving, tail)
         scope.assign(head, _joined(scope, "features", heads))
@@ -172,7 +174,9 @@ class SerialCore(LearningCore):
         design, count = self.design, self.design.dim + 1
         weights = design.reset_weights or (0,) * design.weight_count
         spare = (0,) * ((1 << design.index_bits) - count)
-        rom = Rom.of("weights", [weights[at : at + count] + spare for at in range(0, len(weights), count)], 1, design.bw)
+        rom = Rom.of(
+            "weights", [weights[at : at + count] + spare for at in range(0, len(weights), count)], 1, design.bw
+        )
         return rom.word_at(scope, Cat(walk.index, walk.row), walk.clearing)
 
 

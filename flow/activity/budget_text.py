@@ -1,0 +1,65 @@
+"""A budget in words, for the terminal, the report and the datasheet alike."""
+
+from ..wording import si
+from .budget import Budget
+
+
+def area_text(budget: Budget) -> str:
+    """In mm² where the technology is a library, and else in gate equivalents."""
+    if budget.area_um2 is None:
+        return f"{budget.area_ge:,.0f} gates"
+    square_mm = budget.area_um2 / 1e6
+    return f"{square_mm:.3g} mm²" if square_mm >= 1e-3 else f"{square_mm:.6f} mm²"
+
+
+def budget_rows(budget: Budget) -> tuple[str, list[str], list[list[str]]]:
+    """The title, the header and the rows of a table in plain text, with a column for each voltage."""
+    duty, draws = budget.duty, budget.draws
+    pace = f"{duty.rate:,.10g} sample{'s' * (duty.rate != 1)} a second" if duty.rate else "the highest rate"
+    tasks = {1.0: "learning from every sample", 0.0: "only predicting"}
+    task = tasks.get(duty.labels * budget.learns, f"learning from {100 * duty.labels:.4g}% of the samples")
+    header = ["Figure", "As asked" if duty.vdd else "Least energy", "Highest voltage"][: 1 + len(draws)]
+    if budget.at_least_energy or budget.threshold_v is None:
+        header[1:] = ["Nominal supply", "Least energy"][: len(draws)]
+    rows = [
+        ["Supply voltage", *(f"{each.vdd:.3f} V" for each in draws)],
+        ["Power", *(si(each.power_w, "W") for each in draws)],
+        ["Power at rest", *(si(each.rest_w, "W") for each in draws)],
+        ["Energy per sample", *(si(each.energy_j, "J") for each in draws)],
+        ["Leakage's share", *(f"{each.leakage_j / each.energy_j:.0%}" for each in draws)],
+        ["Clock" if duty.clock else "Clock, as assumed", *(si(each.clock_hz, "Hz") for each in draws)],
+        ["Highest clock", *(si(each.highest_clock_hz, "Hz") for each in draws)],
+        ["Highest sample rate", *(si(each.highest_rate_hz, "Hz") for each in draws)],
+        ["Area in gate equivalents", *(f"{budget.area_ge:,.0f}" for _ in draws)],
+    ]
+    if budget.area_um2 is not None:
+        rows.append(["Area of the cells", *(f"{budget.area_um2:,.0f} µm²" for _ in draws)])
+    return f"Power at {pace}, {task}", header, rows
+
+
+def clock_note(budget: Budget) -> str | None:
+    """What the reader of a result for a rate must know, if it is not for a real clock."""
+    if budget.duty.clock or not budget.duty.rate:
+        return None
+    return (
+        f"The power assumes a clock of {si(budget.draw.clock_hz, 'Hz')}, or a faster one that stops between samples. "
+        "If yours runs all the time, give it as --clock, because idle clocks cost power too."
+    )
+
+
+def variation_note(budget: Budget) -> str | None:
+    """What the reader of a result below the threshold voltage must know."""
+    if budget.threshold_v is None or (lowest := min(each.vdd for each in budget.draws)) >= budget.threshold_v:
+        return None
+    note = (
+        f"{lowest:.3f} V is below the transistors' threshold of about {budget.threshold_v:.2f} V. There, "
+        "variation between transistors and with temperature changes delay and leakage severalfold and can stop a "
+        "gate from working, and the model has no variation. "
+    )
+    if (highest := max(each.vdd for each in budget.draws)) > lowest:
+        return f"{note}Unless your cells are qualified for that voltage, plan with the figures at {highest:g} V."
+    return f"{note}Use these figures only if your cells are qualified for that voltage."
+
+
+def budget_notes(budget: Budget) -> list[str]:
+    return list(filter(None, (clock_note(budget), variation_note(budget))))
