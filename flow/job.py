@@ -27,7 +27,6 @@ from svmgen.util.outputs import claim, save_results
 from svmgen.util.tools import scratch_folder
 
 from .activity.budget import Budget, measure_budget
-from .activity.measure import sample_count
 from .activity.samples import training_samples
 from .comparison import Comparison
 from .core import HARDWARE, claim_design_folder, duty_of, examine, input_files, report_files, write_core
@@ -136,7 +135,7 @@ def _gain(choice: Choice, budget: Budget, technology: Technology) -> Gain | None
     try:
         linear = choose(choice.evaluator.variant(replace(choice.settings, error=None, pipeline=0, **bare)), HARDWARE)
         design, weights = linear.design, linear.model.load_values
-        rows = training_samples(design, linear.split, choice.data.source, linear.model.seed, sample_count(design, None))
+        rows = training_samples(design, linear.split, choice.data.source, linear.model.seed)
         with scratch_folder() as scratch:
             its_budget = measure_budget(generate(design, scratch), rows, technology, budget.duty, weights)
     except SvmgenError as error:

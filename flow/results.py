@@ -100,7 +100,7 @@ class ExploredDesign(Displayed):
         validation_error: The search's metric, as the mean over fresh folds, plus `luck`.
         luck: By how much the search expects its validation rows to flatter it, beside the baseline.
         energy_j, vdd: The activity model's energy for a sample at the search's operating point, and its voltage. By
-            default that is a training sample at its least.
+            default that is a training sample at the nominal supply.
         budget: Its area and highest clock too.
         fast_enough: False only for a baseline that misses the rate, and is costed at its own pace.
         passes_trial: Whether it has a guard and passes the field trial. None for a frozen core.
@@ -158,7 +158,7 @@ class Exploration(Displayed):
     Attributes:
         front: From the least energy to the least validation error.
         recommended: The design with the least energy, within `tolerance` of the baseline's validation error.
-        baseline: 16/16/16, ripple and truncating, with the least validation error.
+        baseline: The best core of 16 bits and all features, which is folded and gated as `recommended` is.
         bound: What `design` chooses, or None if it finds nothing.
         costed: All designs that were costed, by energy.
         tried: How many designs the golden model trained.

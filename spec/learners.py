@@ -40,7 +40,8 @@ class Learner:
     def techniques(self) -> Techniques:
         """The techniques of its `arith` preset that apply. An asynchronous reset must reach each register itself."""
         preset = PRESETS[self.design.arith]
-        if self.design.decay == "step":  # without a step nothing changes, so the margin only enables the write
+        # Where nothing changes without a step, the margin only enables the write.
+        if self.design.decay == "step" or (preset.operators and self.design.loses_decay):
             preset = replace(preset, speculative_update=True)
         return replace(preset, few_resets=False) if self.design.reset == "async" else preset
 
@@ -100,13 +101,13 @@ class Folded(Learner):
 
 
 class Serial(Folded):
-    """One lane, past which the weights turn in rings of shift registers. Each classifier learns as soon as it scores."""
+    """One lane, past which the weights turn in rings of shift registers. Each classifier scores and learns in turn."""
 
     can_pipeline = False
 
     @property
     def ring_bits(self) -> int:
-        """Weights whose indices differ only in so many low bits share a ring. A longer ring clocks more at each shift."""
+        """Weights whose indices differ only in so many low bits share a ring. In a long one, a shift costs much."""
         return self.design.index_bits if self.design.learner_dim < _LONGEST_RING else _SPLIT_RING_BITS
 
     @property

@@ -11,6 +11,7 @@ from svmgen.energy.netlist.buffers import buffer_trees
 from svmgen.energy.netlist.cells import BUF, DFF, HIGH, LOW, MAX_INPUTS, Indices
 from svmgen.energy.netlist.gates import Gates
 from svmgen.energy.netlist.lowering import CLOCK_GATE
+from svmgen.energy.netlist.simplify import simplified
 from svmgen.energy.technology.register_file import RegisterFile, register_file
 from svmgen.energy.technology.tables import GATE_PARTS, ROWS, CellTables, Floats
 
@@ -103,6 +104,7 @@ class TimedCircuit:
 
 def prepare(gates: Gates, tables: CellTables) -> TimedCircuit:
     """Add buffers, put the cells in order, build the clock's cells, and find the load on each output."""
+    gates = simplified(gates) if tables.of_library else gates
     gates = _buffered(_renumbered(with_joined_enables(gates)))
     is_logic = gates.kinds != CLOCK_GATE
     levels = [cells[is_logic[cells]] for cells, _, _ in gates.levels()]

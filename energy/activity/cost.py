@@ -173,6 +173,7 @@ class Cost:
 
     def task_energy(self, rate: float | None, vdd: float | None = None) -> TaskEnergy:
         meop, sweep = self.least(), tuple(map(self.point, voltage_grid(*self._range, 100)))
+        vdd = vdd or (meop.vdd if len(sweep) == 1 else None)
         rate = rate if rate and self.speed.reaches(rate * self.clocks_per_sample, vdd) else None
         at_vdd = self.point(vdd, rate) if vdd else None
         at_rate, parts = (at_vdd or self.least(rate)) if rate else None, self.blocks(at_vdd) if at_vdd else ()

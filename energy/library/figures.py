@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from svmgen.energy.netlist.cells import CellType
@@ -19,7 +19,7 @@ _SHORTEST_SETUP_S = 1e-12  # a library may give a negative one
 
 @dataclass(frozen=True)
 class Conditions:
-    """Where the tables are read: every input has this `slew_s` and a wire of `wire_f`, and an output drives `load_f`."""
+    """Where the tables are read. An input has this `slew_s` and a wire of `wire_f`, and an output drives `load_f`."""
 
     vdd: float
     wire_f: float
@@ -143,7 +143,7 @@ class Assembly:
         return max(times)
 
     def _loaded(self, farads: float) -> Conditions:
-        return Conditions(self._at.vdd, self._at.wire_f, farads, self._at.slew_s)
+        return replace(self._at, load_f=farads)
 
 
 def _toggle_j(cell: LibraryCell, pin: Group, at: Conditions) -> float:

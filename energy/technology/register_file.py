@@ -124,7 +124,7 @@ class RegisterFile:
 
 
 class UngatedRegisterFile(RegisterFile):
-    """What synthesis makes of a memory without clock gates: each bit sees every edge, and holds through a multiplexer."""
+    """A memory without clock gates, in which each bit sees every edge and holds through a multiplexer."""
 
     @property
     def gating_cells(self) -> dict[str, int]:

@@ -20,7 +20,7 @@ from svmgen.spec import Design, DesignFolder, InputError, TargetError
 
 from ..wording import si
 from .bench import ActivityBench, affordable, timed_circuit
-from .samples import Samples
+from .samples import Samples, sample_count
 
 
 class TooSlowError(TargetError):
@@ -157,7 +157,7 @@ def cost_tasks(
     exactly: bool = False,
 ) -> tuple[Budget, list[Cost], int]:
     """The budget, the cost of each task, and the samples of each. `tasks` says of each whether it trains."""
-    circuit, count = timed_circuit(folder, technology), count or len(samples.y)
+    circuit, count = timed_circuit(folder, technology), count or min(len(samples.y), sample_count(folder.design, None))
     period, count = circuit.clock_period(), count if exactly else affordable(circuit, count)
     check_speed(folder, Speed(circuit, period), duty)
     bench = ActivityBench(folder, Simulation(circuit))

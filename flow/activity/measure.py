@@ -13,23 +13,19 @@ from svmgen.model.data.scaling import Method
 from svmgen.model.trained import TrainedModel
 from svmgen.sim import Verification
 from svmgen.sim.rows import rows_for, saved_model
-from svmgen.spec import Design, DesignFolder, InputError, SvmgenError
+from svmgen.spec import DesignFolder, InputError, SvmgenError
 from svmgen.spec.design import check_seed
 from svmgen.util.display import Displayed
-from svmgen.util.errors import warn, whole_number
+from svmgen.util.errors import warn
 from svmgen.util.files import PathLike
 
 from ..wording import si
 from .budget import Budget, Duty, cost_tasks
-from .samples import DEFAULT_SAMPLES, Samples, random_samples, saved_samples, training_samples
+from .samples import Samples, random_samples, sample_count, saved_samples, training_samples
 
 log = logging.getLogger(__name__)
 
 TASKS = ("training", "prediction")
-MAX_SAMPLES = 100_000
-MAX_CLOCKS = 10**8
-_DEFAULT_CLOCKS = 50_000
-_FEWEST_SAMPLES = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -128,14 +124,6 @@ def block_rows(activity: ActivityEstimate) -> list[tuple[str, list[float]]]:
         (name, [part for each in pair for part in (each.switching_j, each.glitch_j, each.leakage_j)])
         for name, pair in rows
     ]
-
-
-def sample_count(design: Design, asked: int | None) -> int:
-    clocks = design.interface.timing.interval.training
-    if asked is None:
-        return min(DEFAULT_SAMPLES, max(_FEWEST_SAMPLES, _DEFAULT_CLOCKS // clocks))
-    most = min(MAX_SAMPLES, MAX_CLOCKS // clocks)
-    return whole_number("samples", asked, 1, most, f", since each takes {clocks:,} clocks" * (most < MAX_SAMPLES))
 
 
 def _workload(

@@ -11,11 +11,15 @@ from svmgen.sim.transactions import bits
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_seed
 from svmgen.spec.migrations import SAMPLES_FORMAT
-from svmgen.util.errors import warn
+from svmgen.util.errors import warn, whole_number
 from svmgen.util.files import json_text
 
 SAMPLES_FILE = "samples.json"
 DEFAULT_SAMPLES = 1000
+MAX_SAMPLES = 100_000
+MAX_CLOCKS = 10**8
+_DEFAULT_CLOCKS = 50_000
+_FEWEST_SAMPLES = 10
 _KEYS = ("classes", "dim", "bx", "data", "scaling", "seed", "y", "x")
 
 
@@ -28,6 +32,14 @@ class Samples:
     data: str
     scaling: str
     seed: int
+
+
+def sample_count(design: Design, asked: int | None) -> int:
+    clocks = design.interface.timing.interval.training
+    if asked is None:
+        return min(DEFAULT_SAMPLES, max(_FEWEST_SAMPLES, _DEFAULT_CLOCKS // clocks))
+    most = min(MAX_SAMPLES, MAX_CLOCKS // clocks)
+    return whole_number("samples", asked, 1, most, f", since each takes {clocks:,} clocks" * (most < MAX_SAMPLES))
 
 
 def training_samples(design: Design, split: Split, source: str, seed: int, count: int = DEFAULT_SAMPLES) -> Samples:

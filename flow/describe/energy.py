@@ -91,7 +91,7 @@ def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) 
             "samples, and charged every toggle of every cell, with the clock's buffers and gates."
         )
     rough = "The paper's equation (6), a rougher estimate from N_FA = {} and L_FA = {}, gives {} a sample at {}."
-    plan = "Plan with the table below, which follows --vdd and --rate, and counts any leakage between samples."
+    plan = "Plan with the table below, which follows --vdd, --rate and --clock, and counts any leakage between samples."
     return Section(
         "Energy against Vdd",
         Detail(how),
@@ -256,7 +256,8 @@ def _library_cells(technology: Technology) -> list[Block]:
     header = ["Our cell", "Made of", "Area", "Delay", "Energy", "Leakage"]
     return [
         TextTable(f"{technology.name}, at {tables.vdd_v[0]:g} V", header, rows, 2),
-        f"Energy is that inside the cell when each pin toggles once. Each input has {si(tables.wire_load_f, 'F')} of wire.",
+        "Energy is that inside the cell, when each pin toggles once.",
+        f"Each input pin is given {si(tables.wire_load_f, 'F')} of wire, which --wire-load changes.",
     ]
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from svmgen.model.search.metric import percent
 from svmgen.spec import Design
 
+from ..activity.budget_text import area_text
 from ..render.document import Detail, Items, Plot, Section, TextTable
 from ..render.plots import legend_below, new_axes, plain_log_ticks, png
 from ..results import Exploration, ExploredDesign
@@ -27,8 +28,8 @@ def front_section(search: Exploration) -> Section:
     why = [
         f"This one {wins} among those that {'pass the field trial and ' * design.learns}{has} a validation "
         f"{search.metric} of at most {percent(limit)}. It has {percent(best.validation_error)}{luck}, and the "
-        f"baseline, a tuned 16-bit linear core, has {percent(baseline.validation_error)} at "
-        f"{baseline.energy_j / best.energy_j:.3g} times the {drawn}.",
+        f"baseline, the best linear core of 16 bits with the same folding and gates, has "
+        f"{percent(baseline.validation_error)} at {baseline.energy_j / best.energy_j:.3g} times the {drawn}.",
         f"It reads {features_read(design):,} of the {design.dim:,} features, scaled {best.scaling}.",
         f"A feature has up to {design.bx} bit{'s' * (design.bx > 1)} (B_X). "
         f"A weight has {design.bw} bits (B_W), of which the score uses "
@@ -52,6 +53,7 @@ def front_section(search: Exploration) -> Section:
 def _front_table(result: Exploration) -> TextTable:
     """The designs that have a folder, by energy."""
     at_rate, plain = result.recommended.power_w is not None, result.metric == "error"
+    in_library = bool(result.recommended.budget and result.recommended.budget.area_um2)
     rows = [
         [
             each.folder_name,
@@ -59,14 +61,15 @@ def _front_table(result: Exploration) -> TextTable:
             features_read(each.design),
             si(each.power_w, "W") if at_rate else si(each.energy_j, "J"),
             f"{result.baseline.energy_j / each.energy_j:.1f}x",
-            round(each.budget.area_ge) if each.budget else "",
+            (area_text(each.budget) if in_library else round(each.budget.area_ge)) if each.budget else "",
             percent(each.validation_error) if each.validation_error <= 1 else "misses",
             percent(each.test_error),
             {True: "passes", False: "fails" if each.design.guard else "no guard", None: "frozen"}[each.passes_trial],
         ]
         for each in result.chosen
     ]
-    figures = ["Power" if at_rate else "Energy", "Saving", "Gates", "Validation" + f" {result.metric}" * (not plain)]
+    figures = ["Power" if at_rate else "Energy", "Saving", "Area" if in_library else "Gates"]
+    figures += ["Validation" + f" {result.metric}" * (not plain)]
     header = ["Folder", "Design", "Features", *figures, "Test error", "Field trial"]
     return TextTable("", header, rows, 2, result.chosen.index(result.recommended), "front")
 

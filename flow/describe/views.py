@@ -11,6 +11,7 @@ from svmgen.model.search.metric import percent
 from svmgen.spec import Design
 
 from ..activity.budget import Budget
+from ..activity.budget_text import area_text, variation_note
 from ..comparison import Comparison
 from ..render.document import Answer, Caveats, Items, Section, TextTable
 from ..render.html import page
@@ -60,8 +61,10 @@ def _works(choice: Choice, run: Mapping[str, Any], search: Exploration | None) -
 def _size(design: Design, budget: Budget | None) -> Answer:
     features = f"{features_read(design):,} of {design.dim:,} features"
     area = f"{budget.area_ge:,.0f} gate equivalents" if budget else "not measured"
+    if budget and budget.area_um2:
+        area = f"{area_text(budget)} of cells ({budget.area_um2:,.0f} µm², or {area})"
     facts = {"Area": f"{area}, for {features}", "Options": hardware_options(design) or "none"}
-    return Answer("How large is it?", f"{budget.area_ge:,.0f} gates" if budget else "Not measured", facts)
+    return Answer("How large is it?", area_text(budget) if budget else "Not measured", facts)
 
 
 def _power(design: Design, budget: Budget | None, energy: EnergyEstimate | None, search: Exploration | None) -> Answer:
@@ -71,16 +74,20 @@ def _power(design: Design, budget: Budget | None, energy: EnergyEstimate | None,
             return Answer(question, "Not measured", {"Energy": no_count(design)[:-1]})
         *_, rough, vdd = equation_figures(energy)
         return Answer(question, f"{rough} a sample", {"Energy": f"roughly {rough} at {vdd}, by equation (6) alone"})
-    rate, draws = budget.duty.rate, list(filter(None, (budget.draw, budget.at_highest)))
+    rate, draws = budget.duty.rate, budget.draws
     figures = [si(each.power_w, "W") if rate else f"{si(each.energy_j, 'J')} a sample" for each in draws]
     texts = [f"{figure} at {each.vdd:.2f} V" for figure, each in zip(figures, draws, strict=True)]
     if search:
         ratio = search.baseline.energy_j / search.recommended.energy_j
         texts[0] += f", {max(ratio, 1 / ratio):.3g} times {'less' if ratio >= 1 else 'more'} than that 16-bit core"
-    name = f"Power at {rate:,.10g} samples a second" if rate else "Energy"
-    return Answer(
-        question, figures[0], {name: ", or ".join(texts), "Basis": "a simulation of the netlist, before layout"}
-    )
+    facts = {f"Power at {rate:,.10g} sample{'s' * (rate != 1)} a second" if rate else "Energy": ", or ".join(texts)}
+    clock = f"a clock of {si(budget.draw.clock_hz, 'Hz')}"
+    if budget.duty.clock or not rate:
+        resting = clock if budget.duty.clock else "the clock stopped"
+        facts["Power at rest"] = f"{si(budget.draw.rest_w, 'W')} at {budget.draw.vdd:.2f} V, with {resting}"
+    else:
+        facts["Clock"] = f"this assumes {clock}, or one that stops between samples. If yours runs on, give --clock"
+    return Answer(question, figures[0], facts | {"Basis": "a simulation of the netlist, before layout"})
 
 
 def _answers(result: DesignResult, search: Exploration | None = None) -> list[Answer]:

@@ -26,15 +26,19 @@ _DEPTH = 20  # a candidate that so many others beat in both error and energy is 
 
 
 class RoughEnergy(NamedTuple):
-    """`labels` is the share of samples that train, and `leaks` says that leakage is nearly all of the energy."""
+    """`labels` is the share of samples that train, and `leaks` says that leakage is nearly all of the energy.
+
+    With `serial`, a design will be built as a serial core, whatever it says itself.
+    """
 
     labels: float = 1.0
     leaks: bool = False
+    serial: bool = False
 
     def of(self, design: Design, stepping: float) -> float:
         """For a core that learns, a fit to the activity model on 48 gated carry-save cores, good to about a tenth.
 
-        It is in fJ, or in gate equivalents if the core `leaks`. `stepping` is the share of training samples on which a
+        It is in fJ, or follows the area if the core `leaks`. `stepping` is the share of training samples on which a
         classifier takes a step.
         """
         if not design.learns:
@@ -43,6 +47,10 @@ class RoughEnergy(NamedTuple):
         stored, decays, random = weights * design.bw, not design.loses_decay, design.rounding == "stochastic"
         noise = weights * design.rounding_bits * random
         lean = design.guard.bit_length() + 1 if design.guard else 0
+        if self.serial:  # in flip-flops, of which it mostly consists
+            x_bits, rows = max(design.read_bits), design.classifiers
+            held = rows * (stored + lean + x_bits + bf + weights.bit_length()) + (weights - 1) * x_bits
+            return 150 + held + 1.3 * x_bits * bf + 6 * design.bw + random * (35 + 3 * design.rounding_bits)
         if self.leaks:
             score = 92 + 23 * bf + 20 * lean + feature_bits * (25 + 6.6 * bf)
             return score + stored * (22 + 5 * decays) + 9 * noise + 334 * random

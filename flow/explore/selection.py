@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from svmgen.energy import Technology
+from svmgen.energy.technology import cell_tables
 from svmgen.model.search.candidate import Candidate
 from svmgen.model.search.evaluator import Screened
 from svmgen.model.search.evolution import TOLERANCE, Errors, promising
@@ -15,8 +17,8 @@ from svmgen.spec import TargetError
 from svmgen.spec.options import AUTO
 from svmgen.util.errors import warn
 
-from ..activity.budget import Budget, Draw, Duty
-from ..core import duty_of
+from ..activity.budget import Budget, Duty
+from ..core import HARDWARE, duty_of
 from ..results import ExploredDesign
 from ..wording import si
 from . import tasks
@@ -33,6 +35,7 @@ _RIVALS = 6  # the most that are costed for the recommendation
 _TRIAL_ROUNDS = 8  # in each, the next best replace those that failed
 _MOSTLY = 0.7
 _FEW_LANES = 32
+_SERIAL: dict[str, Any] = {"lanes": 1, "serial": True}
 _MOST_LOSS = 0.0075  # in error, that a core may lose for the sake of learning
 
 
@@ -88,11 +91,10 @@ def select(
 
     Cores that learn start from the bound's weights if `trained`. Raises `NoLearnerError` if none of them will do.
     """
-    evaluator, coster = workers.evaluator, _Coster(workers, technology, duty_of(search))
+    evaluator, coster = workers.evaluator, _Coster(workers, technology, _duty(search, technology))
     logistic = None if trained and bound and bound.design.learns else LogisticModel(evaluator)
-    # The bound's design shows whether the user's rate leaves anything but leakage to save.
-    probed = coster.budgets([bound], 0).get(bound) if bound and search.rate else None
-    rough = RoughEnergy(search.labels, bool(probed and probed.draw.leakage_j > _MOSTLY * probed.draw.energy_j))
+    rough = _rough_energy(coster, search, bound)
+    form: dict[str, Any] = {"clock_gate": search.clock_gate is not False} | (_SERIAL if rough.serial else {})
     screener = Screener(workers, logistic.chances() if logistic else None, rough)
     if bound and not bound.design.learns:
         baseline, errors, reference, tried = frozen_cores(screener, evaluator, search, bound)
@@ -112,14 +114,16 @@ def select(
         if (best := screener.survivors(picked)) == picked:
             break
         errors = {each: error for each, error in errors.items() if each in best or each not in picked}
-    found = {each: screener.found[each] for each in filter(None, (baseline, bound))}
-    failing = set(found) - set(screener.survivors(list(found)))
+    survivors, tuned = screener.survivors(list(filter(None, (baseline, bound)))), baseline
+    baseline = _best_arithmetic(tuned.changed(**form))
+    found = {each: screener.found[one] for each, one in ((baseline, tuned), (bound, bound)) if each and one}
+    failing = {each for each, one in ((baseline, tuned), (bound, bound)) if one not in survivors}
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.25)
-    found |= {each.changed(clock_gate=search.clock_gate is not False): screener.found[each] for each in best}
+    found |= {each.changed(**form): screener.found[each] for each in best}
     # Cores with a front end were judged without the chances, so they get no credit for the baseline's.
     offset = found[baseline].expected - found[baseline].error
     found |= {
-        each.changed(clock_gate=search.clock_gate is not False): one._replace(expected=one.error + offset)
+        each.changed(clock_gate=form["clock_gate"]): one._replace(expected=one.error + offset)
         for each, one in with_front_ends.items()
     }
     costed = coster.designs(found, found[baseline], 0.7, always=baseline)
@@ -130,17 +134,64 @@ def select(
         their_errors = [one.validation_error for one in costed.values() if one.design.front_ends]
         tolerance += min([found[baseline].error, *their_errors]) - found[baseline].error
     if coster.highest_rate and not any(each.is_eligible for each in costed.values()):
-        where = "at any voltage" if search.vdd is None else f"at {search.vdd:g} V"
-        raise TargetError(
-            f"No design takes {search.rate:.4g} samples a second {where}, but the fastest takes "
-            f"{0.995 * coster.highest_rate:.3g}: lower --rate{', or raise --vdd' * (search.vdd is not None)}."
-        )
+        raise TargetError(_too_slow(coster.duty, search, coster.highest_rate))
     selection = Selection(tried, tolerance, evaluator.allowance, costed, baseline, bound if bound in costed else None)
     selection.check()
     front = [each for each in selection.front(search.front) if each != baseline]
     forms = {form: found[each] for each in front for form in _other_forms(each, search, each == selection.cheapest())}
-    more = coster.designs({each: forms[each] for each in forms if each not in costed}, found[baseline], 0.3)
-    return replace(selection, costed=costed | more)
+    more = coster.designs({each: forms[each] for each in forms if each not in costed}, found[baseline], 0.2)
+    return _with_fair_baseline(replace(selection, costed=costed | more), coster, found[baseline])
+
+
+def _duty(search: Search, technology: Technology) -> Duty:
+    """Few chips can run at the voltage of least energy, so the default is the nominal one."""
+    return replace(duty_of(search), vdd=search.vdd or cell_tables(technology).vdd_v[-1])
+
+
+def _rough_energy(coster: "_Coster", search: Search, bound: Candidate | None) -> RoughEnergy:
+    """The bound's design shows whether the user's rate leaves anything but leakage to save, and suits a serial core."""
+    if not (bound and search.rate):
+        return RoughEnergy(search.labels, serial=search.serial)
+    probes = [bound.changed(clock_gate=search.clock_gate is not False)]
+    probes += [probes[0].changed(**_SERIAL)] if search.tries_folding and bound.design.learns else []
+    draws = {each: budget.draw for each, budget in coster.budgets(map(_best_arithmetic, probes), 0).items()}
+    if not (best := min(draws, key=lambda each: draws[each].energy_j, default=None)):
+        return RoughEnergy(search.labels, serial=search.serial)
+    return RoughEnergy(search.labels, draws[best].leakage_j > _MOSTLY * draws[best].energy_j, best.design.serial)
+
+
+def _best_arithmetic(candidate: Candidate) -> Candidate:
+    saving = candidate.changed(arith="carry-save")
+    return saving if candidate.design.learns and HARDWARE.fits(saving.design) else candidate
+
+
+def _with_fair_baseline(selection: Selection, coster: "_Coster", found: Screened) -> Selection:
+    """The baseline, folded and gated as the recommended core is, in the arithmetic that takes less."""
+    best, first = selection.cheapest(), selection.baseline
+    if best == first or not best.design.learns or best.design.front_ends:
+        alike = [first.changed(clock_gate=best.design.clock_gate)]
+    else:
+        form = {name: getattr(best.design, name) for name in ("lanes", "serial", "clock_gate")}
+        ripple = first.changed(arith="ripple", **form)
+        alike = [_best_arithmetic(ripple), *[ripple] * bool(coster.duty.rate)]  # which can be smaller, and so leak less
+    costed = selection.costed | coster.designs({each: found for each in alike if each != first}, found, 0.1)
+    baseline = min((each for each in alike if each in costed), key=lambda each: costed[each].energy_j, default=first)
+    others = {each: one for each, one in costed.items() if each not in (first, *alike)}
+    if not costed[baseline].fast_enough:
+        pace = f"{si(coster.duty.rate, '').strip()} samples a second" if coster.duty.rate else "this clock"
+        warn("The baseline cannot take %s, so it is costed at its own pace.", pace)
+    fair = replace(costed[baseline], passes_trial=costed[first].passes_trial)
+    return replace(selection, baseline=baseline, costed=others | {baseline: fair})
+
+
+def _too_slow(duty: Duty, search: Search, most: float) -> str:
+    where, mends = f"at {duty.vdd:g} V", "lower --rate" + ", or raise --vdd" * (search.vdd is not None)
+    if duty.clock and not (duty.rate and most < duty.rate):
+        return f"No design takes a clock of {si(duty.clock, 'Hz')} {where}: the fastest takes {0.995 * most:.3g} Hz."
+    if duty.clock:
+        where, mends = f"with a clock of {si(duty.clock, 'Hz')}", "lower --rate, or raise --clock"
+    asked = f"{duty.rate:.4g} samples a second {where}"
+    return f"No design takes {asked}, but the fastest takes {0.995 * most:.3g}: {mends}."
 
 
 def _contenders(excess: Errors, rough: Callable[[Candidate], float], allowance: float) -> list[Candidate]:
@@ -169,27 +220,27 @@ def _other_forms(candidate: Candidate, search: Search, recommended: bool) -> Ite
         yield candidate.changed(arith="carry-save" if design.arith == "ripple" else "ripple")
     if search.clock_gate is None and (recommended or not design.clock_gate):
         yield candidate.changed(clock_gate=not design.clock_gate)
-    if search.lanes == AUTO and design.learns:
+    if search.tries_folding and design.learns and (recommended or not design.serial):
         counts = [1 << shift for shift in range(0, min(design.dim, _FEW_LANES).bit_length(), 1 if recommended else 2)]
-        yield from (candidate.changed(lanes=lanes) for lanes in [None, *counts])
+        yield from (candidate.changed(lanes=lanes, serial=False) for lanes in [None, *counts])
+        yield from [] if design.front_ends else [candidate.changed(**_SERIAL)]
 
 
 class _Coster:
     """`highest_rate` is the most samples a second among the designs that were too slow."""
 
     def __init__(self, workers: Workers, technology: Technology, duty: Duty) -> None:
-        self._workers, self._technology, self._duty, self.highest_rate = workers, technology, duty, 0.0
+        self._workers, self._technology, self.duty, self.highest_rate = workers, technology, duty, 0.0
 
     def budgets(
         self, candidates: Iterable[Candidate], part: float, duty: Duty | None = None
     ) -> dict[Candidate, Budget]:
         """Those of the candidates that are within the size limits, and fast enough."""
-        asked, duty, budgets = list(candidates), duty or self._duty, {}
+        asked, duty, budgets = list(candidates), duty or self.duty, {}
         results = self._workers.map(tasks.cost, [(each, self._technology, duty) for each in asked], part)
         for each, result in zip(asked, results, strict=True):
             if result and (found := result.get("budget")):
-                draws = {key: found[key] and Draw(**found[key]) for key in ("draw", "at_highest")}
-                budgets[each] = Budget(**found | draws | {"duty": duty})
+                budgets[each] = Budget.from_record(found)
             elif result:
                 self.highest_rate = max(self.highest_rate, result["highest_rate_hz"])
         return budgets
@@ -198,10 +249,8 @@ class _Coster:
         self, found: dict[Candidate, Screened], baseline: Screened, part: float, always: Candidate | None = None
     ) -> Costed:
         budgets = self.budgets(found, part)
-        if always and always not in budgets and self._duty.rate:
-            rate = si(self._duty.rate, "").strip()
-            warn("The baseline cannot take %s samples a second, so it is costed at its own pace.", rate)
-            budgets |= self.budgets([always], 0, replace(self._duty, rate=None))
+        if always and always not in budgets and (self.duty.rate or self.duty.clock):
+            budgets |= self.budgets([always], 0, replace(self.duty, rate=None, clock=None))
         return {
             each: ExploredDesign(
                 design=each.design,
@@ -211,7 +260,7 @@ class _Coster:
                 energy_j=budget.draw.energy_j,
                 vdd=budget.draw.vdd,
                 budget=budget,
-                fast_enough=budget.duty == self._duty,
+                fast_enough=budget.duty == self.duty,
                 passes_trial=each.design.learns or None,
             )
             for each, budget in budgets.items()

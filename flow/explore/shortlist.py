@@ -38,16 +38,13 @@ class Shortlist(NamedTuple):
 
 
 def baseline_template(evaluator: Evaluator, search: Search) -> Design:
-    """The paper's datapath at 16 bits, with the user's ports. It is folded only if it must be."""
+    """16 bits and all features, with the user's ports and the rule that takes least energy. It folds if it must."""
     given = replace(evaluator.settings.narrowest_design(evaluator.data), class_weights=evaluator.class_weights)
-    plain = replace(given, arith="ripple", rounding="truncate", rounding_seed=0, clock_gate=False, guard=None)
-    decay, bus_width = (
-        "always" if search.decay == AUTO else search.decay,
-        given.bus_width and max(given.bus_width, BASELINE_BITS),
-    )
+    rule: dict[str, Any] = {"rounding": "nearest", "rounding_seed": 0, "decay": "step", "guard": None}
+    bus_width = given.bus_width and max(given.bus_width, BASELINE_BITS)
     # With l > I it has a clamp, and so is at its largest.
-    template = replace(plain, lambda_=0.5, decay=decay, bus_width=bus_width, **_WIDE)
-    if search.lanes == AUTO and not HARDWARE.fits(template):
+    template = replace(given, arith="ripple", clock_gate=False, lambda_=0.5, bus_width=bus_width, **rule | _WIDE)
+    if search.tries_folding and not HARDWARE.fits(template):
         template = replace(template, lanes=min(template.dim, _FORCED_LANES))
     if not evaluator.settings.frozen and not HARDWARE.fits(template):
         raise InputError(
@@ -115,11 +112,11 @@ def _spaces(
         most_bx, most_bf = (min(bits + 1, BASELINE_BITS) for bits in (bound.design.bx, bound.design.bf))
         most_int_bits = min(bound.design.int_bits + 2, BASELINE_BITS // 2)
     most_bx, fixed = min(most_bx, template.stream_bits or most_bx), _fixed_genes(search, None if logistic else bound)
-    papers = fixed | _WIDE | {"rounding": "truncate"}
+    wide_genes = fixed | _WIDE | {"rounding": "nearest"}
     # Without a guard to hold back the other class, a sensitivity takes class weights of its own.
     its_weightings = weightings if search.min_sensitivity is not None else ()
     return (
-        Space(wide, scalers, most_bx, most_bf, most_int_bits, papers, (), start, (), its_weightings),
+        Space(wide, scalers, most_bx, most_bf, most_int_bits, wide_genes, (), start, (), its_weightings),
         Space(template, scalers, most_bx, most_bf, most_int_bits, fixed, features, start, guards, weightings),
     )
 

@@ -37,7 +37,7 @@ _OF_A_LIBRARY = (
 )
 _FRONT_COLUMNS = (
     "role bx bf bw int_bits gamma lambda rounding arith scaling energy_j vdd validation_error test_error test_spread "
-    "verified folder features decay lanes clock_gate power_w area_ge luck"
+    "verified folder features decay lanes clock_gate power_w area_ge luck serial area_um2"
 )
 
 
@@ -210,7 +210,7 @@ def _explored(each: ExploredDesign) -> Record:
     return {
         **parameters(each.design),
         **_record(each, "scaling validation_error luck energy_j vdd power_w", features=features_read(each.design)),
-        "area_ge": each.budget and each.budget.area_ge,
+        **{key: each.budget and getattr(each.budget, key) for key in ("area_ge", "area_um2")},
         "budget": each.budget and budget_record(each.budget),
         **_record(each, "test_error test_spread test_errors passes_trial verify", dir=each.directory),
     }

@@ -213,6 +213,9 @@ class Update(Arithmetic):
         fraction, gamma_shift = self.design.rounding_bits, scope.io.gamma_shift
         end = fraction + self.design.bw + self._guard_bits
         width = end + bool(len(gamma_shift))  # what is shifted needs its true sign
+        if is_short := self.design.loses_decay and not len(gamma_shift):
+            fraction = max(-self.column, 1)
+            width = fraction + max(self.column + max(self.feature_bits, 2) + max(self._distances), 0) + 2
 
         def exact(value: Value, shift: int) -> Value:
             return resized(Cat(Const(0, fraction + shift), value), width, signed=True)
@@ -238,6 +241,15 @@ class Update(Arithmetic):
                 "total", Mux(scope.io.negative if self.speculative else scope.io.subtracting, lowered, raised)
             )
 
+        if is_short:
+            # The decay alone always rounds away. It can only tip the rounding of a step, so it joins that short sum.
+            cut, weight, wide = max(self.decay - fraction, 0), scope.io.weight, self.design.bw + self._guard_bits
+            decay = exact(weight[min(cut, len(weight) - 1) :], cut - self.decay)
+            rest = scope.compute("less_decay", Const(1 << (fraction - 1), width), "-", decay, width)
+            if cut:
+                rest = scope.compute("less_cut_off", rest, "-", resized(any_of([weight[:cut]]), width), width)
+            terms = (resized(each, wide, signed=True) for each in (weight, with_step(rest)[fraction:]))
+            return scope.compute("stepped", next(terms), "+", next(terms), wide), weight
         weight, decay = exact(scope.io.weight, 0), exact(scope.io.weight, -self.decay)
         if len(gamma_shift):
             start, change = with_offset(weight), scope.compute("negated", Const(0, width), "-", decay, width)

@@ -29,6 +29,7 @@ from .metric import METRICS
 DEFAULT_MISMATCH = 0.01
 MAX_CANDIDATES = 100_000
 MAX_FRONT = 6
+PARALLEL = "none"  # as the lanes of a search
 _OF_LEARNING = (
     *("adapt", "lanes", "serial", "rounding", "rounding_seed", "decay", "guard", "gamma_steps", "restore", "reset_to"),
     *("gamma", "lambda_", "int_bits"),
@@ -182,6 +183,8 @@ class Settings(CoreOptions):
             )
         # Making a design refuses the rest now, and not after the search.
         design = self._narrowest(self.lanes or 1, self.classes or 2)
+        if self.serial and self.kernel is not None:
+            raise InputError("A serial core cannot have a kernel: give --lanes in place of --serial.")
         if self.frozen:
             replace(design, frozen=True, reset_weights=(0,) * design.weight_count)
         # A folded core stands in for a frozen or a kernel core, since all three can have stages.
@@ -196,7 +199,9 @@ class Search(Settings):
         candidates: How many designs the golden model tries, 20 to 100,000.
         front: The most designs on the front, 1 to 6.
         arith, rounding: Each is searched if it is "auto".
-        lanes: As for `Design`, or "auto" to try the parallel core and folded ones.
+        lanes: As for `Design`, or "auto" to try parallel, folded and serial cores, or "none" for a parallel one. By
+            default it is "auto" with a `rate`, and else "none".
+        vdd: By default the technology's nominal supply.
         clock_gate: None tries both.
         guard: Every core that learns has one, whose limit is searched unless it is given.
         keep_features: A core that learns reads every bit of every feature. `adapt` implies it.
@@ -213,12 +218,17 @@ class Search(Settings):
     clock_gate: bool | None = None  # type: ignore[assignment]
     keep_features: bool = False
 
+    @property
+    def tries_folding(self) -> bool:
+        """Whether the search chooses among parallel, folded and serial cores."""
+        return not self.serial and (self.lanes == AUTO or (self.lanes is None and self.rate is not None))
+
     def for_linear_cores(self) -> Settings:
         """What `design` would be given for the same job, but with no front end, and without the operating point."""
         given: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Settings)}
         settled = core_options(self, decay=self.decay, guard=self.guard, clock_gate=bool(self.clock_gate))
         given |= settled | dict.fromkeys([*FRONT_ENDS, "vdd", "rate", "clock"])
-        return Settings(**given)
+        return Settings(**given | ({"lanes": None} if self.lanes == PARALLEL else {}))
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "candidates", whole_number("candidates", self.candidates, 20, MAX_CANDIDATES))
@@ -228,7 +238,7 @@ class Search(Settings):
                 "Behavioural arithmetic has no cells whose energy could be searched: leave --arith out, and give the "
                 "recommended model.json to `svmgen generate --arith behavioral --weights`."
             )
-        if self.pipeline and not self.frozen and self.lanes in (None, AUTO):
+        if self.pipeline and not self.frozen and self.lanes in (None, AUTO, PARALLEL) and not self.serial:
             raise InputError(
                 "This search tries parallel cores that learn, which cannot be pipelined, because each sample needs the "
                 "weights that the one before it left: give --lanes a number, add --frozen, or leave out --pipeline."

@@ -46,7 +46,7 @@ class SerialSequencer(Control):
         }
 
     def elaborate(self, platform: object) -> Module:
-        m, design, access = Module(), self.design, self.access
+        m, access = Module(), self.access
         started = Signal()
         occupied = Signal()  # from a sample's last feature until its result has passed
         m.d.comb += self.in_ready.eq(started & ~occupied)
