@@ -148,7 +148,7 @@ class Assembly:
 
 def _toggle_j(cell: LibraryCell, pin: Group, at: Conditions) -> float:
     """The sum over the supply pins, of the mean over both edges and all causes and states."""
-    by_supply = defaultdict(list)
+    by_supply = defaultdict[str, list[float]](list)
     for group in pin.of_kind("internal_power"):
         by_supply[group.get("related_pg_pin")] += table_values(cell, [group], POWER_TABLES, at)
     return max(sum(fmean(each) for each in by_supply.values() if each), 0) * cell.source.farads * cell.source.volts**2

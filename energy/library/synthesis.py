@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from svmgen.energy.netlist.cells import CELLS, MAX_FANOUT
+from svmgen.spec import InputError
 from svmgen.util.display import templates_of
 
 from .liberty import LibraryCell, cells_in
@@ -69,6 +70,8 @@ def synthesis_texts(
 ) -> dict[str, str]:
     """The `library`, the `replacements` and the `script` for a core, from an `outline` in a technology file."""
     cells = list(cells_in(Path("The technology's outline"), library))
+    if not all(_PLAIN_TEXT.fullmatch(text) for cell in cells for text in _texts(cell.group)):
+        raise InputError("The technology's outline has a name or a function with signs that no library uses.")
     stand_ins = {kind: each for kind, each in find_stand_ins(cells).items() if gated or kind != "clock_gate"}
     texts = outline(cells), replacements(top, stand_ins, memories), yosys_script(top, memories, files)
     return dict(zip(("library", "replacements", "script"), texts, strict=True))

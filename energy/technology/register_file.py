@@ -113,7 +113,7 @@ class RegisterFile:
     def _pin(self, cell: str, pin: str) -> Floats:
         tables = self.tables
         load = (own := tables.of(cell, f"capacitance_f.{pin}")) + tables.wire_load_f * (own > 0)
-        return tables.of(cell, f"toggle_j.{pin}") + load * np.square(tables.vdd_v) / 2
+        return np.asarray(tables.of(cell, f"toggle_j.{pin}") + load * np.square(tables.vdd_v) / 2)
 
     def _through(self, cell: str) -> Floats:
         return self._pin(cell, "a") + self.tables.of(cell, "toggle_j.y")

@@ -124,8 +124,9 @@ class Budget:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Budget":
-        draws = {key: record[key] and Draw(**record[key]) for key in ("draw", "at_highest", "at_least_energy")}
-        return cls(**record | draws | {"duty": Duty(**record["duty"])})
+        parts: dict[str, Any] = {"duty": Duty(**record["duty"])}
+        parts |= {key: record[key] and Draw(**record[key]) for key in ("draw", "at_highest", "at_least_energy")}
+        return cls(**record | parts)
 
     @property
     def draws(self) -> list[Draw]:

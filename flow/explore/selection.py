@@ -1,12 +1,11 @@
-"""Costs the shortlist from its netlists, and picks the front. Nothing here sees a test row."""
+"""Picks the front and the baseline from the shortlist. Nothing here sees a test row."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from svmgen.energy import Technology
-from svmgen.energy.technology import cell_tables
 from svmgen.model.search.candidate import Candidate
 from svmgen.model.search.evaluator import Screened
 from svmgen.model.search.evolution import TOLERANCE, Errors, promising
@@ -14,28 +13,30 @@ from svmgen.model.search.features import LogisticModel
 from svmgen.model.search.guarding import NONE_PASSES, NoLearnerError
 from svmgen.model.search.settings import Search
 from svmgen.spec import TargetError
-from svmgen.spec.options import AUTO
 from svmgen.util.errors import warn
 
-from ..activity.budget import Budget, Duty
-from ..core import HARDWARE, duty_of
-from ..results import ExploredDesign
 from ..wording import si
-from . import tasks
-from .screening import RoughEnergy, Screener
+from .costing import (
+    SERIAL,
+    Costed,
+    Coster,
+    best_arithmetic,
+    other_forms,
+    rough_energy,
+    search_duty,
+    too_slow,
+    validation_error,
+)
+from .screening import Screener
 from .shortlist import frozen_cores, learning_cores
 from .workers import Workers
 
-Costed = dict[Candidate, ExploredDesign]
 # Beside the recommended design, the front holds the most accurate and the cheapest within each further gap.
 _FRONT_GAPS = (-math.inf, 0.0075, 0.0175, -0.0025, 0.0025)
 _COSTED = 200  # one candidate in so many is costed
 _DOUBT = 1.3  # by so many times, the rough formula can misjudge one candidate beside another
 _RIVALS = 6  # the most that are costed for the recommendation
 _TRIAL_ROUNDS = 8  # in each, the next best replace those that failed
-_MOSTLY = 0.7
-_FEW_LANES = 32
-_SERIAL: dict[str, Any] = {"lanes": 1, "serial": True}
 _MOST_LOSS = 0.0075  # in error, that a core may lose for the sake of learning
 
 
@@ -91,10 +92,10 @@ def select(
 
     Cores that learn start from the bound's weights if `trained`. Raises `NoLearnerError` if none of them will do.
     """
-    evaluator, coster = workers.evaluator, _Coster(workers, technology, _duty(search, technology))
+    evaluator, coster = workers.evaluator, Coster(workers, technology, search_duty(search, technology))
     logistic = None if trained and bound and bound.design.learns else LogisticModel(evaluator)
-    rough = _rough_energy(coster, search, bound)
-    form: dict[str, Any] = {"clock_gate": search.clock_gate is not False} | (_SERIAL if rough.serial else {})
+    rough = rough_energy(coster, search, bound)
+    form: dict[str, Any] = {"clock_gate": search.clock_gate is not False} | (SERIAL if rough.serial else {})
     screener = Screener(workers, logistic.chances() if logistic else None, rough)
     if bound and not bound.design.learns:
         baseline, errors, reference, tried = frozen_cores(screener, evaluator, search, bound)
@@ -109,15 +110,16 @@ def select(
     for rounds_left in reversed(range(_TRIAL_ROUNDS)):
         picked = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
         if is_usual and picked and rounds_left:
-            excess = {each: _validation_error(screener.found[each], wide) - wide.error - tolerance for each in picked}
+            excess = {each: validation_error(screener.found[each], wide) - wide.error - tolerance for each in picked}
             picked = _contenders(excess, screener.energy, evaluator.allowance)
         if (best := screener.survivors(picked)) == picked:
             break
         errors = {each: error for each, error in errors.items() if each in best or each not in picked}
     survivors, tuned = screener.survivors(list(filter(None, (baseline, bound)))), baseline
-    baseline = _best_arithmetic(tuned.changed(**form))
-    found = {each: screener.found[one] for each, one in ((baseline, tuned), (bound, bound)) if each and one}
-    failing = {each for each, one in ((baseline, tuned), (bound, bound)) if one not in survivors}
+    baseline = best_arithmetic(tuned.changed(**form))
+    screened_as = {baseline: tuned} | ({bound: bound} if bound else {})
+    found = {each: screener.found[one] for each, one in screened_as.items()}
+    failing = {each for each, one in screened_as.items() if one not in survivors}
     workers.progress.step(f"Costing the best {len(best)} from their netlists, and the baseline", 0.25)
     found |= {each.changed(**form): screener.found[each] for each in best}
     # Cores with a front end were judged without the chances, so they get no credit for the baseline's.
@@ -134,38 +136,16 @@ def select(
         their_errors = [one.validation_error for one in costed.values() if one.design.front_ends]
         tolerance += min([found[baseline].error, *their_errors]) - found[baseline].error
     if coster.highest_rate and not any(each.is_eligible for each in costed.values()):
-        raise TargetError(_too_slow(coster.duty, search, coster.highest_rate))
+        raise TargetError(too_slow(coster.duty, search, coster.highest_rate))
     selection = Selection(tried, tolerance, evaluator.allowance, costed, baseline, bound if bound in costed else None)
     selection.check()
     front = [each for each in selection.front(search.front) if each != baseline]
-    forms = {form: found[each] for each in front for form in _other_forms(each, search, each == selection.cheapest())}
+    forms = {form: found[each] for each in front for form in other_forms(each, search, each == selection.cheapest())}
     more = coster.designs({each: forms[each] for each in forms if each not in costed}, found[baseline], 0.2)
     return _with_fair_baseline(replace(selection, costed=costed | more), coster, found[baseline])
 
 
-def _duty(search: Search, technology: Technology) -> Duty:
-    """Few chips can run at the voltage of least energy, so the default is the nominal one."""
-    return replace(duty_of(search), vdd=search.vdd or cell_tables(technology).vdd_v[-1])
-
-
-def _rough_energy(coster: "_Coster", search: Search, bound: Candidate | None) -> RoughEnergy:
-    """The bound's design shows whether the user's rate leaves anything but leakage to save, and suits a serial core."""
-    if not (bound and search.rate):
-        return RoughEnergy(search.labels, serial=search.serial)
-    probes = [bound.changed(clock_gate=search.clock_gate is not False)]
-    probes += [probes[0].changed(**_SERIAL)] if search.tries_folding and bound.design.learns else []
-    draws = {each: budget.draw for each, budget in coster.budgets(map(_best_arithmetic, probes), 0).items()}
-    if not (best := min(draws, key=lambda each: draws[each].energy_j, default=None)):
-        return RoughEnergy(search.labels, serial=search.serial)
-    return RoughEnergy(search.labels, draws[best].leakage_j > _MOSTLY * draws[best].energy_j, best.design.serial)
-
-
-def _best_arithmetic(candidate: Candidate) -> Candidate:
-    saving = candidate.changed(arith="carry-save")
-    return saving if candidate.design.learns and HARDWARE.fits(saving.design) else candidate
-
-
-def _with_fair_baseline(selection: Selection, coster: "_Coster", found: Screened) -> Selection:
+def _with_fair_baseline(selection: Selection, coster: Coster, found: Screened) -> Selection:
     """The baseline, folded and gated as the recommended core is, in the arithmetic that takes less."""
     best, first = selection.cheapest(), selection.baseline
     if best == first or not best.design.learns or best.design.front_ends:
@@ -173,7 +153,7 @@ def _with_fair_baseline(selection: Selection, coster: "_Coster", found: Screened
     else:
         form = {name: getattr(best.design, name) for name in ("lanes", "serial", "clock_gate")}
         ripple = first.changed(arith="ripple", **form)
-        alike = [_best_arithmetic(ripple), *[ripple] * bool(coster.duty.rate)]  # which can be smaller, and so leak less
+        alike = [best_arithmetic(ripple), *[ripple] * bool(coster.duty.rate)]  # which can be smaller, and so leak less
     costed = selection.costed | coster.designs({each: found for each in alike if each != first}, found, 0.1)
     baseline = min((each for each in alike if each in costed), key=lambda each: costed[each].energy_j, default=first)
     others = {each: one for each, one in costed.items() if each not in (first, *alike)}
@@ -182,16 +162,6 @@ def _with_fair_baseline(selection: Selection, coster: "_Coster", found: Screened
         warn("The baseline cannot take %s, so it is costed at its own pace.", pace)
     fair = replace(costed[baseline], passes_trial=costed[first].passes_trial)
     return replace(selection, baseline=baseline, costed=others | {baseline: fair})
-
-
-def _too_slow(duty: Duty, search: Search, most: float) -> str:
-    where, mends = f"at {duty.vdd:g} V", "lower --rate" + ", or raise --vdd" * (search.vdd is not None)
-    if duty.clock and not (duty.rate and most < duty.rate):
-        return f"No design takes a clock of {si(duty.clock, 'Hz')} {where}: the fastest takes {0.995 * most:.3g} Hz."
-    if duty.clock:
-        where, mends = f"with a clock of {si(duty.clock, 'Hz')}", "lower --rate, or raise --clock"
-    asked = f"{duty.rate:.4g} samples a second {where}"
-    return f"No design takes {asked}, but the fastest takes {0.995 * most:.3g}: {mends}."
 
 
 def _contenders(excess: Errors, rough: Callable[[Candidate], float], allowance: float) -> list[Candidate]:
@@ -203,65 +173,3 @@ def _contenders(excess: Errors, rough: Callable[[Candidate], float], allowance: 
 
     rivals = [each for each in within(0)[:_RIVALS] if rough(each) <= _DOUBT * rough(within(0)[0])]
     return list(dict.fromkeys([*rivals, *(within(gap)[0] for gap in _FRONT_GAPS)]))
-
-
-def _validation_error(found: Screened, baseline: Screened) -> float:
-    return found.error + _luck(found, baseline)
-
-
-def _luck(found: Screened, baseline: Screened) -> float:
-    return max(found.expected - baseline.expected - (found.error - baseline.error), 0.0)
-
-
-def _other_forms(candidate: Candidate, search: Search, recommended: bool) -> Iterator[Candidate]:
-    """Designs that give the same bits. Ripple adders and a free clock seldom win, so only the best tries them."""
-    design = candidate.design
-    if search.arith == AUTO and design.learns and (recommended or design.arith == "ripple"):
-        yield candidate.changed(arith="carry-save" if design.arith == "ripple" else "ripple")
-    if search.clock_gate is None and (recommended or not design.clock_gate):
-        yield candidate.changed(clock_gate=not design.clock_gate)
-    if search.tries_folding and design.learns and (recommended or not design.serial):
-        counts = [1 << shift for shift in range(0, min(design.dim, _FEW_LANES).bit_length(), 1 if recommended else 2)]
-        yield from (candidate.changed(lanes=lanes, serial=False) for lanes in [None, *counts])
-        yield from [] if design.front_ends else [candidate.changed(**_SERIAL)]
-
-
-class _Coster:
-    """`highest_rate` is the most samples a second among the designs that were too slow."""
-
-    def __init__(self, workers: Workers, technology: Technology, duty: Duty) -> None:
-        self._workers, self._technology, self.duty, self.highest_rate = workers, technology, duty, 0.0
-
-    def budgets(
-        self, candidates: Iterable[Candidate], part: float, duty: Duty | None = None
-    ) -> dict[Candidate, Budget]:
-        """Those of the candidates that are within the size limits, and fast enough."""
-        asked, duty, budgets = list(candidates), duty or self.duty, {}
-        results = self._workers.map(tasks.cost, [(each, self._technology, duty) for each in asked], part)
-        for each, result in zip(asked, results, strict=True):
-            if result and (found := result.get("budget")):
-                budgets[each] = Budget.from_record(found)
-            elif result:
-                self.highest_rate = max(self.highest_rate, result["highest_rate_hz"])
-        return budgets
-
-    def designs(
-        self, found: dict[Candidate, Screened], baseline: Screened, part: float, always: Candidate | None = None
-    ) -> Costed:
-        budgets = self.budgets(found, part)
-        if always and always not in budgets and (self.duty.rate or self.duty.clock):
-            budgets |= self.budgets([always], 0, replace(self.duty, rate=None, clock=None))
-        return {
-            each: ExploredDesign(
-                design=each.design,
-                scaling=each.scaler.scaling,
-                validation_error=_validation_error(found[each], baseline),
-                luck=_luck(found[each], baseline),
-                energy_j=budget.draw.energy_j,
-                vdd=budget.draw.vdd,
-                budget=budget,
-                fast_enough=budget.duty == self.duty,
-                passes_trial=each.design.learns or None,
-            )
-            for each, budget in budgets.items()
-        }

@@ -30,10 +30,6 @@ def _signs(symbol: str, signed: bool) -> tuple[bool, bool]:
     return signed, signed and symbol != ">>>"
 
 
-def _or_own(clock: Value | None) -> Value:
-    return ClockSignal() if clock is None else clock
-
-
 class ModuleScope(Scope):
     """A scope that fills an Amaranth module."""
 
@@ -59,17 +55,18 @@ class ComponentScope(ModuleScope):
     All registers stay in the user's clock domain, so a gated clock is a net that is high before each of its pulses.
     """
 
+    clock: Value
     resets_to_nets = False  # a register's value after reset is also its power-on value
 
     def __init__(self, block: Block, style: Style, clock: Value = HIGH) -> None:
-        self._clock = clock
+        self.clock = clock
         super().__init__(block, style)
 
     def _add_flip_flop(self, flip_flop: FlipFlop, clock: Value | None) -> None:
         register, value, enable, reset, when = flip_flop
         # An Amaranth design may never assert its reset, and relies on power-on values.
         state = Signal.like(register, init=0 if reset is None else reset.value, name_suffix="_state")
-        clock = self._clock if clock is None else clock
+        clock = self.clock if clock is None else clock
         with nullcontext() if clock is HIGH else self.module.If(clock):
             self.module.d.sync += state.eq(value if enable is None else Mux(enable, value, state))
             with self.module.If(when):
@@ -77,7 +74,7 @@ class ComponentScope(ModuleScope):
         self.assign(register, state)
 
     def _add_clock_gate(self, name: str, inputs: Pins, clock: Value) -> None:
-        self.assign(clock, self._clock & (inputs["enable"] | inputs["scan_enable"]))
+        self.assign(clock, self.clock & (inputs["enable"] | inputs["scan_enable"]))
 
     def _add_operator(self, result: Value, a: Value, symbol: str, b: Value, signed: bool) -> None:
         sides = zip((a, b), _signs(symbol, signed), strict=True)
@@ -85,7 +82,7 @@ class ComponentScope(ModuleScope):
         self.assign(result, _OPERATORS[symbol][1](*operands))
 
     def _add_part(self, name: str, block: Block, inputs: Pins, outputs: Pins, clock: Value | None) -> None:
-        inner = ComponentScope(block, self.style, self._clock if clock is None else clock)
+        inner = ComponentScope(block, self.style, self.clock if clock is None else clock)
         self.module.submodules[name] = inner.module
         self.module.d.comb += [inner.io[port].eq(net) for port, net in inputs.items()]
         self.module.d.comb += [net.eq(inner.io[port]) for port, net in outputs.items()]
@@ -106,6 +103,10 @@ class VerilogScope(ModuleScope):
     def signal(self, name: str, width: int = 1) -> Value:
         self._signals.append(signal := super().signal(name, width))
         return signal
+
+    def _or_own(self, clock: Value | None) -> Value:
+        self._note_reads(clock := self.clock if clock is None else clock)
+        return ClockSignal() if clock is None else clock
 
     def _note_reads(self, *values: Value | None, mask: int = -1) -> None:
         for value in values:
@@ -134,10 +135,11 @@ class VerilogScope(ModuleScope):
 
     def _add_flip_flop(self, flip_flop: FlipFlop, clock: Value | None) -> None:
         register, value, enable, reset, when = flip_flop
-        self._note_reads(clock, value, enable, reset, None if reset is None else when)
+        self._note_reads(value, enable, reset, None if reset is None else when)
         # Yosys writes its own cells as `if (reset) … else if (enable) …`, from which tools make clock gates.
         cell = "dff" if enable is None else "dffe"
-        pins = {"p_WIDTH": len(register), "p_CLK_POLARITY": 1, "i_CLK": _or_own(clock), "i_D": value, "o_Q": register}
+        pins = {"p_WIDTH": len(register), "p_CLK_POLARITY": 1, "i_CLK": self._or_own(clock)}
+        pins |= {"i_D": value, "o_Q": register}
         if enable is not None:
             pins |= {"p_EN_POLARITY": 1, "i_EN": enable}
         if reset is not None:
@@ -156,10 +158,10 @@ class VerilogScope(ModuleScope):
         self._add_part(name, CLOCK_GATE, inputs, {"gated_clk": clock}, None)
 
     def _add_part(self, name: str, block: Block, inputs: Pins, outputs: Pins, clock: Value | None) -> None:
-        self._note_reads(clock, *inputs.values())
+        self._note_reads(*inputs.values())
         self.module.submodules[name] = Instance(
             block.module_name(self._prefix),
-            *([("i", "clk", _or_own(clock))] if block.clocked else []),
+            *([("i", "clk", self._or_own(clock))] if block.clocked else []),
             *[("i", self.style.port_name(block, port), net) for port, net in inputs.items()],
             *[("o", port, net) for port, net in outputs.items()],
         )

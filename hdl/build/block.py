@@ -191,7 +191,10 @@ class Scope:
         io: The block's ports.
         names: Its wires, registers and parts in the order in which they were described.
         states: The names of the values of its register `state`, if that is a state machine's.
+        clock: Its own clock, where that is a gated one.
     """
+
+    clock: Value | None = None
 
     def __init__(self, block: Block, style: Style) -> None:
         self.block, self.style = block, style
@@ -283,6 +286,12 @@ class Scope:
         nets = {"enable": enable, "scan_enable": self.io.scan_enable}
         self._add_clock_gate(f"{name}_gate", nets, clock := self.signal(f"{name}_gated_clk"))
         return clock
+
+    def root_gate(self) -> Value:
+        """Put all that follows behind one more clock gate. Returns a net to drive, under which the clock runs."""
+        awake = self.signal("awake")
+        self.clock = self.gated_clock("root", awake if self.style.asynchronous else awake | self.io.rst)
+        return awake
 
     def _gate_if_it_pays(self, sharing: list[FlipFlop]) -> None:
         first, clock = sharing[0], None

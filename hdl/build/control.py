@@ -29,9 +29,12 @@ class Control(wiring.Component, Block):  # type: ignore[misc]
 
     It may have `If`, `Switch` and one `FSM`, and assigns whole signals. Its expressions are unsigned, and are made of
     slices, `Cat`, `Mux`, bitwise operators, `any`, `all`, `==` and `!=`, and `<`, `+` and `-` with a constant.
+
+    `elaborate` may set `awake` to a value without which nothing in it changes. With clock gates, all of it then rests.
     """
 
     design: Design
+    awake = None
 
     signature = wiring.Component.signature
     _MustUse__silence = True  # one that is only asked for its ports is never elaborated
@@ -109,6 +112,7 @@ class _Lowering:
         m._named_submodules.clear()  # each is a module of its own
         fragment = Fragment.get(m, None)
         self._comb, self._sync = (_by_signal(fragment.statements.get(domain, ())) for domain in ("comb", "sync"))
+        awake = scope.root_gate() if control.awake is not None and scope.gates_clocks else None
         self._state: Signal = None
         for fsm in fragment.generated.values():
             self._state, scope.states = fsm.state, list(fsm.encoding)
@@ -130,6 +134,8 @@ class _Lowering:
                 self._place(name, part)
         for signal in self._outputs:
             self._net(signal)
+        if awake is not None:
+            scope.assign(awake, self._lower(control.awake))
 
     def _meet(self, name: str, part: Control | Submodule) -> None:
         """A part without a clock is placed where it is first read, and the outputs of any other may feed back."""

@@ -1,6 +1,6 @@
 """A core on AXI4-Lite."""
 
-from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec.ports import axi_lite_ports
@@ -59,3 +59,7 @@ class AxiLiteAdapter(Control):
 class AxiLiteCore(RegisterCore):
     def adapter(self) -> Control:
         return AxiLiteAdapter(self.design)
+
+    def addressed(self) -> Value:
+        bus = self.s_axil
+        return bus.awvalid | bus.wvalid | bus.bvalid | bus.arvalid | bus.rvalid

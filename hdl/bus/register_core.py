@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from amaranth.hdl import Module, Signal
+from amaranth.hdl import Module, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Member, Out, connect
 
 from svmgen.spec.registers import WORD_BITS, Packets
 
-from ..build.control import Control, counter, wire
+from ..build.control import Control, counter, delayed, wire
+from ..build.logic import LOW
 from ..ports import sample_stream
 from .core import BusCore
 from .registers import RegisterBank, connect_fields, fields
@@ -34,6 +35,14 @@ class RegisterCore(BusCore):
         m.d.comb += [registers.events.y_hat.eq(result.y_hat), registers.score.eq(result.score)]
         m.d.comb += [registers.sample_open.eq(writer.sample_open), registers.sample_queued.eq(writer.sample_queued)]
         m.d.comb += self.interrupt.irq.eq(registers.irq)
+        if self.design.clock_gate:
+            filling = ~core.access.ready if self.design.learns else 0
+            active = wire(m, self.addressed() | registers.host.active | writer.events.busy | filling)
+            self.awake = active | delayed(m, active, "active", 1)  # the last clock notes the result and any flag
+
+    def addressed(self) -> Value:
+        """High in those clocks of a transfer that the adapter needs before and after its access."""
+        return LOW
 
 
 class SampleWriter(Control):

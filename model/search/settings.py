@@ -228,7 +228,8 @@ class Search(Settings):
         given: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Settings)}
         settled = core_options(self, decay=self.decay, guard=self.guard, clock_gate=bool(self.clock_gate))
         given |= settled | dict.fromkeys([*FRONT_ENDS, "vdd", "rate", "clock"])
-        return Settings(**given | ({"lanes": None} if self.lanes == PARALLEL else {}))
+        given["lanes"] = None if self.lanes == PARALLEL else given["lanes"]
+        return Settings(**given)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "candidates", whole_number("candidates", self.candidates, 20, MAX_CANDIDATES))

@@ -13,13 +13,21 @@ from svmgen.spec.options import declared_options
 
 def test_the_cover_has_every_option_and_every_legal_pair():
     options = {each.name for each in declared_options(design_of(**COVER[0]))}
-    assert options - FACTORS.keys() == {"lanes", "frozen", "bus_width", "rounding_seed"}  # the first two are the kind
+    assert options - FACTORS.keys() == {
+        "lanes",
+        "serial",
+        "frozen",
+        "bus_width",
+        "rounding_seed",
+    }  # the first three are the kind
     values = [[(name, value) for value in choices] for name, choices in FACTORS.items()]
     every = {pair for two in itertools.combinations(values, 2) for pair in itertools.product(*two)}
     missing = every - set().union(*map(pairs_of, COVER))
     not_frozen = {pair for pair in missing if pair[0] != ("kind", "frozen")}
-    assert (len(every), len(missing - not_frozen)) == (750, 8)  # a frozen core has no option for learning
+    assert (len(every), len(missing - not_frozen)) == (787, 8)  # a frozen core has no option for learning
     assert not_frozen == {
+        (("kind", "serial"), ("kernel", True)),
+        (("kind", "serial"), ("pipeline", 2)),
         (("bus", None), ("counter_bits", 2)),
         (("decay", "always"), ("guard", 2)),
         (("kernel", True), ("feature_bits", (2, 0, 3))),

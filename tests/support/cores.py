@@ -65,6 +65,7 @@ def label(value):
         options += [f"-kernel_{value.learner_dim}" + "-frozen" * value.frozen] if value.kernel else []
         options += [f"-{value.bus}"] if value.bus and not value.bus_width else []
         options += [f"-counters_{value.counter_bits}"] * (value.counter_bits != plain.counter_bits)
+        options += ["-serial"] * value.serial
         options += [f"-guard_{value.guard}"] * bool(value.guard)
         options += ["-gated"] * value.clock_gate + [f"-stages_{value.pipeline}"] * bool(value.pipeline)
         options += ["-bits_" + "_".join(map(str, value.feature_bits))] if value.learns and value.feature_bits else []
@@ -330,3 +331,14 @@ def random_guarded(seed):
     makers = [random_field_options, random_saving_options, random_kernel, random_pipeline, random_on_bus]
     design = next(each for each in map(makers[seed % 5], itertools.count(seed)) if each.learns)
     return _guarded(design, rng.choice([1, 1, 2, 3, 4, 7, 16]))
+
+
+def random_serial(seed):
+    """A serial core with any options. Every fourth has about as many features as one ring or two can hold."""
+    rng = random.Random(f"serial {seed}")
+    maker = rng.choice([random_options, random_field_options, random_saving_options, random_guarded, random_on_bus])
+    design = next(each for each in map(maker, itertools.count(seed)) if each.learns and not each.kernel)
+    design = replace(design, lanes=None, pipeline=0, serial=True)
+    if seed % 4 == 3:
+        design = replace(design, dim=rng.choice([16, 23, 24, 31, 32, 33, 40]), reset_weights=None, feature_bits=None)
+    return with_feature_bits(with_reset_weights(design, seed), seed) if seed % 8 == 3 else design

@@ -9,7 +9,7 @@ from svmgen.spec import Design, InputError
 from .cores import with_kernel, with_reset_weights
 
 FACTORS = {
-    "kind": ["parallel", "folded", "frozen"],
+    "kind": ["parallel", "folded", "serial", "frozen"],
     "kernel": [False, True],
     "classes": [2, 3],
     "bus": [None, "axi", "axi-lite", "apb"],
@@ -37,9 +37,8 @@ def design_of(kind, kernel, classes, class_weights, reset_weights, **options):
     design = with_kernel(design, vectors=3, centre_bits=3, shift=3, table_bits=3, entries=5) if kernel else design
     design = with_reset_weights(design) if reset_weights else design
     weights = (1, 4, 2)[:classes] if class_weights else None
-    return replace(
-        design, lanes=2 if kind == "folded" else None, frozen=kind == "frozen", class_weights=weights, **options
-    )
+    form = {"lanes": 2 if kind == "folded" else None, "serial": kind == "serial", "frozen": kind == "frozen"}
+    return replace(design, class_weights=weights, **form, **options)
 
 
 def pairs_of(choice):

@@ -36,13 +36,23 @@ GATES = {
 UNITS = {"ns": (1e-3, "1ns", 1e-3, "1,pf", 1e-3, "1nW"), "ps": (1, "1ps", 1, "1,ff", 1, "1pW")}
 
 
-def liberty_text(gates=GATES, units="ns", header="", extras=None):
-    """A library in which each cell leaks 100 pW for each unit of its area. `extras` adds text to cells by name."""
+def liberty_text(gates=GATES, units="ns", header="", extras=None, power=False):
+    """A library in which each cell leaks 100 pW for each unit of its area. `extras` adds text to cells by name.
+
+    With `power`, an output takes as many fJ to rise as the cell has area, and three times that to fall. A clock pin
+    takes 1 fJ.
+    """
     ps, time_unit, ff, load_unit, pw, power_unit = UNITS[units]
 
     def table(name, fixed, slope):
         rows = (", ".join(f"{(fixed + slope * load + slew / 8) * ps:g}" for load in (1, 10, 40)) for slew in (8, 400))
         return f'      {name} (table) {{ values ("{next(rows)}", \\\n        "{next(rows)}"); }}\n'
+
+    def energy(rise, fall):
+        tables = (
+            f'rise_power (scalar) {{ values ("{rise * ff:g}"); }} fall_power (scalar) {{ values ("{fall * ff:g}"); }}'
+        )
+        return f"internal_power () {{ {tables} }}" * power
 
     def cell(name, function, area, fixed, slope):
         clocked = function == "IQ"
@@ -51,10 +61,13 @@ def liberty_text(gates=GATES, units="ns", header="", extras=None):
         text += f"    {(extras or {}).get(name, '')}\n"
         text += '    ff (IQ, IQN) { next_state : "D"; clocked_on : "CK"; }\n' * clocked
         setup = "".join(f'{edge}_constraint (scalar) {{ values ("{25 * ps:g}"); }} ' for edge in ("rise", "fall"))
-        more = {"CK": "clock : true;", "D": f'timing () {{ related_pin : "CK"; timing_type : setup_rising; {setup}}}'}
+        more = {
+            "CK": f"clock : true;{energy(1, 1)}",
+            "D": f'timing () {{ related_pin : "CK"; timing_type : setup_rising; {setup}}}',
+        }
         for pin in inputs:
             text += f"    pin ({pin}) {{ direction : input; capacitance : {ff:g}; {more.get(pin, '')} }}\n"
-        text += f'    pin (Y) {{\n      direction : output;\n      function : "{function}";\n'
+        text += f'    pin (Y) {{\n      direction : output;\n      function : "{function}";{energy(area, 3 * area)}\n'
         sense = "negative" if "!" in function else "positive"
         arc = "timing_type : rising_edge;" if clocked else f"timing_sense : {sense}_unate;"
         for pin in ["CK"] if clocked else inputs:

@@ -58,11 +58,14 @@ class SerialCore(LearningCore):
     summary = "The core: one multiplier, an accumulator and one update, past which the rings of weights turn."
 
     @property
-    def lane_bits(self) -> tuple[int, ...]:  # type: ignore[override]
+    def lane_bits(self) -> tuple[int, ...]:
         return (max(self.design.read_bits),)
 
     def build(self, scope: Scope) -> None:
         design, io = self.design, scope.io
+        if scope.gates_clocks and not self.inside_bus:  # a bus has such a gate of its own
+            requests = io.in_valid, io.weight_valid, io.out_valid & io.out_ready
+            scope.assign(scope.root_gate(), any_of([*requests, ~io.weight_ready, io.read_valid]))
         weight, stepping = scope.signal("weight", design.bw), scope.signal("stepping")
         ports = {port: io[port] for port in ("in_valid", "in_ready", "in_abort", "train", "out_valid", "out_ready")}
         walk = scope.place("walk", SerialSequencer(design), **ports, access=scope.bundle("access"), head=weight)

@@ -11,6 +11,7 @@ from svmgen.energy.library.liberty import LibraryCell, read_cells
 from svmgen.energy.library.mapping import with_buffers
 from svmgen.energy.library.stand_ins import find_stand_ins
 from svmgen.energy.library.syntax import Group
+from svmgen.energy.library.synthesis import replacements
 from svmgen.spec.netlist import Cell, Module
 from svmgen.util import tools
 
@@ -57,9 +58,11 @@ def test_the_smallest_adder_is_found_by_its_function(tmp_path):
     assert list(found) == ["ha"]
     assert (found["ha"].cell.name, found["ha"].pins) == (
         "small",
-        {"x": "a", "y": "b", "s": "sum_cell", "c": "cout_cell"},
+        {"x": "a", "y": "b", "s": "sum", "c": "~cout"},
     )
-    assert re.findall("assign (.*);", found["ha"].glue) == ["sum = sum_cell", "cout = ~cout_cell"]
+    verilog = replacements("core", found, {})
+    assert re.findall("assign (.*);", verilog) == ["cout = ~cout_n"]
+    assert r"\small  chosen (.\x (a), .\y (b), .\s (sum), .\c (cout_n));" in verilog
 
 
 def test_a_crowded_net_gets_a_tree_that_still_reaches_every_pin():

@@ -19,7 +19,8 @@ from svmgen.energy.technology import cell_tables
 from svmgen.energy.technology.file import threshold_voltage
 from svmgen.flow import measure_activity
 from svmgen.flow.activity.bench import ActivityBench
-from svmgen.flow.activity.budget import Duty, TooSlowError, budget_rows, measure_budget, variation_note
+from svmgen.flow.activity.budget import Duty, TooSlowError, measure_budget
+from svmgen.flow.activity.budget_text import budget_rows, clock_note, variation_note
 from svmgen.flow.activity.samples import random_samples
 from svmgen.hdl import generate
 from svmgen.spec import Design, DesignFolder, InputError
@@ -174,3 +175,56 @@ def test_a_gated_core_runs_as_the_golden_model_and_saves_on_its_clock_pins(tmp_p
         ours, theirs = ({b.name: b.switching_j for b in getattr(each, task).blocks_at_vdd} for each in (gated, plain))
         assert ours["clock pins"] < theirs["clock pins"]
         assert min(ours["clock gates"], theirs["clock tree"]) > 0 == theirs.get("clock gates", 0)
+
+
+def test_a_real_clock_adds_what_its_idle_clocks_take(folded):
+    fitted, slow, fast = (budget_for(folded, vdd=1.1, rate=100, clock=each) for each in (None, 1e6, 3e6))
+    clocks = folded.design.interface.timing.interval.training
+    assert (fitted.draw.clock_hz, slow.draw.clock_hz) == pytest.approx((100 * clocks, 1e6))
+    assert fitted.draw.rest_w == pytest.approx(100 * fitted.draw.leakage_j)
+    idle_j = (slow.draw.rest_w - fitted.draw.rest_w) / 1e6
+    # Each flip-flop of an ungated core takes both edges of every clock.
+    flip_flops = prepare(read_gates(folded)[0], cell_tables(NOMINAL)).counts["dff"] - 2 * (3 + 6)
+    assert 1 < idle_j / (2 * flip_flops * cell_tables(NOMINAL).of("dff", "toggle_j.clk")[-1]) < 2.5
+    assert fast.draw.power_w - fitted.draw.power_w == pytest.approx(idle_j * (3e6 - 100 * clocks))
+    assert ("--clock" in clock_note(fitted), clock_note(slow)) == (True, None)
+
+
+def test_a_clock_alone_sets_the_rate(folded):
+    draw, clocks = budget_for(folded, clock=9e3).draw, folded.design.interface.timing.interval.training
+    assert draw.power_w == pytest.approx(budget_for(folded, rate=9e3 / clocks).draw.power_w)
+
+
+@pytest.mark.parametrize(
+    ("duty", "message"),
+    [
+        (
+            {"rate": 1000, "clock": 900},
+            "1000 samples a second at a clock of 900 Hz: its most there is 100, with 9 clocks",
+        ),
+        ({"clock": 1e11, "vdd": 1.1}, "cannot take a clock of 1e[+]11 Hz at 1.1 V"),
+    ],
+)
+def test_a_clock_that_is_too_slow_or_too_fast_is_refused(folded, duty, message):
+    with pytest.raises(TooSlowError, match=message):
+        budget_for(folded, **duty)
+
+
+@pytest.mark.parametrize("options", [{"serial": True}, {"bus": "apb"}, {"bus": "axi-lite", "lanes": 1}], ids=str)
+def test_at_rest_the_clock_reaches_one_gate(options, tmp_path):
+    folder, sky130 = generate(replace(TINY, clock_gate=True, **options), tmp_path), Technology.load("sky130")
+    stopped, running = (
+        measure_budget(folder, random_samples(folder.design, 0, 10), sky130, Duty(rate=1, clock=each)).draw.rest_w
+        for each in (None, 1e6)
+    )
+    tables = cell_tables(sky130)
+    load = tables.of("clock_gate", "capacitance_f.clk") + tables.wire_load_f
+    assert (running - stopped) / 1e6 == pytest.approx(
+        2 * tables.of("clock_gate", "toggle_j.clk") + load * 1.8**2, abs=1e-18
+    )
+
+
+def test_at_the_nominal_supply_the_least_energy_comes_second(folded):
+    nominal, least = budget_for(folded, vdd=1.1), budget_for(folded)
+    assert (nominal.draws, least.draws) == (least.draws[::-1], [least.draw, least.at_highest])
+    assert budget_rows(nominal)[1] == ["Figure", "Nominal supply", "Least energy"]

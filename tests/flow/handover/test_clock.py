@@ -31,6 +31,8 @@ def period(constraints):
         (FOLDED, Duty(rate=1e6), "111.111"),
         (FOLDED, Duty(rate=1e6, labels=0.1), "111.111"),
         (FOLDED, Duty(rate=1e6, labels=0), "142.857"),
+        (SMALL, Duty(clock=32768), "30517.5"),
+        (FOLDED, Duty(rate=10, clock=8e6), "125"),
     ],
 )
 def test_the_period_is_the_longest_that_keeps_up(design, duty, expected):
@@ -42,3 +44,12 @@ def test_a_core_that_is_not_costed_has_its_clock_too(tmp_path):
     choice = choose_design((x, x[:, 0] > 0), Settings(rate=50, arith="behavioral"))
     write_core(choice, tmp_path)
     assert period((tmp_path / "svm_sgd.sdc").read_text()) == "20000000"
+
+
+def test_generate_takes_the_clock_and_an_upgrade_keeps_it(svmgen, refused, tmp_path, icarus):
+    sizes = ("--dim", 2, "--bx", 3, "--bf", 3, "--bw", 6, "-o", tmp_path)
+    assert svmgen("generate", *sizes, "--clock", "8 MHz")[0] == 0
+    (tmp_path / "svm_sgd.v").unlink()
+    assert svmgen("upgrade", tmp_path, "--sim", icarus)[0] == 0
+    assert period((tmp_path / "svm_sgd.sdc").read_text()) == "125"
+    assert "The clock must be a number from" in refused("generate", *sizes, "--clock", 0)
