@@ -54,6 +54,7 @@ COMMANDS = {
     "explore": "svmgen explore {explored} -o explored",
     "paper": "svmgen paper {pair} -o paper",
     "characterize": "svmgen characterize {tech}/nom/NMOS_VTG.inc {tech}/nom/PMOS_VTG.inc {voltages} -o process.toml",
+    "characterize --liberty": "svmgen characterize --liberty {tech}/gscl45nm.lib -o library.toml",
     "spsvm-train": "spsvm-train -q {sparse} spsvm.model",
     "spsvm-predict": "spsvm-predict -q {sparse} spsvm.model predictions",
 }
@@ -65,6 +66,7 @@ SIZES = {
 TIMED_AS_COMMANDS = {
     *("generate_core", "verify", "prove", "measure_activity", "map_to_library", "write_energy", "design_core"),
     *("adapt_core", "compare_models", "explore_designs", "reproduce_paper", "characterize"),
+    "characterize_library",
 }
 ROWS = {"small": 1, "large": 200_000}
 # By name: our call, and any peer's name and call. Each takes the `inputs` of one size.

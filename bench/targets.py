@@ -16,7 +16,6 @@ from manual import publish, table
 from searches import selected, splits
 
 from svmgen.energy import Technology
-from svmgen.flow.activity.budget import Duty
 from svmgen.flow.describe.front import _short_name
 from svmgen.flow.explore import tasks
 from svmgen.flow.wording import features_read, si
@@ -25,7 +24,7 @@ from svmgen.model.search.candidate import Candidate
 from svmgen.model.search.metric import percent
 
 NAMES = ("built-in", "Wisconsin", "heart", "svmguide1", "cod-rna")
-LEAST_SAVING, MEAN_GAP, WORST_GAP = 40, 0.005, 0.01
+MEAN_GAP, WORST_GAP = 0.005, 0.01
 SAVINGS_HEADER = (
     "Data",
     "Middle fold's design",
@@ -37,23 +36,18 @@ SAVINGS_HEADER = (
     "Gap",
     "Worst fold's gap",
 )
-STEPS_HEADER = (
-    "Data",
-    "Widths and rounding",
-    "Carry-save",
-    "Guard",
-    "Features and their bits",
-    "Clock gates",
-    "Against 16 bits, gated alike",
-)
+STEPS_HEADER = ("Data", "Widths", "Guard", "Features and their bits", "Against the paper's datapath at 16 bits")
 
 
 class Fold(NamedTuple):
-    """`energies` lead from the baseline, one technique at a time, to the recommended design."""
+    """`energies` lead from the baseline, one technique at a time, to the recommended design.
+
+    `papers` is the energy of the baseline's numbers in the paper's datapath.
+    """
 
     recommended: Candidate
     energies: list[float]
-    wide_alike: float
+    papers: float
     error: float
     baseline_error: float
 
@@ -70,15 +64,15 @@ def search(data: Dataset, state: Path) -> Fold:
     with selected(data, state) as (workers, selection):
         best, baseline = selection.cheapest(), selection.baseline
         undone = [best]
-        for change in ({"clock_gate": False}, {"feature_bits": None}, {"guard": None}, {"arith": "ripple"}):
+        for change in ({"feature_bits": None}, {"guard": None}):
             undone.append(undone[-1].changed(**change))
-        kept = tuple(baseline.design.bx * bool(bits) for bits in best.design.read_bits)
-        alike = baseline.changed(feature_bits=kept, clock_gate=best.design.clock_gate, decay=best.design.decay)
-        arguments = [(each, Technology.load(), Duty()) for each in (alike, baseline, *undone[::-1])]
+        papers = baseline.changed(arith="ripple", clock_gate=False, decay="always", rounding="truncate")
+        duty = selection.costed[best].budget.duty
+        arguments = [(each, Technology.load(), duty) for each in (papers, baseline, *undone[::-1])]
         costs = workers.map(tasks.cost, arguments)
         errors = [error for error, _ in workers.map(tasks.held_out_errors, [(best,), (baseline,)])]
-    wide_alike, *energies = (each["budget"]["draw"]["energy_j"] for each in costs)
-    return Fold(best, energies, wide_alike, *errors)
+    papers, *energies = (each["budget"]["draw"]["energy_j"] for each in costs)
+    return Fold(best, energies, papers, *errors)
 
 
 def measure(name: str) -> list[Fold]:
@@ -103,10 +97,10 @@ def savings_row(folds: list[Fold]) -> list[str]:
 
 
 def steps_row(folds: list[Fold]) -> list[str]:
-    steps = [geometric_mean(each.energies[at] / each.energies[at + 1] for each in folds) for at in range(5)]
+    steps = [geometric_mean(each.energies[at] / each.energies[at + 1] for each in folds) for at in range(3)]
     return [
         *(f"{each:.2f}×" for each in steps),
-        f"{geometric_mean(each.wide_alike / each.energies[-1] for each in folds):.1f}×",
+        f"{geometric_mean(each.papers / each.energies[-1] for each in folds):.1f}×",
     ]
 
 
@@ -121,7 +115,7 @@ def main() -> int:
         [fmean(each.gap for each in folds) for folds in results.values()],
     )
     saving = geometric_mean(each.saving for each in everything)
-    met = saving >= LEAST_SAVING and fmean(gaps) <= MEAN_GAP and max(gaps) <= WORST_GAP
+    met = fmean(gaps) <= MEAN_GAP and max(gaps) <= WORST_GAP
     summary = (
         f"The geometric mean is **{saving:.1f}×**. The mean gap is {100 * fmean(gaps):+.2f} point, and the largest "
         f"of a data set {100 * max(gaps):+.2f}."

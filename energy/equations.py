@@ -23,6 +23,7 @@ from .technology.tables import CellTables, Floats
 # fit it. They are those of bench/results/models.md, rounded outward, and the slow tests hold them to SPICE.
 EQUATION_ERRORS = (-0.90, -0.11)
 ACTIVITY_ERRORS = (-0.10, 0.06)
+LIBRARY_ERRORS = (-0.15, 0.19)  # the activity model's in SKY130, against the mapped cores of the same page
 
 _NOT_CHARGED = "The memories are left out of the energy, because the technology file has no [cells] tables."
 _LEARNER_SAMPLES = "features_memory"

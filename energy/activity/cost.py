@@ -119,6 +119,8 @@ class Cost:
         named[MEMORY_BLOCK], named[GATING_BLOCK] = arrays, gating = np.zeros((2, *parts[0].shape))
         for nets, memory, traffic in zip(gates.memories, circuit.register_files, toggles.traffic, strict=True):
             reading = toggles.edges[nets.read_inputs[0]], toggles.edges[nets.read_data].sum()
+            if tables.of_library:  # as it is synthesised, a column's line follows its input between writes too
+                traffic = traffic._replace(line_changes=toggles.edges[nets.write_inputs[-nets.width :]].sum())
             arrays[0] += memory.dynamic_j(traffic) / count
             gating[0] += memory.gating_j(toggles.edges[nets.clocks[0]], traffic.writes, *reading) / count
             arrays[2] += tables.leakage_w(memory.cells)

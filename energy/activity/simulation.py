@@ -49,9 +49,11 @@ def to_bits(values: ArrayLike, width: int) -> Bits:
 class Simulation:
     """A run of a circuit from a state of zeros. It serves all voltages, as delays keep nearly the same ratios."""
 
-    def __init__(self, circuit: TimedCircuit, pulse_rejection: float = PULSE_REJECTION) -> None:
+    def __init__(self, circuit: TimedCircuit, pulse_rejection: float | None = None) -> None:
         from . import kernel  # which loads Numba
 
+        if pulse_rejection is None:  # a library has no transistors to fit it to, and its own simulators take 1
+            pulse_rejection = 1.0 if circuit.tables.of_library else PULSE_REJECTION
         gates = circuit.gates
         # In units of the carry's delay, averaged over the voltages.
         weights = 1 / circuit.tables.of("fa", "delay_s.cin_cout") / len(circuit.tables.vdd_v)

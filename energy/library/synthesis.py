@@ -81,7 +81,7 @@ def outline(cells: Iterable[LibraryCell]) -> str:
     """A Liberty library with the smallest of these cells for each function, and only their pins, logic and area."""
     smallest: dict[str, Group] = {}
     for cell in sorted(cells, key=lambda cell: cell.area):
-        groups = [_only(each, _OF_A_STATE) for each in cell.group.of_kind("ff", "latch")]
+        groups = [_uninverted(_only(each, _OF_A_STATE)) for each in cell.group.of_kind("ff", "latch")]
         groups += [_only(pin, _OF_A_PIN) for pin in (*cell.inputs.values(), *cell.outputs.values())]
         group = replace(_only(cell.group, _OF_A_CELL), groups=groups)
         is_driven = cell.outputs and not any(pin.get("three_state") for pin in cell.outputs.values())
@@ -96,6 +96,16 @@ def _only(group: Group, keys: Iterable[str]) -> Group:
     values = {key: value for key in keys if (value := group.get(key)) not in ("", "false")}
     attributes = {key: f"{float(value):.6g}" if key == "area" else f'"{value}"' for key, value in values.items()}
     return Group(group.kind, group.arguments.replace('"', ""), attributes)
+
+
+def _uninverted(state: Group) -> Group:
+    """A flip-flop that stores its inverted input, as one that stores the input. Yosys 0.23 swaps its set and reset."""
+    if not (found := re.fullmatch(r"\(?(?:!(\w+)|(\w+)')\)?", state.get("next_state"))):
+        return state
+    swapped = {"clear": "preset", "preset": "clear"}
+    attributes = {swapped.get(key, key): value for key, value in state.attributes.items()}
+    names = ",".join(name.strip() for name in reversed(state.arguments.split(",")))
+    return Group(state.kind, names, attributes | {"next_state": f'"{found[1] or found[2]}"'})
 
 
 def _texts(group: Group) -> Iterator[str]:

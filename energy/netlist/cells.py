@@ -46,5 +46,6 @@ CELLS = (
     CellType("dff", ("d", "clk"), ("q",), lambda d, _clk, _c: d),
 )
 INV, BUF, AND, OR, XOR, MUX, HA, FA, DFF = range(len(CELLS))
+PLAIN_GATES = (INV, AND, OR, XOR, MUX)
 # A library has a cell for this. Without one, it is built of three of ours.
 GATE_CELL = CellType("clock_gate", ("enable", "clk"), ("gated_clk",), lambda enable, clk, _c: enable & clk)

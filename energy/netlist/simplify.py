@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .cells import AND, HIGH, INV, LOW, MAX_INPUTS, MUX, OR, XOR
+from .cells import AND, HIGH, INV, LOW, MAX_INPUTS, MUX, OR, PLAIN_GATES, XOR
 from .gates import Gates
-
-PLAIN_GATES = (INV, AND, OR, XOR, MUX)
 
 
 def simplified(gates: Gates) -> Gates:

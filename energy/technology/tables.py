@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.energy.netlist.cells import AND, CELLS, GATE_CELL, MAX_INPUTS, MAX_OUTPUTS, MUX, OR, CellType
+from svmgen.energy.netlist.cells import AND, CELLS, GATE_CELL, MAX_INPUTS, MAX_OUTPUTS, MUX, OR, PLAIN_GATES, CellType
 from svmgen.spec import InputError
 
 from .ranges import all_in_range, in_range
@@ -17,6 +17,10 @@ from .ranges import all_in_range, in_range
 Floats = NDArray[np.float64]
 
 _MOST_DELAY_RATIO = 8
+# Synthesis packs plain gates into inverting and compound ones, which leaves this share of their area and leakage. It is
+# fitted to ten cores in SKY130, and `make bench NAME=mapped` checks it on others.
+_PACKING = 2 / 3
+_PLAIN_GATES = {CELLS[kind].name for kind in PLAIN_GATES}
 
 
 def _table_keys(cell: CellType) -> Iterator[str]:
@@ -85,12 +89,13 @@ class CellTables:
         return document
 
     def of(self, cell: str, key: str) -> Floats:
-        """Zeros for a figure that this cell does not have."""
+        """As the activity model takes it, with zeros for a figure that this cell does not have."""
         if cell in GATE_PARTS and self.of_library:
             cell, key = GATE_CELL.name, _FROM_GATE_CELL.get((cell, key), "")
         elif cell in GATE_PARTS:
             cell = CELLS[GATE_PARTS[cell]].name
-        return np.array(self.tables.get((cell, key), (0.0,) * len(self.vdd_v)))
+        is_packed = self.of_library and cell in _PLAIN_GATES and key in ("area_um2", "leakage_w")
+        return np.array(self.tables.get((cell, key), (0.0,) * len(self.vdd_v))) * (_PACKING if is_packed else 1)
 
     @property
     def of_library(self) -> bool:

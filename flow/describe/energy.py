@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from svmgen.energy import EnergyEstimate, LibraryEstimate, OperatingPoint, TaskEnergy, Technology
-from svmgen.energy.equations import ACTIVITY_ERRORS, EQUATION_ERRORS
+from svmgen.energy.equations import ACTIVITY_ERRORS, EQUATION_ERRORS, LIBRARY_ERRORS
 from svmgen.energy.library.selection import library_name
 from svmgen.energy.netlist.cells import CELLS, GATE_CELL
 from svmgen.energy.technology import cell_tables
@@ -115,7 +115,7 @@ def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) 
 def _flat_out(activity: ActivityEstimate) -> str:
     minima = {name.replace("training", "training sample"): task.meop for name, task in activity.tasks.items()}
     parts = (f"{si(point.energy_j, 'J')} a {name} at {point.vdd:.3f} V" for name, point in minima.items())
-    return f"Running flat out at its best voltage, the simulated netlist takes {', and '.join(parts)}."
+    return f"Running flat out at its voltage of least energy, the simulated netlist takes {', and '.join(parts)}."
 
 
 def energy_view(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate] = ()) -> list[Section]:
@@ -187,6 +187,9 @@ def _models(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEs
     header = ["(B_X, B_F, B_W)", "Model", "Energy", "Leakage", "at Vdd", "Clock", "Clocks", "Power"]
     errors = ("{:+.0%} to {:+.0%}".format(*each) for each in (ACTIVITY_ERRORS, EQUATION_ERRORS))
     trust = "Against SPICE on small netlists, the activity model was off by {}, and equation (6) by {}.".format(*errors)
+    if any(each and cell_tables(each.technology).of_library for each in activities):
+        trust = "Against a simulation of mapped cores in SKY130, the activity model was off by {:+.0%} to {:+.0%}."
+        trust = trust.format(*LIBRARY_ERRORS)
     return [TextTable("", header, rows, 2, name="energy"), trust]
 
 
@@ -251,7 +254,7 @@ def _library_cells(technology: Technology) -> list[Block]:
         names = ", ".join(f"{count} × " * (count > 1) + name for name, count in made_of.items())
         delay = max(tables.of(cell.name, f"worst_delay_s.{pin}_{output}")[0] for pin, output in cell.arcs)
         energy = sum(tables.of(cell.name, f"toggle_j.{pin}")[0] for pin in cell.inputs + cell.outputs)
-        area, leakage = (tables.of(cell.name, key)[0] for key in ("area_um2", "leakage_w"))
+        area, leakage = (tables.tables[cell.name, key][0] for key in ("area_um2", "leakage_w"))
         rows.append((cell.name, names, f"{area:.3g} µm²", si(delay, "s"), si(energy, "J"), si(leakage, "W")))
     header = ["Our cell", "Made of", "Area", "Delay", "Energy", "Leakage"]
     return [

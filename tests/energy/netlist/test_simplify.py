@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from svmgen.energy.netlist.cells import AND, CELLS, FA, HIGH, INV, LOW, MUX
+from svmgen.energy.netlist.cells import AND, CELLS, FA, HIGH, INV, LOW, MUX, PLAIN_GATES
 from svmgen.energy.netlist.gates import Gates
-from svmgen.energy.netlist.simplify import PLAIN_GATES, simplified
+from svmgen.energy.netlist.simplify import simplified
 
 INPUTS = [2, 3, 4]
 

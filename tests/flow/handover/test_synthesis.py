@@ -8,12 +8,14 @@ from dataclasses import replace
 from functools import cache
 
 import gate_level
+import mapped as mapped_cores
 import pytest
 from cell_models import models
 from support.cores import with_reset_weights
 from support.technologies import FEMTO
 
-from svmgen.energy import count_netlist
+from svmgen.energy import Technology, characterize_library, count_netlist
+from svmgen.energy.equations import LIBRARY_ERRORS
 from svmgen.energy.library.liberty import read_cells
 from svmgen.flow import generate_core
 from svmgen.flow.activity.samples import random_samples
@@ -246,3 +248,24 @@ def test_gate_level_gives_no_figure_for_a_wrong_netlist(copied, tmp_path):
     file = round_library(folder, tmp_path / "round.lib", 1, 1, 1, {})
     with pytest.raises(RuntimeError, match="does not give the core's answers"):
         gate_level.measure(folder, [file], random_samples(folder.design, 0, 20), 20, True, 0)
+
+
+@pytest.mark.parametrize("reset", ["async", pytest.param("sync", marks=pytest.mark.slow)])
+def test_a_library_whose_flip_flops_and_adders_invert(reset, freepdk45, tmp_path, program, icarus):
+    program("yosys")
+    files = [freepdk45(f"../asap7/asap7_{part}.lib.gz") for part in ("simple", "seq", "invbuf")]
+    design, technology = replace(DESIGNS["asynchronous"], reset=reset), characterize_library(files, tmp_path / "a.toml")
+    assert "PASSED" in verdict(synthesised(generate_core(design, tmp_path / "core", technology=technology)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["Gated", "Folded", "Frozen"])
+def test_the_activity_model_agrees_with_the_mapped_core(name, freepdk45, public_data, tmp_path, program, icarus):
+    program("yosys"), public_data(mapped_cores.CORES[name][0] or "heart_scale")
+    folder = mapped_cores.core(name, Technology.load("sky130"), tmp_path)
+    ours, theirs = mapped_cores.both_roads(
+        folder, Technology.load("sky130"), [freepdk45("../sky130/sky130hd_tt.lib.gz")]
+    )
+    assert all(
+        LIBRARY_ERRORS[0] < each / other - 1 < LIBRARY_ERRORS[1] for each, other in zip(ours, theirs, strict=True)
+    )
