@@ -35,7 +35,12 @@ def generate(
     ] = None,
     clock: Annotated[str | None, Option(metavar="HZ", help="The clock for the timing constraints.")] = None,
     tech: Annotated[
-        Path | None, Option(metavar="FILE", help="Add files for synthesis in this library: sky130, or your own.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Add files for synthesis in this library: sky130, or your own.",
+            rich_help_panel=options.TOOLS,
+        ),
     ] = None,
     json: options.Json = False,
 ) -> None:

@@ -16,7 +16,7 @@ from svmgen.spec import InputError
 from svmgen.util.files import PathLike, check_output
 from svmgen.util.outputs import digest
 
-from .figures import POWER_GROUPS, Assembly, Conditions, Stage, capacitance, table_values
+from .figures import POWER_GROUPS, Assembly, Conditions, PlacedCell, capacitance, table_values
 from .leakage import cell_leakage
 from .selection import Library
 from .stand_ins import PASSING, StandIn, best_flip_flop, best_logic, find_stand_ins
@@ -97,7 +97,7 @@ class _Parts:
             raise InputError(f"{self._library.name} has no {_NEEDED[kind]} that may be used.")
         return found
 
-    def stages(self, kind: str, nets: Sequence[str]) -> list[Stage]:
+    def stages(self, kind: str, nets: Sequence[str]) -> list[PlacedCell]:
         """For a cell of ours with these nets on its inputs and outputs."""
         ours = _KINDS[kind]
         named = dict(zip([*ours.inputs, *ours.outputs], nets, strict=True))
@@ -107,7 +107,7 @@ class _Parts:
         inside = partial("{}.{}".format, nets[-1])
         return [each for part, *own in steps for each in self.stages(part, [named.get(n) or inside(n) for n in own])]
 
-    def clock_gate(self) -> list[Stage]:
+    def clock_gate(self) -> list[PlacedCell]:
         """Without its test input, which rests."""
         found = self.needed("clock_gate")
         pins = {net: pin for pin, net in found.pins.items()}
@@ -116,15 +116,15 @@ class _Parts:
         stages += self.stages("inv", ["clk", clock]) if "~clk" in pins else []
         inputs = {pins.get("enable") or pins[PASSING]: enable, pins.get("clk") or pins["~clk"]: clock}
         if not found.cell.is_latch:
-            return [*stages, Stage(found.cell, inputs, {pins["gated_clk"]: "gated_clk"}, lambda a, b: a & b)]
-        latch = Stage(found.cell, inputs, {pins["passing"]: "passing"}, lambda data, _clock: data)
+            return [*stages, PlacedCell(found.cell, inputs, {pins["gated_clk"]: "gated_clk"}, lambda a, b: a & b)]
+        latch = PlacedCell(found.cell, inputs, {pins["passing"]: "passing"}, lambda data, _clock: data)
         return [*stages, latch, *self.stages("and", ["passing", "clk", "gated_clk"])]
 
-    def _placed(self, found: StandIn, ours: CellType, nets: Mapping[str, str]) -> Iterator[Stage]:
+    def _placed(self, found: StandIn, ours: CellType, nets: Mapping[str, str]) -> Iterator[PlacedCell]:
         pins = {net.lstrip("~"): pin for pin, net in found.pins.items()}
         inverted = [port for port in ours.outputs if found.pins[pins[port]].startswith("~")]
         flips = sum(1 << ours.outputs.index(port) for port in inverted)
-        yield Stage(
+        yield PlacedCell(
             found.cell,
             {pins[port]: nets[port] for port in ours.inputs},
             {pins[port]: "~" * (port in inverted) + nets[port] for port in ours.outputs},

@@ -28,7 +28,7 @@ class Conditions:
 
 
 @dataclass(frozen=True)
-class Stage:
+class PlacedCell:
     """A library cell with a net on each pin. `logic` takes the inputs' values, and gives the outputs as one number."""
 
     cell: LibraryCell
@@ -52,7 +52,7 @@ def table_values(cell: LibraryCell, groups: Iterable[Group], kinds: Sequence[str
 class Assembly:
     """One of our cells as library cells, each after those that feed it. Most are a single one."""
 
-    def __init__(self, ours: CellType, stages: Sequence[Stage], at: Conditions) -> None:
+    def __init__(self, ours: CellType, stages: Sequence[PlacedCell], at: Conditions) -> None:
         self._ours, self._stages, self._at = ours, stages, at
         self._loads: dict[str, float] = defaultdict(float, dict.fromkeys(ours.outputs, at.load_f))
         for stage in stages:
@@ -101,7 +101,7 @@ class Assembly:
                 energy += sum(_toggle_j(stage.cell, pin, self._at) for pin in pins)
         return energy
 
-    def _output_j(self, stage: Stage, pin: str) -> float:
+    def _output_j(self, stage: PlacedCell, pin: str) -> float:
         cell = stage.cell
         if not any(each.of_kind("internal_power") for each in cell.group.of_kind("pin")):
             raise InputError(
@@ -121,7 +121,7 @@ class Assembly:
                     arrival[net] = max(times)
         return arrival[end]
 
-    def _arcs(self, stage: Stage, pin: str, output: str, load: float) -> list[float]:
+    def _arcs(self, stage: PlacedCell, pin: str, output: str, load: float) -> list[float]:
         """The delays from this pin, or from all if none is listed for it."""
         cell, timings = stage.cell, stage.cell.outputs[output].of_kind("timing")
         own = [each for each in timings if pin in each.get("related_pin").split()]

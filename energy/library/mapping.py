@@ -25,7 +25,7 @@ from .leakage import total_leakage
 from .liberty import LibraryCell
 from .selection import Library
 from .stand_ins import StandIn
-from .synthesis import MOST_MAPPED_BITS, MemoryShape, replacements, yosys_script
+from .synthesis import MemoryShape, replacements, yosys_script
 from .writing import merged_library, separate_libraries
 
 log = logging.getLogger(__name__)
@@ -148,7 +148,7 @@ def _map(folder: DesignFolder, library: Library) -> LibraryEstimate:
         raise InputError(
             f"{library.name} has no integrated clock gate or plain latch that may be used, as --clock-gate needs."
         )
-    large = sum(each.bits for each in memories.values() if each.bits > MOST_MAPPED_BITS)
+    large = sum(each.bits for each in memories.values() if each.is_macro)
     log.info("Mapping %s onto %s", folder.verilog, library.name)
     with scratch_folder() as scratch:
         cells = dict(_synthesise(folder, library, stand_ins, memories, scratch).most_common())

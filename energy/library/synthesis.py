@@ -30,13 +30,17 @@ class MemoryShape(NamedTuple):
         return self.words * self.width
 
     @property
+    def is_macro(self) -> bool:
+        return self.bits > MOST_MAPPED_BITS
+
+    @property
     def address_bits(self) -> int:
         return (self.words - 1).bit_length()
 
 
 def replacements(top: str, stand_ins: Mapping[str, StandIn], memories: Mapping[str, MemoryShape]) -> str:
     """Verilog modules of our names with the library's cells inside. Beside a clock gate, the memories use it too."""
-    small = {name: each for name, each in memories.items() if each.bits <= MOST_MAPPED_BITS}
+    small = {name: each for name, each in memories.items() if not each.is_macro}
     return _rendered(
         "replacements.v.jinja",
         top=top,
@@ -52,7 +56,7 @@ def yosys_script(top: str, memories: Mapping[str, MemoryShape], files: Mapping[s
 
     A netlist that is to be `timed` needs a library with delays. It is sized and buffered, and is written as JSON.
     """
-    macros = [name for name, each in memories.items() if each.bits > MOST_MAPPED_BITS]
+    macros = [name for name, each in memories.items() if each.is_macro]
     return _rendered("synthesis.ys.jinja", top=top, macros=macros, files=files, timed=timed, fanout=MAX_FANOUT)
 
 

@@ -95,7 +95,7 @@ class CellTables:
         elif cell in GATE_PARTS:
             cell = CELLS[GATE_PARTS[cell]].name
         is_packed = self.of_library and cell in _PLAIN_GATES and key in ("area_um2", "leakage_w")
-        return np.array(self.tables.get((cell, key), (0.0,) * len(self.vdd_v))) * (_PACKING if is_packed else 1)
+        return np.array(np.multiply(self.tables.get((cell, key), (0.0,) * len(self.vdd_v)), _PACKING**is_packed))
 
     @property
     def of_library(self) -> bool:

@@ -115,7 +115,7 @@ def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) 
 def _flat_out(activity: ActivityEstimate) -> str:
     minima = {name.replace("training", "training sample"): task.meop for name, task in activity.tasks.items()}
     parts = (f"{si(point.energy_j, 'J')} a {name} at {point.vdd:.3f} V" for name, point in minima.items())
-    return f"Running flat out at its voltage of least energy, the simulated netlist takes {', and '.join(parts)}."
+    return f"Running flat out at its best voltage, the simulated netlist takes {', and '.join(parts)}."
 
 
 def energy_view(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate] = ()) -> list[Section]:

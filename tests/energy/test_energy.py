@@ -88,7 +88,7 @@ def test_a_users_technology_replaces_the_shipped_one(tmp_path, svmgen, by_hand):
         ("beta =", "gamma = 1\nbeta =", 'unknown key "gamma"'),
         ("0.15, 0.2,", "0.15,", "vdd_v has 3 values, but i_on_a has 4"),
         ("0.15, 0.2,", "0.2, 0.2,", "lists 0.2 twice"),
-        ("version = 1", "version = 2", "upgrade svmgen"),
+        ("version = 1", "version = 3", "upgrade svmgen"),
     ],
 )
 def test_a_damaged_technology_file_is_refused(core, tmp_path, refused, old, new, message):

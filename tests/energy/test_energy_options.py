@@ -17,7 +17,7 @@ from svmgen.energy import Technology, count_netlist, estimate_energy, map_to_lib
 from svmgen.energy.activity.circuit import prepare
 from svmgen.energy.activity.simulation import Simulation, to_bits
 from svmgen.energy.equations import operating_point
-from svmgen.energy.library import mapping
+from svmgen.energy.library import synthesis
 from svmgen.energy.netlist import gates
 from svmgen.energy.netlist.gates import read_gates
 from svmgen.energy.technology import cell_tables
@@ -355,7 +355,7 @@ def test_the_options_for_the_field_are_mapped_and_add_area(design, gscl, tmp_pat
 
 def test_a_large_memory_is_left_out_of_the_library_figures(folded, gscl, monkeypatch, svmgen):
     whole = map_to_library(folded, gscl)
-    monkeypatch.setattr(mapping, "MOST_MAPPED_BITS", 71)
+    monkeypatch.setattr(synthesis, "MOST_MAPPED_BITS", 71)
     part = map_to_library(folded, gscl)
     assert [(each.memory_bits_mapped, each.memory_bits_left_out) for each in (whole, part)] == [(102, 0), (30, 72)]
     assert whole.cells["DFFPOSX1"] - part.cells["DFFPOSX1"] == 72 + 12  # with its read register

@@ -19,6 +19,7 @@ ANY_CORE = {"bus": "axi", "bus_width": 16, "counter_bits": 5, "arith": "carry-sa
 ANY_CORE |= {"clock_gate": True}
 LEARNING = ANY_CORE | {"rounding": "stochastic", "rounding_seed": 7, "decay": "step", "gamma_steps": 2, "restore": True}
 FOLDED = LEARNING | {"lanes": 2, "pipeline": 2}
+SERIAL = LEARNING | {"serial": True}
 GUARDED = {"guard": 2}
 FROZEN = ANY_CORE | {"frozen": True, "pipeline": 3}
 ON_APB = {"bus": "apb", "bus_width": None}
@@ -30,11 +31,13 @@ def kept(design, options):
 
 
 def test_every_option_is_tried_away_from_its_default():
-    given = FOLDED | FROZEN | GUARDED
+    given = FOLDED | FROZEN | GUARDED | SERIAL
     assert [each.name for each in fields(CoreOptions) if given.get(each.name, each.default) == each.default] == []
 
 
-@pytest.mark.parametrize("options", [LEARNING, FOLDED, FROZEN | ON_APB], ids=["parallel", "folded", "frozen"])
+@pytest.mark.parametrize(
+    "options", [LEARNING, FOLDED, SERIAL, FROZEN | ON_APB], ids=["parallel", "folded", "serial", "frozen"]
+)
 @pytest.mark.parametrize("imported", [False, True], ids=["trained", "imported"])
 def test_a_linear_core_keeps_them(options, imported):
     model = LinearSVC().fit(*ROWS) if imported else None

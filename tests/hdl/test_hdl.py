@@ -160,3 +160,10 @@ def test_the_expressions_of_a_wide_uneven_core_do_not_multiply(options, monkeypa
     monkeypatch.setattr(VerilogScope, "_note_reads", counted)
     to_verilog(replace(design, name="uneven"))
     assert next(steps) > 1000
+
+
+def test_a_behavioural_core_has_no_wide_subtractor_for_a_decay_that_rounds_away():
+    design = Design(dim=2, bx=4, bf=4, bw=12, gamma=2**-5, lambda_=2**-16, rounding="nearest", arith="behavioral")
+    [update] = re.findall(r"module svm_sgd_update_feature\(.*?endmodule", to_verilog(design), re.S)
+    assert max(map(int, re.findall(r"wire +\[(\d+):0\]", update))) == design.bw  # with one bit for the clamp
+    assert len(re.findall(rf"wire +\[{design.bw}:0\]", update)) == 1  # the result of its one wide sum

@@ -19,11 +19,11 @@ DESIGNS = {
     "bus": replace(SMALL, serial=True, bus="apb", counter_bits=2, clock_gate=True),
 }
 FAULTS = {
-    "the bias keeps its sign": ("gated", "", reads("learned_negative", "negative & storing")),
+    "the bias keeps its sign": ("gated", "", feeds("lane", negative="negative")),
     "the leans move on a prediction": ("gated", "", reads("leans_moving", "walk_judging")),
     "a ring turns without a step": ("gated", "", reads("storing", "walk_updating")),
     "the clock stops before a read ends": ("gated", "", reads("awake", "@ & ~read_valid")),
-    "a dropped feature is taken": ("split", "", reads("feature_moving", "@ | walk_taking")),
+    "a dropped feature is taken": ("split", "", feeds("features0", shifting="@ | walk_taking")),
     "a write lands on every weight": ("split", "control_sequencer", drives("replacing", "accessing & write")),
     "a request forgets its place": ("split", "control_sequencer", register("wanted", value="4'h0")),
     "the clock stops before the result is noted": ("bus", "", feeds("root_gate", enable="active | rst")),

@@ -34,7 +34,9 @@ def test_every_flag_keeps_its_meaning(release):
     for command, flags in released("commands")[release].items():
         for flag, stored in flags.items():
             found, then = now[command][flag], renewed(flag, stored)
-            assert (found["default"], found["takes_value"]) == (then["default"], then["takes_value"]), (command, flag)
+            # No earlier command line can meet the default of what was required.
+            assert then["default"] in ("required", found["default"]), (command, flag)
+            assert found["takes_value"] == then["takes_value"], (command, flag)
             assert set(then["choices"]) <= set(found["choices"]), (command, flag)
         added = now[command].keys() - flags.keys()
         assert [flag for flag in added if now[command][flag]["default"] == "required"] == [], command

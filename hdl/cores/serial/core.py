@@ -122,7 +122,9 @@ class SerialCore(LearningCore):
     def _accumulator(self, scope: Scope, walk: Nets, x: Value, weight: Value) -> Value:
         """-1 times the inverted bias is the bias plus one unit, so each sum starts that unit below zero."""
         width, accumulator = self.total_bits, scope.signal("accumulator", self.total_bits)
-        start = scope.wire("so_far", Mux(walk.first, Const(-(1 << self.x_bits - 1) % (1 << width), width), accumulator))
+        start = scope.wire(
+            "so_far", Mux(walk.first, Const(-(1 << (self.x_bits - 1)) % (1 << width), width), accumulator)
+        )
         seen = self.top_bits(weight)
         f = self.isolated(scope, "scored_weight", seen ^ walk.at_bias.replicate(len(seen)), walk.scoring)
         if self.techniques.carry_save:

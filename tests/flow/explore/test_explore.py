@@ -95,15 +95,41 @@ def test_each_other_folder_says_that_it_is_not_verified_and_passes_what_it_says_
 
 def test_the_marked_designs_are_the_baseline_and_that_of_design(found, data_file):
     wide = found.baseline.design
-    assert (wide.bx, wide.bf, wide.bw, wide.arith, wide.rounding) == (16, 16, 16, "ripple", "truncate")
+    assert (wide.bx, wide.bf, wide.bw, wide.feature_bits) == (16, 16, 16, None)
+    assert (wide.arith, wide.decay, wide.clock_gate) == ("carry-save", "step", found.recommended.design.clock_gate)
     # So few samples need steps too large for the field, and the search starts again from trained weights.
     assert found.bound.design == choose_design(data_file, SMALL.for_linear_cores().with_guard()).design
+
+
+def test_a_slow_sensor_gets_the_smallest_form_in_nanowatts_and_square_millimetres(svmgen, tmp_path, icarus):
+    rng, file = np.random.default_rng(0), tmp_path / "rows.csv"
+    y = np.arange(200) % 2
+    np.savetxt(file, np.column_stack([rng.normal(size=(200, 8)) + y[:, None], y]), "%.6g", ",")
+    flags = (*FLAGS, "--front", 1, "--jobs", 1, "--tech", "sky130", "--rate", 1, "--clock", "32.768k")
+    status, output, _ = svmgen("explore", file, *flags, "-o", tmp_path / "out")
+    record, text = json.loads((tmp_path / "out/explore.json").read_text()), " ".join(output.split())
+    best, baseline = record["recommended"], record["baseline"]
+    assert (status, best["serial"], baseline["serial"], baseline["clock_gate"]) == (0, True, True, True)
+    assert f"{si(best['power_w'], 'W')} at 1.80 V" in text
+    assert f"{best['area_um2'] / 1e6:.3g} mm²" in text
+    alike = [each for each in record["costed"] if (each["bw"], each["features"]) == (best["bw"], best["features"])]
+    assert {(each["lanes"], each["serial"]) for each in alike} >= {(None, False), (1, False), (1, True)}
+    assert "set clock_period 30517.5" in (tmp_path / "out/recommended/svm_sgd.sdc").read_text()
+    assert (tmp_path / "out/recommended/svm_sgd_synthesis.ys").exists()
+
+
+def test_a_rate_lets_the_search_fold_unless_it_is_told_not_to():
+    searches = (Search(), Search(rate=1), Search(lanes="auto"), Search(rate=1, lanes="none"), Search(rate=1, lanes=2))
+    assert [each.tries_folding for each in searches] == [False, True, True, False, False]
+    assert searches[3].for_linear_cores().lanes is None
 
 
 def test_a_folder_gives_the_same_energy_and_error_again(found, data_file):
     best, data = found.recommended, load_data(data_file)
     assert DesignFolder.open(best.directory).design == best.design
-    assert measure_activity(best.directory).training.meop.energy_j == best.energy_j
+    training, least = measure_activity(best.directory).training, best.budget.at_least_energy
+    assert (training.sweep[-1].vdd, training.sweep[-1].energy_j) == (1.1, best.energy_j)
+    assert (training.meop.vdd, training.meop.energy_j) == (least.vdd, least.energy_j)
     model, split = TrainedModel.load(best.directory), data.split(best.scaling, 3)
     core = FixedPointSVM(best.design)
     core.weights = model.load_values

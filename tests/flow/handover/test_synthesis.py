@@ -255,7 +255,8 @@ def test_a_library_whose_flip_flops_and_adders_invert(reset, freepdk45, tmp_path
     program("yosys")
     files = [freepdk45(f"../asap7/asap7_{part}.lib.gz") for part in ("simple", "seq", "invbuf")]
     design, technology = replace(DESIGNS["asynchronous"], reset=reset), characterize_library(files, tmp_path / "a.toml")
-    assert "PASSED" in verdict(synthesised(generate_core(design, tmp_path / "core", technology=technology)))
+    status, line = verdict(synthesised(generate_core(design, tmp_path / "core", technology=technology)))
+    assert (status, line[:6]) == (0, "PASSED")
 
 
 @pytest.mark.slow
