@@ -148,8 +148,8 @@ def _judged(choice: Choice, linear: Baseline, kernel: Baseline) -> tuple[float, 
     wrong_tool = bool(wins and explains and not choice.front)
 
     has, of = ("errs on {} of", "on") if metric.is_plain else ("has a balanced error of {} on", "of")
-    figures = f"a kernel SVM {has.format(percent(kernel_error))} the test rows, and the best linear model, "
-    figures += f"SGD included, {of} {percent(linear_error)}"
+    figures = f"a kernel SVM {has.format(percent(kernel_error))} the test rows, and the better of the "
+    figures += f"linear SVM and the core with its trained weights {of} {percent(linear_error)}"
     if wrong_tool:
         source = (choice.data.files or {}).get("source")
         command = shlex.join(["svmgen", "design", *([source] if source else []), "--kernel", "auto", "-o", "DIR"])

@@ -76,6 +76,7 @@ def characterize_library(
             "liberty": list(map(printable, given.files)),
             "liberty_sha256": list(map(digest, given.files)),
             "wire_load_f": at.wire_f,
+            "time_unit_s": parts.needed("dff").cell.source.seconds,
             "slew_s": float(f"{at.slew_s:.4g}"),
             "cells": {cell.name: [stage.cell.name for stage in each] for cell, each in stages.items()},
         },

@@ -121,7 +121,10 @@ def _chosen_device(definitions: Definitions, cards: Sequence[Path], kind: str, n
     if not name:
         names = [name for name, each in found.items() if each.head.file in cards] or list(found)
         if not names:
-            raise InputError(f"The cards hold no {kind} model: add its card, or name its subcircuit with --{kind}.")
+            raise InputError(
+                f"The cards hold no {kind} model: add its card, or name its subcircuit with --{kind}. "
+                "A cell library goes after --liberty."
+            )
         if len(names) > 1:
             raise InputError(f"The cards hold the {kind} models {some(names)}, so choose one with --{kind}.")
         name = names[0]

@@ -71,6 +71,11 @@ class Technology:
                 raise InputError(f"vdd_v lists {low} twice.")
         object.__setattr__(self, "vdd_v", vdd)
         object.__setattr__(self, "i_on_a", current)
+        if self._cells and self._cells.of_library and vdd != tuple(self._cells.vdd_v):
+            raise InputError(
+                "A library has one voltage, so vdd_v must be that of its cells: characterize another corner."
+            )
+        in_range("delay_s", time_unit(self), "made.time_unit_s")
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Technology":
@@ -96,6 +101,10 @@ def _read_toml(file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
+        if re.search(r"^\s*library\s*\(", text, re.M):
+            raise InputError(
+                f"{file} is a cell library: make a technology of it with `svmgen characterize --liberty`."
+            ) from None
         # The line's repr shows what an editor hides, such as a no-break space.
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1][:60] if place else ""
@@ -157,6 +166,11 @@ def cell_tables(technology: Technology) -> CellTables:
             "make them with `svmgen characterize`."
         )
     return technology._cells
+
+
+def time_unit(technology: Technology) -> Any:
+    """In seconds, the unit in which tools that have read its library take times."""
+    return technology.made.get("time_unit_s", 1e-9)
 
 
 def library_outline(technology: Technology) -> str:

@@ -34,8 +34,8 @@ def accuracy_sections(choice: Choice, most_groups: int) -> list[Section]:
         )
         if design.guard:
             method += (
-                f" The core's guard stops a run of one class from teaching it more than {2 * design.guard + 1} of its "
-                "largest steps, however long the run is."
+                f" A guard of {design.guard} lets the core lean so far to either side, so a run of one class teaches "
+                f"it at most {2 * design.guard + 1} of its largest steps, however long the run is."
             )
         told = Detail(trial.verdict(design, choice.data.classes), method)
         sections.append(Section("Learning in the field", told, trial_table(trial, choice.data.classes)))

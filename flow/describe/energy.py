@@ -93,7 +93,7 @@ def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) 
     rough = "The paper's equation (6), a rougher estimate from N_FA = {} and L_FA = {}, gives {} a sample at {}."
     plan = "Plan with the table below, which follows --vdd, --rate and --clock, and counts any leakage between samples."
     return Section(
-        "Energy against Vdd",
+        "Energy against Vdd" if len(estimate.sweep) > 1 else "Energy",
         Detail(how),
         _flat_out(activity) if activity else None,
         rough.format(*equation_figures(estimate)),
@@ -105,7 +105,9 @@ def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) 
             "only to rank designs.",
             *_notes([estimate]),
             "This core was not run in SPICE. Neither model has a layout or variation between transistors.",
-            Plot("Energy for each sample against the supply voltage", partial(energy_plot, [estimate], activities)),
+            Plot(
+                "Energy for each sample by each model, running flat out", partial(energy_plot, [estimate], activities)
+            ),
             _by_block(label, activity) if activity else None,
             estimate.technology.source,
         ),
@@ -115,7 +117,7 @@ def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) 
 def _flat_out(activity: ActivityEstimate) -> str:
     minima = {name.replace("training", "training sample"): task.meop for name, task in activity.tasks.items()}
     parts = (f"{si(point.energy_j, 'J')} a {name} at {point.vdd:.3f} V" for name, point in minima.items())
-    return f"Running flat out at its best voltage, the simulated netlist takes {', and '.join(parts)}."
+    return f"Running flat out{' at its best voltage' * (len(activity.prediction.sweep) > 1)}, the simulated netlist takes {', and '.join(parts)}."
 
 
 def energy_view(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate] = ()) -> list[Section]:
@@ -156,7 +158,7 @@ def _notes(estimates: Sequence[EnergyEstimate]) -> Iterator[str]:
             sample = "training sample" if estimate.folder.design.learns else "prediction"
             yield (
                 f"{label}: a {sample} takes {estimate.clocks_per_sample:,} clocks. The core leaks on all, and its "
-                f"adders switch on {estimate.working_clocks:,} of them. Control logic is not charged."
+                f"adders switch on {estimate.working_clocks:,} of them. Equation (6) does not charge control logic."
             )
         if (memory := estimate.memory) and memory.dynamic_j is not None:
             yield (
@@ -169,7 +171,7 @@ def _notes(estimates: Sequence[EnergyEstimate]) -> Iterator[str]:
 def _by_block(label: str, activity: ActivityEstimate) -> TextTable:
     scaled, asked = f", scaled {activity.scaling}" * (activity.scaling != "none"), activity.prediction.at_vdd
     run = f"{activity.samples:,} samples, {activity.data}{scaled}, seed {activity.seed}"
-    title = f"Activity of {label} at {f'{asked.vdd:g} V' if asked else 'its least energy'}: {run}"
+    title = f"Activity of {label} at {f'{asked.vdd:g} V' if asked else 'its least energy'}, flat out: {run}"
     header = [part for name in activity.tasks for part in (f"{name.title()}:\nswitching", "glitch", "leakage")]
     rows = [(name, *(si(part, "J") for part in parts)) for name, parts in block_rows(activity)]
     return TextTable(title, ["Block", *header], rows, marked=len(rows) - 1, name="blocks")
@@ -181,6 +183,8 @@ def _models(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEs
     for label, estimate, activity in zip(_labels(estimates), estimates, activities, strict=True):
         tasks = activity.tasks.items() if activity else ()
         points = [(name, task.at_vdd or task.meop, task) for name, task in tasks if not (task.at_vdd and task.at_rate)]
+        if activity and activity.budget and activity.budget.duty.clock:
+            points = [(f"{name}, flat out", point, task) for name, point, task in points]
         points += [(f"{name} at --rate", task.at_rate, task) for name, task in tasks if task.at_rate]
         rows += [(label, name, *_point(point, task.clocks_per_sample)) for name, point, task in points]
         rows.append((label, "equation (6)", *_point(estimate.at_vdd or estimate.meop, estimate.clocks_per_sample)))
@@ -203,6 +207,8 @@ def energy_plot(estimates: Sequence[EnergyEstimate], activities: Sequence[Activi
     """Fig. 3: energy against Vdd, with each minimum marked. A design has one colour, and a model one kind of line."""
     technology = estimates[0].technology.name
     title = technology if activities else f"Equation (6), {technology}"
+    if len(estimates[0].sweep) == 1:
+        return _bars(estimates, activities, title)
     axes = new_axes("Supply voltage Vdd (V)", "Energy per sample (pJ)", title)
     for index, (label, estimate) in enumerate(zip(_labels(estimates), estimates, strict=True)):
         curves: list[tuple[str, str, EnergyEstimate | TaskEnergy]] = [("", "-", estimate)]
@@ -218,6 +224,19 @@ def energy_plot(estimates: Sequence[EnergyEstimate], activities: Sequence[Activi
             axes.plot(meop.vdd, meop.energy_j * 1e12, "o", color=f"C{index}")
     plain_log_ticks(axes.yaxis)
     legend_below(axes, "(B_X, B_F, B_W): least energy")
+    return png(axes)
+
+
+def _bars(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate], title: str) -> bytes:
+    """A library has one voltage, so there is no curve to draw."""
+    axes = new_axes(f"Energy per sample at {estimates[0].meop.vdd:g} V, running flat out (pJ)", "", title)
+    for index, (label, estimate) in enumerate(zip(_labels(estimates), estimates, strict=True)):
+        models = {**(activities[index].tasks if activities else {}), "equation (6)": estimate}
+        energies = [each.meop.energy_j for each in models.values()]
+        bars = axes.barh([f"{literal(label)}, {name}" for name in models], [1e12 * each for each in energies])
+        axes.bar_label(bars, [si(each, "J") for each in energies], padding=3)
+    axes.invert_yaxis()
+    axes.margins(x=0.15)
     return png(axes)
 
 

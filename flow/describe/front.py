@@ -5,6 +5,7 @@ from functools import partial
 
 from svmgen.model.search.metric import percent
 from svmgen.spec import Design
+from svmgen.spec.options import MAX_COUNTER_BITS
 
 from ..activity.budget_text import area_text
 from ..render.document import Detail, Items, Plot, Section, TextTable
@@ -16,6 +17,17 @@ from ..wording import features_read, power_of_two, si, widths
 def _short_name(design: Design) -> str:
     return f"{widths(design)} {design.rounding * design.learns}".strip() + f", {design.learner_dim:,} vectors" * bool(
         design.front_ends
+    )
+
+
+def missed_limit(search: Exploration) -> str | None:
+    """A caveat, if the recommended core is only the nearest to the error that was aimed at."""
+    error, limit = search.recommended.validation_error, search.baseline.validation_error + search.tolerance
+    if error <= limit + 0.00005 or max(error, limit) > 1:
+        return None
+    return (
+        f"No core that was found reaches the validation {search.metric} of {percent(limit)} that the search aims at. "
+        f"This one comes closest, with {percent(error)}."
     )
 
 
@@ -35,32 +47,38 @@ def front_section(search: Exploration) -> Section:
         f"A weight has {design.bw} bits (B_W), of which the score uses "
         f"{design.classifier_bits} (B_F)." + f" It learns with {rates}." * design.learns,
     ]
+    counters = "The bus's counters take part of its area and power. If you need none, give --counter-bits 0."
     return Section(
         "The choice and why",
         f"Of {search.tried:,} designs, {len(search.costed)} were costed. Widths are the bits of a feature, of a weight "
         "in the score, and of a stored weight.",
+        counters if design.bus and design.counter_bits == MAX_COUNTER_BITS else None,
         Detail(Items(why)),
         Plot("Energy against validation error, for the designs that were costed", partial(front_plot, search)),
         _front_table(search),
         Detail(
-            "The front is the designs that no other beats in both energy and error. Gates are gate equivalents, each "
-            "the area of one two-input NAND. No choice saw the test rows. Test error is that of the weights that each "
-            "core is shipped with, or as it adapts if it was chosen for that."
+            "The front is the designs that no other beats in both energy and error. No choice saw the test rows. "
+            "Test error is that of the weights that each core is shipped with, or as it adapts if it was chosen for "
+            "that." + " Gates are gate equivalents, of four transistors each." * (not _in_library(search))
         ),
     )
+
+
+def _in_library(result: Exploration) -> bool:
+    return bool(result.recommended.budget and result.recommended.budget.area_um2)
 
 
 def _front_table(result: Exploration) -> TextTable:
     """The designs that have a folder, by energy."""
     at_rate, plain = result.recommended.power_w is not None, result.metric == "error"
-    in_library = bool(result.recommended.budget and result.recommended.budget.area_um2)
+    in_library = _in_library(result)
     rows = [
         [
             each.folder_name,
             _short_name(each.design),
             features_read(each.design),
             si(each.power_w, "W") if at_rate else si(each.energy_j, "J"),
-            f"{result.baseline.energy_j / each.energy_j:.1f}x",
+            f"{(saving := result.baseline.energy_j / each.energy_j):.{1 + (saving < 0.95)}f}x",
             (area_text(each.budget) if in_library else round(each.budget.area_ge)) if each.budget else "",
             percent(each.validation_error) if each.validation_error <= 1 else "misses",
             percent(each.test_error),
@@ -78,7 +96,7 @@ def front_plot(result: Exploration) -> bytes:
     rate = result.recommended.budget.duty.rate if result.recommended.budget else None
     unit = si(result.recommended.energy_j * (rate or 1), "W" if rate else "J").split()[1]
     scale = float(si(result.recommended.energy_j * (rate or 1), "").split()[0]) / result.recommended.energy_j
-    what = f"Power at {rate:,.6g} samples a second" if rate else "Energy for a sample"
+    what = f"Power at {rate:,.6g} sample{'s' * (rate != 1)} a second" if rate else "Energy for a sample"
     axes = new_axes(f"{what} ({unit})", f"Validation {result.metric} (%)", result.technology)
 
     def places(*designs: ExploredDesign) -> tuple[list[float], list[float]]:

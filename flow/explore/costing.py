@@ -104,7 +104,7 @@ def other_forms(candidate: Candidate, search: Search, recommended: bool) -> Iter
 def too_slow(duty: Duty, search: Search, most: float) -> str:
     where, mends = f"at {duty.vdd:g} V", "lower --rate" + ", or raise --vdd" * (search.vdd is not None)
     if duty.clock and not (duty.rate and most < duty.rate):
-        return f"No design takes a clock of {si(duty.clock, 'Hz')} {where}: the fastest takes {0.995 * most:.3g} Hz."
+        return f"No design takes a clock of {si(duty.clock, 'Hz')} {where}: the fastest takes {si(0.995 * most, 'Hz')}."
     if duty.clock:
         where, mends = f"with a clock of {si(duty.clock, 'Hz')}", "lower --rate, or raise --clock"
     asked = f"{duty.rate:.4g} samples a second {where}"

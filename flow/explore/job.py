@@ -27,7 +27,7 @@ from svmgen.util.files import PathLike
 from svmgen.util.outputs import claim, save_results
 
 from ..core import HARDWARE, duty_of, input_files
-from ..describe.front import front_plot
+from ..describe.front import front_plot, missed_limit
 from ..job import learning_or_frozen, settled
 from ..render.records import exploration_record, front_csv, stored
 from ..results import PLOT, RECORD, TABLE, Exploration
@@ -182,7 +182,11 @@ def _finish(
         )
 
     reported = {recommended: exploration(Path())}  # a stored task must not depend on where its results go
-    orders = [(each, designs[each].budget, simulator, technology, reported.get(each), warnings) for each in chosen]
+    told = {recommended: (*warnings, *filter(None, [missed_limit(reported[recommended])]))}
+    orders = [
+        (each, designs[each].budget, simulator, technology, reported.get(each), told.get(each, warnings))
+        for each in chosen
+    ]
     builds = workers.map(tasks.build, orders, 0.95)
     for each, built in zip(chosen, builds, strict=True):
         design, own = Design(**built["design"]), path / folders[each][0]

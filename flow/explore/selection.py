@@ -106,7 +106,7 @@ def select(
     tolerance = TOLERANCE * evaluator.allowance if search.error is None else search.error - wide.error
     # The rough formula is trusted only for what it was fitted to: linear cores that learn, running flat out.
     is_usual = baseline.design.learns and not (with_front_ends or search.rate or search.min_sensitivity)
-    workers.progress.step("Putting the best through the field trial", 0.06)
+    workers.progress.step("Putting the best through the field trial" if baseline.design.learns else "Ranking", 0.06)
     for rounds_left in reversed(range(_TRIAL_ROUNDS)):
         picked = promising(errors, screener.energy, reference, affordable, evaluator.allowance)
         if is_usual and picked and rounds_left:

@@ -7,7 +7,7 @@ from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any, NamedTuple
 
 from svmgen.energy.library.synthesis import MemoryShape, synthesis_texts
-from svmgen.energy.technology.file import Technology, as_technology, library_outline
+from svmgen.energy.technology.file import Technology, as_technology, library_outline, time_unit
 from svmgen.hdl import to_verilog
 from svmgen.hdl.top import memories_of
 from svmgen.model.data.spelling import MISSING
@@ -124,14 +124,15 @@ def _by_channel(ports: list[Port]) -> list[Port]:
     return [port for group in channels.values() for port in sorted(group, key=lambda port: "ready" in port.name)]
 
 
-def _clock(design: Design, duty: Duty | None) -> dict[str, object] | None:
+def _clock(design: Design, duty: Duty | None, technology: Technology | None) -> dict[str, object] | None:
     """The duty's clock, or else the slowest that takes its rate. Rounding the period down keeps it fast enough."""
     if not (duty and (duty.clock or duty.rate)):
         return None
     clocks = duty.clocks_between_samples(design)
     hertz = Decimal(str(duty.clock)) if duty.clock else Decimal(str(duty.rate)) * clocks
-    period = Context(prec=6, rounding=ROUND_FLOOR).divide(Decimal(10**9), hertz)
-    return {"given": duty.clock, "rate": duty.rate, "clocks": clocks, "period_ns": f"{period:f}"}
+    unit = time_unit(technology) if technology and library_outline(technology) else None
+    period = Context(prec=6, rounding=ROUND_FLOOR).divide(Decimal(round(1 / (unit or 1e-9))), hertz)
+    return {"given": duty.clock, "rate": duty.rate, "clocks": clocks, "period": f"{period:f}", "unit": unit}
 
 
 def _bus_context(design: Design, model: TrainedModel | None, initial: Sequence[int]) -> dict[str, object]:
@@ -187,7 +188,7 @@ def handover_files(
         "model": model,
         "evidence": evidence,
         "power": budget and TextTable(*budget_rows(budget)),
-        "clock": _clock(design, duty),
+        "clock": _clock(design, duty, technology),
         "notes": budget_notes(budget) if budget else [],
         "technology": technology,
         "features": _feature_names(model) if model else [],

@@ -20,7 +20,7 @@ def c_string(text: str) -> str:
 
 def markdown_text(text: str) -> str:
     """Safe in a table's cell: no markup, no HTML and no line break."""
-    marks = r"[^\w .,:;'=+%()/-]|(?<=:)/|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."
+    marks = r"[^\w .,:;'=+%°()/-]|(?<=:)/|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."
     return re.sub(marks, lambda found: f"&#{ord(found[0])};", text)
 
 

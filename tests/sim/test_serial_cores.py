@@ -1,5 +1,6 @@
 """Serial cores verify and prove, and with a fault in their rings or their clock they do neither."""
 
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -79,3 +80,9 @@ def test_a_request_turns_only_its_own_ring():
 def test_what_a_serial_core_cannot_be_is_refused(design, reason):
     with pytest.raises(InputError, match=reason):
         replace(design, serial=True)
+
+
+@pytest.mark.parametrize("design", mostly_slow([*map(random_serial, range(40))], 10), ids=label)
+def test_the_core_lints_silently(design, tmp_path, verilator):
+    command = ["verilator", "--lint-only", "-Wall", generate(design, tmp_path).verilog]
+    assert subprocess.run(command, capture_output=True, text=True, check=False).stderr == ""

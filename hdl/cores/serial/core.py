@@ -117,7 +117,7 @@ class SerialCore(LearningCore):
         tail = scope.wire("kept_feature", Mux(walk.taking, offered & walk.read_bits, head))
         heads = self._rings(scope, "features", self.design.has_weight[:-1], index, moving, tail)
         scope.assign(head, _joined(scope, "features", heads))
-        return scope.wire("factor", Cat(head[:-1], head[-1] | walk.at_bias))
+        return scope.wire("factor", Cat(head[:-1], scope.wire("factor_sign", head[-1] | walk.at_bias)))
 
     def _accumulator(self, scope: Scope, walk: Nets, x: Value, weight: Value) -> Value:
         """-1 times the inverted bias is the bias plus one unit, so each sum starts that unit below zero."""
@@ -140,7 +140,8 @@ class SerialCore(LearningCore):
         if not noise_bits(self.design):
             return NOTHING
         noise = self.noise(scope, walk.updating & walk.at_bias & walk.last_row)
-        return scope.wire("own_noise", for_counted_index(noise, masked(walk.index[: len(noise)], walk.updating)))
+        index = scope.wire("noise_index", masked(walk.index[: len(noise)], walk.updating))
+        return scope.wire("own_noise", for_counted_index(noise, index))
 
     def _judge(self, scope: Scope, walk: Nets, total: Value, negative: Value, weighting: Value) -> Value:
         """u for the classifier whose score is finished. The leans go round once with each training sample."""

@@ -139,3 +139,11 @@ def test_a_library_in_several_files_with_inverting_cells(freepdk45, svmgen, core
     found = Technology.load(tmp_path / "asap7.toml")
     assert [name[:3] for name in found.made["cells"]["fa"]] == ["FAx", "INV", "INV"]
     assert measure_activity(core, technology=found, samples=20).budget.draw.vdd == 0.7
+
+
+def test_a_library_is_no_technology_and_keeps_its_voltage(tmp_path):
+    (library := tmp_path / "cells.lib").write_text(liberty_text())
+    with pytest.raises(InputError, match="is a cell library: make a technology of it"):
+        Technology.load(library)
+    with pytest.raises(InputError, match="A library has one voltage"):
+        replace(Technology.load("sky130"), vdd_v=(0.9,))

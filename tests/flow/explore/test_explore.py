@@ -17,6 +17,7 @@ from support.people import wearers
 
 from svmgen.energy import Technology
 from svmgen.flow import ExploredDesign, Search, choose_design, explore_designs, measure_activity
+from svmgen.flow.describe.front import missed_limit
 from svmgen.flow.explore import pools, tasks, workers
 from svmgen.flow.explore.screening import RoughEnergy, Screener
 from svmgen.flow.explore.selection import Selection
@@ -444,3 +445,9 @@ def test_a_missing_cluster_is_one_sentence(refused, tmp_path, monkeypatch):
         assert "No Dask scheduler answers" in refused(*arguments)
         monkeypatch.setitem(sys.modules, "distributed", None)
         assert "svmgen[cluster]" in refused(*arguments)
+
+
+def test_a_core_that_only_comes_closest_says_so(found):
+    gap = found.recommended.validation_error - found.baseline.validation_error
+    assert missed_limit(replace(found, tolerance=gap)) is None
+    assert "This one comes closest, with" in missed_limit(replace(found, tolerance=gap - 0.004))

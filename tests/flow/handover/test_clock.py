@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support.cores import SMALL
 
+from svmgen.energy import Technology
 from svmgen.flow import Settings, choose_design
 from svmgen.flow.activity.budget import Duty
 from svmgen.flow.core import write_core
@@ -53,3 +54,10 @@ def test_generate_takes_the_clock_and_an_upgrade_keeps_it(svmgen, refused, tmp_p
     assert svmgen("upgrade", tmp_path, "--sim", icarus)[0] == 0
     assert period((tmp_path / "svm_sgd.sdc").read_text()) == "125"
     assert "The clock must be a number from" in refused("generate", *sizes, "--clock", 0)
+
+
+def test_the_period_is_in_the_unit_of_the_library():
+    sky130 = Technology.load("sky130")
+    for unit, expected in ((1e-9, "125"), (1e-12, "125000")):
+        technology = replace(sky130, made={"time_unit_s": unit})
+        assert period(handover_files(SMALL, duty=Duty(clock=8e6), technology=technology)["svm_sgd.sdc"]) == expected
