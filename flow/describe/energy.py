@@ -117,7 +117,8 @@ def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) 
 def _flat_out(activity: ActivityEstimate) -> str:
     minima = {name.replace("training", "training sample"): task.meop for name, task in activity.tasks.items()}
     parts = (f"{si(point.energy_j, 'J')} a {name} at {point.vdd:.3f} V" for name, point in minima.items())
-    return f"Running flat out{' at its best voltage' * (len(activity.prediction.sweep) > 1)}, the simulated netlist takes {', and '.join(parts)}."
+    where = " at its best voltage" * (len(activity.prediction.sweep) > 1)
+    return f"Running flat out{where}, the simulated netlist takes {', and '.join(parts)}."
 
 
 def energy_view(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate] = ()) -> list[Section]:

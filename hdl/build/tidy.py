@@ -29,8 +29,8 @@ def tidy(module: str, ports: Sequence[str], names: Sequence[str], states: Sequen
     for wire, value in re.findall(r"^  assign (\w+) = (\{.*\});$", module, re.M) if "casez" in module else ():
         module = module.replace(f"casez ({value})", f"casez ({wire})")  # Yosys writes a subject's bits, not its name
     mentions = Counter(re.findall(r"(?<![.\w])\w+", module))
-    copies = dict(re.findall(r"^  assign (\w+) = ([\w'\[\]:{}, ]+);$", module, re.M))
-    # Declared and assigned, and no more.
+    copies = dict(re.findall(r"^  assign (\w+) = ([\w'\[\]:{}, ]+|\{.*\});$", module, re.M))
+    # Declared and assigned, and no more. Yosys gives the readers of a concatenation its parts.
     idle = {name for name in copies if mentions[name] == 2 and not name.startswith("unused")}
     for name in idle & ranks.keys():  # of two names for a net, the one that stays may have been given later
         ranks[copies[name]] = min(ranks[name], ranks.get(copies[name], len(names)))

@@ -117,7 +117,7 @@ class SerialCore(LearningCore):
         tail = scope.wire("kept_feature", Mux(walk.taking, offered & walk.read_bits, head))
         heads = self._rings(scope, "features", self.design.has_weight[:-1], index, moving, tail)
         scope.assign(head, _joined(scope, "features", heads))
-        return scope.wire("factor", Cat(head[:-1], scope.wire("factor_sign", head[-1] | walk.at_bias)))
+        return scope.wire("factor", Cat(head[:-1], head[-1] | walk.at_bias))
 
     def _accumulator(self, scope: Scope, walk: Nets, x: Value, weight: Value) -> Value:
         """-1 times the inverted bias is the bias plus one unit, so each sum starts that unit below zero."""
