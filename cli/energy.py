@@ -160,8 +160,8 @@ def characterize(
     nmos_width: Size = None,
     pmos_width: Size = None,
     wire_load: Annotated[
-        str | None, Option(metavar="FARADS", help="The wire to each input. Default: 0.3f, or half a library's pin.")
-    ] = None,
+        str, Option(metavar="FARADS", help="The wire to each input. For a library, the default is half a pin.")
+    ] = "0.3f",
     temperature: Annotated[float, Option(metavar="CELSIUS")] = 27.0,
     max_vdd: Annotated[str | None, Option(metavar="VOLTS", help="Sweep from 0.05 V up to this. Default: 1.1.")] = None,
     vdd: Annotated[list[str] | None, Option(metavar="VOLTS", help="Only this voltage. Give two or more.")] = None,
@@ -174,7 +174,8 @@ def characterize(
     from svmgen.flow.describe.energy import technology_view
     from svmgen.flow.render.records import technology_record
 
-    wire = {} if wire_load is None else {"wire_load_f": options.quantity("--wire-load", wire_load, "F", "0.3f")}
+    is_given = getattr(context.get_parameter_source("wire_load"), "name", "") != "DEFAULT"
+    wire = {"wire_load_f": options.quantity("--wire-load", wire_load, "F", "0.3f")} if is_given else {}
     if liberty:
         for each in context.command.params:
             if each.name in _OF_CARDS and context.params[each.name] not in (each.default, ()):

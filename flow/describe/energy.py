@@ -232,6 +232,7 @@ def _bars(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEsti
     """A library has one voltage, so there is no curve to draw."""
     axes = new_axes(f"Energy per sample at {estimates[0].meop.vdd:g} V, running flat out (pJ)", "", title)
     for index, (label, estimate) in enumerate(zip(_labels(estimates), estimates, strict=True)):
+        models: dict[str, EnergyEstimate | TaskEnergy]
         models = {**(activities[index].tasks if activities else {}), "equation (6)": estimate}
         energies = [each.meop.energy_j for each in models.values()]
         bars = axes.barh([f"{literal(label)}, {name}" for name in models], [1e12 * each for each in energies])
