@@ -16,11 +16,10 @@ from svmgen.model.search.choosing import choose, choose_front_end, choose_learne
 from svmgen.model.search.evaluator import Evaluator
 from svmgen.model.search.evidence import Bounds, tabulate_bounds, trace_convergence
 from svmgen.model.search.guarding import NoLearnerError
-from svmgen.model.search.settings import Search, Settings
+from svmgen.model.search.settings import SEARCHED, Search, Settings
 from svmgen.model.search.tuning import settled_metric
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import SvmgenError
-from svmgen.spec.parameters import FRONT_ENDS
 from svmgen.util.errors import gathered, warn
 from svmgen.util.files import PathLike
 from svmgen.util.outputs import claim, save_results
@@ -131,7 +130,7 @@ def compare_models(
 def _gain(choice: Choice, budget: Budget, technology: Technology) -> Gain | None:
     """None if no linear core meets the same settings."""
     log.info("Designing a linear core, to see what the kernel gains")
-    bare: dict[str, Any] = dict.fromkeys(FRONT_ENDS)
+    bare: dict[str, Any] = dict.fromkeys(SEARCHED)
     try:
         linear = choose(choice.evaluator.variant(replace(choice.settings, error=None, pipeline=0, **bare)), HARDWARE)
         design, weights = linear.design, linear.model.load_values

@@ -5,5 +5,7 @@ from svmgen.util.errors import InputError, SvmgenError, TargetError, ToolError
 from .design import Design
 from .folder import DesignFolder
 from .kernel import KernelFrontEnd
+from .window import WindowFeature, WindowFrontEnd
 
 __all__ = ["Design", "DesignFolder", "InputError", "KernelFrontEnd", "SvmgenError", "TargetError", "ToolError"]
+__all__ += ["WindowFeature", "WindowFrontEnd"]

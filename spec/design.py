@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -34,8 +35,8 @@ class Design(Parameters):
     """One SVM-SGD core. The same object sets up the golden model and the hardware.
 
     Attributes:
-        dim: D, the number of features without the bias, 1 to 4,096.
-        bx: B_X, the bits of a feature, 1 to 32.
+        dim: D, the number of features without the bias, 1 to 4,096. With a window, the channels of a raw sample.
+        bx: B_X, the bits of a feature, 1 to 32. With a window, those of a channel.
         bf: B_F, the bits of a weight that the classifier sees, 1 to 32.
         bw: B_W, the bits of a stored weight, 1 to 64.
         gamma: The step size γ, a power of two from 2^-24 to 2^-1.
@@ -48,6 +49,7 @@ class Design(Parameters):
             has no weight for a feature with 0 bits: that weight is always zero, whatever is given for it.
         class_weights: For each value on the port `y`, how many times the usual step a sample with that label takes.
             Each is a power of two from 1 to 64. None is 1 for all.
+        window: A front end that makes the features from raw samples. `lanes` and `feature_bits` are then of those.
         kernel: A front end whose kernel values the weights multiply, in place of the features. None is a linear core.
 
     The other attributes are the options of `CoreOptions`. A frozen core is built from `reset_weights`.
@@ -65,10 +67,13 @@ class Design(Parameters):
         for switch in ("serial", "frozen", "restore", "clock_gate"):
             if not isinstance(getattr(self, switch), bool):
                 raise InputError(f"{switch} must be true or false, not {getattr(self, switch)!r}.")
+        for name, kind in FRONT_ENDS.items():
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, kind.given(given))
         self._check_serial()
         if self.lanes is not None:
-            lanes = whole_number("lanes", self.lanes, 1, self.dim, ", the number of features")
-            object.__setattr__(self, "lanes", lanes)
+            features = len(self.window.features) if self.window else self.dim
+            object.__setattr__(self, "lanes", whole_number("lanes", self.lanes, 1, features, ", the number of features"))
         self._check_front_ends()
         for each, declared in declared_options(self).items():
             if declared.choices and (value := getattr(self, each.name)) is not each.default:
@@ -109,13 +114,10 @@ class Design(Parameters):
             object.__setattr__(self, "lanes", 1)
 
     def _check_front_ends(self) -> None:
-        for name, kind in FRONT_ENDS.items():
-            if (given := getattr(self, name)) is not None:
-                object.__setattr__(self, name, kind.given(given))
         for part, takes in zip(self.front_ends, self.shapes, strict=False):
             part.check(takes)
-            if self.feature_bits is not None:
-                raise InputError(f"A {part.noun} core reads all bits of all features, so it cannot have feature_bits.")
+        if self.kernel and self.feature_bits is not None:
+            raise InputError("A kernel core reads all bits of all features, so it cannot have feature_bits.")
 
     def _checked_bus_width(self) -> int | None:
         if self.bus is None:
@@ -140,7 +142,7 @@ class Design(Parameters):
 
     def _check_pipeline(self) -> None:
         object.__setattr__(self, "pipeline", whole_number("pipeline", self.pipeline, 0, MAX_PIPELINE))
-        if self.pipeline and not (self.learner.can_pipeline or self.front_ends):
+        if self.pipeline and not (self.learner.can_pipeline or self.kernel):
             raise InputError(
                 "A parallel core that learns cannot be pipelined, because each sample needs the weights that the one "
                 "before it left, one clock later: add --lanes or --frozen, or leave out --pipeline."
@@ -181,9 +183,9 @@ class Design(Parameters):
     def _check_feature_bits(self) -> None:
         if self.feature_bits is None:
             return
-        if not isinstance(self.feature_bits, Sequence) or len(self.feature_bits) != self.dim:
-            raise InputError(f"feature_bits must be a list of {self.dim:,} numbers, one for each feature.")
-        bits = tuple(whole_number("A feature's bits", value, 0, self.bx) for value in self.feature_bits)
+        if not isinstance(self.feature_bits, Sequence) or len(self.feature_bits) != self.learner_dim:
+            raise InputError(f"feature_bits must be a list of {self.learner_dim:,} numbers, one for each feature.")
+        bits = tuple(whole_number("A feature's bits", value, 0, self.learner_bx) for value in self.feature_bits)
         object.__setattr__(self, "feature_bits", bits)
         if self.frozen:
             return
@@ -214,25 +216,31 @@ class Design(Parameters):
     @property
     def plain_ports(self) -> Interface:
         """The ports of the core itself, inside any bus."""
-        return (HandshakePorts if self.learner.needs_handshakes else DirectPorts)(self)
+        return (HandshakePorts if self.learner.needs_handshakes or self.window else DirectPorts)(self)
 
     @property
     def techniques(self) -> Techniques:
         """How its datapath is built."""
         return self.learner.techniques
 
+    @cached_property
+    def behind(self) -> "Design":
+        """The core that takes the outputs of the first front end, on plain ports."""
+        (dim, bx, lanes), first = self.shapes[1], next(name for name in FRONT_ENDS if getattr(self, name))
+        stages = self.pipeline * (self.learner.can_pipeline or len(self.front_ends) > 1)
+        bare: dict[str, Any] = NO_BUS | {first: None}
+        return replace(self, dim=dim, bx=bx, lanes=lanes, pipeline=stages, **bare)
+
     @property
     def linear(self) -> "Design":
-        """The core that is built behind the front ends, on plain ports. Without any it is the design."""
-        if not self.front_ends:
-            return self
-        (dim, bx, lanes), stages = self.shapes[-1], self.pipeline * self.learner.can_pipeline
-        bare: dict[str, Any] = NO_BUS | dict.fromkeys(FRONT_ENDS)
-        return replace(self, dim=dim, bx=bx, lanes=lanes, pipeline=stages, **bare)
+        """The core that is built behind all front ends. Without any it is the design."""
+        return self.behind.linear if self.front_ends else self
 
     @property
     def title(self) -> str:
         """What the datasheet calls its datapath."""
+        if self.window:
+            return f"{self.window.title(self.shapes[0])}. {self.behind.title}"
         return self.front_ends[0].title(self.shapes[0]) if self.front_ends else self.learner.title
 
     @property

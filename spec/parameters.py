@@ -8,6 +8,7 @@ from .front_end import FrontEnd, SampleShape
 from .kernel import CentreMap, KernelFrontEnd
 from .options import CoreOptions, declared_options, option
 from .timing import overlaps
+from .window import WindowFrontEnd
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,7 @@ class Parameters(CoreOptions):
     reset_weights: tuple[int, ...] | None = option(None)
     feature_bits: tuple[int, ...] | None = option(None)
     class_weights: tuple[int, ...] | None = option(None)
+    window: WindowFrontEnd | None = option(None, front_end=WindowFrontEnd)
     kernel: KernelFrontEnd | None = option(None, front_end=KernelFrontEnd)
 
     @cached_property
@@ -39,12 +41,19 @@ class Parameters(CoreOptions):
         shapes = [SampleShape(self.dim, self.bx, self.lanes)]
         for part in self.front_ends:
             shapes.append(part.gives(shapes[-1]))
+        if self.window:  # all channels come at once, whatever is folded behind it
+            shapes[0] = shapes[0]._replace(lanes=None)
         return tuple(shapes)
 
     @property
     def inputs_per_result(self) -> int:
         """How many samples at the ports make one result."""
         return math.prod(part.inputs_per_output for part in self.front_ends)
+
+    @property
+    def values_per_result(self) -> int:
+        """How many numbers on `x` make one result."""
+        return self.dim * self.inputs_per_result
 
     @property
     def learns(self) -> bool:
@@ -64,13 +73,14 @@ class Parameters(CoreOptions):
     @property
     def overlaps(self) -> bool:
         """Whether it takes all but the last word of a sample while it works on the one before."""
-        return overlaps(self.words, self.pipeline)
+        return overlaps(self.shapes[0].words, self.pipeline)
 
     @property
     def centre_map(self) -> CentreMap | None:
         """Where the host reads and writes the centres, if they lie in a memory."""
-        kernel = self.kernel
-        return CentreMap(kernel.vectors, self.dim, kernel.centre_bits, self.bw) if kernel and self.lanes else None
+        if not (self.kernel and self.lanes):
+            return None
+        return CentreMap(self.kernel.vectors, self.shapes[-2].dim, self.kernel.centre_bits, self.bw)
 
     @property
     def model_bits(self) -> int:
@@ -110,8 +120,8 @@ class Parameters(CoreOptions):
 
     @property
     def words(self) -> int:
-        """N, the edges that a sample's features take."""
-        return self.shapes[0].words
+        """The edges at which the ports take the values of one result."""
+        return self.shapes[0].words * self.inputs_per_result
 
     @property
     def stream_bits(self) -> int:

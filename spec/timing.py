@@ -29,6 +29,7 @@ class Timing:
         restore: The clocks that it takes to restore all weights, in a core that can.
         working: The clocks of a training sample on which the adders get new operands.
         measuring: The same for the adders of a kernel's front end, which `working` leaves out.
+        pause: The clocks after each word of a sample in which the core takes no other.
     """
 
     latency: Clocks = _ONE_CLOCK
@@ -38,6 +39,7 @@ class Timing:
     restore: int = 1
     working: int = 1
     measuring: int = 1
+    pause: int = 0
 
 
 def overlaps(words: int, stages: int) -> bool:

@@ -12,11 +12,10 @@ from svmgen.model.search.evolution import BASELINE_BITS, TOLERANCE, Errors, Evol
 from svmgen.model.search.features import LogisticModel
 from svmgen.model.search.freezing import Allocation
 from svmgen.model.search.front_ends import SEARCHES, core_around
-from svmgen.model.search.settings import DEFAULT_MISMATCH, Search
+from svmgen.model.search.settings import DEFAULT_MISMATCH, SEARCHED, Search
 from svmgen.model.search.widths import LoadedCore
 from svmgen.spec import Design, InputError, TargetError
 from svmgen.spec.options import AUTO
-from svmgen.spec.parameters import FRONT_ENDS
 
 from ..core import HARDWARE
 from .screening import Screener
@@ -159,7 +158,7 @@ def front_end_cores(evaluator: Evaluator, search: Search, foreign: ForeignModel 
     """A core for each size of front end, with the options that nearly always win among linear cores unless given."""
     usual = {"arith": "carry-save"} | ({} if search.frozen else {"rounding": "nearest"})
     given: dict[str, Any] = {key: value for key, value in usual.items() if getattr(search, key) == AUTO}
-    given |= {name: getattr(search, name) for name in FRONT_ENDS}
+    given |= {name: getattr(search, name) for name in SEARCHED}
     evaluator = evaluator.variant(replace(evaluator.settings, error=None, **given).with_guard())
     fronts = SEARCHES[search.front_end](evaluator, foreign, True) if search.front_end else []
     found: dict[Candidate, Screened] = {}

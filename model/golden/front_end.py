@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from svmgen.spec import Design
 from svmgen.spec.front_end import FrontEnd, SampleShape
 from svmgen.spec.kernel import KernelFrontEnd
+from svmgen.spec.window import WindowFrontEnd
 
 from .arrays import Floats, Integers, pairwise_distances, row_slices, signed_integers, sized
 from .quantise import quantise_features
@@ -49,8 +50,26 @@ class KernelMap:
         return np.array(self.kernel.table, np.int64).take(self.distances(x) >> self.kernel.shift, mode="clip")
 
 
+@dataclass(frozen=True, eq=False)
+class WindowMap:
+    """Measures each whole window of raw samples, and scales what it finds."""
+
+    window: WindowFrontEnd
+    takes: SampleShape
+
+    def transform(self, x: Integers) -> Integers:
+        from .window import measured, scaled  # which loads Numba
+
+        samples, rows = self.window.samples, np.atleast_2d(x)
+        windows = rows[: len(rows) - len(rows) % samples].reshape(-1, samples, self.takes.dim)
+        return scaled(self.window, measured(windows, self.window.features))
+
+
 # The registry: what makes each front end's map, from its parameters and the samples that it takes.
-FEATURE_MAPS: dict[type[FrontEnd], Callable[[Any, SampleShape], FeatureMap]] = {KernelFrontEnd: KernelMap}
+FEATURE_MAPS: dict[type[FrontEnd], Callable[[Any, SampleShape], FeatureMap]] = {
+    KernelFrontEnd: KernelMap,
+    WindowFrontEnd: WindowMap,
+}
 
 
 def feature_maps(design: Design, centres: ArrayLike | None = None) -> list[FeatureMap]:

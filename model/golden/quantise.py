@@ -23,18 +23,22 @@ def quantise(values: ArrayLike, bits: int, int_bits: int = 0) -> NDArray[np.int6
     return np.asarray(nearest(finite("Values to quantise", values), 2.0**int_bits, 2.0 ** (bits - 1)), np.int64)
 
 
+def _rounds_each(design: Design) -> bool:
+    return design.feature_bits is not None and not design.learns and not design.window
+
+
 def feature_grid(design: Design) -> tuple[Floats, Floats]:
     """For each feature, the `half_range` that it is rounded to, and what one unit of that is worth in X.
 
     A frozen core's features are rounded to their `feature_bits`. One that learns gets all bits, and drops the low.
     """
-    bits = np.array(design.feature_bits if design.feature_bits and not design.learns else (design.bx,) * design.dim)
+    bits = np.array(design.feature_bits if _rounds_each(design) else (design.bx,) * design.dim)
     return 2.0 ** (bits - 1), 2.0 ** (design.bx - bits) * (bits > 0)
 
 
 def quantise_features(design: Design, x: ArrayLike) -> NDArray[np.int64]:
     """The integers X for features that are scaled to [-1, 1]. A frozen core's are rounded to their `feature_bits`."""
-    if design.feature_bits is None or design.learns:
+    if not _rounds_each(design):
         return quantise(x, design.bx)
     values, (half_range, worth) = finite("Values to quantise", x), feature_grid(design)
     return np.asarray(nearest(sized(values, design.dim), 1.0, half_range) * worth, np.int64)

@@ -30,6 +30,8 @@ DEFAULT_MISMATCH = 0.01
 MAX_CANDIDATES = 100_000
 MAX_FRONT = 6
 PARALLEL = "none"  # as the lanes of a search
+# The front ends that settings ask for. A window comes with recordings, and is chosen before any other search.
+SEARCHED = {name: kind for name, kind in FRONT_ENDS.items() if name != "window"}
 _OF_LEARNING = (
     *("adapt", "lanes", "serial", "rounding", "rounding_seed", "decay", "guard", "gamma_steps", "restore", "reset_to"),
     *("gamma", "lambda_", "int_bits"),
@@ -95,7 +97,7 @@ class Settings(CoreOptions):
     @property
     def front_end(self) -> type[FrontEnd] | None:
         """The kind of front end that is asked for."""
-        return next((kind for name, kind in FRONT_ENDS.items() if getattr(self, name) is not None), None)
+        return next((kind for name, kind in SEARCHED.items() if getattr(self, name) is not None), None)
 
     @property
     def scalings(self) -> list[Scaling]:
@@ -227,7 +229,7 @@ class Search(Settings):
         """What `design` would be given for the same job, but with no front end, and without the operating point."""
         given: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Settings)}
         settled = core_options(self, decay=self.decay, guard=self.guard, clock_gate=bool(self.clock_gate))
-        given |= settled | dict.fromkeys([*FRONT_ENDS, "vdd", "rate", "clock"])
+        given |= settled | dict.fromkeys([*SEARCHED, "vdd", "rate", "clock"])
         given["lanes"] = None if self.lanes == PARALLEL else given["lanes"]
         return Settings(**given)
 
