@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from svmgen.spec import DesignFolder
+from svmgen.spec import DesignFolder, InputError
 
 from .options import READING
 
 if TYPE_CHECKING:
-    from svmgen.model.data import Dataset
+    from svmgen.model.data import Dataset, Recordings
 
 _option = partial(Option, rich_help_panel=READING)
 _LABEL = "The label, by name or position from 1."
@@ -22,6 +22,9 @@ _SHUFFLE = "Split at random, even where neighbouring rows resemble each other."
 _KEEP = "A feature, though it looks like an id, a clock or a date. May be repeated."
 _CASE = "Whether labels and categories such as Yes and yes are one or two. Default: fold, into one."
 _SCALE = "How features are brought into [-1, 1]. standard is z-scores over a constant, clipped."
+_WINDOW = "DATA is a file or folder of raw samples: classify each run of N, a power of two."
+_NAMES = "With --window: labels or groups from the files' paths, as in {label}/{}.csv or p{group}_{}.csv."
+_IGNORE = "With --window: a label whose windows are neither trained on nor scored. May be repeated."
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,27 @@ class Reading:
     decimal: Annotated[str | None, _option(metavar=".|,", help="The decimal mark, where it is in doubt.")] = None
     case: Annotated[Literal["fold", "keep"] | None, _option(help=_CASE)] = None
     scale: Annotated[Literal["minmax", "standard", "none"] | None, _option(help=_SCALE)] = None
+    window: Annotated[str | None, _option(metavar="N|auto", help=_WINDOW)] = None
+    names: Annotated[str | None, _option(metavar="PATTERN", help=_NAMES)] = None
+    ignore: Annotated[list[str] | None, _option(metavar="LABEL", help=_IGNORE)] = None
+
+    def __post_init__(self) -> None:
+        if self.window is not None and self.scale is not None:
+            raise InputError("--scale is for a table's features, and a window scales its own, so leave it out.")
 
     @property
     def given(self) -> dict[str, Any]:
-        """The arguments for `load_data`."""
+        """The arguments for `load_data`, or with a window for `load_recordings`."""
         options = asdict(self) | {"scale": None, "ordered": self.ordered or None, "shuffle": self.shuffle or None}
         return {name: value for name, value in options.items() if value is not None}
 
-    def load(self, data: Path | None) -> "Dataset":
-        from svmgen.model.data import load_data
+    def load(self, data: Path | None) -> "Dataset | Recordings":
+        from svmgen.model.data import load_data, load_recordings
+        from svmgen.model.data.layout import ReadOptions
 
-        return load_data(data, **self.given)
+        given = self.given
+        ReadOptions(**{name: value for name, value in given.items() if name != "test"})  # refuses those that clash
+        return load_data(data, **given) if self.window is None else load_recordings(data, **given)
 
     def load_as_designed(self, data: Path | None, folder: DesignFolder) -> "Dataset | None":
         """Read a data file with the options that the folder's `design` was given, unless there are new ones.

@@ -32,6 +32,8 @@ from .table import listed, shown
 
 log = logging.getLogger(__name__)
 
+_FEW_CHANNELS = 16
+
 
 @dataclass(frozen=True, eq=False)
 class UnscaledSplit:
@@ -231,14 +233,20 @@ def split_kind(data: Dataset, shuffle: bool) -> SplitKind:
         (warn if data.x_test is None else log.info)(
             "%s: neighbouring rows of a class are far more alike than random ones, as in a recording, so every split "
             "holds out long blocks of rows. To split at random, which gives a lower error than new data would, "
-            "give --shuffle.",
+            "give --shuffle.%s",
             data.source,
+            " If the rows are raw samples, give --window to classify runs of them." * _may_be_raw(data),
         )
         return "blocks"
     if len(originals) < rows:
         message = "%s: %d row(s) repeat another's features. Equal rows stay on one side of every split."
         log.info(message, data.source, rows - len(originals))
     return "copies" if len(originals) < rows else "rows"
+
+
+def _may_be_raw(data: Dataset) -> bool:
+    """Whether the columns are as few as a sensor's channels, and all numbers."""
+    return len(data.columns) <= _FEW_CHANNELS and all(column.categories is None for column in data.columns)
 
 
 def _must_recur(x: Floats, columns: tuple[Column, ...]) -> bool:

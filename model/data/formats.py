@@ -57,6 +57,8 @@ def read_table(rows: Any, what: str, header: bool | None, decimal: str | None) -
     """Read a path, a pair (X, y), or anything that pandas makes a frame of. `what` names rows without a path."""
     if isinstance(rows, str | os.PathLike):
         name = (path := Path(rows)).name.lower().removesuffix(".gz")
+        if path.is_dir():
+            raise InputError(f"{path} is a folder: give one table, or --window if it holds recordings of raw samples.")
         try:
             table = _from_content(str(path), read_content(path, MAX_BYTES, FEWER_ROWS), header, decimal, name)
         except MemoryError:
@@ -73,13 +75,17 @@ def _from_content(source: str, content: bytes, header: bool | None, decimal: str
     if content.startswith(b"PK\x03\x04"):
         return _read_archive(source, content, header)
     if content.startswith(b"\x93NUMPY"):
-        with _damage_named(source):
+        with damage_named(source):
             return _from_frame(source, np.load(io.BytesIO(content), allow_pickle=False))
     if content.startswith(b"PAR1") and b"\0" in content:
         return _read_parquet(source, content)
     other = next((kind for start, kind in _OTHERS.items() if re.match(start, content, re.S)), None)
     if name.endswith(".mat") and b"\0" in content:  # its version 4 starts with no mark
         other = "a MATLAB file"
+    if other == "a MATLAB file":
+        raise InputError(
+            f"{source} is {other}, which svmgen reads only as raw samples: give --window, or save a table as CSV."
+        )
     if other:
         raise InputError(
             f"{source} is {other}, which svmgen does not read: save it as CSV, with a row for each sample."
@@ -194,7 +200,7 @@ def _read_libsvm(source: str, text: str) -> Table:
 
 def _read_archive(source: str, content: bytes, header: bool | None) -> Table:
     """Read a zip file, which is either an NPZ file or an xlsx workbook."""
-    with _damage_named(source):
+    with damage_named(source):
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
         check_bytes(source, sum(member.file_size for member in members), MAX_BYTES, FEWER_ROWS)
         if any(member.filename.startswith("xl/") for member in members):
@@ -207,7 +213,7 @@ def _read_archive(source: str, content: bytes, header: bool | None) -> Table:
 def _read_parquet(source: str, content: bytes) -> Table:
     from pyarrow.parquet import ParquetFile
 
-    with _damage_named(source):
+    with damage_named(source):
         file = ParquetFile(io.BytesIO(content))
         check_size(source, file.metadata.num_rows, file.metadata.num_columns)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
@@ -216,7 +222,7 @@ def _read_parquet(source: str, content: bytes) -> Table:
 
 
 @contextmanager
-def _damage_named(source: str) -> Iterator[None]:
+def damage_named(source: str) -> Iterator[None]:
     try:
         yield
     except (InputError, MemoryError):

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 Row = tuple[int, list[str]]  # a line number and its cells
 SAMPLE_ROWS = 500
 _MOST_UNIT_ROWS = 3
+_MOST_TITLES = 10
 _REMARK = re.compile(r"#+(?:\s|$)")
 _FEW_VALUES = 12  # in a column of labels or categories
 
@@ -61,7 +63,7 @@ def filled_length(cells: list[str]) -> int:
 
 
 def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word: str = "line") -> Table:
-    rows = _without_side_notes(source, rows)
+    rows = _without_side_notes(source, _with_header_apart(source, rows))
     usual = _usual_width(rows)
     rows = _without_comments(source, rows, usual, line_word)
     rows = _without_titles(source, rows, usual, line_word)
@@ -113,6 +115,24 @@ def width_beside_notes(source: str, width: int, beyond: Mapping[tuple[int, int],
         )
         warn(message, source, len(notes), shown(beyond[line, place]), line, place + 1)
     return width
+
+
+def _with_header_apart(source: str, rows: list[Row]) -> list[Row]:
+    """A logger with a short buffer, such as ST's, cuts its header off and writes the first row on the same line."""
+    for at, ((line, cells), (_, below)) in enumerate(pairwise(rows[:_MOST_TITLES])):
+        cut = len(cells) - len(below)
+        if not 2 <= cut < len(below) or any(map(is_number, cells[: cut + 1])) or sum(map(is_number, below[1:])) < 2:
+            continue
+        if list(map(is_number, cells[cut + 1 :])) == list(map(is_number, below[1:])):
+            # After a letter, a digit could as well be the name's.
+            glued = re.fullmatch(r"(.*[^\w.+-])([-+]?[\d.]+)", cells[cut])
+            name, value = glued.groups() if glued else (cells[cut], "")
+            log.info(
+                "%s, line %d: the header is cut off at %s, and runs into the first row.", source, line, shown(name)
+            )
+            names = [*cells[:cut], name, *[""] * (len(below) - cut - 1)]
+            return [*rows[:at], (line, names), (line, [value, *cells[cut + 1 :]]), *rows[at + 1 :]]
+    return rows
 
 
 def _without_side_notes(source: str, rows: list[Row]) -> list[Row]:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from svmgen.spec import InputError
+from svmgen.spec.window import check_window
 from svmgen.util.errors import warn
 
 from .cells import Cells
@@ -22,7 +23,7 @@ SplitKind = Literal["rows", "copies", "blocks"]
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """The options of `load_data`, checked, and with their columns in a form that JSON can store."""
+    """The options of `load_data` and `load_recordings`, checked, and in a form that JSON can store."""
 
     label: str | int | None = None
     drop: Any = ()
@@ -34,6 +35,9 @@ class ReadOptions:
     ordered: bool = False
     keep: Any = ()
     shuffle: bool = False
+    window: int | str | None = None
+    names: str | None = None
+    ignore: Any = ()
 
     def __post_init__(self) -> None:
         if self.shuffle and (self.ordered or self.group is not None):
@@ -49,13 +53,30 @@ class ReadOptions:
         for name, given in (("drop", self.drop), ("keep", self.keep)):
             is_list = isinstance(given, Iterable) and not isinstance(given, str)
             plain[name] = list(map(_plain_column, given if is_list else [given]))
+        is_list = isinstance(self.ignore, Iterable) and not isinstance(self.ignore, str)
+        plain["ignore"] = list(map(str, self.ignore if is_list else [self.ignore]))
+        plain |= {"window": _plain_window(self.window), "names": None if self.names is None else str(self.names)}
         vars(self).update(plain)
+        if self.window is None and (self.names is not None or self.ignore):
+            raise InputError(f"--{'ignore' if self.ignore else 'names'} is for raw samples, so it needs --window.")
+        if self.window is not None and self.shuffle:
+            raise InputError(
+                "--shuffle would test on the neighbours of training windows, so it cannot go with --window."
+            )
 
     @property
     def given(self) -> dict[str, Any]:
         """Those that are not at their defaults, as a model stores them."""
-        unused = [name for name in ("drop", "keep", "ordered", "shuffle") if not getattr(self, name)]
+        unused = [name for name in ("drop", "keep", "ordered", "shuffle", "ignore") if not getattr(self, name)]
         return {name: value for name, value in vars(self).items() if value is not None and name not in unused}
+
+
+def _plain_window(window: object) -> int | str | None:
+    if window is None or window == "auto":
+        return None if window is None else "auto"
+    if isinstance(window, str) and not (window.strip().isdecimal() and len(window) < 10):
+        raise InputError(f"--window takes a number of samples, such as 64, or auto, and not {shown(window)}.")
+    return check_window(int(window) if isinstance(window, str) else window)
 
 
 def _plain_column(column: object) -> str | int:

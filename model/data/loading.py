@@ -21,7 +21,7 @@ from .layout import Layout, ReadOptions, holds_layout, own_places, place_feature
 from .libsvm import warn_of_shifted_indices
 from .roles import Roles, given_roles, group_is_label, guess_roles, tell_of_features
 from .spelling import closest_spellings, find_class, sorted_values
-from .table import MAX_CELLS, Table, listed, shown
+from .table import MAX_CELLS, RAW_SAMPLES, Table, listed, shown
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +69,8 @@ def load_data(
 def load_like(layout: Layout | None, source: Any, test: Any = None, **given: Any) -> Dataset:
     """Load rows as `load_data` does, but give those that fit the layout its label, classes and categories."""
     options = ReadOptions(**given)
+    if options.window is not None:
+        raise InputError("--window is for raw samples, and this takes a table with a row of features for each label.")
     if isinstance(source, Dataset):
         if test is not None or options.given:
             raise InputError("A data set that is loaded already takes no further options.")
@@ -76,7 +78,9 @@ def load_like(layout: Layout | None, source: Any, test: Any = None, **given: Any
     table = _table(source, "the data", options, layout)
     roles = given_roles(table, options)
     if (count := len(roles.usable)) < 2:
-        raise InputError(f"{table.source} needs a label and at least one feature, and has {count} usable column.")
+        raise InputError(
+            f"{table.source} needs a label and at least one feature, and has {count} usable column. {RAW_SAMPLES}"
+        )
     cells = Cells(table, roles.usable, options.case == "keep")
     if layout and not _is_training_file(layout, cells, roles, options.positive):
         layout = None
@@ -211,7 +215,8 @@ def _fit(
     if len(classes := sorted_values(counts)) == 1:
         raise InputError(
             f"{table.source}, {table.line_word}s {table.lines[rows[0]]} to {table.lines[rows[-1]]}, "
-            f"{table.title(label)}: every label is {shown(classes[0])}, and two classes are needed, so check --label."
+            f"{table.title(label)}: every label is {shown(classes[0])}, and two classes are needed, so check --label. "
+            f"{RAW_SAMPLES}"
         )
     lone = [name for name in classes if counts[name] == 1]
     may_be_header = guessed_no_header and len(classes) > 2 and lone == [encoder.classes[y[0]]] and rows[0] == 0

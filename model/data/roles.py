@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 from svmgen.model.golden.arrays import Floats
 from svmgen.spec import InputError
 from svmgen.spec.design import MAX_CLASSES
+from svmgen.spec.window import MAX_CHANNELS
 from svmgen.util.errors import warn
 
 from .cells import Cells
 from .layout import ReadOptions
 from .spelling import is_number
-from .table import Table, listed, shown
+from .table import RAW_SAMPLES, Table, listed, shown
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ _OWNER_NAME = re.compile(
     re.I,
 )
 _COUNTER_NAME = re.compile(r"((row|sample|record)[\W_]?)?(index|idx|no\.?|nr\.?)|counter|ts?|#|row|unnamed: 0|", re.I)
+_SAMPLE_COUNTER = re.compile(r"(sample|packet|frame|seq(uence)?)?[\W_]?(counter|index|idx|no\.?|nr\.?|number)?", re.I)
 _CLOCK_NAME = re.compile(
     r"((date|unix|up|elapsed)?[\W_]?time([\W_]?stamp)?|date|epoch|millis|micros|seconds)"
     r"([\W_]*([mµun]?s|secs?|utc)\W?)?",
@@ -61,6 +63,7 @@ _MANY_CATEGORIES = 50
 _CROWD = 4  # the other columns that it takes for one to stand out
 _RARE_CHANCE = 1e-5
 _ENOUGH_ROWS = 20  # for a pattern in them to be no chance
+_LASTING = 8  # the rows for which a recording's label holds, on average, at the least
 _STRAIGHT = 0.995
 _MOST_RESTARTS = 20  # of a clock, as where logs were joined. One that starts again more often is a time of day.
 
@@ -149,7 +152,7 @@ def _find_label(cells: Cells, columns: Sequence[int]) -> int:
         return columns[-1]  # which is refused as one class
     raise InputError(
         f"{table.source}: no column looks like a label, which is a class for each row, such as ok or worn: "
-        "add such a column, or name it with --label."
+        f"add such a column, or name it with --label. {RAW_SAMPLES}"
     )
 
 
@@ -355,3 +358,100 @@ def _stands_out(cells: Cells, index: int, columns: Sequence[int]) -> bool:
     if index or (table.has_header and not table.sparse) or len(columns) <= _CROWD + 1 or cells.distinct(0) < 0.9 * rows:
         return False
     return all(cells.distinct(each) < rows / 10 for each in columns[1:])
+
+
+class Channels(NamedTuple):
+    """The columns of a recording, by their indices. `clock` is the time or counter that shows gaps, if there is one."""
+
+    channels: list[int]
+    label: int | None
+    group: int | None
+    clock: int | None
+
+
+def guess_channels(cells: Cells, given: Roles, labelled: bool, known: Sequence[int] | None = None) -> Channels:
+    """The roles in a table of raw samples, whose label is a column if `labelled`. A model's channels are `known`."""
+    table, label = cells.table, given.label
+    others = [index for index in given.usable if index != label and index not in (known or given.kept)]
+    reasons = {index: _why_no_channel(cells, index, given.usable) for index in others}
+    clocks = [index for index in others if re.search("clock|row's number|times", reasons[index] or "")]
+    if labelled and label is None:
+        label = _find_steady_label(cells, [index for index in others if index not in clocks])
+    clock = max(clocks, key=cells.distinct, default=None)
+    if known is not None:
+        return Channels(list(known), label, given.group, clock)
+    if empty := [table.keys()[index] for index in others if not cells.distinct(index)]:
+        log.info("%s: the columns %s hold no values, and are left out.", table.source, listed(empty))
+    for index in others:
+        if index != label and reasons[index] and cells.distinct(index):
+            advice = f" To make it one, give {table.options('--keep', [index])}." * cells.is_numeric(index)
+            is_plain = (index in clocks and not cells.is_numeric(index)) or _CLOCK_NAME.fullmatch(table.names[index])
+            message = "%s: %s %s, so it is no channel.%s"
+            (log.info if is_plain else warn)(message, table.source, table.title(index), reasons[index], advice)
+    channels = [index for index in given.usable if index != label and not reasons.get(index)]
+    if not 1 <= len(channels) <= MAX_CHANNELS:
+        raise InputError(
+            f"{table.source} has {len(channels)} channels, and a window takes 1 to {MAX_CHANNELS}: give a row for "
+            "each sample and a column of numbers for each channel, and choose among them with --keep and --drop."
+        )
+    return Channels(channels, label, given.group, clock)
+
+
+def is_counter(name: str) -> bool:
+    """Whether a column is named as one that counts every sample, and not as a time."""
+    return bool(_SAMPLE_COUNTER.fullmatch(name))
+
+
+def is_steady(cells: Cells, index: int) -> bool:
+    """Whether a column has a few codes or texts that each last for many rows, as a recording's label does."""
+    if not 0 < cells.distinct(index) <= MAX_CLASSES:
+        return False
+    if cells.is_numeric(index) and cells.distinct(index) > 2 and np.nansum(cells.numbers(index) % 1):
+        return False
+    codes = cells.categories(index).codes
+    return bool(not cells.is_numeric(index) or _LASTING * np.count_nonzero(np.diff(codes)) < len(codes))
+
+
+def _why_no_channel(cells: Cells, index: int, columns: Sequence[int]) -> str | None:
+    table, reason = cells.table, _why_no_feature(cells, index, columns)
+    name = table.names[index]
+    if not cells.is_numeric(index):
+        if _kind_of_text(cells, index) not in (None, "dates") and not is_steady(cells, index):
+            _check_feature(cells, index, columns, kept=False, telling=False)  # refuses readings that cannot be read
+        return reason or "holds text"
+    if name.lower() in _LABEL_NAMES or (_LIKELY_NAME.fullmatch(name) and name.lower() != "y"):
+        return "is named like a label" if is_steady(cells, index) else reason
+    if _is_id_name(name):  # which may be constant in each file
+        return reason or "is named like an id (to test on new ones, give it as --group)"
+    if is_counter(name) and np.count_nonzero(np.diff(cells.numbers(index)) == 1) > len(table.lines) / 2:
+        return "is named like a row's number"
+    # A reading may well drift one way, or have a new value in each row.
+    if reason and reason.startswith("rises") and index and not _is_even(cells.numbers(index)):
+        return None
+    return None if reason and reason.startswith(("falls", "looks")) else reason
+
+
+def _is_even(values: Floats) -> bool:
+    return bool(np.count_nonzero(np.diff(values) > 0) > 0.9 * len(values))
+
+
+def _find_steady_label(cells: Cells, columns: Sequence[int]) -> int:
+    """It may be constant, since a file often holds one class."""
+    table = cells.table
+    steady = [index for index in columns if is_steady(cells, index) and not _is_id_name(table.names[index])]
+    filled = [index for index in columns if cells.distinct(index) and not _is_id_name(table.names[index])]
+    choices = (
+        [index for index in columns if index in table.outputs or table.names[index].lower() in _LABEL_NAMES]
+        or [index for index in steady if _is_likely(table, index) and table.names[index].lower() != "y"]
+        or [index for index in steady if index in (filled[0], filled[-1])]
+        or [index for index in steady if not cells.is_numeric(index)]
+    )
+    if len(choices) == 1:
+        return choices[0]
+    if choices:
+        options = " or ".join(table.options("--label", [index]) for index in choices[:6])
+        raise InputError(f"{table.source}: several columns could each be the label: give {options}.")
+    raise InputError(
+        f"{table.source}: no column looks like a label, so name one with --label, or take the label from each file's "
+        "path with --names, as in --names '{label}.csv'."
+    )

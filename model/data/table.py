@@ -15,6 +15,7 @@ from svmgen.spec.design import MAX_DIM
 from .spelling import unwrapped
 
 FEWER_ROWS = "use a sample of its rows"
+RAW_SAMPLES = "If the rows are raw samples, give --window, and --names for a label in the file's name."
 MAX_BYTES = 256 * 2**20  # after decompression
 MAX_CELLS = 50_000_000
 MAX_COLUMNS = 2 * MAX_DIM  # room for columns that are dropped
