@@ -10,6 +10,7 @@ from svmgen.model.golden.arrays import Floats, Mask
 from .cells import Cells
 
 _LATE = 1.5  # periods between two samples of a steady clock, past which one is missing
+_JITTER = 0.15  # in periods
 _VERY_LATE = 50  # the same for a clock that stamps samples as they arrive
 _OFTEN, _SEVERAL = 0.005, 20  # the share and number of late samples that show such a clock
 
@@ -27,7 +28,11 @@ def gaps_before(cells: Cells, index: int, is_counter: bool) -> Mask:
     period = np.median(paces[paces > 0])
     late = (paces > _LATE * period) | (paces < 0)
     if not is_counter and late.sum() >= max(_SEVERAL, _OFTEN * len(paces)):
-        late = np.abs(paces) > _VERY_LATE * period
+        # A steady clock that loses samples moves by whole periods. So does any clock whose period is one tick.
+        periods = paces[late] / period
+        is_whole = np.mean(np.abs(periods - np.rint(periods)) < _JITTER) > 0.9
+        if not is_whole or np.isclose(period, (1, 0.001), rtol=1e-3).any():
+            late = np.abs(paces) > _VERY_LATE * period
     top = times[moves - 1] + 1  # a counter of a few bits wraps round
     wraps = (times[moves] == 0) & (top > times.max()) & (np.frexp(top)[0] == 0.5)
     gaps[moves[late & ~wraps]] = True

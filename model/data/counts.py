@@ -27,7 +27,9 @@ def find_step(readings: Floats) -> tuple[float, int]:
         while _bits(values, step) > MAX_SAMPLE_BITS:
             step *= 2
     elif (step := _fixed_step(values)) is None:
-        least = max(float(np.abs(values).max()) / (2 ** (FREE_BITS - 1) - 1), 1e-300)
+        peak = float(np.abs(values).max())
+        bits = FREE_BITS if 4 * np.ptp(values) > peak else MAX_SAMPLE_BITS  # as for air pressure, far from zero
+        least = max(peak / (2 ** (bits - 1) - 1), 1e-300)
         step = float(f"{least * 1.005:.3g}")  # three digits, and never rounded down
     return step, _bits(values, step)
 
@@ -61,7 +63,7 @@ def _fixed_step(values: Floats) -> float | None:
         if (counts := np.rint(near / step)).any():
             step = float(counts @ near / (counts @ counts))
     # With few values, any step fits loosely by chance.
-    allowed = min(_OFF_STEP if len(values) >= 20 else 1e-3, 1.5 * error(step) + 1e-6)
+    allowed = min(_OFF_STEP if len(values) >= 20 else 1e-3, 1.5 * error(step) + 0.005)
     fitting = [each for digits in range(1, 13) if error(each := float(f"{step:.{digits}g}")) <= allowed]
     # Values that are far apart may still be printed to a few decimals.
     fitting += [each for power in range(0, math.floor(math.log10(finest)), -1) if error(each := 10.0**power) < 1e-6]

@@ -26,6 +26,7 @@ _MOST_PLACES = 6  # each `{}` multiplies the time that a failing match takes
 _LONGEST_NOTE = 1 << 16  # bytes
 _ROW = re.compile(rb"^\W*\d[\d.eE+-]*\W*$|\d[^\w.]+\d|[,;\t:=] ?\W?\d")  # a number that stands as a cell does
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$")
+_NO_TABLE = re.compile(r"\.(json|xml|ini|cfg|zip|7z|rar|tar|tgz|tar\.gz|wav|bin|ucf|h)$", re.I)
 _NO_RECORDING = re.compile(
     r"(read[ _]?me|licen[cs]e|copying|changelog)(\.\w+)?|thumbs\.db|desktop\.ini"
     r"|.*(~|\.(md|rst|pdf|docx?|rtf|html?|png|jpe?g|gif|svg|mp4|py|ipynb|m|sh|ya?ml|toml|bak))",
@@ -142,22 +143,24 @@ def read_tables(sources: Sequence[Source], options: ReadOptions) -> Iterator[tup
         return
     sizes = {source.name: source.rows.stat().st_size for source in sources}
     small = sorted(sizes.values())[len(sizes) // 2] / 10 if sizes else 0
-    remarks: dict[str, list[logging.LogRecord]] = {}
+    remarks: dict[str, dict[str, logging.LogRecord]] = {}
+    has_tables = not all(_NO_TABLE.search(name) for name in sizes)
     strays = []
     for source in sorted(sources, key=lambda each: sizes[each.name] < small):
-        if _is_prose(source.rows):
+        if (has_tables and _NO_TABLE.search(source.name)) or _is_prose(source.rows):
             strays.append(source.name)
             continue
         table, records = contextvars.Context().run(_read_quietly, source, options)  # which no `gathered` hears
         for record in records:
-            remarks.setdefault(re.sub(r"\d+", "", record.getMessage().replace(str(source.rows), "")), []).append(record)
+            gist = re.sub(r"\d+", "", record.getMessage().replace(str(source.rows), ""))
+            remarks.setdefault(gist, {}).setdefault(source.name, record)
         yield source, table
     if strays and len(strays) == len(sources):
         raise InputError(f"{sources[0].rows} holds no rows of numbers, and nor do the files beside it.")
     if strays:
-        warn("%d file(s) hold no rows of numbers and are passed over: %s.", len(strays), listed(strays))
-    for first, *others in remarks.values():
-        text = first.getMessage() + f" So it is {len(others):,} more time(s) in these files." * bool(others)
+        warn("%d file(s) hold no table of samples and are passed over: %s.", len(strays), listed(strays))
+    for first, *others in map(dict.values, remarks.values()):
+        text = first.getMessage() + f" The same goes for {len(others):,} more file(s)." * bool(others)
         (warn if first.levelno >= logging.WARNING else grid.log.info)("%s", text)
 
 

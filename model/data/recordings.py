@@ -152,7 +152,7 @@ class Recordings(Layout):
     def split(self, samples: int, seed: int) -> WindowSplit:
         """Hold out the test data, or else about a fifth of the samples, which are the same for every length."""
         kind, held_out = self._held_out(check_seed(seed))
-        first, stretch, *left_out = self._cut(samples)
+        first, stretch, mixed, gaps, ignored = self._cut(samples)
         testing, training = ~_any(~held_out, first, samples), ~_any(held_out, first, samples)
         own = self.y[~np.repeat(self.stretches.is_test, self.stretches.length)]
         if len(absent := np.setdiff1d(np.unique(own[own != IGNORED]), self.y[first[training]])):
@@ -170,7 +170,7 @@ class Recordings(Layout):
         if kind == "files":
             groups, names = self.stretches.file, self.file_names
         train, test = (self._gathered(samples, first[side], stretch[side], groups) for side in (training, testing))
-        return WindowSplit(train, test, kind, names, *left_out, int(np.count_nonzero(~training & ~testing)))
+        return WindowSplit(train, test, kind, names, mixed, gaps, ignored, int((~training & ~testing).sum()))
 
     def shares(self, owners: Indices) -> Indices:
         """How many of DATA's samples each file or group has of each class, given the owner of each stretch."""

@@ -425,14 +425,11 @@ def _why_no_channel(cells: Cells, index: int, columns: Sequence[int]) -> str | N
         return reason or "is named like an id (to test on new ones, give it as --group)"
     if is_counter(name) and np.count_nonzero(np.diff(cells.numbers(index)) == 1) > len(table.lines) / 2:
         return "is named like a row's number"
-    # A reading may well drift one way, or have a new value in each row.
-    if reason and reason.startswith("rises") and index and not _is_even(cells.numbers(index)):
-        return None
+    # Labels often rise too. A reading may drift one way, or have a new value in each row.
+    if reason and reason.startswith("rises"):
+        rises = np.count_nonzero(np.diff(cells.numbers(index)) > 0)
+        return reason if rises > (0.9 * len(table.lines) if index else _FEW_CATEGORIES) else None
     return None if reason and reason.startswith(("falls", "looks")) else reason
-
-
-def _is_even(values: Floats) -> bool:
-    return bool(np.count_nonzero(np.diff(values) > 0) > 0.9 * len(values))
 
 
 def _find_steady_label(cells: Cells, columns: Sequence[int]) -> int:
@@ -443,6 +440,7 @@ def _find_steady_label(cells: Cells, columns: Sequence[int]) -> int:
     choices = (
         [index for index in columns if index in table.outputs or table.names[index].lower() in _LABEL_NAMES]
         or [index for index in steady if _is_likely(table, index) and table.names[index].lower() != "y"]
+        or [index for index in steady if index == filled[-1] and cells.distinct(index) > 1]
         or [index for index in steady if index in (filled[0], filled[-1])]
         or [index for index in steady if not cells.is_numeric(index)]
     )
