@@ -9,11 +9,12 @@ import pandas as pd
 
 from svmgen.model.golden.arrays import Floats, Indices, Mask
 from svmgen.spec import InputError
+from svmgen.util.errors import warn
 
 from .cells import Cells
-from .clocks import gaps_before
+from .clocks import gaps_before, read_times
 from .encoding import encode_groups
-from .folders import Source, read_tables
+from .folders import LogFile, read_tables
 from .layout import Layout, ReadOptions, place_features
 from .roles import Channels, given_roles, guess_channels, is_counter, is_steady
 from .spelling import closest_spellings
@@ -41,7 +42,7 @@ class LogReader:
         self.options, self.model, self.keep_case = options, model, options.case == "keep"
         self.has_roles, self.readings = False, 0
 
-    def read(self, sources: Sequence[Source]) -> list[Log]:
+    def read(self, sources: Sequence[LogFile]) -> list[Log]:
         logs = {}
         for source, table in read_tables(sources, self.options):
             if not self.has_roles:
@@ -80,7 +81,7 @@ class LogReader:
             )
         return Channels([places[index] for index in channels], *map(places.get, others))
 
-    def _log(self, source: Source, table: Table, roles: Channels) -> Log:
+    def _log(self, source: LogFile, table: Table, roles: Channels) -> Log:
         rows = len(table.lines)
         self.readings += rows * len(roles.channels)
         if self.readings > MAX_CELLS:
@@ -94,10 +95,17 @@ class LogReader:
         if roles.group is not None:
             names, codes = encode_groups(table, roles.group, np.arange(rows), self.keep_case)
             groups = [(length, names[code]) for code, length in zip(*runs(codes), strict=True)]
-        after_gap = np.zeros(rows, bool)
+        readings, after_gap = list(map(cells.numbers, roles.channels)), np.zeros(rows, bool)
+        lacking = [labels.isna()]
         if roles.clock is not None:
-            after_gap = gaps_before(cells, roles.clock, is_counter(table.names[roles.clock]))
-        return Log(source.name, table.source, list(map(cells.numbers, roles.channels)), labels, groups, after_gap)
+            times = read_times(cells, roles.clock)
+            after_gap = gaps_before(times, is_counter(table.names[roles.clock]))
+            lacking.append(np.isnan(times))
+        if any(each[-1] and each.sum() == 1 for each in lacking):  # a row of totals would widen every channel
+            message = "%s, %s %d: the last row has no time or no label, so it is taken as no sample."
+            warn(message, table.source, table.line_word, table.lines[-1])
+            readings = [np.r_[each[:-1], np.nan] for each in readings]
+        return Log(source.name, table.source, readings, labels, groups, after_gap)
 
 
 def plain_name(label: str) -> str:

@@ -15,9 +15,9 @@ _VERY_LATE = 50  # the same for a clock that stamps samples as they arrive
 _OFTEN, _SEVERAL = 0.005, 20  # the share and number of late samples that show such a clock
 
 
-def gaps_before(cells: Cells, index: int, is_counter: bool) -> Mask:
+def gaps_before(stamps: Floats, is_counter: bool) -> Mask:
     """Mark each row that does not follow straight on from the one above."""
-    times = pd.Series(_times(cells, index)).ffill().bfill().to_numpy()
+    times = pd.Series(stamps).ffill().bfill().to_numpy()
     gaps = np.zeros(len(times), bool)
     moves = np.flatnonzero(np.nan_to_num(np.diff(times))) + 1
     # A stamp that is printed coarsely, as 1.0001e+05 is, stands for several rows and then moves by as many periods.
@@ -39,7 +39,7 @@ def gaps_before(cells: Cells, index: int, is_counter: bool) -> Mask:
     return gaps
 
 
-def _times(cells: Cells, index: int) -> Floats:
+def read_times(cells: Cells, index: int) -> Floats:
     """Numbers as they are, and dates or times of day in seconds. NaN where they cannot be read."""
     if cells.is_numeric(index):
         return cells.numbers(index)

@@ -33,6 +33,7 @@ from .table import listed, shown
 log = logging.getLogger(__name__)
 
 _FEW_CHANNELS = 16
+_TRY_WINDOW = " If the rows are raw samples, give --window to classify runs of them."
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,6 +229,8 @@ def split_kind(data: Dataset, shuffle: bool) -> SplitKind:
                 "%s: only %d of %d rows differ. --group and --ordered may part equal rows, which lowers the error."
             )
             warn(message, data.source, len(originals), rows)
+        if _may_be_raw(data) and (_repeats_rows(data.x) or neighbours_are_alike(data.x, data.y, originals)):
+            log.info("%s: neighbouring rows are alike.%s", data.source, _TRY_WINDOW)
         return "rows"
     if not shuffle and neighbours_are_alike(data.x, data.y, originals):
         (warn if data.x_test is None else log.info)(
@@ -235,18 +238,25 @@ def split_kind(data: Dataset, shuffle: bool) -> SplitKind:
             "holds out long blocks of rows. To split at random, which gives a lower error than new data would, "
             "give --shuffle.%s",
             data.source,
-            " If the rows are raw samples, give --window to classify runs of them." * _may_be_raw(data),
+            _TRY_WINDOW * _may_be_raw(data),
         )
         return "blocks"
     if len(originals) < rows:
-        message = "%s: %d row(s) repeat another's features. Equal rows stay on one side of every split."
-        log.info(message, data.source, rows - len(originals))
+        message = "%s: %d row(s) repeat another's features. Equal rows stay on one side of every split.%s"
+        log.info(
+            message, data.source, rows - len(originals), _TRY_WINDOW * (_may_be_raw(data) and _repeats_rows(data.x))
+        )
     return "copies" if len(originals) < rows else "rows"
 
 
 def _may_be_raw(data: Dataset) -> bool:
     """Whether the columns are as few as a sensor's channels, and all numbers."""
     return len(data.columns) <= _FEW_CHANNELS and all(column.categories is None for column in data.columns)
+
+
+def _repeats_rows(x: Floats) -> bool:
+    """Whether most rows equal the one above, as where a logger polls faster than its sensor measures."""
+    return bool(2 * (x[1:] == x[:-1]).all(axis=1).sum() > len(x))
 
 
 def _must_recur(x: Floats, columns: tuple[Column, ...]) -> bool:

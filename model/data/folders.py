@@ -34,7 +34,7 @@ _NO_RECORDING = re.compile(
 )
 
 
-class Source(NamedTuple):
+class LogFile(NamedTuple):
     """A file or a frame, its path below DATA, and what the pattern found in that."""
 
     rows: Any
@@ -67,12 +67,12 @@ def compile_names(pattern: str) -> re.Pattern[str]:
     return re.compile(f"{expression}{re.escape(stem)}(?i:{re.escape(dot + suffix)})", re.S)
 
 
-def find_sources(rows: Any, names: str | None, what: str) -> list[Source]:
+def find_sources(rows: Any, names: str | None, what: str) -> list[LogFile]:
     """A frame, a file, or the files below a folder in natural order. `what` names rows that have no path."""
     if not isinstance(rows, str | os.PathLike):
         if names is not None:
             raise NoMatchError(f"--names reads the paths of files, and {what} has none: give it a column of labels.")
-        return [Source(rows, what)]
+        return [LogFile(rows, what)]
     with explained("read", root := Path(rows)):
         if root.is_dir():
             paths = {path.relative_to(root).as_posix(): path for path in _files_below(root)}
@@ -81,7 +81,7 @@ def find_sources(rows: Any, names: str | None, what: str) -> list[Source]:
             paths = {"/".join(root.absolute().parts[-1 - (names or "").count("/") :]): root}
     if not paths:
         raise InputError(f"{root} holds no recordings.")
-    sources = [Source(paths[name], name) for name in sorted(paths, key=_natural)]
+    sources = [LogFile(paths[name], name) for name in sorted(paths, key=_natural)]
     if names is not None:
         sources = _matching(root, sources, names)
     if sum(each.rows.stat().st_size for each in sources) > MAX_FOLDER_BYTES:
@@ -112,12 +112,12 @@ def _natural(name: str) -> tuple[list[Any], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
-def _matching(root: Path, sources: list[Source], names: str) -> list[Source]:
+def _matching(root: Path, sources: list[LogFile], names: str) -> list[LogFile]:
     pattern, found, others = compile_names(names), [], []
     for source in sources:
         if match := pattern.fullmatch(unicodedata.normalize("NFC", source.name)):
             fields = {key: text.rstrip(" _-.(").lstrip(" _") or text for key, text in match.groupdict().items()}
-            found.append(Source(source.rows, source.name, **fields))
+            found.append(LogFile(source.rows, source.name, **fields))
         else:
             others.append(source.name)
     if not found:
@@ -133,7 +133,7 @@ def _matching(root: Path, sources: list[Source], names: str) -> list[Source]:
     return found
 
 
-def read_tables(sources: Sequence[Source], options: ReadOptions) -> Iterator[tuple[Source, Table]]:
+def read_tables(sources: Sequence[LogFile], options: ReadOptions) -> Iterator[tuple[LogFile, Table]]:
     """Each recording's table. Stray files are passed over, and a remark that fits many files is made once.
 
     Files that are far smaller than the rest come last, since the first must show what each column holds.
@@ -164,13 +164,13 @@ def read_tables(sources: Sequence[Source], options: ReadOptions) -> Iterator[tup
         (warn if first.levelno >= logging.WARNING else grid.log.info)("%s", text)
 
 
-def _read(source: Source, options: ReadOptions) -> Table:
+def _read(source: LogFile, options: ReadOptions) -> Table:
     if isinstance(source.rows, Path) and source.name.lower().removesuffix(".gz").endswith(".mat"):
         return read_matlab(source.rows)
     return read_table(source.rows, source.name, options.header, options.decimal)
 
 
-def _read_quietly(source: Source, options: ReadOptions) -> tuple[Table, list[logging.LogRecord]]:
+def _read_quietly(source: LogFile, options: ReadOptions) -> tuple[Table, list[logging.LogRecord]]:
     records: list[logging.LogRecord] = []
     hold: Any = records.append  # as a filter, its None keeps each record back
     for logger in (errors.log, grid.log):

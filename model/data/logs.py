@@ -22,7 +22,7 @@ from svmgen.util.errors import gathered, warn
 from .channels import Log, LogReader, place_channels, plain_name, runs
 from .counts import Counts, find_step, to_counts
 from .encoding import Column, Placement
-from .folders import NoMatchError, Source, find_sources, read_tables
+from .folders import LogFile, NoMatchError, find_sources, read_tables
 from .layout import Layout, ReadOptions
 from .recordings import IGNORED, Recordings, Stretches
 from .roles import Channels
@@ -161,7 +161,7 @@ def _load(source: Any, test: Any, options: ReadOptions, known: _Known | None) ->
     return replace(data, warnings=tuple(heard))
 
 
-def _paths(sources: Sequence[Source]) -> set[Path]:
+def _paths(sources: Sequence[LogFile]) -> set[Path]:
     return {each.rows.resolve() for each in sources if isinstance(each.rows, Path)}
 
 
@@ -273,9 +273,7 @@ def _check_channel(where: str, table: Table, index: int, pieces: Sequence[Floats
     sample = np.sort(sample[~np.isnan(sample)])
     usual = np.unique(sample[len(sample) // 50 : -(len(sample) // 50) or None])
     if len(usual) > 4 * _FEW_COUNTS and np.ptp(usual) < _FEW_COUNTS * step:
-        message = (
-            "%s: nearly all readings of %s lie within %d counts of %g, so check its unit and any wild values."
-        )
+        message = "%s: nearly all readings of %s lie within %d counts of %g, so check its unit and any wild values."
         warn(message, where, table.title(index), _FEW_COUNTS, step)
 
 

@@ -226,6 +226,11 @@ class Recordings(Layout):
     def _drawn(self, shares: Indices, seed: int) -> Mask:
         """Mark the files or groups to test on. One that is alone in having a class must train."""
         having = shares > 0
+        if len(shares) == 1:
+            raise InputError(
+                f"{self.source} has only the group {shown(self.group_names[0])}, so none can be held out: give "
+                "recordings of at least three groups, or give no groups to have blocks of samples held out."
+            )
         free = np.where(having[:, having.sum(axis=0) == 1].any(axis=1, keepdims=True), 0, shares)
         if not free.any():
             owner, label = np.argwhere(having & (having.sum(axis=0) == 1))[0]

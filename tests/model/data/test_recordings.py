@@ -166,6 +166,13 @@ def test_a_wild_value_that_flattens_a_channel_is_named():
     assert "column 3 ('z') lie within 4 counts" in load_recordings(frame, window=8).warnings[0]
 
 
+def test_a_row_of_totals_does_not_widen_the_counts():
+    frame = samples(label=halves())
+    data = load_recordings(pd.concat([frame, frame[[*"xyz"]].abs().sum().to_frame().T]), window=8)
+    assert (data.steps.tolist(), data.sample_bits, len(data.windows(8).y)) == ([1, 1, 1], 10, 24)
+    assert "row 201: the last row has no time or no label" in data.warnings[0]
+
+
 def places(windows):
     size = windows.x.shape[1]
     return {(file, start + at) for file, start in zip(windows.file, windows.start, strict=True) for at in range(size)}
@@ -343,13 +350,17 @@ def test_raw_samples_may_lack_no_value():
         load_raw_samples(model, frame, None)
 
 
-def test_raw_samples_without_a_window_are_told_of_it(tmp_path):
+def test_raw_samples_without_a_window_are_told_of_it(tmp_path, caplog):
     savemat(tmp_path / "a.mat", {"x": np.arange(9.0)})
     save(tmp_path, {"log.csv": samples(), "one.csv": samples()[["x"]], "class.csv": samples(label="walk")})
     for name in ("", "a.mat", "log.csv", "one.csv", "class.csv"):
         with pytest.raises(InputError, match="--window"):
             load_data(tmp_path / name)
     assert "--window" in load_data(samples(400).cumsum().assign(label=halves(400))).warnings[-1]
+    caplog.set_level("INFO")
+    for ordered in (False, True):
+        load_data(samples(label=halves()).iloc[np.arange(1000) // 5], ordered=ordered)
+        assert "--window" in caplog.messages[-1]
 
 
 def test_options_of_the_command_line(tmp_path):
