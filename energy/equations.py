@@ -1,12 +1,13 @@
 """Equations (5) and (6) of the paper, swept over Vdd."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from svmgen.spec import Design, DesignFolder, InputError, KernelFrontEnd
+from svmgen.spec import Design, DesignFolder, InputError, KernelFrontEnd, WindowFrontEnd
 from svmgen.spec.front_end import FrontEnd
 from svmgen.spec.roles import ROLES
 from svmgen.util.display import Displayed
@@ -33,12 +34,16 @@ class FrontEndParts(NamedTuple):
     """What a front end has in a netlist. Folded, it works on other clocks than the learner behind it."""
 
     roles: tuple[str, ...]  # those of its blocks with adders
-    samples: str  # the memory that each sample fills
-    constants: str  # the memory that samples only read
+    clocks: Callable[[Design], int]  # those of a result on which these get new operands
+    samples: str = ""  # the memory that each sample fills
+    constants: str = ""  # the memory that samples only read
 
 
 FRONT_ENDS: dict[type[FrontEnd], FrontEndParts] = {
-    KernelFrontEnd: FrontEndParts(("distances",), "sample_memory", "centres_memory"),
+    KernelFrontEnd: FrontEndParts(
+        ("distances",), lambda design: design.interface.timing.measuring, "sample_memory", "centres_memory"
+    ),
+    WindowFrontEnd: FrontEndParts(("window",), lambda design: design.values_per_result),
 }
 
 
@@ -123,10 +128,12 @@ class _TrainingSample:
 
     def __init__(self, folder: DesignFolder, netlist: NetlistStatistics, technology: Technology) -> None:
         self._netlist, self._technology, self._timing = netlist, technology, folder.design.interface.timing
-        titles = {ROLES[role].title for each in folder.design.front_ends for role in FRONT_ENDS[type(each)].roles}
-        ahead = sum(each.n_fa + each.n_ha / 2 for each in netlist.blocks if each.name in titles)
-        share = ahead and ahead / netlist.equivalent_adders
-        self._switching = self._timing.working + (self._timing.measuring - self._timing.working) * share
+        self._switching: float = self._timing.working
+        for part in (FRONT_ENDS[type(each)] for each in folder.design.front_ends):
+            titles = {ROLES[role].title for role in part.roles}
+            if ahead := sum(each.n_fa + each.n_ha / 2 for each in netlist.blocks if each.name in titles):
+                share = ahead / netlist.equivalent_adders
+                self._switching += (part.clocks(folder.design) - self._timing.working) * share
         self.voltages = technology.vdd_v[0], technology.vdd_v[-1]
         self._memory_curves: tuple[Floats, Floats, Floats] | None = None
         if netlist.memories and has_cell_tables(technology):
@@ -167,6 +174,7 @@ class _TrainingSample:
 
 def _traffic(design: Design, memory: MemoryStatistics) -> Traffic:
     """A memory is read on each clock on which its part works, and each word written once. Half the bits are active."""
+    design = design.behind if design.window else design  # which has no memory
     parts, timing = [FRONT_ENDS[type(each)] for each in design.front_ends], design.interface.timing
     reads, writes, half = timing.working, memory.words, memory.width / 2
     if any(each.constants in memory.instance for each in parts):

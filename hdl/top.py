@@ -23,6 +23,7 @@ from .cores.parallel import ParallelCore
 from .cores.serial.core import SerialCore
 from .front.chain import Chain, FrontBlock
 from .front.kernel import kernel_block
+from .front.window.core import WindowCore
 
 MAX_ADDER_CELLS = 1_000_000
 
@@ -51,28 +52,37 @@ def _on_its_bus(design: Design, core: Block) -> Block:
 
 
 def _core(design: Design) -> Block:
-    """The front ends and the learner, with plain ports."""
+    """The front ends and the learner, with plain ports. A window also holds back results and requests."""
+    inside_bus = design.interface.has_registers
+    if design.window:
+        return WindowCore(design, _chain(design.behind, inside_bus, behind_window=True))
+    return _chain(design, inside_bus, behind_window=False)
+
+
+def _chain(design: Design, inside_bus: bool, behind_window: bool) -> Block:
     front_ends, rest = list[FrontBlock](), design
     for part in design.front_ends:
         front_ends.append(_FRONT_ENDS[type(part)](rest))
         rest = front_ends[-1].behind
-    learner = _LEARNERS[type(design.learner)](rest, design.interface.has_registers)
+    learner = _LEARNERS[type(design.learner)](rest, inside_bus, behind_window=behind_window)
     if isinstance(learner, FrozenCore) and front_ends and (logic := front_ends[-1].frozen_logic()):
         learner, front_ends = replace(learner, ahead=logic), front_ends[:-1]
-    return Chain(design, tuple(front_ends), replace(learner, behind_front_end=True)) if front_ends else learner
+    if not front_ends:
+        return learner
+    return Chain(design, tuple(front_ends), replace(learner, behind_front_end=True), behind_window)
 
 
 def checked_census(design: Design, style: Style | None = None) -> Counter[Block]:
     """The blocks of a core, if it is within the limits.
 
-    Without a style, a core with front ends is counted in outline. That is quick, and they have limits of their own.
+    Without a style, a kernel core is counted in outline. That is quick, and a kernel has limits of its own.
     """
     core = _core(design)
     for port, width in (core.inputs | core.outputs).items():
         _check(design, f"its port {port} would have {{:,}} bits", width, MAX_PORT_BITS)
     for size in core.sizes():
         _check(design, *size)
-    blocks = census(_on_its_bus(design, core), style or replace(style_of(design), outline=bool(design.front_ends)))
+    blocks = census(_on_its_bus(design, core), style or replace(style_of(design), outline=bool(design.kernel)))
     for block in blocks:
         for side, ports in (("inputs", block.inputs), ("outputs", block.outputs)):
             what = f"in one module the {side} together would have {{:,}} bits"

@@ -89,10 +89,11 @@ class Reference:
             if self.centre_map:
                 self._model.centres = self.centres
             self._written = False
+        x = np.reshape(sample.x, (-1, self.design.dim)) if self.design.window else sample.x
         if learned := sample.train and self._learns:
-            score, _, overflow = self._model.step(sample.x, sample.y, sample.gamma_shift)
+            score, _, overflow = self._model.step(x, sample.y, sample.gamma_shift)
             self.weights = self._model.weights.reshape(self._shape).copy()
         else:
-            score, overflow = self._model.score(sample.x), np.zeros(self._shape, np.int8)
-        y_hat = int(decide(np.asarray(score), self.design.classes))
+            score, overflow = self._model.score(x), np.zeros(self._shape, np.int8)
+        y_hat = int(decide(np.reshape(score, self._model_shape[:-1]), self.design.classes))
         return Result(score.ravel().tolist(), y_hat, learned, overflow.reshape(self._shape), self.weights)

@@ -160,6 +160,7 @@ def _affordable_samples(design: Design) -> int | None:
     interface, packets = design.interface, Packets(design)
     per_beat = 3 if interface.has_packets else 8  # a register takes a whole transfer for each
     awake = per_beat * (packets.sample_beats + packets.result_beats) if interface.has_registers else design.words
+    awake += design.words * interface.timing.pause
     effort = _DEFAULT_EFFORT // (4 if design.front_ends else 1)  # a front end makes each clock slower to simulate
     return effort // (awake + 10 + interface.timing.latency.training // 10) if interface.can_stall else None
 

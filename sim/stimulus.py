@@ -50,7 +50,7 @@ class Dice(random.Random):
         """Any that the ports can name, whether or not a weight is there."""
         row = self.getrandbits((self._design.classifiers - 1).bit_length())
         if (centres := self._design.centre_map) and (draw := self.random()) < 0.4:
-            coordinate = centres.index(self.randrange(self._design.learner_dim), self.randrange(self._design.dim))
+            coordinate = centres.index(self.randrange(centres.vectors), self.randrange(centres.dim))
             return row, self.getrandbits(centres.index_bits) if draw < 0.1 else coordinate
         return row, self.getrandbits(self._design.index_bits)
 

@@ -118,9 +118,10 @@ class AxiPorts(Interface):
         if design.words == 1:
             return max(packets.sample_beats, occupied) + 1
         # The header and the first word's beats arrive while the core is occupied. Each later word waits for its own.
-        ends = [min(word * design.word_features, design.dim) for word in range(1, design.words + 1)]
+        ends = [min(word * design.word_features, design.values_per_result) for word in range(1, design.words + 1)]
         needed = [-(-end // packets.beat_features) for end in ends]
-        rest = sum(max(1, later - earlier) for earlier, later in pairwise(needed))
+        period = 1 + self.core_timing.pause
+        rest = sum(max(period, later - earlier) for earlier, later in pairwise(needed))
         if self.design.overlaps:  # then only the last word waits for the core
             return max(1 + needed[0] + rest, occupied) + 1
         return max(1 + needed[0], occupied) + 1 + rest
@@ -143,7 +144,8 @@ class RegisterPorts(Interface):
         """No transfer takes more than this many clocks beyond `transfer_clocks`."""
         inner, design = self.core_timing, self.design
         filling = max(inner.startup, inner.restore * design.restore)
-        return max(inner.latency) + filling + inner.weight_access + Packets(design).beat_features + 2
+        queued = (Packets(design).beat_features + bool(inner.pause)) * (1 + inner.pause)
+        return max(inner.latency) + filling + inner.weight_access + queued + 2
 
     @property
     def timing(self) -> Timing:
@@ -161,13 +163,15 @@ class RegisterPorts(Interface):
         packets = Packets(design)
         if design.words == 1:
             return step * (packets.sample_beats - 1)
-        # A beat waits for room in a queue, from which the core takes one word in each clock.
-        written = handed = words = 0
+        # A beat waits for room in a queue, from which the core takes a word whenever it can.
+        period, written, words = 1 + self.core_timing.pause, 0, 0
+        handed = -period
         for beat in range(1, packets.sample_beats):
             written = max(written + step, handed)
             whole = beat * packets.beat_features // design.word_features
             due = design.words if beat == packets.sample_beats - 1 else whole
-            handed, words = written + due - words if due > words else handed, due
+            if due > words:
+                handed, words = max(written + 1, handed + period) + (due - words - 1) * period, due
         return handed
 
     @property

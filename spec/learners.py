@@ -96,7 +96,7 @@ class Folded(Learner):
 
     @property
     def option_text(self) -> str:
-        lanes = self.design.word_features
+        lanes = self.design.lanes or 1
         return f"folded onto {lanes:,} lane{'s' * (lanes > 1)}"
 
 

@@ -109,6 +109,12 @@ class Parameters(CoreOptions):
         return self.feature_bits or (self.learner_bx,) * self.learner_dim
 
     @property
+    def window_bits(self) -> tuple[int, ...]:
+        """For each feature of a window, how many of its top bits are read. One with none is not built."""
+        dim, bits, _ = self.shapes[bool(self.window)]
+        return self.feature_bits or (bits,) * dim
+
+    @property
     def class_bits(self) -> int:
         """The bits that number the classes: ceil(log2(K))."""
         return (self.classes - 1).bit_length()

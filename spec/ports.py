@@ -40,11 +40,14 @@ def sample_ports(design: Parameters, handshake: bool) -> list[Port]:
         _in("train", int(design.learns), "1 learns from the sample, and 0 only predicts."),
         _in("gamma_shift", design.gamma_shift_bits, "How many times the step size is halved for this sample."),
     ]
+    what, layout = "A word of features", "One word of a sample's features, with the first lowest."
+    if design.window:
+        what, layout = "A raw sample", "One raw sample, with channel 0 lowest."
     if handshake:
         return [
-            _in("in_valid", 1, "A word of features stands on x."),
+            _in("in_valid", 1, f"{what} stands on x."),
             _out("in_ready", 1, "The core takes it at this edge."),
-            _in("x", design.word_features * design.bx, "One word of a sample's features, with the first lowest."),
+            _in("x", design.word_features * design.bx, layout),
             *training,
         ]
     return [

@@ -298,7 +298,7 @@ class Packets:
 
     @property
     def sample_beats(self) -> int:
-        return 1 + -(-self.design.dim // self.beat_features)
+        return 1 + -(-self.design.values_per_result // self.beat_features)
 
     @property
     def result_beats(self) -> int:

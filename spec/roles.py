@@ -22,6 +22,8 @@ class Role(NamedTuple):
 
 # By the word that follows `NAME_` in a module's name, and in the order of the reports.
 ROLES = {
+    "window": Role("window filters and sums"),
+    "scaler": Role("window logarithm and scaler"),
     "distances": Role("squared distances"),
     "table": Role("kernel table"),
     "multiplier": Role("multipliers"),

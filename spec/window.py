@@ -144,7 +144,7 @@ class WindowFrontEnd(FrontEnd):
         latency = behind.latency.after(self.channels + len(self.features) + 1)
         taking = (self.samples - 1) * (self.channels + 1)
         interval = Clocks(*(taking + clocks + 2 for clocks in latency))
-        return replace(behind, latency=latency, interval=interval, startup=max(behind.startup, 1), pause=self.channels)
+        return replace(behind, latency=latency, interval=interval, pause=self.channels)
 
 
 def check_window(samples: object) -> int:

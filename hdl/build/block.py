@@ -354,3 +354,10 @@ class Scope:
     def _add_case(self, result: Value, subject: Value, arms: Mapping[int, Value], default: Value) -> None: ...
 
     def _add_part(self, name: str, block: Block, inputs: Pins, outputs: Pins, clock: Value | None) -> None: ...
+
+
+def joined(scope: Scope, name: str, words: list[Value]) -> Value:
+    """The one word that is not zero, through a balanced tree."""
+    for number in range(len(words) - 1):
+        words = [*words[2:], scope.wire(f"{name}_joined{number}", words[0] | words[1])]
+    return words[0]

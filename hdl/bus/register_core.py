@@ -37,7 +37,10 @@ class RegisterCore(BusCore):
         m.d.comb += self.interrupt.irq.eq(registers.irq)
         if self.design.clock_gate:
             filling = ~core.access.ready if self.design.learns else 0
-            active = wire(m, self.addressed() | registers.host.active | writer.events.busy | filling)
+            busy = writer.events.busy
+            if self.design.window:  # it rests between the raw samples of an open window
+                busy &= ~writer.sample_open | core.sample.valid | ~core.sample.ready
+            active = wire(m, self.addressed() | registers.host.active | busy | filling)
             self.awake = active | delayed(m, active, "active", 1)  # the last clock notes the result and any flag
 
     def addressed(self) -> Value:

@@ -166,7 +166,7 @@ class RegisterBank(Control):
         ]
         if centres:  # a coordinate passes as a weight does, and always in one word
             feature, number = window[: centres.feature_bits], window[centres.feature_bits :]
-            exists = Mux(is_centre, (number < centres.vectors) & (feature < design.dim), exists)
+            exists = Mux(is_centre, (number < centres.vectors) & (feature < centres.dim), exists)
             places = (resized(each, centres.index_bits - 1) for each in (window, index))
             m.d.comb += access.index.eq(Cat(Mux(is_centre, *places), is_centre))
         is_weight = wire(m, exists)

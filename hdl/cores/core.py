@@ -29,10 +29,11 @@ class Core(Block):
     design: Design
     inside_bus: bool = False
     behind_front_end: bool = False
+    behind_window: bool = False
 
     @property
     def suffix(self) -> str:
-        return "core_learner" if self.behind_front_end else "core" if self.inside_bus else ""
+        return "core_learner" if self.behind_front_end or self.behind_window else "core" if self.inside_bus else ""
 
     @property
     def x_port_bits(self) -> int:

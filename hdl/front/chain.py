@@ -1,15 +1,11 @@
 """What the hardware of a front end is, and the core that has some ahead of its learner."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
 
 from amaranth.hdl import Module
 from amaranth.lib.wiring import In, Member, Out, Signature, connect, flipped
 
 from svmgen.spec import Design
-from svmgen.spec.options import NO_BUS
-from svmgen.spec.parameters import FRONT_ENDS
 
 from ..build.block import Block, register_inputs
 from ..build.control import Control, Submodule
@@ -30,14 +26,9 @@ class FrontBlock(Block):
     def suffix(self) -> str:
         return f"core_{self.design.front_ends[0].noun}"
 
-    @cached_property
+    @property
     def behind(self) -> Design:
-        """The design that takes its outputs."""
-        design, (dim, bx, lanes) = self.design, self.design.shapes[1]
-        if len(design.front_ends) == 1:
-            return design.linear
-        without: dict[str, Any] = NO_BUS | {next(name for name in FRONT_ENDS if getattr(design, name)): None}
-        return replace(design, dim=dim, bx=bx, lanes=lanes, **without)
+        return self.design.behind
 
     @property
     def signature(self) -> Signature:
@@ -56,12 +47,13 @@ class Chain(Control):
 
     front_ends: tuple[FrontBlock, ...]
     learner: Block
+    behind_window: bool = False
 
     summary = "The core: its front ends, ahead of the learner."
 
     @property
     def suffix(self) -> str:
-        return "core" if self.design.interface.has_registers else ""
+        return "core_chain" if self.behind_window else "core" if self.design.interface.has_registers else ""
 
     def members(self) -> dict[str, Member]:
         return core_members(self.design, self.design.plain_ports.can_stall)

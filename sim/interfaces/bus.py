@@ -443,5 +443,6 @@ class BusHost(Host):
         nowhere |= {window.address(row, 0) for row in (*rows[:2], *rows[-1:])}
         if upper := self.codec.centre_window:
             nowhere |= {upper.address(design.learner_dim, 0), upper.base + window.base, 2 * upper.base - 4}
-            nowhere |= {upper.address(0, design.dim)} if design.dim * upper.stride < upper.class_stride else set()
+            dim = design.shapes[-2].dim
+            nowhere |= {upper.address(0, dim)} if dim * upper.stride < upper.class_stride else set()
         return sorted(nowhere)

@@ -66,7 +66,7 @@ class HandshakeHost(PlainHost):
 
     def clear(self) -> None:
         super().clear()
-        self._edges = self._access_ends = 0
+        self._edges = self._access_ends = self._pause_ends = 0
         self._work_ends = self.timing.startup
         self._features: list[int] = []
         self._under_way: Result | None = None
@@ -76,7 +76,7 @@ class HandshakeHost(PlainHost):
 
     @property
     def in_ready(self) -> bool:
-        free = self._edges >= self._work_ends and self.result is None
+        free = self._edges >= max(self._work_ends, self._pause_ends) and self.result is None
         return free or (len(self._features) < self._early_features and self._edges >= self.timing.startup)
 
     @property
@@ -86,7 +86,7 @@ class HandshakeHost(PlainHost):
     def _quiet_clocks(self, offering: bool = False) -> int:
         """How many edges are to come in which no output that counts will move and no word pass, and one more."""
         busy = self._edges <= self._access_ends or (offering and self.in_ready)
-        return 1 if busy else max(1, self._work_ends - self._edges)
+        return 1 if busy else max(1, max(self._work_ends, self._pause_ends) - self._edges)
 
     def expected(self) -> PortValues:
         answer = (self._edges == self._access_ends and self._answer) or {"read_valid": 0}
@@ -113,7 +113,8 @@ class HandshakeHost(PlainHost):
         hits["result_stalled"] += bool(self.result)
         self._edges += 1
         self._features += word.x if word else ()
-        is_last = len(self._features) >= self.design.dim
+        self._pause_ends = self._edges + self.timing.pause if word else self._pause_ends
+        is_last = len(self._features) >= (values := self.design.values_per_result)
         if access and cycle.restore:
             hits["restore_while_result_waits"] += bool(self.result)
             hits["restore_with_sample"] += is_last
@@ -130,7 +131,7 @@ class HandshakeHost(PlainHost):
         if word and is_last:
             hits["request_with_last_word"] += access is not None
             self._flag_before = self.saturated
-            self._under_way, self._features = self.account(replace(word, x=self._features[: self.design.dim])), []
+            self._under_way, self._features = self.account(replace(word, x=self._features[:values])), []
             self._work_ends = max(self._edges, self._access_ends) + self.timing.latency[word.train]
         if self._under_way and self._edges >= self._work_ends:
             self.result, self._under_way = self._under_way, None
@@ -188,6 +189,8 @@ class HandshakeHost(PlainHost):
         coordinates = [(0, design.centre_map.index(0, 0))] if design.centre_map else []
         leads = sorted({0, 1, 2, timing.weight_access - 1, timing.weight_access})
         for place in ((0, 0), (last_row, bias - 1), (last_row, bias), *coordinates):
+            if design.window and place != (last_row, bias):  # its one sequencer treats all places alike
+                continue
             for lead, kind in itertools.product(leads, (Write, Read)):
                 access = kind(place, self.dice.choice(signed_range(design.bw)))
                 yield _RESET
@@ -243,7 +246,9 @@ class HandshakeHost(PlainHost):
     def _before_last_word(self, request: Cycle, lead: int) -> Iterator[Cycle]:
         """A random sample, with a request so many clocks before its last word."""
         *words, last = self._words()
-        yield from self._offer(*words, replace(request, sample=None if lead else last.sample))
+        yield from self._offer(*words)
+        yield from self._idle(self.timing.pause)
+        yield from self._offer(replace(request, sample=None if lead else last.sample))
         if lead:
             yield from (*[IDLE] * (lead - 1), last)
 

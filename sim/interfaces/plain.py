@@ -10,6 +10,8 @@ from ..stimulus import Points
 from ..transactions import IDLE, Cycle, Place, Read, Sample, WeightAccess, Write
 from .base import Codec, Host, PortValues, Transfer, Transfers
 
+_WINDOW_CYCLES = 4  # times the usual random traffic
+
 PLAIN_POINTS: Points = [
     (lambda design: design.learns, {"load_out_of_range": "A load names an index above D."}),
     (
@@ -92,7 +94,7 @@ class PlainHost(Host):
     def _traffic(self, cycles: int) -> Iterator[Cycle]:
         """Spells with their own rates of offers, rare resets, and noise on the inputs that do not count."""
         design, dice, can_stall = self.design, self.dice, self.design.interface.can_stall
-        for cycle in range(cycles * max(1, design.words // 4)):
+        for cycle in range(cycles * (_WINDOW_CYCLES if design.window else max(1, design.words // 4))):
             if cycle % 50 == 0:
                 offers, requests, takes = map(dice.choice, ((0.3, 0.8, 1.0), (0.0, 0.1, 0.6), (0.2, 1.0)))
                 small_x, small_weights = dice.random() < 0.3, dice.random() < 0.5

@@ -2,22 +2,22 @@
 
 from functools import lru_cache
 
-from svmgen.spec import Design, KernelFrontEnd
+from svmgen.spec import Design, KernelFrontEnd, WindowFrontEnd
 from svmgen.spec.learners import Folded, Frozen, Parallel, Serial
 
 from .base import ChainPart
 from .kernel import KernelPart
 from .learners import FrozenPart, LearningPart
+from .window import WindowPart
 
 LEARNER_PARTS: dict[type, type[ChainPart]] = dict.fromkeys([Parallel, Folded, Serial], LearningPart)
 LEARNER_PARTS[Frozen] = FrozenPart
-FRONT_END_PARTS: dict[type, type[ChainPart]] = {KernelFrontEnd: KernelPart}
+FRONT_END_PARTS: dict[type, type[ChainPart]] = {KernelFrontEnd: KernelPart, WindowFrontEnd: WindowPart}
 
 
 @lru_cache(maxsize=16)
 def chain_of(design: Design) -> ChainPart:
     """The part at the core's inputs, which has the others behind it."""
-    part = LEARNER_PARTS[type(design.learner)](design.linear)
-    for front_end in reversed(design.front_ends):
-        part = FRONT_END_PARTS[type(front_end)](design, part)
-    return part
+    if not design.front_ends:
+        return LEARNER_PARTS[type(design.learner)](design)
+    return FRONT_END_PARTS[type(design.front_ends[0])](design, chain_of(design.behind))

@@ -10,7 +10,7 @@ from svmgen.spec import Design
 
 from ..reference import Reference
 from ..stimulus import Dice, Points, signed_range
-from ..transactions import Place, Sample, Script
+from ..transactions import Place, Sample, Script, Write
 from .corners import label_for
 
 
@@ -31,13 +31,20 @@ class ChainPart(ABC):
         """Those that are still worth running where a front end can give only samples that are like theirs."""
         return self.corners()
 
+    def odd_weights(self) -> Script:
+        """With an odd weight for each output of a front end, no wrong one leaves the first score as it is."""
+        design, (lowest, highest) = self.design, signed_range(self.design.classifier_bits)
+        odd = [each for each in (1, -1, 3, -3, 5, -5, 7) if lowest <= each <= highest]
+        for index in range(design.learner_dim * design.learns):
+            yield Write((0, index), odd[index % len(odd)] << (design.bw - design.classifier_bits))
+
     def through(self, script: Script) -> Script:
         """A script for the learner, with each sample replaced by one that gives it the most similar features."""
         return script
 
     def features(self, dice: Dice, small: bool = False) -> list[int]:
         """A random sample that is worth running."""
-        return dice.features(self.design.dim * self.design.inputs_per_result, small)
+        return dice.features(self.design.values_per_result, small)
 
     def features_without(self, dice: Dice, index: int) -> list[int] | None:
         """One that gives the weights at this index a zero to multiply, if one is known."""

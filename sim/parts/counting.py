@@ -44,8 +44,8 @@ class CountingReference(Reference):
         result, unit = super().run(sample), self._unit
         self._chain.count_scores(hits, result.scores)
         if design.feature_bits and sample.train:
-            unread = zip(sample.x, design.feature_bits, strict=True)
-            hits["unread_bits_set"] += all(~x % (1 << (design.bx - bits)) == 0 for x, bits in unread)
+            unread = zip(features, design.feature_bits, strict=True)
+            hits["unread_bits_set"] += all(~x % (1 << (design.learner_bx - bits)) == 0 for x, bits in unread)
         if design.classifiers > 1:
             hits["tie_for_best"] += result.scores.count(max(result.scores)) > 1
             hits["last_class_wins"] += result.y_hat == design.classes - 1

@@ -18,8 +18,8 @@ from .base import ChainPart
 from .corners import label_for, single_bits
 from .counting import CountingReference
 from .kernel_geometry import Geometry
-from .kernel_solver import solved_corners
 from .learners import SOLVED_POINTS
+from .solver import solved_corners
 
 _DISTANCES = {
     "on_centre": "A sample lies exactly on a centre.",
@@ -45,13 +45,9 @@ class KernelPart(ChainPart):
         self.geometry = Geometry(design)
 
     def corners(self) -> Script:
-        design, padding = self.design, self.design.bw - self.design.classifier_bits
-        # With an odd weight for each centre, no wrong kernel value leaves the score as it is.
-        lowest, highest = signed_range(design.classifier_bits)
-        odd = [each for each in (1, -1, 3, -3, 5, -5, 7) if lowest <= each <= highest]
+        design = self.design
         yield RESET
-        for index in range(design.learner_dim * design.learns):
-            yield Write((0, index), odd[index % len(odd)] << padding)
+        yield from self.odd_weights()
         yield from (Sample(x, train=False) for x in self.geometry.landmarks)
         yield from [IDLE] * (design.pipeline + 1)
         if design.centre_map:
@@ -90,8 +86,7 @@ class KernelPart(ChainPart):
         return self.geometry.near_a_centre(dice) if dice.random() < 0.6 else super().features(dice, small)
 
     def features_without(self, dice: Dice, index: int) -> list[int] | None:
-        found = np.flatnonzero(self.geometry.landmark_values[:, index] == 0).tolist()
-        return self.geometry.landmarks[dice.choice(found)] if found else None
+        return self.geometry.any_without(dice, index)
 
     def moving(self, index: int, direction: int) -> Sample:
         return Sample(self.geometry.centres[index], label_for(self.design, 0, direction))

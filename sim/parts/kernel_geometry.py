@@ -7,22 +7,23 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from svmgen.model.golden.front_end import learner_features
 from svmgen.spec import Design, KernelFrontEnd
+
+from .landmarks import Landmarks
 
 _MOST_SWEPT_CENTRES = 24  # of a core in which they all pass through the same lanes
 
 
-class Geometry:
+class Geometry(Landmarks):
     """Distances are squared ones, and `centres` are those after reset, on the features' grid.
 
     `counted` are the centres that can move a score. A frozen core builds nothing for one whose weights are all zero.
     """
 
     def __init__(self, design: Design) -> None:
-        self.design, self.kernel = design, cast(KernelFrontEnd, design.kernel)
+        super().__init__(design)
+        self.kernel = cast(KernelFrontEnd, design.kernel)
         self.lowest, self.highest = -(1 << (design.bx - 1)), (1 << (design.bx - 1)) - 1
         self.last = len(self.kernel.table) - 1
         coordinates = np.array(self.kernel.centres, np.int64).reshape(-1, design.dim)
@@ -80,12 +81,3 @@ class Geometry:
             if within := [centre for centre in centres if self.reaches[centre] >= distance]:
                 order = rng.sample(range(self.design.dim), self.design.dim)
                 yield self.at_distance(within[turn // 2 % len(within)], distance, order)
-
-    @cached_property
-    def landmark_values(self) -> NDArray[np.int64]:
-        """The kernel values of each landmark."""
-        return np.asarray(learner_features(self.design, np.array(self.landmarks, np.int64)), np.int64)
-
-    def most_like(self, values: Sequence[int]) -> list[int]:
-        """The landmark whose kernel values are nearest to these."""
-        return self.landmarks[int(np.abs(self.landmark_values - values).sum(axis=1).argmin())]

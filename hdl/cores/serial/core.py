@@ -13,7 +13,7 @@ from ...arith.adders import Adder
 from ...arith.argmax import Greater
 from ...arith.products import Dot
 from ...arith.words import Format
-from ...build.block import Block, Nets, Scope
+from ...build.block import Block, Nets, Scope, joined
 from ...build.logic import NOTHING, any_of, masked, pieces
 from ...learn.guard import Guard
 from ...learn.lanes import span
@@ -63,7 +63,7 @@ class SerialCore(LearningCore):
 
     def build(self, scope: Scope) -> None:
         design, io = self.design, scope.io
-        if scope.gates_clocks and not self.inside_bus:  # a bus has such a gate of its own
+        if scope.gates_clocks and self.is_top:  # a bus or a window has such a gate of its own
             requests = io.in_valid, io.weight_valid, io.out_valid & io.out_ready
             scope.assign(scope.root_gate(), any_of([*requests, ~io.weight_ready, io.read_valid]))
         weight, stepping = scope.signal("weight", design.bw), scope.signal("stepping")
@@ -92,7 +92,7 @@ class SerialCore(LearningCore):
         for row in range(design.classifiers):
             turning = scope.wire(f"class{row}_moving", moving & scope.equals(f"class{row}_chosen", walk.row, row))
             heads += self._rings(scope, f"class{row}_weights", design.has_weight, walk.index, turning, tail)
-        scope.assign(weight, _joined(scope, "weights", heads))
+        scope.assign(weight, joined(scope, "weights", heads))
         self.drive_saturated(scope, self.taken_overflow(lane.overflow, stepping), storing & walk.present)
 
     def _rings(
@@ -116,7 +116,7 @@ class SerialCore(LearningCore):
         )
         tail = scope.wire("kept_feature", Mux(walk.taking, offered & walk.read_bits, head))
         heads = self._rings(scope, "features", self.design.has_weight[:-1], index, moving, tail)
-        scope.assign(head, _joined(scope, "features", heads))
+        scope.assign(head, joined(scope, "features", heads))
         return scope.wire("factor", Cat(head[:-1], head[-1] | walk.at_bias))
 
     def _accumulator(self, scope: Scope, walk: Nets, x: Value, weight: Value) -> Value:
@@ -184,10 +184,3 @@ class SerialCore(LearningCore):
             "weights", [weights[at : at + count] + spare for at in range(0, len(weights), count)], 1, design.bw
         )
         return rom.word_at(scope, Cat(walk.index, walk.row), walk.clearing)
-
-
-def _joined(scope: Scope, name: str, heads: list[Value]) -> Value:
-    """The one head that is not zero, through a balanced tree."""
-    for number in range(len(heads) - 1):
-        heads = [*heads[2:], scope.wire(f"{name}_joined{number}", heads[0] | heads[1])]
-    return heads[0]

@@ -1,4 +1,4 @@
-"""The corners of the learner's arithmetic behind a kernel. Each takes a sample, and finds weights for it."""
+"""The corners of the learner's arithmetic behind a front end. Each takes a sample, and finds weights for it."""
 
 from collections.abc import Iterator
 
@@ -9,18 +9,18 @@ from ..stimulus import signed_range
 from ..transactions import IDLE, RESET, Place, Sample, Script, Write
 from .corners import label_for, lane_places, score_targets
 from .field_corners import Staged, guard_corners
-from .kernel_geometry import Geometry
+from .landmarks import Landmarks
 
 _SAMPLES_TRIED = 24
 _SECOND_LANE = 8  # the largest weight that is tried there, beside the limits
 
 
-def solved_corners(geometry: Geometry) -> Script:
+def solved_corners(known: Landmarks) -> Script:
     """Each starts from reset, so what it hits does not depend on what came before."""
-    design, solver = geometry.design, _Solver(geometry)
+    design, solver = known.design, _Solver(known)
     for row in range(design.classifiers):
         targets = score_targets(design, row)
-        if design.centre_map and row < design.classifiers - 1:  # all share one comparison, and a sample takes long
+        if (design.centre_map or design.window) and row < design.classifiers - 1:  # all share one comparison, and a sample takes long
             targets = targets[4:6]  # at the margin, and just outside it
         for total, y in targets:
             if found := solver.scoring(row, total):
@@ -48,14 +48,14 @@ def _from_reset(writes: list[Write], sample: Sample) -> Script:
 class _Solver:
     """Weights are those that the classifier sees, with the bias last. It changes few of those that reset leaves."""
 
-    def __init__(self, geometry: Geometry) -> None:
-        design = self.design = geometry.design
-        self.learner, self.geometry = design.linear, geometry
+    def __init__(self, known: Landmarks) -> None:
+        design = self.design = known.design
+        self.learner, self.known = design.linear, known
         self.padding, self.bias_x = design.bw - design.classifier_bits, 1 << (design.learner_bx - 1)
         self.limits = signed_range(design.classifier_bits)
         stored = np.array(design.reset_weights or [0] * design.weight_count, np.int64)
         self.first = (stored >> self.padding).reshape(design.classifiers, -1)
-        values = self.geometry.landmark_values
+        values = self.known.landmark_values
         # An odd value reaches every score, a large one reaches large scores, and few others leave little to undo.
         merit = (values % 2).any(axis=1) * 2 + np.abs(values).max(axis=1) / self.bias_x - (values != 0).mean(axis=1)
         self.tried = np.argsort(-merit, kind="stable")[:_SAMPLES_TRIED].tolist()
@@ -67,7 +67,7 @@ class _Solver:
             np.unique(np.clip([low, *range(-most, most + 1), high], low, high)) for most in (self.bias_x, _SECOND_LANE)
         )
         for landmark in self.tried:
-            values = self.geometry.landmark_values[landmark]
+            values = self.known.landmark_values[landmark]
             fine = int(np.argmax(values % 2 * self.bias_x + np.abs(values)))
             coarse = int(np.argmax(np.where(np.arange(bias) == fine, -1, np.abs(values))))
             made = first[:, None] * values[fine] + second * values[coarse] * (coarse != fine)
@@ -76,26 +76,26 @@ class _Solver:
                 if len(found := np.argwhere((left_over == 0) & (low <= biases) & (biases <= high))):
                     i, j = found[0]
                     weights[coarse], weights[fine], weights[bias] = second[j], first[i], biases[i, j]
-                    return self._writes(row, weights), self.geometry.landmarks[landmark]
+                    return self._writes(row, weights), self.known.landmarks[landmark]
         return None
 
     def inside_margin(self, row: int, y: int) -> Staged:
         """A score of zero, for the sample that reaches the fewest weights."""
-        landmark = int(np.count_nonzero(self.geometry.landmark_values, axis=1).argmin())
-        reached = [*np.flatnonzero(self.geometry.landmark_values[landmark]).tolist(), self.design.learner_dim]
-        return [Write((row, index), 0) for index in reached], self.geometry.landmarks[landmark]
+        landmark = int(np.count_nonzero(self.known.landmark_values, axis=1).argmin())
+        reached = [*np.flatnonzero(self.known.landmark_values[landmark]).tolist(), self.design.learner_dim]
+        return [Write((row, index), 0) for index in reached], self.known.landmarks[landmark]
 
     def outside_margin(self, row: int, y: int) -> Staged:
-        """The score that is furthest on y's side, for the sample with the largest kernel values."""
-        landmark = int(np.abs(self.geometry.landmark_values).sum(axis=1).argmax())
-        values, limits = [*self.geometry.landmark_values[landmark].tolist(), self.bias_x], signed_range(self.design.bw)
+        """The score that is furthest on y's side, for the sample with the largest features."""
+        landmark = int(np.abs(self.known.landmark_values).sum(axis=1).argmax())
+        values, limits = [*self.known.landmark_values[landmark].tolist(), self.bias_x], signed_range(self.design.bw)
         writes = [Write((row, index), limits[y * value > 0]) for index, value in enumerate(values) if value]
-        return writes, self.geometry.landmarks[landmark]
+        return writes, self.known.landmarks[landmark]
 
     def pushing(self, place: Place, limit: int) -> Script:
         """From reset, one weight at a limit, and the sample that steps it outward most, if it can be made to step."""
         (row, index), design = place, self.design
-        features = np.insert(self.geometry.landmark_values, design.learner_dim, self.bias_x, axis=1)
+        features = np.insert(self.known.landmark_values, design.learner_dim, self.bias_x, axis=1)
         landmark = int(np.lexsort((np.abs(features).sum(axis=1), np.abs(features[:, index])))[-1])
         values, weights = features[landmark], self.first[row].copy()
         y = 1 if (values[index] > 0) == (limit >= 0) else -1
@@ -105,7 +105,7 @@ class _Solver:
         for other in np.argsort(y * values * (opposing - weights), kind="stable"):
             if other != index and values[other] and y * int(weights @ values) > 0:
                 weights[other] = opposing[other]
-        sample = Sample(self.geometry.landmarks[landmark], label_for(design, row, y))
+        sample = Sample(self.known.landmarks[landmark], label_for(design, row, y))
         return [RESET, *self._writes(row, weights), Write(place, limit), sample]
 
     def _ever_emptier(self, row: int, values: NDArray[np.int64], lanes: list[int]) -> Iterator[NDArray[np.int64]]:

@@ -1,0 +1,1 @@
+"""The front end that turns each window of raw samples into features."""

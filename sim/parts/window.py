@@ -1,0 +1,123 @@
+"""The window front end. Each of its samples takes many clocks, so it runs only some of the corners behind it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from svmgen.model.golden.front_end import feature_maps, learner_features
+from svmgen.spec import Design
+
+from ..reference import Reference
+from ..stimulus import Dice, signed_range
+from ..transactions import RESET, Reset, Restore, Sample, Script, WeightAccess, Write, in_order
+from .base import ChainPart
+from .corners import label_for
+from .counting import CountingReference
+from .solver import solved_corners
+from .window_signals import Signals
+
+_RAW = {
+    "window_at_lowest": "Every raw sample of a window has the most negative value in all channels.",
+    "window_at_highest": "Every raw sample of a window has the largest value in all channels.",
+    "window_full_swing": "From each raw sample to the next, all channels swing across their whole range.",
+    "window_first_sample_alone": "A window's first sample differs from all its others.",
+    "window_last_sample_alone": "A window's last sample differs from all its others.",
+}
+_SCALED = {
+    "feature_saturates_high": "A window's feature is saturated at its largest value.",
+    "feature_saturates_low": "A window's feature is saturated at its most negative value.",
+    "features_in_range": "Each feature that is read has had a value that is not saturated.",
+}
+_BORROWED = 24  # samples of the corners behind it
+
+
+class WindowPart(ChainPart):
+    behind: ChainPart
+    points = ((lambda design: True, _RAW | _SCALED),)
+
+    def __init__(self, design: Design, behind: ChainPart | None = None) -> None:
+        super().__init__(design, behind)
+        self.signals, self._map = Signals(design), feature_maps(design)[0]
+        self._read = np.flatnonzero(design.window_bits)
+
+    def corners(self) -> Script:
+        design = self.design
+        yield RESET
+        yield from self.odd_weights()
+        yield from (Sample(x, train=False) for x in self.signals.landmarks)
+        yield Sample(self.signals.landmarks[0], (1 << design.class_bits) - 1)
+        yield from self._borrowed()
+        yield from solved_corners(self.signals) if design.learns else ()
+
+    def _borrowed(self) -> Script:
+        """All accesses of the corners behind it, and evenly spaced samples, each as the most similar window."""
+        steps = list(in_order(self.behind.rough_corners()))
+        numbers = [number for number, step in enumerate(steps) if isinstance(step, Sample)]
+        kept = set(numbers[:: len(numbers) // _BORROWED + 1])
+        outputs = self._map.transform(np.reshape(self.signals.landmarks, (-1, self.design.dim)))
+        for number, step in enumerate(steps):
+            if not isinstance(step, Sample):
+                yield step
+            elif number in kept:
+                yield replace(step, x=self.signals.landmarks[int(np.abs(outputs - step.x).sum(axis=1).argmin())])
+
+    def features(self, dice: Dice, small: bool = False) -> list[int]:
+        return self.signals.any_telling(dice) if dice.random() < 0.8 else super().features(dice, small)
+
+    def features_without(self, dice: Dice, index: int) -> list[int] | None:
+        return self.signals.any_without(dice, index)
+
+    def moving(self, index: int, direction: int) -> Sample:
+        values = self.signals.landmark_values[:, index]
+        strongest = int(np.abs(values).argmax())
+        sign = -1 if values[strongest] < 0 else 1
+        return Sample(self.signals.landmarks[strongest], label_for(self.design, 0, direction * sign))
+
+    def reached(self, x: Sequence[int]) -> list[int]:
+        [values] = learner_features(self.design, np.reshape(x, (-1, self.design.dim)))
+        return [index for index in np.flatnonzero(values).tolist() if self.design.has_weight[index]]
+
+    def count_sample(self, hits: Counter[str], reference: Reference, x: Sequence[int]) -> Sequence[int]:
+        rows, (lowest, highest) = np.reshape(x, (-1, self.design.dim)), signed_range(self.design.bx)
+        moves = np.diff(rows, axis=0)
+        changes = np.flatnonzero(moves.any(axis=1)).tolist()
+        hits["window_at_lowest"] += bool((rows == lowest).all())
+        hits["window_at_highest"] += bool((rows == highest).all())
+        hits["window_full_swing"] += bool((np.abs(moves) == highest - lowest).all())
+        hits["window_first_sample_alone"] += changes == [0]
+        hits["window_last_sample_alone"] += changes == [len(moves) - 1]
+        [features], (least, most) = self._map.transform(rows), signed_range(self.design.behind.bx)
+        hits["feature_saturates_high"] += most in features[self._read]
+        hits["feature_saturates_low"] += least in features[self._read]
+        hits.update(f"feature {number} in range" for number in self._read if least < features[number] < most)
+        hits["features_in_range"] += all(hits[f"feature {number} in range"] for number in self._read)
+        return self.behind.count_sample(hits, reference, features.tolist())
+
+    def count_scores(self, hits: Counter[str], scores: Sequence[int]) -> None:
+        self.behind.count_scores(hits, scores)
+
+    def count_restore(self, hits: Counter[str], reference: Reference) -> None:
+        self.behind.count_restore(hits, reference)
+
+    def impossible(self) -> set[str]:
+        return self.behind.impossible()
+
+    def undecided(self) -> set[str]:
+        """A point that none of the windows at hand brings about need not be out of reach."""
+        named = {name for part in self.onward for _, names in part.points for name in names}
+        return named - set(_RAW) - self._hit - self.impossible()
+
+    @cached_property
+    def _hit(self) -> set[str]:
+        reference = CountingReference(self.design, self)
+        for step in in_order(self.corners()):
+            if isinstance(step, Reset | Restore):
+                reference.reset() if isinstance(step, Reset) else reference.restore()
+            elif isinstance(step, Write):
+                reference.write(step)
+            elif not isinstance(step, WeightAccess) and step.y < self.design.classes:
+                reference.count_clamps(reference.run(step))
+        return set(+reference.hits)
