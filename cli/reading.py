@@ -1,6 +1,6 @@
 """The options that say how a data file is read."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -65,14 +65,20 @@ class Reading:
         ReadOptions(**{name: value for name, value in given.items() if name != "test"})  # refuses those that clash
         return load_data(data, **given) if self.window is None else load_recordings(data, **given)
 
-    def load_as_designed(self, data: Path | None, folder: DesignFolder) -> "Dataset | None":
+    def load_as_designed(self, data: Path | None, folder: DesignFolder) -> "Dataset | Recordings | None":
         """Read a data file with the options that the folder's `design` was given, unless there are new ones.
 
         Those that only say how to split it are added to the folder's.
         """
-        from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder
+        from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder, recordings_like
 
         given, of_splitting = self.given, {"test", "group", "ordered", "shuffle"}
+        if window := folder.design.window:
+            if data is not None and (folder.path / MODEL_FILE).exists():
+                return recordings_like(TrainedModel.load(folder), data, **given | {"window": window.samples})
+            return replace(self, window=str(window.samples)).load(data) if data or given else None
+        if self.window:
+            raise InputError(f"The core in {folder.path} takes features and not raw samples, so leave out --window.")
         if data is not None and given.keys() <= of_splitting and (folder.path / MODEL_FILE).exists():
             own = TrainedModel.load(folder).read_options
             replaced = ("ordered",) if self.shuffle else ("shuffle",) if self.ordered or self.group else ()

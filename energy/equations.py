@@ -174,7 +174,7 @@ class _TrainingSample:
 
 def _traffic(design: Design, memory: MemoryStatistics) -> Traffic:
     """A memory is read on each clock on which its part works, and each word written once. Half the bits are active."""
-    design = design.behind if design.window else design  # which has no memory
+    design = design.on_features  # a window has no memory
     parts, timing = [FRONT_ENDS[type(each)] for each in design.front_ends], design.interface.timing
     reads, writes, half = timing.working, memory.words, memory.width / 2
     if any(each.constants in memory.instance for each in parts):

@@ -3,27 +3,29 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import Any
 
 from svmgen.energy import Technology, estimate_energy
 from svmgen.energy.netlist.lowering import NoCountError
 from svmgen.hdl import to_verilog
 from svmgen.hdl.cores.frozen.scores import Scores
 from svmgen.hdl.top import checked_census
-from svmgen.model.data import Dataset
+from svmgen.model.data import Dataset, Recordings, load_data
 from svmgen.model.search.candidate import Hardware
 from svmgen.model.search.choice import Choice
 from svmgen.model.search.settings import Settings
+from svmgen.model.search.window_table import WindowTable, window_table
 from svmgen.model.trained import MODEL_FILE, model_json
 from svmgen.sim import verify
 from svmgen.sim.regression import RESULT_FILES
-from svmgen.spec import DesignFolder
+from svmgen.spec import DesignFolder, InputError
 from svmgen.spec.folder import MANIFEST, RESULTS, VERIFY_FOLDER, check_same_verilog, save_design
 from svmgen.util.files import PathLike
 from svmgen.util.outputs import claim
 
 from .activity.budget import Budget, Duty
 from .activity.measure import activity_if_possible
-from .activity.samples import SAMPLES_FILE, samples_json, training_samples
+from .activity.samples import SAMPLES_FILE, job_samples, samples_json
 from .comparison import compare_with_software
 from .describe.views import report_html
 from .energy_files import energy_files
@@ -35,7 +37,21 @@ HARDWARE = Hardware(checked_census, Scores.of)
 _DATASHEET_GROUPS = 10
 
 
-def input_files(data: Dataset, *others: object) -> list[object]:
+def loaded(data: Any) -> Dataset | Recordings:
+    """A job's data, given as anything that `load_data` takes, or loaded already."""
+    return data if isinstance(data, Recordings) else load_data(data)
+
+
+def as_table(data: Dataset | Recordings, settings: Settings, model: object = None) -> Dataset:
+    """The rows that a search works on. For recordings, this chooses the window's features."""
+    if not isinstance(data, Recordings):
+        return data
+    if model is not None:
+        raise InputError("An imported model has its own features, so --model cannot go with --window.")
+    return window_table(data, settings)
+
+
+def input_files(data: Dataset | Recordings, *others: object) -> list[object]:
     """The files that a data set came from, with a job's other inputs, for `claim`."""
     return [*(data.files or {}).values(), *others]
 
@@ -65,9 +81,9 @@ def write_core(
 
     It opens with the caveats, which by default are the choice's own.
     """
-    model, data, split = choice.model, choice.data, choice.split
+    model, data = choice.shipped, choice.data
     verilog = to_verilog(model.design, {"label": data.label, **legend(model)})
-    samples = training_samples(model.design, split, data.source, model.seed)
+    samples = job_samples(choice.evaluator, model.design, choice.model.scaler)
     extras = {MODEL_FILE: model_json(model), SAMPLES_FILE: samples_json(model.design, samples)}
     accuracy, duty = held_out_tables(choice, _DATASHEET_GROUPS), budget.duty if budget else duty_of(choice.settings)
     trial = trial_table(choice.field_trial, data.classes) if choice.field_trial else None
@@ -84,7 +100,7 @@ def examine(
     `heard` gathers the job's warnings.
     """
     folder, energy, activity = write_core(choice, directory), None, None
-    run = verify(folder, choice.data, simulator=simulator)
+    run = verify(folder, choice.data.recordings if isinstance(choice.data, WindowTable) else choice.data, simulator=simulator)
     check_same_verilog(folder, run.folder)
     comparison = compare_with_software(choice, run)
     if costing:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from svmgen.energy import Technology
 from svmgen.energy.technology import as_technology
 from svmgen.hdl import generate
-from svmgen.model.data import Dataset, load_data
+from svmgen.model.data import Dataset
 from svmgen.model.imported import read_imported
 from svmgen.model.search.choice import Choice
 from svmgen.model.search.choosing import choose, choose_front_end, choose_learner
@@ -26,9 +26,9 @@ from svmgen.util.outputs import claim, save_results
 from svmgen.util.tools import scratch_folder
 
 from .activity.budget import Budget, measure_budget
-from .activity.samples import training_samples
+from .activity.samples import job_samples
 from .comparison import Comparison
-from .core import HARDWARE, claim_design_folder, duty_of, examine, input_files, report_files, write_core
+from .core import HARDWARE, as_table, claim_design_folder, duty_of, examine, input_files, loaded, report_files, write_core
 from .describe.accuracy import comparison_plot
 from .render.records import design_record, stored
 from .results import CoreFigures, DesignResult, Gain
@@ -65,8 +65,8 @@ def choose_design(data: Any = None, settings: Settings | None = None, *, model: 
     `Settings.kernel` it may have the RBF kernel, and is compressed to so many vectors.
     """
     foreign = None if model is None else read_imported(model)
-    data, settings = load_data(data), settings or Settings()
-    duty_of(settings)
+    duty_of(settings := settings or Settings())
+    data = as_table(loaded(data), settings, model)
     with gathered() as heard:
         evaluator = Evaluator(data, settled(data, settings, settings))
         front = choose_front_end(evaluator, foreign)
@@ -95,7 +95,7 @@ def design_core(
     """
     # Whatever can be refused is refused before the search, not after it.
     with gathered() as heard:
-        process, simulator, data = as_technology(technology), choose_simulator(simulator).name, load_data(data)
+        process, simulator, data = as_technology(technology), choose_simulator(simulator).name, loaded(data)
         duty = duty_of(settings or Settings())
         duty.check(process)
         with claim_design_folder(directory, input_files(data, model, technology)):
@@ -119,7 +119,7 @@ def compare_models(
 
     `data` and `model` are as for `choose_design`. The folder gets compare.png, and the core in `core`.
     """
-    simulator, data, core = choose_simulator(simulator).name, load_data(data), Path(directory, "core")
+    simulator, data, core = choose_simulator(simulator).name, loaded(data), Path(directory, "core")
     inputs = input_files(data, model)
     with claim(directory, [COMPARISON_PLOT], inputs=inputs), claim_design_folder(core), gathered() as heard:
         comparison = examine(choose_design(data, settings, model=model), core, simulator, heard, None).comparison
@@ -133,8 +133,8 @@ def _gain(choice: Choice, budget: Budget, technology: Technology) -> Gain | None
     bare: dict[str, Any] = dict.fromkeys(SEARCHED)
     try:
         linear = choose(choice.evaluator.variant(replace(choice.settings, error=None, pipeline=0, **bare)), HARDWARE)
-        design, weights = linear.design, linear.model.load_values
-        rows = training_samples(design, linear.split, choice.data.source, linear.model.seed)
+        design, weights = linear.shipped.design, linear.model.load_values
+        rows = job_samples(linear.evaluator, design, linear.model.scaler)
         with scratch_folder() as scratch:
             its_budget = measure_budget(generate(design, scratch), rows, technology, budget.duty, weights)
     except SvmgenError as error:

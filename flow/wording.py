@@ -30,7 +30,7 @@ def power_of_two(value: float) -> str:
 
 
 def widths(design: Design) -> str:
-    return f"({design.bx}, {design.bf}, {design.bw})"
+    return f"({design.on_features.bx}, {design.bf}, {design.bw})"
 
 
 def hardware_options(design: Design) -> str:
@@ -58,4 +58,4 @@ def hardware_options(design: Design) -> str:
 
 
 def features_read(design: Design) -> int:
-    return sum(map(bool, design.feature_bits or (1,) * design.dim))
+    return sum(map(bool, design.feature_bits or (1,) * design.on_features.dim))

@@ -19,10 +19,11 @@ from svmgen.util.display import Displayed
 from svmgen.util.errors import whole_number
 from svmgen.util.files import PathLike, json_text
 
-from .data import Column, Dataset, Scaler, Scaling
+from .data import Column, Dataset, Recordings, Scaler, Scaling
 from .data.encoding import Encoder, LabelColumnError
 from .data.layout import Layout, ReadOptions, SplitKind
 from .data.loading import load_features, load_labelled, load_like
+from .data.logs import load_raw_samples, load_recordings_like
 from .data.table import listed
 from .golden import FixedPointSVM, quantise_features, quantise_weights
 from .golden.arrays import Floats, Labels, finite
@@ -70,15 +71,17 @@ class TrainedModel(Displayed, Layout):
         """The core's `x` for a path, a frame or an array. `header` is as for `load_data`.
 
         Columns go by name, or else stand as in the training file: all, all but the label, or only those in use.
-        The column of the groups may be there or not, and so may those that the core does not read.
+        The column of the groups may be there or not, and so may those that the core does not read. With a window,
+        the rows are raw samples, and a folder's files follow one another.
         """
-        return quantise_features(self.design, self.scaler.transform(load_features(self, rows, header)))
+        x = np.concatenate(load_raw_samples(self, rows, header)) if self.design.window else load_features(self, rows, header)
+        return quantise_features(self.design, self.scaler.transform(x))
 
     def predict(self, rows: Any, *, header: bool | None = None) -> list[str]:
-        """The labels that the core gives new rows, with these weights loaded."""
+        """The labels that the core gives new rows, with these weights loaded. With a window, one for each whole one."""
         core = FixedPointSVM(self.design)
         core.weights = self.load_values
-        return _predictions(self, core, load_features(self, rows, header))
+        return _predictions(self, core, _rows(self, rows, header))
 
     def online(self) -> "OnlineModel":
         """A core that starts from these weights and goes on learning, exactly as the hardware does."""
@@ -127,7 +130,7 @@ class OnlineModel(Displayed):
 
     def predict(self, rows: Any, *, header: bool | None = None) -> list[str]:
         """The labels that the core gives these rows with its present weights. It learns nothing from them."""
-        return _predictions(self._model, self._core, load_features(self._model, rows, header))
+        return _predictions(self._model, self._core, _rows(self._model, rows, header))
 
     def partial_fit(self, rows: Any, labels: Any = None, *, gamma_shift: int = 0, header: bool | None = None) -> Self:
         """Learn from each row once, in order. If any row or label is refused, nothing is learned.
@@ -135,9 +138,12 @@ class OnlineModel(Displayed):
         Args:
             rows: Raw rows, or a single one.
             labels: One of the model's `classes` for each row, as text or as a value. By default the rows' label column.
+                With a window, one for each whole window, and by default those of the recording.
             gamma_shift: The core's input of that name: γ is halved so many times, but `gamma_steps` - 1 at most.
         """
-        if labels is None:
+        if self._model.design.window:
+            x, y = _labelled_windows(self._model, rows, labels, header)
+        elif labels is None:
             try:
                 x, y = load_labelled(self._model, rows, header)
             except LabelColumnError as error:
@@ -159,6 +165,33 @@ class OnlineModel(Displayed):
         return self._model._facts() | {"changed weights": f"{changed:,} of {self.weights.size:,}"}
 
 
+def _rows(model: TrainedModel, rows: Any, header: bool | None) -> Floats:
+    """Encoded rows, or the raw samples of each file's whole windows."""
+    if not (window := model.design.window):
+        return load_features(model, rows, header)
+    return np.concatenate([x[: len(x) - len(x) % window.samples] for x in load_raw_samples(model, rows, header)])
+
+
+def _labelled_windows(model: TrainedModel, rows: Any, labels: Any, header: bool | None) -> tuple[Floats, Labels]:
+    """Raw samples, each with the class of its window."""
+    samples = model.design.inputs_per_result
+    if labels is None:
+        windows = (recordings := recordings_like(model, rows, header=header)).windows(samples)
+        return windows.x.reshape(-1, model.design.dim) * recordings.steps, np.repeat(windows.y, samples)
+    x, y = _rows(model, rows, header), model.encoder.class_numbers(labels)
+    if len(x) != len(y) * samples:
+        raise InputError(f"Each whole window needs one label, and there are {len(y):,} for {len(x) // samples:,}.")
+    return x, np.repeat(y, samples)
+
+
+def recordings_like(model: TrainedModel, source: Any, **options: Any) -> Recordings:
+    """Recordings with the channels, counts and classes of a window core's model."""
+    if isinstance(source, Recordings):
+        return source
+    steps = 1 / (model.scaler.gain * (1 << (model.design.bx - 1)))
+    return load_recordings_like(model, steps, model.design.bx, source, **options)
+
+
 def _lessons(model: TrainedModel, core: FixedPointSVM, x: Floats, labels: Labels) -> Iterator[Lesson]:
     from .feeding import lessons  # which loads Numba
 
@@ -168,7 +201,7 @@ def _lessons(model: TrainedModel, core: FixedPointSVM, x: Floats, labels: Labels
 def _predictions(model: TrainedModel, core: FixedPointSVM, x: Floats) -> list[str]:
     """What this core of the model's design calls encoded rows."""
     lessons = _lessons(model, core, x, np.zeros(len(x), np.int64))
-    predicted = np.concatenate([core.take(each, None, False, True) for each in lessons])
+    predicted = np.concatenate([np.zeros(0, int), *(core.take(each, None, False, True) for each in lessons)])
     return list(np.array(model.classes, object)[predicted].tolist())
 
 
@@ -188,6 +221,9 @@ def load_for_folder(directory: PathLike, source: Any, **options: Any) -> Dataset
 
 def unread_columns(model: TrainedModel) -> list[Column]:
     """The columns of which the core reads no bit, so that their sensors need not be built."""
+    if window := model.design.window:
+        read = {each.channel for each, bits in zip(window.features, model.design.window_bits, strict=True) if bits}
+        return [column for channel, column in enumerate(model.columns) if channel not in read]
     bits = iter(model.design.feature_bits or (1,) * model.design.dim)
     return [column for column in model.columns if not sum(next(bits) for _ in column.feature_names)]
 

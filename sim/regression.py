@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.model.data import Dataset, Scaling
+from svmgen.model.data import Dataset, Recordings, Scaling
 from svmgen.model.data.scaling import Method
 from svmgen.model.golden import quantise_features, sample_order
 from svmgen.model.golden.schedule import MAX_SAMPLES, Recording
@@ -26,7 +26,7 @@ from svmgen.util.outputs import claim, lock, save_results
 from .coverage import points, unreachable
 from .outdated import refuse_if_outdated
 from .results import JUNIT_FILE, Verification, junit_xml
-from .rows import is_for_other_data, rows_for
+from .rows import rows_for
 from .runner.build import BUILD_LOG, build, gather_sources
 from .runner.job import SIMULATION_LOG, Job, Outcome, simulate
 from .runner.simulators import WAVES_FILE, choose_simulator
@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 DEFAULT_SAMPLES = 2000
 DEFAULT_RANDOM_CYCLES = 2000
 _DEFAULT_EFFORT = 500_000  # in clocks that wake the bench, for training and for the test rows
+_FEWEST_SAMPLES = 10
 RESULT_FILES = (JUNIT_FILE, SIMULATION_LOG, BUILD_LOG, WAVES_FILE)
 REPLAY_FILES = (JUNIT_FILE, SIMULATION_LOG, BUILD_LOG)
 _REPLAY_SEED = 0  # of the power-on values, and of the noise on inputs that do not count
@@ -77,9 +78,7 @@ def verify(
     options = [] if samples is None else ["--samples", str(samples)]
     options += [] if scaling is None else ["--scale", scaling.method]
     options += [] if random_cycles == DEFAULT_RANDOM_CYCLES else ["--random-cycles", str(random_cycles)]
-    is_given = data is not None
-    data, split, model, seed = rows_for(folder, data, scaling, seed)
-    stands_in = not is_given and is_for_other_data(folder, data)  # then its errors would say nothing of the core
+    data, split, model, seed, stands_in = rows = rows_for(folder, data, scaling, seed)
     affordable = _affordable_samples(design) if samples is None else None
     if samples is None:
         samples = min(model.samples if model else DEFAULT_SAMPLES, affordable or MAX_SAMPLES)
@@ -88,16 +87,15 @@ def verify(
         x_train=quantise_features(design, split.x_train),
         labels=split.train_labels,
         order=sample_order(len(split.train_labels), samples, seed),
-        x_test=quantise_features(design, split.x_test[:affordable]),
+        x_test=quantise_features(design, split.x_test[:: -(-len(split.x_test) // (affordable or MAX_SAMPLES))]),
         weights=model.load_values if model else None,
         random_cycles=random_cycles,
     )
     job = Job(design, workload, seed, waves, simulation.units, simulation.sources.clock_gates)
     replay = _replay(folder, data, ["--sim", simulation.tool.name, "--seed", str(seed), *options])
-    facts = {"data": data.source, "scaling": str(split.scaler.scaling), "samples": samples, "replay": replay}
-    result, outcome = simulation.run(
-        job, folder.path / VERIFY_FOLDER, RESULT_FILES, (data.files or {}).values(), **facts
-    )
+    facts = {"data": rows.source, "scaling": str(split.scaler.scaling), "samples": samples, "replay": replay}
+    inputs = ((data and data.files) or {}).values()
+    result, outcome = simulation.run(job, folder.path / VERIFY_FOLDER, RESULT_FILES, inputs, **facts)
 
     def error(scenario: str) -> float | None:
         predictions, labels = outcome.predictions.get(scenario), split.test_labels
@@ -162,24 +160,25 @@ def _affordable_samples(design: Design) -> int | None:
     awake = per_beat * (packets.sample_beats + packets.result_beats) if interface.has_registers else design.words
     awake += design.words * interface.timing.pause
     effort = _DEFAULT_EFFORT // (4 if design.front_ends else 1)  # a front end makes each clock slower to simulate
-    return effort // (awake + 10 + interface.timing.latency.training // 10) if interface.can_stall else None
+    samples = effort // (awake + 10 + interface.timing.latency.training // 10)
+    return max(samples, _FEWEST_SAMPLES) if interface.can_stall else None
 
 
-def _replay(folder: DesignFolder, data: Dataset, options: list[str]) -> str:
-    if data.files is None:
+def _replay(folder: DesignFolder, data: Dataset | Recordings | None, options: list[str]) -> str:
+    if data and data.files is None:
         return "Call verify() again with the same data and waves=True."
     program = tools.find("svmgen")
     command = program if program and program != shutil.which("svmgen") else "svmgen"
     words = [command, "verify", str(folder.path.absolute())]
-    for role, path in data.files.items():
+    for role, path in ((data and data.files) or {}).items():
         words += ["--data" if role == "source" else "--test", str(Path(path).absolute())]
-    for name, value in data.read_options.items():
+    for name, value in (data.read_options if data else {}).items():
         if name == "header":
             words.append("--header" if value else "--no-header")
         elif name in ("ordered", "shuffle"):
             words.append(f"--{name}")
         else:
-            words += [f"--{name}={each}" for each in (value if name in ("drop", "keep") else [value])]
+            words += [f"--{name}={each}" for each in (value if name in ("drop", "keep", "ignore") else [value])]
     return shlex.join([*words, *options, "--waves"])
 
 

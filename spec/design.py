@@ -232,6 +232,11 @@ class Design(Parameters):
         return replace(self, dim=dim, bx=bx, lanes=lanes, pipeline=stages, **bare)
 
     @property
+    def on_features(self) -> "Design":
+        """The core behind any window, which takes features as the design of a table does."""
+        return self.behind if self.window else self
+
+    @property
     def linear(self) -> "Design":
         """The core that is built behind all front ends. Without any it is the design."""
         return self.behind.linear if self.front_ends else self

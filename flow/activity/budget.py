@@ -40,7 +40,7 @@ class Duty:
 
     Attributes:
         vdd: The supply in volts. Without it, the voltage of least energy among those that are fast enough.
-        rate: Samples a second. Without it, the core runs as fast as its voltage allows.
+        rate: Samples a second, which for a window core are raw ones. Without it, the core runs as fast as its voltage allows.
         labels: The share of samples that have a label and are learned from. The rest are only predicted.
         clock: In hertz, a clock that never stops. Without it, the core gets only the clocks that its samples need.
     """
@@ -70,9 +70,16 @@ class Duty:
         """A frozen core learns from no sample, whatever its label."""
         return self.labels if design.learns else 0.0
 
+    def results(self, design: Design) -> float | None:
+        """The results a second at its rate."""
+        return self.rate and self.rate / design.inputs_per_result
+
     def clocks_between_samples(self, design: Design) -> int:
         """The clocks that the slowest of its samples takes. A sensor cannot wait, so a mean would not do."""
-        return design.interface.timing.interval[self.training_share(design) > 0]
+        timing, trains, samples = design.interface.timing, self.training_share(design) > 0, design.inputs_per_result
+        if not design.window:
+            return timing.interval[trains]
+        return timing.latency[trains] + 2 + -(-(timing.interval[trains] - timing.latency[trains]) // samples)
 
 
 @dataclass(frozen=True)
@@ -111,6 +118,7 @@ class Budget:
         learns: False for a frozen core, whose samples are all predictions.
         area_um2: That of the cells, if the technology is a library.
         at_least_energy: At the voltage of least energy, if `draw` is at the technology's highest, which is its nominal.
+        window: The raw samples of a window, if the core has one. Each energy is then that of a whole window.
     """
 
     duty: Duty
@@ -121,12 +129,18 @@ class Budget:
     learns: bool
     area_um2: float | None = None
     at_least_energy: Draw | None = None
+    window: int | None = None
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Budget":
         parts: dict[str, Any] = {"duty": Duty(**record["duty"])}
         parts |= {key: record[key] and Draw(**record[key]) for key in ("draw", "at_highest", "at_least_energy")}
         return cls(**record | parts)
+
+    @property
+    def unit(self) -> str:
+        """What each energy is of."""
+        return "window" if self.window else "sample"
 
     @property
     def draws(self) -> list[Draw]:
@@ -167,17 +181,19 @@ def cost_tasks(
     costs = [Cost(circuit, period, bench.run(samples, count, train), count) for train in tasks]
     cost = costs[0] if len(costs) == 1 else costs[0].mixed(costs[1], duty.labels)
     check_speed(folder, cost.speed, duty, cost.clocks_per_sample)  # an edited core can take more clocks
-    clocks, paced, rate, idle = cost.clocks_per_sample, cost, duty.rate, None
+    samples_each, paced, rate, idle = folder.design.inputs_per_result, cost, duty.results(folder.design), None
+    clocks = cost.clocks_per_sample if samples_each == 1 else samples_each * duty.clocks_between_samples(folder.design)
     if duty.clock:
         idle, rate = Cost(circuit, period, bench.rest()), rate or duty.clock / clocks
         paced = cost.resting(idle, duty.clock / rate)
 
     def draw(vdd: float) -> Draw:
         point, fastest = paced.point(vdd, rate), cost.point(vdd).frequency_hz
-        pace = rate or fastest / clocks
+        pace = rate or fastest / cost.clocks_per_sample
+        clock = rate * clocks if rate and samples_each > 1 and not duty.clock else point.frequency_hz
         rest = idle.point(vdd, duty.clock).energy_j * point.frequency_hz if idle else point.leakage_j * pace
         energies = point.energy_j, point.leakage_j, point.energy_j * pace
-        return Draw(vdd, *energies, fastest, fastest / clocks, point.frequency_hz, rest)
+        return Draw(vdd, *energies, fastest, samples_each * fastest / clocks, clock, rest)
 
     least, nominal, threshold = paced.least(rate).vdd, circuit.tables.vdd_v[-1], threshold_voltage(technology)
     budget = Budget(
@@ -189,6 +205,7 @@ def cost_tasks(
         learns=folder.design.learns,
         area_um2=area_um2(circuit),
         at_least_energy=draw(least) if duty.vdd == nominal > least else None,
+        window=samples_each if samples_each > 1 else None,
     )
     return budget, costs, count
 
@@ -198,6 +215,8 @@ def check_speed(folder: DesignFolder, speed: Speed, duty: Duty, clocks: float | 
     interval, share = folder.design.interface.timing.interval, duty.training_share(folder.design)
     clocks = clocks or share * interval.training + (1 - share) * interval.prediction
     kind = {1.0: "each training sample", 0.0: "each prediction"}.get(share, "a mean sample")
+    if folder.design.window:
+        clocks, kind = duty.clocks_between_samples(folder.design), "a window's last sample"
     length = f", with {clocks:,.7g} clocks for {kind}" * (clocks > 1)
     if duty.rate and duty.clock and duty.rate * clocks > duty.clock * (1 + 1e-9):
         most = duty.clock / clocks

@@ -91,7 +91,7 @@ def measure_activity(
     log.info("Simulating %s with its cells' delays", folder.verilog)
     weights, tasks = model.load_values if model else None, [True, False] if folder.design.learns else [False]
     budget, costs, count = cost_tasks(folder, rows, technology, duty, weights, tasks, count, samples is not None)
-    *trained, prediction = (cost.task_energy(None if duty.clock else duty.rate, duty.vdd) for cost in costs)
+    *trained, prediction = (cost.task_energy(None if duty.clock else duty.results(folder.design), duty.vdd) for cost in costs)
     training = trained[0] if trained else None
     if duty.vdd is None:
         warn_if_no_minimum(f"{folder.path}, by the activity model", (training or prediction).meop, tables.vdd_v)
@@ -138,5 +138,5 @@ def _workload(
                 raise InputError(f"The samples in {folder.path} are of seed {saved.seed}, so another needs --data.")
             return saved, saved_model(folder, None)
         return random_samples(design, seed or 0, count), None
-    data, split, model, seed = rows_for(folder, source, scaling, seed)
-    return training_samples(design, split, data.source, seed, count), model
+    rows = rows_for(folder, source, scaling, seed)
+    return training_samples(design, rows.split, rows.source, rows.seed, count), rows.model

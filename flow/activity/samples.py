@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.model.data import Split
+from svmgen.model.data import Scaler, Split
 from svmgen.model.golden import quantise_features, sample_order
+from svmgen.model.search.evaluator import Evaluator
+from svmgen.model.search.window_table import WindowTable
+from svmgen.sim.rows import raw_split
 from svmgen.sim.transactions import bits
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_seed
@@ -48,31 +51,39 @@ def training_samples(design: Design, split: Split, source: str, seed: int, count
     return Samples(x, split.train_labels[order], source, str(split.scaler.scaling), seed)
 
 
+def job_samples(evaluator: Evaluator, design: Design, scaler: Scaler) -> Samples:
+    """Those of a job's training rows, for its whole core."""
+    data = evaluator.data
+    if not isinstance(data, WindowTable):
+        return training_samples(design, evaluator.split(scaler), data.source, evaluator.seed)
+    train, test, *_ = data.windows
+    return training_samples(design, raw_split(design, train, test), data.source, data.seed, sample_count(design, None))
+
+
 def random_samples(design: Design, seed: int, count: int) -> Samples:
     rng, half = np.random.default_rng(seed), 1 << (design.bx - 1)
-    return Samples(
-        rng.integers(-half, half, (count, design.dim)), rng.choice(design.classes, count), "random", "none", seed
-    )
+    x = rng.integers(-half, half, (count, design.values_per_result))
+    return Samples(x, rng.choice(design.classes, count), "random", "none", seed)
 
 
 def samples_json(design: Design, samples: Samples) -> str:
-    """Each x is the word on a parallel core's port, in hexadecimal."""
+    """Each x is the word on a parallel core's port, or all raw samples of a window, in hexadecimal."""
     words = [f"{int(bits(x, design.bx), 2):x}" for x in samples.x.tolist()]
     labels = samples.y.tolist()
-    values = (design.classes, design.dim, design.bx, samples.data, samples.scaling, samples.seed, labels, words)
+    values = (design.classes, design.values_per_result, design.bx, samples.data, samples.scaling, samples.seed, labels, words)
     return json_text(SAMPLES_FORMAT.header | dict(zip(_KEYS, values, strict=True)))
 
 
 def saved_samples(folder: DesignFolder) -> Samples | None:
     """The samples that are saved in the folder, if they fit its core."""
-    path, design = folder.path / SAMPLES_FILE, folder.design
+    path, design, dim = folder.path / SAMPLES_FILE, folder.design, folder.design.values_per_result
     if not path.exists():
         return None
     document = SAMPLES_FORMAT.read(path, _KEYS)
-    if (document["dim"], document["bx"], document["classes"]) != (design.dim, design.bx, design.classes):
+    if (document["dim"], document["bx"], document["classes"]) != (dim, design.bx, design.classes):
         warn("%s is for a core of other sizes, so random samples are used.", path)
         return None
-    words, y, width = document["x"], document["y"], design.dim * design.bx
+    words, y, width = document["x"], document["y"], dim * design.bx
     try:
         if not (y and all(type(label) is int and 0 <= label < design.classes for label in y)):
             raise ValueError
@@ -84,7 +95,7 @@ def saved_samples(folder: DesignFolder) -> Samples | None:
         seed = check_seed(document["seed"])
     except (TypeError, ValueError):
         raise InputError(f"{path} is damaged: run `svmgen design` again, or give --data.") from None
-    x = np.unpackbits(packed, axis=1, count=width, bitorder="little").reshape(len(words), design.dim, design.bx)
+    x = np.unpackbits(packed, axis=1, count=width, bitorder="little").reshape(len(words), dim, design.bx)
     worth = 1 << np.arange(design.bx)
     worth[-1] *= -1
     return Samples(x @ worth, np.array(y), str(document["data"]), str(document["scaling"]), seed)

@@ -9,6 +9,7 @@ from svmgen.energy.technology import cell_tables
 from svmgen.model.search.candidate import Candidate
 from svmgen.model.search.evaluator import Screened
 from svmgen.model.search.settings import Search
+from svmgen.model.search.window_table import whole_design
 from svmgen.spec.options import AUTO
 
 from ..activity.budget import Budget, Duty
@@ -52,7 +53,7 @@ class Coster:
             budgets |= self.budgets([always], 0, replace(self.duty, rate=None, clock=None))
         return {
             each: ExploredDesign(
-                design=each.design,
+                design=whole_design(self._workers.evaluator.data, each.design, each.scaler),
                 scaling=each.scaler.scaling,
                 validation_error=validation_error(found[each], baseline),
                 luck=_luck(found[each], baseline),

@@ -9,7 +9,6 @@ from typing import Any
 
 from svmgen.energy import Technology
 from svmgen.energy.technology import as_technology, cell_tables
-from svmgen.model.data import load_data
 from svmgen.model.imported import read_imported
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.model.search.candidate import Candidate
@@ -26,7 +25,7 @@ from svmgen.util.errors import gathered, one_of, warn, whole_number
 from svmgen.util.files import PathLike
 from svmgen.util.outputs import claim, save_results
 
-from ..core import HARDWARE, duty_of, input_files
+from ..core import HARDWARE, as_table, duty_of, input_files, loaded
 from ..describe.front import front_plot, missed_limit
 from ..job import learning_or_frozen, settled
 from ..render.records import exploration_record, front_csv, stored
@@ -78,7 +77,7 @@ def explore_designs(
         elif jobs is not None:
             raise InputError("--jobs counts local processes, so it cannot go with --scheduler.")
         one_of("The simulator", simulator, (None, "verilator", "icarus"))
-        data = load_data(data)
+        data = as_table(loaded(data), replace(search.for_linear_cores(), rate=search.rate), model)
         baseline_template(Evaluator(data, search.for_linear_cores()), search)
         foreign = None if model is None else read_imported(model)
         search = settled(data, search, search.for_linear_cores())

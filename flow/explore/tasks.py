@@ -20,6 +20,7 @@ from svmgen.model.search.evaluator import Chances, Evaluator
 from svmgen.model.search.field_trial import BRIEF, FULL
 from svmgen.model.search.guarding import NoLearnerError
 from svmgen.model.search.training import shipped_weights
+from svmgen.model.search.window_table import whole_design
 from svmgen.model.trained import MODEL_FILE, RECOMMENDED
 from svmgen.spec import Design, TargetError
 from svmgen.spec.folder import companion_names
@@ -27,7 +28,7 @@ from svmgen.util.errors import gathered
 from svmgen.util.tools import scratch_folder
 
 from ..activity.budget import Budget, Duty, TooSlowError, measure_budget
-from ..activity.samples import SAMPLES_FILE, training_samples
+from ..activity.samples import SAMPLES_FILE, job_samples
 from ..core import HARDWARE, examine, report_files, write_core
 from ..render.records import comparison_record, outcome_record
 from ..results import DesignResult, Exploration
@@ -74,7 +75,8 @@ def cost(evaluator: Evaluator, candidate: Candidate, technology: Technology, dut
     if not HARDWARE.fits(candidate.design):
         return None
     design, trained_weights = _shipped(evaluator, candidate)
-    rows = training_samples(design, evaluator.split(candidate.scaler), evaluator.data.source, evaluator.seed)
+    design = whole_design(evaluator.data, design, candidate.scaler)
+    rows = job_samples(evaluator, design, candidate.scaler)
     with scratch_folder() as scratch:
         folder, weights = (
             generate(design, scratch),
@@ -123,7 +125,7 @@ def build(
     """A design folder's files. The recommended core comes with the `search`, and is verified and gets a report."""
     choice = finished(evaluator, candidate, warnings)
     with scratch_folder() as scratch, gathered() as heard:
-        built: dict[str, Any] = {"design": asdict(choice.design), "verify": None, "results": {}}
+        built: dict[str, Any] = {"design": asdict(choice.shipped.design), "verify": None, "results": {}}
         built["caveats"] = [_UNVERIFIED, *choice.caveats]
         if search:
             built |= _reported(examine(choice, scratch, simulator, heard, (technology, budget.duty)), search)

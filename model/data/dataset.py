@@ -119,6 +119,10 @@ class Dataset(Layout):
         """D, the number of features."""
         return int(self.x.shape[1])
 
+    def fitted(self, scaling: Scaling, x: Floats) -> Scaler:
+        """A scaler that a core for these rows can have, fitted to the training rows `x`."""
+        return scaling.fit(x)
+
     def split(self, scaling: Scaling | Scaler | None = None, seed: int = 0) -> Split:
         """Hold out the test file, or else about a fifth of the rows, and scale both parts.
 

@@ -28,6 +28,7 @@ from .held_out import HeldOut, does_far_worse, features_differ, like_chance, mis
 from .metric import Tally, class_sizes, hidden_class, percent
 from .settings import Settings
 from .widths import LearningTrial
+from .window_table import WindowTable
 
 FEW_ROWS = 20  # of one class, which leave its recall uncertain by some 20 points
 _HARDLY_BETTER = 0.9
@@ -114,8 +115,13 @@ class Choice(Displayed):
 
     @property
     def design(self) -> Design:
-        """The core to generate."""
+        """The core to generate, or for recordings the part of `shipped.design` behind its window."""
         return self.model.design
+
+    @cached_property
+    def shipped(self) -> TrainedModel:
+        """The model that is saved. For recordings it takes raw samples, where `model` takes a window's features."""
+        return self.data.raw_model(self.model) if isinstance(self.data, WindowTable) else self.model
 
     @cached_property
     def reference(self) -> tuple[Labels, Labels]:
@@ -159,7 +165,7 @@ class Choice(Displayed):
     @property
     def unused_columns(self) -> list[str]:
         """The columns of the data that the core does not read, whose sensors need not be built."""
-        return [column.name for column in unread_columns(self.model)]
+        return [column.name for column in unread_columns(self.shipped)]
 
     @cached_property
     def has_shifted(self) -> bool:

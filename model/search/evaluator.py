@@ -119,7 +119,7 @@ class Evaluator:
     @cached_property
     def scalers(self) -> list[Scaler]:
         """The scalings that the settings leave to choose among, fitted to the training rows."""
-        return [scaling.fit(self.x) for scaling in self.settings.scalings]
+        return [self.data.fitted(scaling, self.x) for scaling in self.settings.scalings]
 
     @cached_property
     def class_weights(self) -> Weights | None:
