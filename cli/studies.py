@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
+from svmgen.spec import DesignFolder, InputError
+
 from . import options
 from .reading import Reading
 from .running import show
@@ -140,6 +142,10 @@ def adapt(
     header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")] = None,
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, where it is in doubt.")] = None,
     case: Annotated[Literal["fold", "keep"] | None, Option(help="Default: as designed.")] = None,
+    window: Annotated[str | None, Option(metavar="N|auto", help="If given, it must be the core's own.")] = None,
+    rate: Annotated[str | None, Option(metavar="HZ", help="Has no effect on a replay.")] = None,
+    names: Annotated[str | None, Option(metavar="PATTERN", help="Of raw samples. Default: as designed.")] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="LABEL", help="Of raw samples. Default: as designed.")] = None,
     sim: options.Sim = None,
     json: options.Json = False,
 ) -> int:
@@ -148,7 +154,11 @@ def adapt(
     from svmgen.flow.describe import views
     from svmgen.flow.render import records
 
-    reading = {"label": label, "header": header, "decimal": decimal, "case": case}
+    reading = {"label": label, "header": header, "decimal": decimal, "case": case, "names": names, "ignore": ignore}
+    own = DesignFolder.open(directory).design.window
+    if window is not None and not (own and window in ("auto", str(own.samples))):
+        has = f"windows of {own.samples} samples" if own else "features and not raw samples"
+        raise InputError(f"The core in {directory} takes {has}, so leave out --window.")
     result = adapt_core(directory, data, output, group=group, labels=options.share(labels), simulator=sim, **reading)  # type: ignore[arg-type]
     show(json, records.adapt_record, views.adapt_view, result)
     return 0 if result.verification.passed else 1

@@ -184,12 +184,16 @@ def _labelled_windows(model: TrainedModel, rows: Any, labels: Any, header: bool 
     return x, np.repeat(y, samples)
 
 
+def steps_of(model: TrainedModel) -> Floats:
+    """What one count of each channel of a window core is worth."""
+    return np.asarray(1 / (model.scaler.gain * (1 << (model.design.bx - 1))))
+
+
 def recordings_like(model: TrainedModel, source: Any, **options: Any) -> Recordings:
     """Recordings with the channels, counts and classes of a window core's model."""
     if isinstance(source, Recordings):
         return source
-    steps = 1 / (model.scaler.gain * (1 << (model.design.bx - 1)))
-    return load_recordings_like(model, steps, model.design.bx, source, **options)
+    return load_recordings_like(model, steps_of(model), model.design.bx, source, **options)
 
 
 def _lessons(model: TrainedModel, core: FixedPointSVM, x: Floats, labels: Labels) -> Iterator[Lesson]:

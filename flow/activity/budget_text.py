@@ -16,8 +16,8 @@ def budget_rows(budget: Budget) -> tuple[str, list[str], list[list[str]]]:
     """The title, the header and the rows of a table in plain text, with a column for each voltage."""
     duty, draws = budget.duty, budget.draws
     pace = f"{duty.rate:,.10g} sample{'s' * (duty.rate != 1)} a second" if duty.rate else "the highest rate"
-    tasks = {1.0: "learning from every sample", 0.0: "only predicting"}
-    task = tasks.get(duty.labels * budget.learns, f"learning from {100 * duty.labels:.4g}% of the samples")
+    tasks = {1.0: f"learning from every {budget.unit}", 0.0: "only predicting"}
+    task = tasks.get(duty.labels * budget.learns, f"learning from {100 * duty.labels:.4g}% of the {budget.unit}s")
     header = ["Figure", "As asked" if duty.vdd else "Least energy", "Highest voltage"][: 1 + len(draws)]
     if budget.at_least_energy or budget.threshold_v is None:
         header[1:] = ["Nominal supply", "Least energy"][: len(draws)]
@@ -25,7 +25,7 @@ def budget_rows(budget: Budget) -> tuple[str, list[str], list[list[str]]]:
         ["Supply voltage", *(f"{each.vdd:.3f} V" for each in draws)],
         ["Power", *(si(each.power_w, "W") for each in draws)],
         ["Power at rest", *(si(each.rest_w, "W") for each in draws)],
-        ["Energy per sample", *(si(each.energy_j, "J") for each in draws)],
+        [f"Energy per {budget.unit}", *(si(each.energy_j, "J") for each in draws)],
         ["Leakage's share", *(f"{each.leakage_j / each.energy_j:.0%}" for each in draws)],
         ["Clock" if duty.clock else "Clock, as assumed", *(si(each.clock_hz, "Hz") for each in draws)],
         ["Highest clock", *(si(each.highest_clock_hz, "Hz") for each in draws)],
@@ -41,8 +41,9 @@ def clock_note(budget: Budget) -> str | None:
     """What the reader of a result for a rate must know, if it is not for a real clock."""
     if budget.duty.clock or not budget.duty.rate:
         return None
+    stops = " or more, which" if budget.window else ", or a faster one that"
     return (
-        f"The power assumes a clock of {si(budget.draw.clock_hz, 'Hz')}, or a faster one that stops between samples. "
+        f"The power assumes a clock of {si(budget.draw.clock_hz, 'Hz')}{stops} stops between samples. "
         "If yours runs all the time, give it as --clock, because idle clocks cost power too."
     )
 

@@ -16,7 +16,7 @@ from ..wording import features_read, power_of_two, si, widths
 
 def _short_name(design: Design) -> str:
     return f"{widths(design)} {design.rounding * design.learns}".strip() + f", {design.learner_dim:,} vectors" * bool(
-        design.front_ends
+        design.kernel
     )
 
 
@@ -32,7 +32,8 @@ def missed_limit(search: Exploration) -> str | None:
 
 
 def front_section(search: Exploration) -> Section:
-    best, baseline, design = search.recommended, search.baseline, search.recommended.design
+    best, baseline, whole = search.recommended, search.baseline, search.recommended.design
+    design = whole.on_features
     limit, drawn = baseline.validation_error + search.tolerance, "power" if best.power_w else "energy"
     wins, has = (f"takes the least {drawn}", "have") if best.validation_error <= limit else ("comes closest", "aim at")
     luck = f", of which {100 * best.luck:.2f} point is an allowance for luck" * (best.luck >= 0.00005)
@@ -52,7 +53,7 @@ def front_section(search: Exploration) -> Section:
         "The choice and why",
         f"Of {search.tried:,} designs, {len(search.costed)} were costed. Widths are the bits of a feature, of a weight "
         "in the score, and of a stored weight.",
-        counters if design.bus and design.counter_bits == MAX_COUNTER_BITS else None,
+        counters if whole.bus and whole.counter_bits == MAX_COUNTER_BITS else None,
         Detail(Items(why)),
         Plot("Energy against validation error, for the designs that were costed", partial(front_plot, search)),
         _front_table(search),
@@ -94,9 +95,10 @@ def _front_table(result: Exploration) -> TextTable:
 
 def front_plot(result: Exploration) -> bytes:
     rate = result.recommended.budget.duty.rate if result.recommended.budget else None
-    unit = si(result.recommended.energy_j * (rate or 1), "W" if rate else "J").split()[1]
-    scale = float(si(result.recommended.energy_j * (rate or 1), "").split()[0]) / result.recommended.energy_j
-    what = f"Power at {rate:,.6g} sample{'s' * (rate != 1)} a second" if rate else "Energy for a sample"
+    figure = result.recommended.power_w or result.recommended.energy_j
+    unit = si(figure, "W" if rate else "J").split()[1]
+    scale = float(si(figure, "").split()[0]) / result.recommended.energy_j
+    what = f"Power at {rate:,.6g} sample{'s' * (rate != 1)} a second" if rate else "Energy for a result"
     axes = new_axes(f"{what} ({unit})", f"Validation {result.metric} (%)", result.technology)
 
     def places(*designs: ExploredDesign) -> tuple[list[float], list[float]]:

@@ -24,13 +24,15 @@ from .choice import choice_section, convergence_section, gain_section, weights_s
 from .energy import budget_blocks, energy_section, equation_figures, netlist_section, no_count
 from .front import front_section
 from .verification import outcome_lines, verification_section
+from .window import window_section
 
 _SHOWN_GROUPS, _ADAPTED_GROUPS, _REPORTED_GROUPS = 5, 20, 100
 
 
 def _works(choice: Choice, run: Mapping[str, Any], search: Exploration | None) -> Answer:
     design, tested, classes = choice.design, choice.tested, choice.data.classes
-    accuracy = f"{percent(tested.error)} error on {sum(tested.rows):,} rows that the search never saw"
+    unit = "windows" if choice.shipped.design.window else "rows"
+    accuracy = f"{percent(tested.error)} error on {sum(tested.rows):,} {unit} that the search never saw"
     accuracy += ", as it adapts" * choice.settings.adapt
     rival = f"a 16-bit{' linear' * bool(choice.front)} core"
     if not choice.evaluator.metric.is_plain:
@@ -60,6 +62,8 @@ def _works(choice: Choice, run: Mapping[str, Any], search: Exploration | None) -
 
 def _size(design: Design, budget: Budget | None) -> Answer:
     features = f"{features_read(design):,} of {design.dim:,} features"
+    if design.window:
+        features = f"the whole chain from raw samples, with {features_read(design):,} features"
     area = f"{budget.area_ge:,.0f} gate equivalents" if budget else "not measured"
     if budget and budget.area_um2:
         area = f"{area_text(budget)} of cells ({budget.area_um2:,.0f} µm², or {area})"
@@ -75,7 +79,7 @@ def _power(design: Design, budget: Budget | None, energy: EnergyEstimate | None,
         *_, rough, vdd = equation_figures(energy)
         return Answer(question, f"{rough} a sample", {"Energy": f"roughly {rough} at {vdd}, by equation (6) alone"})
     rate, draws = budget.duty.rate, budget.draws
-    figures = [si(each.power_w, "W") if rate else f"{si(each.energy_j, 'J')} a sample" for each in draws]
+    figures = [si(each.power_w, "W") if rate else f"{si(each.energy_j, 'J')} a {budget.unit}" for each in draws]
     texts = [f"{figure} at {each.vdd:.2f} V" for figure, each in zip(figures, draws, strict=True)]
     if search:
         ratio = search.baseline.energy_j / search.recommended.energy_j
@@ -86,14 +90,15 @@ def _power(design: Design, budget: Budget | None, energy: EnergyEstimate | None,
         resting = clock if budget.duty.clock else "the clock stopped"
         facts["Power at rest"] = f"{si(budget.draw.rest_w, 'W')} at {budget.draw.vdd:.2f} V, with {resting}"
     else:
-        facts["Clock"] = f"this assumes {clock}, or one that stops between samples. If yours runs on, give --clock"
+        stops = " or more, which" if design.window else ", or one that"
+        facts["Clock"] = f"this assumes {clock}{stops} stops between samples. If yours runs on, give --clock"
     return Answer(question, figures[0], facts | {"Basis": "a simulation of the netlist, before layout"})
 
 
 def _answers(result: DesignResult, search: Exploration | None = None) -> list[Answer]:
     choice, budget = result.choice, search.recommended.budget if search else result.budget
     works = _works(choice, outcome_record(result.verification), search)
-    return [works, _size(choice.design, budget), _power(choice.design, budget, result.energy, search)]
+    return [works, _size(choice.shipped.design, budget), _power(choice.shipped.design, budget, result.energy, search)]
 
 
 def report_html(result: DesignResult, search: Exploration | None = None) -> str:
@@ -102,6 +107,7 @@ def report_html(result: DesignResult, search: Exploration | None = None) -> str:
     low_voltage = variation_note(result.budget) if result.budget else None
     sections = [
         Section("", *_answers(result, search), Caveats([*result.caveats, *filter(None, [low_voltage])])),
+        window_section(choice, result.budget.duty.rate if result.budget else choice.settings.rate),
         front_section(search) if search else choice_section(choice, result.bounds),
         *accuracy_sections(choice, _REPORTED_GROUPS),
         comparison_section(result.comparison),
@@ -127,6 +133,7 @@ def design_view(result: DesignResult, search: str) -> list[Section]:
     """`search` is the command that explores the same job."""
     choice, run = result.choice, result.verification
     sections = [
+        window_section(choice, choice.settings.rate),
         choice_section(choice, result.bounds),
         *accuracy_sections(choice, _SHOWN_GROUPS),
         comparison_section(result.comparison),
@@ -143,6 +150,7 @@ def bounds_view(choice: Choice, bounds: Bounds) -> list[Section]:
     options = hardware_options(choice.design)
     closing = Section("", options and f"Options: {options}.", Caveats(choice.caveats))
     return [
+        *filter(None, [window_section(choice, None)]),
         widths_section(choice, bounds),
         choice_section(choice, bounds),
         *accuracy_sections(choice, _SHOWN_GROUPS),
@@ -156,6 +164,7 @@ def compare_view(comparison: Comparison, plot: Path) -> list[Section]:
     core = f"The core has {widths(choice.design)} bits, scaled {model.scaler.scaling}, after {model.samples:,} samples"
     return [
         Section("", f"{choice.data.source}: {counts}", core),
+        *filter(None, [window_section(choice, None)]),
         *accuracy_sections(choice, _SHOWN_GROUPS),
         comparison_section(comparison),
         Section("", *outcome_lines(run), f"Wrote {plot} and {run.folder.verilog}", Caveats(comparison.caveats)),
@@ -184,7 +193,8 @@ def explore_view(search: Exploration) -> list[Section]:
         "", f"An earlier run had finished {reused} of {reused + search.computed_tasks} tasks." * bool(reused)
     )
     power = Section("", *budget_blocks(best.budget))
-    return [resumed, front_section(search), *accuracy_sections(choice, _SHOWN_GROUPS), power, closing]
+    window = filter(None, [window_section(choice, best.budget.duty.rate if best.budget else None)])
+    return [resumed, *window, front_section(search), *accuracy_sections(choice, _SHOWN_GROUPS), power, closing]
 
 
 def adapt_view(result: AdaptResult) -> list[Section]:

@@ -11,7 +11,8 @@ from svmgen.energy.technology.file import Technology, as_technology, library_out
 from svmgen.hdl import to_verilog
 from svmgen.hdl.top import memories_of
 from svmgen.model.data.spelling import MISSING
-from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json
+from svmgen.model.search.window_table import channel_name
+from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json, steps_of, unread_columns
 from svmgen.sim.interfaces import codec_of
 from svmgen.sim.interfaces.base import one_at_a_time
 from svmgen.spec import Design, DesignFolder, noise
@@ -108,12 +109,16 @@ def generate_core(
 def legend(model: TrainedModel) -> Mapping[str, str]:
     """What each label and each feature stands for."""
     labels = [(f"y = {index}", name) for index, name in enumerate(model.classes)]
-    features = {f"feature {index}": name for index, name in enumerate(_feature_names(model))}
+    kind = "channel" if model.design.window else "feature"
+    features = {f"{kind} {index}": name for index, name in enumerate(model.feature_names)}
     return dict(labels[::-1] if len(labels) == 2 else labels) | features
 
 
-def _feature_names(model: TrainedModel) -> list[str]:
-    return [name for column in model.columns for name in column.feature_names]
+def _feature_names(design: Design, model: TrainedModel | None) -> list[str]:
+    if not design.window:
+        return model.feature_names if model else []
+    channels = [channel_name(each) for each in model.columns] if model else [f"channel {each}" for each in range(design.dim)]
+    return [each.words(channels[each.channel]) for each in design.window.features]
 
 
 def _by_channel(ports: list[Port]) -> list[Port]:
@@ -152,7 +157,7 @@ def _bus_context(design: Design, model: TrainedModel | None, initial: Sequence[i
         "dropped_bit": DROPPED_BIT,
         "irq_flags_bit": IRQ_FLAGS_BIT,
         "missing": sorted(MISSING),
-        "ramps": ramps(design, model) if model else [],
+        "ramps": ramps(design, model) if model and not design.window else [],
         "rounded_bits": rounded_bits(design),
         "count_error_bits": count_error_bits(design),
         # The command would return a core that resets to zero to that, and not to its model's weights.
@@ -178,10 +183,12 @@ def handover_files(
     trained = model_weights(design, model) if model else None
     initial = design.reset_weights or trained or (0,) * design.weight_count
     vectors = HandoverStimulus(design).record(initial, samples)
+    features = "FEATURES" if design.window else "DIM"
     context = {
         "design": design,
         "interface": interface,
-        "BIAS": "CENTRES" if design.kernel else "DIM",  # the constant that gives the bias's index
+        "BIAS": "CENTRES" if design.kernel else features,  # the constant that gives the bias's index
+        "FEATURES": features,
         "noise": noise,
         "name": design.name,
         "NAME": design.name.upper(),
@@ -191,7 +198,9 @@ def handover_files(
         "clock": _clock(design, duty, technology),
         "notes": budget_notes(budget) if budget else [],
         "technology": technology,
-        "features": _feature_names(model) if model else [],
+        "features": _feature_names(design, model),
+        "steps": steps_of(model).tolist() if model and design.window else [],
+        "unread": unread_columns(model) if model else [],
         "files": names,
         "purposes": {names[role]: file.purpose for role, file in files.items()},
         "initial": initial,

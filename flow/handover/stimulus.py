@@ -19,6 +19,7 @@ from .vectors import Instruction, Vectors
 
 # Samples in each part. A large core gets fewer, so that it still simulates in minutes.
 _FEWEST, _MOST, _PRODUCTS = 12, 100, 100_000
+_FEWEST_WINDOWS, _RAW_VALUES = 4, 4000
 _BUS_CLOCKS = 5  # that a bus adds to an access, for each word
 
 
@@ -28,6 +29,8 @@ class HandoverStimulus:
     def __init__(self, design: Design) -> None:
         self.design, self.host = design, host_of(design, seed=0)
         self._count = min(max(_PRODUCTS // design.weight_count, _FEWEST), _MOST)
+        if design.window:
+            self._count = min(max(_RAW_VALUES // design.values_per_result, _FEWEST_WINDOWS), self._count)
         self.vectors, self._numbers = Vectors(self.host.codec), np.arange(design.weight_count)
 
     def record(self, initial: Sequence[int], data: Samples | None) -> Vectors:

@@ -34,11 +34,15 @@ def weights_text(design: Design, weights: Iterable[int]) -> str:
 
 
 def with_weights_from(path: Path, design: Design) -> tuple[Design, TrainedModel | None]:
-    """The design, resetting to the weights of a file. If that is a model.json, its model and any kernel too."""
+    """The design, resetting to the weights of a file. If that is a model.json, its model and any front ends too."""
     text = read_text(path, "a text file of weights", _MOST_BYTES)
     if not text.lstrip().startswith("{"):
         return replace(design, reset_weights=_parse(path, text, design)), None
     model = TrainedModel.load(path)
+    if window := model.design.window:
+        if (design.dim, design.bx) != (len(window.features), window.output_bits):
+            raise InputError(f"For the window of {path}, give --dim {len(window.features)} --bx {window.output_bits}.")
+        design = replace(design, dim=window.channels, bx=window.sample_bits, window=window)
     if model.design.kernel and model.design.dim == design.dim:
         if model.design.bx != design.bx:
             raise InputError(f"The kernel of {path} measures features of {model.design.bx} bits, so give that as --bx.")
@@ -79,14 +83,14 @@ def model_weights(design: Design, model: TrainedModel, source: str = "The model"
             f"and this core has {design.dim} and {design.classes}: see --dim and --classes."
         )
     if made_for.front_ends != design.front_ends:
-        raise InputError(f"{source} and this core do not have the same kernel, so its weights would mean nothing here.")
+        raise InputError(f"{source} and this core do not have the same front ends, so its weights would mean nothing here.")
     if design.int_bits < made_for.int_bits and (largest := np.abs(model.weights).max()) > 2**design.int_bits:
         raise InputError(f"{source} has a weight of size {largest:.4g}, so give --int-bits {made_for.int_bits}.")
     return tuple(quantise_weights(design, model.weights).ravel().tolist())
 
 
 def _sizes(design: Design) -> dict[str, int]:
-    sizes = {"classes": design.classes, "dim": design.dim, "bw": design.bw, "int-bits": design.int_bits}
+    sizes = {"classes": design.classes, "dim": design.on_features.dim, "bw": design.bw, "int-bits": design.int_bits}
     return sizes | ({"kernel": design.learner_dim} if design.kernel else {})
 
 

@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 
-def new_axes(x_label: str, y_label: str, title: str, panels: int = 1) -> "Axes":
-    """The first of so many charts, which stand side by side in a new figure."""
+def new_axes(x_label: str, y_label: str, title: str, panels: int = 1, stacked: bool = False) -> "Axes":
+    """The first of so many charts, which stand side by side in a new figure, or one above the other."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6.0 + 1.2 * panels, 4.2), dpi=130, layout="constrained")
-    for axes in figure.subplots(1, panels, squeeze=False).flat:
+    if stacked:
+        figure.set_figheight(2.8 * panels)
+    for axes in figure.subplots(*(panels, 1) if stacked else (1, panels), squeeze=False, sharex=stacked).flat:
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set(xlabel=x_label, ylabel=y_label)

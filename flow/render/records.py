@@ -12,6 +12,7 @@ from svmgen.energy import EnergyEstimate, LibraryEstimate, NetlistStatistics, Te
 from svmgen.model.data import Scaling
 from svmgen.model.search.adaptation import Adaptation, Contest
 from svmgen.model.search.choice import Choice
+from svmgen.model.search.window_table import WindowTable
 from svmgen.model.search.evidence import Bounds
 from svmgen.model.search.field_trial import FieldTrial, TrialStage
 from svmgen.model.search.held_out import GroupTest, HeldOut
@@ -151,6 +152,13 @@ def _held_out(choice: Choice) -> Record:
     }
 
 
+def _windows(choice: Choice) -> Record:
+    if not isinstance(table := choice.data, WindowTable):
+        return {}
+    tried = [_record(each, "samples error", features=len(each.features)) for each in table.tried]
+    return {"windows": _record(table.windows, "held_out mixed gaps ignored parted", names=table.feature_names, tried=tried)}
+
+
 def _run(choice: Choice) -> Record:
     data, imported, agreement = choice.data, choice.imported, 1 - choice.test.mismatch
     sizes = {"features": data.feature_names, "training_rows": len(choice.evaluator.y), "test_rows": choice.test.rows}
@@ -160,6 +168,7 @@ def _run(choice: Choice) -> Record:
         **_held_out(choice),
         **_record(choice.model, "seed samples", scaling=choice.model.scaler.scaling, target_mismatch=choice.target),
         "data": _record(data, "source label classes group ordered split_by dropped_rows", **sizes),
+        **_windows(choice),
     }
 
 
@@ -167,7 +176,7 @@ def choice_record(choice: Choice, bounds: Bounds) -> Record:
     """What `bounds` and `design` have in common."""
     weights, recall = choice.model.weights, [1 - each for each in choice.class_errors]
     return {
-        "choice": {**parameters(choice.design), "reasons": reasons(choice, bounds)},
+        "choice": {**parameters(choice.shipped.design), "reasons": reasons(choice, bounds)},
         **_run(choice),
         "validation": _record(
             choice, "trials", loss=choice.validation_loss, error=choice.validation_error, recall=recall
@@ -194,7 +203,7 @@ def comparison_record(comparison: Comparison) -> Record:
 
 def compare_record(comparison: Comparison, plot: Path) -> Record:
     choice, run = comparison.choice, verification_record(comparison.verification)
-    own = _record(comparison, "caveats", choice=parameters(choice.design), verify=run, plot=plot)
+    own = _record(comparison, "caveats", choice=parameters(choice.shipped.design), verify=run, plot=plot)
     return comparison_record(comparison) | _run(choice) | own
 
 
@@ -221,7 +230,7 @@ def exploration_record(result: Exploration) -> Record:
         **_record(result, "passed data technology samples seed tried tolerance caveats compare report"),
         **{key: (each := getattr(result, key)) and _explored(each) for key in ("recommended", "baseline", "bound")},
         **{key: list(map(_explored, getattr(result, key))) for key in ("front", "costed")},
-        **(_held_out(result.choice) if result.choice else {}),
+        **(_held_out(result.choice) | _windows(result.choice) if result.choice else {}),
     }
 
 

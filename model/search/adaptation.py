@@ -83,7 +83,7 @@ class Adaptation:
 
 
 class Replay:
-    """Quantised rows in time order, ready to replay. `recording` has them group by group."""
+    """Quantised rows in time order, ready to replay. `recording` has them group by group, in the `order` of their numbers."""
 
     def __init__(
         self,
@@ -96,7 +96,7 @@ class Replay:
         labels: float,
     ) -> None:
         parts = {0: np.arange(len(y))} if groups is None else rows_by_group(groups)
-        order = np.concatenate(list(parts.values()))
+        order = self.order = np.concatenate(list(parts.values()))
         self.recording = Recording.of(x[order], y[order], list(map(len, parts.values())), labels)
         self._model, self._labels = model, labels
         self._names = [] if groups is None else [group_names[group] for group in parts]

@@ -12,7 +12,7 @@ from svmgen.model.data.recordings import Windows, WindowSplit
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.golden.window import measured
 from svmgen.model.trained import TrainedModel
-from svmgen.spec import Design, InputError, WindowFeature, WindowFrontEnd
+from svmgen.spec import Design, InputError, WindowFrontEnd
 from svmgen.spec.options import NO_BUS
 
 from .metric import Metric
@@ -97,7 +97,7 @@ def window_table(recordings: Recordings, settings: Settings) -> WindowTable:
     chosen = min(tried, key=lambda each: each.price)
     split = recordings.split(chosen.samples, settings.seed)
     log.info("%s: %s", recordings.source, split.sentence())
-    names = [feature_name(each, recordings.columns) for each in chosen.features]
+    names = [each.words(channel_name(recordings.columns[each.channel])) for each in chosen.features]
 
     def rows(side: str, windows: Windows) -> dict[str, Any]:
         x = measured(windows.x, chosen.features).astype(np.float64)
@@ -121,9 +121,8 @@ def window_table(recordings: Recordings, settings: Settings) -> WindowTable:
     )
 
 
-def feature_name(feature: WindowFeature, channels: tuple[Column, ...]) -> str:
-    name = channels[feature.channel].name
-    return feature.words(f"column {name}" if name.isdecimal() else name)
+def channel_name(column: Column) -> str:
+    return f"column {column.name}" if column.name.isdecimal() else column.name
 
 
 def _check_options(recordings: Recordings, settings: Settings) -> None:

@@ -147,7 +147,7 @@ class HandshakeHost(PlainHost):
         """Offers come and are withdrawn, and some are held through a part of a sweep."""
 
         def held(cycle: Cycle) -> Cycle:
-            if not cycle.reset:
+            if not cycle.reset and not (cycle.access and self.weight_ready):
                 cycle.clocks = self.dice.randint(1, self._quiet_clocks(cycle.sample is not None))
             return cycle
 
