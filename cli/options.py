@@ -23,9 +23,10 @@ HEADINGS = (READING, _ACCURACY, _TRAINING, _CORE, _FIELD, SEARCH, TOOLS)
 _OF_LEARNING = ("rounding", "rounding_seed", "decay", "guard", "gamma_steps", "restore")
 
 
+_DATA = "CSV, LIBSVM, ARFF, NPY, NPZ, Parquet or xlsx, or with --window a folder. Default: the built-in data."
 DataArgument = Annotated[
     Path | None,
-    Argument(metavar="[DATA]", help="CSV, LIBSVM, ARFF, NPY, NPZ, Parquet or xlsx. Default: the built-in data."),
+    Argument(metavar="[DATA]", help=_DATA),
 ]
 Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 Seed = Annotated[int, Option(metavar="N", help="The seed of everything random.")]

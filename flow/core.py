@@ -16,10 +16,11 @@ from svmgen.model.search.choice import Choice
 from svmgen.model.search.settings import Settings
 from svmgen.model.search.window_table import WindowTable, window_table
 from svmgen.model.trained import MODEL_FILE, model_json
-from svmgen.sim import verify
+from svmgen.sim import Proof, prove, verify
 from svmgen.sim.regression import RESULT_FILES
-from svmgen.spec import DesignFolder, InputError
+from svmgen.spec import DesignFolder, InputError, ToolError
 from svmgen.spec.folder import MANIFEST, RESULTS, VERIFY_FOLDER, check_same_verilog, save_design
+from svmgen.util.errors import warn
 from svmgen.util.files import PathLike
 from svmgen.util.outputs import claim
 
@@ -108,7 +109,17 @@ def examine(
         with suppress(NoCountError):  # behavioural arithmetic, or frozen weights that need no adder
             energy, activity = estimate_energy(folder, technology, vdd=duty.vdd), activity_if_possible(run, *costing)
     check_same_verilog(folder, DesignFolder.open(folder), *(each.folder for each in (energy, activity) if each))
-    return DesignResult(choice, run, replace(comparison, warnings=tuple(heard)), energy, activity)
+    proof = _proof(folder) if folder.design.window else None
+    return DesignResult(choice, run, replace(comparison, warnings=tuple(heard)), energy, activity, proof=proof)
+
+
+def _proof(folder: DesignFolder) -> Proof | None:
+    """A window takes so many clocks that a simulation sees few results, so its arithmetic is proved too."""
+    try:
+        return prove(folder)
+    except ToolError as error:
+        warn("The core is not proved. %s", error)
+        return None
 
 
 def report_files(result: DesignResult, search: Exploration | None = None) -> dict[str, bytes]:

@@ -12,7 +12,7 @@ from svmgen.model.search.choice import Choice
 from svmgen.model.search.evidence import Bounds, Convergence
 from svmgen.model.search.metric import percent
 from svmgen.model.trained import RECOMMENDED
-from svmgen.sim import Verification
+from svmgen.sim import Proof, Verification
 from svmgen.spec import Design, DesignFolder
 from svmgen.util.display import Displayed
 
@@ -59,6 +59,7 @@ class DesignResult(Displayed):
     bounds: Bounds = _NO_BOUNDS
     convergence: Convergence | None = None  # only of a linear core that learns without a guard
     gain: Gain | None = None  # only of a core with a front end that was costed
+    proof: Proof | None = None  # only of a window core, where Yosys is installed
 
     @property
     def budget(self) -> Budget | None:
@@ -68,7 +69,12 @@ class DesignResult(Displayed):
     @property
     def passed(self) -> bool:
         """Whether the core was verified, finds every class and beats chance."""
-        return self.verification.passed and not self.choice.unfit
+        return self.verification.passed and self.proved is not False and not self.choice.unfit
+
+    @property
+    def proved(self) -> bool | None:
+        """Whether its Verilog was proved, or None if that was not tried."""
+        return self.proof.proved if self.proof else None
 
     @property
     def caveats(self) -> list[str]:

@@ -15,7 +15,7 @@ from ..activity.budget_text import area_text, variation_note
 from ..comparison import Comparison
 from ..render.document import Answer, Caveats, Items, Section, TextTable
 from ..render.html import page
-from ..render.records import outcome_record
+from ..render.records import checks_record
 from ..results import PLOT, RECORD, TABLE, AdaptResult, DesignResult, Exploration, PaperResult
 from ..tables import trial_table
 from ..wording import features_read, hardware_options, si, widths
@@ -53,6 +53,9 @@ def _works(choice: Choice, run: Mapping[str, Any], search: Exploration | None) -
     if trial := choice.field_trial:
         facts["Learning"] = trial.verdict(design, classes).replace("The core", "it", 1)[:-1]
     facts["Verification"] = f"{outcome}, with {run['mismatches']} mismatches in {run['cycles']:,} cycles"
+    if run["proved"] is not None:
+        proved = "it equals the behavioural core for all inputs and states"
+        facts["Proof"] = proved if run["proved"] else "FAILED, and `svmgen prove` has the details"
     if not run["passed"] or choice.unfit:
         return Answer("Does it work?", "No: do not use it", facts, False)
     if trial and not trial.passed:
@@ -97,7 +100,7 @@ def _power(design: Design, budget: Budget | None, energy: EnergyEstimate | None,
 
 def _answers(result: DesignResult, search: Exploration | None = None) -> list[Answer]:
     choice, budget = result.choice, search.recommended.budget if search else result.budget
-    works = _works(choice, outcome_record(result.verification), search)
+    works = _works(choice, checks_record(result), search)
     return [works, _size(choice.shipped.design, budget), _power(choice.shipped.design, budget, result.energy, search)]
 
 

@@ -30,7 +30,7 @@ from svmgen.util.tools import scratch_folder
 from ..activity.budget import Budget, Duty, TooSlowError, measure_budget
 from ..activity.samples import SAMPLES_FILE, job_samples
 from ..core import HARDWARE, examine, report_files, write_core
-from ..render.records import comparison_record, outcome_record
+from ..render.records import checks_record, comparison_record
 from ..results import DesignResult, Exploration
 
 _HOPELESS = 10.0
@@ -152,4 +152,4 @@ def _reported(result: DesignResult, search: Exploration) -> dict[str, Any]:
     )
     files = {name: base64.b64encode(content).decode() for name, content in report_files(result, search).items()}
     compare = comparison_record(result.comparison)
-    return {"verify": outcome_record(run), "results": files, "compare": compare, "caveats": result.caveats}
+    return {"verify": checks_record(result), "results": files, "compare": compare, "caveats": result.caveats}

@@ -9,7 +9,7 @@ from typing import Any
 
 from svmgen.energy import Technology, estimate_energy
 from svmgen.hdl import to_verilog
-from svmgen.model.data import Dataset, Scaling, Split, load_data
+from svmgen.model.data import Dataset, Recordings, Scaling, Split, load_data
 from svmgen.model.data.loading import BUILT_IN
 from svmgen.model.data.scaling import Method
 from svmgen.sim import verify
@@ -42,6 +42,8 @@ def reproduce_paper(
 
     The built-in set is scaled as z-scores halved and clipped, and other data by its range.
     """
+    if isinstance(data, Recordings):
+        raise InputError("The paper's experiments are for a table of features, so leave out --window.")
     data = load_data(data)
     if len(data.classes) != 2:
         raise InputError(

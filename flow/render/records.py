@@ -190,11 +190,17 @@ def choice_record(choice: Choice, bounds: Bounds) -> Record:
 def design_record(result: DesignResult) -> Record:
     return {
         **choice_record(result.choice, result.bounds),
-        **_record(result, "passed caveats convergence gain report"),
+        **_record(result, "passed proved caveats convergence gain report"),
         "verify": verification_record(result.verification),
         "energy": result.energy and energy_record([result.energy], [result.activity] if result.activity else []),
         "compare": comparison_record(result.comparison),
     }
+
+
+def checks_record(result: DesignResult) -> Record:
+    """The outcome of its verification, and of any proof."""
+    run = outcome_record(result.verification)
+    return run | {"passed": run["passed"] and result.proved is not False, "proved": result.proved}
 
 
 def comparison_record(comparison: Comparison) -> Record:

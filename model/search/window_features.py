@@ -93,7 +93,7 @@ def growing_sets(windows: Windows, classes: int, bits: int, metric: Metric, seed
 
 def _parts(y: Labels, groups: Labels | None, seed: int) -> list[Rows]:
     """Whole groups, or else long blocks of each class."""
-    if groups is not None and len(np.unique(groups)) > 1:
+    if groups is not None:
         return Folds(y, 1, seed, groups, all_parts=True).validation
     blocks = [np.array_split(np.flatnonzero(y == label), PARTS) for label in np.unique(y)]
     return [np.concatenate(part) for part in zip(*blocks, strict=True)]

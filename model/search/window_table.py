@@ -83,7 +83,7 @@ def window_table(recordings: Recordings, settings: Settings) -> WindowTable:
 
     tried, metric = list[FeatureSet](), Metric(balanced=settings.metric != "error")
     for samples in recordings.lengths():
-        split = recordings.split(samples, settings.seed)
+        split = _validatable(recordings.split(samples, settings.seed))
         is_slow = settings.rate is not None and samples > _LONGEST_SECONDS * settings.rate
         if tried and (is_slow or split.mixed > _MOST_MIXED * (len(split.train.y) + len(split.test.y) + split.mixed)):
             break
@@ -95,7 +95,7 @@ def window_table(recordings: Recordings, settings: Settings) -> WindowTable:
         enough = [each for each in sets if len(each.features) >= (settings.lanes or 1)]
         tried.append(min(enough or sets, key=lambda each: each.price))
     chosen = min(tried, key=lambda each: each.price)
-    split = recordings.split(chosen.samples, settings.seed)
+    split = _validatable(recordings.split(chosen.samples, settings.seed))
     log.info("%s: %s", recordings.source, split.sentence())
     names = [each.words(channel_name(recordings.columns[each.channel])) for each in chosen.features]
 
@@ -112,13 +112,25 @@ def window_table(recordings: Recordings, settings: Settings) -> WindowTable:
         named=True,
         dropped_rows=0,
         split_by="blocks" if split.train.groups is None else "rows",
-        group=None if split.train.groups is None else recordings.group or "file",
+        group=None if split.test.groups is None else recordings.group or "file",
         group_names=split.group_names,
         recordings=recordings,
         seed=settings.seed,
         tried=tuple(tried),
         chosen=chosen,
     )
+
+
+def _validatable(split: WindowSplit) -> WindowSplit:
+    """A class that only one training group has is shared out among all in blocks, so that every fold can learn it."""
+    train = split.train
+    if train.groups is None or len(training := np.unique(train.groups)) < 2:
+        return split._replace(train=train._replace(groups=None))
+    groups = train.groups.copy()
+    for rows in (np.flatnonzero(train.y == label) for label in np.unique(train.y)):
+        if len(np.unique(groups[rows])) == 1:
+            groups[rows] = training[np.arange(len(rows)) * len(training) // len(rows)]
+    return split._replace(train=train._replace(groups=groups))
 
 
 def channel_name(column: Column) -> str:
