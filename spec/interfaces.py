@@ -140,6 +140,11 @@ class RegisterPorts(Interface):
     closing_clocks: ClassVar[int]
 
     @property
+    def beside_the_bus(self) -> dict[str, list[Port]]:
+        sensor = {"sensor": ports.sensor_ports(self.design)} if self.design.window else {}
+        return {"interrupt": ports.interrupt_ports(), **sensor}
+
+    @property
     def longest_wait(self) -> int:
         """No transfer takes more than this many clocks beyond `transfer_clocks`."""
         inner, design = self.core_timing, self.design
@@ -186,7 +191,7 @@ class ApbPorts(RegisterPorts):
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
-        return {"apb": ports.apb_ports(self.design), "interrupt": ports.interrupt_ports()}
+        return {"apb": ports.apb_ports(self.design), **self.beside_the_bus}
 
     @property
     def title(self) -> str:
@@ -200,7 +205,7 @@ class AxiLitePorts(RegisterPorts):
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
-        return {"s_axil": ports.axi_lite_ports(self.design), "interrupt": ports.interrupt_ports()}
+        return {"s_axil": ports.axi_lite_ports(self.design), **self.beside_the_bus}
 
     @property
     def title(self) -> str:

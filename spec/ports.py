@@ -172,5 +172,10 @@ def apb_ports(design: Parameters) -> list[Port]:
     ]
 
 
+def sensor_ports(design: Parameters) -> list[Port]:
+    """Beside a bus of registers, they take a window core's raw samples while the host sleeps."""
+    return sample_ports(design, handshake=True)[:3]
+
+
 def interrupt_ports() -> list[Port]:
     return [_out("irq", 1, "High while an event or a flag is set that `irq_enable` selects.")]

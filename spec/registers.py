@@ -23,7 +23,7 @@ IRQ_FLAGS_BIT = 8  # `irq_enable` holds the bits of `events` from 0, and those o
 
 _ON_EVERY_BUS = ["magic", "identity", "shape", "widths", "rates", "control", "status", "flags"]
 _ON_EVERY_BUS += ["samples", "trained", "mistakes", "dropped", "gamma_shift", "restore"]
-_WITHOUT_STREAMS = ["header", "features", "result", "events", "irq_enable", "irq_class"]
+_WITHOUT_STREAMS = ["header", "features", "result", "events", "irq_enable", "irq_class", "sensor"]
 OFFSETS = {
     **{name: 4 * place for place, name in enumerate([*_ON_EVERY_BUS, "burst"])},
     **{name: 0x40 + 4 * place for place, name in enumerate(_WITHOUT_STREAMS)},
@@ -191,6 +191,11 @@ def _samples_and_interrupt(design: Parameters, flags: list[Field]) -> Described:
     ]
     events = _packed(1, ("result", "A result became ready.", 0), ("chosen_class", "Its class was `irq_class`.", 0))
     causes = [*events, *(replace(flag, lowest=IRQ_FLAGS_BIT + flag.lowest) for flag in flags)]
+    taught = int(design.learns and design.window is not None)
+    sensor = [
+        Field("sensor_label", 0, design.class_bits * taught, "The label of each window that ends on the port `x`."),
+        Field("sensor_train", TRAIN_BIT, taught, "1 learns from those windows."),
+    ]
     return {
         "header": ("command", header if design.learns else _word("header", "Any value opens a sample.")),
         "features": ("command", _word("features", "The next word of features. The last one starts the sample.")),
@@ -205,6 +210,7 @@ def _samples_and_interrupt(design: Parameters, flags: list[Field]) -> Described:
         "events": ("write-one-to-clear", events),
         "irq_enable": ("read-write", [replace(each, meaning=f"`{each.name}` raises `irq`.") for each in causes]),
         "irq_class": ("read-write", _word("irq_class", "The class that sets `chosen_class`.", width=design.class_bits)),
+        "sensor": ("read-write", sensor),
     }
 
 

@@ -3,24 +3,21 @@
 import re
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 from support.cases import mostly_slow
 
-from svmgen.model.golden import FixedPointSVM
 from svmgen.model.trained import TrainedModel
 from svmgen.util import tools
 
 TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
 
 
-@pytest.mark.parametrize("bus", mostly_slow(["axi", "apb"], 2))
-def test_the_tutorial_trains_and_queries_a_folded_core(bus, tmp_path, verilator, program):
+@pytest.mark.parametrize("bus", mostly_slow(["apb", "axi-lite"], 2))
+def test_the_tutorial_sleeps_until_a_shake(bus, tmp_path, verilator, program):
     program("cc")
     cached = {"OBJCACHE": "ccache"} if tools.find("ccache") else {}
     blocks = re.findall(
-        r"^```(\w*)\n(.*?)^```", TUTORIAL.read_text("utf-8").replace("--bus axi ", f"--bus {bus} "), re.M | re.S
+        r"^```(\w*)\n(.*?)^```", TUTORIAL.read_text("utf-8").replace("--bus apb ", f"--bus {bus} "), re.M | re.S
     )
     assert [language for language, _ in blocks] == ["sh", "sh", "c", "sh"]
     for language, code in blocks:
@@ -32,14 +29,8 @@ def test_the_tutorial_trains_and_queries_a_folded_core(bus, tmp_path, verilator,
     assert not re.search(r"\.c:\d+:\d+: warning", output)
 
     model = TrainedModel.load(tmp_path / "out/recommended")
-    assert (model.design.classes, model.design.lanes, model.design.bus) == (3, 4, bus)
-    train, test = (pd.read_csv(tmp_path / name) for name in ("train.csv", "test.csv"))
-    labels = [model.classes.index(label) for label in train["target"]]
-    golden = FixedPointSVM(model.design)
-    golden.weights = model.load_values
-    golden.fit(model.quantise(tmp_path / "train.csv"), labels, np.tile(range(140), 20))
-    expected = [model.classes[index] for index in golden.classify(model.quantise(tmp_path / "test.csv"))]
-    assert re.findall(r"^Row \d+: (\w+)", output, re.M) == expected
-    right = sum(test["target"] == expected)
-    assert right > 0.85 * len(test)
-    assert output.endswith(f"{right} of 38 are right.\nThe core learned from 2800 samples.\n")
+    assert (model.classes, model.design.bus) == (("rest", "shake", "walk"), bus)
+    labels = model.predict(tmp_path / "new.csv")
+    ends = [f"{0.64 * (number + 1):.2f}" for number, label in enumerate(labels) if label == "shake"]
+    assert re.findall(r"^Woken by a shake at (\S+) s", output, re.M) == ends
+    assert (len(ends) >= 14, float(ends[0]) > 20) == (True, True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Module, Signal, Value
+from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Member, Out, connect
 
@@ -23,29 +23,50 @@ class RegisterCore(BusCore):
         m.submodules.writer = writer = SampleWriter(self.design)
         connect(m, registers.header, writer.header)
         connect(m, registers.features, writer.features)
-        connect(m, writer.sample, core.sample)
         connect_fields(m, registers.settings, writer.settings)
         connect_fields(m, writer.events, registers.events)
-        result = core.result
-        m.d.comb += [
-            writer.out_valid.eq(result.valid),
-            writer.y_hat.eq(result.y_hat),
-            result.ready.eq(writer.out_ready),
-        ]
+        result, busy = core.result, writer.events.busy
+        m.d.comb += writer.y_hat.eq(result.y_hat)
+        if self.design.window:
+            self._join_sensor(m, writer, registers, core)
+            busy = busy & ~writer.sample_open | core.sample.valid | ~core.sample.ready  # it rests between raw samples
+        else:
+            connect(m, writer.sample, core.sample)
+            m.d.comb += [writer.out_valid.eq(result.valid), result.ready.eq(writer.out_ready)]
         m.d.comb += [registers.events.y_hat.eq(result.y_hat), registers.score.eq(result.score)]
         m.d.comb += [registers.sample_open.eq(writer.sample_open), registers.sample_queued.eq(writer.sample_queued)]
         m.d.comb += self.interrupt.irq.eq(registers.irq)
         if self.design.clock_gate:
             filling = ~core.access.ready if self.design.learns else 0
-            busy = writer.events.busy
-            if self.design.window:  # it rests between the raw samples of an open window
-                busy &= ~writer.sample_open | core.sample.valid | ~core.sample.ready
             active = wire(m, self.addressed() | registers.host.active | busy | filling)
             self.awake = active | delayed(m, active, "active", 1)  # the last clock notes the result and any flag
+
+    def _join_sensor(self, m: Module, writer: "SampleWriter", registers: RegisterBank, core: Any) -> None:
+        """The sensor's samples pass while the host has none open, and a header drops what they have gathered.
+
+        The sensor must not wait for the host, so each result is taken at once. It stands until the next window ends.
+        """
+        sensor, written, settings, sample = self.sensor, writer.sample, registers.settings, core.sample
+        listening = wire(m, settings.enable & ~writer.occupied)
+        m.d.comb += [sensor.ready.eq(sample.ready & listening), sample.valid.eq(written.valid | sensor.valid & listening)]
+        m.d.comb += [written.ready.eq(sample.ready), written.last.eq(sample.last), sample.abort.eq(writer.out_ready)]
+        m.d.comb += [writer.sensed.eq(sensor.valid & sensor.ready), sample.x.eq(Mux(listening, sensor.x, written.x))]
+        for name in ("y", "train", "gamma_shift") if self.design.learns else ():
+            m.d.comb += getattr(sample, name).eq(Mux(listening, _sensor_label(settings)[name], getattr(written, name)))
+        standing = Signal()
+        with m.If(writer.out_ready | writer.sensed & sample.last):
+            m.d.sync += standing.eq(0)
+        with m.Elif(core.result.valid):
+            m.d.sync += standing.eq(1)
+        m.d.comb += [core.result.ready.eq(1), writer.out_valid.eq(core.result.valid | standing)]
 
     def addressed(self) -> Value:
         """High in those clocks of a transfer that the adapter needs before and after its access."""
         return LOW
+
+
+def _sensor_label(settings: Any) -> dict[str, Value]:
+    return {"y": settings.sensor_label, "train": settings.sensor_train & settings.learn, "gamma_shift": settings.halvings}
 
 
 class SampleWriter(Control):
@@ -53,6 +74,7 @@ class SampleWriter(Control):
 
     So the header's own registers describe the result. A sample of one word starts at the edge that takes its last
     features, straight from the bus. A longer one is `sample_queued` until the core has taken the words that are left.
+    Of a window core, a raw sample can also be `sensed` at the sensor's own port, unless the writer is `occupied`.
     """
 
     suffix = "bus_samples"
@@ -64,7 +86,9 @@ class SampleWriter(Control):
         return {
             "header": In(stream.Signature(WORD_BITS)),
             "features": In(stream.Signature(WORD_BITS)),
-            "settings": In(fields(design, "learn", "halvings", "irq_class")),
+            "settings": In(fields(design, "learn", "halvings", "irq_class", "sensor_label", "sensor_train")),
+            "sensed": In(int(design.window is not None)),
+            "occupied": Out(int(design.window is not None)),
             "sample_open": Out(1),
             "sample_queued": Out(int(design.words > 1)),
             "sample": Out(sample_stream(design)),
@@ -79,7 +103,7 @@ class SampleWriter(Control):
         working = Signal()
         has_room = Signal()
         opening = wire(m, self.header.valid & self.header.ready)
-        m.d.comb += [self.header.ready.eq(~working), self.out_ready.eq(opening)]
+        m.d.comb += [self.header.ready.eq(~working & ~self.sensed.any()), self.out_ready.eq(opening)]
         bad_label = wire(m, opening & take_header(m, design, sample, self.settings, self.header.payload, opening))
         skipping = Signal(int(design.learns))  # the features of a sample with a bad label are counted and ignored
         with m.If(opening):
@@ -106,6 +130,8 @@ class SampleWriter(Control):
                 m.d.sync += self.sample_queued.eq(1)
             with m.Elif(started):
                 m.d.sync += self.sample_queued.eq(0)
+        if design.window:
+            ending |= self._end_sensed_window(m, working)
         with m.If(ending):
             m.d.sync += working.eq(1)
         with m.Elif(self.out_valid):
@@ -121,3 +147,12 @@ class SampleWriter(Control):
         m.d.comb += events.chosen_class.eq(events.result & (self.y_hat == self.settings.irq_class))
         count_result(m, events, events.result, self.y_hat, sample.y, sample.train)
         return m
+
+    def _end_sensed_window(self, m: Module, working: Value) -> Value:
+        """Its label takes the header's place, to describe the result."""
+        m.d.comb += self.occupied.eq(self.sample_open | working)
+        sensed_last = wire(m, self.sensed & self.sample.last)
+        for name, value in _sensor_label(self.settings).items() if self.design.learns else ():
+            with m.If(sensed_last):
+                m.d.sync += getattr(self.sample, name).eq(value)
+        return sensed_last

@@ -21,7 +21,7 @@ HeldOut = Literal["test", "groups", "files", "blocks", "latest"]
 IGNORED = -1  # in place of a class number
 SHORTEST_AUTO = 8
 ENOUGH_WINDOWS = 20  # of each class, to train on
-_ENOUGH_FILES = 3  # of each class: one to test on, and two for validation to divide
+_ENOUGH_FILES = 2  # of each class. A block of a file that also trains would flatter the core far more
 _DRAWN_ROWS = 20_000  # that stand for all samples while groups are drawn
 
 

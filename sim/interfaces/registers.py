@@ -6,7 +6,7 @@ from typing import ClassVar, cast
 
 from svmgen.spec import Design
 from svmgen.spec.interfaces import RegisterPorts
-from svmgen.spec.registers import WeightWindow, score_window
+from svmgen.spec.registers import TRAIN_BIT, WeightWindow, score_window
 
 from ..parts.corners import first_place
 from ..reference import Result
@@ -26,6 +26,11 @@ _SAMPLES = {
     "irq_masked": "Events or flags are set, and none of them is enabled.",
 }
 _ELSEWHERE = {"other_peripheral_addressed": "A write passes on the bus with `psel` low."}
+_SENSOR = {
+    "sensor_window": "A whole window comes on the sensor's port.",
+    "header_drops_sensor_samples": "A header follows some samples on the sensor's port.",
+    "sensor_held_back": "A sample waits on the sensor's port, for `enable` or for the host's sample.",
+}
 _POLLED_CLOCKS = 16  # of a longer latency, the bench sleeps through the rest
 
 
@@ -80,6 +85,7 @@ class RegisterHost(BusHost):
         *BUS_POINTS,
         (lambda design: True, _SAMPLES),
         (lambda design: design.learns, {"header_bad_label": "A training header names no class."}),
+        (lambda design: design.window, _SENSOR),
     )
 
     def __init__(self, design: Design, seed: int) -> None:
@@ -178,6 +184,10 @@ class RegisterHost(BusHost):
             yield from self.collect(polling=False)
             yield from self.check_registers("events")
             yield from self.set_register("events", ALL_ONES)
+        for sample in samples[: 2 * bool(self.design.window)]:
+            yield from self._sense(sample)
+            yield Transfer(clocks=self._longest_wait)
+            yield from (*self.collect(polling=False), *self.set_register("events", ALL_ONES))
 
     def drop_sample(self) -> Transfers:
         """A training sample lacks its last word when the next header comes."""
@@ -187,7 +197,50 @@ class RegisterHost(BusHost):
             yield from self.check_registers("flags")
 
     def own_corners(self) -> list[Corner]:
-        return [self._speed, self._mistakes, self._control_bits, self._interrupt, self._chosen_class, self._in_order]
+        corners: list[Corner] = [self._speed, self._mistakes, self._control_bits, self._interrupt, self._chosen_class]
+        return [*corners, self._in_order, *[self._sensor_port] * bool(self.design.window)]
+
+    def _raw_samples(self, sample: Sample) -> list[Transfer]:
+        starts, size = range(0, len(sample.x), self.design.dim), self.design.dim
+        return [Transfer({"in_valid": 1, "x": list(sample.x[at : at + size])}, "in_ready") for at in starts]
+
+    def _sense(self, sample: Sample) -> Transfers:
+        """A window on the sensor's port. Until its last sample, the result before it stands, and the label may change."""
+        *early, last = self._raw_samples(sample)
+        yield from (*early, *self.check_registers("result", "status"), *self.set_gamma_shift(sample))
+        if self.design.learns:
+            yield from self.set_register("sensor", sample.y | (sample.train << TRAIN_BIT))
+        yield last
+        self.account(self.controlled(sample))
+        self.hits["sensor_window"] += 1
+
+    def _sensor_port(self) -> Transfers:
+        enable = self.registers["control"]["enable"].mask
+        for control, train in ((ALL_ONES, True), (ALL_ONES, False), (enable, True), (ALL_ONES, True)):
+            yield from self.set_register("control", control)
+            yield from self._sense(self.random_sample(train))
+            yield from self.collect()
+            yield from self.check_registers()
+        [first, *others] = self._raw_samples(self.random_sample())
+        held_back = Transfer(first.inputs, outputs={"in_ready": 0}, clocks=self.timing.pause + 2)
+        for count in (1, len(others)):
+            yield from others[:count]
+            header, *features = self.plan()
+            yield from (*self.send([header]), held_back, *self.send(features))
+            yield from self.collect()
+            self.hits.update(["header_drops_sensor_samples", "sensor_held_back"])
+        yield from self.set_register("control", 0)
+        yield held_back
+        yield from self.set_register("control", ALL_ONES)
+        # A header meets the last sample of a window, and waits for its result.
+        *early, last = self._raw_samples(sample := self.random_sample(train=False))
+        if self.design.learns:
+            yield from self.set_register("sensor", 0)
+        yield from (*early, Transfer(until="in_ready"), last._replace(blocks=False))
+        self.account(sample)
+        yield from self.run()
+        yield from self._sense(self.random_sample())
+        yield from self.collect()
 
     def random_round(self) -> Transfers:
         """With random causes of `irq` enabled."""

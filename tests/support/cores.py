@@ -65,7 +65,7 @@ def label(value):
         options += [f"-kernel_{value.learner_dim}" + "-frozen" * value.frozen] if value.kernel else []
         options += [f"-{value.bus}"] if value.bus and not value.bus_width else []
         options += [f"-counters_{value.counter_bits}"] * (value.counter_bits != plain.counter_bits)
-        options += ["-serial"] * value.serial
+        options += ["-serial"] * value.serial + [f"-window_{value.inputs_per_result}"] * bool(value.window)
         options += [f"-guard_{value.guard}"] * bool(value.guard)
         options += ["-gated"] * value.clock_gate + [f"-stages_{value.pipeline}"] * bool(value.pipeline)
         options += ["-bits_" + "_".join(map(str, value.feature_bits))] if value.learns and value.feature_bits else []
