@@ -46,13 +46,13 @@ class RegisterCore(BusCore):
 
         The sensor must not wait for the host, so each result is taken at once. It stands until the next window ends.
         """
-        sensor, written, settings, sample = self.sensor, writer.sample, registers.settings, core.sample
-        listening = wire(m, settings.enable & ~writer.occupied)
+        sensor, written, sample = self.sensor, writer.sample, core.sample
+        listening = wire(m, registers.settings.enable & ~writer.occupied)
         m.d.comb += [sensor.ready.eq(sample.ready & listening), sample.valid.eq(written.valid | sensor.valid & listening)]
         m.d.comb += [written.ready.eq(sample.ready), written.last.eq(sample.last), sample.abort.eq(writer.out_ready)]
         m.d.comb += [writer.sensed.eq(sensor.valid & sensor.ready), sample.x.eq(Mux(listening, sensor.x, written.x))]
         for name in ("y", "train", "gamma_shift") if self.design.learns else ():
-            m.d.comb += getattr(sample, name).eq(Mux(listening, _sensor_label(settings)[name], getattr(written, name)))
+            m.d.comb += getattr(sample, name).eq(Mux(listening, _sensor_label(writer.settings)[name], getattr(written, name)))
         standing = Signal()
         with m.If(writer.out_ready | writer.sensed & sample.last):
             m.d.sync += standing.eq(0)
