@@ -29,7 +29,7 @@ from sklearn.svm import SVC
 
 from svmgen import energy, flow, hdl
 from svmgen.model import bounds, golden
-from svmgen.model.data import load_data
+from svmgen.model.data import load_data, load_recordings
 from svmgen.model.kernel import CompactSVC
 from svmgen.model.spsvm import SPSVC
 from svmgen.model.trained import TrainedModel
@@ -91,6 +91,11 @@ CALLS = {
     ),
     "OnlineModel.predict": (lambda i: i.online.predict(i.x), "`SGDClassifier`", lambda i: i.sgd.predict(i.x)),
     "load_data": (lambda i: load_data(i.labelled_csv), "pandas", lambda i: pd.read_csv(i.labelled_csv)),
+    "load_recordings": (
+        lambda i: load_recordings(i.log, window=64).windows(64),
+        "pandas",
+        lambda i: pd.read_csv(i.log),
+    ),
     "FixedPointSVM.fit": (
         lambda i: golden.FixedPointSVM(i.model.design).fit(i.quantised, i.y),
         "`SGDClassifier`",
@@ -200,6 +205,8 @@ def inputs(size: str, scratch: Path) -> SimpleNamespace:
     )
     frame[: ROWS[size] // 4 or 1].to_csv(i.csv, index=False, float_format="%.5g")
     frame.assign(label=labels)[:50_000].to_csv(i.labelled_csv, index=False, float_format="%.5g")
+    log, i.log = pd.DataFrame(rng.integers(-2000, 2000, (4 * len(x), 3)), columns=list("xyz")), scratch / "log.csv"
+    log.assign(label=np.arange(len(log)) // 320 % 2).to_csv(i.log, index=False)
     i.training = choice.model.scaler.transform(x[:20_000]), y[:20_000]
     i.x, i.frame, i.labels, i.y = (each[: ROWS[size]] for each in (x, frame, labels, y))
     i.scaled = choice.model.scaler.transform(i.x)

@@ -23,7 +23,7 @@ from svmgen.model.search.metric import Tally
 BUILD = Path("build/recordings")
 # By name: the folder in its archive, the sensor's rate, and how it is read.
 SETS = {
-    "chest": ("chest", 52, {"names": "{group}.csv", "ignore": "0"}),
+    "chest": ("chest", 52, {"names": "{group}.csv", "ignore": ["0", "2", "6", "7"]}),
     "emg": ("emg", 1000, {"names": "{group}/{}", "ignore": "0"}),
     "cwru": ("cwru", 12_000, {"names": "{label}_{group}.mat"}),
     "daphnet": ("daphnet", 64, {"names": "S{group}R{}.txt", "ignore": "0"}),

@@ -17,6 +17,7 @@ from svmgen.model.search.evaluator import Evaluator
 from svmgen.model.search.evolution import Genes
 from svmgen.model.search.guarding import NoLearnerError
 from svmgen.model.search.settings import Search
+from svmgen.model.search.window_table import WindowTable
 from svmgen.model.trained import RECOMMENDED
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, InputError, TargetError
@@ -111,6 +112,10 @@ def search_and_select(
     if search.front_end:
         others, foreign = front_end_cores(workers.evaluator, search, foreign), None
     if not (search.frozen or search.adapt or search.mismatch is not None or foreign):
+        if isinstance(workers.evaluator.data, WindowTable):
+            # Recordings are often so noisy that no learner passes the field trial, which this finds in seconds.
+            find_bound(workers, search, trained=True)
+            workers.progress = Progress()
         try:
             return select(workers, search, technology, find_bound(workers, search, trained=False), others)
         except NoLearnerError:

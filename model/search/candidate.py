@@ -125,6 +125,7 @@ class Pretrained:
     class_errors: Floats  # on validation rows
     imported: Imported | None = None
     front: FrontEndChoice | None = None
+    by_softmax: bool = False
 
     def __repr__(self) -> str:
         return f"Pretrained({hashlib.sha256(self.weights.tobytes() + self.fold_weights.tobytes()).hexdigest()[:16]})"

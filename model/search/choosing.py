@@ -20,9 +20,10 @@ from .guarding import guarded_rules
 from .importing import Importer
 from .metric import percent
 from .settings import DEFAULT_MISMATCH, Settings
-from .training import Start, starts_for_guarding, trained
+from .training import Start, starts_for_guarding, trained, trained_together
 from .tuning import Tuned, integer_bits, tune
 from .widths import WidthSearch
+from .window_table import WindowTable
 
 
 def choose(evaluator: Evaluator, hardware: Hardware, foreign: ForeignModel | None = None) -> Choice:
@@ -57,6 +58,8 @@ def choose_learner(
         starts, target = starts_for_guarding(evaluator, template), None
     else:
         tuned, start = trained(evaluator, template, evaluator.scalers)
+        if settings.frozen and evaluator.classes > 2 and isinstance(evaluator.data, WindowTable):
+            tuned, start = trained_together(evaluator, tuned, start)
         if settings.min_sensitivity is not None:  # the core is frozen, so it keeps the bias that meets it
             tuned = tuned._replace(validation=tuned.validation._replace(error=float(start.class_errors[0])))
         return _at_widths(evaluator, hardware, tuned, start)

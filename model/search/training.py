@@ -1,6 +1,7 @@
 """The weights that a core is shipped with: trained beforehand or by the core itself, and biased for a sensitivity."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,13 +14,15 @@ from svmgen.model.golden import FixedPointSVM, quantise_features, real_weights
 from svmgen.model.golden.arrays import Floats, Integers
 from svmgen.spec import Design, TargetError
 
-from .candidate import Candidate, Pretrained
+from .candidate import Candidate, Pretrained, float_classes
 from .evaluator import Evaluator, Model, Validation, checkpoints, float_learner, train_through
 from .folds import thinned
-from .metric import Rows, Weights, class_sizes, percent, sums_by_class
+from .metric import Rows, Tally, Weights, class_sizes, errors_by_class, percent, sums_by_class
 from .tuning import Tuned, tune
 
 _FACTORS = (1.0, 4.0, 16.0)  # on the trained weights
+_COSTS = (3e2, 3e3, 3e4)  # of all rows' loss together, against the weights' squares
+_PEAK = 0.99  # scores have no margin to keep, so the weights need no integer bit
 _JUDGED_ROWS = 2000
 _USEFUL = 0.9  # of the false alarms that raising alarms at random would give
 
@@ -28,6 +31,35 @@ def trained(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -
     """The best scaler and rates for SGD in floating point, and the weights that they give."""
     tuned = tune(evaluator, template, scalers)
     return tuned, _weights(evaluator, tuned.candidate, tuned.validation)
+
+
+def trained_together(evaluator: Evaluator, tuned: Tuned, start: Pretrained) -> tuple[Tuned, Pretrained]:
+    """Softmax regression in place of these weights, if it validates better. Only a frozen core can keep such weights.
+
+    Where classes overlap much, each against the rest gives some of them up.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    x, y, folds, classes = evaluator.split(tuned.candidate.scaler).x_train, evaluator.y, evaluator.folds(), evaluator.classes
+    if any(len(np.unique(y[rows])) < classes for rows in folds.fitting):
+        return tuned, start
+    counts, judged = evaluator.metric.row_weights(y, classes), np.concatenate(folds.validation)
+
+    def fitted(rows: Rows, cost: float) -> Floats:
+        with warnings.catch_warnings(action="ignore"):  # validation shows whether it has converged enough
+            model = LogisticRegression(C=cost / len(rows), max_iter=200).fit(x[rows], y[rows], counts[rows])
+        return np.column_stack([model.coef_, model.intercept_])
+
+    for cost in _COSTS:
+        in_folds = np.array([fitted(rows, cost) for rows in folds.fitting])
+        predicted = np.concatenate([float_classes(w, x[rows]) for w, rows in zip(in_folds, folds.validation, strict=True)])
+        tally = Tally.of(predicted, y[judged], classes)
+        if (error := evaluator.figure(tally)) < tuned.validation.error:
+            by_class, weights = errors_by_class(np.array(tally.wrong), np.array(tally.rows)), fitted(folds.rows, cost)
+            unit = max(np.abs(weights).max(), np.abs(in_folds).max()) / _PEAK
+            start = Pretrained(weights / unit, in_folds / unit, by_class, by_softmax=True)
+            tuned = tuned._replace(validation=tuned.validation._replace(error=error, peak=_PEAK, class_errors=by_class))
+    return tuned, start
 
 
 class Start(NamedTuple):

@@ -14,7 +14,7 @@ from svmgen.spec import WindowFeature
 from svmgen.spec.window import KINDS, scales_of
 
 from .folds import Folds, thinned
-from .metric import Metric, Rows, class_sizes, classified
+from .metric import Metric, Rows, class_sizes
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +23,7 @@ DOUBLING = 0.01  # the error that a core of twice the size must save
 _MOST_WINDOWS, _MOST_VALUES = 4000, 6_000_000  # that take part
 _SPREAD = 3.0  # in standard deviations, past which a feature saturates
 _RIDGE = 0.002
+_SHARPNESS = 2.0
 _RIVALS = 4
 _NEWTON_STEPS = 2
 _PATIENCE = 6
@@ -30,16 +31,22 @@ _FIXED_BITS, _WEIGHT_BITS, _ADDER_BITS = 300, 9, 2.0  # sizes, in flip-flops
 
 
 class FeatureSet(NamedTuple):
-    """`error` is a linear SVM's on validation windows, and `size` a rough count of the whole core's flip-flops."""
+    """Some features, and how a linear SVM does with them on validation windows.
+
+    Attributes:
+        risk: The error, if a window that is only just right or wrong counts as half of each. Luck moves it less.
+        size: A rough count of the whole core's flip-flops.
+    """
 
     samples: int
     features: tuple[WindowFeature, ...]
     error: float
+    risk: float
     size: float
 
     @property
     def price(self) -> float:
-        return self.error + DOUBLING * float(np.log2(self.size))
+        return (self.error + self.risk) / 2 + DOUBLING * float(np.log2(self.size))
 
 
 def pool(samples: int, channels: int) -> list[WindowFeature]:
@@ -86,8 +93,8 @@ def growing_sets(windows: Windows, classes: int, bits: int, metric: Metric, seed
         gains = {each: machine.loss - rival.loss for each, rival in rivals.items()}
         chosen.append(max(gains, key=lambda each: gains[each] / effort[each] ** np.sign(gains[each])))
         machine = rivals[chosen[-1]]
-        error = float(weights @ (classified(machine.held_out, classes) != y[rows]) / weights.sum())
-        yield (found := FeatureSet(samples, tuple(offered[each] for each in sorted(chosen)), error, size(chosen)))
+        features = tuple(offered[each] for each in sorted(chosen))
+        yield (found := FeatureSet(samples, features, *machine.errors, size(chosen)))
         best = min(best, (found.price, len(chosen)))
 
 
@@ -119,6 +126,15 @@ class _Machine(NamedTuple):
     def loss(self) -> float:
         """The plain hinge loss on rows that were held out, capped so that a few wild rows do not decide."""
         return float(self.shares @ np.clip(1 - self.signs * self.held_out, 0, 3).sum(axis=1))
+
+    @property
+    def errors(self) -> tuple[float, float]:
+        """The error and the risk on rows that were held out."""
+        scores, own = self.held_out, self.signs > 0
+        if scores.shape[1] == 1:
+            scores, own = np.hstack([scores, -scores]), np.hstack([own, ~own])
+        leads = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
+        return float(self.shares @ (leads <= 0)), float(self.shares @ (1 - np.tanh(_SHARPNESS * leads)) / 2)
 
     def with_feature(self, column: Floats) -> "_Machine":
         x, held_out = np.column_stack([self.x, column]), np.zeros_like(self.held_out)
