@@ -51,6 +51,7 @@ def energy(
     labels: Annotated[
         str | None, Option(metavar="SHARE", help="The share of samples that the core learns from. Default: 1.")
     ] = None,
+    instruction_energy: Annotated[str | None, Option(metavar="JOULES", help=options.INSTRUCTION)] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Default: as designed, or 0.")] = None,
     *,
     reading: Reading,
@@ -78,6 +79,7 @@ def energy(
     given: dict[str, Any] = {"samples": samples, "seed": seed, "scaling": reading.scale}
     given["sample_rate"] = None if rate is None else options.hertz(rate)
     given |= {"labels": options.share(labels), "clock": None if clock is None else options.clock(clock)}
+    given["instruction_energy"] = None if instruction_energy is None else options.joules(instruction_energy)
     supply = None if vdd is None else options.volts(vdd)
     given = {name: value for name, value in given.items() if value is not None}
     if reading.given and data is None:

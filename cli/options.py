@@ -54,6 +54,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 _POWERS = dict(zip([*"afpnum", "", *"kMG"], range(-18, 12, 3), strict=True)) | {"µ": -6, "μ": -6, "K": 3}
 CLOCK = "The clock that the core is given, which never stops."
+INSTRUCTION = "What an instruction takes on the processor that the core must beat. Default: 150pJ."
 LABELS = "The share of samples that come with a label in the field."
 
 
@@ -101,6 +102,7 @@ _OPERATION = [
     _flag("rate", str | None, "HZ", "Samples a second. Default: as many as it can take.", None),
     _flag("vdd", str | None, "VOLTS", "The supply. Default: the one of least energy.", None),
     _flag("clock", str | None, "HZ", CLOCK, None),
+    _flag("instruction_energy", str | None, "JOULES", INSTRUCTION, TOOLS),
 ]
 _NAME = _flag("name", str, "NAME", "The name of the top module.", _CORE, "svm_sgd")
 _DECAY = "auto is step with a guard, and else always."
@@ -141,7 +143,7 @@ def keywords(given: Given, scaling: str | None) -> Given:
         **dict.fromkeys(("mismatch", "error", "min_sensitivity", "labels"), share),
         **dict.fromkeys(("kernel", "lanes"), _count),
         **{"gamma": check_gamma, "lambda_": check_lambda, "class_weight": class_weights, "vdd": volts, "rate": hertz},
-        "clock": clock,
+        **{"clock": clock, "instruction_energy": joules},
     }
     stated = {name: value for name, value in given.items() if value is not None}
     return (
@@ -195,6 +197,10 @@ def hertz(text: str) -> float:
 
 def clock(text: str) -> float:
     return quantity("--clock", text, "Hz", "32768, 32.768k or 8MHz")
+
+
+def joules(text: str) -> float:
+    return quantity("--instruction-energy", text, "J", "150p or 0.02nJ")
 
 
 def with_groups(command: Callable[..., int | None]) -> Callable[..., int | None]:

@@ -68,7 +68,7 @@ def claim_design_folder(directory: PathLike, inputs: Iterable[object] = ()) -> I
 
 
 def duty_of(settings: Settings) -> Duty:
-    return Duty(settings.vdd, settings.rate, settings.labels, settings.clock)
+    return Duty(settings.vdd, settings.rate, settings.labels, settings.clock, settings.instruction_energy)
 
 
 def write_core(

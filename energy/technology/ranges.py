@@ -31,6 +31,7 @@ _RANGES = {
     "drive_ohm": (1.0, 1e15, " ohms"),
     "sample_rate_hz": (1e-9, 1e12, " hertz"),
     "clock_hz": (1e-9, 1e12, " hertz"),
+    "instruction_j": (1e-15, 1e-6, " joules"),
     "share": (0.0, 1.0, ""),
 }
 

@@ -16,6 +16,7 @@ from svmgen.energy.area import area_um2, gate_equivalents
 from svmgen.energy.technology import cell_tables
 from svmgen.energy.technology.file import threshold_voltage
 from svmgen.energy.technology.ranges import check_vdd, in_range
+from svmgen.model.search.settings import INSTRUCTION_ENERGY
 from svmgen.spec import Design, DesignFolder, InputError, TargetError
 
 from ..wording import si
@@ -43,12 +44,14 @@ class Duty:
         rate: Samples a second, which for a window core are raw ones. Without it, the core runs as fast as its voltage allows.
         labels: The share of samples that have a label and are learned from. The rest are only predicted.
         clock: In hertz, a clock that never stops. Without it, the core gets only the clocks that its samples need.
+        instruction_energy: In joules, that of one instruction on the processor which would do the work in its place.
     """
 
     vdd: float | None = None
     rate: float | None = None
     labels: float = 1.0
     clock: float | None = None
+    instruction_energy: float = INSTRUCTION_ENERGY
 
     def __post_init__(self) -> None:
         if (vdd := self.vdd) is not None:
@@ -60,6 +63,8 @@ class Duty:
         if self.clock is not None:
             object.__setattr__(self, "clock", in_range("clock_hz", self.clock, "The clock"))
         object.__setattr__(self, "labels", in_range("share", self.labels, "The share of samples with labels"))
+        joules = in_range("instruction_j", self.instruction_energy, "The energy of an instruction")
+        object.__setattr__(self, "instruction_energy", joules)
 
     def check(self, technology: Technology) -> None:
         """Refuse a voltage that lies outside the technology's tables."""

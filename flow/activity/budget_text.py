@@ -1,5 +1,8 @@
 """A budget in words, for the terminal, the report and the datasheet alike."""
 
+from svmgen.spec import Design
+
+from ..rival import Rival, rival_of
 from ..wording import si
 from .budget import Budget
 
@@ -64,3 +67,33 @@ def variation_note(budget: Budget) -> str | None:
 
 def budget_notes(budget: Budget) -> list[str]:
     return list(filter(None, (clock_note(budget), variation_note(budget))))
+
+
+def rival_facts(design: Design, budget: Budget, rival: Rival) -> dict[str, str]:
+    """The core beside its C version, as phrases by their names."""
+    result, draw = "window" if design.window else "result", budget.draw
+    if rival.worth_building:
+        verdict = f"the core takes {rival.ratio:,.1f} times less energy than the C version"
+    elif rival.ratio > 1:
+        verdict = f"the hardware is not worth building, since a saving of {rival.ratio:.1f} times is not a clear one"
+    else:
+        verdict = (
+            f"the hardware is not worth building, since it takes {1 / rival.ratio:,.1f} times the C version's energy"
+        )
+    leakage = (
+        "leakage included" if budget.duty.rate else "if it never waits. Give --rate for its leakage between samples"
+    )
+    features = "" if design.window else ". Computing the features is left to the processor in both cases"
+    return {
+        "Against software": verdict,
+        "In hardware": f"{si(draw.energy_j, 'J')} a {result} at {draw.vdd:.2f} V, {leakage}",
+        "In C": f"{si(rival.energy_j, 'J')} a {result}, for about {rival.instructions:,.0f} instructions of a 32-bit "
+        f"RISC-V at {si(budget.duty.instruction_energy, 'J')} each, which --instruction-energy sets{features}",
+    }
+
+
+def rival_notes(design: Design, budget: Budget | None) -> list[str]:
+    """The same as a paragraph, if both have a figure."""
+    if not (budget and (rival := rival_of(design, budget))):
+        return []
+    return [" ".join(f"{name}: {text}." for name, text in rival_facts(design, budget, rival).items())]

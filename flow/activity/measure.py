@@ -1,7 +1,7 @@
 """Runs the activity model on samples, and holds its settled values to the golden model."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from svmgen.energy import ActivityPoint, BlockEnergy, TaskEnergy, Technology
@@ -10,6 +10,7 @@ from svmgen.energy.netlist.counts import check_structural
 from svmgen.energy.technology import as_technology, cell_tables
 from svmgen.model.data import Scaling
 from svmgen.model.data.scaling import Method
+from svmgen.model.search.settings import INSTRUCTION_ENERGY
 from svmgen.model.trained import TrainedModel
 from svmgen.sim import Verification
 from svmgen.sim.rows import rows_for, saved_model
@@ -65,6 +66,7 @@ def measure_activity(
     vdd: float | None = None,
     labels: float = 1.0,
     clock: float | None = None,
+    instruction_energy: float = INSTRUCTION_ENERGY,
 ) -> ActivityEstimate:
     """Simulate a folder's Verilog with its cells' delays, first training and then predicting, and cost the toggles.
 
@@ -79,13 +81,14 @@ def measure_activity(
         vdd: A supply voltage in place of the best one, for `at_vdd`, `at_rate` and `budget`.
         labels: The share of samples that are learned from, for `budget`.
         clock: In hertz, a clock that never stops, for `budget`. `at_rate` is then None.
+        instruction_energy: In joules, that of one instruction of the C version, for `budget`.
 
     Raises `TargetError` if the core is too slow for that rate, or does not do what the golden model does.
     """
     folder, technology = DesignFolder.open(directory), as_technology(technology)
     check_structural(folder)
     tables, count = cell_tables(technology), sample_count(folder.design, samples)
-    duty = Duty(vdd, sample_rate, labels, clock)
+    duty = Duty(vdd, sample_rate, labels, clock, instruction_energy)
     duty.check(technology)
     rows, model = _workload(folder, data, scaling, count, None if seed is None else check_seed(seed))
     log.info("Simulating %s with its cells' delays", folder.verilog)
@@ -107,8 +110,9 @@ def activity_if_possible(
     except SvmgenError as error:
         warn("Energy is by equation (6) alone. %s", error)
         return None
-    where = {"vdd": duty.vdd, "sample_rate": duty.rate, "labels": duty.labels, "clock": duty.clock} if duty else {}
-    return measure_activity(run.folder, technology=technology, **where) if run.passed else None  # type: ignore[arg-type]
+    where = asdict(duty or Duty())
+    where["sample_rate"] = where.pop("rate")
+    return measure_activity(run.folder, technology=technology, **where) if run.passed else None
 
 
 def block_rows(activity: ActivityEstimate) -> list[tuple[str, list[float]]]:

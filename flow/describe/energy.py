@@ -15,10 +15,11 @@ from svmgen.energy.technology import cell_tables
 from svmgen.spec import Design
 
 from ..activity.budget import Budget
-from ..activity.budget_text import budget_notes, budget_rows
+from ..activity.budget_text import budget_notes, budget_rows, rival_facts, rival_notes
 from ..activity.measure import ActivityEstimate, block_rows
-from ..render.document import Block, Detail, Plot, Section, TextTable
+from ..render.document import Answer, Block, Detail, Plot, Section, TextTable
 from ..render.plots import legend_below, literal, new_axes, plain_log_ticks, png
+from ..rival import rival_of
 from ..wording import si, widths
 
 _SWEEP_ROWS = 21
@@ -81,6 +82,14 @@ def budget_blocks(budget: Budget | None, source: str = "") -> list[Block | None]
     return [TextTable(title + source, header, rows, name="power"), *budget_notes(budget)]
 
 
+def worth_answers(design: Design, budget: Budget | None) -> list[Answer]:
+    """The summary's answer on the core against its C version, if both have a figure."""
+    if not (budget and (rival := rival_of(design, budget))):
+        return []
+    reply = "Yes" if rival.worth_building else "No: use the C version"
+    return [Answer("Is it worth building?", reply, rival_facts(design, budget, rival), rival.worth_building)]
+
+
 def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) -> Section:
     """One core by both models."""
     [label], activities = _labels([estimate]), [activity] if activity else []
@@ -128,6 +137,7 @@ def energy_view(estimates: Sequence[EnergyEstimate], activities: Sequence[Activi
     labels, simulated = _labels(estimates), list[Block | None]()
     for label, each in zip(labels, activities, strict=False):
         simulated += budget_blocks(each.budget, f": {label} by the activity model, {each.technology.name}")
+        simulated += rival_notes(each.folder.design, each.budget)
         simulated.append(_by_block(label, each))
     sweep = [
         [f"{points[0].vdd:.2f} V", *(f"{si(each.energy_j, 'J')} {si(each.frequency_hz, 'Hz'):>9}" for each in points)]

@@ -21,7 +21,7 @@ from ..tables import trial_table
 from ..wording import features_read, hardware_options, si, widths
 from .accuracy import accuracy_sections, adaptation_tables, comparison_section
 from .choice import choice_section, convergence_section, gain_section, weights_section, widths_section
-from .energy import budget_blocks, energy_section, equation_figures, netlist_section, no_count
+from .energy import budget_blocks, energy_section, equation_figures, netlist_section, no_count, worth_answers
 from .front import front_section
 from .verification import outcome_lines, verification_section
 from .window import window_section
@@ -100,8 +100,8 @@ def _power(design: Design, budget: Budget | None, energy: EnergyEstimate | None,
 
 def _answers(result: DesignResult, search: Exploration | None = None) -> list[Answer]:
     choice, budget = result.choice, search.recommended.budget if search else result.budget
-    works = _works(choice, checks_record(result), search)
-    return [works, _size(choice.shipped.design, budget), _power(choice.shipped.design, budget, result.energy, search)]
+    works, design = _works(choice, checks_record(result), search), choice.shipped.design
+    return [works, _size(design, budget), _power(design, budget, result.energy, search), *worth_answers(design, budget)]
 
 
 def report_html(result: DesignResult, search: Exploration | None = None) -> str:
@@ -187,6 +187,7 @@ def explore_view(search: Exploration) -> list[Section]:
         f"FAILED: {best.directory} has {failure}. Run `svmgen verify` on it for the details." * (not run["passed"]),
         f"Recommended: {best.directory}",
         *(_works(choice, run, search), _size(best.design, best.budget), _power(best.design, best.budget, None, search)),
+        *worth_answers(best.design, best.budget),
         f"Open {search.report}. The Verilog and its datasheet are beside it.",
         f"The front is in {search.directory}, as {PLOT}, {TABLE} and {RECORD}.",
         others * (len(search.chosen) > 1),

@@ -34,10 +34,11 @@ from svmgen.util.errors import warn
 from svmgen.util.files import PathLike
 
 from ..activity.budget import Budget, Duty
-from ..activity.budget_text import budget_notes, budget_rows
+from ..activity.budget_text import budget_notes, budget_rows, rival_notes
 from ..activity.samples import Samples
 from ..tables import TextTable
 from .ramps import count_error_bits, ramps, rounded_bits
+from .software import Software, software_texts
 from .stimulus import HandoverStimulus
 from .text import c_string, markdown_text, wrapped
 from .vectors import Instruction
@@ -74,6 +75,10 @@ _DRIVER_FILES = {
     "host_header": _Companion("_host.h", "host.h.jinja", "The host's interface"),
     "host": _Companion("_host.cpp", "host.cpp.jinja", "A host that connects the driver to the core in Verilator"),
 }
+_SOFTWARE_FILES = {
+    "model_header": _Companion("_model.h", None, "The interface of the C version"),
+    "model": _Companion("_model.c", None, "The C version: the whole model in integers, with the core's bits"),
+}
 _SYNTHESIS_FILES = {
     "script": _Companion("_synthesis.ys", None, "A Yosys script that maps the core onto the cell library"),
     "replacements": _Companion("_cells.v", None, "The core's adders and clock gates in that library's cells"),
@@ -93,9 +98,9 @@ def generate_core(
     """Write the Verilog and design.json, with the datasheet, weights, testbench, constraints and FuseSoC core.
 
     A core with a bus also gets its register map and its driver. `model` gives the driver a scaler and class names, and
-    gives the initial weights of a core that resets to zero. It is saved as model.json. A file that was edited is kept
-    as a numbered .bak file. `clock`, in hertz, goes into the constraints. A `technology` that is a cell library adds
-    the files for its synthesis.
+    gives the initial weights of a core that resets to zero. It is saved as model.json, and as integer C. A file that
+    was edited is kept as a numbered .bak file. `clock`, in hertz, goes into the constraints. A `technology` that is a
+    cell library adds the files for its synthesis.
     """
     duty, process = Duty(clock=clock), None if technology is None else as_technology(technology)
     if process and not library_outline(process):
@@ -179,6 +184,8 @@ def handover_files(
     files, timing = _FILES | _DRIVER_FILES if interface.has_registers else _FILES, interface.timing
     library = library_outline(technology) if technology else ""
     files = files | _SYNTHESIS_FILES if library else files
+    no_software = Software(design).obstacle if model else None
+    files = files | _SOFTWARE_FILES if model and not no_software else files
     names = {role: design.name + file.ending for role, file in files.items()}
     trained = model_weights(design, model) if model else None
     initial = design.reset_weights or trained or (0,) * design.weight_count
@@ -196,7 +203,8 @@ def handover_files(
         "evidence": evidence,
         "power": budget and TextTable(*budget_rows(budget)),
         "clock": _clock(design, duty, technology),
-        "notes": budget_notes(budget) if budget else [],
+        "notes": [*budget_notes(budget), *rival_notes(design, budget)] if budget else [],
+        "no_software": no_software,
         "technology": technology,
         "features": _feature_names(design, model),
         "steps": steps_of(model).tolist() if model and design.window else [],
@@ -217,6 +225,8 @@ def handover_files(
     templates.filters |= {"c_string": c_string, "markdown": markdown_text, "c_double": float.hex}
     texts = {"weights": weights_text(design, initial), "vectors": vectors.finish()}
     texts |= {role: templates.get_template(name).render(context) for role in files if (name := files[role].template)}
+    if model and not no_software:
+        texts |= software_texts(design, initial, model.classes, _feature_names(model))
     if library:
         memories = {name: MemoryShape(*shape) for name, shape in memories_of(design).items()}
         more = {"core": f"{design.name}.v", "netlist": f"{design.name}_mapped.v"}

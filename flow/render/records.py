@@ -26,6 +26,7 @@ from ..activity.measure import TASKS, ActivityEstimate
 from ..comparison import Comparison
 from ..describe.choice import reasons
 from ..results import AdaptResult, DesignResult, Exploration, ExploredDesign, PaperResult
+from ..rival import rival_of
 from ..wording import csv_text, features_read
 
 Record = dict[str, Any]
@@ -227,6 +228,7 @@ def _explored(each: ExploredDesign) -> Record:
         **_record(each, "scaling validation_error luck energy_j vdd power_w", features=features_read(each.design)),
         **{key: each.budget and getattr(each.budget, key) for key in ("area_ge", "area_um2")},
         "budget": each.budget and budget_record(each.budget),
+        "software": _plain(rival_of(each.design, each.budget)),
         **_record(each, "test_error test_spread test_errors passes_trial verify", dir=each.directory),
     }
 
@@ -260,6 +262,7 @@ def energy_record(
     simulated = {
         each.folder: _record(each, "data scaling seed samples", **dict.fromkeys(TASKS) | each.tasks)
         | {"budget": each.budget and budget_record(each.budget)}
+        | {"software": _plain(rival_of(each.folder.design, each.budget))}
         for each in activities
     }
     mapped = {each.folder: _record(each, _OF_A_LIBRARY, file=each.library) for each in libraries}

@@ -27,6 +27,7 @@ from svmgen.util.errors import one_of, warn, whole_number
 from .metric import METRICS
 
 DEFAULT_MISMATCH = 0.01
+INSTRUCTION_ENERGY = 150e-12  # joules
 MAX_CANDIDATES = 100_000
 MAX_FRONT = 6
 PARALLEL = "none"  # as the lanes of a search
@@ -59,6 +60,7 @@ class Settings(CoreOptions):
         vdd, rate: The supply voltage and the samples a second at which the core is costed. By default the voltage
             of least energy, and as many as that allows.
         clock: In hertz, a clock that never stops. By default the core gets only the clocks that its samples need.
+        instruction_energy: In joules, that of one instruction on the processor which runs the C version.
         guard: As for `Design`, or "auto" to have it chosen, as `adapt` and `min_sensitivity` do. A guarded core
             must pass the field trial, and is frozen if none that learns does.
         decay: As for `Design`. "auto" is "step" in a guarded core, and else "always".
@@ -86,6 +88,7 @@ class Settings(CoreOptions):
     vdd: float | None = None
     rate: float | None = None
     clock: float | None = None
+    instruction_energy: float = INSTRUCTION_ENERGY
     decay: str = AUTO
     guard: int | str | None = None  # type: ignore[assignment]
 
