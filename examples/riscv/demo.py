@@ -21,6 +21,7 @@ from svmgen.util import tools
 SOURCES = Path(__file__).parent
 GCC = "riscv64-unknown-elf-gcc"
 PROCESSORS = {"rv32i": "No multiplier", "rv32im": "Fast multiplier"}
+PROGRAM = ("-O3", "-include", "board_config.h", "program.c", "software.c", "svm_driver.c")
 LESSONS, TESTS, PASSES = 200, 100, 20
 
 
@@ -131,12 +132,11 @@ def build_system(folder, design):
     run(["verilator", *building, *lint, *bus, "--top-module", "system", *sources], folder)
 
 
-def run_program(folder, processor):
-    """What the program prints, and the numbers that it records."""
-    target = [f"-march={processor}", "-mabi=ilp32", "-ffreestanding", "-nostdlib", "-include", "board_config.h"]
+def run_program(folder, processor, program=PROGRAM):
+    """What the program prints, and the numbers that it records. `program` is the compiler's options and sources."""
+    target = [f"-march={processor}", "-mabi=ilp32", "-ffreestanding", "-nostdlib"]
     linking = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "-T", "memory.ld", "-o", "program.elf"]
-    sources = ["start.S", "board.c", "program.c", "software.c", "svm_driver.c", "-lgcc"]
-    run([GCC, "-O3", "-Wall", "-Werror", *target, *linking, *sources], folder)
+    run([GCC, "-Wall", "-Werror", *target, *linking, "start.S", "board.c", *program, "-lgcc"], folder)
     run([GCC.replace("gcc", "objcopy"), "-O", "binary", "program.elf", "program.bin"], folder)
     np.savetxt(folder / "program.hex", np.fromfile(folder / "program.bin", "<u4"), "%08x")
     return run([str(folder / "obj_dir/system")], folder), np.loadtxt(folder / "record.txt", dtype=np.int64)

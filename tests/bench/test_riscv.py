@@ -10,6 +10,7 @@ import pytest
 import riscv
 from riscv import demo
 
+from svmgen.flow.rival import instructions
 from svmgen.spec import SvmgenError
 
 
@@ -26,7 +27,7 @@ def test_the_core_learns_from_the_programs_samples(system, monkeypatch, capsys):
     monkeypatch.setattr(demo, "SYSTEMS", [system])
     monkeypatch.setattr(riscv, "publish", lambda *arguments, tools: published.extend(arguments))
     monkeypatch.setattr(demo, "check_record", lambda *given: records.append(given) or check_record(*given))
-    riscv.main()
+    riscv.main(["cycles"])
     printed = capsys.readouterr().out
     before, after = map(int, re.findall(r"adapting, (\d+) of 100", printed))
     assert after < before / 2
@@ -52,3 +53,10 @@ def test_a_missing_compiler_gives_one_sentence(script, tmp_path):
     )
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert "install gcc-riscv64-unknown-elf" in done.stderr
+
+
+def test_the_estimate_is_near_the_instructions_that_the_c_version_retires(tmp_path):
+    riscv.build_system(tmp_path)
+    for design in map(riscv.held_out, riscv.SEEDS[:4]):
+        counted = riscv.count(tmp_path, design)[:2]
+        assert instructions(design)[: len(counted)] == pytest.approx(counted, rel=0.15)

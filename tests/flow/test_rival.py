@@ -1,8 +1,6 @@
 """The core's energy beside that of its C version."""
 
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -19,11 +17,6 @@ from svmgen.spec import Design, InputError
 
 def budget_of(energy_j, **duty):
     return Budget(Duty(**duty), Draw(1.0, energy_j, *[energy_j / 2] * 6), None, 1.0, None, True)
-
-
-def svmgen(*arguments):
-    command = [sys.executable, "-m", "svmgen.cli", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True)
 
 
 def test_the_c_version_learns_from_the_same_share_of_samples():
@@ -69,14 +62,14 @@ def test_an_instructions_energy_must_be_plausible(value):
         Duty(instruction_energy=value)
 
 
-def test_the_flag_reaches_every_report(tmp_path, icarus):
-    done = svmgen("design", "-o", tmp_path, "--frozen", "--sim", icarus, "--instruction-energy", "20pJ")
-    assert done.returncode == 0, done.stderr
-    for text in (done.stdout, *((tmp_path / name).read_text() for name in ("report.html", "svm_sgd_datasheet.md"))):
+def test_the_flag_reaches_every_report(tmp_path, icarus, svmgen):
+    status, printed, *_ = svmgen("design", "-o", tmp_path, "--frozen", "--sim", icarus, "--instruction-energy", "20pJ")
+    assert status == 0
+    for text in (printed, *((tmp_path / name).read_text() for name in ("report.html", "svm_sgd_datasheet.md"))):
         assert "20.0 pJ each" in " ".join(text.split())
     assert (tmp_path / "svm_sgd_model.c").is_file()
     designed = json.loads((tmp_path / "report.json").read_text())["energy"]
-    costed = json.loads(svmgen("energy", tmp_path, "--instruction-energy", "0.3n", "--json").stdout)
+    costed = json.loads(svmgen("energy", tmp_path, "--instruction-energy", "0.3n", "--json")[1])
     for record, joules in ((designed, 20e-12), (costed, 300e-12)):
         activity = record["designs"][0]["activity"]
         software = activity["software"]

@@ -141,7 +141,8 @@ def test_the_command_costs_both_models_at_a_voltage(folded, tmp_path, svmgen):
     for model in (design, design["activity"]["training"]):
         assert [model["at_vdd"]] == [point for point in model["sweep"] if point["vdd"] == 0.6]
         assert model["meop"]["vdd"] < 0.5
-    assert design["activity"]["budget"]["duty"] == {"vdd": 0.6, "rate": None, "labels": 0.1, "clock": None}
+    duty = {"vdd": 0.6, "rate": None, "labels": 0.1, "clock": None, "instruction_energy": 150e-12}
+    assert design["activity"]["budget"]["duty"] == duty
     text = svmgen("energy", folded, "--samples", 10, "-o", tmp_path)[1]
     assert text.index("Highest voltage") < text.index("variation") < text.index("equation (6)")
 
