@@ -86,8 +86,8 @@ def rival_facts(design: Design, budget: Budget, rival: Rival) -> dict[str, str]:
     features = "" if design.window else ". Computing the features is left to the processor in both cases"
     return {
         "Against software": verdict,
-        "In hardware": f"{si(draw.energy_j, 'J')} a {result} at {draw.vdd:.2f} V, {leakage}. Any work of a processor that "
-        "feeds the core is not counted",
+        "In hardware": f"{si(draw.energy_j, 'J')} a {result} at {draw.vdd:.2f} V, {leakage}. "
+        "Any work of a processor that feeds the core is not counted",
         "In C": f"{si(rival.energy_j, 'J')} a {result}, for about {rival.instructions:,.0f} instructions of a 32-bit "
         f"RISC-V at {si(budget.duty.instruction_energy, 'J')} each, which --instruction-energy sets{features}",
     }

@@ -129,7 +129,7 @@ def test_an_interrupted_run_leaves_no_report_of_the_old_core(copy, data_file, mo
     with pytest.raises(KeyboardInterrupt):
         design_core(data_file, copy, Settings(samples=1000, mismatch=0.1))
     names = {path.name for path in copy.iterdir()} - {"report.html.1.bak", RECORD}
-    handed_over = {
+    handed_over = {"svm_sgd_model.h", "svm_sgd_model.c"} | {
         f"svm_sgd{end}" for end in ("_tb.v", "_vectors.hex", ".sdc", "_datasheet.md", "_weights.hex", ".core")
     }
     assert names == {"design.json", "model.json", "samples.json", "svm_sgd.v", *handed_over}
@@ -155,10 +155,11 @@ def test_the_report_is_self_contained_and_names_stay_text(result, program):
         page.goto(result.report.as_uri())
         assert [url for url in requests if not url.startswith("data:")] == [result.report.as_uri()]
         assert (messages, page.title(), page.locator("script").count()) == ([], "svm_sgd: svmgen report", 0)
-        assert page.locator("h2").all_text_contents()[:13] == [
+        assert page.locator("h2").all_text_contents()[:14] == [
             "Does it work?",
             "How large is it?",
             "How much power?",
+            "Is it worth building?",
             "What to beware of",
             "The choice and why",
             "Accuracy by class",
