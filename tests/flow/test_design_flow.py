@@ -185,10 +185,11 @@ def test_the_report_is_self_contained_and_names_stay_text(result, program):
         assert page.locator("#classes bdi").all_text_contents() == ["Class", "class", "0", LABELS[0], "1", LABELS[1]]
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 500)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 400
-        works, size, power, _ = page.locator(".answer").all_text_contents()
+        works, size, power, worth, _ = page.locator(".answer").all_text_contents()
         assert f"{100 * result.choice.test.loaded_error:.2f}% error" in works
         assert f"{result.activity.budget.area_ge:,.0f} gates" in size
         assert si(result.activity.budget.draw.energy_j, "J") in power
+        assert si(result.activity.budget.draw.energy_j, "J") in worth
 
 
 def test_a_users_backticks_stay_in_the_report_and_a_command_becomes_code():
