@@ -23,7 +23,11 @@ def rich_features(windows):
     spread = x.std(axis=1) + 1e-9
     unit = centred / spread[:, None]
     columns = [x.mean(axis=1), spread, (unit**3).mean(axis=1), (unit**4).mean(axis=1), np.ptp(x, axis=1)]
-    columns += [*np.quantile(x, [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1], axis=1), np.abs(steps).mean(axis=1), steps.std(axis=1)]
+    columns += [
+        *np.quantile(x, [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1], axis=1),
+        np.abs(steps).mean(axis=1),
+        steps.std(axis=1),
+    ]
     columns += [(np.diff(centred > 0, axis=1)).mean(axis=1), power.argmax(axis=1), (shares * places).sum(axis=1)]
     columns += [stats.entropy(shares, axis=1), *bands, *octaves]
     pairs = itertools.combinations(range(windows.shape[2]), 2)

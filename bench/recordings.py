@@ -2,7 +2,7 @@
 
 python bench/recordings.py [NAME...]
 
-SVMGEN_DATA's neighbour `recordings` must hold the archives. Each search is kept in build/recordings.
+SVMGEN_DATA's neighbour `recordings` must hold the archives. Each core is left in build/recordings.
 """
 
 import logging
@@ -16,6 +16,7 @@ from forest import forest_predictions
 from manual import publish, table
 
 from svmgen.flow import Search, explore_designs
+from svmgen.flow.rival import rival_of
 from svmgen.flow.wording import features_read, si
 from svmgen.model.data import load_recordings
 from svmgen.model.search.metric import Tally
@@ -29,7 +30,8 @@ SETS = {
     "daphnet": ("daphnet", 64, {"names": "S{group}R{}.txt", "ignore": "0"}),
     "yoga": ("st_mlc/yoga", 100, {"names": "{label}{}.csv"}),
 }
-HEADER = ("Data", "Held out", "Window", "Features", "Core", "Forest", "Gap", "Area", "Power", "Energy of C over the core's")
+HEADER = ("Data", "Held out", "Core", "Window", "Features", "Accuracy", "Forest", "Gap")
+COSTS_HEADER = ("Data", "Channels", "Rate", "Area", "Power", "The same in C", "Saving", "Search, CPU")
 
 
 def unpacked(folder):
@@ -42,25 +44,33 @@ def unpacked(folder):
 
 def measure(name):
     folder, rate, options = SETS[name]
-    recordings = load_recordings(unpacked(folder), window="auto", **options)
+    shutil.rmtree(BUILD / name, ignore_errors=True)
+    folder, start = unpacked(folder), sum(os.times()[:4])
+    recordings = load_recordings(folder, window="auto", **options)
     found = explore_designs(recordings, BUILD / name, Search(rate=rate, metric="balanced"), technology="sky130")
-    best, split = found.recommended, found.choice.data.windows
+    seconds, best, split = sum(os.times()[:4]) - start, found.recommended, found.choice.data.windows
     forest = Tally.of(forest_predictions(split), split.test.y, len(recordings.classes))
     ours, theirs = (100 * (1 - each.balanced_error) for each in (found.choice.tested, forest))
-    form = best.design.learner.option_text or "parallel"
-    row = [name, split.held_out, best.design.window.samples, f"{features_read(best.design)}, {form}"]
-    row += [f"{ours:.1f}%", f"{theirs:.1f}%", f"{ours - theirs:+.1f}", f"{best.budget.area_um2:,.0f} µm²"]
-    print(*(row := [*row, si(best.power_w, "W"), "SOFTWARE"]), sep="; ", flush=True)
-    return row, ours - theirs
+    design, saving = best.design, rival_of(best.design, best.budget).ratio
+    row = [name, split.held_out, design.learner.option_text or "parallel", design.window.samples, features_read(design)]
+    row += [f"{ours:.1f}%", f"{theirs:.1f}%", f"{ours - theirs:+.1f}"]
+    costs = [name, design.dim, f"{rate:,} Hz", f"{best.budget.area_um2:,.0f} µm²", si(best.power_w, "W")]
+    costs += [si(best.power_w * saving, "W"), f"{saving:.0f}×", f"{seconds:.0f} s"]
+    print(*row, *costs[1:], sep="; ", file=sys.stderr)
+    if not found.passed:
+        sys.exit(f"The core for {name} failed its checks.")
+    return row, costs, ours - theirs
 
 
 def main():
     if not os.environ.get("SVMGEN_DATA"):
         sys.exit("Set SVMGEN_DATA to the folder that holds the data files.")
     logging.basicConfig(level=logging.ERROR)
-    rows, gaps = zip(*map(measure, sys.argv[1:] or SETS), strict=True)
+    rows, costs, gaps = zip(*map(measure, sys.argv[1:] or SETS), strict=True)
     summary = f"The mean gap is {fmean(gaps):+.1f} points, and the worst {min(gaps):+.1f}."
-    publish("recordings", "make bench NAME=recordings", table(HEADER, rows, 2), summary, complete=not sys.argv[1:])
+    command, complete = "make bench NAME=recordings", not sys.argv[1:]
+    publish("recordings", command, table(HEADER, rows, 3), summary, complete=complete)
+    publish("recordings-costs", command, table(COSTS_HEADER, costs), complete=complete)
 
 
 if __name__ == "__main__":

@@ -101,7 +101,9 @@ def examine(
     `heard` gathers the job's warnings.
     """
     folder, energy, activity = write_core(choice, directory), None, None
-    run = verify(folder, choice.data.recordings if isinstance(choice.data, WindowTable) else choice.data, simulator=simulator)
+    run = verify(
+        folder, choice.data.recordings if isinstance(choice.data, WindowTable) else choice.data, simulator=simulator
+    )
     check_same_verilog(folder, run.folder)
     comparison = compare_with_software(choice, run)
     if costing:

@@ -28,7 +28,17 @@ from svmgen.util.tools import scratch_folder
 from .activity.budget import Budget, measure_budget
 from .activity.samples import job_samples
 from .comparison import Comparison
-from .core import HARDWARE, as_table, claim_design_folder, duty_of, examine, input_files, loaded, report_files, write_core
+from .core import (
+    HARDWARE,
+    as_table,
+    claim_design_folder,
+    duty_of,
+    examine,
+    input_files,
+    loaded,
+    report_files,
+    write_core,
+)
 from .describe.accuracy import comparison_plot
 from .render.records import design_record, stored
 from .results import CoreFigures, DesignResult, Gain

@@ -74,7 +74,11 @@ class TrainedModel(Displayed, Layout):
         The column of the groups may be there or not, and so may those that the core does not read. With a window,
         the rows are raw samples, and a folder's files follow one another.
         """
-        x = np.concatenate(load_raw_samples(self, rows, header)) if self.design.window else load_features(self, rows, header)
+        x = (
+            np.concatenate(load_raw_samples(self, rows, header))
+            if self.design.window
+            else load_features(self, rows, header)
+        )
         return quantise_features(self.design, self.scaler.transform(x))
 
     def predict(self, rows: Any, *, header: bool | None = None) -> list[str]:

@@ -73,7 +73,9 @@ class Design(Parameters):
         self._check_serial()
         if self.lanes is not None:
             features = len(self.window.features) if self.window else self.dim
-            object.__setattr__(self, "lanes", whole_number("lanes", self.lanes, 1, features, ", the number of features"))
+            object.__setattr__(
+                self, "lanes", whole_number("lanes", self.lanes, 1, features, ", the number of features")
+            )
         self._check_front_ends()
         for each, declared in declared_options(self).items():
             if declared.choices and (value := getattr(self, each.name)) is not each.default:

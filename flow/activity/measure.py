@@ -94,7 +94,9 @@ def measure_activity(
     log.info("Simulating %s with its cells' delays", folder.verilog)
     weights, tasks = model.load_values if model else None, [True, False] if folder.design.learns else [False]
     budget, costs, count = cost_tasks(folder, rows, technology, duty, weights, tasks, count, samples is not None)
-    *trained, prediction = (cost.task_energy(None if duty.clock else duty.results(folder.design), duty.vdd) for cost in costs)
+    *trained, prediction = (
+        cost.task_energy(None if duty.clock else duty.results(folder.design), duty.vdd) for cost in costs
+    )
     training = trained[0] if trained else None
     if duty.vdd is None:
         warn_if_no_minimum(f"{folder.path}, by the activity model", (training or prediction).meop, tables.vdd_v)

@@ -70,7 +70,16 @@ def samples_json(design: Design, samples: Samples) -> str:
     """Each x is the word on a parallel core's port, or all raw samples of a window, in hexadecimal."""
     words = [f"{int(bits(x, design.bx), 2):x}" for x in samples.x.tolist()]
     labels = samples.y.tolist()
-    values = (design.classes, design.values_per_result, design.bx, samples.data, samples.scaling, samples.seed, labels, words)
+    values = (
+        design.classes,
+        design.values_per_result,
+        design.bx,
+        samples.data,
+        samples.scaling,
+        samples.seed,
+        labels,
+        words,
+    )
     return json_text(SAMPLES_FORMAT.header | dict(zip(_KEYS, values, strict=True)))
 
 

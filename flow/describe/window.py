@@ -59,7 +59,10 @@ def _plot(choice: Choice, table: WindowTable, rate: float | None) -> bytes:
     axes.legend(fontsize=8, ncols=_MOST_CHANNELS, loc="upper right")
     edges = np.arange(len(y) + 1) * samples / (rate or 1)
     below.hlines(y, edges[:-1], edges[1:], color="0.8", linewidth=8, label="True")
-    for shown, colour, label in ((predicted == y, "C0", "Predicted rightly"), (predicted != y, "C3", "Predicted wrongly")):
+    for shown, colour, label in (
+        (predicted == y, "C0", "Predicted rightly"),
+        (predicted != y, "C3", "Predicted wrongly"),
+    ):
         below.plot((edges[:-1] + edges[1:])[shown] / 2, predicted[shown], ".", color=colour, markersize=4, label=label)
     below.set_yticks(range(len(classes)), [literal(name[:24]) for name in classes], fontsize=8)
     below.set(xlabel="Time (s)" if rate else "Raw samples", ylim=(-0.5, len(classes) - 0.5))

@@ -122,7 +122,9 @@ def legend(model: TrainedModel) -> Mapping[str, str]:
 def _feature_names(design: Design, model: TrainedModel | None) -> list[str]:
     if not design.window:
         return model.feature_names if model else []
-    channels = [channel_name(each) for each in model.columns] if model else [f"channel {each}" for each in range(design.dim)]
+    channels = (
+        [channel_name(each) for each in model.columns] if model else [f"channel {each}" for each in range(design.dim)]
+    )
     return [each.words(channels[each.channel]) for each in design.window.features]
 
 
@@ -226,7 +228,7 @@ def handover_files(
     texts = {"weights": weights_text(design, initial), "vectors": vectors.finish()}
     texts |= {role: templates.get_template(name).render(context) for role in files if (name := files[role].template)}
     if model and not no_software:
-        texts |= software_texts(design, initial, model.classes, _feature_names(model))
+        texts |= software_texts(design, initial, model.classes, model.feature_names)
     if library:
         memories = {name: MemoryShape(*shape) for name, shape in memories_of(design).items()}
         more = {"core": f"{design.name}.v", "netlist": f"{design.name}_mapped.v"}

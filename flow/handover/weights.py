@@ -83,7 +83,9 @@ def model_weights(design: Design, model: TrainedModel, source: str = "The model"
             f"and this core has {design.dim} and {design.classes}: see --dim and --classes."
         )
     if made_for.front_ends != design.front_ends:
-        raise InputError(f"{source} and this core do not have the same front ends, so its weights would mean nothing here.")
+        raise InputError(
+            f"{source} and this core do not have the same front ends, so its weights would mean nothing here."
+        )
     if design.int_bits < made_for.int_bits and (largest := np.abs(model.weights).max()) > 2**design.int_bits:
         raise InputError(f"{source} has a weight of size {largest:.4g}, so give --int-bits {made_for.int_bits}.")
     return tuple(quantise_weights(design, model.weights).ravel().tolist())

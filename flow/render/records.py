@@ -157,7 +157,9 @@ def _windows(choice: Choice) -> Record:
     if not isinstance(table := choice.data, WindowTable):
         return {}
     tried = [_record(each, "samples error", features=len(each.features)) for each in table.tried]
-    return {"windows": _record(table.windows, "held_out mixed gaps ignored parted", names=table.feature_names, tried=tried)}
+    return {
+        "windows": _record(table.windows, "held_out mixed gaps ignored parted", names=table.feature_names, tried=tried)
+    }
 
 
 def _run(choice: Choice) -> Record:

@@ -48,11 +48,16 @@ class RegisterCore(BusCore):
         """
         sensor, written, sample = self.sensor, writer.sample, core.sample
         listening = wire(m, registers.settings.enable & ~writer.occupied)
-        m.d.comb += [sensor.ready.eq(sample.ready & listening), sample.valid.eq(written.valid | sensor.valid & listening)]
+        m.d.comb += [
+            sensor.ready.eq(sample.ready & listening),
+            sample.valid.eq(written.valid | sensor.valid & listening),
+        ]
         m.d.comb += [written.ready.eq(sample.ready), written.last.eq(sample.last), sample.abort.eq(writer.out_ready)]
         m.d.comb += [writer.sensed.eq(sensor.valid & sensor.ready), sample.x.eq(Mux(listening, sensor.x, written.x))]
         for name in ("y", "train", "gamma_shift") if self.design.learns else ():
-            m.d.comb += getattr(sample, name).eq(Mux(listening, _sensor_label(writer.settings)[name], getattr(written, name)))
+            m.d.comb += getattr(sample, name).eq(
+                Mux(listening, _sensor_label(writer.settings)[name], getattr(written, name))
+            )
         standing = Signal()
         with m.If(writer.out_ready | writer.sensed & sample.last):
             m.d.sync += standing.eq(0)
@@ -66,7 +71,11 @@ class RegisterCore(BusCore):
 
 
 def _sensor_label(settings: Any) -> dict[str, Value]:
-    return {"y": settings.sensor_label, "train": settings.sensor_train & settings.learn, "gamma_shift": settings.halvings}
+    return {
+        "y": settings.sensor_label,
+        "train": settings.sensor_train & settings.learn,
+        "gamma_shift": settings.halvings,
+    }
 
 
 class SampleWriter(Control):

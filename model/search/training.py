@@ -40,7 +40,12 @@ def trained_together(evaluator: Evaluator, tuned: Tuned, start: Pretrained) -> t
     """
     from sklearn.linear_model import LogisticRegression
 
-    x, y, folds, classes = evaluator.split(tuned.candidate.scaler).x_train, evaluator.y, evaluator.folds(), evaluator.classes
+    x, y, folds, classes = (
+        evaluator.split(tuned.candidate.scaler).x_train,
+        evaluator.y,
+        evaluator.folds(),
+        evaluator.classes,
+    )
     if any(len(np.unique(y[rows])) < classes for rows in folds.fitting):
         return tuned, start
     counts, judged = evaluator.metric.row_weights(y, classes), np.concatenate(folds.validation)
@@ -52,7 +57,9 @@ def trained_together(evaluator: Evaluator, tuned: Tuned, start: Pretrained) -> t
 
     for cost in _COSTS:
         in_folds = np.array([fitted(rows, cost) for rows in folds.fitting])
-        predicted = np.concatenate([float_classes(w, x[rows]) for w, rows in zip(in_folds, folds.validation, strict=True)])
+        predicted = np.concatenate(
+            [float_classes(w, x[rows]) for w, rows in zip(in_folds, folds.validation, strict=True)]
+        )
         tally = Tally.of(predicted, y[judged], classes)
         if (error := evaluator.figure(tally)) < tuned.validation.error:
             by_class, weights = errors_by_class(np.array(tally.wrong), np.array(tally.rows)), fitted(folds.rows, cost)

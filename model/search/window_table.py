@@ -89,7 +89,9 @@ def window_table(recordings: Recordings, settings: Settings) -> WindowTable:
             break
         log.info("Choosing what to measure in windows of %s samples", f"{samples:,}")
         with threadpool_limits(1):  # its matrices are so small that more threads would only wait for one another
-            sets = list(growing_sets(split.train, len(recordings.classes), recordings.sample_bits, metric, settings.seed))
+            sets = list(
+                growing_sets(split.train, len(recordings.classes), recordings.sample_bits, metric, settings.seed)
+            )
         if not sets:
             raise InputError(f"{recordings.source} has no channel that varies, so there is nothing to learn from.")
         enough = [each for each in sets if len(each.features) >= (settings.lanes or 1)]

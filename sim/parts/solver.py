@@ -20,7 +20,9 @@ def solved_corners(known: Landmarks) -> Script:
     design, solver = known.design, _Solver(known)
     for row in range(design.classifiers):
         targets = score_targets(design, row)
-        if (design.centre_map or design.window) and row < design.classifiers - 1:  # all share one comparison, and a sample takes long
+        if (
+            design.centre_map or design.window
+        ) and row < design.classifiers - 1:  # all share one comparison, and a sample takes long
             targets = targets[4:6]  # at the margin, and just outside it
         for total, y in targets:
             if found := solver.scoring(row, total):

@@ -16,14 +16,18 @@ def window_core(features, samples=8, channels=2, bits=5, output_bits=6, **option
     rng, half = np.random.default_rng(0), 1 << (bits - 1)
     values = measured(rng.integers(-half, half, (50, samples, channels)) >> rng.integers(0, 3, (50, 1, 1)), features)
     scaled = [
-        WindowFeature(each.kind, each.channel, each.scale, int(own.mean()), int(np.log2(own.std() + 1)) + 3 - output_bits)
+        WindowFeature(
+            each.kind, each.channel, each.scale, int(own.mean()), int(np.log2(own.std() + 1)) + 3 - output_bits
+        )
         for each, own in zip(features, values.T, strict=True)
     ]
     sizes = {"samples": samples, "channels": channels, "sample_bits": bits, "output_bits": output_bits}
     return Design(dim=channels, bx=bits, window=WindowFrontEnd(features=scaled, **sizes), **_RULE, **options)
 
 
-_EACH_KIND = "sum 0 0, minimum 1 0, maximum 0 0, deviation 0 1, deviation 1 1, peak 1 0, band 0 1, crossings 1 2, below 0 0"
+_EACH_KIND = (
+    "sum 0 0, minimum 1 0, maximum 0 0, deviation 0 1, deviation 1 1, peak 1 0, band 0 1, crossings 1 2, below 0 0"
+)
 EACH_KIND = [
     WindowFeature(kind, int(channel), int(scale))
     for kind, channel, scale in map(str.split, f"{_EACH_KIND}, haar 0 2, haar 1 2, haar 1 3".split(", "))

@@ -25,7 +25,9 @@ class SumOrDifference(Arithmetic):
     sign: Literal["plus", "minus", "plus_or_minus"]
     role: str = "window"
 
-    summary = "Adds or subtracts. Its name gives the formats of a and b, s signed and u unsigned, and the result's bits."
+    summary = (
+        "Adds or subtracts. Its name gives the formats of a and b, s signed and u unsigned, and the result's bits."
+    )
 
     @property
     def suffix(self) -> str:

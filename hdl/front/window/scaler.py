@@ -38,7 +38,8 @@ class FeatureScaler(Block):
         value = self._value(scope, chosen)
         width = max(len(value), *(each.offset.bit_length() + 1 for each in features.values())) + 1
         offset = Cat(
-            any_of([chosen[at] for at, each in features.items() if (each.offset >> bit) & 1]) for bit in range(width - 1)
+            any_of([chosen[at] for at, each in features.items() if (each.offset >> bit) & 1])
+            for bit in range(width - 1)
         )
         subtracter = SumOrDifference(Format(len(value)), Format(width - 1), width, "minus", "scaler")
         centred = scope.place("centring", subtracter, a=value, b=scope.wire("offset", offset)).result
