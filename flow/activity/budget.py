@@ -41,7 +41,7 @@ class Duty:
 
     Attributes:
         vdd: The supply in volts. Without it, the voltage of least energy among those that are fast enough.
-        rate: Samples a second, which for a window core are raw ones. Without it, the core runs as fast as its voltage allows.
+        rate: Samples a second, raw ones for a window core. Without it, the core runs as fast as its voltage allows.
         labels: The share of samples that have a label and are learned from. The rest are only predicted.
         clock: In hertz, a clock that never stops. Without it, the core gets only the clocks that its samples need.
         instruction_energy: In joules, that of one instruction on the processor which would do the work in its place.

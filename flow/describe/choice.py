@@ -100,8 +100,8 @@ def _rates(choice: Choice) -> str:
 def _training(choice: Choice) -> str:
     rule, figure = f"Scaling {choice.model.scaler.scaling}, {_rates(choice)}", choice.evaluator.metric
     if choice.start.by_softmax:
-        error = f"a validation {figure} of {percent(choice.validation_error)}"
-        return f"Scaling {choice.model.scaler.scaling}. The weights are by softmax regression, with {error}, which beat SGD."
+        error = f"their validation {figure} of {percent(choice.validation_error)} is below SGD's"
+        return f"Scaling {choice.model.scaler.scaling}. The weights are by softmax regression, since {error}."
     if choice.design.guard:
         return (
             f"{rule}, guard {choice.design.guard}: of {choice.candidates:,} rules, the best that passes the field "

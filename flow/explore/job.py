@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from svmgen.energy import Technology
 from svmgen.energy.technology import as_technology, cell_tables
 from svmgen.model.imported import read_imported
@@ -42,6 +44,7 @@ log = logging.getLogger(__name__)
 
 STATE = "state"
 _MAX_JOBS = 1024
+_MOST_LOSS = 0.02  # in error, for which a window core is still made to learn
 
 
 def explore_designs(
@@ -113,15 +116,24 @@ def search_and_select(
         others, foreign = front_end_cores(workers.evaluator, search, foreign), None
     if not (search.frozen or search.adapt or search.mismatch is not None or foreign):
         if isinstance(workers.evaluator.data, WindowTable):
-            # Recordings are often so noisy that no learner passes the field trial, which this finds in seconds.
-            find_bound(workers, search, trained=True)
-            workers.progress = Progress()
+            _check_learning(workers, search)
         try:
             return select(workers, search, technology, find_bound(workers, search, trained=False), others)
         except NoLearnerError:
             log.info("No core that learns from zero will do, so the search starts again from trained weights")
             workers.progress = Progress()
     return select(workers, search, technology, find_bound(workers, search, foreign, trained=True), others, trained=True)
+
+
+def _check_learning(workers: Workers, search: Search) -> None:
+    """Across people, recordings are often so noisy that no learner will do. This finds that out in seconds."""
+    evaluator, learner = workers.evaluator, find_bound(workers, search, trained=True)
+    workers.progress = Progress()
+    if learner and learner.start and evaluator.classes > 2:
+        frozen = choose(evaluator.variant(replace(evaluator.settings.without_learning(), error=None)), HARDWARE)
+        wrong = np.nan_to_num(learner.start.class_errors) * evaluator.shares
+        if (loss := evaluator.metric.figure(wrong, evaluator.shares) - frozen.validation_error) > _MOST_LOSS:
+            raise NoLearnerError(f"Weights that can go on learning cost {100 * loss:.1f} points of {evaluator.metric}.")
 
 
 def find_bound(

@@ -12,11 +12,11 @@ from svmgen.energy import EnergyEstimate, LibraryEstimate, NetlistStatistics, Te
 from svmgen.model.data import Scaling
 from svmgen.model.search.adaptation import Adaptation, Contest
 from svmgen.model.search.choice import Choice
-from svmgen.model.search.window_table import WindowTable
 from svmgen.model.search.evidence import Bounds
 from svmgen.model.search.field_trial import FieldTrial, TrialStage
 from svmgen.model.search.held_out import GroupTest, HeldOut
 from svmgen.model.search.metric import Tally
+from svmgen.model.search.window_table import WindowTable
 from svmgen.sim import Verification
 from svmgen.spec.folder import folder_record, parameters
 from svmgen.util.files import json_text

@@ -83,7 +83,7 @@ class Adaptation:
 
 
 class Replay:
-    """Quantised rows in time order, ready to replay. `recording` has them group by group, in the `order` of their numbers."""
+    """Quantised rows in time order, ready to replay. `recording` has them group by group, in this `order`."""
 
     def __init__(
         self,

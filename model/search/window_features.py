@@ -85,7 +85,7 @@ def growing_sets(windows: Windows, classes: int, bits: int, metric: Metric, seed
     def size(numbers: Sequence[int]) -> float:
         return rough_size([offered[each] for each in numbers], samples, bits, machine.signs.shape[1])
 
-    while len(chosen) < min(MOST_FEATURES, len(offered), best[1] + _PATIENCE):
+    while len(chosen) < min(MOST_FEATURES, len(offered), max(best[1], _PATIENCE) + _PATIENCE):
         effort = np.sqrt([size([*chosen, each]) - size(chosen) for each in range(len(offered))])
         merit = machine.promise(x) / effort
         merit[chosen] = -1

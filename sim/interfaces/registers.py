@@ -205,7 +205,7 @@ class RegisterHost(BusHost):
         return [Transfer({"in_valid": 1, "x": list(sample.x[at : at + size])}, "in_ready") for at in starts]
 
     def _sense(self, sample: Sample) -> Transfers:
-        """A window on the sensor's port. Until its last sample, the result before it stands, and the label may change."""
+        """A window on the sensor's port. Until it ends, the result before it stands, and the label may change."""
         *early, last = self._raw_samples(sample)
         yield from (*early, *self.check_registers("result", "status"), *self.set_gamma_shift(sample))
         if self.design.learns:

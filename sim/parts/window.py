@@ -31,6 +31,7 @@ _SCALED = {
     "feature_saturates_low": "A window's feature is saturated at its most negative value.",
     "features_in_range": "Each feature that is read has had a value that is not saturated.",
 }
+_SOLVED_SAMPLES, _FEWEST_SOLVED = 40_000, 50  # raw samples, and windows
 _BORROWED = 24  # samples of the corners behind it
 
 
@@ -50,7 +51,11 @@ class WindowPart(ChainPart):
         yield from (Sample(x, train=False) for x in self.signals.landmarks)
         yield Sample(self.signals.landmarks[0], (1 << design.class_bits) - 1)
         yield from self._borrowed()
-        yield from solved_corners(self.signals) if design.learns else ()
+        left = max(_SOLVED_SAMPLES // design.inputs_per_result, _FEWEST_SOLVED)
+        for step in solved_corners(self.signals) if design.learns else ():
+            if (left := left - isinstance(step, Sample)) < 0:  # a wide guard takes thousands to reach its limits
+                return
+            yield step
 
     def _borrowed(self) -> Script:
         """All accesses of the corners behind it, and evenly spaced samples, each as the most similar window."""

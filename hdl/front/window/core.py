@@ -62,7 +62,7 @@ class WindowDatapath(Block):
 
 
 class WindowSequencer(Control):
-    """After each sample, each channel has a clock of `turning`. After a window's last, each feature has one of `giving`.
+    """After each sample, each channel has a clock of `turning`. After the last, each feature has one of `giving`.
 
     It is `closed` to requests for weights from that last sample until the result, and starts on that sample only when
     the core behind is `free` of any earlier request. So that core is always ready for a word that is `offered`.
