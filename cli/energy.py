@@ -20,7 +20,7 @@ from .running import show
 
 if TYPE_CHECKING:
     from svmgen.energy import EnergyEstimate, Technology
-    from svmgen.model.data import Dataset
+    from svmgen.model.data import Dataset, Recordings
 
 log = logging.getLogger(__name__)
 
@@ -124,14 +124,18 @@ def _estimates(
     return estimates
 
 
-def _data_for(folders: list[DesignFolder], data: Path | None, reading: Reading) -> "Iterator[Dataset | None]":
+def _data_for(
+    folders: list[DesignFolder], data: Path | None, reading: Reading
+) -> "Iterator[Dataset | Recordings | None]":
     """The file is read again only for a design that read its own in another way."""
     from svmgen.model.trained import MODEL_FILE, TrainedModel
 
-    loaded: dict[str, Dataset | None] = {}
+    loaded: dict[str, Dataset | Recordings | None] = {}
     for folder in folders:
         model = TrainedModel.load(folder) if data and (folder.path / MODEL_FILE).exists() else None
-        way = repr(model and (model.read_options, model.split_by, model.classes, model.columns, model.label_position))
+        way = repr(folder.design.window) + repr(
+            model and (model.read_options, model.split_by, model.classes, model.columns, model.label_position)
+        )
         if way not in loaded:
             loaded[way] = reading.load_as_designed(data, folder)
         yield loaded[way]

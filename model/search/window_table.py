@@ -48,7 +48,7 @@ class WindowTable(Dataset):
     def fitted(self, scaling: Scaling, x: Floats) -> Scaler:
         """The nearest scaler that needs only a subtraction and a shift."""
         exact = scaling.fit(x)
-        return replace(exact, offset=np.round(exact.offset), gain=2 ** np.round(np.log2(exact.gain)))
+        return replace(exact, offset=np.round(exact.offset), gain=np.exp2(np.round(np.log2(exact.gain))))
 
     def whole(self, design: Design, scaler: Scaler) -> Design:
         """The design behind a window that gives it just what `quantise_features` makes of the scaled rows."""

@@ -60,7 +60,8 @@ class HandshakeHost(PlainHost):
     points = (
         *PLAIN_POINTS,
         *WAITING_POINTS,
-        (lambda design: True, STALL_POINTS | _REQUESTS),
+        (lambda design: True, STALL_POINTS),
+        (lambda design: design.learns, _REQUESTS),
         (lambda design: design.overlaps, _OVERLAP),
     )
 
@@ -89,6 +90,8 @@ class HandshakeHost(PlainHost):
         return 1 if busy else max(1, max(self._work_ends, self._pause_ends) - self._edges)
 
     def expected(self) -> PortValues:
+        if not self.design.learns:
+            return {"in_ready": self.in_ready, **self.codec.result(self.result)}
         answer = (self._edges == self._access_ends and self._answer) or {"read_valid": 0}
         flag = {} if self._under_way and self.saturated != self._flag_before else {"saturated": self.saturated}
         ready = {"in_ready": self.in_ready, "weight_ready": self.weight_ready}
@@ -102,7 +105,8 @@ class HandshakeHost(PlainHost):
             self.clear()
             return
         self._edges += cycle.clocks - 1
-        word, access = cycle.sample if self.in_ready else None, cycle.access if self.weight_ready else None
+        word, access = cycle.sample if self.in_ready else None, cycle.access
+        access = access if self.weight_ready and self.design.learns else None
         if word:
             hits["word_while_working"] += bool(self._under_way)
             hits["word_while_result_waits"] += bool(self.result)
@@ -159,7 +163,7 @@ class HandshakeHost(PlainHost):
         design, sent, no_result = self.design, 0, Transfer(outputs=self.codec.result(None))
         spare = [-1] * (-design.dim % design.word_features)
         planned = [self.codec.sample(each, self.account(each), spare) for each in samples]
-        yield Transfer(until="weight_ready")
+        yield Transfer(until="weight_ready" if design.learns else "in_ready")
         for number, (*words, answer) in enumerate(planned):
             for word in words[sent:]:
                 yield from (no_result, word) if number % 4 == 3 else (word,)
@@ -179,8 +183,10 @@ class HandshakeHost(PlainHost):
                 yield from self._offer(self._restore())
                 if read_back:
                     yield from self._read(places(self.design))
-            else:
-                yield from self._offer(Cycle(access=step)) if isinstance(step, WeightAccess) else [_RESET]
+            elif not isinstance(step, WeightAccess):
+                yield _RESET
+            elif self.design.learns:
+                yield from self._offer(Cycle(access=step))
 
     def _control(self) -> Iterator[Cycle]:
         """Requests, stalls and resets at each point in the life of a sample, and places that name no weight."""
@@ -188,9 +194,12 @@ class HandshakeHost(PlainHost):
         last_row, bias, work = design.classifiers - 1, design.learner_dim, timing.latency.training
         coordinates = [(0, design.centre_map.index(0, 0))] if design.centre_map else []
         leads = sorted({0, 1, 2, timing.weight_access - 1, timing.weight_access})
-        for place in ((0, 0), (last_row, bias - 1), (last_row, bias), *coordinates):
-            if design.window and place != (last_row, bias):  # its one sequencer treats all places alike
-                continue
+        wanted = [(last_row, bias)] if design.window else [(0, 0), (last_row, bias - 1), (last_row, bias), *coordinates]
+        if not design.learns:  # the result is left waiting while the next sample knocks
+            yield _RESET
+            yield from self._offer(*self._words())
+            yield from (*[self._words()[0]] * (work + 2), _TAKE_RESULT)
+        for place in wanted * design.learns:
             for lead, kind in itertools.product(leads, (Write, Read)):
                 access = kind(place, self.dice.choice(signed_range(design.bw)))
                 yield _RESET
