@@ -111,6 +111,23 @@ def test_auto_keeps_a_window_within_five_seconds(logs):
     assert [each.samples for each in tried] == [8, 16]
 
 
+def test_a_class_of_one_person_is_trained_and_validated(tmp_path):
+    write_logs(tmp_path)
+    for person in (1, 2, 3):
+        (tmp_path / f"rest/p{person}.csv").unlink()
+    choice = choose_design(load_recordings(tmp_path, window=16, names=NAMES), Settings(frozen=True, samples=1000))
+    assert (choice.class_errors[0], choice.test.loaded.rows[0]) == (0, 0)
+
+
+def test_a_frozen_core_keeps_a_class_that_lies_between_two_others():
+    """Each against the rest, the middle of three levels has no line to itself."""
+    rng, levels = np.random.default_rng(0), np.repeat(np.tile([0, 1, 2], 5), 400)
+    log = pd.DataFrame({"level": np.round(10 * levels + rng.normal(0, 20, len(levels))), "label": levels})
+    choice = choose_design(load_recordings(log, window=16), Settings(frozen=True, samples=2000))
+    assert choice.start.by_softmax
+    assert min(choice.test.loaded.recall) > 0.5
+
+
 def test_options_that_do_not_suit_recordings_are_refused(logs, recordings, designed, refused, tmp_path):
     given = (logs, "--window", 16, "--names", NAMES, "-o", tmp_path)
     assert "leave out --window" in refused("paper", *given)

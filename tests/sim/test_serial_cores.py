@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 from support.cases import mostly_slow
 from support.cores import SMALL, SMALL_KERNEL, label, random_serial, with_reset_weights
-from support.faults import drives, feeds, reads, register
+from support.faults import drives, feeds, findings, reads, register
 
 from svmgen.energy import count_netlist
 from svmgen.hdl import generate
-from svmgen.sim import prove, verify
+from svmgen.sim import prove
 from svmgen.spec import Design, InputError
 
 _GUARDED = replace(SMALL, serial=True, classes=3, decay="step", guard=2, clock_gate=True, arith="carry-save")
@@ -31,30 +31,25 @@ FAULTS = {
 }
 
 
-def check(folder, simulator):
-    result = verify(folder, simulator=simulator, samples=10, random_cycles=200)
-    return [str(mismatch) for each in result.checks for mismatch in each.mismatches], result.missed
-
-
 @pytest.mark.parametrize("design", mostly_slow([DESIGNS["split"], *map(random_serial, range(40))], 100), ids=label)
 def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     program("yosys")
     folder = generate(design, tmp_path)
-    assert check(folder, icarus) == ([], ())
+    assert findings(folder, icarus) == ([], ())
     assert [block for block in prove(folder).blocks if block.status != "proved"] == []
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", DESIGNS)
 def test_rings_may_start_with_any_value(kind, generated, verilator):
-    assert check(generated(kind), verilator) == ([], ())
+    assert findings(generated(kind), verilator) == ([], ())
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 4))
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
     folder = edited(*FAULTS[name])
-    assert check(folder, icarus)[0]
+    assert findings(folder, icarus)[0]
     assert prove(folder).status == "differs"
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 from support.cases import mostly_slow
 from support.cores import label
-from support.faults import drives, feeds, reads
+from support.faults import drives, feeds, findings, reads
 from support.windows import EACH_KIND, random_window, window_core
 
 from svmgen.energy import count_netlist
 from svmgen.hdl import generate
-from svmgen.sim import prove, verify
+from svmgen.sim import prove
 
 DESIGNS = {
     "plain": window_core(EACH_KIND, serial=True, clock_gate=True),
@@ -28,32 +28,27 @@ FAULTS = {
 }
 
 
-def check(folder, simulator):
-    result = verify(folder, simulator=simulator, samples=10, random_cycles=200)
-    return [str(mismatch) for each in result.checks for mismatch in each.mismatches], result.missed
-
-
 @pytest.mark.parametrize("design", mostly_slow([DESIGNS["plain"], *map(random_window, range(40))], 100), ids=label)
 def test_the_core_verifies_proves_and_lints(design, tmp_path, icarus, verilator, program):
     program("yosys")
     folder = generate(design, tmp_path)
     command = ["verilator", "--lint-only", "-Wall", folder.verilog]
     assert subprocess.run(command, capture_output=True, text=True, check=False).stderr == ""
-    assert check(folder, icarus) == ([], ())
+    assert findings(folder, icarus) == ([], ())
     assert [block for block in prove(folder).blocks if block.status != "proved"] == []
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", DESIGNS)
 def test_rings_may_start_with_any_value(kind, generated, verilator):
-    assert check(generated(kind), verilator) == ([], ())
+    assert findings(generated(kind), verilator) == ([], ())
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 7))
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
     folder = edited(*FAULTS[name])
-    assert check(folder, icarus)[0]
+    assert findings(folder, icarus)[0]
     assert prove(folder).status == "differs"
 
 

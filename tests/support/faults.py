@@ -6,10 +6,18 @@ expression is Verilog over the same names. There `@` is the sound value, and `pa
 
 import re
 
+from svmgen.sim import verify
+
 _REGISTER = (
     r"always @\((?P<clock>[^)]*)\)\s+(?:if \((?P<reset>[^;]*?)\) {0} <= (?P<start>[^;]*);\s+else )?"
     r"(?:if \((?P<enable>[^;]*?)\)\s+)?{0} <=\s(?P<value>[^;]*);"
 )
+
+
+def findings(folder, simulator):
+    """The mismatches of a brief verification, and the coverage points that it misses."""
+    result = verify(folder, simulator=simulator, samples=10, random_cycles=200)
+    return [str(mismatch) for each in result.checks for mismatch in each.mismatches], result.missed
 
 
 def _find(pattern, text):
