@@ -11,7 +11,7 @@ from typer import Argument, Context, Option
 
 from svmgen.flow.render.document import Section
 from svmgen.spec import DesignFolder, InputError
-from svmgen.spec.folder import check_same_verilog
+from svmgen.spec.folder import check_same_verilog, companion_names
 from svmgen.util.outputs import claim
 
 from . import options
@@ -87,6 +87,9 @@ def energy(
     if dont_use and not liberty:
         raise InputError(_NEEDS_LIBRARY)
     technology, folders = Technology.load(tech), list(map(DesignFolder.open, directories))
+    for folder in folders if tech is None and not liberty else ():
+        if f"{folder.design.name}_cells.lib" in companion_names(folder):
+            log.warning("%s was made for a cell library, and this is the 45 nm model: give its --tech.", folder.path)
     estimates = _estimates(folders, technology, supply, mapping=bool(liberty))
     output, inputs = output or directories[0], [data, reading.test, tech, *(liberty or [])]
     with claim(output, ENERGY_FILES, inputs=inputs) if estimates else nullcontext():

@@ -11,9 +11,9 @@ from svmgen.model.search.adaptation import Adaptation
 from svmgen.model.search.choice import Choice
 from svmgen.model.search.evidence import Bounds, Convergence
 from svmgen.model.search.metric import percent
-from svmgen.model.trained import RECOMMENDED
 from svmgen.sim import Proof, Verification
 from svmgen.spec import Design, DesignFolder
+from svmgen.spec.folder import RECOMMENDED
 from svmgen.util.display import Displayed
 
 from .activity.budget import Budget

@@ -48,7 +48,7 @@ def rival_of(design: Design, budget: Budget | None) -> Rival | None:
     counts, share = instructions(design), budget.duty.training_share(design)
     mean = share * counts.training + (1 - share) * counts.prediction
     energy = mean * budget.duty.instruction_energy
-    ratio = energy / budget.draw.energy_j
+    ratio = energy / (budget.at_highest or budget.draw).energy_j  # few chips can run below the threshold
     return Rival(mean, energy, ratio, ratio >= _CLEAR_SAVING)
 
 

@@ -4,17 +4,18 @@ import csv
 import io
 import math
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, Context
 
 from svmgen.spec import Design
 
 _PREFIXES = dict(zip(range(-6, 4), ("a", "f", "p", "n", "µ", "m", "", "k", "M", "G"), strict=True))
 
 
-def si(value: float | None, unit: str) -> str:
+def si(value: float | None, unit: str, upward: bool = False) -> str:
     """Three digits and a prefix, as in 1.15 pJ."""
     if not value:
         return "not given" if value is None else "0"
-    rounded = float(f"{value:.3g}")
+    rounded = float(Context(3, ROUND_CEILING).create_decimal(f"{value:.9g}") if upward else f"{value:.3g}")
     power = min(max(math.floor(math.log10(rounded) / 3), -6), 3) if rounded > 0 else 0
     return f"{rounded / 1000.0**power:#.3g}".rstrip(".") + f" {_PREFIXES[power]}{unit}"
 

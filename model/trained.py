@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import check_seed
-from svmgen.spec.folder import from_parameters, stored_parameters
+from svmgen.spec.folder import RECOMMENDED, from_parameters, stored_parameters
 from svmgen.spec.migrations import MODEL_FORMAT
 from svmgen.util.display import Displayed
 from svmgen.util.errors import whole_number
@@ -34,7 +34,6 @@ __all__ = ["TrainedModel"]
 
 MODEL_FILE = "model.json"
 _READ_OPTIONS = [each.name for each in fields(ReadOptions)]
-RECOMMENDED = "recommended"  # the subfolder in which `explore` puts its core
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

@@ -19,6 +19,7 @@ from .parameters import FRONT_ENDS
 
 log = logging.getLogger(__name__)
 
+RECOMMENDED = "recommended"  # the subfolder in which `explore` puts its core
 MANIFEST = "design.json"
 VERIFY_FOLDER = "verify"
 RESULTS = ("model.json", "samples.json", "report.html", "report.json", "energy.csv", "energy.png")
@@ -62,7 +63,9 @@ def stored_design(directory: Path) -> Design:
     if not directory.is_dir():
         raise InputError(f"{directory} is not a folder: give the one that `svmgen generate` wrote.")
     if not (directory / MANIFEST).exists():
-        raise InputError(f"{directory} holds no {MANIFEST}: give a folder that `svmgen generate` wrote.")
+        inner = directory / RECOMMENDED
+        wanted = f"its recommended core, {inner}" if (inner / MANIFEST).exists() else "a folder that holds one core"
+        raise InputError(f"{directory} holds no {MANIFEST}: give {wanted}.")
     return _read_manifest(directory / MANIFEST).design
 
 

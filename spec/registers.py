@@ -117,18 +117,22 @@ def _packed(width: int, *parts: tuple[str, str, int]) -> list[Field]:
 
 def _constants(design: Parameters) -> Described:
     model = "rounding, kernel" if design.kernel else "rounding"
+    unit = "channel" if design.window else "feature"
     return {
         "magic": ("constant", _word("magic", "The letters SVMG.", MAGIC)),
         "identity": (
             "constant",
             _word("identity", f"A checksum of the sizes, rates, {model} and reset weights.", identity(design)),
         ),
-        "shape": ("constant", _packed(16, ("dim", "Features.", design.dim), ("classes", "Classes.", design.classes))),
+        "shape": (
+            "constant",
+            _packed(16, ("dim", f"{unit.title()}s.", design.dim), ("classes", "Classes.", design.classes)),
+        ),
         "widths": (
             "constant",
             _packed(
                 8,
-                ("bx", "Bits of a feature.", design.bx),
+                ("bx", f"Bits of a {unit}.", design.bx),
                 ("bf", "Bits of a weight in the classifier.", design.bf),
                 ("bw", "Bits of a stored weight.", design.bw),
                 ("int_bits", "Integer bits of a weight.", design.int_bits),

@@ -226,6 +226,7 @@ def check_speed(folder: DesignFolder, speed: Speed, duty: Duty, clocks: float | 
     if duty.rate and duty.clock and duty.rate * clocks > duty.clock * (1 + 1e-9):
         most = duty.clock / clocks
         at = f"at a clock of {si(duty.clock, 'Hz')}: its most there is {_reachable(most)}{length}"
+        at += f", and that rate needs {si(duty.rate * clocks, 'Hz', upward=True)}"
         raise TooSlowError(f"{folder.verilog} cannot take {duty.rate:.4g} samples a second {at}.", most)
     if duty.clock:
         _check_reach(folder, speed, duty.vdd, duty.clock, 1, f"a clock of {duty.clock:.4g} Hz", "")

@@ -15,6 +15,11 @@ def area_text(budget: Budget) -> str:
     return f"{square_mm:.3g} mm²" if square_mm >= 1e-3 else f"{square_mm:.6f} mm²"
 
 
+def clock_text(budget: Budget) -> str:
+    """One that is only just fast enough is rounded up, so that it can be used as it is written."""
+    return si(budget.draw.clock_hz, "Hz", upward=not budget.duty.clock)
+
+
 def budget_rows(budget: Budget) -> tuple[str, list[str], list[list[str]]]:
     """The title, the header and the rows of a table in plain text, with a column for each voltage."""
     duty, draws = budget.duty, budget.draws
@@ -30,7 +35,10 @@ def budget_rows(budget: Budget) -> tuple[str, list[str], list[list[str]]]:
         ["Power at rest", *(si(each.rest_w, "W") for each in draws)],
         [f"Energy per {budget.unit}", *(si(each.energy_j, "J") for each in draws)],
         ["Leakage's share", *(f"{each.leakage_j / each.energy_j:.0%}" for each in draws)],
-        ["Clock" if duty.clock else "Clock, as assumed", *(si(each.clock_hz, "Hz") for each in draws)],
+        [
+            "Clock" if duty.clock else "Clock, as assumed",
+            *(si(each.clock_hz, "Hz", upward=bool(duty.rate) and not duty.clock) for each in draws),
+        ],
         ["Highest clock", *(si(each.highest_clock_hz, "Hz") for each in draws)],
         ["Highest sample rate", *(si(each.highest_rate_hz, "Hz") for each in draws)],
         ["Area in gate equivalents", *(f"{budget.area_ge:,.0f}" for _ in draws)],
@@ -46,7 +54,7 @@ def clock_note(budget: Budget) -> str | None:
         return None
     stops = " or more, which" if budget.window else ", or a faster one that"
     return (
-        f"The power assumes a clock of {si(budget.draw.clock_hz, 'Hz')}{stops} stops between samples. "
+        f"The power assumes a clock of {clock_text(budget)}{stops} stops between samples. "
         "If yours runs all the time, give it as --clock, because idle clocks cost power too."
     )
 
@@ -71,7 +79,7 @@ def budget_notes(budget: Budget) -> list[str]:
 
 def rival_facts(design: Design, budget: Budget, rival: Rival) -> dict[str, str]:
     """The core beside its C version, as phrases by their names."""
-    result, draw = "window" if design.window else "result", budget.draw
+    result, draw = "window" if design.window else "result", budget.at_highest or budget.draw
     if rival.worth_building:
         verdict = f"the core takes {rival.ratio:,.1f} times less energy than the C version"
     elif rival.ratio > 1:

@@ -182,7 +182,8 @@ def _notes(estimates: Sequence[EnergyEstimate]) -> Iterator[str]:
 def _by_block(label: str, activity: ActivityEstimate) -> TextTable:
     scaled, asked = f", scaled {activity.scaling}" * (activity.scaling != "none"), activity.prediction.at_vdd
     run = f"{activity.samples:,} samples, {activity.data}{scaled}, seed {activity.seed}"
-    title = f"Activity of {label} at {f'{asked.vdd:g} V' if asked else 'its least energy'}, flat out: {run}"
+    pace = "at --rate" if asked and activity.prediction.at_rate else "flat out"
+    title = f"Activity of {label} at {f'{asked.vdd:g} V' if asked else 'its least energy'}, {pace}: {run}"
     header = [part for name in activity.tasks for part in (f"{name.title()}:\nswitching", "glitch", "leakage")]
     rows = [(name, *(si(part, "J") for part in parts)) for name, parts in block_rows(activity)]
     return TextTable(title, ["Block", *header], rows, marked=len(rows) - 1, name="blocks")
@@ -205,6 +206,10 @@ def _models(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEs
     if any(each and cell_tables(each.technology).of_library for each in activities):
         trust = "Against a simulation of mapped cores in SKY130, the activity model was off by {:+.0%} to {:+.0%}."
         trust = trust.format(*LIBRARY_ERRORS)
+    if any(each.folder.design.window for each in estimates):
+        trust += (
+            " Here a window core's sample is a whole window, and its clock is the mean of one that stops and starts."
+        )
     return [TextTable("", header, rows, 2, name="energy"), trust]
 
 

@@ -11,7 +11,7 @@ from svmgen.model.search.metric import percent
 from svmgen.spec import Design
 
 from ..activity.budget import Budget
-from ..activity.budget_text import area_text, variation_note
+from ..activity.budget_text import area_text, clock_text, variation_note
 from ..comparison import Comparison
 from ..render.document import Answer, Caveats, Items, Section, TextTable
 from ..render.html import page
@@ -47,7 +47,7 @@ def _works(choice: Choice, run: Mapping[str, Any], search: Exploration | None) -
     weights = "the trained weights that these figures describe"
     outcome = f"{'PASSED' if run['passed'] else 'FAILED'} in {run['simulator']}"
     facts = {
-        "Accuracy": f"{accuracy}. It finds {found}" + ", the classes that it misses most" * (len(worst) > 2),
+        "Accuracy": accuracy + f". It finds {found}{', its weakest classes' * (len(worst) > 2)}" * (worst[0][0] < 1),
         "Power-on": f"it starts from {weights if design.reset_weights else f'zero, so the host must load {weights}'}",
     }
     if trial := choice.field_trial:
@@ -58,6 +58,8 @@ def _works(choice: Choice, run: Mapping[str, Any], search: Exploration | None) -
         facts["Proof"] = proved if run["proved"] else "FAILED, and `svmgen prove` has the details"
     if not run["passed"] or choice.unfit:
         return Answer("Does it work?", "No: do not use it", facts, False)
+    if choice.missed_in_new_logs:
+        return Answer("Does it work?", "Only in part: it misses a class", facts)
     if trial and not trial.passed:
         return Answer("Does it work?", "Yes, but learning can spoil it", facts)
     return Answer("Does it work?", "Yes", facts, True)
@@ -88,7 +90,7 @@ def _power(design: Design, budget: Budget | None, energy: EnergyEstimate | None,
         ratio = search.baseline.energy_j / search.recommended.energy_j
         texts[0] += f", {max(ratio, 1 / ratio):.3g} times {'less' if ratio >= 1 else 'more'} than that 16-bit core"
     facts = {f"Power at {rate:,.10g} sample{'s' * (rate != 1)} a second" if rate else "Energy": ", or ".join(texts)}
-    clock = f"a clock of {si(budget.draw.clock_hz, 'Hz')}"
+    clock = f"a clock of {clock_text(budget)}"
     if budget.duty.clock or not rate:
         resting = clock if budget.duty.clock else "the clock stopped"
         facts["Power at rest"] = f"{si(budget.draw.rest_w, 'W')} at {budget.draw.vdd:.2f} V, with {resting}"

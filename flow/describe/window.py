@@ -23,7 +23,7 @@ def window_section(choice: Choice, rate: float | None) -> Section | None:
     lasts = f", which take {si(samples / rate, 's')}" if rate else ""
     read = [(name, bits) for name, bits in zip(table.feature_names, design.window_bits, strict=True) if bits]
     tried = [(each.samples, len(each.features), percent(each.error), round(each.size)) for each in table.tried]
-    header = ["Samples", "Features", "Validation error", "Rough size in flip-flops"]
+    header = ["Samples", "Features", "Validation error", "Rough area, with a flip-flop as 1"]
     return Section(
         "From raw samples to features",
         f"The core takes {design.dim} channel{'s' * (design.dim > 1)} of {recordings.sample_bits} bits, and gives a "
@@ -47,16 +47,19 @@ def _plot(choice: Choice, table: WindowTable, rate: float | None) -> bytes:
             rows, title = own, f"Held-out windows of {table.group_names[group]}"
     predicted = core_predictions(choice.design, choice.model.load_values, choice.split.x_test[rows])
     samples, y = design.inputs_per_result, test.y[rows]
-    axes = new_axes("", "Counts", title, panels=2, stacked=True)
+    axes = new_axes("", "Signal, each to its own scale", title, panels=2, stacked=True)
     signal, below = test.x[rows].reshape(-1, design.dim), axes.figure.axes[1]
     step = len(signal) // _MOST_POINTS + 1
     runs = signal[: len(signal) // step * step].reshape(-1, step, design.dim)
     columns = [each for each in enumerate(choice.shipped.columns) if each[1].name not in choice.unused_columns]
     for channel, column in columns[:_MOST_CHANNELS]:
-        ends, name = (runs[:, :, channel].min(axis=1), runs[:, :, channel].max(axis=1)), literal(channel_name(column))
+        own = runs[:, :, channel] - runs[:, :, channel].mean()
+        own = own / (np.abs(own).max() or 1) - 2 * len(axes.collections)
+        ends, name = (own.min(axis=1), own.max(axis=1)), literal(channel_name(column))
         drawn = axes.fill_between(np.arange(len(runs)) * step / (rate or 1), *ends, alpha=0.6, label=name)
         drawn.set_edgecolor(drawn.get_facecolor())
-    axes.legend(fontsize=8, ncols=_MOST_CHANNELS, loc="upper right")
+    axes.set_yticks([])
+    axes.legend(fontsize=8, ncols=_MOST_CHANNELS, loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
     edges = np.arange(len(y) + 1) * samples / (rate or 1)
     below.hlines(y, edges[:-1], edges[1:], color="0.8", linewidth=8, label="True")
     for shown, colour, label in (

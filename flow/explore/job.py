@@ -20,10 +20,9 @@ from svmgen.model.search.evolution import Genes
 from svmgen.model.search.guarding import NoLearnerError
 from svmgen.model.search.settings import Search
 from svmgen.model.search.window_table import WindowTable
-from svmgen.model.trained import RECOMMENDED
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import Design, InputError, TargetError
-from svmgen.spec.folder import RESULTS, save_design
+from svmgen.spec.folder import RECOMMENDED, RESULTS, save_design
 from svmgen.util.errors import gathered, one_of, warn, whole_number
 from svmgen.util.files import PathLike
 from svmgen.util.outputs import claim, save_results

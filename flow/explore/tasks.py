@@ -21,9 +21,9 @@ from svmgen.model.search.field_trial import BRIEF, FULL
 from svmgen.model.search.guarding import NoLearnerError
 from svmgen.model.search.training import shipped_weights
 from svmgen.model.search.window_table import whole_design
-from svmgen.model.trained import MODEL_FILE, RECOMMENDED
+from svmgen.model.trained import MODEL_FILE
 from svmgen.spec import Design, TargetError
-from svmgen.spec.folder import companion_names
+from svmgen.spec.folder import RECOMMENDED, companion_names
 from svmgen.util.errors import gathered
 from svmgen.util.tools import scratch_folder
 

@@ -55,7 +55,7 @@ def compile_names(pattern: str) -> re.Pattern[str]:
     is_known = set(fields) <= {"{label}", "{group}"} and not re.search("[{}]", "".join(texts))
     if not is_known or len(set(fields)) < len(fields) or len(places) > _MOST_PLACES:
         raise InputError(
-            f"--names takes {{label}} and {{group}} once each, and {{}} for anything else, {_MOST_PLACES} in all, "
+            f"--names takes {{label}} and {{group}} once each, and {{}} for anything else, in up to {_MOST_PLACES} places, "
             f"as in '{{label}}/{{}}.csv', and not {shown(pattern)}."
         )
     expression = "(?:.*?/)??"
@@ -121,7 +121,7 @@ def _matching(root: Path, sources: list[LogFile], names: str) -> list[LogFile]:
         else:
             others.append(source.name)
     if not found:
-        raise NoMatchError(f"--names {names!r} matches no file of {root}, whose first is {others[0]!r}.")
+        raise NoMatchError(f"--names {names!r} matches no file of {root}, whose first is {others[0]!r} from there.")
     if others:
         warn("%s: %d file(s) do not match --names and are passed over: %s.", root, len(others), listed(others))
     labels = {source.label or "" for source in found}

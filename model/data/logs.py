@@ -133,7 +133,8 @@ def _load(source: Any, test: Any, options: ReadOptions, known: _Known | None) ->
         keys, roles = reader.first.keys(), reader.roles
         layout = known.layout if known else _layout(keys, roles, classes)
         for at, index in enumerate(roles.channels):
-            _check_channel(where, reader.first, index, [each.readings[at] for each in logs], steps[at])
+            for place, side in ((where, logs[:own]), ("the test data", logs[own:])) if logs[own:] else [(where, logs)]:
+                _check_channel(place, reader.first, index, [each.readings[at] for each in side], steps[at])
         counts, missing = _counts(logs, steps, bits)
         data = Recordings(
             classes=classes,

@@ -61,11 +61,11 @@ class WindowSplit(NamedTuple):
         tested = whose.get(self.held_out) or f"the {self.held_out[: -1 if len(names) == 1 else None]} {listed(names)}"
         reasons = {"mixed labels": self.mixed, "gaps": self.gaps}
         reasons |= {"an ignored label": self.ignored} if self.ignored else {}
-        reasons |= {"lying on both sides": self.parted} if self.parted else {}
+        reasons |= {"spanning training and test samples": self.parted} if self.parted else {}
         *first, last = (f"{count:,} for {reason}" for reason, count in reasons.items())
         return (
-            f"{len(self.train.y):,} windows of {self.train.x.shape[1]:,} samples train, and {len(self.test.y):,} from "
-            f"{tested} test. Left out are {', '.join(first)} and {last}."
+            f"There are {len(self.train.y):,} training windows of {self.train.x.shape[1]:,} samples, and "
+            f"{len(self.test.y):,} test windows from {tested}. Windows left out: {', '.join(first)} and {last}."
         )
 
 

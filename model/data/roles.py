@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Collection, Sequence
 from itertools import takewhile
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -451,5 +452,5 @@ def _find_steady_label(cells: Cells, columns: Sequence[int]) -> int:
         raise InputError(f"{table.source}: several columns could each be the label: give {options}.")
     raise InputError(
         f"{table.source}: no column looks like a label, so name one with --label, or take the label from each file's "
-        "path with --names, as in --names '{label}.csv'."
+        f"path with --names, as in --names '{{label}}{PurePath(table.source).suffix}'."
     )

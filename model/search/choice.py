@@ -175,6 +175,15 @@ class Choice(Displayed):
             return False
         return does_far_worse(self.test.loaded, self.class_errors) and features_differ(self.split)
 
+    @property
+    def missed_in_new_logs(self) -> str | None:
+        """A class's held-out windows are of few logs or people, so missing them all does not make the core useless."""
+        if not isinstance(self.data, WindowTable) or not (
+            missed := missed_class(self.tested, self.data.classes, "test")
+        ):
+            return None
+        return f"{missed} Record that class in more logs and from more people, or let the core learn them with --adapt."
+
     @cached_property
     def unfit(self) -> str | None:
         """Why the core must not be recommended, if it misses a whole class or is no better than chance."""
@@ -182,7 +191,7 @@ class Choice(Displayed):
         validated = class_sizes(evaluator.y[np.concatenate(evaluator.folds().validation)], len(classes))
         reason = (
             missed_class(self.on_training, classes, "training")
-            or missed_class(self.tested, classes, "test")
+            or (None if self.missed_in_new_logs else missed_class(self.tested, classes, "test"))
             or like_chance(evaluator.metric, self.tested, self.class_errors, validated)
         )
         if reason is None:
@@ -201,6 +210,7 @@ class Choice(Displayed):
         trial = self.field_trial
         found = [
             self._poor_import(),
+            self.missed_in_new_logs,
             f"This core is not recommended. {self.unfit}" if self.unfit else self._guessing(),
             trial.verdict(self.design, self.data.classes) if trial and not trial.passed else None,
             self._shift(),

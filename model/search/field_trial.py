@@ -23,6 +23,7 @@ LEAST_LABELS = 10_000
 _LIVES = 100  # times the training rows in order, and times the samples of training when they are shuffled
 _WORK = 500_000_000  # the labels of a stream, times the weights
 _RARE = 0.5  # of an even share
+_MORE_ENROLMENTS, _USUAL_TURN = 64, 40
 _AT_ONCE = 1 << 20
 _AFTER = {
     "ordered": "as it learns from the rows in order",
@@ -228,12 +229,19 @@ class FieldRows:
 
     def _enrolments(self, cores: "_Cores", frozen: Floats, rng: np.random.Generator) -> Iterator[_Look]:
         runs = list(zip(*(self._orders(rows, rng) for rows in self._runs.values()), strict=True))
+
+        def look(by_class: Sequence[Rows], order: Rows, length: int) -> _Look:
+            rows = np.concatenate([np.resize(by_class[each], length) for each in order])
+            cores.teach(core := cores.new(), rows)
+            return _Look(len(rows), frozen, cores.errors(core, self._judged), core.weights)
+
         for length, (index, by_class) in itertools.product(self._effort.turns, enumerate(runs)):
             turns = np.arange(len(by_class)) if index < 2 else rng.permutation(len(by_class))
             for order in (turns, turns[::-1]) if self._effort is FULL else [turns[:: (-1) ** index]]:
-                rows = np.concatenate([np.resize(by_class[each], length) for each in order])
-                cores.teach(core := cores.new(), rows)
-                yield _Look(len(rows), frozen, cores.errors(core, self._judged), core.weights)
+                yield look(by_class, order, length)
+        # Many classes have many orders, of which a few can undo a core that all the others leave alone.
+        for index in range(_MORE_ENROLMENTS * (self._effort is FULL and len(self._runs) > 2)):
+            yield look(runs[index % len(runs)], rng.permutation(len(self._runs)), _USUAL_TURN)
 
     def _worst(self, kind: str, fed: int | None, looks: Sequence[_Look]) -> list[TrialStage]:
         strains, labels = np.array([self._strain(each, fed) for each in looks]), max(each.labels for each in looks)

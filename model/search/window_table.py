@@ -105,12 +105,13 @@ def window_table(recordings: Recordings, settings: Settings) -> WindowTable:
         x = measured(windows.x, chosen.features).astype(np.float64)
         return {f"x{side}": x, f"y{side}": windows.y, f"groups{side}": windows.groups}
 
-    copied = ("source", "label", "classes", "files", "warnings", "read_options")
+    copied = ("source", "classes", "files", "warnings", "read_options")
     return WindowTable(
         **{name: getattr(recordings, name) for name in copied} | rows("", split.train) | rows("_test", split.test),
         columns=tuple(Column(name, position, None) for position, name in enumerate(names, 1)),
         file_columns=len(names) + 1,
         label_position=len(names) + 1,
+        label=recordings.label.strip("{}"),
         named=True,
         dropped_rows=0,
         split_by="blocks" if split.train.groups is None else "rows",

@@ -12,6 +12,8 @@ from support.driver import STRICT, run
 from support.windows import random_window, write_logs
 
 from svmgen.flow import Search, Settings, choose_design, design_core, explore_designs, generate_core, measure_activity
+from svmgen.flow.activity.budget_text import clock_text
+from svmgen.flow.wording import si
 from svmgen.model.data import Scaling, load_recordings
 from svmgen.model.golden import quantise_features
 from svmgen.model.golden.front_end import learner_features
@@ -126,6 +128,20 @@ def test_a_frozen_core_keeps_a_class_that_lies_between_two_others():
     choice = choose_design(load_recordings(log, window=16), Settings(frozen=True, samples=2000))
     assert choice.start.by_softmax
     assert min(choice.test.loaded.recall) > 0.5
+
+
+def test_a_class_that_the_new_logs_lose_is_a_caveat(logs, tmp_path):
+    new = write_logs(tmp_path / "new", people=1)
+    (new / "sway/p0.csv").write_bytes((new / "rest/p0.csv").read_bytes())
+    choice = choose_design(load_recordings(logs, test=new, window=16, names="{label}/{}"), Settings(frozen=True))
+    assert (choice.test.loaded.recall[2], choice.unfit) == (0, None)
+    assert "none of the 25 test rows of 'sway'. Record that class" in choice.caveats[0]
+
+
+def test_the_clock_that_is_stated_is_fast_enough(designed, refused):
+    given, stated = (designed.folder.path, "--tech", "sky130", "--rate", 50), clock_text(designed.budget)
+    assert f"that rate needs {stated}" in refused("energy", *given, "--clock", designed.budget.draw.clock_hz - 1)
+    assert si(1664, "Hz", upward=True) == "1.67 kHz"
 
 
 def test_options_that_do_not_suit_recordings_are_refused(logs, recordings, designed, refused, tmp_path):

@@ -95,8 +95,8 @@ def test_windows_that_are_left_out_are_counted():
     data = load_recordings(frame, window=16, ignore="IDLE")
     assert sorted({*range(0, 320, 16)} - {*data.windows(16).start}) == [16, 96, 128, 192, 208, 224, 240]
     assert data.split(16, 0).sentence() == (
-        "9 windows of 16 samples train, and 3 from a long block of each class test. "
-        "Left out are 1 for mixed labels, 2 for gaps, 4 for an ignored label and 1 for lying on both sides."
+        "There are 9 training windows of 16 samples, and 3 test windows from a long block of each class. Windows left "
+        "out: 1 for mixed labels, 2 for gaps, 4 for an ignored label and 1 for spanning training and test samples."
     )
 
 
