@@ -16,7 +16,7 @@ from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder, reco
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_seed
 
-from .parts.window_signals import Signals
+from .parts.window_signals import RawWindows
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def _window_rows(folder: DesignFolder, source: Any, scaling: object, seed: int |
         raise InputError("--scale is for a table's features, and a window scales its own, so leave it out.")
     seed = check_seed((model.seed if model else 0) if seed is None else seed)
     if source is None:
-        signals, rng = Signals(design), random.Random(seed)
+        signals, rng = RawWindows(design), random.Random(seed)
         numbers = np.arange(_MADE_WINDOWS)
         x = np.array([signals.any_telling(rng) for _ in numbers])
         windows = Windows(x, numbers % design.classes, None, numbers, numbers)

@@ -55,8 +55,8 @@ def compile_names(pattern: str) -> re.Pattern[str]:
     is_known = set(fields) <= {"{label}", "{group}"} and not re.search("[{}]", "".join(texts))
     if not is_known or len(set(fields)) < len(fields) or len(places) > _MOST_PLACES:
         raise InputError(
-            f"--names takes {{label}} and {{group}} once each, and {{}} for anything else, in up to {_MOST_PLACES} places, "
-            f"as in '{{label}}/{{}}.csv', and not {shown(pattern)}."
+            f"--names takes {{label}} and {{group}} once each, and {{}} for anything else, in up to {_MOST_PLACES} "
+            f"places, as in '{{label}}/{{}}.csv', and not {shown(pattern)}."
         )
     expression = "(?:.*?/)??"
     for index, place in enumerate(places):

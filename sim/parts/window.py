@@ -17,7 +17,7 @@ from .base import ChainPart
 from .corners import label_for
 from .counting import CountingReference
 from .solver import solved_corners
-from .window_signals import Signals
+from .window_signals import RawWindows
 
 _RAW = {
     "window_at_lowest": "Every raw sample of a window has the most negative value in all channels.",
@@ -41,7 +41,7 @@ class WindowPart(ChainPart):
 
     def __init__(self, design: Design, behind: ChainPart | None = None) -> None:
         super().__init__(design, behind)
-        self.signals, self._map = Signals(design), feature_maps(design)[0]
+        self.signals, self._map = RawWindows(design), feature_maps(design)[0]
         self._read = np.flatnonzero(design.window_bits)
 
     def corners(self) -> Script:

@@ -17,7 +17,7 @@ _DRAWN = 400  # random signals, from which each channel takes its own
 _KEPT = 24
 
 
-class Signals(Landmarks):
+class RawWindows(Landmarks):
     """A window is a list of its raw samples' values, one sample after another."""
 
     def __init__(self, design: Design) -> None:

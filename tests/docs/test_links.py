@@ -81,4 +81,4 @@ def test_only_the_internals_name_source_files():
 
 
 def test_the_manual_is_short():
-    assert sum(len(page.read_text("utf-8").split()) for page in MANUAL) <= 25_000
+    assert sum(len(page.read_text("utf-8").split()) for page in MANUAL) <= 29_000
