@@ -226,7 +226,8 @@ class Evolution(NamedTuple):
         drawn = (space.drawn(self.rng) for _ in range(count))
         generation = _new(itertools.chain(map(space.nearest_to, starts), drawn), errors, max(count // 4, len(starts)))
         for left in reversed(range(_GENERATIONS + 1)):
-            errors |= self.validate(generation)
+            own = {*errors, *generation}  # it may also revise earlier errors, even those of another run
+            errors |= {each: error for each, error in self.validate(generation).items() if each in own}
             wanted = left and -(-(count - len(errors)) // left)
             parents = sorted(errors, key=errors.__getitem__)[: wanted // _CHILDREN + 1]
             if reference is not None:

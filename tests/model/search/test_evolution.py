@@ -70,3 +70,14 @@ def test_evolution_tries_each_candidate_once_and_finds_a_planted_best():
     )
     assert len(asked) == len(errors) == 400
     assert min(errors.values()) == 0 < min(errors[each] for each in asked[:100])
+
+
+def test_a_candidate_of_another_space_is_never_a_parent():
+    stranger = Space(TEMPLATE, SCALERS, 8, 8, 3).drawn(np.random.default_rng(1)).changed(name="other")
+
+    def validate(generation):
+        return dict.fromkeys(generation, 0.5) | {stranger: 0.0}
+
+    evolution = Evolution(validate, energy, np.random.default_rng(0), 1.0)
+    errors = evolution.run(Space(TEMPLATE, SCALERS, 8, 8, 3), [], 60, None)
+    assert (len(errors), stranger in errors) == (60, False)
