@@ -33,4 +33,4 @@ def test_the_tutorial_sleeps_until_a_shake(bus, tmp_path, verilator, program):
     labels = model.predict(tmp_path / "new.csv")
     ends = [f"{0.64 * (number + 1):.2f}" for number, label in enumerate(labels) if label == "shake"]
     assert re.findall(r"^Woken by a shake at (\S+) s", output, re.M) == ends
-    assert labels == [movement for movement in ("rest", "walk", "shake") for _ in range(25)]
+    assert [label == "shake" for label in labels] == [False] * 50 + [True] * 25

@@ -189,7 +189,7 @@ def test_the_report_is_self_contained_and_names_stay_text(result, program):
         assert f"{100 * result.choice.test.loaded_error:.2f}% error" in works
         assert f"{result.activity.budget.area_ge:,.0f} gates" in size
         assert si(result.activity.budget.draw.energy_j, "J") in power
-        assert si(result.activity.budget.draw.energy_j, "J") in worth
+        assert si(result.activity.budget.at_highest.energy_j, "J") in worth
 
 
 def test_a_users_backticks_stay_in_the_report_and_a_command_becomes_code():

@@ -74,4 +74,4 @@ def test_the_flag_reaches_every_report(tmp_path, icarus, svmgen):
         activity = record["designs"][0]["activity"]
         software = activity["software"]
         assert software["energy_j"] / software["instructions"] == pytest.approx(joules, abs=0)
-        assert software["ratio"] == pytest.approx(software["energy_j"] / activity["budget"]["draw"]["energy_j"])
+        assert software["ratio"] == pytest.approx(software["energy_j"] / activity["budget"]["at_highest"]["energy_j"])

@@ -138,9 +138,10 @@ def test_a_class_that_the_new_logs_lose_is_a_caveat(logs, tmp_path):
     assert "none of the 25 test rows of 'sway'. Record that class" in choice.caveats[0]
 
 
-def test_the_clock_that_is_stated_is_fast_enough(designed, refused):
+def test_the_clock_that_is_stated_is_fast_enough(designed, svmgen):
     given, stated = (designed.folder.path, "--tech", "sky130", "--rate", 50), clock_text(designed.budget)
-    assert f"that rate needs {stated}" in refused("energy", *given, "--clock", designed.budget.draw.clock_hz - 1)
+    status, _, errors = svmgen("energy", *given, "--clock", designed.budget.draw.clock_hz - 1)
+    assert (status, f"that rate needs {stated}" in " ".join(errors.split())) == (1, True)
     assert si(1664, "Hz", upward=True) == "1.67 kHz"
 
 

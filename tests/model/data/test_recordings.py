@@ -183,7 +183,7 @@ def places(windows):
     [
         (5, {"names": "p{group}.csv"}, "groups"),
         (5, {}, "files"),
-        (2, {}, "blocks"),
+        (1, {}, "blocks"),
         (5, {"ordered": True}, "latest"),
         (5, {"ordered": True, "names": "p{group}.csv"}, "latest"),
     ],
@@ -195,7 +195,7 @@ def test_no_length_trains_on_a_sample_that_another_tests_on(tmp_path, count, opt
         train, test = (set().union(*(places(split[side]) for split in splits)) for side in (0, 1))
         assert not train & test
         assert len(test) == pytest.approx(40 * count, rel=0.1)
-        assert (splits[0].held_out, splits[0].train.groups is None) == (kind, count == 2 or options == {"ordered": 1})
+        assert (splits[0].held_out, splits[0].train.groups is None) == (kind, count == 1 or options == {"ordered": 1})
         assert kind != "latest" or min(test) == (4, 0)
         again = like(data, tmp_path).split(16, seed)
         assert all(map(np.array_equal, (*again.train, *again.test), (*splits[2].train, *splits[2].test)))
