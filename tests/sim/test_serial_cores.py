@@ -1,6 +1,5 @@
 """Serial cores verify and prove, and with a fault in their rings or their clock they do neither."""
 
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -12,6 +11,7 @@ from svmgen.energy import count_netlist
 from svmgen.hdl import generate
 from svmgen.sim import prove
 from svmgen.spec import Design, InputError
+from svmgen.util import tools
 
 _GUARDED = replace(SMALL, serial=True, classes=3, decay="step", guard=2, clock_gate=True, arith="carry-save")
 DESIGNS = {
@@ -79,5 +79,5 @@ def test_what_a_serial_core_cannot_be_is_refused(design, reason):
 
 @pytest.mark.parametrize("design", mostly_slow([*map(random_serial, range(40))], 10), ids=label)
 def test_the_core_lints_silently(design, tmp_path, verilator):
-    command = ["verilator", "--lint-only", "-Wall", generate(design, tmp_path).verilog]
-    assert subprocess.run(command, capture_output=True, text=True, check=False).stderr == ""
+    folder = generate(design, tmp_path)
+    assert tools.run(["verilator", "--lint-only", "-Wall", "--quiet", folder.verilog.name], tmp_path) == (0, "")

@@ -1,6 +1,5 @@
 """Window cores verify, prove and lint, and with a fault in their filters or their handshakes they do not."""
 
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -12,6 +11,7 @@ from support.windows import EACH_KIND, random_window, window_core
 from svmgen.energy import count_netlist
 from svmgen.hdl import generate
 from svmgen.sim import prove
+from svmgen.util import tools
 
 DESIGNS = {
     "plain": window_core(EACH_KIND, serial=True, clock_gate=True),
@@ -32,8 +32,7 @@ FAULTS = {
 def test_the_core_verifies_proves_and_lints(design, tmp_path, icarus, verilator, program):
     program("yosys")
     folder = generate(design, tmp_path)
-    command = ["verilator", "--lint-only", "-Wall", folder.verilog]
-    assert subprocess.run(command, capture_output=True, text=True, check=False).stderr == ""
+    assert tools.run(["verilator", "--lint-only", "-Wall", "--quiet", folder.verilog.name], tmp_path) == (0, "")
     assert findings(folder, icarus) == ([], ())
     assert [block for block in prove(folder).blocks if block.status != "proved"] == []
 
