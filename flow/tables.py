@@ -13,7 +13,12 @@ from .render.document import TextTable
 __all__ = ["TextTable", "held_out_tables", "interval", "recall_names", "share", "trial_table"]
 _NAMED_COLUMNS = 8  # of more classes, the columns of a confusion matrix have numbers
 _MOST_RUNS = 6  # of one class alone, that a table shows
-_NAMES = {"ordered": "All rows in order", "shuffled": "All rows shuffled", "enrolment": "Each class in turn"}
+_NAMES = {
+    "ordered": "All rows in order",
+    "shuffled": "All rows shuffled",
+    "enrolment": "Each class in turn",
+    "unfamiliar": "Unfamiliar rows",
+}
 
 
 def share(value: float | None) -> str:

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 Row = tuple[int, list[str]]  # a line number and its cells
 SAMPLE_ROWS = 500
 _MOST_UNIT_ROWS = 3
+_DASHES = re.compile("[-–—]*")
 _MOST_TITLES = 10
 _REMARK = re.compile(r"#+(?:\s|$)")
 _FEW_VALUES = 12  # in a column of labels or categories
@@ -99,6 +100,9 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
             log.info(message, source, _some(lines[1 : 1 + units], line_word))
             for row in grid[1 : 1 + units]:
                 data &= (grid != row).any(axis=1)
+        elif len(grid) > 2 and all(map(_DASHES.fullmatch, grid[1])):  # further down, such a row is a lost sample
+            log.info("%s: %s has only dashes, and is passed over.", source, _some(lines[1:2], line_word))
+            data[1] = False
         grid, lines = grid[data], lines[data]
     return Table(source, names, list(grid.T), lines, line_word, has_header)
 

@@ -24,11 +24,15 @@ _LIVES = 100  # times the training rows in order, and times the samples of train
 _WORK = 500_000_000  # the labels of a stream, times the weights
 _RARE = 0.5  # of an even share
 _MORE_ENROLMENTS, _USUAL_TURN = 64, 40
+_FEW_ROWS = 100  # of a class, which have not shown all that it can be
+_STRANGERS = 1000  # rows that are made up for such a class
+_MOST_STRANGE_LOSS = 0.04  # in mean recall
 _AT_ONCE = 1 << 20
 _AFTER = {
     "ordered": "as it learns from the rows in order",
     "shuffled": "as it learns from the shuffled rows",
     "enrolment": "after it is taught each class in turn",
+    "unfamiliar": "after it is taught rows that differ a little from its training rows",
 }
 
 
@@ -50,7 +54,7 @@ class TrialStage(NamedTuple):
     """The worst look at a core in one part of the trial.
 
     Attributes:
-        kind: "alone", "ordered", "shuffled" or "enrolment".
+        kind: "alone", "ordered", "shuffled", "enrolment" or "unfamiliar".
         fed: The number of the class that was alone.
         labels: How many labels the part's longest run gave.
         before, after: Each class's error with the trained weights, and at that look. NaN for a class without rows.
@@ -164,9 +168,13 @@ class FieldRows:
         # Following a drift takes steps that are large for a class with few rows, so it gets a standard error more.
         self._noise = 0.5 / np.sqrt(class_sizes(y[judged], design.classes).clip(1)) * (labels is not None)
         used = np.union1d(stream, judged)
-        self._x, self._y = learner_features(design, x[used]), y[used]
         self._stream, self._judged = np.searchsorted(used, stream), np.searchsorted(used, judged)
         self._runs = {int(each): self._stream[y[stream] == each] for each in self._present}
+        scarce = [each for each in self._runs if sizes[each] < _FEW_ROWS and not are_new]
+        strangers = [_strangers(x[y == each], design.bx) for each in scarce]
+        self._x = learner_features(design, np.concatenate([x[used], *strangers]))
+        self._y = np.concatenate([y[used], np.repeat(np.array(scarce, y.dtype), _STRANGERS)])
+        self._strange = {each: np.flatnonzero(self._y == each)[-_STRANGERS:] for each in scarce}
         # A core without a guard need not pass, and shows its faults early.
         most = _WORK // design.weight_count if effort is FULL and design.guard else 0
         self._ordered_life, self._life = (max(min(_LIVES * each, most), LEAST_LABELS) for each in (len(y), samples))
@@ -183,6 +191,8 @@ class FieldRows:
             ("shuffled", None, shuffled),
             ("enrolment", None, self._enrolments(cores, frozen, rng)),
         ]
+        if self._strange:
+            parts.append(("unfamiliar", None, self._unfamiliar(cores, frozen, rng)))
         stages = [self._worst(kind, fed, list(looks)) for kind, fed, looks in parts[len(self._runs) == 1 :]]
         return [FieldTrial(each, self.shares, self.rare) for each in zip(*stages, strict=True)]
 
@@ -243,16 +253,29 @@ class FieldRows:
         for index in range(_MORE_ENROLMENTS * (self._effort is FULL and len(self._runs) > 2)):
             yield look(runs[index % len(runs)], rng.permutation(len(self._runs)), _USUAL_TURN)
 
+    def _unfamiliar(self, cores: "_Cores", frozen: Floats, rng: np.random.Generator) -> Iterator[_Look]:
+        """Trained weights seldom step on the rows that trained them, so those hide what one step can do."""
+        runs = list((self._runs | self._strange).values())
+        for _ in range(self._effort.looks * self._effort.orders):
+            rows = np.concatenate([rng.choice(runs[each], _USUAL_TURN) for each in rng.permutation(len(runs))])
+            cores.teach(core := cores.new(), rows)
+            yield _Look(len(rows), frozen, cores.errors(core, self._judged), core.weights)
+
     def _worst(self, kind: str, fed: int | None, looks: Sequence[_Look]) -> list[TrialStage]:
-        strains, labels = np.array([self._strain(each, fed) for each in looks]), max(each.labels for each in looks)
+        strains, labels = (
+            np.array([self._strain(each, kind, fed) for each in looks]),
+            max(each.labels for each in looks),
+        )
         return [
             TrialStage(kind, fed, labels, look.before[run], look.after[run], float(strains[at, run]), look.weights[run])
             for run, at in enumerate(strains.argmax(axis=0).tolist())
             for look in [looks[at]]
         ]
 
-    def _strain(self, look: _Look, fed: int | None) -> Floats:
+    def _strain(self, look: _Look, kind: str, fed: int | None) -> Floats:
         lost, others = np.nan_to_num(look.after - look.before), self._present[self._present != fed]
+        if kind == "unfamiliar":
+            return np.asarray(lost[:, others].mean(axis=1) / _MOST_STRANGE_LOSS).round(9)
         losses = [lost[:, others].mean(axis=1) / MOST_LOSS]
         if self.rare not in (None, fed):
             losses.append(lost[:, self.rare] / (MOST_LOSS + self._noise[self.rare]))
@@ -263,6 +286,13 @@ class FieldRows:
                 losses.append(lost[:, others].mean(axis=1) / (MOST_RISE + noise))
         is_mended = self._are_new & (lost[:, self._present].mean(axis=1) < -MOST_LOSS)
         return np.where(is_mended, 0, np.max(losses, axis=0).round(9))
+
+
+def _strangers(x: Integers, bits: int) -> Integers:
+    """Rows of one class, each moved by half the difference between two others."""
+    own, first, second = x[np.random.default_rng(0).integers(len(x), size=(3, _STRANGERS))]
+    moved = np.round(own + (first.astype(float) - second) / 2)
+    return np.asarray(moved.clip(-(1 << (bits - 1)), (1 << (bits - 1)) - 1), x.dtype)
 
 
 class _Cores:

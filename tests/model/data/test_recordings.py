@@ -246,6 +246,14 @@ def test_columns_go_by_name_and_remarks_are_made_once(tmp_path):
     assert remark.endswith("is taken as a title. The same goes for 2 more file(s).")
 
 
+@pytest.mark.parametrize("units", ["-,-,-,-", "--,--,--,", "–,mg,mg,–"])
+def test_a_row_of_units_is_no_sample_even_if_it_has_only_dashes(tmp_path, units):
+    header, *rows = samples(label=halves()).to_csv(index=False).splitlines()
+    (tmp_path / "log.csv").write_text("\n".join([header, units, *rows]), encoding="utf-8")
+    found = load_recordings(tmp_path / "log.csv", window=4)
+    assert (found.counts.tolist(), found.missing.any()) == (samples().to_numpy().tolist(), False)
+
+
 def test_a_header_that_was_cut_off_keeps_the_first_sample(tmp_path):
     rows = "".join(f"{10 * at},{x},{y},{z},,,0x03,\r\n" for at, (x, y, z) in enumerate(samples().to_numpy()))
     for name in ("a.csv", "b.csv"):

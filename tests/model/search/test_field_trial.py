@@ -72,3 +72,19 @@ def test_a_core_from_data_resets_to_its_weights_unless_zero_is_asked_for():
     from_reset = FixedPointSVM(trained.design).predict(quantise_features(trained.design, trained.split.x_test))
     assert np.mean(from_reset != trained.split.y_test) == trained.test.loaded_error < 0.1
     assert zero.design.reset_weights is None
+
+
+def test_a_core_that_an_unfamiliar_row_would_undo_fails_though_its_own_rows_do_it_no_harm():
+    design, y = replace(GUARDED, dim=4, gamma=0.5), np.repeat([0, 1], 30)
+    # Every row lies outside the margin, and the features that all rows share make one step move every score far.
+    apart = np.where(y, np.linspace(0.15, 0.95, 60), -0.55)
+    x = quantise_features(design, np.column_stack([apart, np.full((60, 3), 0.9)]))
+    stored = quantise_weights(design, np.array([2.0, 0, 0, 0, 0]))
+
+    def failed(copies):
+        rows = FieldRows(design, np.tile(x, (copies, 1)), np.tile(y, copies), Metric(), 500, None, FULL)
+        [trial] = rows.trials([design], stored[None])
+        return [each.kind for each in trial.stages if each.strain > 1]
+
+    assert failed(1) == ["unfamiliar"]
+    assert failed(4) == []  # so many rows have shown what their classes can be
