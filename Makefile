@@ -20,7 +20,6 @@ BYTECODE := $(BIN)/python -m compileall -q $(PACKAGES)
 BENCHMARKS := accuracy buses fashion field field-costs fpga frozen gate-costs gpu interfaces kernel-race kernels \
 	library lifetime mapped proofs race recordings riscv sensors speed targets validate
 BENCHMARK := $(if $(word 2,$(NAME)),,$(filter $(BENCHMARKS),$(NAME)))
-EXTRA_fpga := fpga
 EXTRA_frozen := bench
 EXTRA_gpu := gpu
 EXTRA_kernel-race := bench
@@ -76,5 +75,5 @@ help: ## List these targets
 
 $(READY): pyproject.toml
 	@bash .ci/environment
-	$(INSTALL) ".[dev]"
+	$(INSTALL) ".[dev,fpga]"
 	@touch $@

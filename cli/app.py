@@ -12,7 +12,8 @@ from .running import Command, new_app, run
 app = new_app()
 for command in (
     *(studies.explore, studies.design, studies.bounds, studies.compare, studies.adapt),
-    *(cores.generate, cores.verify, cores.prove, energy.energy, energy.characterize, studies.paper, cores.upgrade),
+    *(cores.generate, cores.verify, cores.prove, cores.export, energy.energy, energy.characterize),
+    *(studies.paper, cores.upgrade),
 ):
     app.command(cls=Command)(command)
 

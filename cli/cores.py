@@ -2,7 +2,7 @@
 
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -141,6 +141,18 @@ def prove(
     proof = sim.prove(directory, timeout=timeout)
     show(json, proof_record, proof_view, proof)
     return 0 if proof.proved else 1
+
+
+def export(
+    directory: Annotated[Path, Argument(metavar="DIR", help="A design folder.")],
+    to: Annotated[Literal["icebreaker", "ulx3s", "tiny-tapeout"], Option(help="An FPGA board, or a chip.")],
+    output: options.Output,
+    json: options.Json = False,
+) -> None:
+    """Build a core's bitstream for a board, or its project for a chip."""
+    from svmgen.flow.export.job import export_core, export_record, export_view
+
+    show(json, export_record, export_view, export_core(directory, to, output))
 
 
 def upgrade(

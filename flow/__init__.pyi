@@ -3,6 +3,7 @@ from .adapt import adapt_core
 from .comparison import Comparison
 from .energy_files import write_energy
 from .explore.job import explore_designs
+from .export.job import Export, export_core
 from .handover.package import generate_core
 from .job import Bounds, Choice, Search, Settings, choose_design, compare_models, design_core, tabulate_bounds
 from .paper.job import reproduce_paper
@@ -17,6 +18,7 @@ __all__ = [
     "DesignResult",
     "Exploration",
     "ExploredDesign",
+    "Export",
     "PaperResult",
     "Search",
     "Settings",
@@ -25,6 +27,7 @@ __all__ = [
     "compare_models",
     "design_core",
     "explore_designs",
+    "export_core",
     "generate_core",
     "measure_activity",
     "reproduce_paper",

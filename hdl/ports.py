@@ -36,7 +36,7 @@ def sample_stream(design: Design, handshake: bool = True, x_bits: int | None = N
     """
     ports = specified.sample_ports(design, handshake)
     ports = [Port("x", True, x_bits, "") if port.name == "x" and x_bits else port for port in ports]
-    framed = int(design.interface.has_registers and design.words > 1 and not prefix)
+    framed = int(design.interface.is_bus and design.words > 1 and not prefix)
     return Bundle([*ports, Port("in_abort", True, framed, ""), Port("in_last", False, framed, "")], prefix)
 
 

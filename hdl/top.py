@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from svmgen.spec import Design, InputError, KernelFrontEnd
 from svmgen.spec.front_end import FrontEnd
-from svmgen.spec.interfaces import ApbPorts, AxiLitePorts, AxiPorts, Interface
+from svmgen.spec.interfaces import ApbPorts, AxiLitePorts, AxiPorts, BytePorts, Interface
 from svmgen.spec.learners import Folded, Frozen, Learner, Parallel, Serial
 
 from .arith.cells import FULL_ADDER, HALF_ADDER
@@ -14,7 +14,7 @@ from .build.block import CLOCK_GATE, MAX_PORT_BITS, MAX_SIDE_BITS, Block, Style,
 from .bus.apb import ApbCore
 from .bus.axi import AxiCore
 from .bus.axi_lite import AxiLiteCore
-from .bus.core import BusCore
+from .bus.bytewide import ByteCore
 from .cores.core import Core
 from .cores.folded.core import FoldedCore
 from .cores.folded.memory import Ram
@@ -34,7 +34,12 @@ _LEARNERS: dict[type[Learner], type[Core]] = {
     Serial: SerialCore,
     Frozen: FrozenCore,
 }
-_BUSES: dict[type[Interface], type[BusCore]] = {AxiPorts: AxiCore, ApbPorts: ApbCore, AxiLitePorts: AxiLiteCore}
+_BUSES: dict[type[Interface], Callable[[Design, Block], Block]] = {
+    AxiPorts: AxiCore,
+    ApbPorts: ApbCore,
+    AxiLitePorts: AxiLiteCore,
+    BytePorts: ByteCore,
+}
 
 
 def style_of(design: Design) -> Style:
@@ -53,7 +58,7 @@ def _on_its_bus(design: Design, core: Block) -> Block:
 
 def _core(design: Design) -> Block:
     """The front ends and the learner, with plain ports. A window also holds back results and requests."""
-    inside_bus = design.interface.has_registers
+    inside_bus = design.interface.is_bus
     if design.window:
         return WindowCore(design, _chain(design.behind, inside_bus, behind_window=True))
     return _chain(design, inside_bus, behind_window=False)

@@ -16,7 +16,7 @@ from svmgen.spec.design import check_seed
 from svmgen.spec.folder import RECOMMENDED, from_parameters, stored_parameters
 from svmgen.spec.migrations import MODEL_FORMAT
 from svmgen.util.display import Displayed
-from svmgen.util.errors import whole_number
+from svmgen.util.errors import warn, whole_number
 from svmgen.util.files import PathLike, json_text
 
 from .data import Column, Dataset, Recordings, Scaler, Scaling
@@ -73,11 +73,8 @@ class TrainedModel(Displayed, Layout):
         The column of the groups may be there or not, and so may those that the core does not read. With a window,
         the rows are raw samples, and a folder's files follow one another.
         """
-        x = (
-            np.concatenate(load_raw_samples(self, rows, header))
-            if self.design.window
-            else load_features(self, rows, header)
-        )
+        is_raw = self.design.window
+        x = np.concatenate([*_raw(self, rows, header).values()]) if is_raw else load_features(self, rows, header)
         return quantise_features(self.design, self.scaler.transform(x))
 
     def predict(self, rows: Any, *, header: bool | None = None) -> list[str]:
@@ -172,7 +169,21 @@ def _rows(model: TrainedModel, rows: Any, header: bool | None) -> Floats:
     """Encoded rows, or the raw samples of each file's whole windows."""
     if not (window := model.design.window):
         return load_features(model, rows, header)
-    return np.concatenate([x[: len(x) - len(x) % window.samples] for x in load_raw_samples(model, rows, header)])
+    files = _raw(model, rows, header)
+    if short := [name for name, x in files.items() if len(x) < window.samples]:
+        warn("%s has fewer samples than a window of %d, so it gives no result.", short[0], window.samples)
+    return np.concatenate([x[: len(x) - len(x) % window.samples] for x in files.values()])
+
+
+def _raw(model: TrainedModel, rows: Any, header: bool | None) -> dict[str, Floats]:
+    """Each file's readings. Those in another unit than the training data's often show by saturating."""
+    files, read = load_raw_samples(model, rows, header), [each not in model.encoder.unread for each in model.columns]
+    limits = np.where(read, 1 / model.scaler.gain, np.inf)
+    for name, x in files.items():
+        if beyond := np.count_nonzero(np.abs(x) > limits):
+            message = "%s: %d reading(s) are beyond the %d bits of the training data, and saturate."
+            warn(message, name, beyond, model.design.bx)
+    return files
 
 
 def _labelled_windows(model: TrainedModel, rows: Any, labels: Any, header: bool | None) -> tuple[Floats, Labels]:

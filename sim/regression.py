@@ -17,6 +17,7 @@ from svmgen.model.golden import quantise_features, sample_order
 from svmgen.model.golden.schedule import MAX_SAMPLES, Recording
 from svmgen.spec import Design, DesignFolder
 from svmgen.spec.folder import VERIFY_FOLDER, check_same_verilog
+from svmgen.spec.interfaces import BytePorts
 from svmgen.spec.registers import Packets
 from svmgen.util import tools
 from svmgen.util.errors import whole_number
@@ -158,6 +159,8 @@ def _affordable_samples(design: Design) -> int | None:
     interface, packets = design.interface, Packets(design)
     per_beat = 3 if interface.has_packets else 8  # a register takes a whole transfer for each
     awake = per_beat * (packets.sample_beats + packets.result_beats) if interface.has_registers else design.words
+    if isinstance(interface, BytePorts):
+        awake = interface.timing.interval.training - interface.timing.latency.training + 3 * design.classifiers
     awake += design.words * interface.timing.pause
     effort = _DEFAULT_EFFORT // (4 if design.front_ends else 1)  # a front end makes each clock slower to simulate
     samples = effort // (awake + 10 + interface.timing.latency.training // 10)

@@ -128,7 +128,7 @@ class Design(Parameters):
             return None
         if not self.interface.has_packets:
             if self.bus_width is not None:
-                raise InputError(f"--bus {self.bus} has 32-bit registers and no streams: leave out --bus-width.")
+                raise InputError(f"--bus {self.bus} has no streams: leave out --bus-width.")
             return None
         width = DEFAULT_BUS_WIDTH if self.bus_width is None else self.bus_width
         if not isinstance(width, Integral) or width not in BUS_WIDTHS:
@@ -139,8 +139,8 @@ class Design(Parameters):
 
     def _check_counter_bits(self) -> None:
         object.__setattr__(self, "counter_bits", whole_number("counter_bits", self.counter_bits, 0, MAX_COUNTER_BITS))
-        if self.bus is None and self.counter_bits != MAX_COUNTER_BITS:
-            raise InputError("Only a core on a bus has counters: add --bus, or leave out --counter-bits.")
+        if not self.interface.has_registers and self.counter_bits != MAX_COUNTER_BITS:
+            raise InputError("Only a core on a bus has counters, among its registers: leave out --counter-bits.")
 
     def _check_pipeline(self) -> None:
         object.__setattr__(self, "pipeline", whole_number("pipeline", self.pipeline, 0, MAX_PIPELINE))

@@ -6,10 +6,11 @@ from itertools import pairwise
 from typing import ClassVar
 
 from . import ports
-from .learners import core_timing
+from .bytewide import Messages, bytes_for
+from .learners import core_timing, learner_of
 from .parameters import Parameters
 from .ports import Port
-from .registers import Packets
+from .registers import Packets, identity
 from .timing import Clocks, Timing
 
 
@@ -19,8 +20,10 @@ class Interface(ABC):
 
     Attributes:
         can_stall: Transfers have handshakes, so the core can make its host wait, and the host the core.
-        has_registers: A processor reaches it through a register map, for which there is a driver. This is so on
-            every bus. A bad sample is dropped there, and an address that names nothing is refused.
+        is_bus: It is a module of its own around the core, and can drop a sample that has partly arrived.
+        is_half_duplex: The host reads each result before it sends another sample, so all of the core can rest.
+        has_registers: A processor reaches it through a register map, for which there is a driver. An address that
+            names nothing is refused.
         has_packets: Samples and results are packets on streams.
         has_irq: Samples and results pass through registers, and an interrupt tells of them.
     """
@@ -28,6 +31,8 @@ class Interface(ABC):
     design: Parameters
 
     can_stall: ClassVar[bool] = True
+    is_bus: ClassVar[bool] = False
+    is_half_duplex: ClassVar[bool] = False
     has_registers: ClassVar[bool] = False
     has_packets: ClassVar[bool] = False
     has_irq: ClassVar[bool] = False
@@ -87,7 +92,7 @@ class HandshakePorts(PlainPorts):
 class AxiPorts(Interface):
     """AXI4-Stream for samples and results, and AXI4-Lite for registers and weights."""
 
-    has_registers = has_packets = True
+    is_bus = has_registers = has_packets = True
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
@@ -135,7 +140,7 @@ class RegisterPorts(Interface):
         closing_clocks: From the edge that raises `irq` to the one that takes the next header.
     """
 
-    has_registers = has_irq = True
+    is_bus = is_half_duplex = has_registers = has_irq = True
     transfer_clocks: ClassVar[int]
     closing_clocks: ClassVar[int]
 
@@ -212,5 +217,43 @@ class AxiLitePorts(RegisterPorts):
         return "AXI4-Lite"
 
 
+class BytePorts(Interface):
+    """Commands of one byte each, on so few pins that any core fits a package."""
+
+    is_bus = is_half_duplex = True
+
+    @property
+    def bundles(self) -> dict[str, list[Port]]:
+        return {"host": ports.byte_ports()}
+
+    @property
+    def messages(self) -> Messages:
+        return Messages(self.design)
+
+    @property
+    def identity(self) -> int:
+        return identity(self.design)
+
+    @property
+    def timing(self) -> Timing:
+        """The latency ends when `ready` rises. The interval is that of a host that sends a sample and reads its class."""
+        design, inner, messages = self.design, self.core_timing, self.messages
+        has_handshakes = learner_of(design).needs_handshakes or design.window
+        # A parallel kernel core takes requests again only one clock after its result.
+        latency = inner.latency.after(design.learns and not has_handshakes and inner.latency.training > 1)
+        header, word, write = (bytes_for(sum(each)) for each in (messages.header, messages.word, messages.write))
+        sending = header + design.words * word + (design.words - 1) * inner.pause
+        access = inner.weight_access + write - 1
+        return replace(inner, latency=latency, interval=latency.after(sending + 1), weight_access=access)
+
+    @property
+    def title(self) -> str:
+        return "Byte-wide"
+
+    @property
+    def option_text(self) -> str:
+        return "a byte-wide interface"
+
+
 # The registry of buses, by the values of `--bus`.
-BUSES: dict[str, type[Interface]] = {"axi": AxiPorts, "apb": ApbPorts, "axi-lite": AxiLitePorts}
+BUSES: dict[str, type[Interface]] = {"axi": AxiPorts, "apb": ApbPorts, "axi-lite": AxiLitePorts, "byte": BytePorts}

@@ -9,7 +9,7 @@ from .techniques import PRESETS
 T = TypeVar("T")
 
 MAX_COUNTER_BITS = 32
-BUS_NAMES = ("axi", "apb", "axi-lite")
+BUS_NAMES = ("axi", "apb", "axi-lite", "byte")
 ROUNDINGS = ("truncate", "nearest", "stochastic")
 RESETS = ("sync", "async", "sync-low")
 DECAYS = ("always", "step")
@@ -52,7 +52,8 @@ class CoreOptions:
     Attributes:
         lanes: P, the multipliers of a folded core, from 1 to the number of features. None is the parallel core.
         serial: A folded core of one lane, whose weights turn in shift registers. It sets `lanes` to 1.
-        bus: "axi" for streams and registers, "apb" or "axi-lite" for registers alone, or None for plain ports.
+        bus: "axi" for streams and registers, "apb" or "axi-lite" for registers alone, "byte" for few pins, or None
+            for plain ports.
         bus_width: The bits of a beat on both streams, a power of two from 8 to 1,024. 32 unless given.
         arith: "ripple" or "carry-save" for adder cells, or "behavioral" for `*` and `+`.
         reset: "sync" for `rst`, which is active high at an edge. "async" and "sync-low" give `rst_n`, which is active
@@ -75,7 +76,9 @@ class CoreOptions:
     )
     serial: bool = option(False, help="The smallest core that learns: one multiplier, and weights in shift registers.")
     bus: str | None = option(
-        None, choices=BUS_NAMES, help="AXI4-Stream with AXI4-Lite, or registers alone. It adds a C driver."
+        None,
+        choices=BUS_NAMES,
+        help="AXI4-Stream with AXI4-Lite, or registers alone, each with a C driver. Or 21 pins.",
     )
     bus_width: int | None = option(None, metavar="BITS", help="Of both streams: 8 to 1024. Default: 32.")
     arith: str = option(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .bytewide import COMMAND_BITS
 from .parameters import Parameters
 from .registers import address_bits
 
@@ -169,6 +170,16 @@ def apb_ports(design: Parameters) -> list[Port]:
         _out("prdata", 32, "The data of a read."),
         _out("pready", 1, "The transfer ends at this edge."),
         _out("pslverr", 1, "It was refused."),
+    ]
+
+
+def byte_ports() -> list[Port]:
+    return [
+        _in("valid", 1, "A command and its byte are offered."),
+        _out("ready", 1, "The core rests, and takes them at this edge."),
+        _in("command", COMMAND_BITS, "What to do with the byte."),
+        _in("data_in", 8, "The byte."),
+        _out("data_out", 8, "For READ, the byte whose address stands on data_in. For other commands, the result."),
     ]
 
 

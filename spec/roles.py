@@ -56,7 +56,7 @@ _WITH_MEMORIES["core"] = ROLES["core"]._replace(may_compare=True)
 
 def role_of(design: Design, module: str) -> Role:
     """The role of a module of this design's Verilog. One that the table lacks is datapath, under its own word."""
-    top = "bus" if design.interface.has_registers else "core"
+    top = "bus" if design.interface.is_bus else "core"
     word = top if module == design.name else module.removeprefix(f"{design.name}_").split("_")[0]
     return (_WITH_MEMORIES if design.learner.has_memories else ROLES).get(word, Role(word))
 

@@ -73,7 +73,7 @@ class ActivityBench:
                 self._simulation.take_toggles()
         toggles, owed = self._simulation.take_toggles(), len({name for name, _ in self._due})
         # A host that waits for each result is owed none at the end. On other ports, some are still under way.
-        if owed not in ((0,) if self._folder.design.interface.has_irq else range(1, self._lead + 1)):
+        if owed not in ((0,) if self._folder.design.interface.is_half_duplex else range(1, self._lead + 1)):
             raise self._fault(f"{self._codec.answered_by[Sample]} does not give one result for each sample")
         if self._folder.design.interface.can_stall:  # otherwise they come with the lead of any next run
             self._collect(Sample)

@@ -53,7 +53,7 @@ def front_section(search: Exploration) -> Section:
         "The choice and why",
         f"Of {search.tried:,} designs, {len(search.costed)} were costed. Widths are the bits of a feature, of a weight "
         "in the score, and of a stored weight.",
-        counters if whole.bus and whole.counter_bits == MAX_COUNTER_BITS else None,
+        counters if whole.interface.has_registers and whole.counter_bits == MAX_COUNTER_BITS else None,
         Detail(Items(why)),
         Plot("Energy against validation error, for the designs that were costed", partial(front_plot, search)),
         _front_table(search),

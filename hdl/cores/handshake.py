@@ -17,11 +17,13 @@ class Handshake(Control):
     """Gives handshakes to a core that has direct ports, and so takes one sample at a time.
 
     A bus asks only for weights that exist, and has `write` high for a restore. `behind_window`, any request may come,
-    and is taken as early as the ports of a folded core would take it.
+    and is taken as early as the ports of a folded core would take it. Unless it `holds_reads`, `read_value` follows
+    the place that is named, which saves a register.
     """
 
     core: Block
     behind_window: bool = False
+    holds_reads: bool = True
 
     summary = "Holds the core's result until it is taken, and reads and writes any weights between updates."
 
@@ -77,5 +79,8 @@ class Handshake(Control):
         value = select(access.row, chosen)
         if self.behind_window:
             value = masked(value, (access.index < design.learner_dim + 1) & (access.row < design.classifiers))
-        with m.If(reading):
-            m.d.sync += access.read_value.eq(value)
+        if self.holds_reads:
+            with m.If(reading):
+                m.d.sync += access.read_value.eq(value)
+        else:
+            m.d.comb += access.read_value.eq(value)

@@ -53,7 +53,7 @@ class Chain(Control):
 
     @property
     def suffix(self) -> str:
-        return "core_chain" if self.behind_window else "core" if self.design.interface.has_registers else ""
+        return "core_chain" if self.behind_window else "core" if self.design.interface.is_bus else ""
 
     def members(self) -> dict[str, Member]:
         return core_members(self.design, self.design.plain_ports.can_stall)

@@ -45,6 +45,7 @@ class LogReader:
     def read(self, sources: Sequence[LogFile]) -> list[Log]:
         logs = {}
         for source, table in read_tables(sources, self.options):
+            table = with_unread_channels(table, self.model) if self.model else table
             if not self.has_roles:
                 self.first, self.roles = self._guess(table, labelled=source.label is None)
                 self.has_roles = True
@@ -124,6 +125,16 @@ def runs(codes: Indices) -> tuple[Indices, Indices]:
     """The value and the length of each run of equal values."""
     starts = np.r_[0, np.flatnonzero(codes[1:] != codes[:-1]) + 1]
     return codes[starts], np.diff(starts, append=len(codes))
+
+
+def with_unread_channels(table: Table, model: Layout) -> Table:
+    """The table with zeros for those of a model's channels that it lacks, and that the core does not read."""
+    if not (model.has_names and table.has_header and model.encoder.unread):
+        return table
+    places = zip(model.columns, place_features(table, model).features, strict=True)
+    absent = [column.name for column, index in places if index is None]
+    zeros = [np.zeros(len(table.lines))] * len(absent)
+    return replace(table, names=[*table.names, *absent], columns=[*table.columns, *zeros]) if absent else table
 
 
 def place_channels(table: Table, model: Layout, options: ReadOptions) -> tuple[Table, list[int], int | None]:

@@ -121,7 +121,9 @@ def _matching(root: Path, sources: list[LogFile], names: str) -> list[LogFile]:
         else:
             others.append(source.name)
     if not found:
-        raise NoMatchError(f"--names {names!r} matches no file of {root}, whose first is {others[0]!r} from there.")
+        advice = ": in place of *, write {label} for the class, and {} for anything else" * ("*" in names)
+        first = f"whose first is {others[0]!r} from there"
+        raise NoMatchError(f"--names {names!r} matches no file of {root}, {first}{advice}.")
     if others:
         warn("%s: %d file(s) do not match --names and are passed over: %s.", root, len(others), listed(others))
     labels = {source.label or "" for source in found}

@@ -214,6 +214,9 @@ def _without_titles(source: str, rows: list[Row], usual: int, line_word: str) ->
     for start, (line, cells) in enumerate(rows):
         filled = [cell for cell in cells if cell]
         sparse = len(filled) <= full / 2 or (len(filled) <= 2 and len(cells) < usual - (not has_names))
+        if usual == 1 and len(rows) > start + 3:  # in a single column, only an empty line sets a title apart
+            (names, below), (after, _), (later, _) = rows[start + 1 : start + 4]
+            sparse = names > line + 1 and later == after + 1 and not any(map(is_number, below))
         if not sparse or is_number(filled[0]):
             if any(len(cells) == usual for _, cells in rows[start:]):
                 return rows[start:]

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,7 +20,7 @@ from svmgen.spec.design import MAX_CLASSES
 from svmgen.spec.window import MIN_WINDOW
 from svmgen.util.errors import gathered, warn
 
-from .channels import Log, LogReader, place_channels, plain_name, runs
+from .channels import Log, LogReader, place_channels, plain_name, runs, with_unread_channels
 from .counts import Counts, find_step, to_counts
 from .encoding import Column, Placement
 from .folders import LogFile, NoMatchError, find_sources, read_tables
@@ -89,22 +90,28 @@ def load_recordings_like(model: Layout, steps: Floats, sample_bits: int, source:
     try:
         return _load(source, test, options, known)
     except NoMatchError:
-        if "names" in given or "{label}" in own["names"]:
+        if "names" in given:
             raise
+        if "{label}" in own["names"]:
+            example = re.sub(r"\{(group)?\}", "1", own["names"]).replace("{label}", model.classes[0])
+            raise InputError(
+                f"The core's own recordings had their labels in their paths, and {source} has none like them: name "
+                f"each file after its class, as in {shown(example)}, or give --names, or --label with a column."
+            ) from None
     # A new person's recording need not be named as the others were.
     return _load(source, test, replace(options, names=None), known)
 
 
-def load_raw_samples(model: Layout, rows: Any, header: bool | None) -> list[Floats]:
-    """The readings of a model's channels, (samples, channels) for each file. No row is dropped."""
+def load_raw_samples(model: Layout, rows: Any, header: bool | None) -> dict[str, Floats]:
+    """The readings of a model's channels, (samples, channels) by each file's name. No row is dropped."""
     own = model.read_options
     header = own.get("header") if header is None and not model.has_names else header
     options = ReadOptions(header=header, decimal=own.get("decimal"))
     sources, found = find_sources(rows, None, "the data"), {}
     for source, table in read_tables(sources, options):
-        table, channels, _ = place_channels(table, model, options)
+        table, channels, _ = place_channels(with_unread_channels(table, model), model, options)
         found[source.name] = model.encoder.transform(table, Placement(channels, None), "refuse").x
-    return [found[source.name] for source in sources if source.name in found]
+    return {source.name: found[source.name] for source in sources if source.name in found}
 
 
 def _load(source: Any, test: Any, options: ReadOptions, known: _Known | None) -> Recordings:
@@ -226,9 +233,12 @@ def _classes(
 def _ordered_classes(where: str, labels: Iterable[str], options: ReadOptions) -> tuple[str, ...]:
     classes = sorted_values(labels)
     if not 2 <= len(classes) <= MAX_CLASSES:
+        advice = "give --label the labels' column, or a folder with --names"
+        if "{label}" in (options.names or ""):
+            advice = "in --names, put {label} where the paths have the class"
         raise InputError(
             f"{where} has {len(classes):,} class{'es' * (len(classes) != 1)}{f' ({listed(classes)})' * bool(classes)}, "
-            f"and a core takes two to {MAX_CLASSES}: give --label the labels' column, or a folder with --names."
+            f"and a core takes two to {MAX_CLASSES}: {advice}."
         )
     if options.positive is None:
         return classes

@@ -72,6 +72,8 @@ class Adaptation:
             sentences = [f"Adapting trades one class for another on these rows: {change}."]
         else:
             sentences = [f"Adapting does better than a frozen core on these rows: {change}."]
+        if np.count_nonzero(adapting.rows) == 1:
+            sentences.append("They have only one class, so they cannot show what the core forgets of the others.")
         guess = 1 - max(adapting.rows) / sum(adapting.rows)
         if adapting.error >= guess > 0:
             sentences += [

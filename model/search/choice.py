@@ -287,7 +287,8 @@ class Choice(Displayed):
         if not few:
             return None
         subject = f"The class {listed(few)} has" if len(few) == 1 else f"The classes {listed(few)} have"
-        return f"{subject} fewer than {FEW_ROWS} test rows, which is too few to tell the recall."
+        advice = ": record more, or give a shorter --window" * bool(self.shipped.design.window)
+        return f"{subject} fewer than {FEW_ROWS} test rows, which is too few to tell the recall{advice}."
 
     def _poor_import(self) -> str | None:
         """The imported model may do much worse than training on the data itself."""

@@ -1,9 +1,10 @@
 """The registry of interfaces. Each has one module with its codec, its host and its coverage points."""
 
 from svmgen.spec import Design
-from svmgen.spec.interfaces import ApbPorts, AxiLitePorts, AxiPorts, DirectPorts, HandshakePorts, Interface
+from svmgen.spec.interfaces import ApbPorts, AxiLitePorts, AxiPorts, BytePorts, DirectPorts, HandshakePorts, Interface
 
 from .base import Codec, Host
+from .bytewide import ByteHost
 from .direct import DirectHost
 from .handshake import HandshakeHost
 from .registers import ApbHost, AxiLiteHost
@@ -15,6 +16,7 @@ HOSTS: dict[type[Interface], type[Host]] = {
     AxiPorts: StreamHost,
     ApbPorts: ApbHost,
     AxiLitePorts: AxiLiteHost,
+    BytePorts: ByteHost,
 }
 
 

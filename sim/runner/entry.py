@@ -50,7 +50,7 @@ async def _run(dut: Any, job: Job) -> Outcome:
         outcome.cycles, predictions, host.predictions = host.now, host.predictions, []
         if not mismatches:
             outcome.predictions[name] = predictions
-        elif job.stop_at_failure or design.interface.has_registers:  # one fault on a bus makes every later check fail
+        elif job.stop_at_failure or design.interface.is_bus:  # one fault on a bus makes every later check fail
             return outcome
     if job.clock_gates:
         outcome.checks += [await _check_scan(dut, host, job.clock_gates), await _check_gate(dut, host)]

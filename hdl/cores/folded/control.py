@@ -41,7 +41,7 @@ class Sweeps(Control):
         return {
             "in_valid": In(1),
             "in_ready": Out(1),
-            "in_abort": In(int(design.interface.has_registers and design.words > 1)),
+            "in_abort": In(int(design.interface.is_bus and design.words > 1)),
             "in_last": Out(1),
             "taking": Out(1),
             "taken": Out(1),

@@ -27,7 +27,7 @@ class SerialSequencer(Control):
 
     def members(self) -> dict[str, Member]:
         design = self.design
-        framed = int(design.interface.has_registers and design.dim > 1)
+        framed = int(design.interface.is_bus and design.dim > 1)
         sample = {"in_valid": In(1), "in_ready": Out(1), "in_abort": In(framed), "in_last": Out(1), "train": In(1)}
         taking = {"taking": Out(1), "taken": Out(1), "in_index": Out(count_bits(design.dim))}
         place = {"row": Out(count_bits(design.classifiers)), "index": Out(design.index_bits)}

@@ -72,7 +72,7 @@ class WindowSequencer(Control):
     summary = "Counts the samples of a window, and gives the channels and then the features their turns."
 
     def members(self) -> dict[str, Member]:
-        design, framed = self.design, int(self.design.interface.has_registers)
+        design, framed = self.design, int(self.design.interface.is_bus)
         sample = {"in_valid": In(1), "in_ready": Out(1), "in_abort": In(framed), "in_last": Out(1)}
         behind = dict.fromkeys(("started", "free", "out_valid", "out_ready"), In(1))
         counts = {"position": design.inputs_per_result, "channel": design.dim, "number": design.behind.dim}
@@ -129,7 +129,7 @@ class WindowCore(Control):
 
     @property
     def suffix(self) -> str:
-        return "core" if self.design.interface.has_registers else ""
+        return "core" if self.design.interface.is_bus else ""
 
     def members(self) -> dict[str, Member]:
         return core_members(self.design, handshake=True)
@@ -154,7 +154,7 @@ class WindowCore(Control):
         active = sample.valid | Mux(self.result.valid, self.result.ready, ~sample.ready)
         if design.learns:
             active |= self._learn(m, inner, steps)
-        if design.clock_gate and not design.interface.has_irq:  # a bus of registers has such a gate of its own
+        if design.clock_gate and not design.interface.is_half_duplex:  # which has such a gate of its own
             active = wire(m, active)
             self.awake = active | delayed(m, active, "active", 1)
         return m

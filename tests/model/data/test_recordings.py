@@ -345,10 +345,10 @@ def test_raw_samples_need_only_the_channels(tmp_path, header, columns):
     frame = samples(time=np.arange(200), label=2)[columns]
     path = save(tmp_path, {"any.txt": frame}, header=header) / "any.txt"
     for rows in (path, frame.to_numpy()):
-        assert np.array_equal(load_raw_samples(model, rows, None), [samples()])
+        assert np.array_equal([*load_raw_samples(model, rows, None).values()], [samples()])
     if "label" in columns:
         assert np.array_equal(like(model, path).counts, samples())
-    assert [len(each) for each in load_raw_samples(model, tmp_path / "own", None)] == [200] * 5
+    assert [len(each) for each in load_raw_samples(model, tmp_path / "own", None).values()] == [200] * 5
 
 
 def test_raw_samples_may_lack_no_value():

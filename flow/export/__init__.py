@@ -1,0 +1,1 @@
+"""From a design folder to a board or a chip."""
