@@ -16,6 +16,7 @@ BASE = Design(dim=8, bx=4, bf=4, bw=7, clock_gate=True)
 ARITHMETIC = {"Ripple": "ripple", "Carry-save": "carry-save"}
 BUSES = {
     "None": {},
+    "Byte-wide": {"bus": "byte"},
     "APB, no counters": {"bus": "apb", "counter_bits": 0},
     "APB, 8-bit counters": {"bus": "apb", "counter_bits": 8},
     "APB": {"bus": "apb"},

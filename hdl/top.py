@@ -34,7 +34,7 @@ _LEARNERS: dict[type[Learner], type[Core]] = {
     Serial: SerialCore,
     Frozen: FrozenCore,
 }
-_BUSES: dict[type[Interface], Callable[[Design, Block], Block]] = {
+_BUSES: dict[type[Interface], Callable[..., Block]] = {
     AxiPorts: AxiCore,
     ApbPorts: ApbCore,
     AxiLitePorts: AxiLiteCore,

@@ -236,7 +236,7 @@ class BytePorts(Interface):
 
     @property
     def timing(self) -> Timing:
-        """The latency ends when `ready` rises. The interval is that of a host that sends a sample and reads its class."""
+        """The latency ends when `ready` rises. In the interval, a host sends a sample and reads its class."""
         design, inner, messages = self.design, self.core_timing, self.messages
         has_handshakes = learner_of(design).needs_handshakes or design.window
         # A parallel kernel core takes requests again only one clock after its result.

@@ -85,16 +85,16 @@ class Board(Target):
             re.findall(r"Max frequency for clock .*: ([\d.]+) MHz", (scratch / f"{top}.tim").read_text())[-1]
         )
         if reached < wanted:
-            options = "--pipeline" if design.learner.can_pipeline or design.kernel else "--lanes and --pipeline"
+            flags = "--pipeline" if design.learner.can_pipeline or design.kernel else "--lanes and --pipeline"
             raise TargetError(
                 f"The core reaches only {reached:.2f} MHz on {self.title}, whose clock has {wanted:g}: design it again "
-                f"with {options} {design.pipeline + 2}."
+                f"with {flags} {design.pipeline + 2}."
             )
         run_tool(packing, scratch)
         bitstream = design.name + self.suffix
         command = f"{self.programmer} {shlex.quote(str(output / bitstream))}"
         cells = {kind: {"used": count, "available": most} for kind, (count, most) in used.items()}
-        figures = {"bitstream": str(output / bitstream), "cells": cells, "program": command}
+        figures: dict[str, Any] = {"bitstream": str(output / bitstream), "cells": cells, "program": command}
         figures |= {"clock_hz": wanted * 1e6, "highest_clock_hz": reached * 1e6}
         lines = [
             "Cells: " + ", ".join(f"{count:,} of {most:,} {kind}" for kind, (count, most) in used.items()) + ".",

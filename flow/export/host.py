@@ -140,8 +140,9 @@ def play(link: "SerialLink | DemoBoardLink", about: "dict[str, Any]", lines: "It
     if played != about["steps"]:
         raise HostError("script.txt has been cut short: export the core again.")
     when = ", each before it learned from that one" * about["learns"]
-    print(f"The core gave the wrong class for {errors} of {samples} samples from {about['data']}{when}.")
-    print(f"{'FAILED' if mismatches else 'PASSED'}, with {mismatches} mismatches against the golden model.")
+    if about["data"] != "random":
+        print(f"The core gave the wrong class for {errors} of {samples} samples from {about['data']}{when}.")
+    print(f"{'FAILED' if mismatches else 'PASSED'}, with {mismatches} mismatches in {samples} samples.")
     return 1 if mismatches else 0
 
 

@@ -59,7 +59,8 @@ def export_core(directory: PathLike, target: str, output: PathLike) -> Export:
     if folder.path.resolve() == (path / CORE_FOLDER).resolve():
         raise InputError(f"An export to {path} would replace {folder.path}: give another -o.")
     check_installed()
-    design, model, saved = chosen.adapted(folder.design), saved_model(folder, None), saved_samples(folder)
+    design, model = chosen.adapted(folder.design), saved_model(folder, None)
+    saved = None if chosen.is_public else saved_samples(folder)
     chosen.check_size(design)
     count = min(_MOST_SAMPLES, _MOST_VALUES // design.values_per_result + 2)
     samples = replace(saved, x=saved.x[:count], y=saved.y[:count]) if saved else random_samples(design, 0, count)

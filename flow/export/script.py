@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from svmgen.model.data.loading import load_recording
 from svmgen.model.golden import quantise_features
 from svmgen.model.trained import MODEL_FILE, TrainedModel, recordings_like
@@ -34,7 +36,7 @@ def chip_module(design: Design) -> str:
 def script_lines(design: Design, model: TrainedModel | None, samples: Samples) -> Iterator[str]:
     """Identify the core, load any weights, teach it each sample, read the weights back, and restore them."""
     codec, reference, timing = ByteCodec(design), Reference(design), design.interface.timing
-    about = {"module": chip_module(design), "data": samples.data, "learns": design.learns}
+    about = {"module": chip_module(design), "data": Path(samples.data).name, "learns": design.learns}
     about |= {"baud": BAUD, "queue": QUEUED_COMMANDS, "steps": len(samples.y) + 1 + 3 * design.learns}
     patience = timing.startup + timing.restore + timing.weight_access + timing.latency.training + 2
     yield json.dumps(_FORMAT | about | {"patience": patience}) + "\n"
@@ -73,7 +75,7 @@ def script_for_data(directory: PathLike, data: PathLike, save: bool) -> Iterator
     design = folder.design
     if design.window:
         windows = recordings_like(model, data).windows(design.inputs_per_result)
-        x, y = windows.x.reshape(len(windows.y), -1), windows.y
+        x, y = windows.x.reshape(len(windows.y), -1).astype(np.int64), windows.y
     else:
         rows = load_recording(model, data)
         x, y = quantise_features(design, model.scaler.transform(rows.x)), rows.y

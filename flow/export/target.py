@@ -20,14 +20,15 @@ class Product(NamedTuple):
 
 
 class Target(ABC):
-    """`technology` is a cell library that the exported core gets its files for."""
+    """`technology` is a cell library that the core gets its files for. One that `is_public` gets no row of the data."""
 
     title: str
     technology: str | None = None
+    is_public = False
 
     def adapted(self, design: Design) -> Design:
         """The core with the same results that suits this target."""
-        return replace(design, **NO_BUS | {"bus": "byte", "restore": design.learns})
+        return replace(replace(design, **NO_BUS), bus="byte", restore=design.learns)
 
     @abstractmethod
     def check_size(self, design: Design) -> None:

@@ -67,6 +67,7 @@ def room_um2(tiles: str) -> float:
 class TinyTapeout(Target):
     title = "Tiny Tapeout"
     technology = "sky130"
+    is_public = True
 
     def adapted(self, design: Design) -> Design:
         return replace(super().adapted(design), reset="async" if design.reset == "async" else "sync-low")
@@ -102,8 +103,11 @@ class TinyTapeout(Target):
         templates = templates_of(__package__, lstrip_blocks=True, keep_trailing_newline=True)
         templates.filters |= {"markdown": markdown_text, "quoted": json.dumps}
         context = {"design": design, "model": model, "module": chip_module(design), "tiles": tiles, "clock": CLOCK_HZ}
-        context["protocol"] = templates_of("svmgen.flow.handover", lstrip_blocks=True).get_template("bytes.md.jinja")
-        files |= {path: templates.get_template(f"{Path(path).name}.jinja").render(context) for path in _TEMPLATES}
+        protocol = templates_of("svmgen.flow.handover", lstrip_blocks=True).get_template("bytes.md.jinja")
+        files |= {
+            path: templates.get_template(f"{Path(path).name}.jinja").render(context, protocol=protocol)
+            for path in _TEMPLATES
+        }
         share = area / (TILES[tiles][0] * TILES[tiles][1])
         lines = [
             f"Tiles: {tiles}, of which the core's {area:,.0f} µm² of cells fill {share:.0%} before layout.",

@@ -11,6 +11,8 @@ from ..build.logic import resized
 from .circuit import ONE, ZERO, Arithmetic, Bit, Circuit
 from .words import Format, Word
 
+SELECT_BITS = 4  # in each block of a carry-select adder
+
 
 def ripple(circuit: Circuit, name: str, a: Sequence[Bit], b: Sequence[Bit], carry: Bit) -> tuple[list[Bit], Bit]:
     """One carry chain: its sum bits and its carry out."""
@@ -78,6 +80,31 @@ class Adder(Arithmetic):
         operands = (("a", self.a), ("b", self.b))
         a, b = (resized(Cat(Const(0, form.shift), scope.io[port]), width, form.signed) for port, form in operands)
         scope.drive("result", scope.compute("total", a, "+", b, width))
+
+
+@dataclass(frozen=True)
+class SelectAdder(Adder):
+    """For a loop that no stage can cut. Each block is summed for both carries, and the one that arrives selects."""
+
+    summary = "Carry-select adder. Its name gives the formats of a, b and result: s signed, u unsigned, shl shifted."
+
+    @property
+    def suffix(self) -> str:
+        return f"{super().suffix}_select"
+
+    def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
+        width = self.result.width
+        a, b = self.a.word(circuit.inputs["a"]).take(width), self.b.word(circuit.inputs["b"]).take(width)
+        sums, carry = ripple(circuit, "first", a[:SELECT_BITS], b[:SELECT_BITS], ZERO)
+        for start in range(SELECT_BITS, width, SELECT_BITS):
+            block = a[start : start + SELECT_BITS], b[start : start + SELECT_BITS]
+            without, with_carry = (
+                ripple(circuit, f"from{start}_{n}", *block, bit) for n, bit in enumerate((ZERO, ONE))
+            )
+            pairs = enumerate(zip([*with_carry[0], with_carry[1]], [*without[0], without[1]], strict=True))
+            *chosen, carry = [circuit.choose(f"from{start}_chosen{at}", carry, *pair) for at, pair in pairs]
+            sums += chosen
+        return {"result": sums}
 
 
 @dataclass(frozen=True)

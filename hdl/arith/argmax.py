@@ -41,10 +41,11 @@ class Greater(Arithmetic):
         return {"result": [~add(circuit, "compare", a, ~b).sign]}
 
     def behave(self, scope: Scope) -> None:
-        width = (self.a | self.b).whole_bits
+        width = (self.a | self.b).whole_bits + 1
         a = scope.wire("whole_a", self.a.value(scope.io.a, width))
         b = scope.wire("whole_b", self.b.value(scope.io.b, width))
-        scope.drive("result", scope.compute("greater", a, ">", b, signed=True))
+        # For `>`, Yosys follows the carry chain with a test for equality, which is slower.
+        scope.drive("result", scope.compute("shortfall", b, "-", a, width)[-1])
 
 
 @dataclass(frozen=True)

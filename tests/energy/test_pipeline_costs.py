@@ -11,6 +11,7 @@ from svmgen.flow import measure_activity
 from svmgen.flow.describe.energy import energy_view
 from svmgen.flow.render.terminal import print_sections
 from svmgen.hdl import generate
+from svmgen.spec import Design
 
 COSTED = [design for design in PIPELINED if design.arith != "behavioral"]
 
@@ -42,6 +43,14 @@ def test_both_models_cost_it(design, tmp_path):
 def test_the_summary_names_the_sample_that_it_costs(design, sample, tmp_path, capsys):
     print_sections(energy_view([estimate_energy(generate(replace(design, bus="apb"), tmp_path))]))
     assert f": a {sample} takes" in capsys.readouterr().out
+
+
+def test_a_carry_save_accumulator_does_not_hold_back_the_clock(tmp_path):
+    design = Design(dim=6, lanes=2, bx=8, bf=12, bw=12, arith="carry-save")
+    plain, staged = (
+        measure_activity(generate(replace(design, pipeline=n), tmp_path / str(n)), samples=1, vdd=1.1) for n in (0, 4)
+    )
+    assert staged.budget.draw.highest_clock_hz > 2 * plain.budget.draw.highest_clock_hz
 
 
 def test_a_sample_fills_one_bank_of_two(tmp_path):

@@ -18,7 +18,7 @@ from svmgen.model.data import Scaling, load_recordings
 from svmgen.model.golden import quantise_features
 from svmgen.model.golden.front_end import learner_features
 from svmgen.model.search.window_table import window_table
-from svmgen.model.trained import TrainedModel
+from svmgen.model.trained import TrainedModel, recordings_like
 from svmgen.spec import Design, InputError
 
 NAMES = "{label}/{group}.csv"
@@ -69,6 +69,20 @@ def test_the_model_counts_and_predicts_new_logs(designed, logs):
     assert (by_name != model.load_values).any()
     with pytest.raises(InputError, match="Each whole window needs one label, and there are 3 for 25"):
         model.online().partial_fit(path, ["rest"] * 3)
+
+
+def test_new_logs_may_lack_an_unread_channel_and_are_warned_of_another_unit(designed, logs, tmp_path, caplog):
+    model, whole = TrainedModel.load(designed.folder.path), pd.read_csv(logs / "shake/p1.csv")
+    (tmp_path / "shake").mkdir()
+    for name in ("p1", "p2"):
+        whole.drop(columns="hum").to_csv(tmp_path / f"shake/{name}.csv", index=False)
+    assert model.predict(tmp_path) == ["shake"] * 50
+    assert recordings_like(model, tmp_path).windows(16).y.tolist() == [1] * 50
+    assert "saturate" not in caplog.text
+    model.predict(whole * 1000)
+    assert "saturate" in caplog.text
+    with pytest.raises(InputError, match=r"name each file after its class, as in 'rest/1\.csv'"):
+        recordings_like(model, (tmp_path / "shake/p1.csv").rename(tmp_path / "monday.txt"))
 
 
 def test_adapt_replays_raw_recordings(designed, tmp_path, svmgen, icarus):

@@ -12,7 +12,7 @@ FACTORS = {
     "kind": ["parallel", "folded", "serial", "frozen"],
     "kernel": [False, True],
     "classes": [2, 3],
-    "bus": [None, "axi", "axi-lite", "apb"],
+    "bus": [None, "axi", "axi-lite", "apb", "byte"],
     "arith": ["ripple", "carry-save", "behavioral"],
     "rounding": ["truncate", "nearest", "stochastic"],
     "reset": ["sync", "async", "sync-low"],

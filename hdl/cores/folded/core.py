@@ -5,7 +5,7 @@ from functools import cached_property
 
 from amaranth.hdl import Cat, Const, Mux, Value
 
-from ...arith.adders import Adder
+from ...arith.adders import SELECT_BITS, Adder, SelectAdder
 from ...arith.argmax import Greater
 from ...arith.words import Format
 from ...build.block import Nets, Scope
@@ -116,13 +116,16 @@ class FoldedCore(LearningCore):
         """The accumulator, and when and for which row it holds a score. Its loop has no stages."""
         design, width, accumulates = self.design, self.total_bits, self.design.words > 1
         block = WordScore(self.lane_bits, design.classifier_bits, width, self.techniques.carry_save)
-        tail = accumulates * (sum_delay(width, self.techniques.operators) + MULTIPLEXER)
+        adder, delay = Adder(*[Format(width)] * 3), sum_delay(width, self.techniques.operators)
+        if self.techniques.carry_save:
+            adder, delay = SelectAdder(*[Format(width)] * 3), SELECT_BITS + (width - 1) // SELECT_BITS * MULTIPLEXER
+        tail = accumulates * (delay + MULTIPLEXER)
         pipeline = Pipelined(block, design.pipeline - self.challenge_stages, MEMORY_READ, tail)
         tag = Nets(first=sweep.first[:accumulates], last=sweep.last, row=sweep.data_row)
         x = self.isolated(scope, "scored_features", fetched.x, sweep.scoring)
         seen = Nets(f=self.top_bits(fetched.weights), bias=self.top_bits(fetched.bias))
         late = pipeline.run(scope, "scoring", sweep.scoring, tag, x=x, first=sweep.first, **seen)
-        total = accumulated(scope, "accumulator", Adder(*[Format(width)] * 3), late.partial, late.first, late.valid)
+        total = accumulated(scope, "accumulator", adder, late.partial, late.first, late.valid)
         judging = scope.register("judging", late.valid & late.last)
         return Nets(judging=judging, row=scope.register("judged_row", late.row, late.valid), total=total)
 

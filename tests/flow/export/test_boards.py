@@ -1,4 +1,4 @@
-"""From a data file to a bitstream, which is unpacked, simulated and taught by the real host program. No board is used."""
+"""From a data file to a bitstream, which is unpacked, simulated and taught by the real host program."""
 
 import contextlib
 import json
@@ -81,7 +81,7 @@ def test_the_bitstream_learns_from_the_host_program_with_no_mismatch(designed, e
     assert exported.figures["highest_clock_hz"] > exported.figures["clock_hz"] == 12e6
     assert 500 < exported.figures["cells"]["logic cells"]["used"] < 5280
     with plugged_in(board) as (port, leds):
-        assert host(out, port)[1].endswith("PASSED, with 0 mismatches against the golden model.\n")
+        assert host(out, port)[1].endswith("PASSED, with 0 mismatches in 200 samples.\n")
         with open(port, "wb", buffering=0) as line:  # noqa: PTH123
             line.write(bytes([0x85, 0x01, 0x86, 0x11, 0x8A]))  # a host that stops in mid-sample, and in mid-frame
         status, printed, errors = host(out, port, later)
@@ -105,10 +105,9 @@ def test_the_bitstream_learns_from_the_host_program_with_no_mismatch(designed, e
     assert int(learning) < frozen / 3
     assert leds == ["2"]
 
-    assert host(out, tmp_path / "no port")[::2] == (
-        2,
-        f"Error: Cannot open {tmp_path / 'no port'} (No such file or directory): plug the board in, and give its serial port.\n",
-    )
+    status, _, errors = host(out, tmp_path / "no port")
+    assert (status, errors.count("\n")) == (2, 1)
+    assert errors.startswith(f"Error: Cannot open {tmp_path / 'no port'} (No such file or directory): plug")
     silent, port = pty.openpty()
     assert host(out, os.ttyname(port))[2].startswith(f"Error: The board on {os.ttyname(port)} does not answer")
     assert host(out, os.ttyname(port), tmp_path / "none.csv")[2].startswith("Error: Cannot read")

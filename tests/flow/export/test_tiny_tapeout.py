@@ -14,6 +14,7 @@ from cell_models import models
 
 from svmgen.energy.library.liberty import read_cells
 from svmgen.flow import export_core, generate_core
+from svmgen.flow.activity.samples import SAMPLES_FILE, random_samples, samples_json
 from svmgen.flow.export.tiny_tapeout import TILES, room_um2
 from svmgen.spec import Design, TargetError
 from svmgen.spec.folder import MANIFEST
@@ -34,7 +35,8 @@ class Output:
 
 class DemoBoard:
     def __init__(self):
-        self.ui_in, self.uio_in, self.uio_oe_pico, self.uo_out, self.uio_out = Pins(), Pins(), Pins(), Output(0), Output(1)
+        self.ui_in, self.uio_in, self.uio_oe_pico = Pins(), Pins(), Pins()
+        self.uo_out, self.uio_out = Output(0), Output(1)
         self.shuttle, self.rst_n = self, 1
         self.given, self.shown = open("given", "w"), open("shown")
 
@@ -45,7 +47,8 @@ class DemoBoard:
         return name == "%s"
 
     def step(self, pulse):
-        self.given.write("%%x %%x %%x %%x\\n" %% (pulse, self.rst_n, self.ui_in.value, self.uio_in.value & self.uio_oe_pico.value))
+        driven = self.uio_in.value & self.uio_oe_pico.value
+        self.given.write("%%x %%x %%x %%x\\n" %% (pulse, self.rst_n, self.ui_in.value, driven))
         return self.shown.readline().split()
 
     def clock_project_once(self):
@@ -147,8 +150,18 @@ def test_the_host_runs_in_micropython_with_data_that_was_saved_for_it(project, e
     with subprocess.Popen([tools.find("vvp"), "chip.vvp"], cwd=project) as chip:
         status, printed = tools.run([micropython, "host.py"], project, seconds=100)
         chip.kill()
-    assert (status, printed.splitlines()[-1]) == (0, "PASSED, with 0 mismatches against the golden model.")
+    assert (status, printed.splitlines()[-1]) == (0, "PASSED, with 0 mismatches in 150 samples.")
     assert "of 150 samples from" in printed
+
+
+def test_the_project_holds_no_row_of_the_data(designed, tmp_path):
+    folder = shutil.copytree(designed, tmp_path / "core")
+    (folder / SAMPLES_FILE).write_text(samples_json(designed.design, random_samples(designed.design, 7, 50)))
+    own, public = (
+        export_core(each, "tiny-tapeout", tmp_path / name) for name, each in (("a", folder), ("b", designed))
+    )
+    texts = ({each.name: each.read_bytes() for each in one.directory.rglob("[!.]*.*")} for one in (own, public))
+    assert next(texts) == next(texts)
 
 
 def test_a_core_that_no_tiles_hold_is_refused(tmp_path):

@@ -254,6 +254,13 @@ def test_a_row_of_units_is_no_sample_even_if_it_has_only_dashes(tmp_path, units)
     assert (found.counts.tolist(), found.missing.any()) == (samples().to_numpy().tolist(), False)
 
 
+def test_a_single_channel_may_have_a_title(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text("Board 1\n\n\n" + samples()[["x"]].to_csv(index=False))
+    data = load_recordings(tmp_path, window=8, names="{label}.txt")
+    assert (data.feature_names, data.counts[:200, 0].tolist()) == (["x"], samples().x.tolist())
+
+
 def test_a_header_that_was_cut_off_keeps_the_first_sample(tmp_path):
     rows = "".join(f"{10 * at},{x},{y},{z},,,0x03,\r\n" for at, (x, y, z) in enumerate(samples().to_numpy()))
     for name in ("a.csv", "b.csv"):
