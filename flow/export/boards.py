@@ -57,6 +57,9 @@ class Board(Target):
         arith = "behavioral" if design.learner.can_pipeline or design.serial else "carry-save"
         return replace(super().adapted(design), clock_gate=False, arith=arith, reset="sync")
 
+    def main_file(self, design: Design) -> str:
+        return design.name + self.suffix
+
     def check_size(self, design: Design) -> None:
         if design.learner.has_memories and not design.serial:  # its weights are in block RAM
             return
@@ -91,7 +94,7 @@ class Board(Target):
                 f"with {flags} {design.pipeline + 2}."
             )
         run_tool(packing, scratch)
-        bitstream = design.name + self.suffix
+        bitstream = self.main_file(design)
         command = f"{self.programmer} {shlex.quote(str(output / bitstream))}"
         cells = {kind: {"used": count, "available": most} for kind, (count, most) in used.items()}
         figures: dict[str, Any] = {"bitstream": str(output / bitstream), "cells": cells, "program": command}

@@ -2,13 +2,14 @@
 
     python host.py PORT           a board on a serial port, with the samples of script.txt
     python host.py PORT DATA      the same, with your own labelled file or recordings
-    python host.py --save DATA    puts those into script.txt
+    python host.py --save DATA    puts those into private/script.txt, which is then played in its place
     mpremote mount . run host.py  a Tiny Tapeout demo board, with script.txt
 
 The last runs in MicroPython, so this file uses only what that has.
 """
 
 import json
+import os
 import sys
 from binascii import unhexlify
 
@@ -130,7 +131,9 @@ def play(link: "SerialLink | DemoBoardLink", about: "dict[str, Any]", lines: "It
             own, answers = answers[: len(step["send"]) // 4], answers[len(step["send"]) // 4 :]
             if wrong := mismatch(step, own):
                 if not played:
-                    raise HostError("The board holds another core than this folder's: program it again.")
+                    raise HostError(
+                        "The board holds another core than this folder's: program it, or try its other port."
+                    )
                 if mismatches < MOST_SHOWN:
                     print("Mismatch in " + wrong)
                 mismatches += 1
@@ -146,8 +149,16 @@ def play(link: "SerialLink | DemoBoardLink", about: "dict[str, Any]", lines: "It
     return 1 if mismatches else 0
 
 
+def script_in(folder: str) -> str:
+    try:
+        os.stat(folder + "private/script.txt")  # noqa: PTH116
+    except OSError:
+        return folder + "script.txt"
+    return folder + "private/script.txt"
+
+
 def run(arguments: "list[str]", folder: str) -> int:
-    on_demo_board, script = sys.implementation.name == "micropython", folder + "script.txt"
+    on_demo_board, script = sys.implementation.name == "micropython", script_in(folder)
     if not on_demo_board and (len(arguments) not in (1, 2) or (arguments[0].startswith("-") and len(arguments) == 1)):
         print(__doc__)
         return 0 if arguments in (["-h"], ["--help"]) else 2
@@ -161,9 +172,10 @@ def run(arguments: "list[str]", folder: str) -> int:
         try:
             lines = script_for_data(folder or ".", arguments[1], arguments[0] == "--save")
         except SvmgenError as error:
-            raise HostError(str(error)) from None
+            hint = " host.py has no such options, so save the file as the training data was." * (" --" in str(error))
+            raise HostError(str(error) + hint) from None
         if arguments[0] == "--save":
-            print(f"Wrote {script}.")
+            print(f"Wrote {folder}private/script.txt. It holds your rows, so git ignores it.")
             return 0
     try:
         lines = lines if len(arguments) == 2 else open(script)  # noqa: PTH123, SIM115

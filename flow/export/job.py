@@ -16,11 +16,11 @@ from svmgen.util.files import Content, PathLike
 from svmgen.util.outputs import claim, save_results
 from svmgen.util.tools import scratch_folder
 
-from ..activity.samples import SAMPLES_FILE, random_samples, samples_json, saved_samples
+from ..activity.samples import SAMPLES_FILE, samples_json, saved_samples
 from ..handover.package import generate_core
 from ..render.document import Section
 from .boards import ICEBREAKER, ULX3S
-from .script import CORE_FOLDER, SCRIPT_FILE, script_lines
+from .script import CORE_FOLDER, OWN_FOLDER, SCRIPT_FILE, made_up_samples, script_lines
 from .target import Target
 from .tiny_tapeout import TinyTapeout
 from .toolchain import check_installed
@@ -50,6 +50,8 @@ def export_core(directory: PathLike, target: str, output: PathLike) -> Export:
     Raises `TargetError`, and writes nothing, if the core does not fit or misses the board's clock.
     """
     one_of("The target", target, tuple(TARGETS))
+    if (inside := Path(directory, CORE_FOLDER)).is_dir():
+        raise InputError(f"{directory} is an export: give a design folder, such as {inside}.")
     folder, path, chosen = DesignFolder.open(directory), Path(output), TARGETS[target]
     if is_edited(folder):
         raise InputError(
@@ -58,12 +60,15 @@ def export_core(directory: PathLike, target: str, output: PathLike) -> Export:
         )
     if folder.path.resolve() == (path / CORE_FOLDER).resolve():
         raise InputError(f"An export to {path} would replace {folder.path}: give another -o.")
+    for other in TARGETS.values():  # a stale bitstream would mislead, and a board's script holds rows of the data
+        if other is not chosen and (path / other.main_file(folder.design)).exists():
+            raise InputError(f"{path} holds an export for {other.title}: give another -o.")
     check_installed()
     design, model = chosen.adapted(folder.design), saved_model(folder, None)
     saved = None if chosen.is_public else saved_samples(folder)
     chosen.check_size(design)
     count = min(_MOST_SAMPLES, _MOST_VALUES // design.values_per_result + 2)
-    samples = replace(saved, x=saved.x[:count], y=saved.y[:count]) if saved else random_samples(design, 0, count)
+    samples = replace(saved, x=saved.x[:count], y=saved.y[:count]) if saved else made_up_samples(design, count)
     with claim(path), scratch_folder() as scratch:
         product = chosen.build(
             generate_core(design, scratch / "core", technology=chosen.technology), model, scratch, path
@@ -71,6 +76,8 @@ def export_core(directory: PathLike, target: str, output: PathLike) -> Export:
         written = product.files | {SCRIPT_FILE: "".join(script_lines(design, model, samples))}
         written["host.py"] = (files(__package__) / "host.py").read_text(encoding="utf-8")
         save_results(path / CORE_FOLDER, {}, remove=[SAMPLES_FILE, MODEL_FILE])  # an earlier export's
+        if (path / OWN_FOLDER).is_dir():
+            save_results(path / OWN_FOLDER, {}, remove=[SCRIPT_FILE])
         core = generate_core(design, path / CORE_FOLDER, model, technology=chosen.technology)
         save_results(core, {SAMPLES_FILE: samples_json(design, saved)} if saved else {})
         by_folder: dict[Path, dict[str, Content]] = defaultdict(dict)

@@ -12,25 +12,35 @@ from svmgen.model.golden import quantise_features
 from svmgen.model.trained import MODEL_FILE, TrainedModel, recordings_like
 from svmgen.sim.interfaces.base import Transfer
 from svmgen.sim.interfaces.bytewide import ByteCodec
+from svmgen.sim.parts import chain_of
 from svmgen.sim.reference import Reference
 from svmgen.sim.rows import saved_model
+from svmgen.sim.stimulus import Dice
 from svmgen.sim.transactions import Read, Sample, places, write_all
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.bytewide import BAUD, QUEUED_COMMANDS, RESET_COMMAND
 from svmgen.spec.registers import identity
-from svmgen.util.files import PathLike
-from svmgen.util.outputs import save_results
+from svmgen.util.files import PathLike, write_files
+from svmgen.util.outputs import claim
 
 from ..activity.samples import Samples
 
 SCRIPT_FILE = "script.txt"
 CORE_FOLDER = "exported-core"
+OWN_FOLDER = "private"  # for a script of the user's rows, which git must not publish
 _FORMAT = {"format": "svmgen-script", "version": 1}
 
 
 def chip_module(design: Design) -> str:
     """Tiny Tapeout's name for the project. The identity sets it apart from others on the same chip."""
     return f"tt_um_{design.name}_{identity(design):08x}"
+
+
+def made_up_samples(design: Design, count: int) -> Samples:
+    """Plain noise would saturate a window's features and miss a kernel's centres, which hides most faults."""
+    dice, chain = Dice(design, 0), chain_of(design)
+    x = np.array([chain.features(dice) for _ in range(count)])
+    return Samples(x, np.array([dice.label() for _ in x]), "random", "none", 0)
 
 
 def script_lines(design: Design, model: TrainedModel | None, samples: Samples) -> Iterator[str]:
@@ -81,5 +91,6 @@ def script_for_data(directory: PathLike, data: PathLike, save: bool) -> Iterator
         x, y = quantise_features(design, model.scaler.transform(rows.x)), rows.y
     lines = script_lines(design, model, Samples(x, y, str(data), "", 0))
     if save:
-        save_results(directory, {SCRIPT_FILE: "".join(lines)})
+        with claim(Path(directory, OWN_FOLDER)) as path:  # unrecorded, so that a later export keeps a copy
+            write_files(path, {".gitignore": "*\n", SCRIPT_FILE: "".join(lines)})
     return lines

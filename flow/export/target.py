@@ -31,6 +31,10 @@ class Target(ABC):
         return replace(replace(design, **NO_BUS), bus="byte", restore=design.learns)
 
     @abstractmethod
+    def main_file(self, design: Design) -> str:
+        """The one that only an export for this target has."""
+
+    @abstractmethod
     def check_size(self, design: Design) -> None:
         """Refuse at once a core that cannot fit, since the tools would take long to find that out."""
 

@@ -72,6 +72,9 @@ class TinyTapeout(Target):
     def adapted(self, design: Design) -> Design:
         return replace(super().adapted(design), reset="async" if design.reset == "async" else "sync-low")
 
+    def main_file(self, design: Design) -> str:
+        return "info.yaml"
+
     def check_size(self, design: Design) -> None:
         memories = (words * width for words, width in memories_of(design).values())
         if (least := max(stored_bits(design), sum(memories))) > MOST_MAPPED_BITS:

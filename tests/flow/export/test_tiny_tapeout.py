@@ -15,8 +15,10 @@ from cell_models import models
 from svmgen.energy.library.liberty import read_cells
 from svmgen.flow import export_core, generate_core
 from svmgen.flow.activity.samples import SAMPLES_FILE, random_samples, samples_json
+from svmgen.flow.export.script import made_up_samples
 from svmgen.flow.export.tiny_tapeout import TILES, room_um2
-from svmgen.spec import Design, TargetError
+from svmgen.model.golden.front_end import learner_features
+from svmgen.spec import Design, InputError, TargetError, WindowFeature, WindowFrontEnd
 from svmgen.spec.folder import MANIFEST
 from svmgen.util import tools
 
@@ -162,6 +164,38 @@ def test_the_project_holds_no_row_of_the_data(designed, tmp_path):
     )
     texts = ({each.name: each.read_bytes() for each in one.directory.rglob("[!.]*.*")} for one in (own, public))
     assert next(texts) == next(texts)
+
+
+def test_saved_rows_stay_out_of_git_and_outlive_another_export(project, designed, tables):
+    subprocess.run([sys.executable, project / "host.py", "--save", tables / "later.csv"], check=True)
+    saved = (project / "private/script.txt").read_text()
+    export_core(designed, "tiny-tapeout", project)
+    assert [each.read_text() for each in (project / "private").glob("script*")] == [saved]
+    assert not (project / "private/script.txt").exists()
+    subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    listed = subprocess.check_output(["git", "status", "--porcelain", "-uall"], cwd=project, text=True)
+    assert "script.txt" in listed
+    assert "private" not in listed
+
+
+def test_an_export_is_neither_a_design_nor_the_place_for_another_target(project, designed, tmp_path):
+    with pytest.raises(InputError, match="holds an export for Tiny Tapeout: give another -o"):
+        export_core(designed, "icebreaker", project)
+    with pytest.raises(InputError, match=r"is an export: give a design folder, such as .*exported-core"):
+        export_core(project, "icebreaker", tmp_path / "out")
+
+
+def test_made_up_samples_keep_the_features_of_a_window_in_range():
+    features = [WindowFeature("sum", 0, offset=9000, shift=4), WindowFeature("maximum", 0, offset=700, shift=2)]
+    design = Design(
+        dim=1,
+        bx=16,
+        bf=4,
+        bw=8,
+        window=WindowFrontEnd(samples=16, channels=1, sample_bits=16, output_bits=6, features=features),
+    )
+    values = learner_features(design, made_up_samples(design, 100).x.reshape(-1, 1))
+    assert min(len(set(column)) for column in values.T.tolist()) > 5
 
 
 def test_a_core_that_no_tiles_hold_is_refused(tmp_path):
