@@ -52,6 +52,7 @@ COMMANDS = {
     "adapt": "svmgen adapt designed {recording}",
     "compare": "svmgen compare {data} -o compared",
     "explore": "svmgen explore {explored} -o explored",
+    "export": "svmgen export small --to tiny-tapeout -o exported",
     "paper": "svmgen paper {pair} -o paper",
     "characterize": "svmgen characterize {tech}/nom/NMOS_VTG.inc {tech}/nom/PMOS_VTG.inc {voltages} -o process.toml",
     "characterize --liberty": "svmgen characterize --liberty {tech}/gscl45nm.lib -o library.toml",
@@ -66,7 +67,7 @@ SIZES = {
 TIMED_AS_COMMANDS = {
     *("generate_core", "verify", "prove", "measure_activity", "map_to_library", "write_energy", "design_core"),
     *("adapt_core", "compare_models", "explore_designs", "reproduce_paper", "characterize"),
-    "characterize_library",
+    *("characterize_library", "export_core"),
 }
 ROWS = {"small": 1, "large": 200_000}
 # By name: our call, and any peer's name and call. Each takes the `inputs` of one size.
@@ -176,6 +177,7 @@ def time_commands(names: list[str], scratch: Path) -> list[list[str]]:
         command_seconds(command_line(name, "small"), scratch / "warm", **settings)
     for size, dim in zip(SIZES, (10, 60), strict=True):  # mapping the large core would take many minutes and gigabytes
         command_seconds(f"svmgen generate --dim {dim} --bx 5 --bf 6 --bw 10 -o mapped", scratch / size, **settings)
+        command_seconds(f"svmgen generate --dim {dim // 2} --bx 5 --bf 6 --bw 10 -o small", scratch / size, **settings)
     if "upgrade" in names:
         release = unpack_release(scratch)
         for size in SIZES:

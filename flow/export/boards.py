@@ -63,7 +63,7 @@ class Board(Target):
     def check_size(self, design: Design) -> None:
         if design.learner.has_memories and not design.serial:  # its weights are in block RAM
             return
-        products = design.classifiers * sum(design.read_bits) * design.classifier_bits * (design.lanes is None)
+        products = design.classifiers * sum(design.read_bits) * design.classifier_bits * (not design.learner.has_memories)
         if (least := max(stored_bits(design), products // 2 * design.learns)) > self.cells:
             raise self.too_large(design, f"over {least:,} of the {self.cells:,} logic cells", self.otherwise)
 

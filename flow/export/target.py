@@ -43,12 +43,12 @@ class Target(ABC):
         """Make the files for `output`, working in `scratch`."""
 
     def too_large(self, design: Design, need: str, otherwise: str) -> TargetError:
-        if design.frozen:
+        if not design.learns:
             advice = "design it again without --frozen and with --lanes 1"
-        elif design.lanes is None:
+        elif not design.learner.has_memories:
             advice = f"design it again with {'--lanes 1' if design.kernel else '--serial, or with --lanes'}"
         else:
-            advice = "design it again with fewer " + ("--lanes" if design.lanes > 1 else "features or classes")
+            advice = "design it again with fewer " + ("--lanes" if design.on_features.word_features > 1 else "features or classes")
         return TargetError(f"The core does not fit {self.title}, since it needs {need}: {advice}{otherwise}.")
 
 

@@ -64,6 +64,7 @@ def test_every_page_that_the_source_names_exists():
     named = {
         page for file in files for page in re.findall(r"(?:docs|bench/results)/[\w/-]+\.md", file.read_text("utf-8"))
     }
+    named.remove("docs/info.md")  # of a Tiny Tapeout project
     assert named
     assert sorted(page for page in named if not (ROOT / page).is_file()) == []
 

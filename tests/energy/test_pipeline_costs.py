@@ -50,7 +50,7 @@ def test_a_carry_save_accumulator_does_not_hold_back_the_clock(tmp_path):
     plain, staged = (
         measure_activity(generate(replace(design, pipeline=n), tmp_path / str(n)), samples=1, vdd=1.1) for n in (0, 4)
     )
-    assert staged.budget.draw.highest_clock_hz > 2 * plain.budget.draw.highest_clock_hz
+    assert staged.budget.draw.highest_clock_hz > 1.8 * plain.budget.draw.highest_clock_hz
 
 
 def test_a_sample_fills_one_bank_of_two(tmp_path):

@@ -25,7 +25,7 @@ def test_the_cover_has_every_option_and_every_legal_pair():
     every = {pair for two in itertools.combinations(values, 2) for pair in itertools.product(*two)}
     missing = every - set().union(*map(pairs_of, COVER))
     not_frozen = {pair for pair in missing if pair[0] != ("kind", "frozen")}
-    assert (len(every), len(missing - not_frozen)) == (787, 8)  # a frozen core has no option for learning
+    assert (len(every), len(missing - not_frozen)) == (824, 8)  # a frozen core has no option for learning
     assert not_frozen == {
         (("kind", "serial"), ("kernel", True)),
         (("kind", "serial"), ("pipeline", 2)),
