@@ -54,9 +54,9 @@ def splits(name: str) -> Iterator[tuple[Dataset, Path]]:
 
 
 @contextmanager
-def selected(data: Dataset, state: Path) -> Iterator[tuple[Workers, Selection]]:
+def selected(data: Dataset, state: Path, kernel: str | None = None) -> Iterator[tuple[Workers, Selection]]:
     """Raises `NoLearnerError` where `explore` would turn to a frozen core."""
-    search = replace(Search(), metric=settled_metric(data, Search().for_linear_cores()))
+    search = replace(Search(kernel=kernel), metric=settled_metric(data, Search().for_linear_cores()))
     evaluator = Evaluator(data, search.for_linear_cores())
     with local_pool(evaluator, None) as pool:
         workers = Workers(evaluator, Store(state), pool)

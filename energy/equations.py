@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmgen.spec import Design, DesignFolder, InputError, KernelFrontEnd, WindowFrontEnd
+from svmgen.spec import Design, DesignFolder, InputError, KernelFrontEnd, TableFrontEnd, WindowFrontEnd
 from svmgen.spec.front_end import FrontEnd
 from svmgen.spec.roles import ROLES
 from svmgen.util.display import Displayed
@@ -43,6 +43,7 @@ FRONT_ENDS: dict[type[FrontEnd], FrontEndParts] = {
     KernelFrontEnd: FrontEndParts(
         ("distances",), lambda design: design.interface.timing.measuring, "sample_memory", "centres_memory"
     ),
+    TableFrontEnd: FrontEndParts(("comparators",), lambda design: 1),
     WindowFrontEnd: FrontEndParts(("window",), lambda design: design.values_per_result),
 }
 

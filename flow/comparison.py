@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from svmgen.model.bounds import confidence_interval
+from svmgen.model.golden import quantise_weights
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.search.baselines import Baseline, Baselines
-from svmgen.model.search.candidate import core_predictions
+from svmgen.model.search.candidate import FrontEndChoice, core_predictions
 from svmgen.model.search.choice import Choice
 from svmgen.model.search.held_out import loses_to_guessing
 from svmgen.model.search.metric import Tally, percent
 from svmgen.sim import Verification
+from svmgen.spec import Design
 from svmgen.util.display import Displayed
 
 _WRONG_TOOL_GAP = 0.02
@@ -25,7 +27,8 @@ class Entry:
     """One model. `interval` is the test error's 95% interval, and `multiplications` are those of one prediction.
 
     `kind` is "spsvm", "linear", "sgd" or else "imported", "golden_loaded", "rtl_loaded", "golden_learned" or
-    "rtl_learned". The simulation counts only errors, so those two have no `balanced_error` and no `recall`.
+    "rtl_learned". Other cores for the same job are "linear_core", "kernel_core" and "table_core". The
+    simulation counts only errors, so those two have no `balanced_error` and no `recall`.
     """
 
     kind: str
@@ -81,6 +84,40 @@ def compare_with_software(choice: Choice, run: Verification) -> Comparison:
     )
 
 
+def beside_linear_core(comparison: Comparison, linear: Choice) -> Comparison:
+    """With an entry for the linear core that the same job gives."""
+    design, at = linear.design, [each.kind for each in comparison.entries].index("linear") + 1
+    entry = _core_entry("linear_core", "Linear core", design, linear.test.loaded)
+    return replace(comparison, entries=(*comparison.entries[:at], entry, *comparison.entries[at:]))
+
+
+def _multiplications(design: Design, features: int) -> int:
+    return 0 if design.tables else features * (design.classifiers + (design.dim if design.kernel else 0))
+
+
+def _core_entry(kind: str, name: str, design: Design, found: Tally) -> Entry:
+    interval, cost = confidence_interval(sum(found.wrong), sum(found.rows)), sum(map(bool, design.read_bits))
+    return Entry(
+        kind, name, found.error, interval, _multiplications(design, cost), None, {}, found.balanced_error, found.recall
+    )
+
+
+def _rival_entry(choice: Choice, rival: FrontEndChoice) -> Entry:
+    """The other kind of core that `--kernel auto` tried, with its trained weights."""
+    design, x = (
+        rival.plain_design(choice.data.dim, choice.design.classes),
+        rival.scaler.transform(choice.evaluator.x_test),
+    )
+    predictions = core_predictions(design, quantise_weights(design, rival.weights), x)
+    kind, name = ("table_core", "Table core") if design.tables else ("kernel_core", "Kernel core")
+    found = Tally.of(predictions, choice.split.test_labels, design.classes)
+    return _core_entry(kind, f"{name}, {_size(design)}", design, found)
+
+
+def _size(design: Design) -> str:
+    return f"{sum(design.tables.sizes):,} entries" if design.tables else f"{design.learner_dim:,} vectors"
+
+
 def _tally(choice: Choice, model: Baseline) -> Tally:
     return Tally.of(model.predictions, choice.split.test_labels, choice.design.classes)
 
@@ -94,8 +131,7 @@ def _entries(choice: Choice, run: Verification, linear: Baseline, kernels: list[
     linear_cost = design.classifiers * design.dim
     is_read = np.array(design.read_bits) > 0
     is_used_in_float = is_read | np.atleast_2d(choice.model.weights)[:, :-1].any(axis=0)
-    feature_cost = design.classifiers + (design.dim if choice.front else 0)
-    own_cost, float_cost = (feature_cost * int(each.sum()) for each in (is_read, is_used_in_float))
+    own_cost, float_cost = (_multiplications(design, int(each.sum())) for each in (is_read, is_used_in_float))
 
     def counted(kind: str, name: str, error: float, cost: int = own_cost) -> Entry:
         return Entry(kind, name, error, confidence_interval(round(error * test.rows), test.rows), cost, None, {})
@@ -113,9 +149,11 @@ def _entries(choice: Choice, run: Verification, linear: Baseline, kernels: list[
         ("linear", "Best linear SVM", linear),
     ]
     entries = [software(kind, name, _tally(choice, each), each.vectors, **each.settings) for kind, name, each in models]
+    if choice.front and choice.front.rival:
+        entries.append(_rival_entry(choice, choice.front.rival))
     if choice.imported:
         entries.append(software("imported", "Imported model", test.in_float, choice.imported.vectors))
-    else:
+    elif not design.tables:  # which are trained in integers
         trained = f"Floating point, {design.learner_dim:,} vectors" if choice.front else "Floating-point SGD"
         entries.append(tallied("sgd", trained, test.in_float, float_cost))
     for how, golden, simulated in (
@@ -152,9 +190,9 @@ def _judged(choice: Choice, linear: Baseline, kernel: Baseline) -> tuple[float, 
     figures += f"linear SVM and the core with its trained weights {of} {percent(linear_error)}"
     if wrong_tool:
         source = (choice.data.files or {}).get("source")
-        command = shlex.join(["svmgen", "design", *([source] if source else []), "--kernel", "auto", "-o", "DIR"])
+        command = shlex.join(["svmgen", "explore", *([source] if source else []), "--kernel", "auto", "-o", "DIR"])
         verdict = f"A linear core is the wrong tool for this data: {figures}. No number of bits closes that gap."
-        verdict += f" For a kernel core, run `{command}`, with your other options."
+        verdict += f" To try kernel and table cores, run `{command}`, with your other options."
     elif choice.has_shifted:
         verdict = f"The data has shifted, so this says little about kernels: {figures}. See `svmgen adapt`."
     elif loses_to_guessing(metric, choice.test.loaded):
@@ -162,7 +200,7 @@ def _judged(choice: Choice, linear: Baseline, kernel: Baseline) -> tuple[float, 
         verdict = f"The core does no better than the {percent(guess)} of {how}: {figures}."
     elif choice.front:
         own = f"The core's test {metric} is {percent(_figure(choice, choice.test.loaded))}"
-        verdict = f"{own} with {design.learner_dim:,} vectors. With {kernel.vectors:,} of them, {figures}."
+        verdict = f"{own} with {_size(design)}. With {kernel.vectors:,} vectors, {figures}."
     elif p_value < _SIGNIFICANCE:
         verdict = f"A linear core gives up a little on this data: {figures}."
     elif kernel_error < linear_error:

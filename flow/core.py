@@ -108,8 +108,9 @@ def examine(
     comparison = compare_with_software(choice, run)
     if costing:
         technology, duty = costing
-        with suppress(NoCountError):  # behavioural arithmetic, or frozen weights that need no adder
-            energy, activity = estimate_energy(folder, technology, vdd=duty.vdd), activity_if_possible(run, *costing)
+        with suppress(NoCountError):  # behavioural arithmetic, or for equation (6) a core that needs no adder
+            activity = activity_if_possible(run, *costing)
+            energy = estimate_energy(folder, technology, vdd=duty.vdd)
     check_same_verilog(folder, DesignFolder.open(folder), *(each.folder for each in (energy, activity) if each))
     proof = _proof(folder) if folder.design.window else None
     return DesignResult(choice, run, replace(comparison, warnings=tuple(heard)), energy, activity, proof=proof)

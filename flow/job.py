@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,11 +13,11 @@ from svmgen.hdl import generate
 from svmgen.model.data import Dataset
 from svmgen.model.imported import read_imported
 from svmgen.model.search.choice import Choice
-from svmgen.model.search.choosing import choose, choose_front_end, choose_learner
+from svmgen.model.search.choosing import choose_front_end, choose_learner, choose_linear
 from svmgen.model.search.evaluator import Evaluator
 from svmgen.model.search.evidence import Bounds, tabulate_bounds, trace_convergence
 from svmgen.model.search.guarding import NoLearnerError
-from svmgen.model.search.settings import SEARCHED, Search, Settings
+from svmgen.model.search.settings import Search, Settings
 from svmgen.model.search.tuning import settled_metric
 from svmgen.sim.runner.simulators import choose_simulator
 from svmgen.spec import SvmgenError
@@ -27,7 +28,7 @@ from svmgen.util.tools import scratch_folder
 
 from .activity.budget import Budget, measure_budget
 from .activity.samples import job_samples
-from .comparison import Comparison
+from .comparison import Comparison, beside_linear_core
 from .core import (
     HARDWARE,
     as_table,
@@ -79,7 +80,7 @@ def choose_design(data: Any = None, settings: Settings | None = None, *, model: 
     data = as_table(loaded(data), settings, model)
     with gathered() as heard:
         evaluator = Evaluator(data, settled(data, settings, settings))
-        front = choose_front_end(evaluator, foreign)
+        front = choose_front_end(evaluator, HARDWARE, foreign)
         choice = learning_or_frozen(
             evaluator.settings, lambda each: choose_learner(evaluator.variant(each), HARDWARE, foreign, front)
         )
@@ -133,6 +134,9 @@ def compare_models(
     inputs = input_files(data, model)
     with claim(directory, [COMPARISON_PLOT], inputs=inputs), claim_design_folder(core), gathered() as heard:
         comparison = examine(choose_design(data, settings, model=model), core, simulator, heard, None).comparison
+        if comparison.choice.front:
+            with suppress(SvmgenError):
+                comparison = beside_linear_core(comparison, choose_linear(comparison.choice.evaluator, HARDWARE))
         save_results(directory, {COMPARISON_PLOT: comparison_plot(comparison)})
     return comparison
 
@@ -140,9 +144,8 @@ def compare_models(
 def _gain(choice: Choice, budget: Budget, technology: Technology) -> Gain | None:
     """None if no linear core meets the same settings."""
     log.info("Designing a linear core, to see what the kernel gains")
-    bare: dict[str, Any] = dict.fromkeys(SEARCHED)
     try:
-        linear = choose(choice.evaluator.variant(replace(choice.settings, error=None, pipeline=0, **bare)), HARDWARE)
+        linear = choose_linear(choice.evaluator, HARDWARE)
         design, weights = linear.shipped.design, linear.model.load_values
         rows = job_samples(linear.evaluator, design, linear.model.scaler)
         with scratch_folder() as scratch:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from svmgen.spec import Design
+from svmgen.spec.tables import Node, TableFrontEnd
 from svmgen.spec.window import KINDS
 
 from .activity.budget import Budget
@@ -55,6 +56,8 @@ def rival_of(design: Design, budget: Budget | None) -> Rival | None:
 def instructions(design: Design) -> Instructions:
     """A frozen core's two counts are equal."""
     plan = Software(design)
+    if design.tables:
+        return _of_tables(plan, design.tables)
     scores = plan.scores
     # Without a loop, constant weights are compiled into shifts and additions, and the features are read where they lie.
     is_inline = not design.learns and scores.sums == 1 and scores.terms < 2 * scores.turn
@@ -67,6 +70,23 @@ def instructions(design: Design) -> Instructions:
     if design.window:
         predicting += _window(plan, design.window.samples)
     return Instructions(predicting, predicting + (_learning(plan) if design.learns else 0))
+
+
+def _of_tables(plan: Software, part: TableFrontEnd) -> Instructions:
+    """Each branch of a tree is taken to be as likely as the other."""
+    design = plan.design
+
+    def walk(node: Node) -> float:
+        if isinstance(node, int):
+            return 0
+        return 2.5 + 3 * abs(part.comparisons[node[0]].sign) + (walk(node[1]) + walk(node[2])) / 2
+
+    predicting = 4 + sum(walk(tree) + 2 + 3 * design.learns for trees in part.trees for tree in trees)
+    predicting += 3 * design.classes * (design.classes > 2) + (
+        _window(plan, design.inputs_per_result) if design.window else 0
+    )
+    learning = 6 + part.record["tables"] + design.classifiers * (12 + 6 * bool(design.guard))
+    return Instructions(predicting, predicting + learning * design.learns)
 
 
 def _products(shape: Products) -> float:

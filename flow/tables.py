@@ -93,6 +93,11 @@ def trial_table(trial: FieldTrial, classes: Sequence[str], rows_of: str = "the t
         for place, (figure, pair) in enumerate(trial.figures(stage, classes).items()):
             outcome = [stage.labels, "passes" if stage.strain <= 1 else "FAILS"] if place == 0 else ["", ""]
             rows.append([f"{name}: {figure}", *map(percent, pair), *outcome])
+    if drift := trial.drift:
+        rows.append(
+            [f"Drifted rows, before learning: {drift.metric}", percent(drift.before), percent(drift.moved), "", ""]
+        )
+        rows.append([f"Drifted rows, after learning: {drift.metric}", "", percent(drift.recovered), drift.labels, ""])
     some = f", with the worst {_MOST_RUNS} of {len(runs)} classes alone" * (len(runs) > _MOST_RUNS)
     header = ["What the core is taught, and the figure", "Trained", "Worst moment", "Labels", "Result"]
     return TextTable(f"The field trial, on {rows_of}{some}", header, rows, name="trial")

@@ -41,13 +41,13 @@ def hardware_options(design: Design) -> str:
         design.learner.option_text: True,
         design.interface.option_text: True,
         "behavioural arithmetic": design.techniques.operators,
-        "carry-save arithmetic": design.techniques.carry_save,
-        "rounding to nearest": design.rounding == "nearest",
+        "carry-save arithmetic": design.techniques.carry_save and not design.tables,
+        "rounding to nearest": design.rounding == "nearest" and not design.tables,
         "stochastic rounding": design.rounding == "stochastic",
         "asynchronous reset": design.reset == "async",
         "an active-low synchronous reset": design.reset == "sync-low",
         "reset to the trained weights": design.reset_weights and design.learns,
-        "decay only on a step": design.decay == "step",
+        "decay only on a step": design.decay == "step" and not design.tables,
         f"a guard of {design.guard} step{'s' * (design.guard != 1)} against forgetting": design.guard,
         f"class weights {':'.join(map(str, design.class_weights or ()))}": design.class_weights,
         f"{design.gamma_steps} step sizes": design.gamma_steps > 1,
@@ -59,4 +59,4 @@ def hardware_options(design: Design) -> str:
 
 
 def features_read(design: Design) -> int:
-    return sum(map(bool, design.feature_bits or (1,) * design.on_features.dim))
+    return sum(map(bool, design.used_bits))

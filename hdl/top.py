@@ -21,6 +21,8 @@ from .cores.folded.memory import Ram
 from .cores.frozen.core import FrozenCore
 from .cores.parallel import ParallelCore
 from .cores.serial.core import SerialCore
+from .cores.tables.frozen import FrozenTables
+from .cores.tables.learning import LearningTables
 from .front.chain import Chain, FrontBlock
 from .front.kernel import kernel_block
 from .front.window.core import WindowCore
@@ -65,6 +67,8 @@ def _core(design: Design) -> Block:
 
 
 def _chain(design: Design, inside_bus: bool, behind_window: bool) -> Block:
+    if design.tables:
+        return (LearningTables if design.learns else FrozenTables)(design, inside_bus, behind_window=behind_window)
     front_ends, rest = list[FrontBlock](), design
     for part in design.front_ends:
         front_ends.append(_FRONT_ENDS[type(part)](rest))

@@ -240,9 +240,9 @@ def load_for_folder(directory: PathLike, source: Any, **options: Any) -> Dataset
 def unread_columns(model: TrainedModel) -> list[Column]:
     """The columns of which the core reads no bit, so that their sensors need not be built."""
     if window := model.design.window:
-        read = {each.channel for each, bits in zip(window.features, model.design.window_bits, strict=True) if bits}
+        read = {each.channel for each, bits in zip(window.features, model.design.used_bits, strict=True) if bits}
         return [column for channel, column in enumerate(model.columns) if channel not in read]
-    bits = iter(model.design.feature_bits or (1,) * model.design.dim)
+    bits = iter(model.design.used_bits)
     return [column for column in model.columns if not sum(next(bits) for _ in column.feature_names)]
 
 

@@ -29,7 +29,7 @@ class Reference:
     def __init__(self, design: Design) -> None:
         self.design, self._learns = design, design.learns
         self._shape = (design.classifiers, design.learner_dim + 1)
-        self._has_weight, self.centre_map = design.has_weight, design.centre_map
+        self._has_weight, self.centre_map = design.weight_places, design.centre_map
         self.reset()
 
     def reset(self) -> None:
@@ -63,7 +63,7 @@ class Reference:
 
     def exists(self, place: Place) -> bool:
         """Whether a weight stands there. A dropped feature has none."""
-        return place[0] < self._shape[0] and place[1] < self._shape[1] and self._has_weight[place[1]]
+        return place[0] < self._shape[0] and place[1] < self._shape[1] and self._has_weight[place[0]][place[1]]
 
     def read(self, place: Place) -> int:
         if coordinate := self.coordinate(place):

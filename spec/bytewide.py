@@ -52,9 +52,9 @@ class Messages:
         """For each feature or channel of a word, the top bits that the core reads."""
         design = self.design
         if window := design.window:
-            read = {each.channel for each, bits in zip(window.features, design.window_bits, strict=True) if bits}
+            read = {each.channel for each, bits in zip(window.features, design.used_bits, strict=True) if bits}
             return tuple(design.bx * (channel in read) for channel in range(design.dim))
-        bits, lanes = design.feature_bits or (design.bx,) * design.dim, design.word_features
+        bits, lanes = design.used_bits, design.word_features
         return tuple(max(bits[lane::lanes]) for lane in range(lanes))
 
     @property

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import chain
 from numbers import Integral, Real
+from operator import mul
 from typing import Any
 
 from svmgen.util.errors import InputError, one_of, whole_number
@@ -14,6 +16,7 @@ from .learners import Learner, learner_of
 from .names import check_name
 from .options import MAX_COUNTER_BITS, NO_BUS, declared_options
 from .parameters import FRONT_ENDS, Parameters
+from .tables import MAX_TABLE_BW, check_table_options
 from .techniques import Techniques
 
 MAX_DIM = 4096
@@ -51,6 +54,8 @@ class Design(Parameters):
             Each is a power of two from 1 to 64. None is 1 for all.
         window: A front end that makes the features from raw samples. `lanes` and `feature_bits` are then of those.
         kernel: A front end whose kernel values the weights multiply, in place of the features. None is a linear core.
+        tables: Trees of comparisons that address the weights, in place of any product. γ, λ, the rounding and the
+            decay then follow from `bw` and `int_bits`, so that each step is one unit.
 
     The other attributes are the options of `CoreOptions`. A frozen core is built from `reset_weights`.
     """
@@ -76,6 +81,7 @@ class Design(Parameters):
             object.__setattr__(
                 self, "lanes", whole_number("lanes", self.lanes, 1, features, ", the number of features")
             )
+        self._check_tables()
         self._check_front_ends()
         for each, declared in declared_options(self).items():
             if declared.choices and (value := getattr(self, each.name)) is not each.default:
@@ -120,6 +126,22 @@ class Design(Parameters):
             part.check(takes)
         if self.kernel and self.feature_bits is not None:
             raise InputError("A kernel core reads all bits of all features, so it cannot have feature_bits.")
+
+    def _check_tables(self) -> None:
+        if not self.tables:
+            return
+        if len(self.tables.trees) != self.classifiers:
+            raise InputError(f"With {self.classes} classes, a table core needs {self.classifiers} lists of trees.")
+        if self.kernel or self.feature_bits is not None:
+            raise InputError("A table core compares the features themselves, so it has no kernel and no feature_bits.")
+        check_table_options(self)
+        if self.class_weights is not None and set(self.class_weights) != {1}:
+            raise InputError("A table core's counters step by one, so it cannot have class weights.")
+        least = max(self.bf, self.int_bits + 2)
+        whole_number("With tables, bw", self.bw, least, MAX_TABLE_BW, ", which is at least bf and int_bits + 2")
+        rule: dict[str, Any] = {"gamma": 2.0 ** (self.int_bits + 1 - self.bw), "lambda_": 2.0**-self.bw}
+        for name, value in (rule | ({"rounding": "nearest", "decay": "step"} if self.learns else {})).items():
+            object.__setattr__(self, name, value)
 
     def _checked_bus_width(self) -> int | None:
         if self.bus is None:
@@ -203,7 +225,8 @@ class Design(Parameters):
             given = f", not {len(values):,}" if isinstance(values, Sequence) else ""
             raise InputError(f"This core resets to a list of {self.weight_count:,} weights{given}.")
         half = 1 << (self.bw - 1)
-        return tuple(whole_number("A reset weight", value, -half, half - 1) for value in values)
+        checked = (whole_number("A reset weight", value, -half, half - 1) for value in values)
+        return tuple(map(mul, checked, chain(*self.weight_places)) if self.tables else checked)
 
     @property
     def learner(self) -> Learner:
@@ -240,8 +263,8 @@ class Design(Parameters):
 
     @property
     def linear(self) -> "Design":
-        """The core that is built behind all front ends. Without any it is the design."""
-        return self.behind.linear if self.front_ends else self
+        """The core that is built behind any window and kernel. Tables stay, since they are one with their learner."""
+        return self.behind.linear if self.window or self.kernel else self
 
     @property
     def title(self) -> str:
@@ -253,6 +276,8 @@ class Design(Parameters):
     @property
     def size_advice(self) -> str:
         """What a user can do when it is past the size limits."""
+        if self.tables:
+            return "allow a larger --error, for fewer tables"
         return ", or ".join([*(f"give fewer {part.size_advice}" for part in self.front_ends), self.learner.size_advice])
 
     @property

@@ -7,6 +7,7 @@ from functools import cached_property
 from .front_end import FrontEnd, SampleShape
 from .kernel import CentreMap, KernelFrontEnd
 from .options import CoreOptions, declared_options, option
+from .tables import TableFrontEnd
 from .timing import overlaps
 from .window import WindowFrontEnd
 
@@ -29,6 +30,7 @@ class Parameters(CoreOptions):
     class_weights: tuple[int, ...] | None = option(None)
     window: WindowFrontEnd | None = option(None, front_end=WindowFrontEnd)
     kernel: KernelFrontEnd | None = option(None, front_end=KernelFrontEnd)
+    tables: TableFrontEnd | None = option(None, front_end=TableFrontEnd)
 
     @cached_property
     def front_ends(self) -> tuple[FrontEnd, ...]:
@@ -54,6 +56,11 @@ class Parameters(CoreOptions):
     def values_per_result(self) -> int:
         """How many numbers on `x` make one result."""
         return self.dim * self.inputs_per_result
+
+    @property
+    def kind(self) -> str:
+        """What sort of SVM it is."""
+        return "table" if self.tables else "kernel" if self.kernel else "linear"
 
     @property
     def learns(self) -> bool:
@@ -85,8 +92,7 @@ class Parameters(CoreOptions):
     @property
     def model_bits(self) -> int:
         """The size of the trained model: the weights as the score reads them, and what its front ends hold."""
-        weights = self.classifiers * sum(self.has_weight) * self.classifier_bits
-        return weights + sum(part.bits for part in self.front_ends)
+        return sum(map(sum, self.weight_places)) * self.classifier_bits + sum(part.bits for part in self.front_ends)
 
     @property
     def classifiers(self) -> int:
@@ -101,7 +107,14 @@ class Parameters(CoreOptions):
     @property
     def has_weight(self) -> tuple[bool, ...]:
         """For each place in a classifier, bias last, whether a weight stands there. A dropped feature's is zero."""
-        return (*(self.frozen or bits > 0 for bits in self.read_bits), True)
+        return (*(self.frozen or bits > 0 for bits in self.read_bits), not self.tables)
+
+    @property
+    def weight_places(self) -> tuple[tuple[bool, ...], ...]:
+        """The same for each classifier. Only in a table core do they differ, where each has its own counters."""
+        if not self.tables:
+            return (self.has_weight,) * self.classifiers
+        return tuple(tuple(index < size for index in range(self.learner_dim + 1)) for size in self.tables.sizes)
 
     @property
     def read_bits(self) -> tuple[int, ...]:
@@ -109,10 +122,10 @@ class Parameters(CoreOptions):
         return self.feature_bits or (self.learner_bx,) * self.learner_dim
 
     @property
-    def window_bits(self) -> tuple[int, ...]:
-        """For each feature of a window, how many of its top bits are read. One with none is not built."""
-        dim, bits, _ = self.shapes[bool(self.window)]
-        return self.feature_bits or (bits,) * dim
+    def used_bits(self) -> tuple[int, ...]:
+        """For each feature at the ports or from a window, the top bits that count. A window builds none with 0."""
+        shape = self.shapes[bool(self.window)]
+        return self.tables.used_bits(shape) if self.tables else self.feature_bits or (shape.bits,) * shape.dim
 
     @property
     def class_bits(self) -> int:

@@ -78,7 +78,10 @@ def weight_ports(design: Parameters, handshake: bool) -> list[Port]:
     """The ports that reach the weights. With a handshake one is read or written, and without all can be seen."""
     prefix = "weight" if handshake else "load"
     owner = "centre" if design.kernel else "feature"
-    index = _in(f"{prefix}_index", design.index_bits, f"The weight's {owner}, or {design.learner_dim} for the bias.")
+    meaning = (
+        "The counter's index." if design.tables else f"The weight's {owner}, or {design.learner_dim} for the bias."
+    )
+    index = _in(f"{prefix}_index", design.index_bits, meaning)
     subject, value_bits, restores = "weight", design.bw, _RESTORES
     if centres := design.centre_map:
         where = f"{centres.index(0, 0)} + {1 << centres.feature_bits}·j + i is coordinate i of centre j."
@@ -100,12 +103,12 @@ def weight_ports(design: Parameters, handshake: bool) -> list[Port]:
             _out("read_valid", 1, "High for one clock for each read."),
             _out("read_value", value_bits, f"The {subject} that was read."),
         ]
-    order = "" if design.classes == 2 else " Class 0 is lowest."
+    order = ("." if design.tables else ", and the bias highest.") + " Class 0 is lowest." * (design.classes > 2)
     return [
         _in("load", 1, "Writes one weight at this edge."),
         *place,
         _in("restore", int(design.restore), f"At this edge, {_RESTORES}."),
-        _out("weights", design.weight_count * design.bw, f"Weight 0 lowest, and the bias highest.{order}"),
+        _out("weights", design.weight_count * design.bw, f"Weight 0 lowest{order}"),
     ]
 
 

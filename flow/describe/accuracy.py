@@ -30,7 +30,8 @@ def accuracy_sections(choice: Choice, most_groups: int) -> list[Section]:
         method = (
             "The field trial starts the golden model from the trained weights, and teaches it in three ways: each "
             "class alone, for as long as anything changes; all rows over and over; and each class in turn, as when a "
-            "new user enrols. The table has the moment of each that came nearest to a limit."
+            "new user enrols. The table has the moment of each that came nearest to a limit. Its last rows, which have "
+            "no limit, are for a drifting sensor: every feature is moved by half a standard deviation."
         )
         if design.guard:
             method += (
@@ -134,11 +135,14 @@ def _losses(comparison: Comparison) -> str:
     trainer = "the imported model" if comparison.choice.imported else "SGD"
     first = "by linearity and the shift" if comparison.choice.has_shifted else "by linearity"
     parts = [f"{linearity} {first}", f"{sgd} by {trainer}", f"{quantisation} by quantisation"]
-    if comparison.choice.front:  # nothing is lost to linearity
+    if comparison.choice.design.tables:  # which are trained in integers
+        parts = [f"{sgd} by having few tables"]
+    elif comparison.choice.front:  # nothing is lost to linearity
         parts[:2] = [f"{sgd} by {'the imported model' if comparison.choice.imported else 'having few vectors'}"]
     parts += [f"{loss} by learning on chip instead of loading" for loss in learning]
     figure = comparison.choice.evaluator.metric.overall
-    return f"Points of test {figure} added: {', '.join(parts[:-1])}, and {parts[-1]}."
+    parts[-1] = "and " * (len(parts) > 1) + parts[-1]
+    return f"Points of test {figure} added: {', '.join(parts)}."
 
 
 def _partial_run(comparison: Comparison) -> str | None:

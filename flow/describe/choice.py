@@ -17,6 +17,7 @@ from svmgen.spec import Design
 from svmgen.spec.front_end import FrontEnd
 from svmgen.spec.kernel import KernelFrontEnd
 from svmgen.spec.options import AUTO
+from svmgen.spec.tables import TableFrontEnd
 
 from ..render.document import Detail, Items, Plot, Section, TextTable
 from ..render.plots import new_axes, png
@@ -36,6 +37,7 @@ _ROUNDINGS = {
 
 if TYPE_CHECKING:
     from svmgen.model.search.kernel import KernelChoice
+    from svmgen.model.search.tables import TableChoice
 
 
 def choice_section(choice: Choice, bounds: Bounds) -> Section:
@@ -46,6 +48,8 @@ def choice_section(choice: Choice, bounds: Bounds) -> Section:
         f"Error: {percent(test.float_error)} {in_float}, and {percent(test.loaded_error)} in the core",
         f"Mismatch: {percent(test.mismatch)} (95% interval: {interval(test.mismatch_interval)})",
     ]
+    if design.tables:  # which have no form in floating point
+        found = [f"Error: {percent(test.loaded_error)}"]
     if test.mismatch_interval[0] > (choice.target or 0) and not choice.front:
         found.append("That is above the target: the test rows are unlike the training rows.")
     return Section(
@@ -83,6 +87,35 @@ def _kernel(choice: Choice, front: "KernelChoice") -> list[str]:
         which = "the first width that learns as well as wide numbers" if tracks else "where learning comes closest"
         found.append(f"Learning on chip has {rates}, {design.int_bits} integer bits and B_W = {design.bw}: {which}.")
     return found
+
+
+def _tables(choice: Choice, front: "TableChoice") -> list[str]:
+    design, metric = choice.design, choice.evaluator.metric
+    found = [
+        f"{front.part.option_text}, which {len(front.part.comparisons):,} comparisons address: the smallest that do "
+        f"about as well as larger ones, with the scaling {front.scaler.scaling}. The validation {metric} is "
+        f"{percent(choice.validation_error)}.",
+        *_sensitivity(choice),
+    ]
+    if design.learns:
+        found.append(
+            f"Counters have {design.bw} bits and the guard is {design.guard}: the narrowest that keep that figure and "
+            f"pass the field trial. As they learn, it is {percent(choice.trial.error)}. Learning from zero proves "
+            "little here, since the wired comparisons already hold much of the answer."
+        )
+    return found
+
+
+def _table_sizes(front: "TableChoice") -> Section:
+    rows = [[*each[:-1], percent(each.error)] for each in front.sizes]
+    return Section(
+        "The tables' size",
+        Detail(
+            "Comparisons of the features with constants choose one entry in each table, and a score is the sum of the "
+            "chosen entries. Training weighs the error against a price for each gate, and halves that price each time."
+        ),
+        TextTable("Sizes that were tried", ["Tables", "Entries", "Comparisons", "Validation"], rows, 0),
+    )
 
 
 def _origin(imported: Imported) -> str:
@@ -263,24 +296,24 @@ def _convergence_plot(trace: Convergence, design: Design) -> bytes:
     return png(axes)
 
 
-def gain_section(gain: Gain, metric: Metric) -> Section:
-    linear, kernel = gain
+def gain_section(gain: Gain, choice: Choice) -> Section:
+    (linear, kernel), kind = gain, "table core" if choice.design.tables else "kernel"
     return Section(
-        "What the kernel gains and costs",
-        f"The kernel takes the test error from a linear core's {percent(linear.error)} to {percent(kernel.error)}, for "
-        f"{kernel.energy_j / linear.energy_j:.1f} times the energy and {kernel.area_ge / linear.area_ge:.1f} times the "
+        f"What the {kind} gains and costs",
+        f"The {kind} takes the test error from a linear core's {percent(linear.error)} to {percent(kernel.error)}, for "
+        f"{kernel.energy_j / linear.energy_j:.3g} times the energy and {kernel.area_ge / linear.area_ge:.3g} times the "
         "area.",
         Detail("The linear core is the one that `svmgen design` gives for the same data and options."),
-        Plot("Test error, energy and area of both cores", partial(_gain_plot, gain, str(metric.overall))),
+        Plot("Test error, energy and area of both cores", partial(_gain_plot, gain, kind, choice.evaluator.metric)),
     )
 
 
-def _gain_plot(gain: Gain, metric: str) -> bytes:
+def _gain_plot(gain: Gain, kind: str, metric: Metric) -> bytes:
     panels = new_axes("", "", "", panels=3).figure.axes
-    titles = (f"Test {metric}", "Energy for a sample", "Area in gate equivalents")
+    titles = (f"Test {metric.overall}", "Energy for a sample", "Area in gate equivalents")
     texts = (percent, lambda value: si(value, "J"), "{:,.0f}".format)
     for axes, title, text, values in zip(panels, titles, texts, zip(*gain, strict=True), strict=True):
-        bars = axes.bar(["Linear", "Kernel"], values, color=["C7", "C0"], width=0.6)
+        bars = axes.bar(["Linear", kind.capitalize()], values, color=["C7", "C0"], width=0.6)
         axes.bar_label(bars, list(map(text, values)), padding=2)
         axes.set_title(title, loc="left", fontsize=11)
         axes.set(yticks=[], xlim=(-0.7, 1.7), ylim=(0, 1.12 * max(values) or 1))
@@ -321,6 +354,7 @@ def weights_section(choice: Choice) -> Section:
     rows = [
         [index, name, *(text for pair in zip(*both, strict=True) for text in (f"{pair[0]:.4f}", str(pair[1])))]
         for index, (name, *both) in enumerate(zip([*names, "(bias)"], reals, stored, strict=True))
+        if index < design.learner_dim or not design.tables
     ]
     dropped = f" Rows dropped for a missing value: {choice.data.dropped_rows:,}." * bool(choice.data.dropped_rows)
     return Section(
@@ -342,4 +376,7 @@ class _FrontEndText(NamedTuple):
     widths: Callable[[Any], Section]
 
 
-_FRONT_ENDS: dict[type[FrontEnd], _FrontEndText] = {KernelFrontEnd: _FrontEndText("vector", _kernel, _kernel_widths)}
+_FRONT_ENDS: dict[type[FrontEnd], _FrontEndText] = {
+    KernelFrontEnd: _FrontEndText("vector", _kernel, _kernel_widths),
+    TableFrontEnd: _FrontEndText("entry", _tables, _table_sizes),
+}

@@ -15,9 +15,10 @@ from ..wording import features_read, power_of_two, si, widths
 
 
 def _short_name(design: Design) -> str:
-    return f"{widths(design)} {design.rounding * design.learns}".strip() + f", {design.learner_dim:,} vectors" * bool(
-        design.kernel
-    )
+    if design.tables:
+        return f"{widths(design)}, {design.tables.option_text}"
+    vectors = f", {design.learner_dim:,} vectors" * bool(design.kernel)
+    return f"{widths(design)} {design.rounding * design.learns}".strip() + vectors
 
 
 def missed_limit(search: Exploration) -> str | None:
@@ -38,6 +39,8 @@ def front_section(search: Exploration) -> Section:
     wins, has = (f"takes the least {drawn}", "have") if best.validation_error <= limit else ("comes closest", "aim at")
     luck = f", of which {100 * best.luck:.2f} point is an allowance for luck" * (best.luck >= 0.00005)
     rates = f"the step size γ = {power_of_two(design.gamma)} and the regularisation λ = {power_of_two(design.lambda_)}"
+    if design.tables:
+        rates = "steps of one unit, in the counters that a sample addresses"
     why = [
         f"This one {wins} among those that {'pass the field trial and ' * design.learns}{has} a validation "
         f"{search.metric} of at most {percent(limit)}. It has {percent(best.validation_error)}{luck}, and the "

@@ -116,7 +116,7 @@ def report_html(result: DesignResult, search: Exploration | None = None) -> str:
         front_section(search) if search else choice_section(choice, result.bounds),
         *accuracy_sections(choice, _REPORTED_GROUPS),
         comparison_section(result.comparison),
-        gain_section(result.gain, choice.evaluator.metric) if result.gain else None,
+        gain_section(result.gain, choice) if result.gain else None,
         widths_section(choice, result.bounds) if choice.front or not search else None,
         convergence_section(choice, result.convergence) if result.convergence else None,
         verification_section(result.verification, with_meanings=True),
@@ -130,7 +130,7 @@ def report_html(result: DesignResult, search: Exploration | None = None) -> str:
             "model.json.",
         ),
     ]
-    heading = f"{'a kernel' if choice.front else 'an'} SVM core for {choice.data.source}"
+    heading = f"{f'a {choice.design.kind}' if choice.front else 'an'} SVM core for {choice.data.source}"
     return page(choice.design.name, heading, list(filter(None, sections)))
 
 
@@ -142,7 +142,7 @@ def design_view(result: DesignResult, search: str) -> list[Section]:
         choice_section(choice, result.bounds),
         *accuracy_sections(choice, _SHOWN_GROUPS),
         comparison_section(result.comparison),
-        gain_section(result.gain, choice.evaluator.metric) if result.gain else None,
+        gain_section(result.gain, choice) if result.gain else None,
         energy_section(result.energy, result.activity) if result.energy else None,
         None if run.passed else Section("", *outcome_lines(run)),
         Section("", f"Wrote {result.folder.verilog} and {result.report}", *_answers(result), Caveats(result.caveats)),

@@ -21,7 +21,7 @@ def window_section(choice: Choice, rate: float | None) -> Section | None:
         return None
     design, recordings, samples = choice.shipped.design, table.recordings, table.chosen.samples
     lasts = f", which take {si(samples / rate, 's')}" if rate else ""
-    read = [(name, bits) for name, bits in zip(table.feature_names, design.window_bits, strict=True) if bits]
+    read = [(name, bits) for name, bits in zip(table.feature_names, design.used_bits, strict=True) if bits]
     tried = [(each.samples, len(each.features), percent(each.error), round(each.size)) for each in table.tried]
     header = ["Samples", "Features", "Validation error", "Rough area, with a flip-flop as 1"]
     return Section(

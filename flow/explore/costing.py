@@ -92,11 +92,12 @@ def best_arithmetic(candidate: Candidate) -> Candidate:
 def other_forms(candidate: Candidate, search: Search, recommended: bool) -> Iterator[Candidate]:
     """Designs that give the same bits. Ripple adders and a free clock seldom win, so only the best tries them."""
     design = candidate.design
-    if search.arith == AUTO and design.learns and (recommended or design.arith == "ripple"):
+    multiplies = design.learns and not design.tables  # tables have one kind of arithmetic, and nothing to fold
+    if search.arith == AUTO and multiplies and (recommended or design.arith == "ripple"):
         yield candidate.changed(arith="carry-save" if design.arith == "ripple" else "ripple")
     if search.clock_gate is None and (recommended or not design.clock_gate):
         yield candidate.changed(clock_gate=not design.clock_gate)
-    if search.tries_folding and design.learns and (recommended or not design.serial):
+    if search.tries_folding and multiplies and (recommended or not design.serial):
         counts = [1 << shift for shift in range(0, min(design.dim, _FEW_LANES).bit_length(), 1 if recommended else 2)]
         yield from (candidate.changed(lanes=lanes, serial=False) for lanes in [None, *counts])
         yield from [] if design.front_ends else [candidate.changed(**SERIAL)]

@@ -111,7 +111,7 @@ def search_and_select(
 ) -> Selection:
     """Cores that learn their own weights from zero can be smallest. Else they start from weights trained beforehand."""
     others = {}
-    if search.front_end:
+    if search.kernel:
         others, foreign = front_end_cores(workers.evaluator, search, foreign), None
     if not (search.frozen or search.adapt or search.mismatch is not None or foreign):
         if isinstance(workers.evaluator.data, WindowTable):
@@ -143,7 +143,7 @@ def find_bound(
     if foreign:  # a fitted estimator need not be able to travel to a worker
         choice = choose(workers.evaluator.variant(workers.evaluator.settings.with_guard()), HARDWARE, foreign)
         return Candidate(choice.design, choice.model.scaler, choice.start)
-    [found] = workers.map(tasks.bound_choice, [(trained,)])
+    [found] = workers.map(tasks.bound_choice, [(trained, None not in (search.kernel, search.error))])
     if "missed" not in found:
         bound = tasks.bound_candidate(workers.evaluator, found)
         return bound if trained or bound.design.guard else bound._replace(start=None).changed(reset_weights=None)

@@ -133,7 +133,7 @@ def select(
         raise TargetError("The 16-bit baseline is past the size limits or needs no adder: use `svmgen design`.")
     costed |= {each: replace(costed[each], passes_trial=False) for each in failing & costed.keys()}
     if with_front_ends and search.error is None:
-        their_errors = [one.validation_error for one in costed.values() if one.design.kernel]
+        their_errors = [one.validation_error for one in costed.values() if one.design.on_features.front_ends]
         tolerance += min([found[baseline].error, *their_errors]) - found[baseline].error
     if coster.highest_rate and not any(each.is_eligible for each in costed.values()):
         raise TargetError(too_slow(coster.duty, search, coster.highest_rate))

@@ -1,5 +1,6 @@
 """From thousands of candidates to the few that are worth costing, with the baseline. Nothing here sees a test row."""
 
+import itertools
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
@@ -7,15 +8,16 @@ import numpy as np
 
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.model.search.candidate import Candidate, Pretrained, holding
+from svmgen.model.search.choosing import core_around, front_ends
 from svmgen.model.search.evaluator import Evaluator, Screened
 from svmgen.model.search.evolution import BASELINE_BITS, TOLERANCE, Errors, Evolution, Genes, Space, promising
 from svmgen.model.search.features import LogisticModel
 from svmgen.model.search.freezing import Allocation
-from svmgen.model.search.front_ends import SEARCHES, core_around
-from svmgen.model.search.settings import DEFAULT_MISMATCH, SEARCHED, Search
+from svmgen.model.search.settings import DEFAULT_MISMATCH, TABLE, Search
 from svmgen.model.search.widths import LoadedCore
-from svmgen.spec import Design, InputError, TargetError
+from svmgen.spec import Design, InputError, SvmgenError, TargetError
 from svmgen.spec.options import AUTO
+from svmgen.util.errors import warn
 
 from ..core import HARDWARE
 from .screening import Screener
@@ -158,20 +160,26 @@ def front_end_cores(evaluator: Evaluator, search: Search, foreign: ForeignModel 
     """A core for each size of front end, with the options that nearly always win among linear cores unless given."""
     usual = {"arith": "carry-save"} | ({} if search.frozen else {"rounding": "nearest"})
     given: dict[str, Any] = {key: value for key, value in usual.items() if getattr(search, key) == AUTO}
-    given |= {name: getattr(search, name) for name in SEARCHED}
-    evaluator = evaluator.variant(replace(evaluator.settings, error=None, **given).with_guard())
-    fronts = SEARCHES[search.front_end](evaluator, foreign, True) if search.front_end else []
+    evaluator = evaluator.variant(replace(evaluator.settings, error=None, kernel=search.kernel, **given).with_guard())
     found: dict[Candidate, Screened] = {}
-    for front in fronts:
+    failure: SvmgenError | None = None
+    for front in itertools.chain(*front_ends(evaluator, HARDWARE, foreign, several=True)):
         try:
             choice = core_around(evaluator, HARDWARE, front)
-        except (InputError, TargetError):  # past the size limits, short of a sensitivity, or failing the field trial
-            if front is fronts[-1] and not found:
-                raise
+            if search.adapt and choice.ignores_drift:
+                raise TargetError("No table core recovers from a drifting sensor nearly as well as a linear core.")
+        except (InputError, TargetError) as refusal:  # past the size limits, short of a sensitivity, or failing a trial
+            failure = refusal
             continue
         error = choice.validation_error
-        if choice.design.learns:
+        if choice.design.tables and choice.design.learns:
+            error = choice.trial.error if search.adapt else max(error, choice.trial.error)
+        elif choice.design.learns:
             # Learning was judged on rows that the front end had seen, which flatters it as it does the trained weights.
             error = choice.trial.error + max(error - evaluator.figure(choice.on_training), 0)
-        found[Candidate(choice.design, front.scaler, choice.start)] = Screened(error, error, 1.0)
+        found[Candidate(choice.design, choice.model.scaler, choice.start)] = Screened(error, error, 1.0)
+    if failure and not found:
+        if search.kernel != TABLE:
+            raise failure
+        warn("Only linear cores were searched. %s", failure)
     return found

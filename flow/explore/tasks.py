@@ -39,10 +39,11 @@ _UNVERIFIED = (
 )
 
 
-def bound_choice(evaluator: Evaluator, guarded: bool) -> dict[str, Any]:
-    """What `design` chooses, for `bound_candidate`, or else why it finds nothing."""
+def bound_choice(evaluator: Evaluator, guarded: bool, has_rivals: bool = False) -> dict[str, Any]:
+    """What `design` chooses, for `bound_candidate`, or else why it finds nothing. Rivals may meet an error for it."""
+    settings = replace(evaluator.settings, error=None) if has_rivals else evaluator.settings
     try:
-        choice = choose(evaluator.variant(evaluator.settings.with_guard()) if guarded else evaluator, HARDWARE)
+        choice = choose(evaluator.variant(settings.with_guard() if guarded else settings), HARDWARE)
     except TargetError as error:
         return {"missed": str(error), "may_freeze": isinstance(error, NoLearnerError)}
     scaler, start = evaluator.scalers.index(choice.model.scaler), choice.start

@@ -63,8 +63,10 @@ class Board(Target):
     def check_size(self, design: Design) -> None:
         if design.learner.has_memories and not design.serial:  # its weights are in block RAM
             return
-        products = design.classifiers * sum(design.read_bits) * design.classifier_bits * (not design.learner.has_memories)
-        if (least := max(stored_bits(design), products // 2 * design.learns)) > self.cells:
+        products = (
+            design.classifiers * sum(design.read_bits) * design.classifier_bits * (not design.learner.has_memories)
+        )
+        if (least := max(stored_bits(design), products // 2 * design.learns * (not design.tables))) > self.cells:
             raise self.too_large(design, f"over {least:,} of the {self.cells:,} logic cells", self.otherwise)
 
     def build(self, core: DesignFolder, model: TrainedModel | None, scratch: Path, output: Path) -> Product:
@@ -88,7 +90,8 @@ class Board(Target):
             re.findall(r"Max frequency for clock .*: ([\d.]+) MHz", (scratch / f"{top}.tim").read_text())[-1]
         )
         if reached < wanted:
-            flags = "--pipeline" if design.learner.can_pipeline or design.kernel else "--lanes and --pipeline"
+            also = "--frozen and " if design.tables else "--lanes and "
+            flags = also * (not (design.learner.can_pipeline or design.kernel)) + "--pipeline"
             raise TargetError(
                 f"The core reaches only {reached:.2f} MHz on {self.title}, whose clock has {wanted:g}: design it again "
                 f"with {flags} {design.pipeline + 2}."

@@ -43,15 +43,19 @@ class Target(ABC):
         """Make the files for `output`, working in `scratch`."""
 
     def too_large(self, design: Design, need: str, otherwise: str) -> TargetError:
-        if not design.learns:
+        if design.tables:
+            advice = "design it again with a larger --error" + ", or with --frozen" * design.learns
+        elif not design.learns:
             advice = "design it again without --frozen and with --lanes 1"
         elif not design.learner.has_memories:
             advice = f"design it again with {'--lanes 1' if design.kernel else '--serial, or with --lanes'}"
         else:
-            advice = "design it again with fewer " + ("--lanes" if design.on_features.word_features > 1 else "features or classes")
+            advice = "design it again with fewer " + (
+                "--lanes" if design.on_features.word_features > 1 else "features or classes"
+            )
         return TargetError(f"The core does not fit {self.title}, since it needs {need}: {advice}{otherwise}.")
 
 
 def stored_bits(design: Design) -> int:
     """Those of the weights that can change."""
-    return design.classifiers * sum(design.has_weight) * design.bw * design.learns
+    return sum(map(sum, design.weight_places)) * design.bw * design.learns

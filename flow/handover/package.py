@@ -196,7 +196,7 @@ def handover_files(
     context = {
         "design": design,
         "interface": interface,
-        "BIAS": "CENTRES" if design.kernel else features,  # the constant that gives the bias's index
+        "BIAS": {"kernel": "CENTRES", "table": "ENTRIES"}.get(design.kind, features),  # it gives the last index
         "FEATURES": features,
         "noise": noise,
         "name": design.name,

@@ -54,7 +54,7 @@ class Software:
         """The learner's features that can reach a score. No other is computed, and C has no empty array."""
         design, width = self.design, self.design.learner_dim + 1
         read = [place for place, bits in enumerate(design.read_bits) if bits]
-        if not design.learns and not design.kernel and (weights := design.reset_weights):
+        if not design.learns and design.kind == "linear" and (weights := design.reset_weights):
             read = [place for place in read if any(each >> self.rule.dropped for each in weights[place::width])]
         return read or [0]
 
@@ -114,7 +114,13 @@ class Software:
     def measures(self) -> list[WindowFeature]:
         """The window's features that are read."""
         features = self.design.window.features if self.design.window else ()
-        return [each for place, each in enumerate(features) if self.design.kernel or place in self.places]
+        read = self.places if self.design.kind == "linear" else self.compared
+        return [each for place, each in enumerate(features) if place in read]
+
+    @property
+    def compared(self) -> list[int]:
+        """The features that a kernel or tables read."""
+        return [place for place, bits in enumerate(self.design.used_bits) if bits]
 
     @property
     def means(self) -> list[tuple[int, int]]:

@@ -23,6 +23,8 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 def weights_text(design: Design, weights: Iterable[int]) -> str:
     sizes = " ".join(f"{key}={value}" for key, value in _sizes(design).items())
     order = f"{'Centre' if design.kernel else 'Feature'} 0 is first and the bias last"
+    if design.tables:
+        order = f"Entry 0 is first, and zeros fill each classifier up to {design.learner_dim + 1} numbers"
     order += "." if design.classifiers == 1 else ", class by class."
     header = [
         f"// svmgen-weights version={_VERSION} {sizes}",
@@ -43,10 +45,10 @@ def with_weights_from(path: Path, design: Design) -> tuple[Design, TrainedModel 
         if (design.dim, design.bx) != (len(window.features), window.output_bits):
             raise InputError(f"For the window of {path}, give --dim {len(window.features)} --bx {window.output_bits}.")
         design = replace(design, dim=window.channels, bx=window.sample_bits, window=window)
-    if model.design.kernel and model.design.dim == design.dim:
+    if model.design.kind != "linear" and (model.design.dim, model.design.classes) == (design.dim, design.classes):
         if model.design.bx != design.bx:
-            raise InputError(f"The kernel of {path} measures features of {model.design.bx} bits, so give that as --bx.")
-        design = replace(design, kernel=model.design.kernel)
+            raise InputError(f"The core of {path} measures features of {model.design.bx} bits, so give that as --bx.")
+        design = replace(design, kernel=model.design.kernel, tables=model.design.tables)
     if model.design.guard and design.learns and not design.guard:
         log.warning(
             "The model's core has a guard against forgetting, and this one has none: add --guard %d.",
@@ -93,7 +95,7 @@ def model_weights(design: Design, model: TrainedModel, source: str = "The model"
 
 def _sizes(design: Design) -> dict[str, int]:
     sizes = {"classes": design.classes, "dim": design.on_features.dim, "bw": design.bw, "int-bits": design.int_bits}
-    return sizes | ({"kernel": design.learner_dim} if design.kernel else {})
+    return sizes | ({} if design.kind == "linear" else {design.kind: design.learner_dim})
 
 
 def _check_header(path: Path, text: str, design: Design) -> None:
@@ -103,8 +105,11 @@ def _check_header(path: Path, text: str, design: Design) -> None:
     stated = {key: int(value) for key, value in re.findall(r"(?<!\S)([a-z-]+)\s*=\s*([0-9]{1,9})", header[0])}
     if (version := stated.get("version", 1)) > _VERSION:
         raise InputError(f"{path} has format version {version}, and this svmgen reads up to {_VERSION}: upgrade it.")
-    if "kernel" in stated and not design.kernel:
-        raise InputError(f"{path} holds the weights of a kernel core and not its centres: give its model.json instead.")
+    for kind, rest in (("kernel", "centres"), ("table", "comparisons")):
+        if kind in stated and design.kind != kind:
+            raise InputError(
+                f"{path} holds the weights of a {kind} core and not its {rest}: give its model.json instead."
+            )
     for key, value in _sizes(design).items():
         if stated.get(key, value) != value:
             raise InputError(f"{path} is for a core with --{key} {stated[key]}, and this one has {value}.")

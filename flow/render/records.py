@@ -103,7 +103,7 @@ def trial_record(trial: FieldTrial, classes: Sequence[str]) -> Record:
             }
         return _record(each, "kind labels", **record)
 
-    return {"passed": trial.passed, "stages": list(map(stage, trial.stages))}
+    return {"passed": trial.passed, "stages": list(map(stage, trial.stages)), "drift": _plain(trial.drift)}
 
 
 def _adaptation(found: Adaptation) -> Record:

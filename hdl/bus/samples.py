@@ -38,7 +38,7 @@ def collect(m: Module, design: Design, data: Value, taking: Value, number: Value
     """
     features, size, parts = _features(design, data), Packets(design).beat_features, []
     for index, start in enumerate(range(0, design.dim, size)):
-        widths = (design.feature_bits or (design.bx,) * design.dim)[start : start + size]
+        widths = design.used_bits[start : start + size]
         part = top_bits_of(features[: len(widths) * design.bx], design.bx, widths)
         if holds_last or start + size < design.dim:
             given, part = part, Signal(len(part), name=f"part{index}")

@@ -13,6 +13,7 @@ from ..arith.products import MAX_PARTIAL_PRODUCTS, Dot
 from ..arith.words import Format
 from ..build.block import Block, Nets, Scope, register_inputs
 from ..build.logic import LOW, NOTHING, below, masked, pieces, resized
+from ..learn.guard import Guard
 from ..learn.margin import DecodedMargin, Margin, MarginGates
 from ..learn.random_bits import RandomSource, noise_bits
 from ..learn.update import weighting_of
@@ -101,6 +102,24 @@ class LearningCore(Core):
         if not noise_bits(self.design):
             return NOTHING
         return scope.place("random", RandomSource(self.design), advance=advance).noise
+
+    def own_inputs(self, scope: Scope, row: int) -> tuple[str, Value, Value]:
+        """For one classifier of a parallel core: the start of its names, its `load`, and whether its y is +1."""
+        if self.design.classes == 2:
+            return "", scope.io.load, scope.io.y
+        name = f"class{row}_"
+        load = scope.wire(f"{name}load", scope.io.load & scope.equals(f"{name}chosen", scope.io.load_class, row))
+        return name, load, scope.equals(f"{name}y", scope.io.y, row)
+
+    def guarded(self, scope: Scope, name: str, inside: Value, sample: Nets) -> Value:
+        """Whether such a classifier steps. `sample` has the inputs of any guard."""
+        if not self.design.guard:
+            return scope.wire(f"{name}stepping", inside & sample.training)
+        guard = Guard.of(self.design)
+        lean = scope.signal(f"{name}lean", guard.width)
+        ruled = scope.place(f"{name}guard", guard, lean=lean, in_margin=inside, **sample)
+        scope.flip_flop(lean, ruled.next_lean, ruled.counting)
+        return ruled.stepping
 
     def top_bits(self, weights: Value) -> Value:
         """What the classifier sees of each weight."""

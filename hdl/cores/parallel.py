@@ -6,7 +6,6 @@ from ..arith.argmax import Argmax
 from ..arith.words import Range
 from ..build.block import MAX_SIDE_BITS, Nets, Scope
 from ..build.logic import NOTHING, any_of, masked, packed, top_bits_of, with_low_zeros
-from ..learn.guard import Guard
 from ..learn.lanes import Span, span
 from ..learn.update import Update
 from .core import LearningCore
@@ -37,11 +36,7 @@ class ParallelCore(LearningCore):
 
         found = []
         for row, (lanes, reset_values) in enumerate(rows):
-            name, load, y = "", io.load, io.y
-            if design.classes > 2:
-                name = f"class{row}_"
-                load = scope.wire(f"{name}load", load & scope.equals(f"{name}chosen", io.load_class, row))
-                y = scope.equals(f"{name}y", y, row)
+            name, load, y = self.own_inputs(scope, row)
             negative = scope.register(f"{name}negative", scope.wire(f"{name}y_n", ~y).replicate(lanes.labels), labelled)
             if row == 0:
                 shared |= self.step_size(scope, labelled, negative[0])
@@ -70,15 +65,9 @@ class ParallelCore(LearningCore):
         # A speculative lane may write its weight on `stepping` alone, so that must be low for a prediction.
         gated = self.techniques.carry_save or self.techniques.speculative_update
         stepping = inside = scope.signal(f"{name}inside_margin" if gated else f"{name}stepping")
-        if self.design.guard:
-            guard = Guard.of(self.design)
-            lean = scope.signal(f"{name}lean", guard.width)
+        if gated or self.design.guard:
             sample = Nets(negative=negative[0], weighting=nets.weighting, training=nets.learning)
-            ruled = scope.place(f"{name}guard", guard, lean=lean, in_margin=inside, **sample)
-            scope.flip_flop(lean, ruled.next_lean, ruled.counting)
-            stepping = ruled.stepping
-        elif gated:
-            stepping = scope.wire(f"{name}stepping", inside & nets.learning)
+            stepping = self.guarded(scope, name, inside, sample)
         nets |= self.step_control(scope, name, stepping, negative)
         clock = self._gate(scope, name, nets) if scope.gates_clocks and lanes.lanes >= _FEWEST_GATED_LANES else None
         outputs = scope.place(f"{name}lanes", lanes, clock, **nets)

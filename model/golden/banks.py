@@ -26,7 +26,7 @@ class State(NamedTuple):
 class Stream(NamedTuple):
     """What the runs are given."""
 
-    rows: NDArray[np.int64]  # with the bias's constant feature (rule 3)
+    rows: NDArray[np.int64]  # by classifier or once for all, with the bias's constant feature (rule 3)
     labels: NDArray[np.int64]  # as `class_numbers` gives them
     orders: NDArray[np.intp]  # the row of each sample, by run or once for all
     learns: NDArray[np.bool_]  # by sample

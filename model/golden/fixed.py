@@ -61,6 +61,8 @@ class FixedPointSVM:
         self._maps, self._learns = feature_maps(first), all(each.learns for each in designs)
         self._bw, self._tables = np.array([each.bw for each in designs]), list(map(tables_of, designs))
         self._has_weight = np.array([each.masks for each in self._tables])[:, None] != 0
+        if first.tables:
+            self._has_weight = np.array(first.weight_places)
         self._score_type = np.int64 if max(each.score_bits for each in designs) <= 64 else object
         self._runs = () if isinstance(design, Design) and runs is None else (len(designs),)
         self._classes = (first.classes,) * (first.classes > 2)
@@ -171,7 +173,11 @@ class FixedPointSVM:
     def lesson(self, x: ArrayLike, y: ArrayLike | None = None) -> Lesson:
         """Check rows and any labels once, for `take`. It serves every model whose designs could run with these."""
         design, features = self._design, mapped(self._design, self._maps, x)
-        rows = with_bias(features, 1 << (design.learner_bx - 1), np.int64)
+        if design.tables:  # which have no bias, and a row of features for each classifier
+            by_classifier = features.reshape(*features.shape[:-1], design.classifiers, design.learner_dim)
+            rows = with_bias(by_classifier, 0, np.int64).reshape(*features.shape[:-1], design.weight_count)
+        else:
+            rows = with_bias(features, 1 << (design.learner_bx - 1), np.int64)
         if y is None:
             return Lesson(rows := rows.reshape(-1, rows.shape[-1]), np.zeros(len(rows), np.int64))
         return Lesson(rows, row_labels(rows, self._of_results(y) if np.ndim(y) else y, design.classes))
@@ -202,7 +208,8 @@ class FixedPointSVM:
         """Run the rule, and return the `wanted` fields of `Seen` in the types that are given for them."""
         from .banks import State, Stream, banks_of
 
-        if lesson.rows.shape != (len(lesson.labels), self._shape[2]):  # compiled code does not check
+        shape = len(lesson.labels), self._shape[1] if self._design.tables else 1, self._shape[2]
+        if lesson.rows.shape != (shape[0], shape[1] * shape[2]):  # compiled code does not check
             raise InputError("These rows were made ready for a core with other features.")
         orders = visits(order, len(lesson.rows), len(self._bw))
         learns, shown = (np.full(orders.shape[1], each, bool) for each in (learns, shown))
@@ -213,7 +220,8 @@ class FixedPointSVM:
             self._banks = banks_of(self._tables, state, in_lanes=False)
 
         halvings = whole_number("gamma_shift", gamma_shift, 0, MAX_GAMMA_STEPS - 1)
-        samples, answers = Stream(*lesson, orders, learns, shown, halvings), int(np.count_nonzero(shown))
+        samples = Stream(lesson.rows.reshape(shape), lesson.labels, orders, learns, shown, halvings)
+        answers = int(np.count_nonzero(shown))
         _, classifiers, places = self._shape
         scores, clamps = answers * ("scores" in wanted), places * ("clamps" in wanted)
         shapes = (answers,), (scores, classifiers), (classifiers,), (classifiers, clamps)

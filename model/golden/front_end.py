@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from svmgen.spec import Design
 from svmgen.spec.front_end import FrontEnd, SampleShape
 from svmgen.spec.kernel import KernelFrontEnd
+from svmgen.spec.tables import Comparison, Node, TableFrontEnd
 from svmgen.spec.window import WindowFrontEnd
 
 from .arrays import Floats, Integers, pairwise_distances, row_slices, signed_integers, sized
@@ -65,9 +66,41 @@ class WindowMap:
         return scaled(self.window, measured(windows, self.window.features))
 
 
+@dataclass(frozen=True, eq=False)
+class TableMap:
+    """Gives each classifier in turn its own features: 1 for each counter that the sample addresses, and else 0."""
+
+    tables: TableFrontEnd
+    takes: SampleShape
+
+    def transform(self, x: Integers) -> Integers:
+        part, rows = self.tables, np.asfortranarray(x.reshape(-1, self.takes.dim))
+        passed = [compared(each, rows) >= each.threshold for each in part.comparisons]
+        addressed = np.zeros((len(part.trees), part.counters, len(rows)), bool)
+
+        def follow(node: Node, reaching: Any, counters: Any) -> None:
+            if isinstance(node, int):
+                counters[node] |= reaching
+            else:
+                follow(node[1], reaching & ~passed[node[0]], counters)
+                follow(node[2], reaching & passed[node[0]], counters)
+
+        for trees, counters in zip(part.trees, addressed, strict=True):
+            for tree in trees:
+                follow(tree, True, counters)
+        return addressed.reshape(part.counters * len(part.trees), *x.shape[:-1]).T.astype(np.int8)
+
+
+def compared(comparison: Comparison, x: Integers) -> Integers:
+    """What a comparison holds against its threshold, for one sample or for rows."""
+    first, other = (x[..., each] >> comparison.shift for each in (comparison.feature, comparison.other))
+    return np.asarray(first + comparison.sign * other)
+
+
 # The registry: what makes each front end's map, from its parameters and the samples that it takes.
 FEATURE_MAPS: dict[type[FrontEnd], Callable[[Any, SampleShape], FeatureMap]] = {
     KernelFrontEnd: KernelMap,
+    TableFrontEnd: TableMap,
     WindowFrontEnd: WindowMap,
 }
 

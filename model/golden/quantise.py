@@ -53,6 +53,8 @@ def quantise_weights(design: Design, weights: ArrayLike) -> NDArray[np.int64]:
     stored = quantise(weights, design.classifier_bits, design.int_bits) << unseen
     if design.guard:
         stored += (1 << unseen) >> 1
+    if design.tables:
+        return np.where(np.squeeze(design.weight_places), stored, 0)
     return stored if design.feature_bits is None else stored * np.array(design.has_weight)
 
 

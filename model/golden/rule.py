@@ -41,9 +41,9 @@ def rule(design: Any, core: Any, samples: Any, seen: Any) -> None:
 
             best = winner = zero
             for k in range(classifiers):
-                score = zero
+                score, own = zero, k * (rows.shape[1] > 1)
                 for i in range(places):  # rules 2 and 4
-                    score += (weights[run, k, i] >> dropped) * (rows[row, i] & masks[run, i])
+                    score += (weights[run, k, i] >> dropped) * (rows[row, own, i] & masks[run, i])
                 score = score << padding
                 winner += (k - winner) * (score > best)
                 best = max(best, score) if k else score
@@ -66,7 +66,7 @@ def rule(design: Any, core: Any, samples: Any, seen: Any) -> None:
                     step = ((zero + y) * stepping) << (step_shift + class_shifts[run, label] - halvings)
                     decay, kept = decay_shift - halvings, zero - changing
                     for i in range(places):
-                        w, x = weights[run, k, i], rows[row, i] & masks[run, i]
+                        w, x = weights[run, k, i], rows[row, own, i] & masks[run, i]
                         new = w + (((x * step - (w << decay) + (offsets[run, i] ^ drawn)) >> fraction) & kept)
                         weights[run, k, i] = min(max(new, lowest), highest)
                         if clamps.size:

@@ -17,6 +17,7 @@ from svmgen.spec import Design, InputError
 from svmgen.spec.design import MAX_BW
 from svmgen.spec.front_end import FrontEnd
 from svmgen.spec.options import NO_BUS
+from svmgen.spec.parameters import FRONT_ENDS
 
 from .metric import Rows
 
@@ -91,6 +92,8 @@ class FrontEndChoice(ABC):
         held_out: The bit-exact scores of validation rows, from front ends that were trained alike without them.
         validation_error, class_errors: The error or balanced error of those scores, and each class's error.
         imported: The model that it imitates, if there is one.
+        rival: The best of another kind, if the settings leave the kind open.
+        linear_recovery: For tables that must adapt, the error that a linear core comes back to after a drift.
         advice: How a user gets a more accurate one.
     """
 
@@ -104,7 +107,14 @@ class FrontEndChoice(ABC):
     validation_error: float
     class_errors: tuple[float, ...]
     imported: Imported | None = None
+    rival: "FrontEndChoice | None" = None
+    linear_recovery: float | None = None
     advice: ClassVar[str]
+
+    def plain_design(self, dim: int, classes: int) -> Design:
+        """A core with this front end that can hold the weights."""
+        part: dict[str, Any] = {name: self.part for name, kind in FRONT_ENDS.items() if isinstance(self.part, kind)}
+        return Design(dim=dim, classes=classes, bx=self.bx, bf=self.bf, bw=self.bf + 1, int_bits=self.int_bits, **part)
 
     @abstractmethod
     def classify(self, x: Floats) -> Labels:

@@ -20,6 +20,7 @@ from svmgen.util.display import Displayed
 
 from .adaptation import Adaptation, Replay
 from .candidate import Candidate, FrontEndChoice, Hardware, Imported, Pretrained, core_predictions, float_classes
+from .drift import MOST_SHORTFALL, Drift, drift
 from .evaluator import Evaluator
 from .field_trial import FieldTrial
 from .freezing import Freezing
@@ -139,8 +140,24 @@ class Choice(Displayed):
     @cached_property
     def field_trial(self) -> FieldTrial | None:
         """What a life of learning does to the trained weights, on the training rows. None for a frozen core."""
+        if not self.design.learns:
+            return None
         shipped = Candidate(self.design, self.model.scaler).carrying(self.model.weights)
-        return self.evaluator.field_trials([shipped])[0] if self.design.learns else None
+        return replace(self.evaluator.field_trials([shipped])[0], drift=self.drift)
+
+    @cached_property
+    def drift(self) -> Drift:
+        """What a core that learns does when its sensors drift."""
+        rows = self.evaluator
+        return drift(self.design, self.model.load_values, self.model.scaler, rows.x, rows.y, rows.metric)
+
+    @property
+    def ignores_drift(self) -> bool:
+        """Whether it is a table core that learns, and is not shown to recover nearly as a linear core does."""
+        if not (self.design.tables and self.design.learns):
+            return False
+        linear = self.front.linear_recovery if self.front else None
+        return linear is None or self.drift.recovered > linear + MOST_SHORTFALL
 
     @cached_property
     def adaptation(self) -> Adaptation | None:
@@ -213,6 +230,7 @@ class Choice(Displayed):
             self.missed_in_new_logs,
             f"This core is not recommended. {self.unfit}" if self.unfit else self._guessing(),
             trial.verdict(self.design, self.data.classes) if trial and not trial.passed else None,
+            self._ignored_drift(),
             self._shift(),
             self._missed_class(),
             self._missed_sensitivity(),
@@ -235,6 +253,19 @@ class Choice(Displayed):
         if not _HARDLY_BETTER * guess < validated <= 1:
             return None
         return f"A validation {metric} of {percent(validated)} is hardly better than the {percent(guess)} of {how}."
+
+    def _ignored_drift(self) -> str | None:
+        if not self.ignores_drift:
+            return None
+        before, moved, recovered = map(percent, self.drift[:3])
+        ending = ". If your sensors drift, give --adapt."
+        if self.front and (linear := self.front.linear_recovery) is not None:
+            ending = f", where a linear core comes to {percent(linear)}. So it is not recommended for adapting."
+        return (
+            "This table core follows changed labels, and not a drifting sensor, because its thresholds are wired. With "
+            f"every feature moved by half a standard deviation, its {self.drift.metric} goes from {before} "
+            f"to {moved}, and learning takes it to {recovered}{ending}"
+        )
 
     def _shift(self) -> str | None:
         if not self.has_shifted:

@@ -1,13 +1,16 @@
 """The paper's method, from a data set to a design: it calls the other strategies in turn."""
 
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from svmgen.model.imported import is_kernel
 from svmgen.model.imported.foreign import ForeignModel
-from svmgen.spec import Design, InputError, TargetError
+from svmgen.spec import Design, InputError, TableFrontEnd, TargetError
 from svmgen.spec.options import NO_BUS
 from svmgen.util.errors import warn
 
@@ -15,31 +18,84 @@ from .candidate import Candidate, FrontEndChoice, Hardware, Pretrained, holding,
 from .choice import Choice, first_to_pass
 from .evaluator import Evaluator
 from .freezing import freeze
-from .front_ends import SEARCHES, core_around
-from .guarding import guarded_rules
+from .front_ends import learner_behind
+from .guarding import NoLearnerError, guarded_rules
 from .importing import Importer
 from .metric import percent
-from .settings import DEFAULT_MISMATCH, Settings
+from .settings import DEFAULT_MISMATCH, TABLE, Settings
 from .training import Start, starts_for_guarding, trained, trained_together
 from .tuning import Tuned, integer_bits, tune
 from .widths import WidthSearch
 from .window_table import WindowTable
 
+log = logging.getLogger(__name__)
+
+_TABLE_ALLOWANCE = (0.0025, 0.1)  # in error and as a share of it, that tables may lose to a kernel for their size
+
 
 def choose(evaluator: Evaluator, hardware: Hardware, foreign: ForeignModel | None = None) -> Choice:
     """Raises `NoLearnerError` if the core must have a guard, and none passes the field trial."""
-    return choose_learner(evaluator, hardware, foreign, choose_front_end(evaluator, foreign))
+    return choose_learner(evaluator, hardware, foreign, choose_front_end(evaluator, hardware, foreign))
 
 
-def choose_front_end(evaluator: Evaluator, foreign: ForeignModel | None) -> FrontEndChoice | None:
+def choose_linear(evaluator: Evaluator, hardware: Hardware) -> Choice:
+    """The core without a front end for the same job."""
+    return choose(evaluator.variant(replace(evaluator.settings, error=None, pipeline=0, kernel=None)), hardware)
+
+
+def choose_front_end(evaluator: Evaluator, hardware: Hardware, foreign: ForeignModel | None) -> FrontEndChoice | None:
     """The one that the settings ask for, if any."""
     if evaluator.settings.adapt and foreign:
         raise InputError("--adapt needs weights that have not seen the rows that it replays, so leave --model out.")
-    if kind := evaluator.settings.front_end:
-        return SEARCHES[kind](evaluator, foreign, False)[-1]
+    match [each[-1] for each in front_ends(evaluator, hardware, foreign, several=False)]:
+        case [kernel, tables]:
+            limit = _TABLE_ALLOWANCE[0] * evaluator.allowance + (1 + _TABLE_ALLOWANCE[1]) * kernel.validation_error
+            fits = tables.validation_error <= min(limit, evaluator.settings.error or 1)
+            is_comparable = evaluator.metric.min_sensitivity is None
+            return replace(tables, rival=kernel) if fits and is_comparable else replace(kernel, rival=tables)
+        case [only]:
+            return only
     if foreign and is_kernel(foreign):
         raise InputError(f"As {foreign.source} has the kernel 'rbf', it needs a kernel core: add --kernel J or auto.")
     return None
+
+
+def front_ends(
+    evaluator: Evaluator, hardware: Hardware, foreign: ForeignModel | None, several: bool
+) -> Iterator[Sequence[FrontEndChoice]]:
+    """Those of each kind that the settings ask for. Each has its best last, and with `several` smaller ones too."""
+    settings = evaluator.settings
+    if settings.kernel not in (None, TABLE):
+        from .kernel import choose_kernels  # which loads scikit-learn
+
+        log.info("Training a kernel machine with few vectors")
+        yield choose_kernels(evaluator, foreign, several)
+    if settings.kernel == TABLE and foreign:
+        raise InputError("Tables are trained on the data, so --model cannot go with --kernel table: give --kernel J.")
+    if settings.tries_tables and not foreign:
+        from .tables import choose_tables  # which loads Numba
+
+        log.info("Training tables of growing size")
+        found, recovery = choose_tables(evaluator, several), None
+        if settings.adapt:
+            with suppress(TargetError):
+                recovery = choose_linear(evaluator, hardware).drift.recovered
+        yield [replace(each, linear_recovery=recovery) for each in found]
+
+
+def core_around(evaluator: Evaluator, hardware: Hardware, front: FrontEndChoice) -> Choice:
+    """Tables give way to their rival if they cannot learn as they are asked to."""
+    if not isinstance(front.part, TableFrontEnd):
+        return learner_behind(evaluator, hardware, front)
+    from .table_cores import table_core
+
+    with suppress(*[NoLearnerError] * bool(front.rival)):
+        choice = table_core(evaluator, hardware, cast(Any, front))
+        if not (front.rival and evaluator.settings.adapt and choice.ignores_drift):
+            return choice
+    return learner_behind(
+        evaluator, hardware, replace(cast(FrontEndChoice, front.rival), rival=replace(front, rival=None))
+    )
 
 
 def choose_learner(

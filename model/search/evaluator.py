@@ -222,6 +222,15 @@ class Evaluator:
         expected = counts.expected + _DROPPING_ROWS * dropped * self.allowance / len(self.y)
         return list(map(Screened, counts.errors.tolist(), expected.tolist(), stepping.tolist()))
 
+    def validate_by_fold(self, by_fold: Sequence[Sequence[Candidate]]) -> Floats:
+        """The figures of cores that have another front end in each fold, as they learn on from their weights."""
+        orders = self._replays if self.settings.adapt else [list(self._trainings(range(1)))]
+        counts = [_ErrorCounts(self, len(by_fold[0])) for _ in orders]
+        for fold, candidates in enumerate(by_fold):
+            pairs = zip(counts, orders, strict=True)
+            list(self._run(candidates, [(own, each) for own, order in pairs for each in order if each.fold == fold]))
+        return np.asarray(np.max([each.errors for each in counts], axis=0))
+
     def field_trials(self, candidates: Sequence[Candidate], effort: Effort = FULL) -> list[FieldTrial]:
         """The field trial of each candidate on the training rows, from the weights that it carries."""
         labels = self.settings.labels if self.settings.adapt else None

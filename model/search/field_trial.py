@@ -14,6 +14,7 @@ from svmgen.model.golden.front_end import learner_features
 from svmgen.model.golden.schedule import labelled_rows
 from svmgen.spec import Design
 
+from .drift import Drift
 from .folds import thinned
 from .metric import Metric, Rows, class_sizes, errors_by_class, percent, sums_by_class
 
@@ -73,11 +74,15 @@ class TrialStage(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FieldTrial:
-    """How one core fared. `shares` are the classes' shares of the rows, and `rare` is the number of any rare class."""
+    """How one core fared. `shares` are the classes' shares of the rows, and `rare` is the number of any rare class.
+
+    `drift` is measured only for a core that has been chosen, and has no part in passing.
+    """
 
     stages: tuple[TrialStage, ...]
     shares: Floats
     rare: int | None
+    drift: Drift | None = None
 
     @property
     def worst(self) -> TrialStage:
@@ -172,7 +177,9 @@ class FieldRows:
         self._runs = {int(each): self._stream[y[stream] == each] for each in self._present}
         scarce = [each for each in self._runs if sizes[each] < _FEW_ROWS and not are_new]
         strangers = [_strangers(x[y == each], design.bx) for each in scarce]
-        self._x = learner_features(design, np.concatenate([x[used], *strangers]))
+        self._x = np.concatenate([x[used], *strangers])
+        if design.linear is not design:
+            self._x = learner_features(design, self._x)
         self._y = np.concatenate([y[used], np.repeat(np.array(scarce, y.dtype), _STRANGERS)])
         self._strange = {each: np.flatnonzero(self._y == each)[-_STRANGERS:] for each in scarce}
         # A core without a guard need not pass, and shows its faults early.

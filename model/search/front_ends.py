@@ -1,8 +1,7 @@
-"""The strategy for a core with a front end: its own search, and then the learner that goes behind it."""
+"""The learner that goes behind a front end, for which every strategy sees a linear core."""
 
-import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,11 +11,8 @@ from numpy.typing import ArrayLike
 from svmgen.model.data import Scaler
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.golden.front_end import real_learner_features
-from svmgen.model.imported.foreign import ForeignModel
 from svmgen.spec import Design, TargetError
 from svmgen.spec.design import MAX_BF
-from svmgen.spec.front_end import FrontEnd
-from svmgen.spec.kernel import KernelFrontEnd
 from svmgen.spec.options import NO_BUS
 from svmgen.spec.parameters import FRONT_ENDS
 
@@ -29,21 +25,6 @@ from .settings import DEFAULT_MISMATCH
 from .training import Start, starts_for_guarding, threshold_for
 from .tuning import Tuned, integer_bits, tune
 from .widths import WidthSearch
-
-log = logging.getLogger(__name__)
-
-
-def _kernels(evaluator: Evaluator, foreign: ForeignModel | None, several: bool) -> Sequence[FrontEndChoice]:
-    from .kernel import choose_kernels  # which loads scikit-learn
-
-    log.info("Training a kernel machine with few vectors")
-    return choose_kernels(evaluator, foreign, several)
-
-
-# Each gives its best front end last, and if `several` are wanted, smaller ones before it. It may imitate a model.
-SEARCHES: dict[type[FrontEnd], Callable[[Evaluator, ForeignModel | None, bool], Sequence[FrontEndChoice]]] = {
-    KernelFrontEnd: _kernels
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +55,7 @@ class _LearnerWidths(WidthSearch):
                 yield design
 
 
-def core_around(evaluator: Evaluator, hardware: Hardware, front: FrontEndChoice) -> Choice:
+def learner_behind(evaluator: Evaluator, hardware: Hardware, front: FrontEndChoice) -> Choice:
     """The core around a front end. One that learns gets its rates and weight bits as a linear core does."""
     settings, sizes = evaluator.settings, class_sizes(evaluator.y, evaluator.classes)
     part: dict[str, Any] = {name: front.part for name, kind in FRONT_ENDS.items() if isinstance(front.part, kind)}
@@ -83,11 +64,7 @@ def core_around(evaluator: Evaluator, hardware: Hardware, front: FrontEndChoice)
     scaler = _FrontEndScaler(front.scaler.scaling, front.scaler.offset, front.scaler.gain, whole)
     loaded = _loaded(evaluator, front, scaler)
     error = float(evaluator.metric.figure(np.nan_to_num(loaded.class_errors) * sizes, sizes))
-    if settings.error is not None and error > settings.error:
-        raise TargetError(
-            f"With {front.part.option_text}, an error of {percent(settings.error)} cannot be met, but "
-            f"{percent(math.ceil(1e4 * error) / 1e4)} can: ask for that, or {front.advice}."
-        )
+    check_error(evaluator, front, error)
 
     def choice(design: Design, start: Pretrained, **facts: Any) -> Choice:
         hardware.check_size(design)
@@ -120,6 +97,14 @@ def core_around(evaluator: Evaluator, hardware: Hardware, front: FrontEndChoice)
     # One that adapts trains its first weights on the front end's outputs too, fold by fold.
     starts = starts_for_guarding(behind, whole.linear) if settings.adapt else [Start(scaler, loaded, behind.weightings)]
     return first_to_pass(map(narrowest, guarded_rules(behind, whole.linear, starts)))
+
+
+def check_error(evaluator: Evaluator, front: FrontEndChoice, error: float) -> None:
+    if (wanted := evaluator.settings.error) is not None and error > wanted:
+        raise TargetError(
+            f"With {front.part.option_text}, an error of {percent(wanted)} cannot be met, but "
+            f"{percent(math.ceil(1e4 * error) / 1e4)} can: ask for that, or {front.advice}."
+        )
 
 
 def _loaded(evaluator: Evaluator, front: FrontEndChoice, scaler: Scaler) -> Pretrained:

@@ -1,6 +1,7 @@
 """What a user asks of a design, and of a search."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any, Self
@@ -18,10 +19,9 @@ from svmgen.spec.design import (
     check_lambda,
     check_seed,
 )
-from svmgen.spec.front_end import FrontEnd
 from svmgen.spec.kernel import MAX_VECTORS
 from svmgen.spec.options import AUTO, CoreOptions, core_options
-from svmgen.spec.parameters import FRONT_ENDS
+from svmgen.spec.tables import check_table_options
 from svmgen.util.errors import one_of, warn, whole_number
 
 from .metric import METRICS
@@ -31,8 +31,7 @@ INSTRUCTION_ENERGY = 150e-12  # joules
 MAX_CANDIDATES = 100_000
 MAX_FRONT = 6
 PARALLEL = "none"  # as the lanes of a search
-# The front ends that settings ask for. A window comes with recordings, and is chosen before any other search.
-SEARCHED = {name: kind for name, kind in FRONT_ENDS.items() if name != "window"}
+TABLE = "table"  # as the kernel
 _OF_LEARNING = (
     *("adapt", "lanes", "serial", "rounding", "rounding_seed", "decay", "guard", "gamma_steps", "restore", "reset_to"),
     *("gamma", "lambda_", "int_bits"),
@@ -56,7 +55,8 @@ class Settings(CoreOptions):
         class_weight: A weight for some labels, or "balanced". By default it follows from the metric.
         adapt: Choose for a core that starts from trained weights, which it resets to, and goes on learning in order.
         labels: The share of samples that come with a label in the field.
-        kernel: How many vectors a kernel front end has, or "auto". None is a linear core.
+        kernel: How many vectors a kernel front end has, "table" for a table core, or "auto" to try both kinds. None
+            is a linear core.
         vdd, rate: The supply voltage and the samples a second at which the core is costed. By default the voltage
             of least energy, and as many as that allows.
         clock: In hertz, a clock that never stops. By default the core gets only the clocks that its samples need.
@@ -98,9 +98,18 @@ class Settings(CoreOptions):
         return not self.frozen and (self.adapt or (self.guard, self.min_sensitivity) != (None, None))
 
     @property
-    def front_end(self) -> type[FrontEnd] | None:
-        """The kind of front end that is asked for."""
-        return next((kind for name, kind in SEARCHED.items() if getattr(self, name) is not None), None)
+    def tries_tables(self) -> bool:
+        """Whether a table core is asked for, or may be chosen."""
+        if self.kernel == AUTO:
+            with suppress(InputError):
+                self._check_tables()
+                return True
+        return self.kernel == TABLE
+
+    def _check_tables(self) -> None:
+        check_table_options(self)
+        if (self.gamma, self.lambda_) != (None, None) or self.decay == "always":
+            raise InputError("A table core steps by one and has no decay: leave out --gamma, --lambda and --decay.")
 
     @property
     def scalings(self) -> list[Scaling]:
@@ -164,7 +173,7 @@ class Settings(CoreOptions):
             "min_sensitivity": lambda value: check_share("min_sensitivity", value),
             "labels": lambda value: check_share("labels", value),
             "kernel": lambda value: (
-                value if value == AUTO else whole_number("kernel", value, 1, MAX_VECTORS, ", or auto")
+                value if value in (AUTO, TABLE) else whole_number("kernel", value, 1, MAX_VECTORS, ", table or auto")
             ),
             "class_weight": _checked_class_weight,
             "lanes": lambda value: whole_number("lanes", value, 1, MAX_DIM),
@@ -188,12 +197,14 @@ class Settings(CoreOptions):
             )
         # Making a design refuses the rest now, and not after the search.
         design = self._narrowest(self.lanes or 1, self.classes or 2)
+        if self.kernel == TABLE:
+            self._check_tables()
         if self.serial and self.kernel is not None:
             raise InputError("A serial core cannot have a kernel: give --lanes in place of --serial.")
         if self.frozen:
             replace(design, frozen=True, reset_weights=(0,) * design.weight_count)
         # A folded core stands in for a frozen or a kernel core, since all three can have stages.
-        replace(design, pipeline=self.pipeline, lanes=1 if self.frozen or self.front_end else design.lanes)
+        replace(design, pipeline=self.pipeline, lanes=1 if self.frozen or self.kernel else design.lanes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,7 +222,7 @@ class Search(Settings):
         guard: Every core that learns has one, whose limit is searched unless it is given.
         keep_features: A core that learns reads every bit of every feature. `adapt` implies it.
         mismatch: If it is given, a core that learns keeps the scaling, B_X, B_F and weights that `design` chooses.
-        kernel: Kernel cores join the linear ones, and the recommendation is held to the most accurate of all.
+        kernel: Kernel or table cores join the linear ones, and the recommendation is held to the most accurate of all.
         error: The validation error to stay within, in place of the baseline's.
     """
 
@@ -232,7 +243,7 @@ class Search(Settings):
         """What `design` would be given for the same job, but with no front end, and without the operating point."""
         given: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Settings)}
         settled = core_options(self, decay=self.decay, guard=self.guard, clock_gate=bool(self.clock_gate))
-        given |= settled | dict.fromkeys([*SEARCHED, "vdd", "rate", "clock"])
+        given |= settled | dict.fromkeys(["kernel", "vdd", "rate", "clock"])
         given["lanes"] = None if self.lanes == PARALLEL else given["lanes"]
         return Settings(**given)
 

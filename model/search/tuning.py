@@ -83,7 +83,7 @@ def tune(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -> T
     """The best scaler and rates for the template, in floating point."""
     given, allowance = evaluator.settings, evaluator.allowance
     # A front end's outputs are small and mostly far from their centre, so they need large steps and little decay.
-    gammas, lambdas = (GAMMAS, LAMBDAS) if given.front_end is None else ([0.5, *GAMMAS[:6]], LAMBDAS[3:])
+    gammas, lambdas = (GAMMAS, LAMBDAS) if given.kernel is None else ([0.5, *GAMMAS[:6]], LAMBDAS[3:])
     rates = itertools.product([given.gamma] if given.gamma else gammas, [given.lambda_] if given.lambda_ else lambdas)
     designs = [replace(template, gamma=gamma, lambda_=lambda_) for gamma, lambda_ in rates]
     tried: dict[Candidate, Validation] = {}
@@ -95,7 +95,7 @@ def tune(evaluator: Evaluator, template: Design, scalers: Sequence[Scaler]) -> T
     good = list(tried)
     if given.int_bits is not None:
         good = [each for each in good if integer_bits(tried[each].peak) <= given.int_bits] or good
-    if given.front_end:  # the steps that lower the loss most leave the weights at the mercy of the last rows
+    if given.kernel:  # the steps that lower the loss most leave the weights at the mercy of the last rows
         most_worst = min(tried[each].worst_error for each in good) + ERROR_SLACK * allowance
         good = [each for each in good if tried[each].worst_error <= most_worst]
     most_loss = min(tried[each].loss for each in good) * (1 + LOSS_SLACK) + 1e-3 * allowance

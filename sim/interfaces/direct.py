@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from svmgen.spec import Design
 
+from ..parts import chain_of
 from ..parts.corners import first_place, label_for, push_outward
 from ..reference import Result
 from ..stimulus import signed_range
@@ -171,11 +172,12 @@ def _meetings(design: Design) -> Script:
         yield from (training, Cycle(training, Write((0, index), -1), reset=True))
     yield from (IDLE, IDLE)
     yield from (Write(place, -1) for place in places_beyond(design))
-    yield from (*push_outward(design, first, lowest, 1), Write(first, 0), IDLE)  # the load hides the clamp
+    clamping = [RESET, *chain_of(design).clamping()] if design.tables else list(push_outward(design, first, lowest, 1))
+    yield from (*clamping, Write(first, 0), IDLE)  # the load hides the clamp
     if design.restore:
         load = Write((0, bias), -1)
         yield from (training, Cycle(training, load, restore=True), IDLE, Cycle(access=load, restore=True), IDLE)
-        yield from (*push_outward(design, first, lowest, 1), Cycle(restore=True), IDLE)  # a restore does not
+        yield from (*clamping, Cycle(restore=True), IDLE)  # a restore does not
 
 
 def _meeting_at_the_learner(script: Script, ahead: int) -> Iterator[Cycle]:

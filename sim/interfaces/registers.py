@@ -8,9 +8,8 @@ from svmgen.spec import Design
 from svmgen.spec.interfaces import RegisterPorts
 from svmgen.spec.registers import TRAIN_BIT, WeightWindow, score_window
 
-from ..parts.corners import first_place
 from ..reference import Result
-from ..stimulus import Points, signed_range
+from ..stimulus import Points
 from ..transactions import Read, Sample, Write
 from .base import PortValues, Transfer, Transfers, WrongValueError, expect
 from .bus import ALL_ONES, BUS_POINTS, Beats, BusCodec, BusHost, Corner
@@ -366,10 +365,8 @@ class RegisterHost(BusHost):
             yield from self.check_registers(holder)
 
     def _clamp(self) -> Transfers:
-        """It comes about in most cores that can clamp."""
-        for index in (pushed := first_place(self.design)[1], self.design.learner_dim):
-            yield from self.write_weight(Write((0, index), signed_range(self.design.bw)[0]))
-        yield from self.run(self.chain.moving(pushed, -1))
+        for step in self.chain.clamping():
+            yield from self.run(step) if isinstance(step, Sample) else self.write_weight(step)
 
     def _chosen_class(self) -> Transfers:
         """Each bit of `irq_class` counts, and at last it is the sample's class."""

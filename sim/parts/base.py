@@ -11,7 +11,9 @@ from svmgen.spec import Design
 from ..reference import Reference
 from ..stimulus import Dice, Points, signed_range
 from ..transactions import Place, Sample, Script, Write
-from .corners import label_for
+from .corners import first_place, label_for
+from .landmarks import Landmarks
+from .solver import solved_corners
 
 
 class ChainPart(ABC):
@@ -54,6 +56,15 @@ class ChainPart(ABC):
         """A training sample that steps this weight of the first classifier up or down, and few others."""
         x = [signed_range(self.design.bx)[0] * (place == index) for place in range(self.design.dim)]
         return Sample(x, label_for(self.design, 0, -direction))
+
+    def clamping(self) -> list[Write | Sample]:
+        """Writes and a sample that push the first weight below its range, in most cores that can clamp."""
+        index, lowest = first_place(self.design)[1], signed_range(self.design.bw)[0]
+        return [Write((0, index), lowest), Write((0, self.design.learner_dim), lowest), self.moving(index, -1)]
+
+    def solved_corners(self, known: Landmarks) -> Script:
+        """The corners of this learner's arithmetic, with samples that a front end is known to give it."""
+        return solved_corners(known)
 
     def reached(self, x: Sequence[int]) -> list[int]:
         """The indices of the weights that a directed sample is about."""

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy as np
+
 from svmgen.spec import Design
 
 from ..reference import Reference, Result
@@ -26,14 +28,14 @@ class CountingReference(Reference):
         row, index = access.place
         self.hits["load_out_of_range"] += self.design.learner_dim < index < (1 << self.design.index_bits)
         self.hits["load_class_out_of_range"] += row >= self.design.classifiers and not self.coordinate(access.place)
-        self.hits["load_dropped_feature"] += bool(access.value) and self._has_weight[index : index + 1] == (False,)
+        self.hits["load_dropped_feature"] += bool(access.value) and self._has_weight[0][index : index + 1] == (False,)
         self.hits["load_bias"] += index == self.design.learner_dim and self.exists(access.place)
 
     def restore(self) -> None:
         before = self.weights
         self._chain.count_restore(self.hits, self)
         super().restore()
-        self.hits["restore_changes_all_bits"] += bool((before == ~self.weights)[:, [*self._kept, -1]].all())
+        self.hits["restore_changes_all_bits"] += bool((before == ~self.weights)[np.array(self._has_weight)].all())
 
     def run(self, sample: Sample) -> Result:
         design, hits, lowest = self.design, self.hits, signed_range(self.design.learner_bx)[0]

@@ -25,13 +25,13 @@ class Landmarks(ABC):
 
     @cached_property
     def landmark_values(self) -> NDArray[np.int64]:
-        """What the weights multiply for each."""
+        """What the weights multiply for each: with tables, those of one classifier after another."""
         rows = np.array(self.landmarks, np.int64).reshape(-1, self.design.dim)
         return np.asarray(learner_features(self.design, rows), np.int64)
 
     def any_without(self, rng: random.Random, index: int) -> list[int] | None:
         """One that gives the weights at this index a zero to multiply."""
-        found = np.flatnonzero(self.landmark_values[:, index] == 0).tolist()
+        found = np.flatnonzero(~self.landmark_values[:, index :: self.design.learner_dim].any(axis=1)).tolist()
         return self.landmarks[rng.choice(found)] if found else None
 
     def most_like(self, values: Sequence[int]) -> list[int]:

@@ -10,15 +10,13 @@ import numpy as np
 from svmgen.spec import Design
 
 from ..reference import Reference
-from ..stimulus import signed_range
+from ..stimulus import Points, signed_range
 from ..transactions import IDLE, RESET, Cycle, Sample, Script, write_all
 from .base import ChainPart
 from .corners import arithmetic_corners, extreme_operands, label_for, single_bits, winners
 from .field_corners import guard_corners, option_corners, scoring_most, scoring_zero
 
-_ARITHMETIC = {
-    "most_negative_operands": "Every feature and every feature's weight is at its most negative value.",
-    "most_negative_feature_negated": "A step with y = -1 negates the most negative feature.",
+MARGIN_POINTS = {
     "score_zero": "The score is exactly 0.",
     "score_just_negative": "The score is one unit below 0.",
     "margin_below_one_positive": "Training with y = +1 at a margin one unit below 1.",
@@ -29,8 +27,13 @@ _ARITHMETIC = {
     "margin_above_one_negative": "Training with y = -1 at a margin one unit above 1.",
     "saturate_high": "An update is clamped at the largest weight.",
     "saturate_low": "An update is clamped at the most negative weight.",
-    "load_bias": "The bias is loaded.",
     "predict_only": "A sample inside the margin is only predicted.",
+}
+_ARITHMETIC = {
+    "most_negative_operands": "Every feature and every feature's weight is at its most negative value.",
+    "most_negative_feature_negated": "A step with y = -1 negates the most negative feature.",
+    **MARGIN_POINTS,
+    "load_bias": "The bias is loaded.",
 }
 _CLASSES = {
     "tie_for_best": "Several classes share the largest score.",
@@ -61,6 +64,13 @@ _ENDS = {
     "smallest_score": "A score is the smallest that its weights can give.",
     "largest_score": "A score is the largest that its weights can give.",
 }
+FIELD_POINTS: Points = [
+    (lambda design: design.learns and design.classifiers > 1, _CLASSES),
+    (lambda design: design.decay == "step", _KEPT),
+    (lambda design: design.decay == "step" and design.classifiers > 1, _SOME_STEP),
+    (lambda design: design.guard, _GUARD),
+    (lambda design: design.restore, _RESTORED),
+]
 # These need a sample with suitable features, which a front end may not be able to give.
 SOLVED_POINTS = {*_ARITHMETIC, *_KEPT, *_SOME_STEP, *_GUARD, "load_hides_saturation"} - {"load_bias"}
 
@@ -70,13 +80,9 @@ class LearningPart(ChainPart):
 
     points = (
         (lambda design: True, _ARITHMETIC),
-        (lambda design: design.classifiers > 1, _CLASSES),
-        (lambda design: design.decay == "step", _KEPT),
-        (lambda design: design.decay == "step" and design.classifiers > 1, _SOME_STEP),
-        (lambda design: design.guard, _GUARD),
+        *FIELD_POINTS,
         (lambda design: design.class_weights, _CLASS_WEIGHTS),
         (lambda design: design.gamma_steps > 1, _GAMMA),
-        (lambda design: design.restore, _RESTORED),
         (lambda design: min(design.read_bits) < design.learner_bx, _UNREAD),
         (lambda design: not all(design.has_weight), _DROPPED),
     )

@@ -16,7 +16,6 @@ from ..transactions import RESET, Reset, Restore, Sample, Script, WeightAccess, 
 from .base import ChainPart
 from .corners import label_for
 from .counting import CountingReference
-from .solver import solved_corners
 from .window_signals import RawWindows
 
 _RAW = {
@@ -42,17 +41,17 @@ class WindowPart(ChainPart):
     def __init__(self, design: Design, behind: ChainPart | None = None) -> None:
         super().__init__(design, behind)
         self.signals, self._map = RawWindows(design), feature_maps(design)[0]
-        self._read = np.flatnonzero(design.window_bits)
+        self._read = np.flatnonzero(design.used_bits)
 
     def corners(self) -> Script:
         design = self.design
         yield RESET
-        yield from self.odd_weights()
+        yield from self.behind.odd_weights()
         yield from (Sample(x, train=False) for x in self.signals.landmarks)
         yield Sample(self.signals.landmarks[0], (1 << design.class_bits) - 1)
         yield from self._borrowed()
         left = max(_SOLVED_SAMPLES // design.inputs_per_result, _FEWEST_SOLVED)
-        for step in solved_corners(self.signals) if design.learns else ():
+        for step in self.behind.solved_corners(self.signals) if design.learns else ():
             if (left := left - isinstance(step, Sample)) < 0:  # a wide guard takes thousands to reach its limits
                 return
             yield step
@@ -83,7 +82,8 @@ class WindowPart(ChainPart):
 
     def reached(self, x: Sequence[int]) -> list[int]:
         [values] = learner_features(self.design, np.reshape(x, (-1, self.design.dim)))
-        return [index for index in np.flatnonzero(values).tolist() if self.design.has_weight[index]]
+        own = np.flatnonzero(values[: self.design.learner_dim]).tolist()
+        return [index for index in own if self.design.has_weight[index]]
 
     def count_sample(self, hits: Counter[str], reference: Reference, x: Sequence[int]) -> Sequence[int]:
         rows, (lowest, highest) = np.reshape(x, (-1, self.design.dim)), signed_range(self.design.bx)

@@ -23,7 +23,7 @@ class RawWindows(Landmarks):
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         self.window = cast(WindowFrontEnd, design.window)
-        self.read = [each for each, bits in zip(self.window.features, design.window_bits, strict=True) if bits]
+        self.read = [each for each, bits in zip(self.window.features, design.used_bits, strict=True) if bits]
         self.lowest, self.highest = signed_range(design.bx)
 
     @cached_property
@@ -42,7 +42,7 @@ class RawWindows(Landmarks):
         signals, half = self._drawn(), 1 << (self.window.output_bits - 1)
         alike = np.broadcast_to(signals[:, :, None], (*signals.shape, self.window.channels))
         outputs = scaled(self.window, measured(alike, self.window.features))
-        inside = (-half < outputs) & (outputs < half - 1) & (np.array(self.design.window_bits) > 0)
+        inside = (-half < outputs) & (outputs < half - 1) & (np.array(self.design.used_bits) > 0)
         kept = []
         for channel in range(self.window.channels):
             own = inside[:, [each.channel == channel for each in self.window.features]]

@@ -51,7 +51,7 @@ def gather_sources(folder: DesignFolder, waves: bool) -> tuple[Sources, list[Uni
 def _repeated_tile(design: Design) -> str | None:
     design = design.linear
     core = design.learner
-    if not core.multipliers or core.techniques.carry_save or core.techniques.operators:
+    if design.tables or not core.multipliers or core.techniques.carry_save or core.techniques.operators:
         return None
     lane_adders = census(span(design, 1, bias=False), Style())[FULL_ADDER]
     count = core.multipliers

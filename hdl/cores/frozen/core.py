@@ -69,13 +69,20 @@ class FrozenCore(Core):
         own = ("its scores would add {:,} shifted bits", self.scores.terms, MAX_TERMS)
         return [*(self.ahead.sizes() if self.ahead else ()), own]
 
+    def registered(self, scope: Scope) -> Value:
+        if self.ahead:
+            return self.ahead.sample(scope)
+        x, kept = pieces(scope.io.x, self.design.bx), zip(self.scores.kept, self.scores.widths, strict=True)
+        return Cat(scope.register(f"feature{index}", x[index][-bits:], scope.io.in_valid) for index, bits in kept)
+
+    def features(self, scope: Scope, sample: Value) -> Value:
+        return self.ahead.features(scope, sample) if self.ahead else sample
+
     def predict(self, scope: Scope, sample: Value) -> Nets:
         """The total of each classifier, and the `winner`."""
         scores, totals = self.scores, Nets(dict.fromkeys(self.scores.outputs, NOTHING))
         if scores.kept:
-            totals = scope.place(
-                "scores", scores, features=self.ahead.features(scope, sample) if self.ahead else sample
-            )
+            totals = scope.place("scores", scores, features=self.features(scope, sample))
         if self.design.classes == 2:
             winner = scope.wire("non_negative", ~scores.ranges[0].value(totals.total0, self.design.score_bits)[-1])
         else:
@@ -84,13 +91,8 @@ class FrozenCore(Core):
 
     def build(self, scope: Scope) -> None:
         design, scores, io = self.design, self.scores, scope.io
-        valid = scope.register("sample_valid", io.in_valid)
-        if self.ahead:
-            sample = self.ahead.sample(scope)
-        else:
-            x, kept = pieces(io.x, design.bx), zip(scores.kept, scores.widths, strict=True)
-            sample = Cat(scope.register(f"feature{index}", x[index][-bits:], io.in_valid) for index, bits in kept)
-        if design.pipeline and len(sample):
+        valid, sample = scope.register("sample_valid", io.in_valid), self.registered(scope)
+        if design.pipeline and scores.kept:
             found = Pipelined(Prediction(self, len(sample)), design.pipeline).run(scope, "prediction", valid, x=sample)
         else:  # where no bit of a sample counts, there is nothing to delay but the flag
             found = Nets(

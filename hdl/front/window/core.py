@@ -40,7 +40,7 @@ class WindowDatapath(Block):
         return Signature({**register_inputs(design), **sample, **turns, **giving, "word": word})
 
     def build(self, scope: Scope) -> None:
-        design, window, io, read = self.design, self.window, scope.io, self.design.window_bits
+        design, window, io, read = self.design, self.window, scope.io, self.design.used_bits
         if not (numbers := tuple(number for number, bits in enumerate(read) if bits)):
             scope.drive("word", Const(0, len(io.word)))
             return

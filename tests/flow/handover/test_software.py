@@ -8,6 +8,7 @@ import pytest
 from software_cases import calls, random_design, random_rows, random_window, signed, write_software
 from support.driver import STRICT, run, write_handover
 from support.models import AWKWARD, NARROW, model_for
+from support.tables import random_tables
 
 from svmgen.flow.handover.package import handover_files
 from svmgen.flow.handover.software import Software
@@ -166,3 +167,9 @@ def test_only_a_core_with_a_model_and_within_64_bits_has_it():
     files = handover_files(wide, model_for(wide))
     assert "svm_sgd_model.c" not in files
     assert "no C version of this core, because its scores need more than 64 bits" in files["svm_sgd_datasheet.md"]
+
+
+@pytest.mark.parametrize("seed", seeds(6, 60))
+def test_table_cores_give_the_golden_models_bits(seed, tmp_path):
+    design = random_tables(seed)
+    check(tmp_path, replace(design, reset_weights=design.reset_weights or (0,) * design.weight_count))

@@ -1,0 +1,1 @@
+"""The table core of docs/core/tables.md."""
