@@ -95,7 +95,8 @@ class TablePart(ChainPart):
         design, (first, *_, last) = self.design, map(partial(Sample, train=False), self.known.landmarks)
         yield from (RESET, *self.odd_weights())
         yield from (Sample(x, train=False) for x in self.known.landmarks)
-        yield from [*[IDLE] * (design.pipeline + 1), first, Cycle(last, reset=True), IDLE]
+        yield from [IDLE] * (design.pipeline + 1)
+        yield from (first, Cycle(last, reset=True), IDLE)
         yield from (Sample(first.x, label) for label in range(design.classes, 1 << design.class_bits))
 
     def odd_weights(self) -> Script:
