@@ -311,14 +311,14 @@ def report(results, complete):
         )
         for name, own in ratios.items()
     ]
-    groups = {"all sets": list(ratios), "those kept aside": [name for name in ratios if name in KEPT_ASIDE]}
-    means = [
-        f"**{geometric_mean(ratios[each][TREES][0] for each in names):.2f}×** on {title}"
-        for title, names in groups.items()
-        if names
-    ]
+    spanned = {name: own[TREES][0] for name, own in ratios.items() if not own[TREES][1]}
+    aside = [each for name, each in spanned.items() if name in KEPT_ASIDE] or [np.nan]
+    summary = (
+        f"On the {len(spanned)} sets where both kinds span some error, the trees' geometric mean is "
+        f"**{geometric_mean(spanned.values()):.2f}×**, and their median {np.median([*spanned.values()]):.2f}×. "
+        f"On those of them that were kept aside, the mean is {geometric_mean(aside):.2f}×."
+    )
     source = {"tools": (version("Yosys"), f"alkaid {metadata.version('alkaid')}"), "complete": complete}
-    summary = f"The geometric mean for the trees is {', and '.join(means)}."
     publish("kernel-race-equal", "make bench NAME=kernel-race", table(EQUAL_HEADER, equal), summary, **source)
     publish("kernel-race", "make bench NAME=kernel-race", table(HEADER, rows, text_columns=3), **source)
     if complete:

@@ -19,14 +19,14 @@ from .settings import DEFAULT_MISMATCH
 from .tables import TableChoice, choose_tables
 from .widths import LearningTrial
 
-_COUNTER_BITS = range(4, 10)
+_WIDTHS = ((3, 4), (3, 5), (3, 6), (3, 8), (4, 7), (5, 8), (5, 10))  # B_F and B_W. A finer score wanders less.
 _SLACK = 0.002  # the error that narrower counters may add
 _TRIED_IN_FULL = 8
 
 
 def table_core(evaluator: Evaluator, hardware: Hardware, front: TableChoice) -> Choice:
     """Raises `NoLearnerError` if the core must learn, and no counters pass the field trial."""
-    if evaluator.settings.frozen and front.recipe.margin:  # tables for learning have the wrong prices
+    if evaluator.settings.frozen and front.recipe.learns:  # tables for learning have the wrong prices
         front = replace(choose_tables(evaluator)[-1], rival=front.rival)
     settings, start = evaluator.settings, Pretrained(front.weights, front.weights[None], np.array(front.class_errors))
     check_error(evaluator, front, front.validation_error)
@@ -37,7 +37,7 @@ def table_core(evaluator: Evaluator, hardware: Hardware, front: TableChoice) -> 
         values = tuple(front.trained.values.ravel().tolist())
         design = replace(bare, tables=front.part, frozen=True, reset_weights=values, pipeline=settings.pipeline)
     else:
-        hardware.check_size(replace(bare, tables=front.part, bw=_COUNTER_BITS[0]))
+        hardware.check_size(replace(bare, tables=front.part, bw=_WIDTHS[0][1]))
         design, facts["trials"] = _learner(evaluator, front, bare)
         start = replace(
             start, weights=(weights := real(front.trained.values, design.int_bits)), fold_weights=weights[None]
@@ -53,10 +53,13 @@ def table_core(evaluator: Evaluator, hardware: Hardware, front: TableChoice) -> 
 def _learner(evaluator: Evaluator, front: TableChoice, bare: Design) -> tuple[Design, tuple[LearningTrial, ...]]:
     """Each fold's own tables learn from its rows, so that no validation row has shaped what it judges."""
     # More integer bits make the margin smaller, so that fewer samples step.
-    grid = list(itertools.product(_COUNTER_BITS, range(front.bf)[::-1], evaluator.guards))
+    grid = list(itertools.product(_WIDTHS, range(front.bf)[::-1], evaluator.guards))
 
     def candidates(trained: Trained) -> list[Candidate]:
-        designs = (replace(bare, tables=trained.part, bw=bw, int_bits=bits, guard=guard) for bw, bits, guard in grid)
+        designs = (
+            replace(bare, tables=trained.part, bf=bf, bw=bw, int_bits=bits, guard=guard)
+            for (bf, bw), bits, guard in grid
+        )
         return [Candidate(each, front.scaler).carrying(real(trained.values, each.int_bits)) for each in designs]
 
     shipped = candidates(front.trained)

@@ -11,7 +11,7 @@ from svmgen.model.data import Scaler
 from svmgen.model.golden.arrays import Floats, Integers, Labels
 from svmgen.model.golden.front_end import TableMap
 from svmgen.model.golden.quantise import quantise
-from svmgen.model.tables.ensemble import FEATURE_BITS, VALUE_BITS, Ensemble, Recipe, Trained, real
+from svmgen.model.tables.ensemble import FEATURE_BITS, VALUE_BITS, ZERO, Ensemble, Recipe, Trained, real
 from svmgen.model.tables.path import growing, promise, pruned
 from svmgen.spec import TableFrontEnd, TargetError
 from svmgen.spec.front_end import SampleShape
@@ -21,11 +21,10 @@ from .evaluator import Evaluator
 from .folds import thinned
 from .metric import Rows, class_sizes, classified, errors_by_class, sums_by_class
 
-_MARGIN = 2
 _PROBED_ROWS, _MOST_ROWS = 3000, 30_000
 _PATIENCE = 3  # sizes that gain nothing, after which no larger one is tried
 _MOST_GATES = {False: 4000, True: 25_000}  # by whether the core learns
-_TOLERANCE = (0.001, 0.05)  # the error may exceed the best by the first number, plus the second as a share of the best
+_TOLERANCE = (0.0005, 0.05)  # the error may exceed the best by the first number, plus the second as a share of the best
 _OFFERED = 5
 
 
@@ -73,7 +72,7 @@ class _Judged(NamedTuple):
 def choose_tables(evaluator: Evaluator, several: bool = False) -> list[TableChoice]:
     """Last the smallest tables that do about as well as any, and with `several` some smaller ones before them."""
     settings, folds, everyone = evaluator.settings, evaluator.folds(), np.arange(len(evaluator.y))
-    recipe = Recipe(None if settings.frozen else _MARGIN, drifts=settings.adapt)
+    recipe = Recipe(learns=not settings.frozen, drifts=settings.adapt)
 
     def start(scaler: Scaler, rows: Rows, most: int = _MOST_ROWS) -> Ensemble:
         return _ensemble(evaluator, scaler, recipe, rows, most)
@@ -86,7 +85,7 @@ def choose_tables(evaluator: Evaluator, several: bool = False) -> list[TableChoi
         grown.append(ensembles)
         errors += [found.error] if (found := _judged(evaluator, ensembles, held_out, seen)) else []
         is_stale = len(errors) > _PATIENCE and min(errors[-_PATIENCE:]) >= min(errors[:-_PATIENCE])
-        if ensembles[0].gates > _MOST_GATES[not settings.frozen] or is_stale:
+        if ensembles[0].gates > _MOST_GATES[recipe.learns] or is_stale:
             break
     by_price = zip(*map(pruned, zip(*grown, strict=True)), strict=True)
     judged = [found for each in by_price if (found := _judged(evaluator, each, held_out, seen))]
@@ -106,9 +105,9 @@ def choose_tables(evaluator: Evaluator, several: bool = False) -> list[TableChoi
             part=each.trained.part,
             bx=FEATURE_BITS,
             bf=VALUE_BITS,
-            int_bits=recipe.int_bits,
-            weights=real(each.trained.values, recipe.int_bits),
-            held_out=RowScores(np.concatenate(folds.validation), each.scores / recipe.unit),
+            int_bits=0,
+            weights=real(each.trained.values, 0),
+            held_out=RowScores(np.concatenate(folds.validation), each.scores / ZERO),
             validation_error=each.error,
             class_errors=tuple(each.class_errors.tolist()),
             recipe=recipe,

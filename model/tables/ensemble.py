@@ -24,6 +24,7 @@ from .growing import (
     Prices,
     improved,
     losses_of,
+    sampled,
     values_of,
 )
 
@@ -34,7 +35,9 @@ _STEPS, _REACH = 16, 48  # of the loss curve, in each unit of the score and to e
 _NEW_FEATURES, _NEW_PAIRS = 16, 32  # that a table may try in one visit
 _PAIR_SHIFTS = (1, 2, 3, 4)
 _MOST_TABLES = 24
-_LOG_ODDS = 0.7  # the score of a frozen core that stands for odds of e to 1
+_ROW_GATES, _FEWEST_ROWS = 0.5, 1500  # rows that can gain less than so many gates cost are sampled
+_SOFTNESS = 0.7
+_SCORES = np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS
 _ADDER, _COMPARING, _FORK, _COUNTER, _INCREMENTER = (
     5.0,
     1.0,
@@ -50,32 +53,20 @@ class Recipe(NamedTuple):
     """What the tables are for.
 
     Attributes:
-        margin: That of the hinge rule by which they will go on learning, or None if they are frozen.
+        learns: Their entries are counters, and not constants.
         drifts: Each table reads one feature and each leaf has its own counter, so that learning can follow an offset.
     """
 
-    margin: int | None = None
+    learns: bool = False
     drifts: bool = False
 
     @property
-    def unit(self) -> int:
-        """The score that counts as 1."""
-        return self.margin or ZERO
-
-    @property
-    def int_bits(self) -> int:
-        return VALUE_BITS - self.unit.bit_length()
-
-    @property
     def highest_price(self) -> float:
-        return 2e-3 if self.margin else 6e-3
+        return 2e-3 if self.learns else 6e-3
 
-    def curve(self) -> Floats:
-        """The logistic loss, or a smooth hinge, by y times the score."""
-        z = np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS
-        if self.margin is None:
-            return np.asarray(np.logaddexp(0, -z / _LOG_ODDS))
-        return np.asarray(np.logaddexp(0, 1 - 2 * z / self.margin) / 2)
+    def softness(self, price: float) -> float:
+        """The score that stands for odds of e to 1. Where gates are cheap, many small votes do better on new rows."""
+        return float(_SOFTNESS * max(1.0, self.highest_price / (8 if self.learns else 4) / price) ** 0.25)
 
     def palette_gates(self) -> Floats:
         """For each set of values that a table can give, the gates beside those of its tree."""
@@ -86,7 +77,7 @@ class Recipe(NamedTuple):
             counters = 1 if self.drifts else len(values)
             learning = (_INCREMENTER + _COUNTER * counters) * (values != [ZERO])
             # Of constants, which are free in a frozen core, zero wins a tie.
-            gates[palette] = learning if self.margin else _ADDER * added + 0.1 * (values != [ZERO])
+            gates[palette] = learning if self.learns else _ADDER * added + 0.1 * (values != [ZERO])
         return gates
 
     @property
@@ -95,13 +86,17 @@ class Recipe(NamedTuple):
 
     def column_gates(self, column: Column) -> float:
         """An adder moves with every sample, while counters mostly rest, so beside those it counts double."""
-        return _ADDER * (FEATURE_BITS - column[3] - 0.5) * abs(column[2]) * (2 if self.margin else 1)
+        return _ADDER * (FEATURE_BITS - column[3] - 0.5) * abs(column[2]) * (2 if self.learns else 1)
 
     def test_gates(self) -> Floats:
-        """A comparator needs only the bits above its threshold's lowest one. A learner pays more, to stay general."""
-        thresholds = np.arange(BINS)
-        unread = np.log2(np.maximum(thresholds & -thresholds, 1))
-        return np.asarray(_COMPARING * (FEATURE_BITS - 1 - unread) + (4.0 if self.margin else 1.0))
+        """By the bits that a column lacks, and the threshold. A comparator reads no bit below that one's lowest.
+
+        A learner pays more, because its tables are dear and would otherwise fit single rows.
+        """
+        thresholds, lacking = np.arange(BINS), np.arange(FEATURE_BITS)[:, None]
+        unread = np.log2(np.maximum(thresholds & -thresholds, 1)) + lacking
+        gates = _COMPARING * (FEATURE_BITS - 1 - unread) + (4.0 if self.learns else 1.0)
+        return np.where(thresholds < (BINS >> lacking), gates, np.inf)
 
 
 def real(values: Integers, int_bits: int) -> Floats:
@@ -151,7 +146,7 @@ class Ensemble:
         self._varying = np.flatnonzero(np.ptp(self._x, axis=1))
         self._signs = np.ascontiguousarray(np.reshape(signs(y, classes), (len(y), -1)).T, np.int64)
         self._weights, self._scores = weights / weights.sum(), np.zeros(self._signs.shape, np.int64)
-        self._curve, self._palettes, self._tests = recipe.curve(), recipe.palette_gates(), recipe.test_gates()
+        self._palettes, self._tests, self._softness = recipe.palette_gates(), recipe.test_gates(), 1.0
         self._losses = np.zeros((len(y), WIDTH), np.float32)
         nodes = np.full((NODES, 3), [ABSENT, 0, ZERO])
         nodes[1, COLUMN] = LEAF
@@ -167,6 +162,8 @@ class Ensemble:
 
     def sweep(self, price: float) -> None:
         """Improve each table once, and try a new one for each classifier, or more while they pay."""
+        self._softness = self.recipe.softness(price)
+        self._curve = np.logaddexp(0, -_SCORES / self._softness)
         for row in self._rng.permutation(len(self.trees)).tolist():
             trees, offsets = self.trees[row], self._offsets(row)
             self._rng.shuffle(trees)
@@ -193,7 +190,7 @@ class Ensemble:
         rows = range(len(self.trees))
         margins = np.array([self._signs[row] * (self._scores[row] - self._offsets(row)) for row in rows])
         losses = self._curve.take(np.round(_STEPS * (margins + _REACH)).astype(int), mode="clip")
-        if self.recipe.margin is None and len(self.trees) > 1:
+        if not self.recipe.learns and len(self.trees) > 1:
             losses *= self._signs > 0
         return float(losses.sum(axis=0) @ self._weights)
 
@@ -224,18 +221,20 @@ class Ensemble:
 
     def _offsets(self, row: int) -> Any:
         """What a score must pass. Frozen classes need only beat each other, where those that learn each face zero."""
-        if self.recipe.margin or len(self.trees) == 1:
+        if self.recipe.learns or len(self.trees) == 1:
             return 0.0
         others = np.delete(self._scores, row, axis=0)
         best = others.max(axis=0)
-        return best + _LOG_ODDS * np.log(np.exp((others - best) / _LOG_ODDS, dtype=np.float32).sum(axis=0))
+        return best + self._softness * np.log(np.exp((others - best) / self._softness, dtype=np.float32).sum(axis=0))
 
     def _visit(self, row: int, tree: Tree, offsets: Any, price: float) -> Tree:
         self._note(row, tree, -1)
         margins = self._signs[row] * (self._scores[row] - ZERO - offsets)
         losses_of(margins, self._signs[row], self._weights, self._curve, _STEPS, self._losses)
         columns = list(dict.fromkeys([*tree.columns, *self._proposals(tree)]))
-        bins = np.array(list(map(self._bins, columns)))
+        rows, losses = sampled(self._losses, _ROW_GATES * price, _FEWEST_ROWS, int(self._rng.integers(2**31)))
+        x = self._x.take(rows, axis=1)
+        bins = np.array([_bins(x, each) for each in columns])
         column_gates = np.array([self.recipe.column_gates(each) * (each not in self._used) for each in columns])
         test_gates = np.array(list(map(self._test_gates, columns)))
         for own, column in zip(test_gates, columns, strict=True):
@@ -244,10 +243,12 @@ class Ensemble:
         prices = Prices(
             price * column_gates, price * test_gates, fork_price, price * self._palettes, self.recipe.drifts
         )
-        nodes = improved(tree.nodes.copy(), self._losses, bins, prices, int(self._rng.integers(2**31)))
-        given, is_fork = (values_of(nodes, bins) - ZERO).astype(np.int8), nodes[:, COLUMN] >= 0
+        nodes = improved(tree.nodes.copy(), losses, bins, prices, int(self._rng.integers(2**31)))
+        is_fork = nodes[:, COLUMN] >= 0
         kept, nodes[is_fork, COLUMN] = np.unique(nodes[is_fork, COLUMN], return_inverse=True)
-        self._note(row, tree := Tree(nodes, tuple(columns[each] for each in kept), given), 1)
+        own = tuple(columns[each] for each in kept)
+        bins = np.array([_bins(self._x, each) for each in own], np.uint8).reshape(len(own), len(margins))
+        self._note(row, tree := Tree(nodes, own, (values_of(nodes, bins) - ZERO).astype(np.int8)), 1)
         return tree
 
     def _note(self, row: int, tree: Tree, count: int) -> None:
@@ -273,16 +274,16 @@ class Ensemble:
             if first != other:
                 yield min(first, other), max(first, other), sign, shift
 
-    def _bins(self, column: Column) -> Any:
-        feature, other, sign, shift = column
-        if not sign:
-            return self._x[feature]
-        return (self._x[feature] >> shift) + ((self._x[other] if sign > 0 else BINS - 1 - self._x[other]) >> shift)
-
     def _test_gates(self, column: Column) -> Floats:
-        """A sum of two has one bit more than they, and no bin past that."""
-        lacking = max(column[3] - 1, 0)
-        return np.where(np.arange(BINS) < (BINS >> lacking), self._tests - _COMPARING * lacking, np.inf)
+        """A sum of two has one bit more than they."""
+        return np.asarray(self._tests[max(column[3] - 1, 0)])
+
+
+def _bins(x: NDArray[np.uint8], column: Column) -> Any:
+    feature, other, sign, shift = column
+    if not sign:
+        return x[feature]
+    return (x[feature] >> shift) + ((x[other] if sign > 0 else BINS - 1 - x[other]) >> shift)
 
 
 def _comparison(column: Column, threshold: int) -> Comparison:

@@ -49,6 +49,20 @@ def losses_of(margins: Any, signs: Any, weights: Any, curve: Any, steps: int, ou
 
 
 @jit
+def sampled(losses: Any, least: float, fewest: int, seed: int) -> tuple[Any, Any]:
+    """The rows that matter, with their losses. One whose loss moves by under `least` is drawn to stand for several."""
+    np.random.seed(seed)
+    ranges = np.abs(losses[:, 0] - losses[:, VALUES - 1])
+    least = min(least, ranges.sum() / fewest) * (len(losses) > fewest)
+    rows = np.flatnonzero(ranges >= least * np.random.random(len(losses)))
+    kept = losses[rows]
+    for at, row in enumerate(rows):
+        if 0 < ranges[row] < least:
+            kept[at] = (kept[at] - kept[at, :VALUES].min()) * (least / ranges[row])
+    return rows, kept
+
+
+@jit
 def values_of(tree: Any, bins: Any) -> Any:
     return np.array([tree[_leaf(tree, bins, row, 1), VALUE] for row in range(bins.shape[1])])
 

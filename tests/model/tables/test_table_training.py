@@ -27,7 +27,7 @@ def core_of(trained, classes):
     return FixedPointSVM(Design(tables=trained.part, reset_weights=trained.values, frozen=True, **sizes))
 
 
-@pytest.mark.parametrize("recipe", [Recipe(), Recipe(2)], ids=["frozen", "learning"])
+@pytest.mark.parametrize("recipe", [Recipe(), Recipe(True)], ids=["frozen", "learning"])
 @pytest.mark.parametrize("name", LABELS)
 def test_the_golden_model_gives_the_scores_that_were_trained(name, recipe):
     y, last = LABELS[name], path(name, recipe)[-1]
@@ -55,7 +55,7 @@ def test_the_seed_decides_the_tables():
 
 
 def test_tables_for_a_drift_read_one_feature_each():
-    part = path("ring", Recipe(2, drifts=True))[-1].finished().part
+    part = path("ring", Recipe(True, drifts=True))[-1].finished().part
 
     def read(node):
         return set() if isinstance(node, int) else {part.comparisons[node[0]].feature} | read(node[1]) | read(node[2])
