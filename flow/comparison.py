@@ -18,7 +18,7 @@ from svmgen.sim import Verification
 from svmgen.spec import Design
 from svmgen.util.display import Displayed
 
-_WRONG_TOOL_GAP = 0.02
+WRONG_TOOL_GAP = 0.02
 _SIGNIFICANCE = 0.05
 
 
@@ -179,7 +179,7 @@ def _judged(choice: Choice, linear: Baseline, kernel: Baseline) -> tuple[float, 
     gains = metric.row_weights(y, design.classes) * ((best != y).astype(int) - (kernel.predictions != y))
     p_value, kernel_error = _sign_test(gains), _figure(choice, curved)
 
-    large, before = _WRONG_TOOL_GAP * choice.evaluator.allowance - 1e-12, linear.validation_error
+    large, before = WRONG_TOOL_GAP * choice.evaluator.allowance - 1e-12, linear.validation_error
     wins = p_value < _SIGNIFICANCE and linear_error - kernel_error >= large and not loses_to_guessing(metric, curved)
     # After a shift, the gap must show on validation rows too, and the kernel must have come through the shift.
     explains = not choice.has_shifted or (before - kernel.validation_error >= large and kernel_error <= before)

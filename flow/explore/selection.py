@@ -11,10 +11,11 @@ from svmgen.model.search.evaluator import Screened
 from svmgen.model.search.evolution import TOLERANCE, Errors, promising
 from svmgen.model.search.features import LogisticModel
 from svmgen.model.search.guarding import NONE_PASSES, NoLearnerError
-from svmgen.model.search.settings import Search
+from svmgen.model.search.settings import TABLE, Search
 from svmgen.spec import TargetError
 from svmgen.util.errors import warn
 
+from ..comparison import WRONG_TOOL_GAP
 from ..wording import si
 from .costing import (
     SERIAL,
@@ -134,7 +135,8 @@ def select(
     costed |= {each: replace(costed[each], passes_trial=False) for each in failing & costed.keys()}
     if with_front_ends and search.error is None:
         their_errors = [one.validation_error for one in costed.values() if one.design.on_features.front_ends]
-        tolerance += min([found[baseline].error, *their_errors]) - found[baseline].error
+        gain = found[baseline].error - min([found[baseline].error, *their_errors])
+        tolerance -= gain * (search.kernel != TABLE or gain >= WRONG_TOOL_GAP * evaluator.allowance)
     if coster.highest_rate and not any(each.is_eligible for each in costed.values()):
         raise TargetError(too_slow(coster.duty, search, coster.highest_rate))
     selection = Selection(tried, tolerance, evaluator.allowance, costed, baseline, bound if bound in costed else None)

@@ -223,6 +223,7 @@ class Search(Settings):
         keep_features: A core that learns reads every bit of every feature. `adapt` implies it.
         mismatch: If it is given, a core that learns keeps the scaling, B_X, B_F and weights that `design` chooses.
         kernel: Kernel or table cores join the linear ones, and the recommendation is held to the most accurate of all.
+            With "table", that is so only if it is far more accurate than the baseline.
         error: The validation error to stay within, in place of the baseline's.
     """
 

@@ -40,7 +40,8 @@ class TableCorners:
                 yield from (RESET, *self._step(0, row, total, y), IDLE)
             for y in (1, -1):  # all others are inside the margin
                 yield from (RESET, *self._calm(0), *self._step(0, row, y << 20, y), IDLE)
-        yield from (RESET, *self._calm(0))
+        yield RESET
+        yield from self._calm(0)
         yield from (Sample(self.known.landmarks[0], train=False), IDLE)
         for winner in rows[1:]:
             yield from (*self._scoring(0, winner - 1, 0), *self._scoring(0, winner, 1))
@@ -48,7 +49,8 @@ class TableCorners:
         yield from guard_corners(design, lambda row, y: self._staged(row, 0), lambda row, y: self._staged(row, y << 20))
         if design.restore:
             changed = [~weight for weight in design.reset_weights or [0] * design.weight_count]
-            yield from (RESET, *write_all(design, changed))
+            yield RESET
+            yield from write_all(design, changed)
             yield from (RESTORE, IDLE, Sample(self.known.landmarks[0]), IDLE)
         for row, index in np.argwhere(self.reachable).tolist():
             for y in (1, -1):
