@@ -179,7 +179,7 @@ def as_tables(model, data):
 
 def rival_entrant(tune, data, size):
     start, evaluator = time.process_time(), Evaluator(data, Settings())
-    scaler, model, *_ = tune(Judge(evaluator), size)
+    scaler, model = tune(Judge(evaluator), size)
     seconds, split = time.process_time() - start, evaluator.split(scaler)
     x = quantise(split.x_test, model.bx)
     classes = winners(model.scores(x)).astype(int)
@@ -282,7 +282,7 @@ def plot(results, path):
         )
         axes.margins(0.1)
         low, high = axes.get_ylim()
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if np.divide(*axes.get_xlim()) > 1 / 100 else (1,)))
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)) if high > 3 * low else MaxNLocator(6))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter("{x:,g}")

@@ -1,4 +1,4 @@
-"""The rivals of a kernel core: a quantised MLP and boosted trees, tuned on the validation rows that choose the core.
+"""The rivals of a frozen core: a quantised MLP and boosted trees, tuned on the validation rows that choose the core.
 
 Each ends as an integer model whose `scores` takes NumPy's rows and alkaid's traced ones alike. Of two classes there is
 one score, and of more, one for each.
@@ -40,9 +40,6 @@ class Judge:
         scores = held_out.scores
         leads = np.abs(scores) if scores.ndim == 1 else np.diff(np.sort(scores)[:, -2:]) / 2
         return self.folds.soft_error(held_out._replace(scores=2 * scores / (np.median(leads) or 1)))
-
-    def error(self, scaler, models):
-        return self.folds.errors(self._held_out(scaler, models))[0]
 
     def cheapest(self, figure, settings, ladders):
         """Move one setting after another down its ladder, within the tolerance that the kernel core's widths have."""
@@ -166,7 +163,7 @@ def rounded_mlp(net, x, y, steps, penalty, bx, first_bits, hidden_bits, second_b
 
 
 def tuned_mlp(judge, units):
-    """The scaler, the integer model, its validation error and its settings in words."""
+    """The scaler, and the integer model."""
 
     def trained(scaler, starts, steps, penalty):
         pairs = zip(starts, judge.fitting(scaler), strict=True)
@@ -195,9 +192,7 @@ def tuned_mlp(judge, units):
     x, y = judge.training(scaler)
     net = descend(real(penalty)[0], x, y, STEPS, 0.015, penalty)
     attempts = (rounded_mlp(net, x, y, STEPS // 8 + STAGES**2 * more, penalty, **widths) for more in range(4))
-    model = best_on(x, y, attempts)
-    words = "{bx}, {first_bits}, {hidden_bits}, {second_bits}".format(**widths)
-    return scaler, model, judge.error(scaler, rounded(STEPS // 8, **widths)), f"({words})"
+    return scaler, best_on(x, y, attempts)
 
 
 class Fork(NamedTuple):
@@ -280,7 +275,7 @@ def tuned_trees(judge, size):
     (x, y), (_, of_folds) = judge.training(scaler), rounded(**settings)
     # Boosting at a high rate can diverge on other rows, so the folds' own models stay in the running.
     model = best_on(x, y, [rounded_trees(boosted(x, y, leaves, rate, bx), bx, leaf_bits), *of_folds])
-    return scaler, model, judge.error(scaler, of_folds), f"({bx}, {leaf_bits})"
+    return scaler, model
 
 
 def best_on(x, y, models):
