@@ -162,7 +162,9 @@ def _entries(choice: Choice, run: Verification, linear: Baseline, kernels: list[
     ):
         state = how if design.learns else "frozen"
         if golden is not None:
-            entries.append(tallied(f"golden_{how}", f"Golden model, {state}", golden))
+            entries.append(
+                tallied(f"golden_{how}", f"Golden model{' of the table core' * bool(design.tables)}, {state}", golden)
+            )
         if simulated is not None:
             entries.append(counted(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {state}", simulated))
     return tuple(entries)
@@ -186,8 +188,9 @@ def _judged(choice: Choice, linear: Baseline, kernel: Baseline) -> tuple[float, 
     wrong_tool = bool(wins and explains and not choice.front)
 
     has, of = ("errs on {} of", "on") if metric.is_plain else ("has a balanced error of {} on", "of")
-    figures = f"a kernel SVM {has.format(percent(kernel_error))} the test rows, and the better of the "
-    figures += f"linear SVM and the core with its trained weights {of} {percent(linear_error)}"
+    rival = "best linear SVM" if choice.front else "better of the linear SVM and the core with its trained weights"
+    figures = f"a kernel SVM {has.format(percent(kernel_error))} the test rows, and the {rival} {of} "
+    figures += percent(linear_error)
     if wrong_tool:
         source = (choice.data.files or {}).get("source")
         command = shlex.join(["svmgen", "explore", *([source] if source else []), "--kernel", "auto", "-o", "DIR"])
@@ -199,7 +202,7 @@ def _judged(choice: Choice, linear: Baseline, kernel: Baseline) -> tuple[float, 
         guess, how = metric.guess(choice.test.loaded.rows)
         verdict = f"The core does no better than the {percent(guess)} of {how}: {figures}."
     elif choice.front:
-        own = f"The core's test {metric} is {percent(_figure(choice, choice.test.loaded))}"
+        own = f"The {design.kind} core's test {metric} is {percent(_figure(choice, choice.test.loaded))}"
         verdict = f"{own} with {_size(design)}. With {kernel.vectors:,} vectors, {figures}."
     elif p_value < _SIGNIFICANCE:
         verdict = f"A linear core gives up a little on this data: {figures}."

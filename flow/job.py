@@ -111,7 +111,7 @@ def design_core(
         duty.check(process)
         with claim_design_folder(directory, input_files(data, model, technology)):
             choice = choose_design(data, settings, model=model)
-            log.info("Measuring the bounds and the convergence")
+            log.info("Measuring the core" if choice.front else "Measuring the bounds and the convergence")
             from_zero = choice.design.learns and not choice.design.guard and not choice.front
             bounds, convergence = tabulate_bounds(choice), trace_convergence(choice) if from_zero else None
             result = examine(choice, directory, simulator, heard, (process, duty))
@@ -143,7 +143,7 @@ def compare_models(
 
 def _gain(choice: Choice, budget: Budget, technology: Technology) -> Gain | None:
     """None if no linear core meets the same settings."""
-    log.info("Designing a linear core, to see what the kernel gains")
+    log.info("Designing a linear core, to see what this one gains")
     try:
         linear = choose_linear(choice.evaluator, HARDWARE)
         design, weights = linear.shipped.design, linear.model.load_values

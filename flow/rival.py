@@ -73,19 +73,19 @@ def instructions(design: Design) -> Instructions:
 
 
 def _of_tables(plan: Software, part: TableFrontEnd) -> Instructions:
-    """Each branch of a tree is taken to be as likely as the other."""
+    """Each branch of a tree is taken to be as likely as the other. GCC merges forks that make no difference."""
     design = plan.design
 
     def walk(node: Node) -> float:
         if isinstance(node, int):
             return 0
-        return 2.5 + 3 * abs(part.comparisons[node[0]].sign) + (walk(node[1]) + walk(node[2])) / 2
+        return 2 + 3 * abs(part.comparisons[node[0]].sign) + (walk(node[1]) + walk(node[2])) / 2
 
-    predicting = 4 + sum(walk(tree) + 2 + 3 * design.learns for trees in part.trees for tree in trees)
+    predicting = 4 + sum(walk(tree) + 1 + 4 * design.learns for trees in part.trees for tree in trees)
     predicting += 3 * design.classes * (design.classes > 2) + (
         _window(plan, design.inputs_per_result) if design.window else 0
     )
-    learning = 6 + part.record["tables"] + design.classifiers * (12 + 6 * bool(design.guard))
+    learning = design.classifiers * (14 + 4 * bool(design.guard))
     return Instructions(predicting, predicting + learning * design.learns)
 
 

@@ -123,10 +123,10 @@ class TableFrontEnd(FrontEnd):
     @property
     def option_text(self) -> str:
         count = sum(map(len, self.trees))
-        return f"{count:,} table{'s' * (count > 1)} with {sum(self.sizes):,} entries"
+        return f"{count:,} table{'s' * (count > 1)} with {sum(self.sizes):,} entries{' in all' * (count > 1)}"
 
     def title(self, takes: SampleShape) -> str:
-        return f"Parallel, with {self.option_text}"
+        return f"Parallel: {self.option_text}"
 
     def check(self, takes: SampleShape) -> None:
         whole_number("With tables, bx", takes.bits, 1, MAX_TABLE_BX)

@@ -136,7 +136,7 @@ def _losses(comparison: Comparison) -> str:
     first = "by linearity and the shift" if comparison.choice.has_shifted else "by linearity"
     parts = [f"{linearity} {first}", f"{sgd} by {trainer}", f"{quantisation} by quantisation"]
     if comparison.choice.design.tables:  # which are trained in integers
-        parts = [f"{sgd} by having few tables"]
+        parts = [f"{sgd} by the tables"]
     elif comparison.choice.front:  # nothing is lost to linearity
         parts[:2] = [f"{sgd} by {'the imported model' if comparison.choice.imported else 'having few vectors'}"]
     parts += [f"{loss} by learning on chip instead of loading" for loss in learning]

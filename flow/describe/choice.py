@@ -48,15 +48,16 @@ def choice_section(choice: Choice, bounds: Bounds) -> Section:
         f"Error: {percent(test.float_error)} {in_float}, and {percent(test.loaded_error)} in the core",
         f"Mismatch: {percent(test.mismatch)} (95% interval: {interval(test.mismatch_interval)})",
     ]
+    trained = f"after {model.samples:,} training samples "
     if design.tables:  # which have no form in floating point
-        found = [f"Error: {percent(test.loaded_error)}"]
+        found, trained = [f"Error: {percent(test.loaded_error)}"], ""
     if test.mismatch_interval[0] > (choice.target or 0) and not choice.front:
         found.append("That is above the target: the test rows are unlike the training rows.")
     return Section(
         "The choice and why",
         f"Choice: (B_X, B_F, B_W) = {widths(design)} for {size}",
         Items(reasons(choice, bounds)),
-        f"On {test.rows:,} unseen test rows, after {model.samples:,} training samples with seed {model.seed}:",
+        f"On {test.rows:,} unseen test rows, {trained}with seed {model.seed}:",
         Items(found),
     )
 
@@ -360,10 +361,11 @@ def weights_section(choice: Choice) -> Section:
     return Section(
         "Classes, features and weights",
         f"{len(choice.evaluator.y):,} training rows, {model.samples:,} training samples, seed {model.seed}.{dropped}",
+        f"A score takes the top {design.bf} bits of an entry's `load_value`." * bool(design.tables and design.learns),
         TextTable("", ["Class", choice.data.label], list(enumerate(classes)), 2, name="classes"),
         Detail(
-            TextTable("", ["Index", "Feature", *header], rows, 2, name="weights"),
-            summary=f"All {design.weight_count:,} weights, in the order of their index",
+            TextTable("", ["Index", "Entry" if design.tables else "Feature", *header], rows, 2, name="weights"),
+            summary=f"All {len(rows) * design.classifiers:,} weights, in the order of their index",
         ),
     )
 

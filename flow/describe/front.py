@@ -16,7 +16,7 @@ from ..wording import features_read, power_of_two, si, widths
 
 def _short_name(design: Design) -> str:
     if design.tables:
-        return f"{widths(design)}, {design.tables.option_text}"
+        return f"{widths(design)}, {design.tables.option_text}, {len(design.tables.comparisons):,} comparisons"
     vectors = f", {design.learner_dim:,} vectors" * bool(design.kernel)
     return f"{widths(design)} {design.rounding * design.learns}".strip() + vectors
 

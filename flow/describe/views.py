@@ -103,7 +103,8 @@ def _power(design: Design, budget: Budget | None, energy: EnergyEstimate | None,
 def _answers(result: DesignResult, search: Exploration | None = None) -> list[Answer]:
     choice, budget = result.choice, search.recommended.budget if search else result.budget
     works, design = _works(choice, checks_record(result), search), choice.shipped.design
-    return [works, _size(design, budget), _power(design, budget, result.energy, search), *worth_answers(design, budget)]
+    worth = [] if choice.unfit else worth_answers(design, budget)
+    return [works, _size(design, budget), _power(design, budget, result.energy, search), *worth]
 
 
 def report_html(result: DesignResult, search: Exploration | None = None) -> str:
@@ -146,7 +147,9 @@ def design_view(result: DesignResult, search: str) -> list[Section]:
         energy_section(result.energy, result.activity) if result.energy else None,
         None if run.passed else Section("", *outcome_lines(run)),
         Section("", f"Wrote {result.folder.verilog} and {result.report}", *_answers(result), Caveats(result.caveats)),
-        Section("", f"For a core that takes far less energy, search with: {search}"),
+        Section(
+            "", f"For a core that takes {'' if choice.design.tables else 'far '}less energy, search with: {search}"
+        ),
     ]
     return list(filter(None, sections))
 
@@ -167,6 +170,8 @@ def compare_view(comparison: Comparison, plot: Path) -> list[Section]:
     choice, model, run = comparison.choice, comparison.choice.model, comparison.verification
     counts = f"{len(choice.evaluator.y):,} training rows, {choice.test.rows:,} test rows, seed {model.seed}"
     core = f"The core has {widths(choice.design)} bits, scaled {model.scaler.scaling}, after {model.samples:,} samples"
+    if tables := choice.design.tables:
+        core = f"It is a table core, with {tables.option_text}, scaled {model.scaler.scaling}"
     return [
         Section("", f"{choice.data.source}: {counts}", core),
         *filter(None, [window_section(choice, None)]),

@@ -121,7 +121,13 @@ def search_and_select(
         except NoLearnerError:
             log.info("No core that learns from zero will do, so the search starts again from trained weights")
             workers.progress = Progress()
-    return select(workers, search, technology, find_bound(workers, search, foreign, trained=True), others, trained=True)
+    try:
+        bound = find_bound(workers, search, foreign, trained=True)
+    except NoLearnerError:
+        if not (others and search.adapt):
+            raise
+        return select(workers, search, technology, None, others)  # cores with a front end can adapt where none else can
+    return select(workers, search, technology, bound, others, trained=True)
 
 
 def _check_learning(workers: Workers, search: Search) -> None:
@@ -216,4 +222,6 @@ def _finish(
 def _folder_name(candidate: Candidate) -> str:
     """The widths and the learning, and a digest of all else that sets a candidate apart."""
     digest = hashlib.sha256(repr(candidate).encode()).hexdigest()[:6]
+    if tables := candidate.design.tables:
+        return f"tables-{sum(tables.sizes)}-{digest}"
     return "{1}-{2}-{3}-g{4}-l{5}-i{6}-{7}-".format(*Genes.of(candidate.design, 0)) + digest

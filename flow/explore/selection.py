@@ -7,6 +7,7 @@ from typing import Any
 
 from svmgen.energy import Technology
 from svmgen.model.search.candidate import Candidate
+from svmgen.model.search.choosing import tables_suffice
 from svmgen.model.search.evaluator import Screened
 from svmgen.model.search.evolution import TOLERANCE, Errors, promising
 from svmgen.model.search.features import LogisticModel
@@ -134,8 +135,12 @@ def select(
         raise TargetError("The 16-bit baseline is past the size limits or needs no adder: use `svmgen design`.")
     costed |= {each: replace(costed[each], passes_trial=False) for each in failing & costed.keys()}
     if with_front_ends and search.error is None:
-        their_errors = [one.validation_error for one in costed.values() if one.design.on_features.front_ends]
-        gain = found[baseline].error - min([found[baseline].error, *their_errors])
+        tables, kernels = (
+            min((one.validation_error for one in costed.values() if one.design.kind == kind), default=math.inf)
+            for kind in ("table", "kernel")
+        )
+        least = tables if tables_suffice(tables, kernels, evaluator.allowance) else kernels
+        gain = max(found[baseline].error - least, 0)
         tolerance -= gain * (search.kernel != TABLE or gain >= WRONG_TOOL_GAP * evaluator.allowance)
     if coster.highest_rate and not any(each.is_eligible for each in costed.values()):
         raise TargetError(too_slow(coster.duty, search, coster.highest_rate))

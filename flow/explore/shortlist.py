@@ -166,8 +166,10 @@ def front_end_cores(evaluator: Evaluator, search: Search, foreign: ForeignModel 
     for front in itertools.chain(*front_ends(evaluator, HARDWARE, foreign, several=True)):
         try:
             choice = core_around(evaluator, HARDWARE, front)
-            if search.adapt and choice.ignores_drift:
-                raise TargetError("No table core recovers from a drifting sensor nearly as well as a linear core.")
+            if front.linear_recovery is not None and choice.ignores_drift:
+                raise TargetError(
+                    "After a sensor drifts, each that was tried errs over 2 points more than a linear core."
+                )
         except (InputError, TargetError) as refusal:  # past the size limits, short of a sensitivity, or failing a trial
             failure = refusal
             continue
@@ -181,5 +183,5 @@ def front_end_cores(evaluator: Evaluator, search: Search, foreign: ForeignModel 
     if failure and not found:
         if search.kernel != TABLE:
             raise failure
-        warn("Only linear cores were searched. %s", failure)
+        warn("No table core%s is offered. %s", " that learns" * (not search.frozen), failure)
     return found

@@ -258,13 +258,14 @@ class Choice(Displayed):
         if not self.ignores_drift:
             return None
         before, moved, recovered = map(percent, self.drift[:3])
-        ending = ". If your sensors drift, give --adapt."
+        ending = "." if self.settings.adapt else ". If your sensors drift, give --adapt."
         if self.front and (linear := self.front.linear_recovery) is not None:
             ending = f", where a linear core comes to {percent(linear)}. So it is not recommended for adapting."
         return (
-            "This table core follows changed labels, and not a drifting sensor, because its thresholds are wired. With "
-            f"every feature moved by half a standard deviation, its {self.drift.metric} goes from {before} "
-            f"to {moved}, and learning takes it to {recovered}{ending}"
+            "This table core follows changed labels, and not a drifting sensor: its thresholds are wired, so learning "
+            "only gives the regions between them other classes. With every feature moved by half a standard "
+            f"deviation, its {self.drift.metric} on the training rows goes from {before} to {moved}, and learning "
+            f"takes it to {recovered}{ending}"
         )
 
     def _shift(self) -> str | None:

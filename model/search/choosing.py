@@ -49,8 +49,8 @@ def choose_front_end(evaluator: Evaluator, hardware: Hardware, foreign: ForeignM
         raise InputError("--adapt needs weights that have not seen the rows that it replays, so leave --model out.")
     match [each[-1] for each in front_ends(evaluator, hardware, foreign, several=False)]:
         case [kernel, tables]:
-            limit = _TABLE_ALLOWANCE[0] * evaluator.allowance + (1 + _TABLE_ALLOWANCE[1]) * kernel.validation_error
-            fits = tables.validation_error <= min(limit, evaluator.settings.error or 1)
+            errors = tables.validation_error, kernel.validation_error
+            fits = tables_suffice(*errors, evaluator.allowance) and errors[0] <= (evaluator.settings.error or 1)
             is_comparable = evaluator.metric.min_sensitivity is None
             return replace(tables, rival=kernel) if fits and is_comparable else replace(kernel, rival=tables)
         case [only]:
@@ -58,6 +58,10 @@ def choose_front_end(evaluator: Evaluator, hardware: Hardware, foreign: ForeignM
     if foreign and is_kernel(foreign):
         raise InputError(f"As {foreign.source} has the kernel 'rbf', it needs a kernel core: add --kernel J or auto.")
     return None
+
+
+def tables_suffice(error: float, kernel_error: float, allowance: float) -> bool:
+    return error <= _TABLE_ALLOWANCE[0] * allowance + (1 + _TABLE_ALLOWANCE[1]) * kernel_error
 
 
 def front_ends(
@@ -91,7 +95,7 @@ def core_around(evaluator: Evaluator, hardware: Hardware, front: FrontEndChoice)
 
     with suppress(*[NoLearnerError] * bool(front.rival)):
         choice = table_core(evaluator, hardware, cast(Any, front))
-        if not (front.rival and evaluator.settings.adapt and choice.ignores_drift):
+        if not (front.rival and front.linear_recovery is not None and choice.ignores_drift):
             return choice
     return learner_behind(
         evaluator, hardware, replace(cast(FrontEndChoice, front.rival), rival=replace(front, rival=None))

@@ -185,7 +185,7 @@ class Settings(CoreOptions):
             raise InputError(f"The scaling must be minmax, standard or none, not {self.scaling!r}.")
         one_of("reset_to", self.reset_to, ("zero", "trained"))
         if self.kernel is not None and (self.mismatch, self.int_bits) != (None, None):
-            raise InputError("A kernel core's widths follow its validation error: leave out --mismatch and --int-bits.")
+            raise InputError("With --kernel, widths follow the validation error: leave out --mismatch and --int-bits.")
         one_of("metric", self.metric, METRICS)
         if self.adapt and self.frozen:
             raise InputError("A frozen core cannot adapt: give --adapt or --frozen, and not both.")

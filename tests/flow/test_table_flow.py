@@ -127,3 +127,11 @@ def test_the_testbench_that_is_handed_over_passes(seed, tmp_path, icarus):
     generate_core(random_tables(seed), tmp_path)
     assert tools.run(["iverilog", "-g2005", "-o", "tb", "svm_sgd.v", "svm_sgd_tb.v"], tmp_path) == (0, "")
     assert tools.run(["vvp", "-n", "tb"], tmp_path)[1].startswith("PASS")
+
+
+@pytest.mark.slow
+def test_tables_may_adapt_where_no_linear_core_can(tmp_path):
+    ring = frame(lambda a, b: a * a + b * b < 0.6, 2000)
+    found = explore_designs(ring, tmp_path, Search(kernel="table", adapt=True, candidates=100), jobs=1)
+    assert (found.recommended.design.kind, found.recommended.design.learns) == ("table", True)
+    assert not any("give --adapt" in each for each in found.caveats)
