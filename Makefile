@@ -18,7 +18,7 @@ BYTECODE := $(BIN)/python -m compileall -q $(PACKAGES)
 
 # bench/results/README.md says what each measures. Its script has the same name, with _ for -.
 BENCHMARKS := accuracy buses exports fashion field field-costs fpga frozen gate-costs gpu interfaces kernel-race kernels \
-	library lifetime mapped proofs race recordings riscv sensors speed targets validate
+	library lifetime mapped proofs race recordings riscv sensors speed tables targets validate
 BENCHMARK := $(if $(word 2,$(NAME)),,$(filter $(BENCHMARKS),$(NAME)))
 EXTRA_frozen := bench
 EXTRA_gpu := gpu

@@ -36,7 +36,7 @@ from svmgen.model.golden.quantise import quantise
 from svmgen.model.search.evaluator import Evaluator
 from svmgen.model.search.table_cores import table_core
 from svmgen.model.search.tables import choose_tables
-from svmgen.spec import Comparison, Design, TableFrontEnd
+from svmgen.spec import Design, TableComparison, TableFrontEnd
 
 KEPT = Path(__file__).parents[1] / "build/kernel-race"
 TABLES, KERNEL, MLP, TREES = "Table core", "Kernel core", "MLP", "Trees"
@@ -162,7 +162,7 @@ def as_tables(model, data):
 
     def node(branch, own, counters):
         if isinstance(branch, Fork):
-            number = numbers.setdefault(Comparison(branch.feature, branch.threshold + 1), len(numbers))
+            number = numbers.setdefault(TableComparison(branch.feature, branch.threshold + 1), len(numbers))
             return number, node(branch.at_most, own, counters), node(branch.above, own, counters)
         if branch not in counters:
             counters[branch] = len(own)

@@ -90,27 +90,29 @@ def energy(
     for folder in folders if tech is None and not liberty else ():
         if f"{folder.design.name}_cells.lib" in companion_names(folder):
             log.warning("%s was made for a cell library, and this is the 45 nm model: give its --tech.", folder.path)
-    estimates = _estimates(folders, technology, supply, mapping=bool(liberty))
+    simulating = bool(activity or data or given)
+    estimates = _estimates(folders, technology, supply, simulating, mapping=bool(liberty))
     output, inputs = output or directories[0], [data, reading.test, tech, *(liberty or [])]
     with claim(output, ENERGY_FILES, inputs=inputs) if estimates else nullcontext():
         libraries = map_all(folders, liberty, dont_use or []) if liberty else []
-        simulated = [each.folder for each in estimates if activity or data or given]
+        counted = [each.folder for each in estimates]
+        simulated = (counted if liberty else folders) * simulating
         activities = [
             measure_activity(folder, rows, technology=technology, vdd=supply, **given)
             for folder, rows in zip(simulated, _data_for(simulated, data, reading), strict=True)
         ]
         for folder in folders:
             check_same_verilog(folder, DesignFolder.open(folder))
-        files = write_energy(estimates, output, activities) if estimates else []
+        files = write_energy(estimates, output, [a for a in activities if a.folder in counted]) if estimates else []
     closing = [library_section(libraries), Section("", f"Wrote {files[0]} and {files[1]}" if files else None)]
     record = partial(energy_record, libraries=libraries, technology=technology)
     show(json, record, lambda *found: [*energy_view(*found), *closing], estimates, activities)
 
 
 def _estimates(
-    folders: list[DesignFolder], technology: "Technology", vdd: float | None, mapping: bool
+    folders: list[DesignFolder], technology: "Technology", vdd: float | None, simulating: bool, mapping: bool
 ) -> "list[EnergyEstimate]":
-    """Where a library will cost a core, it need not have counts."""
+    """Where a library or a simulation will cost a core, it need not have counts."""
     from svmgen.energy import estimate_energy
     from svmgen.energy.netlist.lowering import NoCountError
 
@@ -119,6 +121,8 @@ def _estimates(
         try:
             estimates.append(estimate_energy(folder, technology, vdd=vdd))
         except NoCountError as error:
+            if simulating and not mapping:
+                continue
             if not mapping:
                 raise
             by_design = folder.design.techniques.operators

@@ -47,8 +47,8 @@ class Gain(NamedTuple):
 class DesignResult(Displayed):
     """A designed core and its evidence. Check `passed`.
 
-    `energy` and `activity` are None for behavioural arithmetic, which has no adders to count. `activity` is None also
-    for a core that failed, and for a technology without cell tables.
+    `energy` and `activity` are None for behavioural arithmetic, which has no adders to count. `energy` is None also
+    for a core that needs no adder, and `activity` for one that failed or a technology without cell tables.
     """
 
     choice: Choice

@@ -5,8 +5,8 @@ from svmgen.util.errors import InputError, SvmgenError, TargetError, ToolError
 from .design import Design
 from .folder import DesignFolder
 from .kernel import KernelFrontEnd
-from .tables import Comparison, TableFrontEnd
+from .tables import TableComparison, TableFrontEnd
 from .window import WindowFeature, WindowFrontEnd
 
 __all__ = ["Design", "DesignFolder", "InputError", "KernelFrontEnd", "SvmgenError", "TargetError", "ToolError"]
-__all__ += ["Comparison", "TableFrontEnd", "WindowFeature", "WindowFrontEnd"]
+__all__ += ["TableComparison", "TableFrontEnd", "WindowFeature", "WindowFrontEnd"]

@@ -22,7 +22,7 @@ Node: TypeAlias = "int | tuple[int, Node, Node]"
 
 
 @dataclass(frozen=True)
-class Comparison:
+class TableComparison:
     """It passes if (X[feature] >> shift) + sign·(X[other] >> shift) ≥ threshold. With a sign of 0, it reads one."""
 
     feature: int
@@ -54,7 +54,7 @@ class TableFrontEnd(FrontEnd):
         trees: For each classifier, one for each of its tables. Its counters are numbered from 0, table by table.
     """
 
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[TableComparison, ...]
     trees: tuple[tuple[Node, ...], ...]
 
     noun = "table"
@@ -170,15 +170,15 @@ def check_table_options(options: CoreOptions) -> None:
             raise InputError(f"A table core {reason}.")
 
 
-def _checked_comparison(given: Any) -> Comparison:
-    names = [each.name for each in fields(Comparison)]
+def _checked_comparison(given: Any) -> TableComparison:
+    names = [each.name for each in fields(TableComparison)]
     if isinstance(given, Mapping) and sorted(given) == sorted(names):
-        given = Comparison(**given)
-    if not isinstance(given, Comparison):
+        given = TableComparison(**given)
+    if not isinstance(given, TableComparison):
         raise InputError(f"A comparison must have {', '.join(names)}, and nothing else.")
     limits = dict.fromkeys(names, 1 << MAX_TABLE_BX) | {"sign": 1}
     numbers = (whole_number(f"A comparison's {key}", getattr(given, key), -most, most) for key, most in limits.items())
-    plain = Comparison(*numbers)
+    plain = TableComparison(*numbers)
     if plain.sign and plain.other == plain.feature:
         raise InputError("A comparison of a sum or a difference needs two features.")
     return plain

@@ -83,7 +83,9 @@ def count_netlist(directory: PathLike) -> NetlistStatistics:
         warn("The port %s in %s is not as design.json says. The counts are the Verilog's.", port, folder.verilog)
     if not np.isin(gates.kinds, (FA, HA)).any():
         adders = f"{folder.design.name}_fa or {folder.design.name}_ha"
-        raise NoCountError(f"{folder.verilog} has no {adders} cells to count, so only --liberty can cost it.")
+        raise NoCountError(
+            f"{folder.verilog} has no {adders} cells to count, so only --activity or --liberty can cost it."
+        )
     return statistics(gates, flat)
 
 

@@ -131,14 +131,17 @@ def _flat_out(activity: ActivityEstimate) -> str:
 
 
 def energy_view(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEstimate] = ()) -> list[Section]:
-    """Several cores side by side. `activities` is empty, or has one for each estimate."""
-    if not estimates:
-        return []
+    """Several cores side by side. Any `activities` are one for each estimate, and for each core without adders."""
     labels, simulated = _labels(estimates), list[Block | None]()
-    for label, each in zip(labels, activities, strict=False):
+    counted = {each.folder: label for each, label in zip(estimates, labels, strict=True)}
+    for each in activities:
+        label = counted.get(each.folder, str(each.folder.path))
         simulated += budget_blocks(each.budget, f": {label} by the activity model, {each.technology.name}")
         simulated += rival_notes(each.folder.design, each.budget)
         simulated.append(_by_block(label, each))
+    if not estimates:
+        return [Section("", *simulated)] if simulated else []
+    activities = [each for each in activities if each.folder in counted]
     sweep = [
         [f"{points[0].vdd:.2f} V", *(f"{si(each.energy_j, 'J')} {si(each.frequency_hz, 'Hz'):>9}" for each in points)]
         for points in zip(*(estimate.sweep for estimate in estimates), strict=True)

@@ -16,6 +16,7 @@ def outcome_lines(run: Verification) -> list[str]:
     ]
     if run.missed and not run.mismatches:
         lines.append(f"Coverage points not hit: {', '.join(run.missed)}")
+        lines += [f"{name}: {POINTS[name]}" for name in run.missed if name in POINTS]
     hit = f", {len(run.coverage) - len(run.missed)} of {len(run.coverage)} reachable coverage points"
     counts = f"{run.cycles:,} cycles, {run.mismatches} mismatches{hit * bool(run.coverage)}"
     lines.append(f"{'PASSED' if run.passed else 'FAILED'} in {run.simulator}: {counts}")

@@ -183,5 +183,5 @@ def front_end_cores(evaluator: Evaluator, search: Search, foreign: ForeignModel 
     if failure and not found:
         if search.kernel != TABLE:
             raise failure
-        warn("No table core%s is offered. %s", " that learns" * (not search.frozen), failure)
+        warn("No table core%s is offered. %s", " that learns" * search.learns, failure)
     return found

@@ -191,11 +191,12 @@ def choice_record(choice: Choice, bounds: Bounds) -> Record:
 
 
 def design_record(result: DesignResult) -> Record:
+    estimates, activities = [result.energy] if result.energy else [], [result.activity] if result.activity else []
     return {
         **choice_record(result.choice, result.bounds),
         **_record(result, "passed proved caveats convergence gain report"),
         "verify": verification_record(result.verification),
-        "energy": result.energy and energy_record([result.energy], [result.activity] if result.activity else []),
+        "energy": energy_record(estimates, activities) if estimates or activities else None,
         "compare": comparison_record(result.comparison),
     }
 
@@ -272,9 +273,12 @@ def energy_record(
         folder_record(folder)
         | counted.get(folder, _NOT_COUNTED | {"sweep": []})
         | {"activity": simulated.get(folder), "library": mapped.get(folder)}
-        for folder in [each.folder for each in libraries] or [each.folder for each in estimates]
+        for folder in [each.folder for each in libraries] or dict.fromkeys([*simulated, *counted])
     ]
-    return {"technology": _record(technology or estimates[0].technology, "name source"), "designs": designs}
+    return {
+        "technology": _record(technology or (estimates or activities)[0].technology, "name source"),
+        "designs": designs,
+    }
 
 
 def technology_record(technology: Technology, file: Path) -> Record:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from svmgen.spec import Design
 from svmgen.spec.front_end import FrontEnd, SampleShape
 from svmgen.spec.kernel import KernelFrontEnd
-from svmgen.spec.tables import Comparison, Node, TableFrontEnd
+from svmgen.spec.tables import Node, TableComparison, TableFrontEnd
 from svmgen.spec.window import WindowFrontEnd
 
 from .arrays import Floats, Integers, pairwise_distances, row_slices, signed_integers, sized
@@ -91,7 +91,7 @@ class TableMap:
         return addressed.reshape(part.counters * len(part.trees), *x.shape[:-1]).T.astype(np.int8)
 
 
-def compared(comparison: Comparison, x: Integers) -> Integers:
+def compared(comparison: TableComparison, x: Integers) -> Integers:
     """What a comparison holds against its threshold, for one sample or for rows."""
     first, other = (x[..., each] >> comparison.shift for each in (comparison.feature, comparison.other))
     return np.asarray(first + comparison.sign * other)

@@ -93,6 +93,11 @@ class Settings(CoreOptions):
     guard: int | str | None = None  # type: ignore[assignment]
 
     @property
+    def learns(self) -> bool:
+        """Whether the core is to go on learning."""
+        return not self.frozen
+
+    @property
     def guarded(self) -> bool:
         """Whether the core that is chosen must have a guard, and pass the field trial."""
         return not self.frozen and (self.adapt or (self.guard, self.min_sensitivity) != (None, None))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmgen.model.tables.ensemble import Trained, real
+from svmgen.model.tables.ensemble import TrainedTables, real
 from svmgen.spec import Design
 
 from .candidate import Candidate, Hardware, Pretrained, holding
@@ -26,14 +26,14 @@ _TRIED_IN_FULL = 8
 
 def table_core(evaluator: Evaluator, hardware: Hardware, front: TableChoice) -> Choice:
     """Raises `NoLearnerError` if the core must learn, and no counters pass the field trial."""
-    if evaluator.settings.frozen and front.recipe.learns:  # tables for learning have the wrong prices
+    if evaluator.settings.learns != front.recipe.learns:  # tables for learning have the wrong prices
         front = replace(choose_tables(evaluator)[-1], rival=front.rival)
     settings, start = evaluator.settings, Pretrained(front.weights, front.weights[None], np.array(front.class_errors))
     check_error(evaluator, front, front.validation_error)
     sizes: dict[str, Any] = {"bx": front.bx, "bf": front.bf, "bw": front.bf, "int_bits": front.int_bits}
     bare = replace(settings.narrowest_design(evaluator.data), **sizes)
     facts: dict[str, Any] = dict.fromkeys(("bound_widths", "measured_widths"), (front.bx, front.bf))
-    if settings.frozen:
+    if not settings.learns:
         values = tuple(front.trained.values.ravel().tolist())
         design = replace(bare, tables=front.part, frozen=True, reset_weights=values, pipeline=settings.pipeline)
     else:
@@ -55,7 +55,7 @@ def _learner(evaluator: Evaluator, front: TableChoice, bare: Design) -> tuple[De
     # More integer bits make the margin smaller, so that fewer samples step.
     grid = list(itertools.product(_WIDTHS, range(front.bf)[::-1], evaluator.guards))
 
-    def candidates(trained: Trained) -> list[Candidate]:
+    def candidates(trained: TrainedTables) -> list[Candidate]:
         designs = (
             replace(bare, tables=trained.part, bf=bf, bw=bw, int_bits=bits, guard=guard)
             for (bf, bw), bits, guard in grid

@@ -11,7 +11,7 @@ from svmgen.model.data import Scaler
 from svmgen.model.golden.arrays import Floats, Integers, Labels
 from svmgen.model.golden.front_end import TableMap
 from svmgen.model.golden.quantise import quantise
-from svmgen.model.tables.ensemble import FEATURE_BITS, VALUE_BITS, ZERO, Ensemble, Recipe, Trained, real
+from svmgen.model.tables.ensemble import FEATURE_BITS, VALUE_BITS, ZERO, Ensemble, TableRecipe, TrainedTables, real
 from svmgen.model.tables.path import growing, promise, pruned
 from svmgen.spec import TableFrontEnd, TargetError
 from svmgen.spec.front_end import SampleShape
@@ -47,9 +47,9 @@ class TableChoice(FrontEndChoice):
     """
 
     part: TableFrontEnd
-    recipe: Recipe
-    trained: Trained
-    in_folds: tuple[Trained, ...]
+    recipe: TableRecipe
+    trained: TrainedTables
+    in_folds: tuple[TrainedTables, ...]
     sizes: tuple[TableSize, ...]
     advice = "try --kernel auto"
 
@@ -62,8 +62,8 @@ class TableChoice(FrontEndChoice):
 
 
 class _Judged(NamedTuple):
-    trained: Trained
-    in_folds: tuple[Trained, ...]
+    trained: TrainedTables
+    in_folds: tuple[TrainedTables, ...]
     scores: Floats
     error: float
     class_errors: Floats
@@ -72,7 +72,7 @@ class _Judged(NamedTuple):
 def choose_tables(evaluator: Evaluator, several: bool = False) -> list[TableChoice]:
     """Last the smallest tables that do about as well as any, and with `several` some smaller ones before them."""
     settings, folds, everyone = evaluator.settings, evaluator.folds(), np.arange(len(evaluator.y))
-    recipe = Recipe(learns=not settings.frozen, drifts=settings.adapt)
+    recipe = TableRecipe(learns=settings.learns, drifts=settings.adapt)
 
     def start(scaler: Scaler, rows: Rows, most: int = _MOST_ROWS) -> Ensemble:
         return _ensemble(evaluator, scaler, recipe, rows, most)
@@ -119,7 +119,7 @@ def choose_tables(evaluator: Evaluator, several: bool = False) -> list[TableChoi
     ]
 
 
-def _ensemble(evaluator: Evaluator, scaler: Scaler, recipe: Recipe, rows: Rows, most: int) -> Ensemble:
+def _ensemble(evaluator: Evaluator, scaler: Scaler, recipe: TableRecipe, rows: Rows, most: int) -> Ensemble:
     """Thinning spares a rare class, and its weight makes up for that."""
     classes, everyone = evaluator.classes, evaluator.y[rows]
     rows = thinned(np.sort(rows), evaluator.y[np.sort(rows)], most, least=most // (2 * classes))
@@ -132,7 +132,7 @@ def _ensemble(evaluator: Evaluator, scaler: Scaler, recipe: Recipe, rows: Rows, 
     return Ensemble(x, y, weights, classes, recipe, evaluator.seed)
 
 
-def _scores(trained: Trained, x: Integers) -> Floats:
+def _scores(trained: TrainedTables, x: Integers) -> Floats:
     """With the classifiers on the last axis, if there are several."""
     part, values = trained
     addressed = TableMap(part, SampleShape(x.shape[1], FEATURE_BITS, None)).transform(x)

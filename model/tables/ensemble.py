@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.model.golden.arrays import Floats, Integers, Labels, signs
-from svmgen.spec.tables import Comparison, Node, TableFrontEnd
+from svmgen.spec.tables import Node, TableComparison, TableFrontEnd
 
 from .growing import (
     ABSENT,
@@ -49,7 +49,7 @@ _ADDER, _COMPARING, _FORK, _COUNTER, _INCREMENTER = (
 Column = tuple[int, int, int, int]  # a comparison's feature, other, sign and shift
 
 
-class Recipe(NamedTuple):
+class TableRecipe(NamedTuple):
     """What the tables are for.
 
     Attributes:
@@ -104,21 +104,21 @@ def real(values: Integers, int_bits: int) -> Floats:
     return np.asarray((values if len(values) > 1 else values[0]) * 2.0**int_bits / ZERO)
 
 
-class Trained(NamedTuple):
+class TrainedTables(NamedTuple):
     """A front end, and each classifier's values by counter, with a zero for the bias that it lacks."""
 
     part: TableFrontEnd
     values: Integers
 
-    def raised(self, lift: int) -> "Trained":
+    def raised(self, lift: int) -> "TrainedTables":
         """Of two classes, with tables of one entry that add so much to the score."""
         whole, rest = divmod(abs(lift), most := ZERO - (lift > 0))
         added, [trees] = np.sign(lift) * np.array([most] * whole + [rest] * (rest > 0), int), self.part.trees
         part = replace(self.part, trees=((*trees, *range(self.part.counters, self.part.counters + len(added))),))
-        return Trained(part, np.array([[*self.values[0, :-1], *added, 0]]))
+        return TrainedTables(part, np.array([[*self.values[0, :-1], *added, 0]]))
 
 
-class Tree(NamedTuple):
+class GrownTree(NamedTuple):
     """`nodes` is as `growing` has it, with the numbers of these `columns`. `given` is each row's value."""
 
     nodes: Integers
@@ -137,7 +137,7 @@ class Tree(NamedTuple):
 class Ensemble:
     """Tables for some quantised rows, which have these weights. At first there are none."""
 
-    def __init__(self, x: Integers, y: Labels, weights: Floats, classes: int, recipe: Recipe, seed: int) -> None:
+    def __init__(self, x: Integers, y: Labels, weights: Floats, classes: int, recipe: TableRecipe, seed: int) -> None:
         self.recipe, self.rows, self._rng = recipe, len(y), np.random.default_rng([seed, 5])
         whole = np.column_stack([x, y]).astype(np.int8)  # rows that the core cannot tell apart become one
         _, first, same = np.unique(whole.view(f"V{whole.shape[1]}"), return_index=True, return_inverse=True)
@@ -150,8 +150,8 @@ class Ensemble:
         self._losses = np.zeros((len(y), WIDTH), np.float32)
         nodes = np.full((NODES, 3), [ABSENT, 0, ZERO])
         nodes[1, COLUMN] = LEAF
-        self._empty = Tree(nodes, (), np.zeros(len(y), np.int8))
-        self.trees: list[list[Tree]] = [[] for _ in self._signs]
+        self._empty = GrownTree(nodes, (), np.zeros(len(y), np.int8))
+        self.trees: list[list[GrownTree]] = [[] for _ in self._signs]
         self._used: dict[Column, Counter[int]] = {}  # how many nodes have each test
 
     def __copy__(self) -> "Ensemble":
@@ -198,11 +198,11 @@ class Ensemble:
     def compares(self) -> bool:
         return bool(self._used)
 
-    def finished(self) -> Trained:
-        numbers: dict[Comparison, int] = {}
+    def finished(self) -> TrainedTables:
+        numbers: dict[TableComparison, int] = {}
         values: list[list[int]] = [[] for _ in self.trees]
 
-        def branch(tree: Tree, node: int, own: list[int], counters: dict[int, int]) -> Node:
+        def branch(tree: GrownTree, node: int, own: list[int], counters: dict[int, int]) -> Node:
             column, threshold, value = tree.nodes[node].tolist()
             if column >= 0:
                 number = numbers.setdefault(_comparison(tree.columns[column], threshold), len(numbers))
@@ -217,7 +217,7 @@ class Ensemble:
             for trees, own in zip(self.trees, values, strict=True)
         ]
         part = TableFrontEnd(comparisons=tuple(numbers), trees=tuple(trees))
-        return Trained(part, np.array([own + [0] * (part.counters + 1 - len(own)) for own in values]))
+        return TrainedTables(part, np.array([own + [0] * (part.counters + 1 - len(own)) for own in values]))
 
     def _offsets(self, row: int) -> Any:
         """What a score must pass. Frozen classes need only beat each other, where those that learn each face zero."""
@@ -227,7 +227,7 @@ class Ensemble:
         best = others.max(axis=0)
         return best + self._softness * np.log(np.exp((others - best) / self._softness, dtype=np.float32).sum(axis=0))
 
-    def _visit(self, row: int, tree: Tree, offsets: Any, price: float) -> Tree:
+    def _visit(self, row: int, tree: GrownTree, offsets: Any, price: float) -> GrownTree:
         self._note(row, tree, -1)
         margins = self._signs[row] * (self._scores[row] - ZERO - offsets)
         losses_of(margins, self._signs[row], self._weights, self._curve, _STEPS, self._losses)
@@ -248,10 +248,10 @@ class Ensemble:
         kept, nodes[is_fork, COLUMN] = np.unique(nodes[is_fork, COLUMN], return_inverse=True)
         own = tuple(columns[each] for each in kept)
         bins = np.array([_bins(self._x, each) for each in own], np.uint8).reshape(len(own), len(margins))
-        self._note(row, tree := Tree(nodes, own, (values_of(nodes, bins) - ZERO).astype(np.int8)), 1)
+        self._note(row, tree := GrownTree(nodes, own, (values_of(nodes, bins) - ZERO).astype(np.int8)), 1)
         return tree
 
-    def _note(self, row: int, tree: Tree, count: int) -> None:
+    def _note(self, row: int, tree: GrownTree, count: int) -> None:
         """Add a table to the scores and to the tests in use, or take it away."""
         self._scores[row] += count * tree.given
         for column, threshold in tree.tests:
@@ -259,7 +259,7 @@ class Ensemble:
             if not own:
                 del self._used[column]
 
-    def _proposals(self, tree: Tree) -> Iterator[Column]:
+    def _proposals(self, tree: GrownTree) -> Iterator[Column]:
         """Some features, some sums that other tables have built, and some new sums, often near the tree's own."""
         rng, varying = self._rng, self._varying
         yield from ((each, each, 0, 0) for each in rng.permutation(varying)[:_NEW_FEATURES].tolist())
@@ -286,8 +286,8 @@ def _bins(x: NDArray[np.uint8], column: Column) -> Any:
     return (x[feature] >> shift) + ((x[other] if sign > 0 else BINS - 1 - x[other]) >> shift)
 
 
-def _comparison(column: Column, threshold: int) -> Comparison:
+def _comparison(column: Column, threshold: int) -> TableComparison:
     """The same test on signed features."""
     feature, other, sign, shift = column
     offset = {0: BINS // 2, 1: BINS >> shift, -1: (BINS >> shift) - 1}[sign]
-    return Comparison(feature, threshold - offset, other, sign, shift)
+    return TableComparison(feature, threshold - offset, other, sign, shift)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from svmgen.model.golden.front_end import compared
 from svmgen.spec import Design
-from svmgen.spec.tables import Comparison, Node, tables_in
+from svmgen.spec.tables import Node, TableComparison, tables_in
 
 from ..reference import Reference
 from ..stimulus import Dice, signed_range
@@ -53,7 +53,9 @@ class ThresholdSamples(Landmarks):
             found.append(x[taken.argmax()].tolist())
         return found
 
-    def _moved(self, x: NDArray[np.int64], each: Comparison, value: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    def _moved(
+        self, x: NDArray[np.int64], each: TableComparison, value: int, rng: np.random.Generator
+    ) -> NDArray[np.int64]:
         """The samples, changed so that a comparison finds this value. Either feature may take most of the change."""
         ends, first = signed_range(self.design.bx - each.shift), rng.random(len(x)) < 0.5
         for feature, sign, rows in (
@@ -105,7 +107,7 @@ class TablePart(ChainPart):
         for row, tables in enumerate(self._part.tables if design.learns else ()):
             for index in itertools.chain(*tables):
                 yield Write(
-                    (row, index), (index % (1 << design.bf) << (design.bw - design.bf)) - (1 << (design.bw - 1))
+                    (row, index), ((index % (1 << design.bf)) << (design.bw - design.bf)) - (1 << (design.bw - 1))
                 )
 
     def solved_corners(self, known: Landmarks) -> Script:

@@ -34,7 +34,7 @@ def rings(tmp_path_factory, icarus):
 def test_the_report_says_when_a_linear_core_is_the_wrong_tool(rings):
     comparison = rings.comparison
     assert comparison.wrong_tool
-    assert "svmgen design --kernel auto" in comparison.verdict
+    assert "svmgen explore --kernel auto" in comparison.verdict
     assert comparison.entries[0].test_error < 0.05
     assert comparison.losses["linearity"] > 0.25
     assert "A linear core is the wrong tool" in rings.report.read_text().partition("Software against hardware")[0]

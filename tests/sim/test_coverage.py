@@ -2,12 +2,13 @@
 
 import itertools
 from dataclasses import replace
-from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.cores import with_feature_bits, with_reset_weights
 from support.exact import designs, exact_step, field_designs
+from support.tables import random_tables
+from support.windows import random_window
 
 from svmgen.sim.coverage import POINTS, points, unreachable
 from svmgen.sim.interfaces import host_of
@@ -89,6 +90,6 @@ def test_saturation_by_brute_force():
     assert cases == 7 * 3 * 4
 
 
-def test_the_manual_lists_every_point():
-    manual = (Path(__file__).parents[2] / "docs/methods/verification.md").read_text()
-    assert [name for name, meaning in POINTS.items() if f"| `{name}` | {meaning} |" not in manual] == []
+def test_every_point_of_a_core_has_a_meaning_for_its_report():
+    designs = [random_tables(seed) for seed in range(12)] + [random_window(seed) for seed in range(6)]
+    assert [name for design in designs for name in points(design) if not POINTS.get(name)] == []

@@ -20,7 +20,8 @@ def test_the_cover_has_every_option_and_every_legal_pair():
         "bus_width",
         "rounding_seed",
         "window",
-    }  # the first three are the kind, and test_window_cores.py draws its own options
+        "tables",
+    }  # the first three are the kind, and the tests of window and table cores draw their own options
     values = [[(name, value) for value in choices] for name, choices in FACTORS.items()]
     every = {pair for two in itertools.combinations(values, 2) for pair in itertools.product(*two)}
     missing = every - set().union(*map(pairs_of, COVER))

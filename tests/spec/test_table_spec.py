@@ -8,7 +8,7 @@ from support.tables import PART, table_core
 
 from svmgen.hdl import generate
 from svmgen.model.golden import FixedPointSVM
-from svmgen.spec import Comparison, DesignFolder, InputError, TableFrontEnd
+from svmgen.spec import DesignFolder, InputError, TableComparison, TableFrontEnd
 
 WEIGHTS = [-16, 4, 15, -5, 9, 3, 0]  # of which a score sees -4, 1, 3, -2, 2 and 0
 
@@ -68,7 +68,7 @@ def test_damaged_trees_are_refused(trees):
         replace(PART, trees=trees)
 
 
-@pytest.mark.parametrize("given", [[], [{"feature": 0}], [Comparison(0, 1, 0, 1)], [Comparison(0, 0.5)], 7])
+@pytest.mark.parametrize("given", [[], [{"feature": 0}], [TableComparison(0, 1, 0, 1)], [TableComparison(0, 0.5)], 7])
 def test_damaged_comparisons_are_refused(given):
     with pytest.raises(InputError):
         TableFrontEnd(comparisons=given, trees=[[0]])

@@ -4,13 +4,18 @@ import itertools
 import random
 from dataclasses import replace
 
-from svmgen.spec import Comparison, Design, TableFrontEnd
+from svmgen.spec import Design, TableComparison, TableFrontEnd
 
 from .windows import EACH_KIND, window_core
 
 # Two classes. The first table has two leaves on one counter, and the last is a constant.
 PART = TableFrontEnd(
-    comparisons=[Comparison(0, 3), Comparison(1, -8), Comparison(0, 2, 2, 1, 1), Comparison(1, -1, 2, -1, 2)],
+    comparisons=[
+        TableComparison(0, 3),
+        TableComparison(1, -8),
+        TableComparison(0, 2, 2, 1, 1),
+        TableComparison(1, -1, 2, -1, 2),
+    ],
     trees=[[(0, (1, 0, 1), (2, 2, 0)), (3, 3, 4), 5]],
 )
 
@@ -25,7 +30,7 @@ def random_part(rng, dim, bx, classifiers):
         feature, other = rng.sample(range(dim), 2) if sign else (rng.randrange(dim), 0)
         half = 1 << (bx - 1 - shift)
         values = [a + sign * b for a in (-half, half - 1) for b in (-half, half - 1)]
-        return Comparison(feature, rng.randint(min(values) + 1, max(values)), other, sign, shift)
+        return TableComparison(feature, rng.randint(min(values) + 1, max(values)), other, sign, shift)
 
     def tree(depth, numbers, fresh):
         if depth == 0 or rng.random() < 0.2:

@@ -7,7 +7,7 @@ from amaranth.hdl import Cat, Const, Mux, Value
 from amaranth.lib.wiring import In, Out, Signature
 
 from svmgen.spec import Design
-from svmgen.spec.tables import Comparison, Node, tables_in
+from svmgen.spec.tables import Node, TableComparison, tables_in
 
 from ...arith.adders import add
 from ...arith.circuit import ONE, ZERO, Arithmetic, Bit, Circuit
@@ -20,7 +20,7 @@ from ...build.logic import NOTHING, pieces, resized, split, top_bits_of, with_lo
 class Comparators(Arithmetic):
     """`x` has only the `used` top bits of each feature."""
 
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[TableComparison, ...]
     used: tuple[int, ...]
     bx: int
 

@@ -161,9 +161,13 @@ def test_a_core_that_needs_no_adder_is_still_reported(tmp_path, svmgen, icarus):
     status, output, _ = svmgen(
         "design", tmp_path / "flag.npz", "--frozen", "--mismatch", 0.1, "--sim", icarus, "-o", tmp_path
     )
-    assert (status, json.loads((tmp_path / "report.json").read_text())["energy"]) == (0, None)
+    [costed] = json.loads((tmp_path / "report.json").read_text())["energy"]["designs"]
+    assert (status, costed["n_fa"]) == (0, None)
     assert "PASSED" in output
-    assert "This core has no adders to count" in output
+    [again] = json.loads(svmgen("energy", tmp_path, "--activity", "--json")[1])["designs"]
+    assert again["activity"]["budget"]["draw"]["energy_j"] == costed["activity"]["budget"]["draw"]["energy_j"] > 0
+    assert "by the activity model" in svmgen("energy", tmp_path, "--activity")[1]
+    assert "only --activity or --liberty can cost it" in svmgen("energy", tmp_path)[2]
     assert "loaded" not in (tmp_path / "report.html").read_text().partition("Software against")[0]
 
 

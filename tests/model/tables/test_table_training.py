@@ -5,7 +5,7 @@ import pytest
 
 from svmgen.model.golden import FixedPointSVM
 from svmgen.model.golden.quantise import quantise
-from svmgen.model.tables.ensemble import FEATURE_BITS, Ensemble, Recipe
+from svmgen.model.tables.ensemble import FEATURE_BITS, Ensemble, TableRecipe
 from svmgen.model.tables.path import growing, pruned
 from svmgen.spec import Design
 
@@ -27,7 +27,7 @@ def core_of(trained, classes):
     return FixedPointSVM(Design(tables=trained.part, reset_weights=trained.values, frozen=True, **sizes))
 
 
-@pytest.mark.parametrize("recipe", [Recipe(), Recipe(True)], ids=["frozen", "learning"])
+@pytest.mark.parametrize("recipe", [TableRecipe(), TableRecipe(True)], ids=["frozen", "learning"])
 @pytest.mark.parametrize("name", LABELS)
 def test_the_golden_model_gives_the_scores_that_were_trained(name, recipe):
     y, last = LABELS[name], path(name, recipe)[-1]
@@ -38,24 +38,24 @@ def test_the_golden_model_gives_the_scores_that_were_trained(name, recipe):
 
 
 def test_a_lower_price_buys_gates_and_lowers_the_loss():
-    first, *_, last = path("ring", Recipe())
+    first, *_, last = path("ring", TableRecipe())
     assert first.gates < last.gates
     assert first.loss > last.loss
 
 
 def test_a_diagonal_gets_a_difference_and_no_other_feature():
-    part = path("diagonal", Recipe())[2].finished().part
+    part = path("diagonal", TableRecipe())[2].finished().part
     assert any(each.sign < 0 for each in part.comparisons)
     assert {each.feature for each in part.comparisons} <= {0, 2}
 
 
 def test_the_seed_decides_the_tables():
-    first, again, other = (path("ring", Recipe(), seed)[-1].finished().part for seed in (1, 1, 2))
+    first, again, other = (path("ring", TableRecipe(), seed)[-1].finished().part for seed in (1, 1, 2))
     assert first == again != other
 
 
 def test_tables_for_a_drift_read_one_feature_each():
-    part = path("ring", Recipe(True, drifts=True))[-1].finished().part
+    part = path("ring", TableRecipe(True, drifts=True))[-1].finished().part
 
     def read(node):
         return set() if isinstance(node, int) else {part.comparisons[node[0]].feature} | read(node[1]) | read(node[2])
@@ -66,5 +66,5 @@ def test_tables_for_a_drift_read_one_feature_each():
 
 @pytest.mark.parametrize("lift", [-9, -4, 0, 1, 7])
 def test_a_lift_moves_every_score(lift):
-    trained = path("diagonal", Recipe())[0].finished()
+    trained = path("diagonal", TableRecipe())[0].finished()
     assert set(core_of(trained.raised(lift), 2).score(X) - core_of(trained, 2).score(X)) == {lift}
