@@ -162,7 +162,6 @@ class ByteHost(Host):
             yield from [Transfer(clocks=delay)] * bool(delay)
             self.hits["reset_while_working"] += delay < work
         yield from self._reset()
-        yield from self.stream([self.random_sample(train) for train in (design.learns, False)])
         for place in places_beyond(design) * design.learns:
             yield from self._write(Write(place, -1))
         yield from self.play(self.chain.corners(), read_back=True)

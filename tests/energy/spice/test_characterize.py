@@ -38,7 +38,7 @@ def test_the_command_gives_the_shipped_tables_and_marks_where_cells_stop(cards, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("corner", SHIPPED)
+@pytest.mark.parametrize("corner", [each for each in SHIPPED if each != "sky130"])  # a library has a test of its own
 def test_the_recorded_command_makes_each_shipped_file(corner, cards, tmp_path, svmgen, monkeypatch):
     shipped = Technology.load(corner)
     monkeypatch.chdir(shutil.copytree(cards[0].parents[1], tmp_path / "kit"))
