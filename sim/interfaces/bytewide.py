@@ -181,12 +181,12 @@ class ByteHost(Host):
         yield from self.play(())
         self.stalls = {}
 
-    def stream(self, samples: Sequence[Sample]) -> Transfers:
-        """The core must be busy for exactly its latency."""
+    def stream(self, samples: Sequence[Sample], rest: int = 0) -> Transfers:
+        """The core must be busy for exactly its latency. The cocotb bench sees its end only in a clock of `rest`."""
         for sample in samples:
             yield from self._send(sample)
             yield Transfer(clocks=self.timing.latency[sample.train] - 1)
-            yield from (Transfer(outputs={"ready": 0}), Transfer(outputs={"ready": 1}, clocks=0))
+            yield from (Transfer(outputs={"ready": 0}), Transfer(outputs={"ready": 1}, clocks=rest))
             yield from self._check_result()
 
     def check_state(self) -> Transfers:
@@ -246,7 +246,7 @@ class ByteHost(Host):
     def _mistakes(self) -> Transfers:
         """None of them may change a weight, or the result that stands."""
         design, dice, hits = self.design, self.dice, self.hits
-        yield from self.stream([self.random_sample(), self.random_sample(train=False)])
+        yield from self.stream([self.random_sample(), self.random_sample(train=False)], rest=1)
         yield from self.drop_sample()
         yield from self._send(self.random_sample())
         yield Transfer({"valid": 1, "command": ByteCommand.START, "data_in": 0}, outputs={"ready": 0})
