@@ -80,7 +80,12 @@ def front_ends(
         from .tables import choose_tables  # which loads Numba
 
         log.info("Training tables of growing size")
-        found, recovery = choose_tables(evaluator, several), None
+        try:
+            found, recovery = choose_tables(evaluator, several), None
+        except TargetError:
+            if settings.kernel == TABLE:
+                raise
+            return
         if settings.adapt:
             with suppress(TargetError):
                 recovery = choose_linear(evaluator, hardware).drift.recovered

@@ -39,9 +39,8 @@ def table_core(evaluator: Evaluator, hardware: Hardware, front: TableChoice) -> 
     else:
         hardware.check_size(replace(bare, tables=front.part, bw=_WIDTHS[0][1]))
         design, facts["trials"] = _learner(evaluator, front, bare)
-        start = replace(
-            start, weights=(weights := real(front.trained.values, design.int_bits)), fold_weights=weights[None]
-        )
+        weights = real(front.trained.values, design.int_bits)
+        start = replace(start, weights=weights, fold_weights=weights[None])
         design = holding(design, weights) if settings.reset_to == "trained" else design
     hardware.check_size(design)
     shipped = Candidate(design, front.scaler, replace(start, front=front))

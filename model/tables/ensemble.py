@@ -38,13 +38,8 @@ _MOST_TABLES = 24
 _ROW_GATES, _FEWEST_ROWS = 0.5, 1500  # rows that can gain less than so many gates cost are sampled
 _SOFTNESS = 0.7
 _SCORES = np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS
-_ADDER, _COMPARING, _FORK, _COUNTER, _INCREMENTER = (
-    5.0,
-    1.0,
-    2.0,
-    45.0,
-    50.0,
-)  # in gates, for a bit or each
+_ADDER, _COMPARING = 5.0, 1.0  # gates for each bit
+_FORK, _COUNTER, _INCREMENTER = 2.0, 45.0, 50.0  # gates for each
 
 Column = tuple[int, int, int, int]  # a comparison's feature, other, sign and shift
 
