@@ -21,7 +21,7 @@ DESIGNS = {
 }
 FAULTS = {
     "the bias keeps its sign": ("gated", "", feeds("lane", negative="negative")),
-    "the leans move on a prediction": ("gated", "", reads("leans_moving", "walk_judging")),
+    "the leans stop short of a whole turn": ("gated", "", reads("leans_moving", "@ & ~walk_last_row")),
     "a ring turns without a step": ("gated", "", reads("storing", "walk_updating")),
     "the clock stops before a read ends": ("gated", "", reads("awake", "@ & ~read_valid")),
     "a dropped feature is taken": ("split", "", feeds("features0", shifting="@ | walk_taking")),

@@ -62,7 +62,7 @@ def reads(name, expression):
     """The module's logic sees this in place of an input, of a register or of an output that it computes."""
 
     def plant(body):
-        faulty, uses = f"faulty_{name}", rf"(?<!reg )(?<!:0\] ){name}\b(?! <?= )"
+        faulty, uses = f"faulty_{name}", rf"(?<!reg )(?<!wire )(?<!:0\] ){name}\b(?! <?= )"
         _, ports, rest = _with_twin(body, name, faulty, uses, f"{faulty} = {_written(body, expression, name)}")
         assert rest.count(faulty) > 2, f"nothing reads {name}"
         return ports + rest
