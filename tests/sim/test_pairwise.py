@@ -31,6 +31,7 @@ def test_the_cover_has_every_option_and_every_legal_pair():
         (("kind", "serial"), ("kernel", True)),
         (("kind", "serial"), ("pipeline", 2)),
         (("bus", None), ("counter_bits", 2)),
+        (("bus", "byte"), ("counter_bits", 2)),
         (("decay", "always"), ("guard", 2)),
         (("kernel", True), ("feature_bits", (2, 0, 3))),
     }
