@@ -104,10 +104,8 @@ def _core_entry(kind: str, name: str, design: Design, found: Tally) -> Entry:
 
 def _rival_entry(choice: Choice, rival: FrontEndChoice) -> Entry:
     """The other kind of core that `--kernel auto` tried, with its trained weights."""
-    design, x = (
-        rival.plain_design(choice.data.dim, choice.design.classes),
-        rival.scaler.transform(choice.evaluator.x_test),
-    )
+    design = Design(dim=choice.data.dim, classes=choice.design.classes, bw=rival.bf + 1, **rival.design_fields)
+    x = rival.scaler.transform(choice.evaluator.x_test)
     predictions = core_predictions(design, quantise_weights(design, rival.weights), x)
     kind, name = ("table_core", "Table core") if design.tables else ("kernel_core", "Kernel core")
     found = Tally.of(predictions, choice.split.test_labels, design.classes)

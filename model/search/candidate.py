@@ -111,10 +111,11 @@ class FrontEndChoice(ABC):
     linear_recovery: float | None = None
     advice: ClassVar[str]
 
-    def plain_design(self, dim: int, classes: int) -> Design:
-        """A core with this front end that can hold the weights."""
-        part: dict[str, Any] = {name: self.part for name, kind in FRONT_ENDS.items() if isinstance(self.part, kind)}
-        return Design(dim=dim, classes=classes, bx=self.bx, bf=self.bf, bw=self.bf + 1, int_bits=self.int_bits, **part)
+    @property
+    def design_fields(self) -> dict[str, Any]:
+        """Those of a `Design` that it decides."""
+        part = {name: self.part for name, kind in FRONT_ENDS.items() if isinstance(self.part, kind)}
+        return {"bx": self.bx, "bf": self.bf, "int_bits": self.int_bits, **part}
 
     @abstractmethod
     def classify(self, x: Floats) -> Labels:

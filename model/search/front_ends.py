@@ -58,9 +58,8 @@ class _LearnerWidths(WidthSearch):
 def learner_behind(evaluator: Evaluator, hardware: Hardware, front: FrontEndChoice) -> Choice:
     """The core around a front end. One that learns gets its rates and weight bits as a linear core does."""
     settings, sizes = evaluator.settings, class_sizes(evaluator.y, evaluator.classes)
-    part: dict[str, Any] = {name: front.part for name, kind in FRONT_ENDS.items() if isinstance(front.part, kind)}
-    whole = replace(settings.narrowest_design(evaluator.data), bx=front.bx, bf=front.bf, bw=front.bf, **part)
-    whole = replace(whole, int_bits=front.int_bits, class_weights=None if settings.frozen else evaluator.class_weights)
+    whole = replace(settings.narrowest_design(evaluator.data), bw=front.bf, **front.design_fields)
+    whole = replace(whole, class_weights=None if settings.frozen else evaluator.class_weights)
     scaler = _FrontEndScaler(front.scaler.scaling, front.scaler.offset, front.scaler.gain, whole)
     loaded = _loaded(evaluator, front, scaler)
     error = float(evaluator.metric.figure(np.nan_to_num(loaded.class_errors) * sizes, sizes))

@@ -35,14 +35,10 @@ class LearningTables(LearningCore):
 
     def build(self, scope: Scope) -> None:
         design, part, io, ranges = self.design, tables_in(self.design), scope.io, self.scores.ranges
-        valid, will_learn = (
-            scope.register("sample_valid", io.in_valid),
-            scope.wire("will_learn", io.in_valid & io.train),
-        )
-        learning, pairs = (
-            scope.register("learning", will_learn),
-            zip(sum(part.trees, ()), sum(part.tables, ()), strict=True),
-        )
+        valid = scope.register("sample_valid", io.in_valid)
+        will_learn = scope.wire("will_learn", io.in_valid & io.train)
+        learning = scope.register("learning", will_learn)
+        pairs = zip(sum(part.trees, ()), sum(part.tables, ()), strict=True)
         addresses = Addresses(design, tuple(asking(tree, index.__eq__) for tree, table in pairs for index in table[1:]))
         widths = [size - len(tables) for size, tables in zip(part.sizes, part.tables, strict=True)]
         addressed = split(addresses.found(scope, addresses.registered(scope)), widths)
