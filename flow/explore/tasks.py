@@ -79,10 +79,8 @@ def cost(evaluator: Evaluator, candidate: Candidate, technology: Technology, dut
     design = whole_design(evaluator.data, design, candidate.scaler)
     rows = job_samples(evaluator, design, candidate.scaler)
     with scratch_folder() as scratch:
-        folder, weights = (
-            generate(design, scratch),
-            quantise_weights(design, trained_weights) if design.learns else None,
-        )
+        folder = generate(design, scratch)
+        weights = quantise_weights(design, trained_weights) if design.learns else None
         try:
             return {"budget": asdict(measure_budget(folder, rows, technology, duty, weights))}
         except TooSlowError as error:

@@ -133,10 +133,8 @@ class Baselines:
             # Each class is thinned alike, but a rare one keeps a row.
             step, labels = len(fitting) // (self._tuning_rows + 1) + 1, self._y[fitting]
             if len(classes := [fitting[labels == label][::step] for label in np.unique(labels)]) > 1:
-                rows, judged = (
-                    np.concatenate(classes),
-                    held_out[:: 1 if self._is_cheap else len(held_out) // _TUNING_ROWS + 1],
-                )
+                rows = np.concatenate(classes)
+                judged = held_out[:: 1 if self._is_cheap else len(held_out) // _TUNING_ROWS + 1]
                 scores = _fitted(model, view.x[rows], self._y[rows]).decision_function(view.x[judged])
                 is_own = model.classes_ == self._y[judged, None]  # a class that the fit lacked has no lead
                 ahead = np.where(is_own.any(axis=1), leads(scores, is_own), 0.0) / (2 if self._is_cheap else 1)

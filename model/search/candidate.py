@@ -200,16 +200,11 @@ def core_predictions(design: Design | Sequence[Design], stored: Integers, x: Flo
     return core.classify(quantise_features(design if isinstance(design, Design) else design[0], x))
 
 
-def float_classes(weights: Floats, x: Floats) -> Labels:
-    """What real weights predict for scaled rows."""
-    return float_predictions(weights, x)
-
-
 def mismatches(
     designs: Sequence[Design], weights: Floats, x: Floats, reference: Labels | None = None
 ) -> NDArray[np.bool_]:
     """For each design and row, whether the loaded core differs from the weights in floating point, or `reference`."""
     stored = np.array([quantise_weights(design, weights) for design in designs])
-    reference = float_classes(weights, x) if reference is None else reference
+    reference = float_predictions(weights, x) if reference is None else reference
     parts = row_slices(len(x), x.shape[1] + len(designs) * designs[0].classifiers)
     return np.concatenate([core_predictions(designs, stored, x[part]) != reference[part] for part in parts], axis=1)

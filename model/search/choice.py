@@ -12,14 +12,14 @@ from svmgen.model.bounds import confidence_interval
 from svmgen.model.data import Dataset, Split
 from svmgen.model.data.table import listed
 from svmgen.model.golden import quantise_features
-from svmgen.model.golden.arrays import Floats, Labels
+from svmgen.model.golden.arrays import Floats, Labels, float_predictions
 from svmgen.model.trained import TrainedModel, unread_columns
 from svmgen.spec import Design
 from svmgen.spec.design import MAX_BW
 from svmgen.util.display import Displayed
 
 from .adaptation import Adaptation, Replay
-from .candidate import Candidate, FrontEndChoice, Hardware, Imported, Pretrained, core_predictions, float_classes
+from .candidate import Candidate, FrontEndChoice, Hardware, Imported, Pretrained, core_predictions
 from .drift import MOST_SHORTFALL, Drift, drift
 from .evaluator import Evaluator
 from .field_trial import FieldTrial
@@ -129,7 +129,7 @@ class Choice(Displayed):
         """What floating point, or else the imported model, predicts for the training rows and for the test rows."""
         if self.imported:
             return self.imported.on_training, self.imported.on_test
-        predict = self.front.classify if self.front else partial(float_classes, self.model.weights)
+        predict = self.front.classify if self.front else partial(float_predictions, self.model.weights)
         return predict(self.split.x_train), predict(self.split.x_test)
 
     @cached_property
@@ -195,9 +195,8 @@ class Choice(Displayed):
     @property
     def missed_in_new_logs(self) -> str | None:
         """A class's held-out windows are of few logs or people, so missing them all does not make the core useless."""
-        if not isinstance(self.data, WindowTable) or not (
-            missed := missed_class(self.tested, self.data.classes, "test")
-        ):
+        missed = isinstance(self.data, WindowTable) and missed_class(self.tested, self.data.classes, "test")
+        if not missed:
             return None
         return f"{missed} Record that class in more logs and from more people, or let the core learn them with --adapt."
 

@@ -98,13 +98,13 @@ def core_around(evaluator: Evaluator, hardware: Hardware, front: FrontEndChoice)
         return learner_behind(evaluator, hardware, front)
     from .table_cores import table_core
 
-    with suppress(*[NoLearnerError] * bool(front.rival)):
+    if not front.rival:
+        return table_core(evaluator, hardware, cast(Any, front))
+    with suppress(NoLearnerError):
         choice = table_core(evaluator, hardware, cast(Any, front))
-        if not (front.rival and front.linear_recovery is not None and choice.ignores_drift):
+        if front.linear_recovery is None or not choice.ignores_drift:
             return choice
-    return learner_behind(
-        evaluator, hardware, replace(cast(FrontEndChoice, front.rival), rival=replace(front, rival=None))
-    )
+    return learner_behind(evaluator, hardware, replace(front.rival, rival=replace(front, rival=None)))
 
 
 def choose_learner(

@@ -18,7 +18,7 @@ from svmgen.model.data.spelling import find_class
 from svmgen.model.data.splitting import PARTS, fifths
 from svmgen.model.data.table import listed
 from svmgen.model.golden import FixedPointSVM, FloatSVM, quantise_features, quantise_weights, real_weights, sample_order
-from svmgen.model.golden.arrays import Floats, Integers, Labels, row_slices, signs
+from svmgen.model.golden.arrays import Floats, Integers, Labels, decide, row_slices, signs
 from svmgen.model.golden.schedule import labelled_rows
 from svmgen.spec import Design, InputError
 from svmgen.spec.design import MAX_CLASS_SHIFT
@@ -26,7 +26,7 @@ from svmgen.spec.design import MAX_CLASS_SHIFT
 from .candidate import Candidate, Pretrained, batches, core_predictions
 from .field_trial import FULL, Effort, FieldRows, FieldTrial
 from .folds import Folds, check_divisible
-from .metric import Metric, Rows, Tally, Weights, class_sizes, classified, errors_by_class, rows_by_group, sums_by_class
+from .metric import Metric, Rows, Tally, Weights, class_sizes, errors_by_class, rows_by_group, sums_by_class
 from .settings import Settings
 
 Model = FloatSVM | FixedPointSVM
@@ -318,7 +318,7 @@ class Evaluator:
                 peak = np.maximum(peak, _peaks(weights))
                 for part in row_slices(len(rows), len(designs) * designs[0].classifiers + self.data.dim):
                     scores, y = model.score(x[place[rows[part]]]), self.y[rows[part]]
-                    looks[look, fold] += sums_by_class(classified(scores, classes) != y, y, classes)
+                    looks[look, fold] += sums_by_class(decide(scores, classes) != y, y, classes)
                     hinge += _hinge(scores, y, units, classes)
         rows_by_class = class_sizes(self.y[np.concatenate(folds.validation)], classes)
         wrong, sizes = looks.sum(axis=(0, 1)), len(stops) * rows_by_class

@@ -269,10 +269,8 @@ class FieldRows:
             yield _Look(len(rows), frozen, cores.errors(core, self._judged), core.weights)
 
     def _worst(self, kind: str, fed: int | None, looks: Sequence[_Look]) -> list[TrialStage]:
-        strains, labels = (
-            np.array([self._strain(each, kind, fed) for each in looks]),
-            max(each.labels for each in looks),
-        )
+        strains = np.array([self._strain(each, kind, fed) for each in looks])
+        labels = max(each.labels for each in looks)
         return [
             TrialStage(kind, fed, labels, look.before[run], look.after[run], float(strains[at, run]), look.weights[run])
             for run, at in enumerate(strains.argmax(axis=0).tolist())

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from svmgen.model.data import Scaler
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, float_predictions
 from svmgen.model.golden.front_end import real_learner_features
 from svmgen.spec import Design, TargetError
 from svmgen.spec.design import MAX_BF
 from svmgen.spec.options import NO_BUS
 from svmgen.spec.parameters import FRONT_ENDS
 
-from .candidate import Candidate, FrontEndChoice, Hardware, Pretrained, float_classes, holding, with_classifier
+from .candidate import Candidate, FrontEndChoice, Hardware, Pretrained, holding, with_classifier
 from .choice import Choice, first_to_pass
 from .evaluator import Evaluator
 from .guarding import guarded_rules
@@ -85,7 +85,7 @@ def learner_behind(evaluator: Evaluator, hardware: Hardware, front: FrontEndChoi
             start, int_bits = loaded, max(int_bits, front.int_bits)
             least_bf = front.bf + int_bits - front.int_bits
         least = candidate.changed(bf=least_bf, bw=least_bf, int_bits=int_bits)
-        search = _LearnerWidths(behind, start.weights, x, float_classes(start.weights, x), hardware, least, found)
+        search = _LearnerWidths(behind, start.weights, x, float_predictions(start.weights, x), hardware, least, found)
         design = scaler.joined(search.choose(DEFAULT_MISMATCH)[1])
         design = holding(design, start.weights) if settings.reset_to == "trained" else design
         facts = {"trials": tuple(search.trials), "candidates": tried, "validation_loss": found.loss}

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from svmgen.model.data import Scaler, Scaling
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, float_predictions
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.model.imported.matching import MatchedModel, match
 from svmgen.spec import TargetError
 
-from .candidate import Imported, float_classes
+from .candidate import Imported
 from .evaluator import Evaluator
 from .metric import Tally, percent
 
@@ -81,7 +81,7 @@ class Importer:
         return self._model.weights_around(scaler.offset, _reach(scaler))
 
     def _clipping(self, scaler: Scaler) -> float:
-        predictions = float_classes(self._scaled_weights(scaler), scaler.transform(self._x))
+        predictions = float_predictions(self._scaled_weights(scaler), scaler.transform(self._x))
         return float(np.mean(predictions != self._origin.on_training))
 
 

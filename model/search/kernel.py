@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from svmgen.model.data import Scaler
-from svmgen.model.golden.arrays import Floats, Labels
+from svmgen.model.golden.arrays import Floats, Labels, decide
 from svmgen.model.imported.foreign import ForeignModel
 from svmgen.model.imported.matching import MatchedModel
 from svmgen.model.kernel.descent import Recipe, trained
@@ -20,7 +20,7 @@ from svmgen.spec.kernel import MAX_KERNEL_BX, MAX_TABLE_BITS, KernelFrontEnd
 from .candidate import FrontEndChoice, RowScores
 from .evaluator import Evaluator
 from .importing import matched, origin_of
-from .metric import Metric, Rows, class_sizes, classified, errors_by_class, leads, sums_by_class
+from .metric import Metric, Rows, Tally, class_sizes, leads
 
 _ENOUGH_ROWS = 800
 _ENOUGH_OF_A_CLASS = 50  # where classes count alike
@@ -90,9 +90,9 @@ class KernelFolds:
 
     def errors(self, held_out: RowScores) -> tuple[float, Floats]:
         """The metric's error against the true labels, and each class's. A class without rows has NaN."""
-        classes, y = self._evaluator.classes, self._evaluator.y[held_out.rows]
-        wrong, sizes = sums_by_class(classified(held_out.scores, classes) != y, y, classes), class_sizes(y, classes)
-        return float(self._metric.figure(wrong, sizes)), errors_by_class(wrong, sizes)
+        classes = self._evaluator.classes
+        tally = Tally.of(decide(held_out.scores, classes), self._evaluator.y[held_out.rows], classes)
+        return float(self._metric.figure(tally.wrong, tally.rows)), tally.class_errors
 
     def _suffice(self, parts: Sequence[Rows]) -> bool:
         sizes = class_sizes(self._evaluator.y[np.concatenate(parts)], self._evaluator.classes)

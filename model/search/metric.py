@@ -1,5 +1,6 @@
 """What a classifier is judged by: its confusion matrix, and the figure that every choice minimises."""
 
+import math
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmgen.model.golden.arrays import Floats, Labels, decide
+from svmgen.model.golden.arrays import Floats, Labels
 
 Rows = NDArray[np.intp]
 Weights = tuple[int, ...]  # one for each class
@@ -49,6 +50,11 @@ class Tally:
     def recall(self) -> list[float | None]:
         """The share of each class's rows that got it, or None without rows. Of two: specificity, and sensitivity."""
         return [row[index] / sum(row) if any(row) else None for index, row in enumerate(self.confusion)]
+
+    @property
+    def class_errors(self) -> Floats:
+        """The share of each class's rows that got another, or NaN without rows."""
+        return errors_by_class(np.array(self.wrong), np.array(self.rows))
 
     @property
     def balanced_error(self) -> float:
@@ -134,15 +140,15 @@ def sums_by_class(values: NDArray[Any], y: Labels, classes: int) -> Floats:
     return np.asarray(values.astype(kind, copy=False) @ is_of.astype(kind), np.float64)
 
 
-def classified(scores: NDArray[Any], classes: int) -> Labels:
-    """The class that a learner's scores give."""
-    return decide(scores, classes)
-
-
 def leads(scores: Floats, is_own: NDArray[np.bool_]) -> Floats:
     """How far each row's own class is ahead of the best other. A lone score counts for one class and against one."""
     by_class = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
     return np.asarray((by_class * is_own).sum(axis=1) - np.where(is_own, -np.inf, by_class).max(axis=1))
+
+
+def alarm_score(scores: NDArray[Any], sensitivity: float) -> Any:
+    """The highest score that this share of the alarms' scores reach."""
+    return np.sort(scores)[-math.ceil(sensitivity * len(scores) - 1e-9)]
 
 
 def rows_by_group(groups: NDArray[Any]) -> dict[int, Rows]:

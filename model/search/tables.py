@@ -1,6 +1,5 @@
 """Choosing a table core's trees on validation rows: the scaling and the price of a gate."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmgen.model.data import Scaler
-from svmgen.model.golden.arrays import Floats, Integers, Labels
+from svmgen.model.golden.arrays import Floats, Integers, Labels, decide
 from svmgen.model.golden.front_end import TableMap
 from svmgen.model.golden.quantise import quantise
 from svmgen.model.tables.ensemble import FEATURE_BITS, VALUE_BITS, ZERO, Ensemble, TableRecipe, TrainedTables, real
@@ -19,7 +18,7 @@ from svmgen.spec.front_end import SampleShape
 from .candidate import FrontEndChoice, RowScores
 from .evaluator import Evaluator
 from .folds import thinned
-from .metric import Rows, class_sizes, classified, errors_by_class, sums_by_class
+from .metric import Rows, Tally, alarm_score, class_sizes
 
 _PROBED_ROWS, _MOST_ROWS = 3000, 30_000
 _PATIENCE = 3  # sizes that gain nothing, after which no larger one is tried
@@ -54,7 +53,7 @@ class TableChoice(FrontEndChoice):
     advice = "try --kernel auto"
 
     def classify(self, x: Floats) -> Labels:
-        return classified(_scores(self.trained, quantise(x, self.bx)), max(len(self.part.trees), 2))
+        return decide(_scores(self.trained, quantise(x, self.bx)), max(len(self.part.trees), 2))
 
     @property
     def record(self) -> dict[str, Any]:
@@ -151,12 +150,10 @@ def _judged(
     scores, own = np.concatenate(list(map(_scores, in_folds, held_out))), _scores(trained, seen)
     sides = [(scores, evaluator.y[np.concatenate(folds.validation)]), (own, evaluator.y[folds.rows])]
     if (wanted := evaluator.metric.min_sensitivity) is not None:
-        alarms = (np.sort(each[y == 1])[::-1] for each, y in sides if y.any())
-        lift = -int(min(each[math.ceil(wanted * len(each) - 1e-9) - 1] for each in alarms))
+        lift = -int(min(alarm_score(each[y == 1], wanted) for each, y in sides if y.any()))
         trained, *in_folds = (each.raised(lift) for each in (trained, *in_folds))
         scores += lift
         own += lift
-    counts = [(sums_by_class(classified(each, classes) != y, y, classes), class_sizes(y, classes)) for each, y in sides]
+    tallies = [Tally.of(decide(each, classes), y, classes) for each, y in sides]
     # The tables that are shipped are not the folds', and their own search may have ended in a worse place.
-    error = max(float(evaluator.metric.figure(*each)) for each in counts)
-    return _Judged(trained, tuple(in_folds), scores, error, errors_by_class(*counts[0]))
+    return _Judged(trained, tuple(in_folds), scores, max(map(evaluator.figure, tallies)), tallies[0].class_errors)

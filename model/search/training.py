@@ -1,6 +1,5 @@
 """The weights that a core is shipped with: trained beforehand or by the core itself, and biased for a sensitivity."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,13 +10,13 @@ from numpy.typing import NDArray
 
 from svmgen.model.data import Scaler
 from svmgen.model.golden import FixedPointSVM, quantise_features, real_weights
-from svmgen.model.golden.arrays import Floats, Integers
+from svmgen.model.golden.arrays import Floats, Integers, float_predictions
 from svmgen.spec import Design, TargetError
 
-from .candidate import Candidate, Pretrained, float_classes
+from .candidate import Candidate, Pretrained
 from .evaluator import Evaluator, Model, Validation, checkpoints, float_learner, train_through
 from .folds import thinned
-from .metric import Rows, Tally, Weights, class_sizes, errors_by_class, percent, sums_by_class
+from .metric import Rows, Tally, Weights, alarm_score, class_sizes, percent, sums_by_class
 from .tuning import Tuned, tune
 
 _FACTORS = (1.0, 4.0, 16.0)  # on the trained weights
@@ -40,12 +39,8 @@ def trained_together(evaluator: Evaluator, tuned: Tuned, start: Pretrained) -> t
     """
     from sklearn.linear_model import LogisticRegression
 
-    x, y, folds, classes = (
-        evaluator.split(tuned.candidate.scaler).x_train,
-        evaluator.y,
-        evaluator.folds(),
-        evaluator.classes,
-    )
+    x, y = evaluator.split(tuned.candidate.scaler).x_train, evaluator.y
+    folds, classes = evaluator.folds(), evaluator.classes
     if any(len(np.unique(y[rows])) < classes for rows in folds.fitting):
         return tuned, start
     counts, judged = evaluator.metric.row_weights(y, classes), np.concatenate(folds.validation)
@@ -58,11 +53,11 @@ def trained_together(evaluator: Evaluator, tuned: Tuned, start: Pretrained) -> t
     for cost in _COSTS:
         in_folds = np.array([fitted(rows, cost) for rows in folds.fitting])
         predicted = np.concatenate(
-            [float_classes(w, x[rows]) for w, rows in zip(in_folds, folds.validation, strict=True)]
+            [float_predictions(w, x[rows]) for w, rows in zip(in_folds, folds.validation, strict=True)]
         )
         tally = Tally.of(predicted, y[judged], classes)
         if (error := evaluator.figure(tally)) < tuned.validation.error:
-            by_class, weights = errors_by_class(np.array(tally.wrong), np.array(tally.rows)), fitted(folds.rows, cost)
+            by_class, weights = tally.class_errors, fitted(folds.rows, cost)
             unit = max(np.abs(weights).max(), np.abs(in_folds).max()) / _PEAK
             start = Pretrained(weights / unit, in_folds / unit, by_class, by_softmax=True)
             tuned = tuned._replace(validation=tuned.validation._replace(error=error, peak=_PEAK, class_errors=by_class))
@@ -141,12 +136,9 @@ def _least_bias(design: Design, stored: Integers, positives: Integers, sensitivi
     """The bias, raised if need be until the core finds this share of the rows."""
     core = FixedPointSVM(design)
     core.weights = stored
-    scores = np.sort(core.score(positives))[::-1]
-    shortfall = max(-int(scores[math.ceil(sensitivity * len(scores) - 1e-9) - 1]), 0)
-    score_unit, bias_unit = (
-        1 << (design.bx - 1 + design.bf - design.classifier_bits),
-        1 << (design.bw - design.classifier_bits),
-    )
+    shortfall = max(-int(alarm_score(core.score(positives), sensitivity)), 0)
+    score_unit = 1 << (design.bx - 1 + design.bf - design.classifier_bits)
+    bias_unit = 1 << (design.bw - design.classifier_bits)
     return min(int(stored[-1]) + -(-shortfall // score_unit) * bias_unit, (1 << (design.bw - 1)) - bias_unit)
 
 
@@ -185,10 +177,8 @@ def threshold_for(evaluator: Evaluator, rows: Rows, scores: Floats, seen: Floats
 
 def _threshold(scores: Floats, share: float) -> float:
     """Half way from the lowest score that must be found to the next, so that rounding loses neither."""
-    falling = np.sort(scores)[::-1]
-    falling = np.append(falling, falling[-1] - 0.02 * (np.ptp(falling) or 1))
-    last = falling[math.ceil(share * len(scores) - 1e-9) - 1]
-    return float(last + falling[falling < last][0]) / 2
+    last, below_all = alarm_score(scores, share), scores.min() - 0.02 * (np.ptp(scores) or 1)
+    return float(last + scores[scores < last].max(initial=below_all)) / 2
 
 
 def _share(events: NDArray[np.bool_]) -> float:

@@ -8,13 +8,14 @@ import numpy as np
 
 from svmgen.model.data.recordings import Windows
 from svmgen.model.data.splitting import PARTS
+from svmgen.model.golden import arrays
 from svmgen.model.golden.arrays import Floats, Labels
 from svmgen.model.golden.window import measured
 from svmgen.spec import WindowFeature
 from svmgen.spec.window import KINDS, scales_of
 
 from .folds import Folds, thinned
-from .metric import Metric, Rows, class_sizes
+from .metric import Metric, Rows, class_sizes, leads
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +119,7 @@ class _Machine(NamedTuple):
 
     @classmethod
     def empty(cls, y: Labels, classes: int, shares: Floats, parts: list[Rows]) -> "_Machine":
-        signs = np.where(y[:, None] == (np.arange(classes) if classes > 2 else [1]), 1.0, -1.0)
+        signs = arrays.signs(y, classes).reshape(len(y), -1).astype(float)
         bare = cls(np.zeros((len(y), 0)), signs, shares, parts, np.zeros((len(parts), signs.shape[1], 0)), 0 * signs)
         return bare.with_feature(np.ones(len(y)))
 
@@ -133,8 +134,8 @@ class _Machine(NamedTuple):
         scores, own = self.held_out, self.signs > 0
         if scores.shape[1] == 1:
             scores, own = np.hstack([scores, -scores]), np.hstack([own, ~own])
-        leads = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
-        return float(self.shares @ (leads <= 0)), float(self.shares @ (1 - np.tanh(_SHARPNESS * leads)) / 2)
+        ahead = leads(scores, own)
+        return float(self.shares @ (ahead <= 0)), float(self.shares @ (1 - np.tanh(_SHARPNESS * ahead)) / 2)
 
     def with_feature(self, column: Floats) -> "_Machine":
         x, held_out = np.column_stack([self.x, column]), np.zeros_like(self.held_out)
