@@ -3,10 +3,19 @@
 import pytest
 from support.cases import mostly_slow
 from support.cores import FIELD, GUARDED, label, random_field_options, random_guarded
-from support.faults import drives, feeds, moves, reads, register
+from support.faults import (
+    WITHOUT_DATA,
+    assert_caught_and_refuted,
+    assert_proves,
+    assert_verifies,
+    drives,
+    feeds,
+    moves,
+    reads,
+    register,
+)
 
 from svmgen.hdl import generate
-from svmgen.sim import prove, verify
 
 DESIGNS = {"parallel": FIELD[0], "axi": FIELD[1], "folded": FIELD[2]}
 DESIGNS |= {"guarded": GUARDED[0], "guarded folded": GUARDED[1]}
@@ -50,10 +59,7 @@ GUARD_FAULTS = {
     "a light class counts as a heavy one": ("guarded folded", "guard", reads("weighting", "@ == 2'h1 ? 2'h2 : @")),
     "a label passes zero without a step": ("guarded", "guard", drives("counting", "@ | training & negative & ~|lean")),
 }
-
-
-def check(folder, simulator):
-    return verify(folder, simulator=simulator, samples=10, random_cycles=300)
+EFFORT = {"random_cycles": 300}
 
 
 @pytest.mark.parametrize(
@@ -69,16 +75,12 @@ def check(folder, simulator):
 def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     program("yosys")
     folder = generate(design, tmp_path)
-    result = check(folder, icarus)
-    assert [str(mismatch) for each in result.checks for mismatch in each.mismatches] == []
-    assert result.missed == ()
+    result = assert_verifies(folder, icarus, **EFFORT)
     assert not design.guard or result.coverage["guard_stops_positive"] > 0
-    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+    assert_proves(folder)
 
 
 @pytest.mark.parametrize("name", [*mostly_slow(FAULTS, 8), *mostly_slow(GUARD_FAULTS, 4)])
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
-    folder = edited(*(FAULTS | GUARD_FAULTS)[name])
-    assert {each.name for each in check(folder, icarus).checks if each.mismatches} & {"corners", "random"}
-    assert "differs" in {block.status for block in prove(folder).blocks}
+    assert_caught_and_refuted(edited(*(FAULTS | GUARD_FAULTS)[name]), icarus, by=WITHOUT_DATA, **EFFORT)

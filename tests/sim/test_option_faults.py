@@ -5,9 +5,7 @@ from dataclasses import replace
 import pytest
 from support.cases import mostly_slow
 from support.cores import SMALL, with_reset_weights
-from support.faults import drives, feeds, moves, reads, register
-
-from svmgen.sim import verify
+from support.faults import WITHOUT_DATA, assert_caught, assert_verifies, drives, feeds, moves, reads, register
 
 _BASE = replace(SMALL, dim=5, classes=3, arith="behavioral")
 DESIGNS = {
@@ -57,18 +55,14 @@ FAULTS = {
     "held result is lost": ("parallel axi", "bus_handshake", drives("out_valid", "core.out_valid")),
     "a read writes": ("parallel axi", "bus_handshake", feeds("core", load="weight_valid & weight_ready")),
 }
-
-
-def check(folder, simulator):
-    return verify(folder, simulator=simulator, samples=5, random_cycles=300)
+EFFORT = {"samples": 5, "random_cycles": 300}
 
 
 @pytest.mark.parametrize("kind", DESIGNS)
 def test_the_cores_pass_without_a_fault(kind, edited, icarus):
-    assert check(edited(kind), icarus).passed
+    assert_verifies(edited(kind), icarus, **EFFORT)
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 3))
 def test_a_planted_fault_is_caught(name, edited, icarus):
-    folder = edited(*FAULTS[name])
-    assert {each.name for each in check(folder, icarus).checks if each.mismatches} & {"corners", "random"}
+    assert_caught(edited(*FAULTS[name]), icarus, by=WITHOUT_DATA, **EFFORT)

@@ -2,26 +2,17 @@
 
 import pytest
 from support.cases import mostly_slow
-from support.faults import FAULTS, register
-
-from svmgen.sim import verify
-
-
-def check(core, simulator):
-    return verify(core, simulator=simulator, samples=20, random_cycles=200)
+from support.faults import FAULTS, WITHOUT_DATA, assert_caught, assert_verifies, brief_run, register
 
 
 def test_the_core_passes_without_a_fault(core, icarus):
-    assert check(core, icarus).passed
+    assert_verifies(core, icarus, samples=20)
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 3))
 def test_a_planted_fault_is_caught(name, core, edit, icarus):
     edit(*FAULTS[name])
-    result = check(core, icarus)
-    assert not result.passed
-    failed = {each.name for each in result.checks if each.mismatches}
-    assert failed & {"corners", "random"}
+    failed = assert_caught(core, icarus, by=WITHOUT_DATA, samples=20)
     if FAULTS[name][0].startswith(("adder", "multiplier")):
         assert FAULTS[name][0] in failed
 
@@ -31,5 +22,5 @@ def test_a_planted_fault_is_caught(name, core, edit, icarus):
 )
 def test_an_x_that_survives_reset_is_caught(module, name, signal, core, edit, icarus):
     edit(module, register(name, reset=None))
-    first = check(core, icarus).checks[0].mismatches[0]
+    first = brief_run(core, icarus, samples=20).checks[0].mismatches[0]
     assert (first.cycle, first.signal, set(first.actual)) == (0, signal, {"X"})

@@ -3,10 +3,20 @@
 import pytest
 from support.cases import mostly_slow
 from support.cores import PIPELINED, label, random_pipeline
-from support.faults import drives, edit_module, feeds, moves, reads, register
+from support.faults import (
+    assert_caught_and_refuted,
+    assert_proves,
+    assert_verifies,
+    drives,
+    edit_module,
+    feeds,
+    moves,
+    reads,
+    register,
+)
 
 from svmgen.hdl import generate
-from svmgen.sim import prove, verify
+from svmgen.sim import prove
 
 DESIGNS = {"folded": PIPELINED[0], "frozen": PIPELINED[1], "kernel": PIPELINED[3], "classes": PIPELINED[5]}
 DESIGNS |= {"gated": PIPELINED[4]}
@@ -34,36 +44,24 @@ FAULTS = {
 }
 
 
-def check(folder, simulator):
-    return verify(folder, simulator=simulator, samples=10, random_cycles=200)
-
-
-def mismatches(result):
-    return [str(mismatch) for each in result.checks for mismatch in each.mismatches]
-
-
 @pytest.mark.parametrize("design", mostly_slow([*PIPELINED, *map(random_pipeline, range(18))], 100), ids=label)
 def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     program("yosys")
     folder = generate(design, tmp_path)
-    result = check(folder, icarus)
-    assert (mismatches(result), result.missed) == ([], ())
-    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+    assert_verifies(folder, icarus)
+    assert_proves(folder)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("design", [PIPELINED[4], PIPELINED[8]], ids=label)
 def test_stages_without_reset_may_start_with_any_value(design, tmp_path, verilator):
-    result = check(generate(design, tmp_path), verilator)
-    assert (mismatches(result), result.missed) == ([], ())
+    assert_verifies(generate(design, tmp_path), verilator)
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 6))
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
-    folder = edited(*FAULTS[name])
-    assert mismatches(check(folder, icarus))
-    assert prove(folder).status == "differs"
+    assert_caught_and_refuted(edited(*FAULTS[name]), icarus)
 
 
 def test_a_register_that_is_moved_across_logic_still_proves(edited, program):

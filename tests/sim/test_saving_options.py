@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 from support.cases import mostly_slow
 from support.cores import GATED_FROZEN, SAVING, label, random_saving_options
-from support.faults import drives, edit_module, feeds, reads, register
+from support.faults import assert_caught, assert_proves, assert_verifies, drives, edit_module, feeds, reads, register
 
 from svmgen.hdl import generate
-from svmgen.sim import prove, verify
+from svmgen.sim import prove
 from svmgen.sim.runner import build
 from svmgen.spec import Design
 
@@ -49,19 +49,12 @@ HAZARDS = {
     "gated clock as data": ("", ".enable(in_valid)", ".enable(in_valid | result_gated_clk & ~result_gated_clk)"),
     "latch outside the gate": ("margin", ");\n", ");\n  reg held; always @* if (negative) held = total[0];\n"),
 }
-
-
-def check(folder, simulator):
-    return verify(folder, simulator=simulator, samples=10, random_cycles=300)
+EFFORT = {"random_cycles": 300}
 
 
 def is_refused(proof):
     """For what it is, and not because the solver ran out of time."""
     return proof.status == "not proved" and not any("did not finish" in block.reason for block in proof.blocks)
-
-
-def mismatches(result):
-    return [str(mismatch) for each in result.checks for mismatch in each.mismatches]
 
 
 @pytest.mark.parametrize(
@@ -70,23 +63,20 @@ def mismatches(result):
 def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     program("yosys")
     folder = generate(design, tmp_path)
-    result = check(folder, icarus)
-    assert (mismatches(result), result.missed) == ([], ())
-    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+    assert_verifies(folder, icarus, **EFFORT)
+    assert_proves(folder)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("design", SAVING[:3], ids=label)
 def test_gated_clocks_do_not_race_in_verilator(design, tmp_path, verilator, monkeypatch):
     monkeypatch.setattr(build, "FLAT_ADDERS", 0)  # so that the ripple core is built in parts, like a large one
-    result = check(generate(design, tmp_path), verilator)
-    assert (mismatches(result), result.missed) == ([], ())
+    assert_verifies(generate(design, tmp_path), verilator, **EFFORT)
 
 
 def test_a_core_too_small_for_any_gate_still_verifies(tmp_path, icarus):
     design = Design(dim=1, bx=1, bf=1, bw=1, clock_gate=True)
-    result = check(generate(design, tmp_path), icarus)
-    assert result.passed
+    result = assert_verifies(generate(design, tmp_path), icarus, **EFFORT)
     assert "scan_opens_gates" in result.unreachable
 
 
@@ -94,7 +84,7 @@ def test_a_core_too_small_for_any_gate_still_verifies(tmp_path, icarus):
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
     folder = edited(*FAULTS[name])
-    assert mismatches(check(folder, icarus))
+    assert_caught(folder, icarus, **EFFORT)
     proof = prove(folder)
     assert is_refused(proof) if name == "gate without its latch" else proof.status == "differs"
 

@@ -5,13 +5,20 @@ from dataclasses import replace
 import pytest
 from support.cases import mostly_slow
 from support.cores import SMALL, SMALL_KERNEL, label, random_serial, with_reset_weights
-from support.faults import drives, feeds, findings, reads, register
+from support.faults import (
+    assert_caught_and_refuted,
+    assert_lints,
+    assert_proves,
+    assert_verifies,
+    drives,
+    feeds,
+    reads,
+    register,
+)
 
 from svmgen.energy import count_netlist
 from svmgen.hdl import generate
-from svmgen.sim import prove
 from svmgen.spec import Design, InputError
-from svmgen.util import tools
 
 _GUARDED = replace(SMALL, serial=True, classes=3, decay="step", guard=2, clock_gate=True, arith="carry-save")
 DESIGNS = {
@@ -35,22 +42,20 @@ FAULTS = {
 def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     program("yosys")
     folder = generate(design, tmp_path)
-    assert findings(folder, icarus) == ([], ())
-    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+    assert_verifies(folder, icarus)
+    assert_proves(folder)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", DESIGNS)
 def test_rings_may_start_with_any_value(kind, generated, verilator):
-    assert findings(generated(kind), verilator) == ([], ())
+    assert_verifies(generated(kind), verilator)
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 4))
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
-    folder = edited(*FAULTS[name])
-    assert findings(folder, icarus)[0]
-    assert prove(folder).status == "differs"
+    assert_caught_and_refuted(edited(*FAULTS[name]), icarus)
 
 
 def test_only_the_features_that_are_read_have_flip_flops(generated):
@@ -79,5 +84,4 @@ def test_what_a_serial_core_cannot_be_is_refused(design, reason):
 
 @pytest.mark.parametrize("design", mostly_slow([*map(random_serial, range(40))], 10), ids=label)
 def test_the_core_lints_silently(design, tmp_path, verilator):
-    folder = generate(design, tmp_path)
-    assert tools.run(["verilator", "--lint-only", "-Wall", "--quiet", folder.verilog.name], tmp_path) == (0, "")
+    assert_lints(generate(design, tmp_path))

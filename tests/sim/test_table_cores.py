@@ -4,12 +4,19 @@ from dataclasses import replace
 
 import pytest
 from support.cases import mostly_slow
-from support.faults import drives, feeds, findings, reads
+from support.faults import (
+    assert_caught,
+    assert_caught_and_refuted,
+    assert_lints,
+    assert_proves,
+    assert_verifies,
+    drives,
+    feeds,
+    reads,
+)
 from support.tables import PART, random_tables, table_core
 
 from svmgen.hdl import generate, to_verilog
-from svmgen.sim import prove
-from svmgen.util import tools
 
 DESIGNS = {
     "learning": table_core(guard=2, restore=True, clock_gate=True),
@@ -30,17 +37,15 @@ FAULTS = {
 def test_the_core_verifies_proves_and_lints(seed, tmp_path, icarus, verilator, program):
     program("yosys")
     folder = generate(DESIGNS.get(seed) or random_tables(seed), tmp_path)
-    assert tools.run(["verilator", "--lint-only", "-Wall", "--quiet", folder.verilog.name], tmp_path) == (0, "")
-    assert findings(folder, icarus) == ([], ())
-    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+    assert_lints(folder)
+    assert_verifies(folder, icarus)
+    assert_proves(folder)
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 4))
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
-    folder = edited(*FAULTS[name])
-    assert findings(folder, icarus)[0]
-    assert prove(folder).status == "differs"
+    assert_caught_and_refuted(edited(*FAULTS[name]), icarus)
 
 
 @pytest.mark.parametrize("case", mostly_slow([(n, by) for n in range(4) for by in (1, -1)], 5), ids=str)
@@ -51,4 +56,4 @@ def test_a_threshold_that_is_off_by_one_is_caught(case, tmp_path, icarus):
     ]
     folder = generate(design, tmp_path)
     folder.verilog.write_text(to_verilog(replace(design, tables=replace(PART, comparisons=moved))))
-    assert findings(folder, icarus)[0]
+    assert_caught(folder, icarus)

@@ -5,13 +5,11 @@ from dataclasses import replace
 import pytest
 from support.cases import mostly_slow
 from support.cores import label
-from support.faults import drives, feeds, findings, reads
+from support.faults import assert_caught_and_refuted, assert_lints, assert_proves, assert_verifies, drives, feeds, reads
 from support.windows import EACH_KIND, random_window, window_core
 
 from svmgen.energy import count_netlist
 from svmgen.hdl import generate
-from svmgen.sim import prove
-from svmgen.util import tools
 
 DESIGNS = {
     "plain": window_core(EACH_KIND, serial=True, clock_gate=True),
@@ -32,23 +30,21 @@ FAULTS = {
 def test_the_core_verifies_proves_and_lints(design, tmp_path, icarus, verilator, program):
     program("yosys")
     folder = generate(design, tmp_path)
-    assert tools.run(["verilator", "--lint-only", "-Wall", "--quiet", folder.verilog.name], tmp_path) == (0, "")
-    assert findings(folder, icarus) == ([], ())
-    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+    assert_lints(folder)
+    assert_verifies(folder, icarus)
+    assert_proves(folder)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", DESIGNS)
 def test_rings_may_start_with_any_value(kind, generated, verilator):
-    assert findings(generated(kind), verilator) == ([], ())
+    assert_verifies(generated(kind), verilator)
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 7))
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
-    folder = edited(*FAULTS[name])
-    assert findings(folder, icarus)[0]
-    assert prove(folder).status == "differs"
+    assert_caught_and_refuted(edited(*FAULTS[name]), icarus)
 
 
 def test_channels_share_adders_and_unread_features_are_not_built(tmp_path):

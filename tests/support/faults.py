@@ -1,4 +1,4 @@
-"""Faults to plant in generated Verilog.
+"""Faults to plant in generated Verilog, and what a core must show with one and without.
 
 A fault names a module by its role, and in it a port, a register, a state or a part, but no wire between those. Its
 expression is Verilog over the same names. There `@` is the sound value, and `part.pin` the net on a part's pin.
@@ -6,18 +6,52 @@ expression is Verilog over the same names. There `@` is the sound value, and `pa
 
 import re
 
-from svmgen.sim import verify
+from svmgen.sim import prove, verify
+from svmgen.util import tools
 
 _REGISTER = (
     r"always @\((?P<clock>[^)]*)\)\s+(?:if \((?P<reset>[^;]*?)\) {0} <= (?P<start>[^;]*);\s+else )?"
     r"(?:if \((?P<enable>[^;]*?)\)\s+)?{0} <=\s(?P<value>[^;]*);"
 )
+WITHOUT_DATA = {"corners", "random"}  # the scenarios that need no luck with a user's rows
 
 
-def findings(folder, simulator):
-    """The mismatches of a brief verification, and the coverage points that it misses."""
-    result = verify(folder, simulator=simulator, samples=10, random_cycles=200)
-    return [str(mismatch) for each in result.checks for mismatch in each.mismatches], result.missed
+def brief_run(folder, simulator, samples=10, random_cycles=200):
+    return verify(folder, simulator=simulator, samples=samples, random_cycles=random_cycles)
+
+
+def assert_verifies(folder, simulator, **effort):
+    """A brief verification finds no mismatch and misses no coverage point. It is returned."""
+    result = brief_run(folder, simulator, **effort)
+    mismatches = [str(mismatch) for each in result.checks for mismatch in each.mismatches]
+    assert not mismatches, mismatches
+    assert not result.missed, result.missed
+    return result
+
+
+def assert_proves(folder):
+    proof = prove(folder)
+    assert proof.proved, [block for block in proof.blocks if block.status != "proved"]
+
+
+def assert_lints(folder):
+    status, printed = tools.run(["verilator", "--lint-only", "-Wall", "--quiet", folder.verilog.name], folder.path)
+    assert (status, printed) == (0, ""), printed
+
+
+def assert_caught(folder, simulator, by=None, **effort):
+    """One of the checks in `by`, or else any, finds a mismatch. The names of all that do are returned."""
+    result = brief_run(folder, simulator, **effort)
+    failed = {each.name for each in result.checks if each.mismatches}
+    assert failed & (by or failed), f"the checks that fail are {sorted(failed)}"
+    assert not result.passed
+    return failed
+
+
+def assert_caught_and_refuted(folder, simulator, **options):
+    assert_caught(folder, simulator, **options)
+    proof = prove(folder)
+    assert proof.status == "differs", proof.blocks
 
 
 def _find(pattern, text):

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from support.cases import mostly_slow
 from support.cores import SMALL, with_reset_weights
-from support.faults import drives, feeds, moves, reads, register
+from support.faults import WITHOUT_DATA, assert_caught, assert_verifies, drives, feeds, moves, reads, register
 
-from svmgen.sim import prove, verify
+from svmgen.sim import prove
 
 _BASE = replace(SMALL, dim=5, arith="behavioral")
 DESIGNS = {
@@ -90,21 +90,17 @@ FAULTS = {
     "enable stops a burst": ("burst", _RECEIVER, drives("s_axis_tready", "@ & (settings_enable | state != HEADER)")),
     "burst mode is on after reset": ("burst", _REGISTERS, register("settings_burst", start="1'h1")),
 }
-
-
-def check(folder, simulator):
-    return verify(folder, simulator=simulator, samples=5, random_cycles=300)
+EFFORT = {"samples": 5, "random_cycles": 300}
 
 
 @pytest.mark.parametrize("kind", DESIGNS)
 def test_the_cores_pass_without_a_fault(kind, edited, icarus):
-    assert check(edited(kind), icarus).passed
+    assert_verifies(edited(kind), icarus, **EFFORT)
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 10))
 def test_a_planted_fault_is_caught(name, edited, icarus):
-    failed = {each.name for each in check(edited(*FAULTS[name]), icarus).checks if each.mismatches}
-    assert failed & {"corners", "random"}
+    assert_caught(edited(*FAULTS[name]), icarus, by=WITHOUT_DATA, **EFFORT)
 
 
 @pytest.mark.slow

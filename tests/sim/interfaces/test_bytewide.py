@@ -15,11 +15,10 @@ from support.cores import (
     random_serial,
     with_reset_weights,
 )
-from support.faults import feeds, findings, register
+from support.faults import assert_caught_and_refuted, assert_lints, assert_proves, assert_verifies, feeds, register
 from support.windows import EACH_KIND, random_window, window_core
 
 from svmgen.flow import generate_core, measure_activity
-from svmgen.sim import prove
 from svmgen.sim.interfaces import codec_of
 from svmgen.sim.reference import Result
 from svmgen.sim.transactions import Read, Sample, Write
@@ -55,11 +54,11 @@ FAULTS = {
 def test_the_core_verifies_proves_lints_and_passes_its_testbench(design, tmp_path, icarus, verilator, program):
     program("yosys")
     folder = generate_core(design, tmp_path)
-    assert tools.run(["verilator", "--lint-only", "-Wall", "--quiet", folder.verilog.name], tmp_path) == (0, "")
-    assert findings(folder, icarus) == ([], ())
+    assert_lints(folder)
+    assert_verifies(folder, icarus)
     assert tools.run(["iverilog", "-g2005", "-o", "tb.vvp", "svm_sgd.v", "svm_sgd_tb.v"], tmp_path) == (0, "")
     assert tools.run(["vvp", "-n", "tb.vvp"], tmp_path)[1].startswith("PASS")
-    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+    assert_proves(folder)
     if not design.techniques.operators:
         assert measure_activity(folder, samples=4).prediction.meop.energy_j > 0
 
@@ -67,9 +66,7 @@ def test_the_core_verifies_proves_lints_and_passes_its_testbench(design, tmp_pat
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 3))
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
-    folder = edited(*FAULTS[name])
-    assert findings(folder, icarus)[0]
-    assert prove(folder).status == "differs"
+    assert_caught_and_refuted(edited(*FAULTS[name]), icarus)
 
 
 def test_only_the_bits_that_are_read_pass_and_the_highest_byte_comes_first():

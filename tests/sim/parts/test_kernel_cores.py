@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 from support.cases import mostly_slow
 from support.cores import FOLDED_KERNEL, FROZEN_KERNEL, SMALL_KERNEL, label, random_kernel, with_kernel
-from support.faults import drives, feeds, reads, register
+from support.faults import assert_caught_and_refuted, assert_proves, assert_verifies, drives, feeds, reads, register
 
 from svmgen.hdl import generate
 from svmgen.model.golden.front_end import squared_distances
-from svmgen.sim import prove, verify
 from svmgen.sim.coverage import points, unreachable
 
 BEHAVIOURAL = replace(SMALL_KERNEL, arith="behavioral")
@@ -54,11 +53,7 @@ FAULTS = {
     "a sample overtakes a write": ("folded", _PORT, drives("accessing", "next_weight_busy")),
     "a coordinate waits for a second word": ("axi", "bus_registers", drives("weight_value", "{@[32], low_word}")),
 }
-
-
-def mismatches(folder, simulator):
-    result = verify(folder, simulator=simulator, samples=5, random_cycles=100)
-    return [str(mismatch) for each in result.checks for mismatch in each.mismatches], result.missed
+EFFORT = {"samples": 5, "random_cycles": 100}
 
 
 @pytest.mark.parametrize(
@@ -69,16 +64,14 @@ def mismatches(folder, simulator):
 def test_the_core_verifies_and_proves(design, tmp_path, icarus, program):
     program("yosys")
     folder = generate(design, tmp_path)
-    assert mismatches(folder, icarus) == ([], ())
-    assert [block for block in prove(folder).blocks if block.status != "proved"] == []
+    assert_verifies(folder, icarus, **EFFORT)
+    assert_proves(folder)
 
 
 @pytest.mark.parametrize("name", mostly_slow(FAULTS, 100))
 def test_a_planted_fault_is_caught_and_not_proved(name, edited, icarus, program):
     program("yosys")
-    folder = edited(*FAULTS[name])
-    assert mismatches(folder, icarus)[0]
-    assert prove(folder).status == "differs"
+    assert_caught_and_refuted(edited(*FAULTS[name]), icarus, **EFFORT)
 
 
 def test_an_ordinary_kernel_leaves_no_point_of_the_learner_undecided():
