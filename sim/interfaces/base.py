@@ -37,6 +37,7 @@ class Transfer(NamedTuple):
     Attributes:
         outputs: What must stand on these outputs before the edge at which it passes.
         what: What a message calls them.
+        clocks: With 0 and no `until`, only the hand-over testbench can compare `outputs`.
         blocks: False lets later transfers begin meanwhile. Those with the same `until` still pass in their order.
         with_next: The core may wait for the next transfer too, so that one must not wait for this.
     """

@@ -51,6 +51,8 @@ class Bench:
                     if transfer.blocks:
                         await self._wait_for([transfer.until])
                 elif not transfer.clocks:
+                    if transfer.outputs:  # they would never be compared
+                        raise ValueError(f"The bench reads outputs only in a clock, and {transfer} has none.")
                     await self._wait_for(list(self._queues))
                 else:
                     if resetting := transfer.inputs.get(reset_port) == level:
