@@ -16,7 +16,7 @@ from svmgen.model.trained import MODEL_FILE, TrainedModel, load_for_folder, reco
 from svmgen.spec import Design, DesignFolder, InputError
 from svmgen.spec.design import check_seed
 
-from .parts.window_signals import RawWindows
+from .parts.window import RawWindows
 
 log = logging.getLogger(__name__)
 

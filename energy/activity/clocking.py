@@ -38,10 +38,8 @@ class ClockNetwork:
 def clock_nets(gates: Gates) -> list[int]:
     """The net of clk and then each gate's output, after that of the gate that drives it. Other clocks are refused."""
     driven = defaultdict(list)
-    for inputs, outputs in zip(
-        *(pins[gates.kinds == CLOCK_GATE] for pins in (gates.inputs, gates.outputs)), strict=True
-    ):
-        driven[inputs[CLOCK_PIN]].append(int(outputs[0]))
+    for gate in np.flatnonzero(gates.kinds == CLOCK_GATE):
+        driven[gates.inputs[gate, CLOCK_PIN]].append(int(gates.outputs[gate, 0]))
     nets = [int(net) for net in gates.input_ports.get("clk", [])]
     for net in nets:  # which grows
         nets += driven.pop(net, [])

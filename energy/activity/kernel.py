@@ -156,10 +156,8 @@ def _serve(memory: Any, pins: Any, bits: Any, clocks: Any, nets: Any, toggles: A
     if clocks[memory.read_clock].rises and _settled(nets[pins[enables + 1]]):
         memory.reads += 1
         for i in range(width):
-            net, value = (
-                pins[write_data + width + i],
-                bits[memory.first_bit + read * width + i] if read < memory.words else 0,
-            )
+            net = pins[write_data + width + i]
+            value = bits[memory.first_bit + read * width + i] if read < memory.words else 0
             memory.ones_read += value
             toggles[net].edges += nets[net].value != value
             toggles[net].changes += nets[net].value != value

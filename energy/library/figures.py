@@ -107,7 +107,7 @@ class Assembly:
             raise InputError(
                 f"{cell.source.file} has no internal_power tables for {cell.name}, so it gives no switching energy."
             )
-        return _toggle_j(cell, cell.outputs[pin], self._loaded(self._loads[stage.outputs[pin]]))
+        return _toggle_j(cell, cell.outputs[pin], replace(self._at, load_f=self._loads[stage.outputs[pin]]))
 
     def _delay(self, start: str, end: str, summary: Callable[[list[float]], float]) -> float:
         """Along the longest path."""
@@ -115,9 +115,8 @@ class Assembly:
         for stage in self._stages:
             for output, net in stage.outputs.items():
                 reached = {pin: arrival[source] for pin, source in stage.inputs.items() if source in arrival}
-                if times := [
-                    at + summary(self._arcs(stage, pin, output, self._loads[net])) for pin, at in reached.items()
-                ]:
+                times = [at + summary(self._arcs(stage, pin, output, self._loads[net])) for pin, at in reached.items()]
+                if times:
                     arrival[net] = max(times)
         return arrival[end]
 
@@ -125,13 +124,10 @@ class Assembly:
         """The delays from this pin, or from all if none is listed for it."""
         cell, timings = stage.cell, stage.cell.outputs[output].of_kind("timing")
         own = [each for each in timings if pin in each.get("related_pin").split()]
-        if not (
-            delays := [
-                each for each in table_values(cell, own or timings, DELAY_TABLES, self._loaded(load)) if each > 0
-            ]
-        ):
+        values = table_values(cell, own or timings, DELAY_TABLES, replace(self._at, load_f=load))
+        if not (delays := [each * cell.source.seconds for each in values if each > 0]):
             raise InputError(f"{cell.source.file} has no delay tables for the pin {output} of {cell.name}.")
-        return [each * cell.source.seconds for each in delays]
+        return delays
 
     def _setup(self) -> float:
         times = [_SHORTEST_SETUP_S]
@@ -141,9 +137,6 @@ class Assembly:
             values = table_values(cell, setups, ("rise_constraint", "fall_constraint"), self._at)
             times += [each * cell.source.seconds for each in values]
         return max(times)
-
-    def _loaded(self, farads: float) -> Conditions:
-        return replace(self._at, load_f=farads)
 
 
 def _toggle_j(cell: LibraryCell, pin: Group, at: Conditions) -> float:

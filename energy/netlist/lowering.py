@@ -75,9 +75,8 @@ class CellList:
         pins = {pin: nets_of(bits) for pin, bits in (cell.inputs | cell.outputs).items()}
         if cell.type in _FLIP_FLOPS:
             ours = cell.type in ("$dff", "$adff") and cell.flag("CLK_POLARITY")
-            for d, q in zip(
-                self._with_reset(cell, pins) if cell.type == "$adff" else pins["D"], pins["Q"], strict=True
-            ):
+            stored = self._with_reset(cell, pins) if cell.type == "$adff" else pins["D"]
+            for d, q in zip(stored, pins["Q"], strict=True):
                 self.add(DFF if ours else OTHER_DFF, [d, *pins["CLK"]], [q])
             self.counts["ff"] += len(pins["Q"])
             return

@@ -134,9 +134,8 @@ class Definitions:
         text, tried = given.lower(), set()
         while (text := text.strip("{}'\" ")) not in tried:
             tried.add(text)
-            if (number := _NUMBER.fullmatch(text)) and 1e-12 <= (
-                scale := float(number[1]) * _SUFFIXES[number[2]]
-            ) <= 1e3:
+            number = _NUMBER.fullmatch(text)
+            if number and 1e-12 <= (scale := float(number[1]) * _SUFFIXES[number[2]]) <= 1e3:
                 return scale
             parameters = " ".join(each.head.code.lower() for each in self._named.get(text, []))
             text = [text, *re.findall(rf"\b{re.escape(text)}\s*=\s*({_VALUE})", parameters)][-1]  # the last one holds

@@ -41,6 +41,9 @@ class RegisterFile:
     width: int
     tables: CellTables
 
+    # The cell and the pin that a word's line reaches in each bit, and those that its data does.
+    _word_pin, _data_pin = ("dff", "clk"), ("dff", "d")
+
     @property
     def _levels(self) -> int:
         return (self.words - 1).bit_length()
@@ -60,17 +63,12 @@ class RegisterFile:
         tables, decoding = self.tables, self._levels * self._through("and")
         each = (
             2 * (decoding + self._line(self.width, "and", "b")),
-            2 * (decoding + self._line(self.width, *self._written_pins[0])),
+            2 * (decoding + self._line(self.width, *self._word_pin)),
             2 * (tables.of("and", "toggle_j.y") + self._levels * self._through("or")),
-            self._line(self.words, *self._written_pins[1]),
+            self._line(self.words, *self._data_pin),
             tables.of("dff", "toggle_j.q") + self._pin("and", "a"),
         )
         return np.asarray(np.dot(traffic, each))
-
-    @property
-    def _written_pins(self) -> tuple[tuple[str, str], tuple[str, str]]:
-        """The cell and the pin that a word's line reaches in each bit, and those that its data does."""
-        return ("dff", "clk"), ("dff", "d")
 
     @property
     def _gates(self) -> list[int]:
@@ -126,6 +124,8 @@ class RegisterFile:
 class UngatedRegisterFile(RegisterFile):
     """A memory without clock gates, in which each bit sees every edge and holds through a multiplexer."""
 
+    _word_pin, _data_pin = ("mux", "s"), ("mux", "b")
+
     @property
     def gating_cells(self) -> dict[str, int]:
         return {"mux": (self.words + 1) * self.width, "buf": sum(_buffers(self.words * self.width))}
@@ -134,10 +134,6 @@ class UngatedRegisterFile(RegisterFile):
         clock, holding = self._line(self.words * self.width, "dff", "clk"), self._through("mux") + self._pin("mux", "b")
         each = clock, self.width * self._pin("mux", "s"), holding
         return np.asarray(np.dot([clock_edges, read_edges, changes_read], each))
-
-    @property
-    def _written_pins(self) -> tuple[tuple[str, str], tuple[str, str]]:
-        return ("mux", "s"), ("mux", "b")
 
 
 def register_file(words: int, width: int, tables: CellTables, gated: bool) -> RegisterFile:

@@ -12,8 +12,7 @@ from ..reference import Reference
 from ..stimulus import Dice, Points, signed_range
 from ..transactions import Place, Sample, Script, Write
 from .corners import first_place, label_for
-from .landmarks import Landmarks
-from .solver import solved_corners
+from .landmarks import Landmarks, solved_corners
 
 
 class ChainPart(ABC):
@@ -81,7 +80,7 @@ class ChainPart(ABC):
         return x
 
     def count_scores(self, hits: Counter[str], scores: Sequence[int]) -> None:  # noqa: B027
-        """Count the points that a result's scores decide."""
+        """Count the points that a result's scores decide. A learner behind a front end has none."""
 
     def count_restore(self, hits: Counter[str], reference: Reference) -> None:  # noqa: B027
         """Count the points of a restore that is about to act."""

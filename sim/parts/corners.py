@@ -1,7 +1,7 @@
 """Directed stimulus for the arithmetic of any learning core. It means the same however many clocks each step takes.
 
 The samples are worked out for the learner, so the core must hand it the features of its ports, or their top bits.
-A front end must find its own, as kernel_solver.py does.
+A front end must find its own, as landmarks.py does.
 """
 
 import itertools

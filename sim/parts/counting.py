@@ -8,7 +8,7 @@ from svmgen.spec import Design
 
 from ..reference import Reference, Result
 from ..stimulus import signed_range
-from ..transactions import Sample, WeightAccess
+from ..transactions import Reset, Restore, Sample, Script, WeightAccess, Write, in_order
 from .base import ChainPart
 from .corners import label_for
 
@@ -96,3 +96,21 @@ class CountingReference(Reference):
             self.hits["saturate_high"] += 1 in result.overflow
             self.hits["saturate_low"] += -1 in result.overflow
         return clamped
+
+
+def points_hit(chain: ChainPart, script: Script) -> set[str]:
+    """Those that a script brings about in the reference alone. A write that directly follows a sample meets it."""
+    reference, clamped = CountingReference(chain.design, chain), None
+    for step in in_order(script):
+        if isinstance(step, Reset):
+            reference.reset()
+        elif isinstance(step, Restore):
+            reference.restore()
+        elif isinstance(step, Write):
+            reference.hits["load_hides_saturation"] += clamped == [list(step.place)]
+            reference.write(step)
+        clamped = None
+        if isinstance(step, Sample) and step.y < chain.design.classes:
+            reference.count_clamps(result := reference.run(step))
+            clamped = np.argwhere(result.overflow).tolist()
+    return set(+reference.hits)

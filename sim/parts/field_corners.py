@@ -6,7 +6,7 @@ from collections.abc import Callable
 from svmgen.spec import Design
 
 from ..stimulus import signed_range
-from ..transactions import IDLE, RESET, RESTORE, Sample, Script, Write, places, write_all
+from ..transactions import IDLE, RESET, RESTORE, Sample, Script, Write, write_all
 from .corners import first_place, label_for, lane_places, step_from
 
 Staged = tuple[list[Write], list[int]]  # weights to write, and the features of a sample
@@ -105,9 +105,14 @@ def _halvings(design: Design) -> Script:
             yield from (*step_from(design, last, weight, like), IDLE)
 
 
+def inverting_all(design: Design) -> Script:
+    """Writes that change every bit of the weights after reset."""
+    return write_all(design, [~weight for weight in design.reset_weights or [0] * design.weight_count])
+
+
 def _restores(design: Design) -> Script:
     """Every bit of every weight is changed and restored, and the core then learns on with its flag and random bits."""
     training = Sample([signed_range(design.bx)[0]] * design.dim, _heaviest_label(design))
     yield from (*step_from(design, first_place(design), signed_range(design.bw)[0], training), IDLE)
-    yield from write_all(design, [~weight for weight in design.reset_weights or [0] * len(places(design))])
+    yield from inverting_all(design)
     yield from (RESTORE, IDLE, training, IDLE, RESTORE, RESTORE, training, IDLE)

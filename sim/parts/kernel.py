@@ -1,25 +1,27 @@
 """The kernel front end. Its learner sees only what some sample makes of the table."""
 
+import math
+import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from svmgen.model.golden.front_end import learner_features, squared_distances
-from svmgen.spec import Design
+from svmgen.spec import Design, KernelFrontEnd
 from svmgen.spec.kernel import CentreMap
 
 from ..reference import Reference
 from ..stimulus import Dice, signed_range
-from ..transactions import IDLE, RESET, RESTORE, Read, Reset, Sample, Script, Write, in_cycles, in_order
+from ..transactions import IDLE, RESET, RESTORE, Read, Sample, Script, Write, in_cycles
 from .base import ChainPart
 from .corners import label_for, single_bits
-from .counting import CountingReference
-from .kernel_geometry import Geometry
+from .counting import points_hit
+from .landmarks import Landmarks, solved_corners
 from .learners import SOLVED_POINTS
-from .solver import solved_corners
 
 _DISTANCES = {
     "on_centre": "A sample lies exactly on a centre.",
@@ -30,6 +32,7 @@ _DISTANCES = {
 }
 _MOVED = {"centre_moved": "A sample meets a centre that the host has changed."}
 _RESTORED = {"centres_restored": "A restore brings back a centre that the host has changed."}
+_MOST_SWEPT_CENTRES = 24  # of a core in which they all pass through the same lanes
 
 
 class KernelPart(ChainPart):
@@ -134,15 +137,72 @@ class KernelPart(ChainPart):
 
     @cached_property
     def _solved(self) -> set[str]:
-        reference, clamped = CountingReference(self.design, self), None
-        for step in in_order(solved_corners(self.geometry) if self.design.learns else ()):
-            if isinstance(step, Write):
-                reference.hits["load_hides_saturation"] += clamped == [list(step.place)]
-                reference.write(step)
-            elif isinstance(step, Reset):
-                reference.reset()
-            clamped = None
-            if isinstance(step, Sample):
-                reference.count_clamps(result := reference.run(step))
-                clamped = np.argwhere(result.overflow).tolist()
-        return set(+reference.hits)
+        return points_hit(self, solved_corners(self.geometry) if self.design.learns else ())
+
+
+class Geometry(Landmarks):
+    """Samples at chosen distances, which are squared ones. `centres` are those after reset, on the features' grid.
+
+    `counted` are the centres that can move a score. A frozen core builds nothing for one whose weights are all zero.
+    """
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        self.kernel = cast(KernelFrontEnd, design.kernel)
+        self.lowest, self.highest = signed_range(design.bx)
+        self.last = len(self.kernel.table) - 1
+        coordinates = np.array(self.kernel.centres, np.int64).reshape(-1, design.dim)
+        self.centres: list[list[int]] = (coordinates << (design.bx - self.kernel.centre_bits)).tolist()
+        self.counted = list(range(self.kernel.vectors))
+        if not design.learns:
+            seen = np.array(design.reset_weights, np.int64) >> (design.bw - design.classifier_bits)
+            self.counted = np.flatnonzero(seen.reshape(design.classifiers, -1)[:, :-1].any(axis=0)).tolist()
+
+    def farthest(self, centre: int) -> list[int]:
+        return [self.highest if each < 0 else self.lowest for each in self.centres[centre]]
+
+    @cached_property
+    def reaches(self) -> list[int]:
+        """Each centre's distance from the sample that is farthest from it."""
+        return [sum(max(self.highest - each, each - self.lowest) ** 2 for each in row) for row in self.centres]
+
+    @cached_property
+    def largest_distance(self) -> int:
+        """Of a core whose centres can be written, it is that between opposite corners."""
+        if self.design.centre_map:
+            return self.design.dim * (self.highest - self.lowest) ** 2
+        return max((self.reaches[centre] for centre in self.counted), default=0)
+
+    def at_distance(self, centre: int, distance: int, order: Sequence[int] = ()) -> list[int]:
+        """A sample at that distance or a little nearer. Its features move in this order, each as far as it may."""
+        x, ends = list(self.centres[centre]), self.farthest(centre)
+        for index in order or range(len(x)):
+            step = min(math.isqrt(distance), abs(ends[index] - x[index]))
+            x[index] += step if ends[index] > x[index] else -step
+            distance -= step * step
+        return x
+
+    def near_a_centre(self, rng: random.Random) -> list[int]:
+        """A random sample within the table's reach. Among many features, hardly any other is."""
+        centre, dim = rng.randrange(len(self.centres)), self.design.dim
+        distance = rng.randrange(min((self.last + 1) << self.kernel.shift, self.reaches[centre] + 1))
+        spread = math.sqrt(distance * rng.random() / dim)
+        return [min(max(round(rng.gauss(each, spread)), self.lowest), self.highest) for each in self.centres[centre]]
+
+    @cached_property
+    def landmarks(self) -> list[list[int]]:
+        """On each centre, farthest from it, at both edges of each entry of the table, and at each bit beyond."""
+        return list(map(list, dict.fromkeys(map(tuple, self._landmarks()))))
+
+    def _landmarks(self) -> Iterator[list[int]]:
+        rng, shift, centres = random.Random(0), self.kernel.shift, self.counted or [0]
+        if self.design.centre_map and len(centres) > _MOST_SWEPT_CENTRES:
+            centres = [0, *rng.sample(centres[1:-1], _MOST_SWEPT_CENTRES - 2), centres[-1]]
+        for centre in centres:
+            yield from (self.centres[centre], self.farthest(centre))
+        edges = [(entry << shift) - below for entry in range(1, self.last + 2) for below in (1, 0)]
+        beyond = [3 << bit for bit in range(shift + self.last.bit_length() - 1, max(self.reaches).bit_length())]
+        for turn, distance in enumerate([*edges, *beyond, *(each * 2 // 3 for each in beyond)]):
+            if within := [centre for centre in centres if self.reaches[centre] >= distance]:
+                order = rng.sample(range(self.design.dim), self.design.dim)
+                yield self.at_distance(within[turn // 2 % len(within)], distance, order)

@@ -8,22 +8,24 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from svmgen.model.golden.front_end import compared
+from svmgen.model.golden.arrays import Mask
+from svmgen.model.golden.front_end import compared, learner_features
 from svmgen.spec import Design
 from svmgen.spec.tables import Node, TableComparison, tables_in
 
 from ..reference import Reference
 from ..stimulus import Dice, signed_range
-from ..transactions import IDLE, RESET, Cycle, Sample, Script, Write
+from ..transactions import IDLE, RESET, RESTORE, Cycle, Sample, Script, Write
 from .base import ChainPart
-from .corners import label_for
+from .corners import label_for, score_targets
+from .field_corners import guard_corners, inverting_all
 from .landmarks import Landmarks
 from .learners import FIELD_POINTS, MARGIN_POINTS
-from .table_corners import TableCorners
 
 _THRESHOLDS = {"every_threshold": "Each comparison has had a value at its threshold, and one just below it."}
 _COUNTERS = {"every_counter_at_both_ends": "Each counter within reach has been addressed at both ends of its range."}
 _STARTS, _ROUNDS = 16, 4  # of the search for a sample that takes a path
+_FAR = 1 << 20  # a score far outside the margin
 
 Path = tuple[tuple[int, bool], ...]  # comparisons, and whether each must pass
 
@@ -73,6 +75,79 @@ def _forks(node: Node, path: Path) -> Iterator[Path]:
         for passes in (False, True):
             yield from _forks(node[1 + passes], (*path, (node[0], passes)))
         yield (*path, (node[0], False))
+
+
+class TableCorners:
+    """The corners of the rule. Each takes a known sample, and writes the counters that it addresses."""
+
+    def __init__(self, known: Landmarks) -> None:
+        self.known, self.design = known, known.design
+
+    def addressed(self, samples: list[list[int]]) -> Mask:
+        """By sample, classifier and counter."""
+        design = self.design
+        found = learner_features(design, np.reshape(samples, (-1, design.dim)))
+        return np.reshape(found > 0, (len(samples), design.classifiers, -1))
+
+    @cached_property
+    def _addressed(self) -> Mask:
+        return self.addressed(self.known.landmarks)
+
+    @cached_property
+    def reachable(self) -> Mask:
+        """The counters that some known sample addresses."""
+        return np.asarray(self._addressed.any(axis=0))
+
+    def script(self) -> Script:
+        """Its scores are all made for the first known sample."""
+        design, rows, x = self.design, range(self.design.classifiers), self.known.landmarks[0]
+
+        def step(row: int, total: int, y: int) -> Script:
+            return [*self._scoring(row, total), Sample(x, label_for(design, row, y)), IDLE]
+
+        for row in rows:
+            for total, y in score_targets(design, row):
+                yield from (RESET, *step(row, total, y))
+            for y in (1, -1):  # all others are inside the margin
+                yield from (RESET, *self._calm(), *step(row, y * _FAR, y))
+        yield RESET
+        yield from self._calm()
+        yield from (Sample(x, train=False), IDLE)
+        for winner in rows[1:]:
+            yield from (*self._scoring(winner - 1, 0), *self._scoring(winner, 1))
+            yield Sample(x, train=False)
+        yield from guard_corners(
+            design, lambda row, y: (self._scoring(row, 0), x), lambda row, y: (self._scoring(row, y * _FAR), x)
+        )
+        if design.restore:
+            yield from (RESET, *inverting_all(design), RESTORE, IDLE, Sample(x), IDLE)
+        for row, index in np.argwhere(self.reachable).tolist():
+            for y in (1, -1):
+                yield from (*self._pushing(row, index, y), IDLE)
+
+    def clamping(self) -> list[Write | Sample]:
+        """A step that clamps the first counter alone, downward."""
+        return [*self._calm(int(self._addressed[:, 0, 0].argmax())), *self._pushing(0, 0, -1)]
+
+    def _pushing(self, row: int, index: int, y: int) -> list[Write | Sample]:
+        """One counter at the end that y leads to, and the others at the far one, so that the sample steps."""
+        sample, ends = int(self._addressed[:, row, index].argmax()), signed_range(self.design.bw)
+        writes = [Write((row, each), ends[(y > 0) == (each == index)]) for each in self._counters(sample, row)]
+        return [*writes, Sample(self.known.landmarks[sample], label_for(self.design, row, y))]
+
+    def _counters(self, sample: int, row: int) -> list[int]:
+        return list(np.flatnonzero(self._addressed[sample, row]).tolist())
+
+    def _scoring(self, row: int, total: int, sample: int = 0) -> list[Write]:
+        """Writes that give a classifier the score nearest to this one."""
+        design, writes = self.design, []
+        for index in self._counters(sample, row):
+            total -= (value := int(np.clip(total, *signed_range(design.bf))))
+            writes.append(Write((row, index), value << (design.bw - design.bf)))
+        return writes
+
+    def _calm(self, sample: int = 0) -> list[Write]:
+        return [each for row in range(self.design.classifiers) for each in self._scoring(row, 0, sample)]
 
 
 class TablePart(ChainPart):

@@ -1,22 +1,26 @@
 """The window front end. Each of its samples takes many clocks, so it runs only some of the corners behind it."""
 
+import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmgen.model.golden.front_end import feature_maps, learner_features
-from svmgen.spec import Design
+from svmgen.model.golden.window import measured, scaled
+from svmgen.spec import Design, WindowFrontEnd
 
 from ..reference import Reference
 from ..stimulus import Dice, signed_range
-from ..transactions import RESET, Reset, Restore, Sample, Script, WeightAccess, Write, in_order
+from ..transactions import RESET, Sample, Script, in_order
 from .base import ChainPart
 from .corners import label_for
-from .counting import CountingReference
-from .window_signals import RawWindows
+from .counting import points_hit
+from .landmarks import Landmarks
 
 _RAW = {
     "window_at_lowest": "Every raw sample of a window has the most negative value in all channels.",
@@ -32,6 +36,8 @@ _SCALED = {
 }
 _SOLVED_SAMPLES, _FEWEST_SOLVED = 40_000, 50  # raw samples, and windows
 _BORROWED = 24  # samples of the corners behind it
+_DRAWN = 400  # random signals, from which each channel takes its own
+_KEPT = 24
 
 
 class WindowPart(ChainPart):
@@ -101,9 +107,6 @@ class WindowPart(ChainPart):
         hits["features_in_range"] += all(hits[f"feature {number} in range"] for number in self._read)
         return self.behind.count_sample(hits, reference, features.tolist())
 
-    def count_scores(self, hits: Counter[str], scores: Sequence[int]) -> None:
-        self.behind.count_scores(hits, scores)
-
     def count_restore(self, hits: Counter[str], reference: Reference) -> None:
         self.behind.count_restore(hits, reference)
 
@@ -117,12 +120,64 @@ class WindowPart(ChainPart):
 
     @cached_property
     def _hit(self) -> set[str]:
-        reference = CountingReference(self.design, self)
-        for step in in_order(self.corners()):
-            if isinstance(step, Reset | Restore):
-                reference.reset() if isinstance(step, Reset) else reference.restore()
-            elif isinstance(step, Write):
-                reference.write(step)
-            elif not isinstance(step, WeightAccess) and step.y < self.design.classes:
-                reference.count_clamps(reference.run(step))
-        return set(+reference.hits)
+        return points_hit(self, self.corners())
+
+
+class RawWindows(Landmarks):
+    """Windows that take the front end to its limits, and others that keep its scaler in range.
+
+    A window is a list of its raw samples' values, one sample after another.
+    """
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        self.window = cast(WindowFrontEnd, design.window)
+        self.read = [each for each, bits in zip(self.window.features, design.used_bits, strict=True) if bits]
+        self.lowest, self.highest = signed_range(design.bx)
+
+    @cached_property
+    def extremes(self) -> list[list[int]]:
+        """At full scale: steady, one lone sample at each edge, and a square wave at each period that a feature has."""
+        place, last = np.arange(self.window.samples), self.window.samples - 1
+        halves = {0, *(max(each.scale - (each.kind == "haar"), 0) for each in self.read)}
+        shapes = [place < 0, place == 0, place == last, *((place >> half) % 2 == 1 for half in sorted(halves))]
+        levels = [(self.lowest, self.highest), (self.highest, self.lowest)]
+        signals = [np.where(shape, *pair) for shape in shapes for pair in levels]
+        return [np.repeat(each, self.window.channels).tolist() for each in signals]
+
+    @cached_property
+    def telling(self) -> list[NDArray[np.int64]]:
+        """For each channel, signals that leave its features unsaturated, since a saturated one hides most faults."""
+        signals, half = self._drawn(), 1 << (self.window.output_bits - 1)
+        alike = np.broadcast_to(signals[:, :, None], (*signals.shape, self.window.channels))
+        outputs = scaled(self.window, measured(alike, self.window.features))
+        inside = (-half < outputs) & (outputs < half - 1) & (np.array(self.design.used_bits) > 0)
+        kept = []
+        for channel in range(self.window.channels):
+            own = inside[:, [each.channel == channel for each in self.window.features]]
+            seen, chosen = np.ones(own.shape[1]), list[int]()
+            for _ in range(_KEPT):  # a feature counts for less each time that it has been in range
+                merit = own @ seen**-2
+                merit[chosen] = -1
+                chosen.append(int(merit.argmax()))
+                seen += own[chosen[-1]]
+            kept.append(signals[chosen])
+        return kept
+
+    def _drawn(self) -> NDArray[np.int64]:
+        """Noise and tones of every strength and speed, around levels that the scaler expects or any others."""
+        rng, samples, bits = np.random.default_rng(0), self.window.samples, self.design.bx
+        levels = [each.offset / samples for each in self.read if each.kind == "sum"]
+        levels += [each.offset for each in self.read if each.kind in ("minimum", "maximum")]
+        level = rng.choice([*levels, *levels, 0, *rng.integers(self.lowest, self.highest, 2)], (_DRAWN, 1))
+        strength, noisy = 2 ** rng.uniform(-1, bits - 1, (_DRAWN, 1)), 2 ** rng.uniform(-5, 0, (_DRAWN, 1))
+        phase = np.pi * (np.arange(samples) / samples ** rng.random((_DRAWN, 1)) + 2 * rng.random((_DRAWN, 1)))
+        shape = (1 - noisy) * np.sin(phase) + noisy * rng.normal(size=phase.shape) + rng.normal(size=(_DRAWN, 1))
+        return np.asarray(np.clip(level + strength * shape, self.lowest, self.highest), np.int64)
+
+    def any_telling(self, rng: random.Random) -> list[int]:
+        return list(np.transpose([own[rng.randrange(_KEPT)] for own in self.telling]).ravel().tolist())
+
+    @cached_property
+    def landmarks(self) -> list[list[int]]:
+        return [*(each.T.ravel().tolist() for each in np.stack(self.telling, axis=1)), *self.extremes]
