@@ -1,5 +1,6 @@
 """From each recording's table to its readings, labels, groups and gaps."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,13 +13,17 @@ from svmgen.spec import InputError
 from svmgen.util.errors import warn
 
 from .cells import Cells
-from .clocks import gaps_before, read_times
 from .encoding import encode_groups
 from .folders import LogFile, read_tables
 from .layout import Layout, ReadOptions, place_features
 from .roles import Channels, given_roles, guess_channels, is_counter, is_steady
 from .spelling import closest_spellings
 from .table import MAX_CELLS, Table, listed
+
+_LATE = 1.5  # periods between two samples of a steady clock, past which one is missing
+_JITTER = 0.15  # in periods
+_VERY_LATE = 50  # the same for a clock that stamps samples as they arrive
+_OFTEN, _SEVERAL = 0.005, 20  # the share and number of late samples that show such a clock
 
 
 class Log(NamedTuple):
@@ -39,7 +44,7 @@ class LogReader:
     roles: Channels
 
     def __init__(self, options: ReadOptions, model: Layout | None) -> None:
-        self.options, self.model, self.keep_case = options, model, options.case == "keep"
+        self.options, self.model, self.keep_case = options, model, options.keep_case
         self.has_roles, self.readings = False, 0
 
     def read(self, sources: Sequence[LogFile]) -> list[Log]:
@@ -99,14 +104,53 @@ class LogReader:
         readings, after_gap = list(map(cells.numbers, roles.channels)), np.zeros(rows, bool)
         lacking = [labels.isna()]
         if roles.clock is not None:
-            times = read_times(cells, roles.clock)
-            after_gap = gaps_before(times, is_counter(table.names[roles.clock]))
+            times = _read_times(cells, roles.clock)
+            after_gap = _gaps_before(times, is_counter(table.names[roles.clock]))
             lacking.append(np.isnan(times))
         if any(each[-1] and each.sum() == 1 for each in lacking):  # a row of totals would widen every channel
             message = "%s, %s %d: the last row has no time or no label, so it is taken as no sample."
             warn(message, table.source, table.line_word, table.lines[-1])
             readings = [np.r_[each[:-1], np.nan] for each in readings]
         return Log(source.name, table.source, readings, labels, groups, after_gap)
+
+
+def _gaps_before(stamps: Floats, counts_samples: bool) -> Mask:
+    """Mark each row that does not follow straight on from the one above."""
+    times = pd.Series(stamps).ffill().bfill().to_numpy()
+    gaps = np.zeros(len(times), bool)
+    moves = np.flatnonzero(np.nan_to_num(np.diff(times))) + 1
+    # A stamp that is printed coarsely, as 1.0001e+05 is, stands for several rows and then moves by as many periods.
+    repeats = np.diff(np.r_[0, moves, len(times)])
+    paces = (times[moves] - times[moves - 1]) / np.maximum(repeats[:-1], repeats[1:])
+    if not (paces > 0).any():
+        return gaps
+    period = np.median(paces[paces > 0])
+    late = (paces > _LATE * period) | (paces < 0)
+    if not counts_samples and late.sum() >= max(_SEVERAL, _OFTEN * len(paces)):
+        # A steady clock that loses samples moves by whole periods. So does any clock whose period is one tick.
+        periods = paces[late] / period
+        is_whole = np.mean(np.abs(periods - np.rint(periods)) < _JITTER) > 0.9
+        if not is_whole or np.isclose(period, (1, 0.001), rtol=1e-3).any():
+            late = np.abs(paces) > _VERY_LATE * period
+    top = times[moves - 1] + 1  # a counter of a few bits wraps round
+    wraps = (times[moves] == 0) & (top > times.max()) & (np.frexp(top)[0] == 0.5)
+    gaps[moves[late & ~wraps]] = True
+    return gaps
+
+
+def _read_times(cells: Cells, index: int) -> Floats:
+    """Numbers as they are, and dates or times of day in seconds. NaN where they cannot be read."""
+    if cells.is_numeric(index):
+        return cells.numbers(index)
+    texts = pd.Series(cells.table.columns[index]).str.replace(r"(:\d\d),", r"\1.", regex=True)
+    if texts[:1].str.fullmatch(r"\d+:\d\d(:\d\d)?(\.\d+)?").all():
+        spans = pd.to_timedelta(texts.str.replace(r"^(\d+:[\d.]+)$", r"0:\1", regex=True), errors="coerce")
+    else:
+        form = "ISO8601" if texts[:1].str.match(r"\d{4}-").all() else None
+        with warnings.catch_warnings(action="ignore"):  # of the order of day and month, which matters only at midnight
+            dates = pd.to_datetime(texts, errors="coerce", format=form, utc=True)
+        spans = dates - dates.min()
+    return np.asarray(spans.dt.total_seconds(), np.float64)
 
 
 def plain_name(label: str) -> str:
@@ -139,8 +183,7 @@ def with_unread_channels(table: Table, model: Layout) -> Table:
 
 def place_channels(table: Table, model: Layout, options: ReadOptions) -> tuple[Table, list[int], int | None]:
     """The table, where it has a model's channels, and its label if that is in its old place."""
-    if options.header is None and model.has_names:
-        table = table.headed_by([column.name for column in model.columns])
+    table = model.headed(table, options.header)
     in_column = "{label}" not in model.read_options.get("names", "")
     width, label = model.file_columns - (not in_column), model.label_position - 1
     if not (model.has_names and table.has_header) and len(table.names) == width:

@@ -110,11 +110,6 @@ class Dataset(Layout):
     warnings: tuple[str, ...] = ()
 
     @property
-    def labels(self) -> Labels:
-        """The class number of each row, which is `y`."""
-        return self.y
-
-    @property
     def dim(self) -> int:
         """D, the number of features."""
         return int(self.x.shape[1])

@@ -2,7 +2,6 @@
 
 import contextvars
 import logging
-import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -15,9 +14,8 @@ from svmgen.util.errors import warn
 from svmgen.util.files import explained
 
 from . import grid
-from .formats import read_table
+from .formats import is_path, read_matlab, read_table
 from .layout import ReadOptions
-from .matlab import read_matlab
 from .table import Table, listed, shown
 
 MAX_FILES = 20_000
@@ -69,7 +67,7 @@ def compile_names(pattern: str) -> re.Pattern[str]:
 
 def find_sources(rows: Any, names: str | None, what: str) -> list[LogFile]:
     """A frame, a file, or the files below a folder in natural order. `what` names rows that have no path."""
-    if not isinstance(rows, str | os.PathLike):
+    if not is_path(rows):
         if names is not None:
             raise NoMatchError(f"--names reads the paths of files, and {what} has none: give it a column of labels.")
         return [LogFile(rows, what)]

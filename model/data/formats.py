@@ -1,13 +1,15 @@
 """From a file, a frame or arrays to a table. A file's content decides its format, since many have no extension."""
 
 import io
+import math
 import os
 import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import compress, count, islice
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from svmgen.spec import InputError
+from svmgen.util.errors import warn
 from svmgen.util.text import check_bytes, decode, read_content
 
 from .delimited import check_cell_count, read_delimited, records
@@ -51,11 +54,22 @@ _ATTRIBUTE = re.compile(rf"\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.I)
 _COMMENT = re.compile(rf"(?<![^\s,{{])({_QUOTED})|(?<!\d)%.*|%[ \t]*[^\W\d].*")
 _Sheet = dict[int, dict[int, str]]  # the filled cells, by row from 1 and column from 0
 _LAST_ROW = 2**20
+_RECORD_NUMBER = re.compile(r"^[A-Za-z]*\d+_(?=[A-Za-z])")  # as in X118_DE_time, which differs from file to file
+
+
+def is_path(rows: object) -> bool:
+    return isinstance(rows, str | os.PathLike)
+
+
+def given_paths(source: Any, test: Any = None) -> dict[str, str] | None:
+    """The paths of the rows and of any test rows, unless some came from memory."""
+    given = {role: rows for role, rows in (("source", source), ("test", test)) if rows is not None}
+    return {role: os.fspath(rows) for role, rows in given.items()} if all(map(is_path, given.values())) else None
 
 
 def read_table(rows: Any, what: str, header: bool | None, decimal: str | None) -> Table:
     """Read a path, a pair (X, y), or anything that pandas makes a frame of. `what` names rows without a path."""
-    if isinstance(rows, str | os.PathLike):
+    if is_path(rows):
         name = (path := Path(rows)).name.lower().removesuffix(".gz")
         if path.is_dir():
             raise InputError(f"{path} is a folder: give one table, or --window if it holds recordings of raw samples.")
@@ -75,7 +89,7 @@ def _from_content(source: str, content: bytes, header: bool | None, decimal: str
     if content.startswith(b"PK\x03\x04"):
         return _read_archive(source, content, header)
     if content.startswith(b"\x93NUMPY"):
-        with damage_named(source):
+        with _damage_named(source):
             return _from_frame(source, np.load(io.BytesIO(content), allow_pickle=False))
     if content.startswith(b"PAR1") and b"\0" in content:
         return _read_parquet(source, content)
@@ -134,11 +148,10 @@ def _read_arff(source: str, text: str) -> Table:
     delimiter = "," if "," in body else " "
     first_line = text.count("\n", 0, marker.end()) + 1
     rows = filled_rows(source, records(source, body, delimiter, first_line, quotechar=quote, escapechar="\\"))
-    grid = np.array(rectangle(source, rows, len(names)), object)
+    grid, lines = rectangle(source, rows, len(names))
     keel = re.search(r"^[ \t]*@outputs?[ \t](.*)", text[: marker.start()], re.I | re.M)
     declared_outputs = [name.strip(" \t'\"") for name in keel[1].split(",")] if keel else []
     outputs = tuple(index for index, name in enumerate(names) if name in declared_outputs)
-    lines = np.array([line for line, _ in rows])
     return Table(source, names, list(grid.T), lines, outputs=outputs, nominal=nominal, decimal=".")
 
 
@@ -200,7 +213,7 @@ def _read_libsvm(source: str, text: str) -> Table:
 
 def _read_archive(source: str, content: bytes, header: bool | None) -> Table:
     """Read a zip file, which is either an NPZ file or an xlsx workbook."""
-    with damage_named(source):
+    with _damage_named(source):
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
         check_bytes(source, sum(member.file_size for member in members), MAX_BYTES, FEWER_ROWS)
         if any(member.filename.startswith("xl/") for member in members):
@@ -213,7 +226,7 @@ def _read_archive(source: str, content: bytes, header: bool | None) -> Table:
 def _read_parquet(source: str, content: bytes) -> Table:
     from pyarrow.parquet import ParquetFile
 
-    with damage_named(source):
+    with _damage_named(source):
         file = ParquetFile(io.BytesIO(content))
         check_size(source, file.metadata.num_rows, file.metadata.num_columns)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
@@ -222,7 +235,7 @@ def _read_parquet(source: str, content: bytes) -> Table:
 
 
 @contextmanager
-def damage_named(source: str) -> Iterator[None]:
+def _damage_named(source: str) -> Iterator[None]:
     try:
         yield
     except (InputError, MemoryError):
@@ -244,6 +257,47 @@ def _read_npz(source: str, content: bytes) -> Table:
     if len(arrays) == 1:
         return _from_frame(source, *arrays.values())
     raise InputError(f"{source} holds the arrays {listed(list(arrays))}: name the features X and the labels y.")
+
+
+def read_matlab(path: Path) -> Table:
+    """The columns are those of the file's longest variables."""
+    from scipy.io import loadmat, whosmat
+
+    source, content = str(path), read_content(path, MAX_BYTES, FEWER_ROWS)
+    if content.startswith((b"MATLAB 7.3", b"\x89HDF")):
+        raise InputError(f"{source} is a MATLAB file of version 7.3, which SciPy does not read: save it with -v7.")
+    with _damage_named(source), warnings.catch_warnings(action="ignore"):
+        check_size(source, sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(content))), 1)
+        arrays = dict(_variables(loadmat(io.BytesIO(content), simplify_cells=True)))
+    if not arrays:
+        raise InputError(f"{source} holds no vector or matrix of real numbers.")
+    rows = max(map(len, arrays.values()))
+    if shorter := [name for name, array in arrays.items() if 2 * len(array) > rows > len(array)]:
+        warn("%s: %s has fewer than the %d samples of the rest, and is left out.", source, listed(shorter), rows)
+    arrays = {name: array for name, array in arrays.items() if len(array) == rows}
+    if len(bare := {_RECORD_NUMBER.sub("", name): array for name, array in arrays.items()}) == len(arrays):
+        arrays = bare
+    check_size(source, rows, sum(array.shape[1] for array in arrays.values()))
+    columns = {
+        name + f" {index + 1}" * (array.shape[1] > 1): column
+        for name, array in arrays.items()
+        for index, column in enumerate(array.T)
+    }
+    # A lone variable goes by its columns' positions, whatever it is called in the next file.
+    return replace(_from_frame(source, pd.DataFrame(columns)), has_header=len(arrays) > 1)
+
+
+def _variables(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
+    """Each vector and matrix, also within structs, with time along its longer side."""
+    structs = sum(isinstance(value, Mapping) for value in variables.values())
+    for name, value in variables.items():
+        if isinstance(value, Mapping):
+            yield from _variables(value, prefix + f"{name}." * (structs > 1))
+        elif isinstance(value, np.ndarray) and value.ndim in (1, 2) and value.size > 1:
+            is_text = value.dtype.kind in "OU" and all(isinstance(cell, str) for cell in value.flat)
+            if is_text or value.dtype.kind in "biuf":
+                matrix = value.reshape(len(value), -1)
+                yield prefix + name, matrix if len(matrix) >= matrix.shape[1] else matrix.T
 
 
 def _from_frame(source: str, rows: Any) -> Table:

@@ -41,8 +41,8 @@ def filled_rows(source: str, rows: Iterable[Row]) -> list[Row]:
     return kept
 
 
-def rectangle(source: str, rows: list[Row], width: int) -> list[list[str]]:
-    """The cells of rows that must all have this width. Empty cells beyond it do no harm."""
+def rectangle(source: str, rows: list[Row], width: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """The cells and the lines of rows that must all have this width. Empty cells beyond it do no harm."""
     check_size(source, len(rows), width)
     for line, cells in rows:
         if len(cells) < width or any(cells[width:]):
@@ -52,7 +52,7 @@ def rectangle(source: str, rows: list[Row], width: int) -> list[list[str]]:
                 f"the row has {len(cells)} values, where the others have {width}."
             )
         del cells[width:]
-    return [cells for _, cells in rows]
+    return np.array([cells for _, cells in rows], object), np.array([line for line, _ in rows])
 
 
 def filled_length(cells: list[str]) -> int:
@@ -80,8 +80,7 @@ def table_from_grid(source: str, rows: list[Row], header: bool | None, line_word
         _cut_unused_names(source, rows, width)
         if len(rows) > 2 and not any(map(is_number, rows[0][1] + rows[1][1])) and any(map(is_number, rows[2][1])):
             rows[1][1].extend([""] * (width - len(rows[1][1])))  # units, of which the label has none
-    grid = np.array(rectangle(source, rows, width), object)
-    lines = np.array([line for line, _ in rows])
+    grid, lines = rectangle(source, rows, width)
     grid = grid[:, (grid != "").any(axis=0).argmax() :]  # nor does a margin on the left
 
     first = grid[0].tolist()

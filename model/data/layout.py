@@ -10,12 +10,12 @@ import numpy as np
 
 from svmgen.spec import InputError
 from svmgen.spec.window import check_window
-from svmgen.util.errors import warn
+from svmgen.util.errors import one_of, warn
 
 from .cells import Cells
 from .encoding import Column, Encoder, LabelColumnError, Placement
 from .libsvm import warn_of_shifted_indices
-from .spelling import closest_spellings, spelling_key
+from .spelling import closest_spellings, find_class, spelling_key
 from .table import Table, listed, shown
 
 SplitKind = Literal["rows", "copies", "blocks"]
@@ -43,18 +43,15 @@ class ReadOptions:
         if self.shuffle and (self.ordered or self.group is not None):
             other = "ordered" if self.ordered else "group"
             raise InputError(f"--shuffle splits row by row, and --{other} does not: give one.")
-        if self.case not in (None, "fold", "keep"):
-            raise InputError(f"The case must be fold or keep, not {self.case!r}.")
+        one_of("The case", self.case, (None, "fold", "keep"))
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be . or , and not {self.decimal!r}.")
         plain: dict[str, object] = {"ordered": bool(self.ordered), "shuffle": bool(self.shuffle)}
         for name, given in (("label", self.label), ("group", self.group)):
             plain[name] = None if given is None else _plain_column(given)
         for name, given in (("drop", self.drop), ("keep", self.keep)):
-            is_list = isinstance(given, Iterable) and not isinstance(given, str)
-            plain[name] = list(map(_plain_column, given if is_list else [given]))
-        is_list = isinstance(self.ignore, Iterable) and not isinstance(self.ignore, str)
-        plain["ignore"] = list(map(str, self.ignore if is_list else [self.ignore]))
+            plain[name] = list(map(_plain_column, _as_list(given)))
+        plain["ignore"] = list(map(str, _as_list(self.ignore)))
         plain |= {"window": _plain_window(self.window), "names": None if self.names is None else str(self.names)}
         vars(self).update(plain)
         if self.window is None and (self.names is not None or self.ignore):
@@ -69,6 +66,25 @@ class ReadOptions:
         """Those that are not at their defaults, as a model stores them."""
         unused = [name for name in ("drop", "keep", "ordered", "shuffle", "ignore") if not getattr(self, name)]
         return {name: value for name, value in vars(self).items() if value is not None and name not in unused}
+
+    @property
+    def keep_case(self) -> bool:
+        return self.case == "keep"
+
+    def with_positive_last(self, classes: tuple[str, ...]) -> tuple[str, ...]:
+        if self.positive is None:
+            return classes
+        if (last := find_class(self.positive, classes, self.keep_case)) is None:
+            raise InputError(f"--positive {shown(str(self.positive))} is not among the labels {listed(classes)}.")
+        return (*(name for name in classes if name != last), last)
+
+    def stored(self, classes: Sequence[str]) -> dict[str, Any]:
+        """Those given, with the positive label spelled as its class is."""
+        return self.given if self.positive is None else self.given | {"positive": classes[-1]}
+
+
+def _as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _plain_window(window: object) -> int | str | None:
@@ -124,6 +140,10 @@ class Layout:
         """Where the columns stood that are neither features nor the label: the group, and those dropped or empty."""
         used = {self.label_position, *(column.position for column in self.columns)}
         return [position for position in range(1, self.file_columns + 1) if position not in used]
+
+    def headed(self, table: Table, header: bool | None) -> Table:
+        """A first row that was guessed to be data is the header after all, if it has these columns' names."""
+        return table.headed_by([column.name for column in self.columns]) if header is None and self.has_names else table
 
 
 def own_places(layout: Layout) -> tuple[list[int], int]:
@@ -312,8 +332,7 @@ def _named_in(table: Table, layout: Layout, *options: str) -> list[int]:
 
 
 def _given_to(layout: Layout, *options: str) -> list[str | int]:
-    given = (layout.read_options.get(option, []) for option in options)
-    return [name for each in given for name in (each if isinstance(each, list) else [each])]
+    return [name for option in options for name in _as_list(layout.read_options.get(option, []))]
 
 
 def _label_among(table: Table, layout: Layout, others: list[int]) -> int:

@@ -1,7 +1,6 @@
 """From a file, a frame or arrays to a data set, and to new rows for a trained model."""
 
 import logging
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal, cast
@@ -16,7 +15,7 @@ from svmgen.util.errors import gathered, warn
 from .cells import LARGEST, Cells
 from .dataset import Dataset, split_kind
 from .encoding import Encoded, Encoder, Placement, encode_groups
-from .formats import read_table
+from .formats import given_paths, is_path, read_table
 from .layout import Layout, ReadOptions, holds_layout, own_places, place_features, place_labelled, place_like
 from .libsvm import warn_of_shifted_indices
 from .roles import Roles, given_roles, group_is_label, guess_roles, tell_of_features
@@ -81,7 +80,7 @@ def load_like(layout: Layout | None, source: Any, test: Any = None, **given: Any
         raise InputError(
             f"{table.source} needs a label and at least one feature, and has {count} usable column. {RAW_SAMPLES}"
         )
-    cells = Cells(table, roles.usable, options.case == "keep")
+    cells = Cells(table, roles.usable, options.keep_case)
     if layout and not _is_training_file(layout, cells, roles, options.positive):
         layout = None
     features, label = own_places(layout) if layout else guess_roles(cells, roles)
@@ -90,10 +89,8 @@ def load_like(layout: Layout | None, source: Any, test: Any = None, **given: Any
         encoder = Encoder(layout.columns, layout.classes, cells.keep_case)
         encoded = encoder.transform(cells, Placement(features, label), "advise")
     else:
-        guessed_no_header = options.header is None and not table.has_header and _is_path(source)
-        encoder, encoded = _fit(cells, features, label, options.positive, guessed_no_header)
-    if options.positive is not None:
-        options = replace(options, positive=encoder.classes[-1])
+        guessed_no_header = options.header is None and not table.has_header and is_path(source)
+        encoder, encoded = _fit(cells, features, label, options, guessed_no_header)
     summary, (rows, dim) = "%s: %d rows and %d feature%s. The label is %s, with the values %s.", encoded.x.shape
     log.info(summary, table.source, rows, dim, "s" * (dim > 1), table.title(label), listed(encoder.classes))
 
@@ -152,26 +149,19 @@ def load_labelled(model: Layout, rows: Any, header: bool | None) -> tuple[Floats
     return model.encoder.transform(table, place_labelled(table, model), "refuse")[:2]
 
 
-def _is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
 def _table(rows: Any, what: str, options: ReadOptions, layout: Layout | None = None) -> Table:
-    """A first row that passes for data is the header after all, if it has the names of the layout."""
     if rows is None:
         from sklearn.datasets import load_breast_cancer
 
         bunch = load_breast_cancer(as_frame=True)
         rows, what = (bunch.data, pd.Series(bunch.target_names[bunch.target], name="diagnosis")), BUILT_IN
     table = read_table(rows, what, options.header, options.decimal)
-    if layout and options.header is None and layout.has_names:
-        return table.headed_by([column.name for column in layout.columns])
-    return table
+    return layout.headed(table, options.header) if layout else table
 
 
 def _new_table(rows: Any, model: Layout, header: bool | None, decimal: str | None = None) -> Table:
     options = ReadOptions(header=header, decimal=decimal or model.read_options.get("decimal"))
-    return _table(rows, "the data", options, model if _is_path(rows) else None)
+    return _table(rows, "the data", options, model if is_path(rows) else None)
 
 
 def _is_encoded(rows: Any, layout: Layout) -> bool:
@@ -188,7 +178,7 @@ def _is_encoded(rows: Any, layout: Layout) -> bool:
 def _as_rows(rows: Any) -> Any:
     """A single row may be given on its own."""
     is_pair = isinstance(rows, tuple) and len(rows) == 2 and np.ndim(rows[0]) == 2
-    if isinstance(rows, str | os.PathLike | pd.DataFrame) or is_pair or len(np.shape(rows)) != 1:
+    if is_path(rows) or isinstance(rows, pd.DataFrame) or is_pair or len(np.shape(rows)) != 1:
         return rows
     return [rows]
 
@@ -206,7 +196,7 @@ def _is_training_file(layout: Layout, cells: Cells, roles: Roles, positive: obje
 
 
 def _fit(
-    cells: Cells, features: list[int], label: int, positive: object, guessed_no_header: bool
+    cells: Cells, features: list[int], label: int, options: ReadOptions, guessed_no_header: bool
 ) -> tuple[Encoder, Encoded]:
     """An encoder and its training rows. It keeps the classes that whole rows have, with the positive one last."""
     table, encoder = cells.table, Encoder.fit(cells, features, label)
@@ -226,10 +216,7 @@ def _fit(
         if len(classes) == 3:
             raise InputError(f"{place}: {shown(lone[0])} is a third label, and no other row has it.{advice}")
         warn("%s: no other row has the label %s.%s", place, shown(lone[0]), advice)
-    if positive is not None:
-        if (last := find_class(positive, classes, encoder.keep_case)) is None:
-            raise InputError(f"--positive {shown(str(positive))} is not among the labels {listed(classes)}.")
-        classes = (*(name for name in classes if name != last), last)
+    classes = options.with_positive_last(classes)
     numbers = np.asarray(pd.Index(classes).get_indexer(encoder.classes), np.int64)
     return replace(encoder, classes=classes), Encoded(x, numbers[y], rows)
 
@@ -239,7 +226,6 @@ def _dataset(
 ) -> Dataset:
     """`sources` are the rows and any test rows, as they were given."""
     names, groups = ((), None) if group is None else encode_groups(table, group, encoded.rows, encoder.keep_case)
-    files = {role: each for role, each in zip(("source", "test"), sources, strict=False) if each is not None}
     return Dataset(
         source=table.source,
         x=encoded.x,
@@ -251,8 +237,8 @@ def _dataset(
         dropped_rows=len(table.lines) - len(encoded.rows),
         file_columns=len(table.names),
         label_position=label + 1,
-        files={role: os.fspath(path) for role, path in files.items()} if all(map(_is_path, files.values())) else None,
-        read_options=options.given,
+        files=given_paths(*sources),
+        read_options=options.stored(encoder.classes),
         sparse=table.sparse,
         group=None if group is None else table.keys()[group],
         group_names=names,

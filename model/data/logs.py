@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -24,23 +24,15 @@ from .channels import Log, LogReader, place_channels, plain_name, runs, with_unr
 from .counts import Counts, find_step, to_counts
 from .encoding import Column, Placement
 from .folders import LogFile, NoMatchError, find_sources, read_tables
+from .formats import given_paths, is_path
 from .layout import Layout, ReadOptions
 from .recordings import IGNORED, Recordings, Stretches
-from .roles import Channels
 from .spelling import closest_spellings, commonest_spellings, find_class, sorted_values, spelling_key
 from .table import Table, listed, shown
 
 log = logging.getLogger(__name__)
 
 _FEW_COUNTS = 4
-
-
-class _Known(NamedTuple):
-    """What a model fixes."""
-
-    layout: Layout
-    steps: Floats
-    sample_bits: int
 
 
 def load_recordings(
@@ -72,7 +64,7 @@ def load_recordings(
     columns: dict[str, Any] = {"label": label, "group": group, "drop": drop, "keep": keep}
     text: dict[str, Any] = {"header": header, "decimal": decimal, "case": case, "positive": positive}
     options = ReadOptions(window=window, names=names, ignore=ignore, ordered=ordered, **columns, **text)
-    return _load(source, test, options, None)
+    return _load(source, test, options)
 
 
 def load_recordings_like(model: Layout, steps: Floats, sample_bits: int, source: Any, **given: Any) -> Recordings:
@@ -85,10 +77,10 @@ def load_recordings_like(model: Layout, steps: Floats, sample_bits: int, source:
             own["names"] = own["names"].replace(f"{{{role}}}", "{}")
         if f"{{{role}}}" in given.get("names", ""):
             own.pop(role, None)
-    known = _Known(model, np.asarray(steps, np.float64), sample_bits)
+    counting = np.asarray(steps, np.float64), sample_bits
     options = ReadOptions(**own | given)
     try:
-        return _load(source, test, options, known)
+        return _load(source, test, options, model, counting)
     except NoMatchError:
         if "names" in given:
             raise
@@ -99,7 +91,7 @@ def load_recordings_like(model: Layout, steps: Floats, sample_bits: int, source:
                 f"each file after its class, as in {shown(example)}, or give --names, or --label with a column."
             ) from None
     # A new person's recording need not be named as the others were.
-    return _load(source, test, replace(options, names=None), known)
+    return _load(source, test, replace(options, names=None), model, counting)
 
 
 def load_raw_samples(model: Layout, rows: Any, header: bool | None) -> dict[str, Floats]:
@@ -114,44 +106,49 @@ def load_raw_samples(model: Layout, rows: Any, header: bool | None) -> dict[str,
     return {source.name: found[source.name] for source in sources if source.name in found}
 
 
-def _load(source: Any, test: Any, options: ReadOptions, known: _Known | None) -> Recordings:
+def _load(
+    source: Any,
+    test: Any,
+    options: ReadOptions,
+    model: Layout | None = None,
+    counting: tuple[Floats, int] | None = None,
+) -> Recordings:
+    """`counting` is the steps and the bits of the model's counts."""
     if source is None or options.window is None:
         raise InputError("Recordings need both DATA, a file or folder of raw samples, and --window.")
     for role in ("label", "group"):
         if f"{{{role}}}" in (options.names or "") and getattr(options, role) is not None:
             raise InputError(f"--names takes the {role} from the path, and --{role} from a column: give one.")
-    given = {role: rows for role, rows in (("source", source), ("test", test)) if rows is not None}
-    paths = {role: os.fspath(rows) for role, rows in given.items() if isinstance(rows, str | os.PathLike)}
-    where = paths.get("source", "the data")
+    where = os.fspath(source) if is_path(source) else "the data"
     with gathered() as heard:
         sources = find_sources(source, options.names, "the data")
         tests = [] if test is None else find_sources(test, options.names, "the test data")
         if both := _paths(sources) & _paths(tests):
             raise InputError(f"{min(both)} is in both DATA and --test: keep the test recordings apart.")
-        reader = LogReader(options, known and known.layout)
+        reader = LogReader(options, model)
         logs = reader.read(sources)
         own = len(logs)
         logs += reader.read(tests)
         _check_lengths(logs[:own], options.window)
         _check_lengths(logs[own:], options.window)
-        classes, y = _classes(where, logs, own, options, known and known.layout)
+        classes, y = _classes(where, logs, own, options, model)
         group_names, stretches = _stretches(where, logs, own, options)
-        steps, bits = known[1:] if known else _steps(logs[:own])
+        steps, bits = counting or _steps(logs[:own])
         keys, roles = reader.first.keys(), reader.roles
-        layout = known.layout if known else _layout(keys, roles, classes)
+        label = len(keys) if roles.label is None else roles.label  # one from the path counts as a further column
         for at, index in enumerate(roles.channels):
             for place, side in ((where, logs[:own]), ("the test data", logs[own:])) if logs[own:] else [(where, logs)]:
                 _check_channel(place, reader.first, index, [each.readings[at] for each in side], steps[at])
         counts, missing = _counts(logs, steps, bits)
         data = Recordings(
             classes=classes,
-            columns=layout.columns,
-            file_columns=layout.file_columns,
-            label_position=layout.label_position,
-            read_options=replace(options, positive=None if options.positive is None else classes[-1]).given,
+            columns=model.columns if model else tuple(Column(keys[index], index + 1) for index in roles.channels),
+            file_columns=model.file_columns if model else max(len(keys), label + 1),
+            label_position=model.label_position if model else label + 1,
+            read_options=options.stored(classes),
             source=where,
             label="{label}" if roles.label is None else keys[roles.label],
-            files=paths if len(paths) == len(given) else None,
+            files=given_paths(source, test),
             group=keys[roles.group] if roles.group is not None else "{group}" if group_names else None,
             ordered=options.ordered,
             window=options.window,
@@ -165,19 +162,12 @@ def _load(source: Any, test: Any, options: ReadOptions, known: _Known | None) ->
             after_gap=np.concatenate([each.after_gap for each in logs]),
             stretches=stretches,
         )
-        _tell(data, own, is_new=known is None)
+        _tell(data, own, is_new=model is None)
     return replace(data, warnings=tuple(heard))
 
 
 def _paths(sources: Sequence[LogFile]) -> set[Path]:
     return {each.rows.resolve() for each in sources if isinstance(each.rows, Path)}
-
-
-def _layout(keys: Sequence[str], roles: Channels, classes: tuple[str, ...]) -> Layout:
-    """A label from the path counts as a column after the last."""
-    columns = tuple(Column(keys[index], index + 1) for index in roles.channels)
-    width, label = (len(keys) + 1, len(keys)) if roles.label is None else (len(keys), roles.label)
-    return Layout(classes=classes, columns=columns, file_columns=width, label_position=label + 1, read_options={})
 
 
 def _check_lengths(logs: Sequence[Log], window: int | str) -> None:
@@ -197,7 +187,7 @@ def _classes(
     where: str, logs: Sequence[Log], own: int, options: ReadOptions, model: Layout | None
 ) -> tuple[tuple[str, ...], NDArray[np.int16]]:
     """The classes, from the first `own` logs or else from the model, and each sample's number among them."""
-    keep_case, totals, lasting = options.case == "keep", Counter[str](), []
+    keep_case, totals, lasting = options.keep_case, Counter[str](), []
     for each in logs:
         totals.update(each.labels.value_counts().to_dict())
         codes, lengths = runs(each.labels.codes)
@@ -240,20 +230,16 @@ def _ordered_classes(where: str, labels: Iterable[str], options: ReadOptions) ->
             f"{where} has {len(classes):,} class{'es' * (len(classes) != 1)}{f' ({listed(classes)})' * bool(classes)}, "
             f"and a core takes two to {MAX_CLASSES}: {advice}."
         )
-    if options.positive is None:
-        return classes
-    if len(classes) > 2:
+    if options.positive is not None and len(classes) > 2:
         raise InputError(f"{where} has {len(classes)} classes, and --positive is for two: leave it out.")
-    if (last := find_class(options.positive, classes, options.case == "keep")) is None:
-        raise InputError(f"--positive {shown(str(options.positive))} is not among the labels {listed(classes)}.")
-    return (*(name for name in classes if name != last), last)
+    return options.with_positive_last(classes)
 
 
 def _stretches(where: str, logs: Sequence[Log], own: int, options: ReadOptions) -> tuple[tuple[str, ...], Stretches]:
     lengths, files, texts = zip(
         *((n, at, text) for at, each in enumerate(logs) for n, text in each.groups), strict=True
     )
-    keys = [spelling_key(plain_name(text), options.case == "keep") for text in texts]
+    keys = [spelling_key(plain_name(text), options.keep_case) for text in texts]
     groups, is_test = pd.factorize(np.array(keys, object))[0].astype(np.int64), np.array(files) >= own
     names = tuple(texts[at] for at in np.unique(groups, return_index=True)[1]) if any(texts) else ()
     if names and len(shared := np.intersect1d(groups[is_test], groups[~is_test])):

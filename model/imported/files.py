@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmgen.model.data.libsvm import Line, ModelHeader, filled_lines, finite_numbers, index_range
-from svmgen.model.data.table import MAX_COLUMNS, shown
+from svmgen.model.data.table import MAX_BYTES, MAX_COLUMNS, shown
 from svmgen.model.golden.arrays import Floats
 from svmgen.model.spsvm.libsvm_files import parse_model
 from svmgen.model.spsvm.machine import KernelMachine
@@ -18,7 +18,6 @@ from svmgen.util.text import decode, read_content
 
 from .foreign import ONE_AGAINST_ONE, OTHER_KERNEL, ForeignKernel, ForeignLinear, ForeignModel
 
-_MAX_BYTES = 256 * 2**20
 _WANTED = "a LIBLINEAR or LIBSVM model"
 # Pickle's protocols from 2, its earlier ones, and what joblib compresses with: zlib, bzip2, xz, lzma and lz4.
 _PICKLE = re.compile(
@@ -33,7 +32,7 @@ _LIBLINEAR_KEYS = {"solver_type", "nr_class", "label", "nr_feature", "bias", "rh
 
 
 def read_model_file(path: Path) -> ForeignModel:
-    content = read_content(path, _MAX_BYTES)
+    content = read_content(path, MAX_BYTES)
     text = "" if _PICKLE.match(content) else decode(str(path), content, _WANTED)
     if kind := re.search(r"^[ \t]*(solver|svm)_type[ \t]+(\S+)", text, re.M):
         if re.search("SVR|ONE_?CLASS", kind[2], re.I):

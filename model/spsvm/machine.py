@@ -36,11 +36,8 @@ class _VectorLayout:
             self._origin = vectors.mean(axis=0)[slice(None) if self._common is None else self._common]
         vectors = augmented(vectors, np.arange(count), self._origin, float, self._common)
         known = KernelRows(kernel, vectors, Backend(), memory / 16)
-        self._centres, self.row_bytes, self._like = (
-            known.centres(slice(None)),
-            known.row_bytes,
-            known.subset(np.arange(0)),
-        )
+        self._centres, self.row_bytes = known.centres(slice(None)), known.row_bytes
+        self._like = known.subset(np.arange(0))
         self._by_vector = None if self._centres.rare is None else self._centres.rare.T
 
     def blocks(self, x: Matrix) -> Iterator[tuple[slice, Floats]]:

@@ -50,10 +50,8 @@ class PackedClasses:
         # Ties go to the earlier row, so the order must not depend on the classes' names.
         sign = 1 if first[0] < second[0] else -1
         one, other = (self._class(each) for each in pair[::sign])
-        which, state = (
-            np.concatenate([one.which, other.which]),
-            np.concatenate([one.states[0], other.states[1]], axis=1),
-        )
+        which = np.concatenate([one.which, other.which])
+        state = np.concatenate([one.states[0], other.states[1]], axis=1)
         steps = self._rows.descend_packed(which, (one.panels, other.panels), state, gap, most)
         if not (found := dual.outcome(state, steps < most, steps, count)):
             return None

@@ -43,10 +43,8 @@ def choose_carefully(model: BasisModel, count: int, rng: np.random.Generator) ->
     if (among_known := backend.factor_in_place(xp.asarray(hessian[:known, :known], copy=True))) is None:
         return pool[:count]
     projection = backend.solve(among_known, coupling)
-    remainder, descent = (
-        hessian[known:, known:] - coupling.T @ projection,
-        descent[known:] - descent[:known] @ projection,
-    )
+    remainder = hessian[known:, known:] - coupling.T @ projection
+    descent = descent[known:] - descent[:known] @ projection
 
     # A Cholesky factorisation that pivots on the gain.
     pivots, floor = xp.asarray(xp.linalg.diagonal(remainder), copy=True), floor[known:]

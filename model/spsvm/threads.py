@@ -11,7 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -118,9 +118,5 @@ _blas_limit = _BlasLimit()
 @contextmanager
 def threads_in_place_of_blas() -> Iterator[Threads]:
     """As many threads as BLAS had."""
-    with _blas_limit.held() as count:
-        threads = Threads(count)
-        try:
-            yield threads
-        finally:
-            threads.close()
+    with _blas_limit.held() as count, closing(Threads(count)) as threads:
+        yield threads
