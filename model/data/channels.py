@@ -149,6 +149,8 @@ def _read_times(cells: Cells, index: int) -> Floats:
         form = "ISO8601" if texts[:1].str.match(r"\d{4}-").all() else None
         with warnings.catch_warnings(action="ignore"):  # of the order of day and month, which matters only at midnight
             dates = pd.to_datetime(texts, errors="coerce", format=form, utc=True)
+            if form is None and dates.hasnans:  # the first row sets that order, and only the 13th shows it to be wrong
+                dates = max(dates, pd.to_datetime(texts, errors="coerce", dayfirst=True, utc=True), key=pd.Series.count)
         spans = dates - dates.min()
     return np.asarray(spans.dt.total_seconds(), np.float64)
 

@@ -277,7 +277,7 @@ def _check_feature(cells: Cells, index: int, columns: Sequence[int], kept: bool,
     if cells.is_numeric(index):
         doubt = "looks like an id that was scaled" if not kept and _stands_out(cells, index, columns) else None
     elif not kept and (kind := _kind_of_text(cells, index)):
-        forms = {re.sub(r"[-+\d.,]+", "0", value): value for value in cells.vocabulary(index)}
+        forms = {re.sub(r"[-+]?[\d.,]+", "0", value): value for value in cells.vocabulary(index)}
         raise InputError(
             f"{where} holds {kind}, such as {listed(list(forms.values())[:3])}: write plain numbers, or give "
             f"{table.options('--drop', [index])} to leave it out, or {table.options('--keep', [index])} if each value "
@@ -409,15 +409,21 @@ def is_steady(cells: Cells, index: int) -> bool:
         return False
     if cells.is_numeric(index) and cells.distinct(index) > 2 and np.nansum(cells.numbers(index) % 1):
         return False
+    return not cells.is_numeric(index) or _lasts(cells, index)
+
+
+def _lasts(cells: Cells, index: int) -> bool:
     codes = cells.categories(index).codes
-    return bool(not cells.is_numeric(index) or _LASTING * np.count_nonzero(np.diff(codes)) < len(codes))
+    return bool(_LASTING * np.count_nonzero(np.diff(codes)) < len(codes))
 
 
 def _why_no_channel(cells: Cells, index: int, columns: Sequence[int]) -> str | None:
     table, reason = cells.table, _why_no_feature(cells, index, columns)
     name = table.names[index]
     if not cells.is_numeric(index):
-        if _kind_of_text(cells, index) not in (None, "dates") and not is_steady(cells, index):
+        # Flags have few values, and labels such as 10 kg last.
+        is_code = is_steady(cells, index) and (cells.distinct(index) <= _FEW_CATEGORIES or _lasts(cells, index))
+        if _kind_of_text(cells, index) not in (None, "dates") and not is_code:
             _check_feature(cells, index, columns, kept=False, telling=False)  # refuses readings that cannot be read
         return reason or "holds text"
     if name.lower() in _LABEL_NAMES or (_LIKELY_NAME.fullmatch(name) and name.lower() != "y"):

@@ -129,6 +129,28 @@ def test_a_steady_clock_shows_each_of_many_lost_samples(name, times):
     assert load_recordings(frame, window=8, drop=name).after_gap.sum() == 0
 
 
+@pytest.mark.parametrize("form", ["%d/%m/%Y %X", "%d.%m.%Y %X", "%m/%d/%Y %X"])
+def test_gaps_show_on_both_sides_of_midnight_before_the_13th(form):
+    times = pd.date_range("2024-01-12 23:58", periods=300, freq="s").strftime(form)
+    frame = samples(300, time=times, label=halves(300)).drop([*range(50, 60), *range(200, 210)])
+    assert np.flatnonzero(load_recordings(frame, window=8).after_gap).tolist() == [50, 190]
+
+
+@pytest.mark.parametrize("form", ["{}.5-", "<{}", "0x{:02x}"])
+def test_unreadable_readings_are_refused_though_they_have_few_values(form):
+    frame = samples(label=halves())
+    with pytest.raises(InputError, match=r"column 1 \('x'\) holds .*numbers"):
+        load_recordings(frame.assign(x=(frame.x % 40).map(form.format)), window=8)
+    flags = load_recordings(frame.assign(x=(frame.x % 3).map(form.format)), window=8)
+    assert flags.feature_names == ["y", "z"]
+
+
+def test_a_minus_after_the_number_is_shown_in_the_refusal():
+    frame = samples(label=halves())
+    with pytest.raises(InputError, match=r"such as .*\.5-'"):
+        load_recordings(frame.assign(x=[f"{x % 20}.5-" if x < 200 else f"9{x % 20}.5" for x in frame.x]), window=8)
+
+
 COUNTS = np.r_[RNG.normal(0, 300, 3000).round(), 20_000]
 
 
