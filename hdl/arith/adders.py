@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Const
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ..build.block import Scope
 from ..build.logic import resized
@@ -67,9 +67,8 @@ class Adder(Arithmetic):
     def suffix(self) -> str:
         return f"adder_{self.a}_{self.b}_{self.result}"
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"a": In(self.a.width), "b": In(self.b.width), "result": Out(self.result.width)})
+    def members(self) -> dict[str, Member]:
+        return {"a": In(self.a.width), "b": In(self.b.width), "result": Out(self.result.width)}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         a, b = self.a.word(circuit.inputs["a"]), self.b.word(circuit.inputs["b"])
@@ -122,9 +121,8 @@ class Offset(Arithmetic):
     def suffix(self) -> str:
         return f"control_{self.width}_{self.change}"
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"value": In(self.width), "result": Out(self.width)})
+    def members(self) -> dict[str, Member]:
+        return {"value": In(self.width), "result": Out(self.width)}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         total = add(circuit, "add", Word(circuit.inputs["value"]), Word.constant(self.constant), width=self.width)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Const, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ..build.block import Block, Scope
 from ..build.logic import NOTHING, count_bits
@@ -31,9 +31,8 @@ class Greater(Arithmetic):
     def suffix(self) -> str:
         return f"argmax_greater{self.number or ''}"
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"a": In(self.a.width), "b": In(self.b.width), "result": Out(1)})
+    def members(self) -> dict[str, Member]:
+        return {"a": In(self.a.width), "b": In(self.b.width), "result": Out(1)}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         # a + ~b = a - b - 1, which is not negative just when a > b.
@@ -57,10 +56,9 @@ class Argmax(Block):
     suffix = "argmax"
     summary = "A tournament between the scores. Of equal ones, the lowest class wins."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         totals = {f"total{row}": In(each.width) for row, each in enumerate(self.ranges)}
-        return Signature({**totals, "winner": Out(count_bits(len(self.ranges)))})
+        return {**totals, "winner": Out(count_bits(len(self.ranges)))}
 
     def build(self, scope: Scope) -> None:
         numbers: dict[tuple[Range, Range], int] = {}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ..build.block import Block, Scope
 
@@ -11,7 +11,9 @@ from ..build.block import Block, Scope
 class HalfAdder(Block):
     suffix = "ha"
     summary = "Half adder: {cout, sum} is a plus b."
-    signature = Signature({"a": In(1), "b": In(1), "sum": Out(1), "cout": Out(1)})
+
+    def members(self) -> dict[str, Member]:
+        return {"a": In(1), "b": In(1), "sum": Out(1), "cout": Out(1)}
 
     def build(self, scope: Scope) -> None:
         scope.drive("sum", scope.io.a ^ scope.io.b)
@@ -22,7 +24,9 @@ class HalfAdder(Block):
 class FullAdder(Block):
     suffix = "fa"
     summary = "Full adder: {cout, sum} is a plus b plus cin."
-    signature = Signature({"a": In(1), "b": In(1), "cin": In(1), "sum": Out(1), "cout": Out(1)})
+
+    def members(self) -> dict[str, Member]:
+        return {"a": In(1), "b": In(1), "cin": In(1), "sum": Out(1), "cout": Out(1)}
 
     def build(self, scope: Scope) -> None:
         propagate = scope.wire("propagate", scope.io.a ^ scope.io.b)

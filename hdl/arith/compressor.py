@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from .circuit import ONE, ZERO, Arithmetic, Bit, Circuit
 
@@ -54,9 +54,8 @@ class Tree(Arithmetic):
     suffix = "tree"
     summary = "Compressor tree: rest has at most two bits in each column, and the same sum as bits and a constant."
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"bits": In(len(self.columns)), "rest": Out(sum(self.final_adder.heights))})
+    def members(self) -> dict[str, Member]:
+        return {"bits": In(len(self.columns)), "rest": Out(sum(self.final_adder.heights))}
 
     @property
     def final_adder(self) -> "FinalAdder":
@@ -90,9 +89,8 @@ class FinalAdder(Arithmetic):
     suffix = "adder_final"
     summary = "The one carry chain, which adds up what the tree leaves."
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"rest": In(sum(self.heights)), "total": Out(len(self.heights))})
+    def members(self) -> dict[str, Member]:
+        return {"rest": In(sum(self.heights)), "total": Out(len(self.heights))}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         rest, carry, sums = iter(circuit.inputs["rest"]), ZERO, []

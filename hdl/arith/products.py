@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from amaranth.hdl import Cat, Const, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ..build.block import Block, Scope
 from ..build.logic import pieces, resized, split
@@ -49,9 +49,8 @@ class Multiplier(Arithmetic):
     def suffix(self) -> str:
         return f"multiplier_{self.a.width}x{self.b.width}"
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"a": In(self.a.width), "b": In(self.b.width), "result": Out(self.result.width)})
+    def members(self) -> dict[str, Member]:
+        return {"a": In(self.a.width), "b": In(self.b.width), "result": Out(self.result.width)}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         # A row costs the critical path two cells and a column one, so the shorter operand counts the rows.
@@ -82,9 +81,8 @@ class Partials(Arithmetic):
     def suffix(self) -> str:
         return f"partials_{self.a}x{self.b}"
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"a": In(self.a), "b": In(self.b), "bits": Out(self.a * self.b)})
+    def members(self) -> dict[str, Member]:
+        return {"a": In(self.a), "b": In(self.b), "bits": Out(self.a * self.b)}
 
     def rows(self, circuit: Circuit) -> tuple[list[list[Bit]], int]:
         return partial_products(circuit, circuit.inputs["a"], circuit.inputs["b"])
@@ -108,16 +106,13 @@ class Dot(Block):
         "The score: partial products, one compressor tree and one final adder. total is start plus each x times f."
     )
 
-    @property
-    def signature(self) -> Signature:
-        return Signature(
-            {
-                "x": In(sum(self.widths)),
-                "f": In(len(self.widths) * self.f_bits),
-                "start": In(self.start.width),
-                "total": Out(self.width),
-            }
-        )
+    def members(self) -> dict[str, Member]:
+        return {
+            "x": In(sum(self.widths)),
+            "f": In(len(self.widths) * self.f_bits),
+            "start": In(self.start.width),
+            "total": Out(self.width),
+        }
 
     @property
     def tree(self) -> Tree:

@@ -83,9 +83,8 @@ class Block(ABC):
     def summary(self) -> str:
         """The comment above the module."""
 
-    @property
     @abstractmethod
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         """The ports without the clock. A block with registers has `rst`. A port of no bits is left out."""
 
     @abstractmethod
@@ -103,6 +102,10 @@ class Block(ABC):
     def sizes(self) -> list[tuple[str, int, int]]:
         """Limits to check before it is built: a text with a place for the size, the size and the limit."""
         return []
+
+    @property
+    def signature(self) -> Signature:
+        return Signature(self.members())
 
     @cached_property
     def ports(self) -> dict[str, Member]:
@@ -144,7 +147,9 @@ class ClockGate(Templated):
     macro = suffix = "clock_gate"
     clocked = True
     summary = "Clock gate: gated_clk pulses with clk if either input was high before the edge. Put your library's here."
-    signature = Signature({"enable": In(1), "scan_enable": In(1), "gated_clk": Out(1)})
+
+    def members(self) -> dict[str, Member]:
+        return {"enable": In(1), "scan_enable": In(1), "gated_clk": Out(1)}
 
     def build(self, scope: "Scope") -> None:
         raise TypeError("A component has enables in place of clock gates.")

@@ -4,7 +4,6 @@ Amaranth's own Verilog for them would have one kind of reset, power-on values, n
 count could read. So a component's statements are lowered into a scope, which gives it what all other blocks have.
 """
 
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -13,7 +12,6 @@ from typing import Any
 from amaranth.hdl import Cat, Const, Fragment, Module, Mux, ResetSignal, Signal, Value
 from amaranth.hdl._ast import Assign, Concat, Operator, SignalDict, Slice, Switch, SwitchValue
 from amaranth.lib import wiring
-from amaranth.lib.wiring import Member
 
 from svmgen.spec import Design
 
@@ -30,6 +28,7 @@ class Control(wiring.Component, Block):  # type: ignore[misc]
     It may have `If`, `Switch` and one `FSM`, and assigns whole signals. Its expressions are unsigned, and are made of
     slices, `Cat`, `Mux`, bitwise operators, `any`, `all`, `==` and `!=`, and `<`, `+` and `-` with a constant.
 
+    Its `members` leave out the reset and `scan_enable`, which every control has.
     `elaborate` may set `awake` to a value without which nothing in it changes. With clock gates, all of it then rests.
     """
 
@@ -41,10 +40,6 @@ class Control(wiring.Component, Block):  # type: ignore[misc]
 
     def __post_init__(self) -> None:
         super().__init__(register_inputs(self.design) | self.members())
-
-    @abstractmethod
-    def members(self) -> dict[str, Member]:
-        """Its signature, without the reset and `scan_enable`."""
 
     def build(self, scope: Scope) -> None:
         _Lowering(scope, self)

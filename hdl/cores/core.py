@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from amaranth.hdl import Cat, Const, Mux, Value
-from amaranth.lib.wiring import Signature
+from amaranth.lib.wiring import Member
 
 from svmgen.spec import Design
 from svmgen.spec.techniques import Techniques
@@ -40,12 +40,9 @@ class Core(Block):
     def x_port_bits(self) -> int:
         return self.design.word_features * self.design.bx
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         design, handshake = self.design, self.design.learner.needs_handshakes
-        return Signature(
-            register_inputs(design) | core_members(design, handshake, self.behind_front_end, self.x_port_bits)
-        )
+        return register_inputs(design) | core_members(design, handshake, self.behind_front_end, self.x_port_bits)
 
 
 class LearningCore(Core):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from amaranth.hdl import Module
-from amaranth.lib.wiring import In, Member, Out, Signature, connect, flipped
+from amaranth.lib.wiring import In, Member, Out, connect, flipped
 
 from svmgen.spec import Design
 
@@ -30,11 +30,10 @@ class FrontBlock(Block):
     def behind(self) -> Design:
         return self.design.behind
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         handshake = self.design.plain_ports.can_stall
         taken, given = sample_stream(self.design, handshake), sample_stream(self.behind, handshake, prefix="next_")
-        return Signature({**register_inputs(self.design), "sample": In(taken), "next_sample": Out(given)})
+        return {**register_inputs(self.design), "sample": In(taken), "next_sample": Out(given)}
 
     def frozen_logic(self) -> FeatureLogic | None:
         """Any logic that can take its place ahead of a frozen learner, and needs no registers between the two."""

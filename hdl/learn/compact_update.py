@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from amaranth.hdl import Mux
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ..arith.adders import add
 from ..arith.circuit import ONE, ZERO, Bit, Circuit
@@ -31,12 +31,11 @@ class CompactUpdate(Update):
 
     summary = "Weight update: the step and the decay meet first, and the weight's high bits only count up or down."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         design = self.design
-        inputs = {name: each for name, each in super().signature.members.items() if each.flow == In}
+        inputs = {name: each for name, each in super().members().items() if each.flow == In}
         outputs = {"written": Out(design.bw), "overflow": Out(int(design.has_clamp))}
-        return Signature({**inputs, "load": In(1), "load_value": In(design.bw), **outputs})
+        return {**inputs, "load": In(1), "load_value": In(design.bw), **outputs}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         (weight, change, carry), [load] = self._terms(circuit), circuit.inputs["load"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Const, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import Design
 
@@ -44,11 +44,10 @@ class Guard(Arithmetic):
     def width(self) -> int:
         return self.limit.bit_length() + 1 + self.fraction
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         sample = {"negative": In(1), "weighting": In(count_bits(len(self.places))), "training": In(1)}
         outputs = {"stepping": Out(1), "counting": Out(1), "next_lean": Out(self.width)}
-        return Signature({"lean": In(self.width), **sample, "in_margin": In(1), **outputs})
+        return {"lean": In(self.width), **sample, "in_margin": In(1), **outputs}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         lean = circuit.inputs["lean"]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from amaranth.hdl import Cat, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import Design
 from svmgen.spec.techniques import Techniques
@@ -107,13 +107,12 @@ class Span(Block):
     def total(self) -> Format:
         """The format of `total`."""
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         design, speculative, own = self.design, self.techniques.speculative_update, int(self.stores)
         keeps, x_bits = self.stores and not self.bare, sum(self.widths)
         takes_samples = self.registers_features and x_bits > 0
         members = register_inputs(design) if keeps or takes_samples else {}
-        members |= {
+        return members | {
             "in_valid": In(int(takes_samples)),
             "x": In(x_bits),
             "negative": In(self.labels * (speculative or x_bits > 0)),
@@ -134,7 +133,6 @@ class Span(Block):
             "writing": Out(int(self.bare)),
             "overflow": Out(int(design.has_clamp)),
         }
-        return Signature(members)
 
 
 class Lane(Span):

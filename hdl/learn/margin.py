@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Const, Mux
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ..arith.adders import add
 from ..arith.circuit import ONE, ZERO, Arithmetic, Bit, Circuit
@@ -23,9 +23,8 @@ class Margin(Arithmetic):
     suffix = "margin"
     summary = "Margin comparison: at_most_one is high when y times total is at most 1.0."
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"total": In(self.width), "negative": In(1), "at_most_one": Out(1)})
+    def members(self) -> dict[str, Member]:
+        return {"total": In(self.width), "negative": In(1), "at_most_one": Out(1)}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         [negative], total = circuit.inputs["negative"], circuit.inputs["total"]

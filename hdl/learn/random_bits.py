@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import Design
 from svmgen.spec.noise import generator
@@ -33,9 +33,8 @@ class RandomSource(Block):
     suffix = "random_source"
     summary = "A linear feedback shift register, which moves on by all of noise for each training sample."
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({**register_inputs(self.design), "advance": In(1), "noise": Out(self.design.rounding_bits)})
+    def members(self) -> dict[str, Member]:
+        return {**register_inputs(self.design), "advance": In(1), "noise": Out(self.design.rounding_bits)}
 
     def build(self, scope: Scope) -> None:
         length, tap, start = generator(self.design)
@@ -54,17 +53,14 @@ class RandomLanes(Block):
     suffix = "random_lanes"
     summary = "Follows the index of the weight in each lane, and gives each its own random bits."
 
-    @property
-    def signature(self) -> Signature:
-        return Signature(
-            {
-                **register_inputs(self.design),
-                "noise": In(self.design.rounding_bits),
-                "updating": In(1),
-                "last": In(1),
-                "spread": Out(self.design.word_features * self.design.rounding_bits),
-            }
-        )
+    def members(self) -> dict[str, Member]:
+        return {
+            **register_inputs(self.design),
+            "noise": In(self.design.rounding_bits),
+            "updating": In(1),
+            "last": In(1),
+            "spread": Out(self.design.word_features * self.design.rounding_bits),
+        }
 
     def build(self, scope: Scope) -> None:
         noise, width = scope.io.noise, min(self.design.rounding_bits, self.design.index_bits)

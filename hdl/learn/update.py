@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Const, Mux, Value
-from amaranth.lib.wiring import In, Member, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import Design
 
@@ -75,8 +75,7 @@ class Update(Arithmetic):
         """Whether it is speculative, and a weight that takes no step never changes."""
         return self.speculative and (self.design.decay == "step" or self._change_range(0) == (0, 0))
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         """The ports, of which `decayed` has no bits where a weight that takes no step never changes."""
         design, plain = self.design, int(not self.speculative)
         decays = self.speculative and not self.needs_step
@@ -89,7 +88,7 @@ class Update(Arithmetic):
             "noise": In(noise_bits(design)),
             **step_size_inputs(design),
         }
-        return Signature({**members, "result": Out(design.bw + self._guard_bits), "decayed": Out(design.bw * decays)})
+        return {**members, "result": Out(design.bw + self._guard_bits), "decayed": Out(design.bw * decays)}
 
     @property
     def _guard_bits(self) -> int:

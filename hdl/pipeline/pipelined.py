@@ -7,7 +7,7 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from amaranth.hdl import Cat, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ..build.block import Block, Nets, Scope
 from ..build.logic import any_of, split
@@ -40,9 +40,8 @@ class Pipelined(Block):
     def summary(self) -> str:
         return f"{self.block.summary} Each output follows the inputs by {self.stages} clock{'s' * (self.stages > 1)}."
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({**self.block.signature.members, "tag": In(self.tag_bits), "late_tag": Out(self.tag_bits)})
+    def members(self) -> dict[str, Member]:
+        return {**self.block.members(), "tag": In(self.tag_bits), "late_tag": Out(self.tag_bits)}
 
     def build(self, scope: Scope) -> None:
         if scope.style.unstaged or scope.style.outline or not self.stages:

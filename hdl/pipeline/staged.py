@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from amaranth.hdl import Cat, Const, Value
-from amaranth.lib.wiring import Signature
+from amaranth.lib.wiring import Member
 
 from ..build.block import Block, Scope
 from .trace import CONSTANTS, Bits, Trace
@@ -63,9 +63,8 @@ class Staged(Block):
     def summary(self) -> str:
         return f"{self.trace.block.summary} It holds registers of a pipeline."
 
-    @property
-    def signature(self) -> Signature:
-        return self.trace.block.signature
+    def members(self) -> dict[str, Member]:
+        return self.trace.block.members()
 
     def build(self, scope: Scope) -> None:
         rebuild(scope, self.trace, self.staging)

@@ -10,7 +10,7 @@ from typing import cast
 
 from amaranth.hdl import Array, Cat, Const, Mux, Value
 from amaranth.lib import memory
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out, Signature
 
 from svmgen.spec import Design
 
@@ -36,11 +36,10 @@ class Ram(Templated):
     def suffix(self) -> str:
         return f"memory_{self.contents}"
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         address = count_bits(self.depth)
         writing = {"write": In(1), "write_address": In(address), "write_data": In(self.width)}
-        return Signature({**writing, "read": In(1), "read_address": In(address), "read_data": Out(self.width)})
+        return {**writing, "read": In(1), "read_address": In(address), "read_data": Out(self.width)}
 
     def build(self, scope: Scope) -> None:
         words = memory.Memory(shape=self.width, depth=self.depth, init=[])
@@ -78,9 +77,8 @@ class Rom(Templated):
     def suffix(self) -> str:
         return f"rom_{self.contents}"
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"address": In(count_bits(len(self.words))), "data": Out(self.width)})
+    def members(self) -> dict[str, Member]:
+        return {"address": In(count_bits(len(self.words))), "data": Out(self.width)}
 
     def build(self, scope: Scope) -> None:
         scope.drive("data", Array(Const(word, self.width) for word in self.words)[scope.io.address])
@@ -158,12 +156,9 @@ class Locator(Arithmetic):
     suffix = "control_locator"
     summary = "Finds the memory word and the lane of a weight."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         place = {"row": In(count_bits(self.rows)), "index": In(self.index_bits)}
-        return Signature(
-            {**place, "address": Out(count_bits(self.rows * self.words)), "lane": Out(count_bits(self.lanes))}
-        )
+        return {**place, "address": Out(count_bits(self.rows * self.words)), "lane": Out(count_bits(self.lanes))}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         quotient, remainder = _divided(circuit, circuit.inputs["index"], self.lanes)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from amaranth.hdl import Cat, Const, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ...arith.adders import Adder
 from ...arith.argmax import Greater
@@ -31,10 +31,9 @@ class WordScore(Block):
     suffix = "pipeline_score"
     summary = "One word's share of a score."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         operands = {"x": In(sum(self.widths)), "f": In(len(self.widths) * self.f_bits), "bias": In(self.f_bits)}
-        return Signature({**operands, "first": In(1), "partial": Out(self.width)})
+        return {**operands, "first": In(1), "partial": Out(self.width)}
 
     def build(self, scope: Scope) -> None:
         x_bits, bias = max(self.widths), scope.wire("start", Mux(scope.io.first, scope.io.bias, 0))
@@ -80,11 +79,10 @@ class WordUpdate(Block):
     suffix = "pipeline_update"
     summary = "One word's new weights, and the new bias."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         lanes, bias = self.lanes.ports, self.bias_lane.ports
         members = {port: lanes[port] for port in ("x", "weights", "noise", *STEP_PORTS, "updated", "overflow")}
-        return Signature(members | {"bias": bias["weights"], "bias_noise": bias["noise"], "new_bias": bias["updated"]})
+        return members | {"bias": bias["weights"], "bias_noise": bias["noise"], "new_bias": bias["updated"]}
 
     def place_lanes(self, scope: Scope, given: Nets) -> Nets:
         """Its outputs for these inputs, and the lanes' totals as `products` and `start`."""
@@ -115,10 +113,9 @@ class Challenge(Block):
     suffix = "pipeline_challenge"
     summary = "Whether a score beats the best so far."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         inputs = {"total": In(self.width), "best": In(self.width), "row": In(self.row_bits), "first": In(1)}
-        return Signature({**inputs, "leads": Out(1), "late_total": Out(self.width), "late_row": Out(self.row_bits)})
+        return {**inputs, "leads": Out(1), "late_total": Out(self.width), "late_row": Out(self.row_bits)}
 
     def build(self, scope: Scope) -> None:
         low, scores = (self.width - 1) // 2, (scope.io.total, scope.io.best)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from amaranth.hdl import Cat, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ...arith.argmax import Argmax
 from ...arith.sharing import MAX_TERMS
@@ -115,10 +115,9 @@ class Prediction(Block):
     suffix = "pipeline_prediction"
     summary = "From a sample to its scores and its class."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         totals = {port: Out(width) for port, width in self.core.scores.outputs.items()}
-        return Signature({"x": In(self.x_bits), **totals, "winner": Out(self.core.design.class_bits)})
+        return {"x": In(self.x_bits), **totals, "winner": Out(self.core.design.class_bits)}
 
     def build(self, scope: Scope) -> None:
         for port, value in self.core.predict(scope, scope.io.x).items():

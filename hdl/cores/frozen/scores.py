@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from amaranth.hdl import Const
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import Design
 from svmgen.spec.digits import digit_count
@@ -69,10 +69,9 @@ class Scores(Arithmetic):
             found.append(Range(bias + sum(map(min, ends)), bias + sum(map(max, ends)), shift))
         return found
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         totals = {f"total{row}": Out(each.width) for row, each in enumerate(self.ranges)}
-        return Signature({"features": In(sum(self.widths)), **totals})
+        return {"features": In(sum(self.widths)), **totals}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         graphs = (share(self.rows, self.widths, each) for each in attempts_for(self.terms))

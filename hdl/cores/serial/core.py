@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Const, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec.learners import Serial
 
@@ -38,10 +38,9 @@ class Ring(Block):
     def suffix(self) -> str:
         return f"ring_{self.contents}_{self.words}"
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         moving = {"shifting": In(1), "tail": In(self.width), "head": Out(self.width)}
-        return Signature({"rst": In(1), "scan_enable": In(int(self.gated)), **moving})
+        return {"rst": In(1), "scan_enable": In(int(self.gated)), **moving}
 
     def build(self, scope: Scope) -> None:
         words = scope.signal("words", self.words * self.width)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Const, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import Design
 from svmgen.spec.tables import Node, TableComparison, tables_in
@@ -27,9 +27,8 @@ class Comparators(Arithmetic):
     suffix = "comparators"
     summary = "Each bit of passed holds a feature, or a sum or difference of two, against a constant."
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"x": In(sum(self.used)), "passed": Out(len(self.comparisons))})
+    def members(self) -> dict[str, Member]:
+        return {"x": In(sum(self.used)), "passed": Out(len(self.comparisons))}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         features = [[ZERO] * (self.bx - len(top)) + top for top in split(circuit.inputs["x"], self.used)]
@@ -70,9 +69,8 @@ class Lookup(Arithmetic):
     suffix = "lookup"
     summary = "Each bit of found is a small tree of choices, which the comparisons make."
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"passed": In(self.comparisons), "found": Out(len(self.trees))})
+    def members(self) -> dict[str, Member]:
+        return {"passed": In(self.comparisons), "found": Out(len(self.trees))}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         known: dict[Node, Bit] = {0: ZERO, 1: ONE}

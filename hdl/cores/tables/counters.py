@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Const, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import Design
 from svmgen.spec.tables import tables_in
@@ -21,9 +21,8 @@ class CounterStep(Arithmetic):
     suffix = "update_counter"
     summary = "Adds one to a counter, or takes one away. With at_limit high, the result has wrapped round."
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"value": In(self.width), "down": In(1), "result": Out(self.width), "at_limit": Out(1)})
+    def members(self) -> dict[str, Member]:
+        return {"value": In(self.width), "down": In(1), "result": Out(self.width), "at_limit": Out(1)}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         [down], flip, result = circuit.inputs["down"], ONE, []
@@ -61,8 +60,7 @@ class Counters(Block):
     def tables(self) -> tuple[tuple[int, ...], ...]:
         return tables_in(self.design).tables[self.row]
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         design, count = self.design, sum(map(len, self.tables))
         step = {
             "addressed": In(count - len(self.tables)),
@@ -72,7 +70,7 @@ class Counters(Block):
         }
         load = {"load": In(1), "load_index": In(design.index_bits), "load_value": In(design.bw)}
         outputs = {"values": Out(len(self.tables) * design.bf), "weights": Out(count * design.bw), "overflow": Out(1)}
-        return Signature(register_inputs(design) | step | load | outputs)
+        return register_inputs(design) | step | load | outputs
 
     def build(self, scope: Scope) -> None:
         counters = [scope.signal(f"counter{index}", self.design.bw) for table in self.tables for index in table]

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from amaranth.hdl import Const
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec.digits import digit_count
 
@@ -55,10 +55,9 @@ class Distances(Arithmetic):
     def widths(self) -> list[int]:
         return [distance_bits(centre, self.bx) for centre in self.centres]
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         outputs = {f"distance{number}": Out(width) for number, width in zip(self.numbers, self.widths, strict=True)}
-        return Signature({"x": In(len(self.centres[0]) * self.bx), **outputs})
+        return {"x": In(len(self.centres[0]) * self.bx), **outputs}
 
     @property
     def terms(self) -> int:

@@ -3,7 +3,7 @@
 from typing import cast
 
 from amaranth.hdl import Cat, Mux, Value
-from amaranth.lib.wiring import Signature
+from amaranth.lib.wiring import Member
 
 from svmgen.spec import KernelFrontEnd
 
@@ -28,10 +28,9 @@ class FoldedKernel(FrontBlock):
 
     summary = "The kernel front end: lanes for the squared distances between the memories, and the table."
 
-    @property
-    def signature(self) -> Signature:
-        requests = CentrePort(self.design).signature.members
-        return Signature({**super().signature.members, **{name: requests[name] for name in ("access", "next_access")}})
+    def members(self) -> dict[str, Member]:
+        requests = CentrePort(self.design).members()
+        return {**super().members(), **{name: requests[name] for name in ("access", "next_access")}}
 
     @property
     def kernel(self) -> KernelFrontEnd:

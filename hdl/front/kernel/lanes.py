@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Const, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ...arith.adders import Adder, add
 from ...arith.circuit import ONE, Arithmetic, Bit, Circuit
@@ -25,9 +25,8 @@ class Difference(Arithmetic):
     suffix = "distances_difference"
     summary = "A feature less a centre's coordinate."
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"x": In(self.bx), "coordinate": In(self.centre_bits), "result": Out(self.bx + 1)})
+    def members(self) -> dict[str, Member]:
+        return {"x": In(self.bx), "coordinate": In(self.centre_bits), "result": Out(self.bx + 1)}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         x, below = circuit.inputs["x"], self.bx - self.centre_bits
@@ -52,10 +51,9 @@ class SquareSum(Arithmetic):
     suffix = "distances_squares"
     summary = "Adds the squares of the differences to a squared distance, in one tree."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         inputs = {"differences": In(self.count * self.bits), "start": In(self.width * self.accumulates)}
-        return Signature({**inputs, "total": Out(self.width)})
+        return {**inputs, "total": Out(self.width)}
 
     @property
     def terms(self) -> int:
@@ -108,11 +106,10 @@ class WordDistance(Block):
     suffix = "pipeline_distance"
     summary = "One word's share of a squared distance."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         lanes = self.squares.count
         words = {"x": In(lanes * self.lane.bx), "centre": In(lanes * self.lane.centre_bits)}
-        return Signature({**words, "partial": Out(self.width)})
+        return {**words, "partial": Out(self.width)}
 
     def build(self, scope: Scope) -> None:
         apart = differences(scope, scope.io.x, scope.io.centre, self.lane)

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import cast
 
 from amaranth.hdl import Cat, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import Design, KernelFrontEnd
 
@@ -57,10 +57,9 @@ class KernelValues(FeatureLogic):
         needed = {number: centre for number, centre in centres.items() if not tables[number].is_constant}
         return distances(tuple(needed), tuple(needed.values()), bx) if needed else None, tables
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         read = self.x_bits * bool(self._blocks[0])
-        return Signature({"x": In(read), "features": Out(len(self.numbers) * self.coding[1])})
+        return {"x": In(read), "features": Out(len(self.numbers) * self.coding[1])}
 
     def sizes(self) -> list[tuple[str, int, int]]:
         distances, _ = self._blocks

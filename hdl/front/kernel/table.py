@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from amaranth.hdl import Const, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ...arith.circuit import ONE, ZERO, Arithmetic, Bit, Circuit
 from ...arith.words import chosen
@@ -44,9 +44,8 @@ class KernelTable(Arithmetic):
     def suffix(self) -> str:
         return f"table_{self.index_bits}"
 
-    @property
-    def signature(self) -> Signature:
-        return Signature({"index": In(self.index_bits), "value": Out(self.value_bits)})
+    def members(self) -> dict[str, Member]:
+        return {"index": In(self.index_bits), "value": Out(self.value_bits)}
 
     def look_up(self, scope: Scope, name: str, distance: Value) -> Value:
         """The value for a distance, whose top bits are the index."""

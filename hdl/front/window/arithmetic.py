@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from amaranth.hdl import Mux
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from ...arith.adders import add
 from ...arith.argmax import Greater
@@ -33,10 +33,9 @@ class SumOrDifference(Arithmetic):
     def suffix(self) -> str:
         return f"{self.role}_{self.a}_{self.sign}_{self.b}_to_{self.width}"
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         operands = {"a": In(self.a.width), "b": In(self.b.width), "negate": In(int(self.sign == "plus_or_minus"))}
-        return Signature({**operands, "result": Out(self.width)})
+        return {**operands, "result": Out(self.width)}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
         [negate] = circuit.inputs["negate"] or [ONE if self.sign == "minus" else ZERO]

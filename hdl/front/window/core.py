@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib.wiring import In, Member, Out, Signature, connect, flipped
+from amaranth.lib.wiring import In, Member, Out, connect, flipped
 
 from svmgen.spec import Design, WindowFrontEnd
 
@@ -30,14 +30,13 @@ class WindowDatapath(Block):
     def window(self) -> WindowFrontEnd:
         return cast(WindowFrontEnd, self.design.window)
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         design, window = self.design, self.window
         sample = {"x": In(design.dim * design.bx), "taking": In(1), "position": In(count_bits(window.samples))}
         turns = {"turning": In(1), "channel": In(count_bits(design.dim))}
         giving = {"giving": In(1), "number": In(count_bits(len(window.features)))}
         word = Out(design.behind.word_features * window.output_bits)
-        return Signature({**register_inputs(design), **sample, **turns, **giving, "word": word})
+        return {**register_inputs(design), **sample, **turns, **giving, "word": word}
 
     def build(self, scope: Scope) -> None:
         design, window, io, read = self.design, self.window, scope.io, self.design.used_bits

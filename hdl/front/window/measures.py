@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from amaranth.hdl import Cat, Const, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import Design, WindowFeature, WindowFrontEnd
 from svmgen.spec.window import KINDS
@@ -37,13 +37,12 @@ class Measures(Block):
     suffix = "window"
     summary = "The window's filters and running sums. A ring has a word for each channel that needs it."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         window = self.window
         sample = {"x": In(window.sample_bits), "turn": In(window.channels)}
         totals = {f"total{at}": Out(total_format(window, window.features[at]).width) for at in self.numbers}
         position = In(window.samples.bit_length() - 1)
-        return Signature({**register_inputs(self.design), **sample, "position": position, **totals})
+        return {**register_inputs(self.design), **sample, "position": position, **totals}
 
     def build(self, scope: Scope) -> None:
         features = {number: self.window.features[number] for number in self.numbers}

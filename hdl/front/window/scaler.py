@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Const, Mux, Value
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import WindowFrontEnd
 from svmgen.spec.window import KINDS, LOG_BITS
@@ -26,11 +26,10 @@ class FeatureScaler(Block):
     suffix = "scaler"
     summary = "Takes the chosen total or its logarithm, subtracts its offset, shifts it and saturates it."
 
-    @property
-    def signature(self) -> Signature:
+    def members(self) -> dict[str, Member]:
         window = self.window
         totals = {f"total{at}": In(total_format(window, window.features[at]).width) for at in self.numbers}
-        return Signature({"chosen": In(len(self.numbers)), **totals, "feature": Out(window.output_bits)})
+        return {"chosen": In(len(self.numbers)), **totals, "feature": Out(window.output_bits)}
 
     def build(self, scope: Scope) -> None:
         features = {number: self.window.features[number] for number in self.numbers}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 from amaranth.hdl import ClockDomain
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Out
 from amaranth.sim import Simulator
 from support.cases import mostly_slow
 from support.cores import FOLDED_KERNEL, SMALL, label, with_reset_weights
@@ -31,7 +31,9 @@ class Polynomial(Block):
 
     suffix = "pipeline_polynomial"
     summary = ""
-    signature = Signature({"a": In(4), "b": In(3), "total": Out(11), "product": Out(7)})
+
+    def members(self):
+        return {"a": In(4), "b": In(3), "total": Out(11), "product": Out(7)}
 
     def build(self, scope):
         a, b = Term.signed(scope.io.a), Term.signed(scope.io.b)
