@@ -9,6 +9,8 @@ from svmgen.spec import Design
 from svmgen.spec import ports as specified
 from svmgen.spec.ports import Port
 
+LABEL_PORTS = ("y", "train", "gamma_shift")  # what travels with a sample's features to the learner
+
 
 class Bundle(Signature):  # type: ignore[misc]
     """Ports that carry one kind of transfer, as the side sees them that drives the first.
@@ -29,13 +31,12 @@ def bus_members(design: Design) -> dict[str, Member]:
     return {name: (In if ports[0].is_input else Out)(Bundle(ports)) for name, ports in design.interface.bundles.items()}
 
 
-def sample_stream(design: Design, handshake: bool = True, x_bits: int | None = None, prefix: str = "") -> Bundle:
-    """Samples, in words. `x_bits` is the width of one, where that is not the design's own.
+def sample_stream(design: Design, handshake: bool = True, prefix: str = "") -> Bundle:
+    """Samples, in words.
 
     If a bus brings a sample in several words, `last` asks for its last one, and `abort` forgets an unfinished one.
     """
     ports = specified.sample_ports(design, handshake)
-    ports = [Port("x", True, x_bits, "") if port.name == "x" and x_bits else port for port in ports]
     framed = int(design.interface.is_bus and design.words > 1 and not prefix)
     return Bundle([*ports, Port("in_abort", True, framed, ""), Port("in_last", False, framed, "")], prefix)
 
@@ -50,11 +51,9 @@ def weight_port(design: Design, handshake: bool = True, behind_front_end: bool =
     return Bundle([*specified.weight_ports(design, handshake), busy], prefix)
 
 
-def core_members(
-    design: Design, handshake: bool, behind_front_end: bool = False, x_bits: int | None = None
-) -> dict[str, Member]:
+def core_members(design: Design, handshake: bool, behind_front_end: bool = False) -> dict[str, Member]:
     """The plain ports of a core, or of its learner."""
-    members = {"sample": In(sample_stream(design, handshake, x_bits)), "result": Out(result_stream(design, handshake))}
+    members = {"sample": In(sample_stream(design, handshake)), "result": Out(result_stream(design, handshake))}
     if design.learns:
         members |= {"access": In(weight_port(design, handshake, behind_front_end)), "saturated": Out(1)}
     return members

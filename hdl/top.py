@@ -25,6 +25,7 @@ from .cores.tables.frozen import FrozenTables
 from .cores.tables.learning import LearningTables
 from .front.chain import Chain, FrontBlock
 from .front.kernel import kernel_block
+from .front.kernel.parallel import FrozenKernel
 from .front.window.core import WindowCore
 
 MAX_ADDER_CELLS = 1_000_000
@@ -69,16 +70,14 @@ def _core(design: Design) -> Block:
 def _chain(design: Design, inside_bus: bool, behind_window: bool) -> Block:
     if design.tables:
         return (LearningTables if design.learns else FrozenTables)(design, inside_bus, behind_window=behind_window)
+    if design.kernel and not design.learns:
+        return FrozenKernel(design, inside_bus, behind_window=behind_window)
     front_ends, rest = list[FrontBlock](), design
     for part in design.front_ends:
         front_ends.append(_FRONT_ENDS[type(part)](rest))
         rest = front_ends[-1].behind
-    learner = _LEARNERS[type(design.learner)](rest, inside_bus, behind_window=behind_window)
-    if isinstance(learner, FrozenCore) and front_ends and (logic := front_ends[-1].frozen_logic()):
-        learner, front_ends = replace(learner, ahead=logic), front_ends[:-1]
-    if not front_ends:
-        return learner
-    return Chain(design, tuple(front_ends), replace(learner, behind_front_end=True), behind_window)
+    learner = _LEARNERS[type(design.learner)](rest, inside_bus, bool(front_ends), behind_window)
+    return Chain(design, tuple(front_ends), learner, behind_window) if front_ends else learner
 
 
 def checked_census(design: Design, style: Style | None = None) -> Counter[Block]:

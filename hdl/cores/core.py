@@ -22,7 +22,7 @@ from ..ports import core_members
 
 @dataclass(frozen=True)
 class Core(Block):
-    """A learner with plain ports, for a design with no front end.
+    """A learner with plain ports, and any front end that is built into it.
 
     Inside a bus, `saturated` is high for one clock after each clamp.
     """
@@ -36,13 +36,9 @@ class Core(Block):
     def suffix(self) -> str:
         return "core_learner" if self.behind_front_end or self.behind_window else "core" if self.inside_bus else ""
 
-    @property
-    def x_port_bits(self) -> int:
-        return self.design.word_features * self.design.bx
-
     def members(self) -> dict[str, Member]:
-        design, handshake = self.design, self.design.learner.needs_handshakes
-        return register_inputs(design) | core_members(design, handshake, self.behind_front_end, self.x_port_bits)
+        design = self.design
+        return register_inputs(design) | core_members(design, design.learner.needs_handshakes, self.behind_front_end)
 
 
 class LearningCore(Core):

@@ -9,7 +9,6 @@ from svmgen.spec import Design
 
 from ..build.block import Block, register_inputs
 from ..build.control import Control, Submodule
-from ..cores.frozen.core import FeatureLogic
 from ..ports import core_members, sample_stream
 
 
@@ -34,10 +33,6 @@ class FrontBlock(Block):
         handshake = self.design.plain_ports.can_stall
         taken, given = sample_stream(self.design, handshake), sample_stream(self.behind, handshake, prefix="next_")
         return {**register_inputs(self.design), "sample": In(taken), "next_sample": Out(given)}
-
-    def frozen_logic(self) -> FeatureLogic | None:
-        """Any logic that can take its place ahead of a frozen learner, and needs no registers between the two."""
-        return None
 
 
 @dataclass(unsafe_hash=True)

@@ -1,7 +1,6 @@
 """The top module of a frozen core."""
 
-from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from amaranth.hdl import Cat, Value
@@ -16,67 +15,29 @@ from ..core import Core
 from .scores import Scores
 
 
-class FeatureLogic(Block):
-    """A front end without state, which a frozen core builds between its own registers.
-
-    Of the features that some weight multiplies, it gives each less an offset, in fewer bits.
-    """
-
-    @property
-    @abstractmethod
-    def coding(self) -> tuple[int, int]:
-        """The offset, and the bits of a signed feature without it."""
-
-    @property
-    @abstractmethod
-    def x_bits(self) -> int:
-        """The width of the port `x` ahead of it."""
-
-    @abstractmethod
-    def sample(self, scope: Scope) -> Value:
-        """Registers for those bits of `x` that it reads."""
-
-    @abstractmethod
-    def features(self, scope: Scope, sample: Value) -> Value:
-        """What the weights multiply."""
-
-
-@dataclass(frozen=True)
 class FrozenCore(Core):
     """A sample is registered at edge n, and edge n + 1 writes its result, or a later one with a pipeline.
 
-    Only bits that count have registers.
+    Only bits that count have registers. A subclass puts logic without state between those and the scores.
     """
-
-    ahead: FeatureLogic | None = None
 
     summary = "The core: feature and result registers around the scores."
 
-    @property
-    def x_port_bits(self) -> int:
-        return self.ahead.x_bits if self.ahead else super().x_port_bits
-
     @cached_property
     def scores(self) -> Scores:
-        whole = Scores.of(self.design)
-        if not self.ahead:
-            return whole
-        offset, bits = self.ahead.coding
-        biases = tuple(bias + offset * sum(row) for bias, row in zip(whole.biases, whole.rows, strict=True))
-        return replace(whole, widths=(bits,) * len(whole.kept), biases=biases)
+        return Scores.of(self.design)
 
     def sizes(self) -> list[tuple[str, int, int]]:
-        own = ("its scores would add {:,} shifted bits", self.scores.terms, MAX_TERMS)
-        return [*(self.ahead.sizes() if self.ahead else ()), own]
+        return [("its scores would add {:,} shifted bits", self.scores.terms, MAX_TERMS)]
 
     def registered(self, scope: Scope) -> Value:
-        if self.ahead:
-            return self.ahead.sample(scope)
+        """Registers for those bits of `x` that it reads."""
         x, kept = pieces(scope.io.x, self.design.bx), zip(self.scores.kept, self.scores.widths, strict=True)
         return Cat(scope.register(f"feature{index}", x[index][-bits:], scope.io.in_valid) for index, bits in kept)
 
     def features(self, scope: Scope, sample: Value) -> Value:
-        return self.ahead.features(scope, sample) if self.ahead else sample
+        """What the weights multiply."""
+        return sample
 
     def predict(self, scope: Scope, sample: Value) -> Nets:
         """The total of each classifier, and the `winner`."""
@@ -95,9 +56,8 @@ class FrozenCore(Core):
         if design.pipeline and scores.kept:
             found = Pipelined(Prediction(self, len(sample)), design.pipeline).run(scope, "prediction", valid, x=sample)
         else:  # where no bit of a sample counts, there is nothing to delay but the flag
-            found = Nets(
-                self.predict(scope, sample), valid=valid_flags(scope, "prediction", valid, design.pipeline)[-1]
-            )
+            found = self.predict(scope, sample)
+            found["valid"] = valid_flags(scope, "prediction", valid, design.pipeline)[-1]
         results = [scope.register(f"result{row}", found[port], found.valid) for row, port in enumerate(scores.outputs)]
         whole = (held.value(result, design.score_bits) for held, result in zip(scores.ranges, results, strict=True))
         scope.drive("score", Cat(whole))

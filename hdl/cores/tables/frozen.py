@@ -1,7 +1,6 @@
 """A frozen table core. Its values are constants, so each of their bits is a tree of its own."""
 
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
 
 from amaranth.hdl import Value
@@ -14,7 +13,6 @@ from ..frozen.scores import Scores, ScoreTrees, in_short_steps
 from .addresses import Addresses, asking
 
 
-@dataclass(frozen=True)
 class FrozenTables(FrozenCore):
     @cached_property
     def worths(self) -> tuple[list[int], dict[Node, Counter[int]]]:

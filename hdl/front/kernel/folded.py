@@ -15,6 +15,7 @@ from ...cores.folded.memory import Rom, keep_numbers, keep_sample
 from ...cores.folded.stages import accumulated
 from ...pipeline.pipelined import Pipelined
 from ...pipeline.schedule import MEMORY_READ, MULTIPLEXER, sum_delay
+from ...ports import LABEL_PORTS
 from ..chain import FrontBlock
 from .control import CentrePort, CentreSequencer
 from .lanes import Difference, DistanceAdder, SquareSum, SquareTree, WordDistance, differences
@@ -63,7 +64,7 @@ class FoldedKernel(FrontBlock):
             "sweep", CentreSequencer(design), **joined, offering=io.next_in_valid, learner_ready=io.next_in_ready
         )
         scope.drive("in_last", sweep.in_last)
-        for port in ("y", "train", "gamma_shift"):
+        for port in LABEL_PORTS:
             scope.flip_flop(io[f"next_{port}"], io[port], sweep.taken)
 
         x = keep_sample(scope, "sample", design, sweep, [design.bx] * design.word_features)

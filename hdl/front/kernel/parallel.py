@@ -1,6 +1,6 @@
 """The kernel front end that takes a sample every clock, with its centres built into the adders."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -10,18 +10,19 @@ from amaranth.lib.wiring import In, Member, Out
 from svmgen.spec import Design, KernelFrontEnd
 
 from ...arith.sharing import MAX_TERMS
-from ...build.block import Nets, Scope
+from ...build.block import Block, Nets, Scope
 from ...build.logic import NOTHING, pieces
-from ...cores.frozen.core import FeatureLogic
+from ...cores.frozen.core import FrozenCore
 from ...cores.frozen.scores import Scores, in_short_steps
 from ...pipeline.pipelined import Pipelined
+from ...ports import LABEL_PORTS
 from ..chain import FrontBlock
 from .distances import Distances, DistanceTrees, distance_bits
 from .table import KernelTable, TableGates
 
 
 @dataclass(frozen=True)
-class KernelValues(FeatureLogic):
+class KernelValues(Block):
     """The distances to the centres with these numbers, and a table for each."""
 
     design: Design
@@ -34,13 +35,9 @@ class KernelValues(FeatureLogic):
     def kernel(self) -> KernelFrontEnd:
         return cast(KernelFrontEnd, self.design.kernel)
 
-    @property
-    def x_bits(self) -> int:
-        return self.design.dim * self.design.bx
-
     @cached_property
     def coding(self) -> tuple[int, int]:
-        """Only a frozen core's biases can make up for an offset."""
+        """An offset, and the bits of a signed value without it. Only a frozen core's biases can make up for one."""
         table, whole = self.kernel.table, self.kernel.table_bits
         bits = whole if self.design.learns else max((max(table) - min(table)).bit_length(), 1)
         return (0 if bits == whole else min(table) + (1 << (bits - 1))), bits
@@ -58,7 +55,7 @@ class KernelValues(FeatureLogic):
         return distances(tuple(needed), tuple(needed.values()), bx) if needed else None, tables
 
     def members(self) -> dict[str, Member]:
-        read = self.x_bits * bool(self._blocks[0])
+        read = self.design.dim * self.design.bx * bool(self._blocks[0])
         return {"x": In(read), "features": Out(len(self.numbers) * self.coding[1])}
 
     def sizes(self) -> list[tuple[str, int, int]]:
@@ -67,10 +64,8 @@ class KernelValues(FeatureLogic):
 
     def sample(self, scope: Scope) -> Value:
         """Nothing reads these registers before the first sample, so a reset can be saved."""
-        features, reset = (
-            pieces(scope.io.x[: self.inputs["x"]], self.design.bx),
-            0 if scope.style.asynchronous else None,
-        )
+        features = pieces(scope.io.x[: self.inputs["x"]], self.design.bx)
+        reset = 0 if scope.style.asynchronous else None
         return Cat(scope.register(f"feature{at}", each, scope.io.in_valid, reset) for at, each in enumerate(features))
 
     def features(self, scope: Scope, sample: Value) -> Value:
@@ -91,23 +86,41 @@ class ParallelKernel(FrontBlock):
     def logic(self) -> KernelValues:
         return KernelValues(self.design, tuple(range(self.behind.dim)))
 
-    def frozen_logic(self) -> KernelValues:
-        return KernelValues(self.design, Scores.of(self.behind).kept)
-
     def sizes(self) -> list[tuple[str, int, int]]:
         return self.logic.sizes()
 
     def build(self, scope: Scope) -> None:
         io = scope.io
-        label = {
-            port: scope.register(f"sample_{port}", io[port], io.in_valid) for port in ("y", "train", "gamma_shift")
-        }
+        label = {port: scope.register(f"sample_{port}", io[port], io.in_valid) for port in LABEL_PORTS}
         valid, x = scope.register("sample_valid", io.in_valid), self.logic.sample(scope)
         if self.design.pipeline:
             late = Pipelined(self.logic, self.design.pipeline).run(scope, "front_end", valid, label, x=x)
         else:
             late = Nets(label, valid=valid, features=self.logic.features(scope, x))
-        for port, value in (
-            {"in_valid": late.valid, "x": late.features} | {port: late[port] for port in label}
-        ).items():
-            scope.drive(f"next_{port}", value)
+        scope.drive("next_in_valid", late.valid)
+        scope.drive("next_x", late.features)
+        for port in LABEL_PORTS:
+            scope.drive(f"next_{port}", late[port])
+
+
+class FrozenKernel(FrozenCore):
+    """A frozen core with the kernel between its own registers. It has only the centres that some weight multiplies."""
+
+    @cached_property
+    def logic(self) -> KernelValues:
+        return KernelValues(self.design, Scores.of(self.design).kept)
+
+    @cached_property
+    def scores(self) -> Scores:
+        whole, (offset, bits) = Scores.of(self.design), self.logic.coding
+        biases = tuple(bias + offset * sum(row) for bias, row in zip(whole.biases, whole.rows, strict=True))
+        return replace(whole, widths=(bits,) * len(whole.kept), biases=biases)
+
+    def sizes(self) -> list[tuple[str, int, int]]:
+        return [*self.logic.sizes(), *super().sizes()]
+
+    def registered(self, scope: Scope) -> Value:
+        return self.logic.sample(scope)
+
+    def features(self, scope: Scope, sample: Value) -> Value:
+        return self.logic.features(scope, sample)

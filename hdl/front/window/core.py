@@ -12,7 +12,7 @@ from ...build.block import Block, Scope, joined, register_inputs
 from ...build.control import Control, Submodule, counter, delayed, wire
 from ...build.logic import HIGH, NOTHING, any_of, count_bits, masked, pieces
 from ...cores.handshake import Handshake
-from ...ports import core_members
+from ...ports import LABEL_PORTS, core_members
 from .measures import Measures
 from .scaler import FeatureScaler
 
@@ -161,7 +161,7 @@ class WindowCore(Control):
     def _learn(self, m: Module, inner: Any, steps: WindowSequencer) -> Value:
         """Hold the label, and pass on the requests for weights. Returns whether one is asked for or under way."""
         access = self.access
-        for name in ("y", "train", "gamma_shift"):
+        for name in LABEL_PORTS:
             held = Signal(len(given := getattr(self.sample, name)), name=f"window_{name}")
             with m.If(steps.taking & steps.in_last):
                 m.d.sync += held.eq(given)
