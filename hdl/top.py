@@ -11,10 +11,9 @@ from svmgen.spec.learners import Folded, Frozen, Learner, Parallel, Serial
 
 from .arith.cells import FULL_ADDER, HALF_ADDER
 from .build.block import CLOCK_GATE, MAX_PORT_BITS, MAX_SIDE_BITS, Block, Style, census
-from .bus.apb import ApbCore
 from .bus.axi import AxiCore
-from .bus.axi_lite import AxiLiteCore
 from .bus.bytewide import ByteCore
+from .bus.register_core import RegisterCore
 from .cores.core import Core
 from .cores.folded.core import FoldedCore
 from .cores.folded.memory import Ram
@@ -39,8 +38,8 @@ _LEARNERS: dict[type[Learner], type[Core]] = {
 }
 _BUSES: dict[type[Interface], Callable[..., Block]] = {
     AxiPorts: AxiCore,
-    ApbPorts: ApbCore,
-    AxiLitePorts: AxiLiteCore,
+    ApbPorts: RegisterCore,
+    AxiLitePorts: RegisterCore,
     BytePorts: ByteCore,
 }
 

@@ -11,7 +11,6 @@ from svmgen.spec.registers import DROPPED_BIT, TRAIN_BIT, Packets
 from ..build.control import Control, counter, wire
 from ..build.logic import pieces, resized, select
 from ..ports import Bundle, result_stream, sample_stream
-from .axi_lite import AxiLiteAdapter
 from .core import BusCore
 from .registers import RegisterBank, connect_fields, fields
 from .samples import collect, count_result, regroup, take_header
@@ -23,9 +22,6 @@ _PACKETS = Signature({"started": Out(1), "in_burst": Out(1), "drop_pending": Out
 
 class AxiCore(BusCore):
     summary = "The core between its receiver, its sender and its registers."
-
-    def adapter(self) -> Control:
-        return AxiLiteAdapter(self.design)
 
     def pass_samples(self, m: Module, registers: RegisterBank, core: Any) -> None:
         m.submodules.receiver = receiver = Receiver(self.design)

@@ -11,6 +11,7 @@ from ..build.block import Block
 from ..build.control import Control, Submodule
 from ..cores.handshake import Handshake
 from ..ports import bus_members
+from .adapters import ADAPTERS
 from .registers import RegisterBank
 
 
@@ -25,19 +26,20 @@ class BusCore(Control):
     def members(self) -> dict[str, Member]:
         return bus_members(self.design)
 
-    @abstractmethod
-    def adapter(self) -> Control:
-        """A control with `host`, a `register_port`, and with one of the interface's bundles under its own name."""
+    @property
+    def adapted(self) -> str:
+        """The name of the bundle through which the host reaches the registers."""
+        [name] = ADAPTERS.keys() & self.signature.members.keys()
+        return name
 
     @abstractmethod
     def pass_samples(self, m: Module, registers: RegisterBank, core: Any) -> None:
         """Bring samples to the core and take its results, and drive the registers' events of both."""
 
     def elaborate(self, platform: object) -> Module:
-        m, design = Module(), self.design
-        m.submodules.adapter = adapter = self.adapter()
+        m, design, bus = Module(), self.design, self.adapted
+        m.submodules.adapter = adapter = ADAPTERS[bus](design)
         m.submodules.registers = registers = RegisterBank(design)
-        [bus] = adapter.members().keys() & self.members().keys()
         connect(m, flipped(getattr(self, bus)), getattr(adapter, bus))
         connect(m, adapter.host, registers.host)
         core = Submodule(self.core) if design.plain_ports.can_stall else Handshake(design, self.core)

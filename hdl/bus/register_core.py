@@ -9,8 +9,8 @@ from amaranth.lib.wiring import In, Member, Out, connect
 from svmgen.spec.registers import WORD_BITS, Packets
 
 from ..build.control import Control, counter, delayed, wire
-from ..build.logic import LOW
 from ..ports import sample_stream
+from .adapters import ADAPTERS
 from .core import BusCore
 from .registers import RegisterBank, connect_fields, fields
 from .samples import collect, count_result, regroup, take_header
@@ -38,7 +38,8 @@ class RegisterCore(BusCore):
         m.d.comb += self.interrupt.irq.eq(registers.irq)
         if self.design.clock_gate:
             filling = ~core.access.ready if self.design.learns else 0
-            active = wire(m, self.addressed() | registers.host.active | busy | filling)
+            addressed = ADAPTERS[self.adapted].addressed(getattr(self, self.adapted))
+            active = wire(m, addressed | registers.host.active | busy | filling)
             self.awake = active | delayed(m, active, "active", 1)  # the last clock notes the result and any flag
 
     def _join_sensor(self, m: Module, writer: "SampleWriter", registers: RegisterBank, core: Any) -> None:
@@ -54,20 +55,14 @@ class RegisterCore(BusCore):
         ]
         m.d.comb += [written.ready.eq(sample.ready), written.last.eq(sample.last), sample.abort.eq(writer.out_ready)]
         m.d.comb += [writer.sensed.eq(sensor.valid & sensor.ready), sample.x.eq(Mux(listening, sensor.x, written.x))]
-        for name in ("y", "train", "gamma_shift") if self.design.learns else ():
-            m.d.comb += getattr(sample, name).eq(
-                Mux(listening, _sensor_label(writer.settings)[name], getattr(written, name))
-            )
+        for name, sensed in _sensor_label(writer.settings).items() if self.design.learns else ():
+            m.d.comb += getattr(sample, name).eq(Mux(listening, sensed, getattr(written, name)))
         standing = Signal()
         with m.If(writer.out_ready | writer.sensed & sample.last):
             m.d.sync += standing.eq(0)
         with m.Elif(core.result.valid):
             m.d.sync += standing.eq(1)
         m.d.comb += [core.result.ready.eq(1), writer.out_valid.eq(core.result.valid | standing)]
-
-    def addressed(self) -> Value:
-        """High in those clocks of a transfer that the adapter needs before and after its access."""
-        return LOW
 
 
 def _sensor_label(settings: Any) -> dict[str, Value]:

@@ -1,17 +1,56 @@
-"""A core on AXI4-Lite."""
+"""For each bus with addresses, a control that turns its transfers into accesses of a `register_port`."""
+
+from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Member, Out
 
-from svmgen.spec.ports import axi_lite_ports
+from svmgen.spec.ports import apb_ports, axi_lite_ports
 
 from ..build.control import Control, wire
+from ..build.logic import LOW
 from ..ports import Bundle
-from .register_core import RegisterCore
 from .registers import register_port
 
 
-class AxiLiteAdapter(Control):
+class Adapter(Control):
+    @staticmethod
+    def addressed(bus: Any) -> Value:
+        """High in those clocks of a transfer that it needs before and after its access."""
+        return LOW
+
+
+class ApbAdapter(Adapter):
+    """APB holds a transfer's address and data until it ends, so neither needs a register here.
+
+    A transfer acts in its access phase, and one to a register ends in the first clock of that phase.
+    """
+
+    suffix = "bus_apb"
+    summary = "Turns each transfer on APB4 into an access of the registers."
+
+    def members(self) -> dict[str, Member]:
+        return {"apb": In(Bundle(apb_ports(self.design))), "host": Out(register_port(self.design))}
+
+    def elaborate(self, platform: object) -> Module:
+        m, bus, host = Module(), self.apb, self.host
+        waiting = Signal()
+        m.d.sync += waiting.eq(host.active & ~host.done)
+        m.d.comb += [
+            host.active.eq(bus.psel & bus.penable),
+            host.start.eq(host.active & ~waiting),
+            host.write.eq(bus.pwrite),
+            host.address.eq(bus.paddr[2:]),
+            host.data.eq(bus.pwdata),
+            host.all_bytes.eq(bus.pstrb.all()),
+            bus.pready.eq(host.done),
+            bus.pslverr.eq(host.done & host.error),
+            bus.prdata.eq(host.value),
+        ]
+        return m
+
+
+class AxiLiteAdapter(Adapter):
     """It sees a transfer in one clock, accepts it in the next, and starts its access in the third."""
 
     suffix = "bus_axi_lite"
@@ -55,11 +94,10 @@ class AxiLiteAdapter(Control):
         m.d.comb += [bus.bresp.eq(Cat(0, write_failed)), bus.rresp.eq(Cat(0, read_failed))]  # SLVERR or OKAY
         return m
 
-
-class AxiLiteCore(RegisterCore):
-    def adapter(self) -> Control:
-        return AxiLiteAdapter(self.design)
-
-    def addressed(self) -> Value:
-        bus = self.s_axil
+    @staticmethod
+    def addressed(bus: Any) -> Value:
         return bus.awvalid | bus.wvalid | bus.bvalid | bus.arvalid | bus.rvalid
+
+
+# By the name of the bundle that each takes.
+ADAPTERS: dict[str, type[Adapter]] = {"apb": ApbAdapter, "s_axil": AxiLiteAdapter}
