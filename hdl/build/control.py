@@ -88,6 +88,14 @@ def counter(m: Module, name: str, period: int, step: Value, clear: Value = LOW) 
     return count, last
 
 
+def set_or_clear(m: Module, flag: Signal, setting: Value, clearing: Value) -> None:
+    """Make a register a flag that holds until it is set or cleared. Setting wins."""
+    with m.If(setting):
+        m.d.sync += flag.eq(1)
+    with m.Elif(clearing):
+        m.d.sync += flag.eq(0)
+
+
 def delayed(m: Module, flag: Value, name: str, clocks: int) -> Value:
     """A flag as it was so many clocks ago. Reset clears the past."""
     for stage in range(1, clocks + 1):

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec.ports import apb_ports, axi_lite_ports
 
-from ..build.control import Control, wire
+from ..build.control import Control, set_or_clear, wire
 from ..build.logic import LOW
 from ..ports import Bundle
 from .registers import register_port
@@ -66,10 +66,7 @@ class AxiLiteAdapter(Adapter):
         may_read = wire(m, bus.arvalid & ~bus.rvalid & ~occupied)
         will_write = wire(m, may_write & ~(may_read & host.write))  # when both wait, they take turns
         m.d.sync += [bus.awready.eq(will_write), bus.arready.eq(may_read & ~will_write)]
-        with m.If(may_write | may_read):
-            m.d.sync += occupied.eq(1)
-        with m.Elif(host.done):
-            m.d.sync += occupied.eq(0)
+        set_or_clear(m, occupied, setting=may_write | may_read, clearing=host.done)
 
         accepting = wire(m, bus.awready | bus.arready)
         m.d.comb += [bus.wready.eq(bus.awready), host.active.eq(occupied & ~accepting)]

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Member, Out, Signature, connect, flipped
 from svmgen.spec.ports import result_stream_ports, sample_stream_ports
 from svmgen.spec.registers import DROPPED_BIT, TRAIN_BIT, Packets
 
-from ..build.control import Control, counter, wire
+from ..build.control import Control, counter, set_or_clear, wire
 from ..build.logic import pieces, resized, select
 from ..ports import Bundle, result_stream, sample_stream
 from .core import BusCore
@@ -174,9 +174,6 @@ class Sender(Control):
         with m.Else():
             m.d.comb += [bus.tvalid.eq(result.valid), bus.tdata.eq(select(beat, beats))]
             m.d.comb += [bus.tlast.eq(last & ~followed), sent.eq(passing & last)]
-        with m.If(packet.started):
-            m.d.sync += self.working.eq(1)
-        with m.Elif(sent):
-            m.d.sync += self.working.eq(0)
+        set_or_clear(m, self.working, setting=packet.started, clearing=sent)
         count_result(m, self.events, sent, result.y_hat, label, training)
         return m

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Member, Out, connect
 
 from svmgen.spec.registers import WORD_BITS, Packets
 
-from ..build.control import Control, counter, delayed, wire
+from ..build.control import Control, counter, delayed, set_or_clear, wire
 from ..ports import sample_stream
 from .adapters import ADAPTERS
 from .core import BusCore
@@ -116,10 +116,7 @@ class SampleWriter(Control):
         m.d.comb += features.ready.eq(~wanted | has_room)
         passing = wire(m, features.valid & features.ready & self.sample_open)
         beat, final = counter(m, "beat", Packets(design).sample_beats - 1, passing, opening)
-        with m.If(opening):
-            m.d.sync += self.sample_open.eq(1)
-        with m.Elif(passing & final):
-            m.d.sync += self.sample_open.eq(0)
+        set_or_clear(m, self.sample_open, setting=opening, clearing=passing & final)
 
         offered = wire(m, features.valid & wanted)
         taking = wire(m, offered & has_room)
@@ -130,16 +127,10 @@ class SampleWriter(Control):
         else:
             fits, started = regroup(m, design, sample, features.payload, taking, self.sample_queued)
             m.d.comb += [has_room.eq(fits), sample.abort.eq(events.too_short)]
-            with m.If(ending):
-                m.d.sync += self.sample_queued.eq(1)
-            with m.Elif(started):
-                m.d.sync += self.sample_queued.eq(0)
+            set_or_clear(m, self.sample_queued, setting=ending, clearing=started)
         if design.window:
             ending |= self._end_sensed_window(m, working)
-        with m.If(ending):
-            m.d.sync += working.eq(1)
-        with m.Elif(self.out_valid):
-            m.d.sync += working.eq(0)
+        set_or_clear(m, working, setting=ending, clearing=self.out_valid)
 
         m.d.comb += [events.too_short.eq(opening & wanted), events.too_long.eq(features.valid & ~self.sample_open)]
         # One header can drop two samples: an unfinished one, and its own. The second is counted a clock later.

@@ -17,7 +17,7 @@ from svmgen.spec.registers import (
     weight_window,
 )
 
-from ..build.control import Control, wire
+from ..build.control import Control, set_or_clear, wire
 from ..build.logic import LOW, any_of, count_bits, masked, pieces, resized, select
 from ..ports import weight_port
 
@@ -119,10 +119,7 @@ class RegisterBank(Control):
                     m.d.sync += shown[name].eq(Mux(written, event, shown[name] + 1))
             elif register.access == "write-one-to-clear":
                 shown[name] = Signal(name=f"{name}_flag")
-                with m.If(getattr(self.events, name)):
-                    m.d.sync += shown[name].eq(1)
-                with m.Elif(written & given):
-                    m.d.sync += shown[name].eq(0)
+                set_or_clear(m, shown[name], setting=getattr(self.events, name), clearing=written & given)
             else:
                 masks = register.name == "irq_enable"
                 shown[name] = Signal(field.width, init=field.value, name=name + "_enabled" * masks)

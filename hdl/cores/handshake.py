@@ -7,7 +7,7 @@ from amaranth.hdl import Module, Signal, Value
 from amaranth.lib.wiring import Member
 
 from ..build.block import Block
-from ..build.control import Control, Submodule, wire
+from ..build.control import Control, Submodule, set_or_clear, wire
 from ..build.logic import HIGH, masked, pieces, select
 from ..ports import core_members
 
@@ -40,10 +40,7 @@ class Handshake(Control):
         taking = wire(m, sample.valid & sample.ready)
         free = Signal(init=1)
         holding = Signal()
-        with m.If(result.valid & result.ready):
-            m.d.sync += free.eq(1)
-        with m.Elif(taking):
-            m.d.sync += free.eq(0)
+        set_or_clear(m, free, setting=result.valid & result.ready, clearing=taking)
         m.d.sync += holding.eq(result.valid & ~result.ready)
         m.d.comb += [sample.ready.eq(free), core.sample.valid.eq(taking), core.sample.x.eq(sample.x)]
         m.d.comb += result.valid.eq(core.result.valid | holding)

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec.learners import Serial
 
-from ...build.control import Control, counter, wire
+from ...build.control import Control, counter, set_or_clear, wire
 from ...build.logic import HIGH, LOW, count_bits, select
 from ...ports import weight_port
 
@@ -65,10 +65,7 @@ class SerialSequencer(Control):
             m.d.sync += [occupied.eq(1), self.training.eq(self.train)]
         with m.Elif(self.out_valid & self.out_ready):
             m.d.sync += occupied.eq(0)
-        with m.If(sweep_ends & ~self.clearing):
-            m.d.sync += self.out_valid.eq(1)
-        with m.Elif(self.out_ready):
-            m.d.sync += self.out_valid.eq(0)
+        set_or_clear(m, self.out_valid, setting=sweep_ends & ~self.clearing, clearing=self.out_ready)
         sample_waits = wire(m, self.taken | occupied & ~self.out_valid)
 
         def go(condition: Value, then: str, otherwise: str) -> None:

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Member, Out, connect, flipped
 from svmgen.spec import Design, WindowFrontEnd
 
 from ...build.block import Block, Scope, joined, register_inputs
-from ...build.control import Control, Submodule, counter, delayed, wire
+from ...build.control import Control, Submodule, counter, delayed, set_or_clear, wire
 from ...build.logic import HIGH, NOTHING, any_of, count_bits, masked, pieces
 from ...cores.handshake import Handshake
 from ...ports import LABEL_PORTS, core_members
@@ -86,10 +86,7 @@ class WindowSequencer(Control):
         m.d.comb += [self.position.eq(position), self.in_last.eq(position == last - 1)]
         m.d.comb += self.taking.eq(self.in_valid & self.in_ready)
         closing = Signal()
-        with m.If(self.taking & self.in_last):
-            m.d.sync += closing.eq(1)
-        with m.Elif(self.out_valid):
-            m.d.sync += closing.eq(0)
+        set_or_clear(m, closing, setting=self.taking & self.in_last, clearing=self.out_valid)
         m.d.comb += self.closed.eq(closing & ~self.out_valid)
         channel, last_channel = counter(m, "channel_count", design.dim, self.turning)
         number, last_feature = counter(m, "feature_count", design.behind.dim, self.giving)
