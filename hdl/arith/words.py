@@ -1,6 +1,6 @@
-"""Two's complement numbers as bits of a circuit: their formats, their ranges, and shifts by a signal."""
+"""Two's complement numbers as bits of a circuit: their formats, their ranges, shifts by a signal, and counting."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Const, Value
@@ -91,6 +91,20 @@ def chosen(circuit: Circuit, name: str, select: Bit, high: Bit, low: Bit) -> Bit
     if high.node is None:
         return select if high == ONE else ~select
     return circuit.gate("and", name, select, high) if low == ZERO else circuit.gate("or", name, ~select, high)
+
+
+def counted(circuit: Circuit, bits: Sequence[Bit], down: Bit, starts: Callable[[int], Bit]) -> tuple[list[Bit], Bit]:
+    """A signed number after one count up or down, and whether that wrapped round.
+
+    The count flips the bit for whose place `starts` is high, and passes on through ones upward and zeros downward.
+    """
+    result, passing = [], ZERO
+    for place, bit in enumerate(bits):
+        flip = circuit.joined("or", f"flip_{place}", passing, starts(place))
+        result.append(circuit.joined("xor", f"counted_{place}", bit, flip))
+        in_run = circuit.joined("xor", f"run_{place}", bit, down)
+        passing = circuit.joined("and", f"passing_{place}", flip, in_run if place < len(bits) - 1 else ~in_run)
+    return result, passing
 
 
 @dataclass(frozen=True)

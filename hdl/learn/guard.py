@@ -8,8 +8,8 @@ from amaranth.lib.wiring import In, Member, Out
 
 from svmgen.spec import Design
 
-from ..arith.circuit import Arithmetic, Bit, Circuit
-from ..arith.words import Word, chosen
+from ..arith.circuit import ZERO, Arithmetic, Bit, Circuit
+from ..arith.words import chosen, counted
 from ..build.block import Scope
 from ..build.logic import count_bits
 from .update import weighting_shifts
@@ -62,18 +62,12 @@ class Guard(Arithmetic):
         opposed = chosen(circuit, "opposed", negative, above_zero, lean[-1])
         counting = circuit.joined("or", "count", circuit.joined("and", "returning", training, opposed), stepping)
 
-        # A count flips the bit at its place, and passes on through ones upward and through zeros downward.
-        following, flips = [], list[Bit]()
-        for index, bit in enumerate(lean):
-            if index in self.places:
-                flips.append(
-                    _equals(circuit, f"at_{index}", circuit.inputs.get("weighting", ()), self.places.index(index))
-                )
-            flip = circuit.joined("or", f"flip_{index}", *flips)
-            following.append(circuit.joined("xor", f"counted_{index}", bit, flip))
-            flips = [
-                circuit.joined("and", f"passing_{index}", flip, circuit.joined("xor", f"run_{index}", bit, negative))
-            ]
+        def starts(place: int) -> Bit:
+            if place not in self.places:
+                return ZERO
+            return _equals(circuit, f"at_{place}", circuit.inputs["weighting"], self.places.index(place))
+
+        following, _ = counted(circuit, lean, negative, starts)
         return {"stepping": [stepping], "counting": [counting], "next_lean": following}
 
     def behave(self, scope: Scope) -> None:
@@ -94,7 +88,4 @@ class Guard(Arithmetic):
 
 
 def _equals(circuit: Circuit, name: str, bits: Sequence[Bit], value: int) -> Bit:
-    wanted = Word.constant(value).take(len(bits))
-    return circuit.joined(
-        "and", name, *(bit if each.inverted else ~bit for bit, each in zip(bits, wanted, strict=True))
-    )
+    return circuit.joined("and", name, *(bit if (value >> place) & 1 else ~bit for place, bit in enumerate(bits)))

@@ -9,7 +9,8 @@ from amaranth.lib.wiring import In, Member, Out
 from svmgen.spec import Design
 from svmgen.spec.tables import tables_in
 
-from ...arith.circuit import ONE, Arithmetic, Bit, Circuit
+from ...arith.circuit import ONE, ZERO, Arithmetic, Bit, Circuit
+from ...arith.words import counted
 from ...build.block import Block, Scope, register_inputs
 from ...build.logic import any_of
 
@@ -25,12 +26,9 @@ class CounterStep(Arithmetic):
         return {"value": In(self.width), "down": In(1), "result": Out(self.width), "at_limit": Out(1)}
 
     def describe(self, circuit: Circuit) -> dict[str, Sequence[Bit]]:
-        [down], flip, result = circuit.inputs["down"], ONE, []
-        for place, bit in enumerate(circuit.inputs["value"]):
-            result.append(circuit.joined("xor", f"counted_{place}", bit, flip))
-            passes = circuit.joined("xor", f"run_{place}", bit, down)  # ones pass a count upward, and zeros downward
-            flip = circuit.joined("and", f"passing_{place}", flip, passes if place < self.width - 1 else ~passes)
-        return {"result": result, "at_limit": [flip]}
+        [down], value = circuit.inputs["down"], circuit.inputs["value"]
+        result, wrapped = counted(circuit, value, down, lambda place: ZERO if place else ONE)
+        return {"result": result, "at_limit": [wrapped]}
 
     def behave(self, scope: Scope) -> None:
         io, lowest = scope.io, 1 << (self.width - 1)
