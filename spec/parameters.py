@@ -104,6 +104,12 @@ class Parameters(CoreOptions):
         """All weights, with the biases."""
         return self.classifiers * (self.learner_dim + 1)
 
+    @cached_property
+    def reset_rows(self) -> tuple[tuple[int, ...], ...]:
+        """Each classifier's weights after reset, with its bias last."""
+        weights, count = self.reset_weights or (0,) * self.weight_count, self.learner_dim + 1
+        return tuple(weights[start : start + count] for start in range(0, len(weights), count))
+
     @property
     def has_weight(self) -> tuple[bool, ...]:
         """For each place in a classifier, bias last, whether a weight stands there. A dropped feature's is zero."""

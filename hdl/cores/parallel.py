@@ -53,7 +53,7 @@ class ParallelCore(LearningCore):
         design, count = self.design, self.design.dim + 1
         if not any(design.reset_weights or ()):
             return span(design, count, True, design.read_bits), NOTHING
-        weights = (design.reset_weights or ())[row * count : (row + 1) * count]
+        weights = design.reset_rows[row]
         lanes = span(design, count, True, design.read_bits, reset_port=True)
         if not scope.resets_to_nets or sum(lanes.inputs.values()) > MAX_SIDE_BITS:
             return span(design, count, True, design.read_bits, resets=weights, row=row), NOTHING

@@ -170,9 +170,7 @@ class FoldedCore(LearningCore):
         scope.flip_flop(scope.io.y_hat, row, leading)
 
     def _write_back(self, scope: Scope, host: Nets, sweep: Nets, fetched: Nets, new: Nets) -> None:
-        design, count = self.design, self.design.dim + 1
-        weights = design.reset_weights or (0,) * design.weight_count
-        rows = [weights[start : start + count] for start in range(0, len(weights), count)]
+        design, rows = self.design, self.design.reset_rows
         storing = scope.wire("storing_step", new.valid & new.stepped) if design.decay == "step" else new.valid
         rom = Rom.of("weights", [row[:-1] for row in rows], design.word_features, design.bw)
         update = Nets(updating=new.valid, write=storing, address=new.address, data=new.updated)

@@ -43,10 +43,8 @@ class Scores(Arithmetic):
 
     @classmethod
     def of(cls, design: Design) -> "Scores":
-        dim, bx = design.learner_dim, design.learner_bx
-        weights = [(weight << design.bf) >> design.bw for weight in design.reset_weights or ()]
-        rows = [weights[start : start + dim + 1] for start in range(0, len(weights), dim + 1)]
-        bits = design.feature_bits or (bx,) * dim
+        dim, bx, bits = design.learner_dim, design.learner_bx, design.read_bits
+        rows = [[(weight << design.bf) >> design.bw for weight in row] for row in design.reset_rows]
         kept = tuple(index for index in range(dim) if bits[index] and any(row[index] for row in rows))
         return (ScoreTrees if in_short_steps(design) else cls)(
             kept,

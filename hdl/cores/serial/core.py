@@ -176,10 +176,7 @@ class SerialCore(LearningCore):
 
     def _initial(self, scope: Scope, walk: Nets) -> Value:
         """The value after reset of the weight that is due."""
-        design, count = self.design, self.design.dim + 1
-        weights = design.reset_weights or (0,) * design.weight_count
-        spare = (0,) * ((1 << design.index_bits) - count)
-        rom = Rom.of(
-            "weights", [weights[at : at + count] + spare for at in range(0, len(weights), count)], 1, design.bw
-        )
+        design = self.design
+        spare = (0,) * ((1 << design.index_bits) - design.dim - 1)
+        rom = Rom.of("weights", [row + spare for row in design.reset_rows], 1, design.bw)
         return rom.word_at(scope, Cat(walk.index, walk.row), walk.clearing)

@@ -60,15 +60,11 @@ class Counters(Block):
 
     def members(self) -> dict[str, Member]:
         design, count = self.design, sum(map(len, self.tables))
-        step = {
-            "addressed": In(count - len(self.tables)),
-            "stepping": In(1),
-            "down": In(1),
-            "restore": In(int(design.restore)),
-        }
+        step = {"addressed": In(count - len(self.tables)), "stepping": In(1), "down": In(1)}
+        restore = {"restore": In(int(design.restore))}
         load = {"load": In(1), "load_index": In(design.index_bits), "load_value": In(design.bw)}
         outputs = {"values": Out(len(self.tables) * design.bf), "weights": Out(count * design.bw), "overflow": Out(1)}
-        return register_inputs(design) | step | load | outputs
+        return register_inputs(design) | step | restore | load | outputs
 
     def build(self, scope: Scope) -> None:
         counters = [scope.signal(f"counter{index}", self.design.bw) for table in self.tables for index in table]
@@ -86,10 +82,9 @@ class Counters(Block):
         # `stepping` comes late and glitches, so it reaches only the enables.
         step, clamps = scope.place(f"{name}_step", CounterStep(design.bw), value=value, down=io.down), []
         for index, addressed in zip(table, [~any_of(others), *others], strict=True):
-            first = design.reset_weights[self.row * (design.learner_dim + 1) + index] if design.reset_weights else 0
             loading = scope.wire(f"loading{index}", io.load & scope.equals(f"named{index}", io.load_index, index))
             written = scope.wire(f"written{index}", Mux(loading, io.load_value, step.result))
             writing = scope.wire(f"writing{index}", loading | addressed & ~step.at_limit & io.stepping)
-            scope.flip_flop(counters[index], written, writing, first, io.restore)
+            scope.flip_flop(counters[index], written, writing, design.reset_rows[self.row][index], io.restore)
             clamps.append(addressed & ~loading)
         return value[-design.bf :], scope.wire(f"{name}_overflow", step.at_limit & any_of(clamps))

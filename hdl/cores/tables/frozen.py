@@ -18,10 +18,9 @@ class FrozenTables(FrozenCore):
     def worths(self) -> tuple[list[int], dict[Node, Counter[int]]]:
         """Each classifier's least score, and for each tree of one bit, what that bit adds to each classifier."""
         design, part = self.design, tables_in(self.design)
-        values = [weight >> (design.bw - design.bf) for weight in design.reset_weights or ()]
         least, worths = [0] * design.classifiers, dict[Node, Counter[int]]()
         for row, (trees, tables) in enumerate(zip(part.trees, part.tables, strict=True)):
-            own = values[row * (design.learner_dim + 1) :]
+            own = [weight >> (design.bw - design.bf) for weight in design.reset_rows[row]]
             for tree, table in zip(trees, tables, strict=True):
                 least[row] += (lowest := min(own[index] for index in table))
                 for worth in (1 << place for place in range(design.bf)):
