@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from operator import mul
 from typing import Any
 
-from svmgen.util.errors import InputError, one_of, whole_number
+from svmgen.util.errors import InputError, instance_of, one_of, refuse_any, store_whole_numbers, whole_number
 
 from .interfaces import BUSES, DirectPorts, HandshakePorts, Interface
 from .learners import Learner, learner_of
@@ -61,41 +61,25 @@ class Design(Parameters):
     """
 
     def __post_init__(self) -> None:
-        # Stored as plain int and float: NumPy integers would overflow in the shifts below.
-        for field, highest in (("dim", MAX_DIM), ("bx", MAX_BX), ("bf", MAX_BF), ("bw", MAX_BW)):
-            object.__setattr__(self, field, whole_number(field, getattr(self, field), 1, highest))
-        int_bits = whole_number("int_bits", self.int_bits, 0, self.classifier_bits - 1, ", below min(bf, bw)")
-        object.__setattr__(self, "int_bits", int_bits)
-        object.__setattr__(self, "gamma", check_gamma(self.gamma))
-        object.__setattr__(self, "lambda_", check_lambda(self.lambda_))
-        object.__setattr__(self, "classes", whole_number("classes", self.classes, 2, MAX_CLASSES))
-        for switch in ("serial", "frozen", "restore", "clock_gate"):
-            if not isinstance(getattr(self, switch), bool):
-                raise InputError(f"{switch} must be true or false, not {getattr(self, switch)!r}.")
-        for name, kind in FRONT_ENDS.items():
-            if (given := getattr(self, name)) is not None:
-                object.__setattr__(self, name, kind.given(given))
+        self._check_each_alone()
         self._check_serial()
         if self.lanes is not None:
             features = len(self.window.features) if self.window else self.dim
-            object.__setattr__(
-                self, "lanes", whole_number("lanes", self.lanes, 1, features, ", the number of features")
-            )
+            self._store(lanes=whole_number("lanes", self.lanes, 1, features, ", the number of features"))
         self._check_tables()
         self._check_front_ends()
-        for each, declared in declared_options(self).items():
-            if declared.choices and (value := getattr(self, each.name)) is not each.default:
-                one_of(each.name, value, declared.choices)
-        object.__setattr__(self, "bus_width", self._checked_bus_width())
+        self._store(bus_width=self._checked_bus_width())
         if self.reset_weights is not None:
-            object.__setattr__(self, "reset_weights", self._checked_weights(self.reset_weights))
-        object.__setattr__(self, "rounding_seed", check_seed(self.rounding_seed, "The rounding seed"))
+            self._store(reset_weights=self._checked_weights(self.reset_weights))
         if self.rounding_seed and self.rounding != "stochastic":
             raise InputError("Only stochastic rounding has a seed: add --rounding stochastic, or leave the seed out.")
-        object.__setattr__(self, "gamma_steps", whole_number("gamma_steps", self.gamma_steps, 1, MAX_GAMMA_STEPS))
-        object.__setattr__(self, "class_weights", self._checked_class_weights())
-        self._check_counter_bits()
-        self._check_pipeline()
+        if not self.interface.has_registers and self.counter_bits != MAX_COUNTER_BITS:
+            raise InputError("Only a core on a bus has counters, among its registers: leave out --counter-bits.")
+        if self.pipeline and not (self.learner.can_pipeline or self.kernel):
+            raise InputError(
+                "A parallel core that learns cannot be pipelined, because each sample needs the weights that the one "
+                "before it left, one clock later: add --lanes or --frozen, or leave out --pipeline."
+            )
         self._check_frozen()
         self._check_guard()
         self._check_feature_bits()
@@ -108,6 +92,32 @@ class Design(Parameters):
         shown += [each for each in options if getattr(self, each.name) != each.default]
         return f"Design({', '.join(f'{each.name}={getattr(self, each.name)!r}' for each in shown)})"
 
+    def _store(self, **values: object) -> None:
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+    def _check_each_alone(self) -> None:
+        """The rules between options come after this, so they can count on each value's type."""
+        store_whole_numbers(self, dim=(1, MAX_DIM), bx=(1, MAX_BX), bf=(1, MAX_BF), bw=(1, MAX_BW))
+        store_whole_numbers(self, classes=(2, MAX_CLASSES), gamma_steps=(1, MAX_GAMMA_STEPS))
+        store_whole_numbers(self, counter_bits=(0, MAX_COUNTER_BITS), pipeline=(0, MAX_PIPELINE))
+        self._store(
+            int_bits=whole_number("int_bits", self.int_bits, 0, self.classifier_bits - 1, ", below min(bf, bw)"),
+            gamma=check_gamma(self.gamma),
+            lambda_=check_lambda(self.lambda_),
+            rounding_seed=check_seed(self.rounding_seed, "The rounding seed"),
+            class_weights=self._checked_class_weights(),
+        )
+        for each, declared in declared_options(self).items():
+            if (value := getattr(self, each.name)) is each.default:
+                continue
+            if isinstance(each.default, bool) and not isinstance(value, bool):
+                raise InputError(f"{each.name} must be true or false, not {value!r}.")
+            if declared.choices:
+                one_of(each.name, value, declared.choices)
+            if kind := declared.front_end:
+                self._store(**{each.name: instance_of(f"A {kind.noun}", value, kind)})
+
     def _check_serial(self) -> None:
         refusals = {
             "has one multiplier: leave out --lanes": self.lanes not in (None, 1),
@@ -115,11 +125,9 @@ class Design(Parameters):
             "cannot be pipelined: leave out --pipeline, or give --lanes in place of --serial": self.pipeline,
             "cannot have a kernel: give --lanes in place of --serial": self.kernel is not None,
         }
-        for reason, applies in refusals.items():
-            if self.serial and applies:
-                raise InputError(f"A serial core {reason}.")
         if self.serial:
-            object.__setattr__(self, "lanes", 1)
+            refuse_any("A serial core", refusals)
+            self._store(lanes=1)
 
     def _check_front_ends(self) -> None:
         for part, takes in zip(self.front_ends, self.shapes, strict=False):
@@ -135,19 +143,17 @@ class Design(Parameters):
         if self.kernel or self.feature_bits is not None:
             raise InputError("A table core compares the features themselves, so it has no kernel and no feature_bits.")
         check_table_options(self)
-        if self.class_weights is not None and set(self.class_weights) != {1}:
+        if self.class_weights is not None:
             raise InputError("A table core's counters step by one, so it cannot have class weights.")
         least = max(self.bf, self.int_bits + 2)
         whole_number("With tables, bw", self.bw, least, MAX_TABLE_BW, ", which is at least bf and int_bits + 2")
-        rule: dict[str, Any] = {"gamma": 2.0 ** (self.int_bits + 1 - self.bw), "lambda_": 2.0**-self.bw}
-        for name, value in (rule | ({"rounding": "nearest", "decay": "step"} if self.learns else {})).items():
-            object.__setattr__(self, name, value)
+        self._store(gamma=2.0 ** (self.int_bits + 1 - self.bw), lambda_=2.0**-self.bw)
+        if self.learns:
+            self._store(rounding="nearest", decay="step")
 
     def _checked_bus_width(self) -> int | None:
-        if self.bus is None:
-            if self.bus_width is not None:
-                raise InputError("A bus width needs a bus: add --bus axi, or leave the width out.")
-            return None
+        if self.bus is None and self.bus_width is not None:
+            raise InputError("A bus width needs a bus: add --bus axi, or leave the width out.")
         if not self.interface.has_packets:
             if self.bus_width is not None:
                 raise InputError(f"--bus {self.bus} has no streams: leave out --bus-width.")
@@ -158,19 +164,6 @@ class Design(Parameters):
         if width < self.bx:
             raise InputError(f"A beat of {width} bits cannot hold a feature of {self.bx}: raise --bus-width.")
         return int(width)
-
-    def _check_counter_bits(self) -> None:
-        object.__setattr__(self, "counter_bits", whole_number("counter_bits", self.counter_bits, 0, MAX_COUNTER_BITS))
-        if not self.interface.has_registers and self.counter_bits != MAX_COUNTER_BITS:
-            raise InputError("Only a core on a bus has counters, among its registers: leave out --counter-bits.")
-
-    def _check_pipeline(self) -> None:
-        object.__setattr__(self, "pipeline", whole_number("pipeline", self.pipeline, 0, MAX_PIPELINE))
-        if self.pipeline and not (self.learner.can_pipeline or self.kernel):
-            raise InputError(
-                "A parallel core that learns cannot be pipelined, because each sample needs the weights that the one "
-                "before it left, one clock later: add --lanes or --frozen, or leave out --pipeline."
-            )
 
     def _checked_class_weights(self) -> tuple[int, ...] | None:
         if self.class_weights is None:
@@ -191,14 +184,13 @@ class Design(Parameters):
             "takes no steps: leave out --class-weight": self.class_weights is not None,
             "never loses its weights: leave out --restore": self.restore,
         }
-        for reason, applies in refusals.items():
-            if self.frozen and applies:
-                raise InputError(f"A frozen core {reason}.")
+        if self.frozen:
+            refuse_any("A frozen core", refusals)
 
     def _check_guard(self) -> None:
         if self.guard is None:
             return
-        object.__setattr__(self, "guard", whole_number("guard", self.guard, 1, MAX_GUARD))
+        store_whole_numbers(self, guard=(1, MAX_GUARD))
         if self.decay != "step":
             raise InputError(
                 "A guard cannot bound forgetting while the weights decay on every sample: give --decay step."
@@ -210,14 +202,14 @@ class Design(Parameters):
         if not isinstance(self.feature_bits, Sequence) or len(self.feature_bits) != self.learner_dim:
             raise InputError(f"feature_bits must be a list of {self.learner_dim:,} numbers, one for each feature.")
         bits = tuple(whole_number("A feature's bits", value, 0, self.learner_bx) for value in self.feature_bits)
-        object.__setattr__(self, "feature_bits", bits)
+        self._store(feature_bits=bits)
         if self.frozen:
             return
         if not any(bits):
             raise InputError("A core that learns must read at least one feature, and feature_bits are all 0.")
         if self.reset_weights is not None:
             kept = zip(self.reset_weights, self.has_weight * self.classifiers, strict=True)
-            object.__setattr__(self, "reset_weights", tuple(weight * exists for weight, exists in kept))
+            self._store(reset_weights=tuple(weight * exists for weight, exists in kept))
 
     def _checked_weights(self, weights: object) -> tuple[int, ...]:
         values = weights.ravel().tolist() if hasattr(weights, "ravel") else weights

@@ -1,11 +1,8 @@
 """What a front end is: a part ahead of the learner, which turns the samples that it takes into others."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any, ClassVar, NamedTuple, Self
-
-from svmgen.util.errors import InputError
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, NamedTuple
 
 from .timing import Timing
 
@@ -42,21 +39,13 @@ class FrontEnd(ABC):
 
     Attributes:
         noun: What messages call it.
+        size_advice: What a user can give fewer of, when a design is past the size limits.
         bulky_fields: Those that results leave out.
     """
 
     noun: ClassVar[str]
+    size_advice: ClassVar[str]
     bulky_fields: ClassVar[tuple[str, ...]] = ()
-
-    @classmethod
-    def given(cls, value: object) -> Self:
-        """The front end itself, or its fields as a file holds them."""
-        names = [each.name for each in fields(cls)]
-        if isinstance(value, Mapping) and sorted(value) == sorted(names):
-            return cls(**value)
-        if not isinstance(value, cls):
-            raise InputError(f"A {cls.noun} must have {', '.join(names)}, and nothing else.")
-        return value
 
     @property
     def record(self) -> dict[str, Any]:
@@ -88,11 +77,6 @@ class FrontEnd(ABC):
     @abstractmethod
     def option_text(self) -> str:
         """What it is, for a summary."""
-
-    @property
-    @abstractmethod
-    def size_advice(self) -> str:
-        """What a user can give fewer of, when a design is past the size limits."""
 
     @property
     @abstractmethod

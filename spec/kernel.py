@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 
-from svmgen.util.errors import InputError, whole_number
+from svmgen.util.errors import InputError, store_whole_numbers, whole_number
 
 from .front_end import FrontEnd, SampleShape
 from .timing import Timing, folded_interval
@@ -40,9 +40,8 @@ class KernelFrontEnd(FrontEnd):
     size_advice = "vectors"
 
     def __post_init__(self) -> None:
-        limits = {"vectors": (1, MAX_VECTORS), "centre_bits": (1, MAX_KERNEL_BX), "table_bits": (2, MAX_TABLE_BITS)}
-        for name, (lowest, highest) in (limits | {"shift": (0, 48)}).items():
-            object.__setattr__(self, name, whole_number(name, getattr(self, name), lowest, highest))
+        store_whole_numbers(self, vectors=(1, MAX_VECTORS), centre_bits=(1, MAX_KERNEL_BX))
+        store_whole_numbers(self, table_bits=(2, MAX_TABLE_BITS), shift=(0, 48))
         for name, bits in (("centres", self.centre_bits), ("table", self.table_bits)):
             given, half = getattr(self, name), 1 << (bits - 1)
             values = given.ravel().tolist() if hasattr(given, "ravel") else given

@@ -1,12 +1,12 @@
 """The parameters of a table core's front end, which docs/core/tables.md specifies."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, fields
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias, cast
 
-from svmgen.util.errors import InputError, whole_number
+from svmgen.util.errors import InputError, instance_of, refuse_any, whole_number
 
 from .front_end import FrontEnd, SampleShape
 from .options import CoreOptions
@@ -165,18 +165,12 @@ def check_table_options(options: CoreOptions) -> None:
             options.pipeline and not options.frozen
         ),
     }
-    for reason, applies in refusals.items():
-        if applies:
-            raise InputError(f"A table core {reason}.")
+    refuse_any("A table core", refusals)
 
 
-def _checked_comparison(given: Any) -> TableComparison:
-    names = [each.name for each in fields(TableComparison)]
-    if isinstance(given, Mapping) and sorted(given) == sorted(names):
-        given = TableComparison(**given)
-    if not isinstance(given, TableComparison):
-        raise InputError(f"A comparison must have {', '.join(names)}, and nothing else.")
-    limits = dict.fromkeys(names, 1 << MAX_TABLE_BX) | {"sign": 1}
+def _checked_comparison(value: object) -> TableComparison:
+    given = instance_of("A comparison", value, TableComparison)
+    limits = {each.name: 1 << MAX_TABLE_BX for each in fields(given)} | {"sign": 1}
     numbers = (whole_number(f"A comparison's {key}", getattr(given, key), -most, most) for key, most in limits.items())
     plain = TableComparison(*numbers)
     if plain.sign and plain.other == plain.feature:

@@ -1,10 +1,10 @@
 """The parameters of a window front end, which docs/core/window.md specifies."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from svmgen.util.errors import InputError, one_of, whole_number
+from svmgen.util.errors import InputError, instance_of, one_of, store_whole_numbers, whole_number
 
 from .front_end import FrontEnd, SampleShape
 from .timing import Clocks, Timing
@@ -94,21 +94,15 @@ class WindowFrontEnd(FrontEnd):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "samples", check_window(self.samples))
-        limits = {"channels": (1, MAX_CHANNELS), "sample_bits": (2, MAX_SAMPLE_BITS), "output_bits": (1, 32)}
-        for name, (lowest, highest) in limits.items():
-            object.__setattr__(self, name, whole_number(name, getattr(self, name), lowest, highest))
+        store_whole_numbers(self, channels=(1, MAX_CHANNELS), sample_bits=(2, MAX_SAMPLE_BITS), output_bits=(1, 32))
         if not isinstance(self.features, Sequence) or not 1 <= len(self.features) <= MAX_WINDOW_FEATURES:
             raise InputError(f"A window must have a list of 1 to {MAX_WINDOW_FEATURES} features.")
         object.__setattr__(self, "features", tuple(map(self._checked, self.features)))
         if len({(each.kind, each.channel, each.scale) for each in self.features}) < len(self.features):
             raise InputError("Two of a window's features measure the same.")
 
-    def _checked(self, given: Any) -> WindowFeature:
-        names = [each.name for each in fields(WindowFeature)]
-        if isinstance(given, Mapping) and sorted(given) == sorted(names):
-            given = WindowFeature(**given)
-        if not isinstance(given, WindowFeature):
-            raise InputError(f"A window's feature must have {', '.join(names)}, and nothing else.")
+    def _checked(self, value: object) -> WindowFeature:
+        given = instance_of("A window's feature", value, WindowFeature)
         one_of("A feature's kind", given.kind, tuple(KINDS))
         scales = scales_of(given.kind, self.samples)
         limits = {"channel": (0, self.channels - 1), "scale": (scales[0], scales[-1])}

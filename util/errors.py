@@ -4,10 +4,14 @@ A warning bears on a result. It is logged as it arises, and a job gathers them f
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import fields
 from numbers import Integral
+from typing import Any, TypeVar
+
+T = TypeVar("T", bound=Any)
 
 
 class SvmgenError(Exception):
@@ -36,6 +40,29 @@ def whole_number(what: str, value: object, lowest: int, highest: int, reason: st
     if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= int(value) <= highest:
         raise InputError(f"{what} must be a whole number from {lowest} to {highest}{reason}, not {value!r}.")
     return int(value)
+
+
+def store_whole_numbers(holder: object, **limits: tuple[int, int]) -> None:
+    """Check these fields of a frozen dataclass, and make each a plain int, since NumPy's overflow in a shift."""
+    for name, (lowest, highest) in limits.items():
+        object.__setattr__(holder, name, whole_number(name, getattr(holder, name), lowest, highest))
+
+
+def instance_of(what: str, value: object, kind: type[T]) -> T:
+    """Return a dataclass, which is given as itself or as the fields that a file holds."""
+    names = [each.name for each in fields(kind)]
+    if isinstance(value, Mapping) and value.keys() == set(names):
+        return kind(**value)
+    if not isinstance(value, kind):
+        raise InputError(f"{what} must have {', '.join(names)}, and nothing else.")
+    return value
+
+
+def refuse_any(subject: str, refusals: Mapping[str, object]) -> None:
+    """Each key is the rest of a sentence about the subject. The first whose value is true is raised."""
+    for reason, applies in refusals.items():
+        if applies:
+            raise InputError(f"{subject} {reason}.")
 
 
 log = logging.getLogger(__name__)
