@@ -192,34 +192,30 @@ class RegisterPorts(Interface):
 class ApbPorts(RegisterPorts):
     """APB4, and an interrupt."""
 
+    title = "APB4"
     transfer_clocks, closing_clocks = 2, 7
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
         return {"apb": ports.apb_ports(self.design), **self.beside_the_bus}
 
-    @property
-    def title(self) -> str:
-        return "APB4"
-
 
 class AxiLitePorts(RegisterPorts):
     """AXI4-Lite, and an interrupt."""
 
+    title = "AXI4-Lite"
     transfer_clocks, closing_clocks = 4, 11
 
     @property
     def bundles(self) -> dict[str, list[Port]]:
         return {"s_axil": ports.axi_lite_ports(self.design), **self.beside_the_bus}
 
-    @property
-    def title(self) -> str:
-        return "AXI4-Lite"
-
 
 class BytePorts(Interface):
     """Commands of one byte each, on so few pins that any core fits a package."""
 
+    title = "Byte-wide"
+    option_text = "a byte-wide interface"
     is_bus = is_half_duplex = True
 
     @property
@@ -245,14 +241,6 @@ class BytePorts(Interface):
         sending = header + design.words * word + (design.words - 1) * inner.pause
         access = inner.weight_access + write - 1
         return replace(inner, latency=latency, interval=latency.after(sending + 1), weight_access=access)
-
-    @property
-    def title(self) -> str:
-        return "Byte-wide"
-
-    @property
-    def option_text(self) -> str:
-        return "a byte-wide interface"
 
 
 # The registry of buses, by the values of `--bus`.

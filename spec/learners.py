@@ -103,6 +103,8 @@ class Folded(Learner):
 class Serial(Folded):
     """One lane, past which the weights turn in rings of shift registers. Each classifier scores and learns in turn."""
 
+    title = "Serial, with one multiplier and the weights in shift registers"
+    option_text = "serial"
     can_pipeline = False
 
     @property
@@ -117,18 +119,12 @@ class Serial(Folded):
         interval, sweep = folded_interval(latency, row - 1, 0), rows * row
         return Timing(latency, interval, startup=sweep, weight_access=turn + 1, restore=sweep + 1, working=2 * sweep)
 
-    @property
-    def title(self) -> str:
-        return "Serial, with one multiplier and the weights in shift registers"
-
-    @property
-    def option_text(self) -> str:
-        return "serial"
-
 
 class Frozen(Learner):
     """The weights are built into shifts and adds, so the core only predicts, at one sample every clock."""
 
+    option_text = "frozen weights"
+    multipliers = 0
     size_advice = "leave out --frozen, and fold it with --lanes"
 
     @property
@@ -138,14 +134,6 @@ class Frozen(Learner):
     @property
     def techniques(self) -> Techniques:
         return Techniques(operators=PRESETS[self.design.arith].operators)
-
-    @property
-    def multipliers(self) -> int:
-        return 0
-
-    @property
-    def option_text(self) -> str:
-        return "frozen weights"
 
 
 def learner_of(design: Parameters) -> Learner:

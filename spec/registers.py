@@ -118,35 +118,24 @@ def _packed(width: int, *parts: tuple[str, str, int]) -> list[Field]:
 def _constants(design: Parameters) -> Described:
     model = "rounding, kernel" if design.kernel else "rounding"
     unit = "channel" if design.window else "feature"
-    return {
-        "magic": ("constant", _word("magic", "The letters SVMG.", MAGIC)),
-        "identity": (
-            "constant",
-            _word("identity", f"A checksum of the sizes, rates, {model} and reset weights.", identity(design)),
+    constants = {
+        "magic": _word("magic", "The letters SVMG.", MAGIC),
+        "identity": _word("identity", f"A checksum of the sizes, rates, {model} and reset weights.", identity(design)),
+        "shape": _packed(16, ("dim", f"{unit.title()}s.", design.dim), ("classes", "Classes.", design.classes)),
+        "widths": _packed(
+            8,
+            ("bx", f"Bits of a {unit}.", design.bx),
+            ("bf", "Bits of a weight in the classifier.", design.bf),
+            ("bw", "Bits of a stored weight.", design.bw),
+            ("int_bits", "Integer bits of a weight.", design.int_bits),
         ),
-        "shape": (
-            "constant",
-            _packed(16, ("dim", f"{unit.title()}s.", design.dim), ("classes", "Classes.", design.classes)),
-        ),
-        "widths": (
-            "constant",
-            _packed(
-                8,
-                ("bx", f"Bits of a {unit}.", design.bx),
-                ("bf", "Bits of a weight in the classifier.", design.bf),
-                ("bw", "Bits of a stored weight.", design.bw),
-                ("int_bits", "Integer bits of a weight.", design.int_bits),
-            ),
-        ),
-        "rates": (
-            "constant",
-            _packed(
-                8,
-                ("gamma_shift", "The step size is 2 to the minus this.", design.gamma_shift),
-                ("lambda_shift", "The regularisation is 2 to the minus this.", design.lambda_shift),
-            ),
+        "rates": _packed(
+            8,
+            ("gamma_shift", "The step size is 2 to the minus this.", design.gamma_shift),
+            ("lambda_shift", "The regularisation is 2 to the minus this.", design.lambda_shift),
         ),
     }
+    return {name: ("constant", fields) for name, fields in constants.items()}
 
 
 def _settings_and_counts(design: Parameters) -> Described:

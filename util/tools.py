@@ -1,6 +1,5 @@
 """Finding and running the outside programs, and the temporary folders in which they work."""
 
-import contextlib
 import errno
 import math
 import os
@@ -12,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import ToolError
@@ -74,7 +73,7 @@ def _output_of(process: "subprocess.Popen[str]", seconds: float) -> str:
                 raise
 
 
-@contextlib.contextmanager
+@contextmanager
 def process_group() -> Iterator[int]:
     """A group for tools to join. They and their children are killed when the block ends, or when this process dies.
 
@@ -84,7 +83,7 @@ def process_group() -> Iterator[int]:
         try:
             yield leader.pid
         finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):  # a group that is dead gives either
+            with suppress(ProcessLookupError, PermissionError):  # a group that is dead gives either
                 os.killpg(leader.pid, signal.SIGKILL)
 
 

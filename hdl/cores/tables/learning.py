@@ -22,6 +22,7 @@ class LearningTables(LearningCore):
     """A sample is registered at edge n, and edge n + 1 writes its result and its steps."""
 
     summary = "The core: control and result registers around the tables and the margin comparison."
+    padding = 0
 
     @cached_property
     def scores(self) -> Scores:
@@ -56,10 +57,6 @@ class LearningTables(LearningCore):
         self.drive_score(scope, [scope.register(f"result_{port}", total, valid) for port, total in totals.items()])
         scope.flip_flop(io.y_hat, winner, valid)
         scope.flip_flop(io.out_valid, valid)
-
-    @property
-    def padding(self) -> int:
-        return 0
 
     def _classifier(
         self, scope: Scope, row: int, addressed: Value, total: Value, will_learn: Value, learning: Value
