@@ -55,11 +55,7 @@ class Tree(Arithmetic):
     summary = "Compressor tree: rest has at most two bits in each column, and the same sum as bits and a constant."
 
     def members(self) -> dict[str, Member]:
-        return {"bits": In(len(self.columns)), "rest": Out(sum(self.final_adder.heights))}
-
-    @property
-    def final_adder(self) -> "FinalAdder":
-        return _final_adder(self)
+        return {"bits": In(len(self.columns)), "rest": Out(sum(final_adder(self).heights))}
 
     def compressed(self, circuit: Circuit) -> list[list[Bit]]:
         columns: list[list[Timed]] = [[] for _ in range(self.width)]
@@ -73,7 +69,7 @@ class Tree(Arithmetic):
 
 
 @cache
-def _final_adder(tree: Tree) -> "FinalAdder":
+def final_adder(tree: Tree) -> "FinalAdder":
     columns = tree.compressed(Circuit({"bits": len(tree.columns)}))
     constant = sum(1 << place for place, column in enumerate(columns) if ONE in column)
     return FinalAdder(tuple(len(column) - column.count(ONE) for column in columns), constant)

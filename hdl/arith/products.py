@@ -11,7 +11,7 @@ from ..build.block import Block, Scope
 from ..build.logic import pieces, resized, split
 from .adders import add_rows
 from .circuit import Arithmetic, Bit, Circuit
-from .compressor import Tree
+from .compressor import Tree, final_adder
 from .words import Format
 
 
@@ -114,10 +114,6 @@ class Dot(Block):
             "total": Out(self.width),
         }
 
-    @property
-    def tree(self) -> Tree:
-        return _tree(self)
-
     def _operands(self, scope: Scope) -> Iterator[tuple[int, tuple[Value, Value]]]:
         return enumerate(zip(split(scope.io.x, self.widths), pieces(scope.io.f, self.f_bits), strict=True))
 
@@ -126,9 +122,9 @@ class Dot(Block):
             scope.place(f"partials{index}", Partials(len(x), len(f)), a=x, b=f).bits
             for index, (x, f) in self._operands(scope)
         ]
-        start = scope.io.start
-        rest = scope.place("tree", self.tree, bits=Cat(*bits, start[:-1], scope.wire("start_sign_n", ~start[-1])))
-        scope.place("adder", self.tree.final_adder, **rest, total=scope.io.total)
+        start, tree = scope.io.start, _tree(self)
+        rest = scope.place("tree", tree, bits=Cat(*bits, start[:-1], scope.wire("start_sign_n", ~start[-1])))
+        scope.place("adder", final_adder(tree), **rest, total=scope.io.total)
 
     def behave(self, scope: Scope) -> None:
         total = resized(Cat(Const(0, self.start.shift), scope.io.start), self.width, signed=True)
