@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import fields
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-T = TypeVar("T", bound=Any)
+T = TypeVar("T")
 
 
 class SvmgenError(Exception):
@@ -50,7 +50,7 @@ def store_whole_numbers(holder: object, **limits: tuple[int, int]) -> None:
 
 def instance_of(what: str, value: object, kind: type[T]) -> T:
     """Return a dataclass, which is given as itself or as the fields that a file holds."""
-    names = [each.name for each in fields(kind)]
+    names = [each.name for each in fields(cast(Any, kind))]
     if isinstance(value, Mapping) and value.keys() == set(names):
         return kind(**value)
     if not isinstance(value, kind):

@@ -29,7 +29,7 @@ class BusCore(Control):
     @property
     def adapted(self) -> str:
         """The name of the bundle through which the host reaches the registers."""
-        [name] = ADAPTERS.keys() & self.signature.members.keys()
+        [name] = ADAPTERS.keys() & self.design.interface.bundles.keys()
         return name
 
     @abstractmethod
