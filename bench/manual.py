@@ -3,13 +3,12 @@
 A page marks a place with the lines `<!-- begin NAME -->` and `<!-- end NAME -->`. All between them is replaced.
 """
 
-import os
 import platform
 import re
 import sys
 from pathlib import Path
 
-from svmgen.util.tools import run
+from svmgen.util.tools import processors, run
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "bench/results"
@@ -51,7 +50,7 @@ def hardware():
     """The processor, and how many of its cores this process may use."""
     info = Path("/proc/cpuinfo")
     named = re.search(r"^model name\s*: (.+)", info.read_text(), re.M) if info.is_file() else None
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = processors()
     return f"{named[1] if named else platform.machine()}, {cores} core{'s' * (cores != 1)}"
 
 

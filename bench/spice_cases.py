@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import spice_netlist
+from spice_memories import with_memory_cells
 
 from svmgen.energy import Process, Technology, estimate_energy
 from svmgen.energy.activity.circuit import prepare
@@ -16,8 +18,6 @@ from svmgen.energy.activity.simulation import PULSE_REJECTION, Simulation
 from svmgen.energy.equations import operating_point
 from svmgen.energy.netlist.counts import statistics
 from svmgen.energy.netlist.gates import read_gates
-from svmgen.energy.spice import reference
-from svmgen.energy.spice.memory_cells import with_memory_cells
 from svmgen.energy.spice.transistors import subcircuits
 from svmgen.energy.technology import cell_tables
 from svmgen.hdl import generate
@@ -111,13 +111,13 @@ class Trial:
         process = Process(cards=[TECH / card for card in CARDS])
         period = self.circuit.clock_period()[self.circuit.tables.vdd_v.index(vdd)]
         gates = self.transistors.gates
-        given = [process.digests, subcircuits(process), inspect.getsource(reference), vdd, f"{period:.9g}"]
+        given = [process.digests, subcircuits(process), inspect.getsource(spice_netlist), vdd, f"{period:.9g}"]
         given += [each.tolist() for each in (gates.kinds, gates.inputs, gates.outputs, *self.inputs.values())]
         file = kept and kept / f"{hashlib.sha256(json.dumps(given).encode()).hexdigest()}.json"
         if file and file.exists():
             energy, outputs = json.loads(file.read_text())
         else:
-            result = reference.simulate_transistors(process, self.transistors, self.inputs, vdd, period)
+            result = spice_netlist.simulate_transistors(process, self.transistors, self.inputs, vdd, period)
             energy, outputs = result.energy_j, {port: bits.tolist() for port, bits in result.outputs.items()}
             if file:
                 kept.mkdir(parents=True, exist_ok=True)

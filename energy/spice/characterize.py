@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import shlex
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from svmgen.energy.technology.ranges import in_range
 from svmgen.energy.technology.tables import TABLE_KEYS, CellTables
 from svmgen.spec import InputError, TargetError
 from svmgen.util.files import PathLike, check_output
+from svmgen.util.tools import processors
 
 from .fit import fit_equations
 from .measure import Measurement, measure_cells
@@ -76,7 +76,7 @@ def _measure_all(process: Process, vdds: list[float]) -> dict[float, dict[str, M
         return measure_cells(process, vdd)
 
     highest = measure(vdds[-1])
-    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+    pool = ThreadPoolExecutor(processors())
     try:
         return dict(zip(vdds, [*pool.map(measure, vdds[:-1]), highest], strict=True))
     finally:

@@ -1,6 +1,5 @@
 """Runs Yosys's SAT solver on every core of the machine."""
 
-import os
 import re
 import subprocess
 import time
@@ -9,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from svmgen.util.tools import process_group
+from svmgen.util.tools import process_group, processors
 
 from .methods import Plan
 from .results import BlockProof
@@ -41,7 +40,7 @@ class _Run:
 
 
 def solve(yosys: str, plans: Mapping[str, Plan], scratch: Path, timeout: float) -> dict[str, BlockProof]:
-    workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = processors()
     runs: dict[str, list[_Run]] = {name: [] for name in plans}
     for index, (name, plan) in enumerate(plans.items()):
         (scratch / f"miter{index}.json").write_text(plan.miter.to_json())

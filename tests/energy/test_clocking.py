@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from spice_memories import with_memory_cells
 from support.technologies import FEMTO, rounded
 
 from svmgen.energy import Technology, count_netlist
@@ -10,7 +11,6 @@ from svmgen.energy.activity.cost import Cost
 from svmgen.energy.activity.simulation import Simulation, to_bits
 from svmgen.energy.netlist.cells import AND, DFF, MAX_FANOUT
 from svmgen.energy.netlist.gates import read_gates
-from svmgen.energy.spice.memory_cells import with_memory_cells
 from svmgen.energy.technology import cell_tables
 from svmgen.energy.technology.register_file import RegisterFile
 from svmgen.hdl import generate

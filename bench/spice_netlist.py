@@ -9,11 +9,10 @@ from svmgen.energy.activity.circuit import TimedCircuit
 from svmgen.energy.activity.simulation import Bits
 from svmgen.energy.netlist.cells import CELLS, DFF, HIGH, LOW
 from svmgen.energy.netlist.gates import Gates
+from svmgen.energy.spice.ngspice import stepped_source, transient
+from svmgen.energy.spice.process import Process
+from svmgen.energy.spice.transistors import STAGES, stored_value
 from svmgen.energy.technology.tables import Floats
-
-from .ngspice import stepped_source, transient
-from .process import Process
-from .transistors import STAGES, stored_value
 
 # For each input net: the times at which it may change, the first being 0, and its level from each of them on.
 Schedules = dict[int, tuple[Floats, Floats]]
