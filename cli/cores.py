@@ -72,7 +72,7 @@ def generate(
     design, model = (design, None) if weights is None else with_weights_from(weights, design)
     design = replace(design, frozen=hardware.frozen, pipeline=hardware.pipeline)
     design = with_feature_bits_of(model, design) if model else design
-    hertz = None if clock is None else options.clock(clock)
+    hertz = options.operating("clock", clock)
     with claim(output, inputs=[weights, tech], alone=True):
         folder = generate_core(design, output, model, clock=hertz, technology=tech)
     files = companion_names(folder) + [MODEL_FILE] * (model is not None)

@@ -77,10 +77,9 @@ def energy(
     from svmgen.flow.render.records import energy_record
 
     given: dict[str, Any] = {"samples": samples, "seed": seed, "scaling": reading.scale}
-    given["sample_rate"] = None if rate is None else options.hertz(rate)
-    given |= {"labels": options.share(labels), "clock": None if clock is None else options.clock(clock)}
-    given["instruction_energy"] = None if instruction_energy is None else options.joules(instruction_energy)
-    supply = None if vdd is None else options.volts(vdd)
+    given |= {"sample_rate": options.operating("rate", rate), "clock": options.operating("clock", clock)}
+    given["instruction_energy"] = options.operating("instruction_energy", instruction_energy)
+    given["labels"], supply = options.share(labels), options.operating("vdd", vdd)
     given = {name: value for name, value in given.items() if value is not None}
     if reading.given and data is None:
         raise InputError(f"--{next(iter(reading.given))} says how DATA is read, so it needs --data.")

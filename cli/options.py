@@ -24,10 +24,7 @@ _OF_LEARNING = ("rounding", "rounding_seed", "decay", "guard", "gamma_steps", "r
 
 
 _DATA = "CSV, LIBSVM, ARFF, NPY, NPZ, Parquet or xlsx, or with --window a folder. Default: the built-in data."
-DataArgument = Annotated[
-    Path | None,
-    Argument(metavar="[DATA]", help=_DATA),
-]
+DataArgument = Annotated[Path | None, Argument(metavar="[DATA]", help=_DATA)]
 Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 Seed = Annotated[int, Option(metavar="N", help="The seed of everything random.")]
 Sim = Annotated[
@@ -53,6 +50,12 @@ Model = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 _POWERS = dict(zip([*"afpnum", "", *"kMG"], range(-18, 12, 3), strict=True)) | {"µ": -6, "μ": -6, "K": 3}
+_OPERATING = {  # each option's unit, and examples for a message
+    "vdd": ("V", "0.6 or 600mV"),
+    "rate": ("Hz", "100, 44.1k or 2MHz"),
+    "clock": ("Hz", "32768, 32.768k or 8MHz"),
+    "instruction_energy": ("J", "150p or 0.02nJ"),
+}
 CLOCK = "The clock that the core is given, which never stops."
 INSTRUCTION = "What an instruction takes on the processor that the core must beat. Default: 150pJ."
 LABELS = "The share of samples that come with a label in the field."
@@ -148,8 +151,8 @@ def keywords(given: Given, scaling: str | None) -> Given:
     readers: dict[str, Callable[[Any], Any]] = {
         **dict.fromkeys(("mismatch", "error", "min_sensitivity", "labels"), share),
         **dict.fromkeys(("kernel", "lanes"), _count),
-        **{"gamma": check_gamma, "lambda_": check_lambda, "class_weight": class_weights, "vdd": volts, "rate": hertz},
-        **{"clock": clock, "instruction_energy": joules},
+        **{"gamma": check_gamma, "lambda_": check_lambda, "class_weight": class_weights},
+        **{name: functools.partial(operating, name) for name in _OPERATING},
     }
     stated = {name: value for name, value in given.items() if value is not None}
     return (
@@ -193,20 +196,9 @@ def quantity(flag: str, text: str, unit: str, example: str) -> float:
     raise InputError(f"{flag} must be a number such as {example}, not {text!r}.")
 
 
-def volts(text: str) -> float:
-    return quantity("--vdd", text, "V", "0.6 or 600mV")
-
-
-def hertz(text: str) -> float:
-    return quantity("--rate", text, "Hz", "100, 44.1k or 2MHz")
-
-
-def clock(text: str) -> float:
-    return quantity("--clock", text, "Hz", "32768, 32.768k or 8MHz")
-
-
-def joules(text: str) -> float:
-    return quantity("--instruction-energy", text, "J", "150p or 0.02nJ")
+def operating(name: str, text: str | None) -> float | None:
+    """The value of an option that says where a core runs, if it was given."""
+    return None if text is None else quantity(f"--{name.replace('_', '-')}", text, *_OPERATING[name])
 
 
 def with_groups(command: Callable[..., int | None]) -> Callable[..., int | None]:

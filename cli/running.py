@@ -18,6 +18,8 @@ from .options import HEADINGS
 if TYPE_CHECKING:
     from svmgen.flow.render.document import Section
 
+    View = Callable[..., Sequence[Section | None]]
+
 log = logging.getLogger(__name__)
 
 _FEW_OPTIONS = 15
@@ -50,7 +52,7 @@ class Command(TyperCommand):
                     formatter.write_dl(records)
 
 
-def show(as_json: bool, record: Callable[..., object], view: "Callable[..., list[Section]]", *results: object) -> None:
+def show(as_json: bool, record: Callable[..., object], view: "View", *results: object) -> None:
     """Print a job's results as their JSON record, or else as their view."""
     if as_json:
         sys.stdout.write(json_text(record(*results)))

@@ -3,7 +3,6 @@
 import logging
 import math
 import re
-import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -192,11 +191,9 @@ def _warnings_logged() -> Iterator[None]:
                 log.warning(message)
 
 
-def train_main(arguments: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if arguments is None else arguments
-    return run(train_app, "spsvm-train", _with_weights_joined(words))
+def train_main(arguments: Sequence[str]) -> int:
+    return run(train_app, "spsvm-train", _with_weights_joined(arguments))
 
 
-def predict_main(arguments: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if arguments is None else arguments
-    return run(predict_app, "spsvm-predict", words)
+def predict_main(arguments: Sequence[str]) -> int:
+    return run(predict_app, "spsvm-predict", arguments)

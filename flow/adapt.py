@@ -62,13 +62,10 @@ def adapt_core(
         rows = load(model, data, group=group, **reading)
     with claim(output, ("adapt.png", "adapt.json", *REPLAY_FILES), inputs=input_files(rows)):
         replay, recording = _replay(model, rows, labels)
-        log.info(
-            "Replaying %s %s in the golden model", f"{len(recording.y):,}", "windows" if model.design.window else "rows"
-        )
-        adaptation, again = (
-            replay.adaptation(),
-            shlex.join(["svmgen", "verify", str(folder.path.absolute()), "--waves"]),
-        )
+        unit = "windows" if model.design.window else "rows"
+        log.info("Replaying %s %s in the golden model", f"{len(recording.y):,}", unit)
+        adaptation = replay.adaptation()
+        again = shlex.join(["svmgen", "verify", str(folder.path.absolute()), "--waves"])
         texts = {"data": rows.source, "scaling": str(model.scaler.scaling), "replay": again, "simulator": simulator}
         run, _ = simulate_recording(folder, recording, model.load_values, output, **texts)
         result = AdaptResult(adaptation, run, output / "adapt.png", tuple(heard))

@@ -8,7 +8,7 @@ import numpy as np
 
 from svmgen.model.bounds import confidence_interval
 from svmgen.model.golden import quantise_weights
-from svmgen.model.golden.arrays import Floats
+from svmgen.model.golden.arrays import Floats, Labels
 from svmgen.model.search.baselines import Baseline, Baselines
 from svmgen.model.search.candidate import FrontEndChoice, core_predictions
 from svmgen.model.search.choice import Choice
@@ -40,6 +40,11 @@ class Entry:
     settings: dict[str, Any]
     balanced_error: float | None = None
     recall: list[float | None] | None = None
+
+    @classmethod
+    def of(cls, kind: str, name: str, found: Tally, multiplications: int) -> "Entry":
+        interval = confidence_interval(sum(found.wrong), sum(found.rows))
+        return cls(kind, name, found.error, interval, multiplications, None, {}, found.balanced_error, found.recall)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,31 +80,25 @@ class Comparison(Displayed):
 def compare_with_software(choice: Choice, run: Verification) -> Comparison:
     baselines, test = Baselines(choice), choice.test
     linear, kernels = baselines.linear(), baselines.kernel()
-    full = _tally(choice, kernels[-1])
-    chain = full, full if choice.front else _tally(choice, linear), test.in_float, test.loaded, test.learned
-    steps = np.diff([_figure(choice, each) for each in chain if each]).tolist()
+    full = _tally(choice, kernels[-1].predictions)
+    chain = full, full if choice.front else _tally(choice, linear.predictions), test.in_float, test.loaded, test.learned
+    steps = np.diff([overall_error(choice, each) for each in chain if each]).tolist()
     losses = dict(zip(("linearity", "sgd", "quantisation", "learning_on_chip"), steps, strict=False))
-    return Comparison(
-        choice, run, _entries(choice, run, linear, kernels), losses, *_judged(choice, linear, kernels[-1])
-    )
+    entries = _entries(choice, run, linear, kernels)
+    return Comparison(choice, run, entries, losses, *_judged(choice, linear, kernels[-1]))
 
 
 def beside_linear_core(comparison: Comparison, linear: Choice) -> Comparison:
     """With an entry for the linear core that the same job gives."""
     design, at = linear.design, [each.kind for each in comparison.entries].index("linear") + 1
-    entry = _core_entry("linear_core", "Linear core", design, linear.test.loaded)
+    entry = Entry.of("linear_core", "Linear core", linear.test.loaded, _multiplications(design))
     return replace(comparison, entries=(*comparison.entries[:at], entry, *comparison.entries[at:]))
 
 
-def _multiplications(design: Design, features: int) -> int:
+def _multiplications(design: Design, features: int | None = None) -> int:
+    """For a prediction from so many features, by default those that the core reads."""
+    features = sum(map(bool, design.read_bits)) if features is None else features
     return 0 if design.tables else features * (design.classifiers + (design.dim if design.kernel else 0))
-
-
-def _core_entry(kind: str, name: str, design: Design, found: Tally) -> Entry:
-    interval, cost = confidence_interval(sum(found.wrong), sum(found.rows)), sum(map(bool, design.read_bits))
-    return Entry(
-        kind, name, found.error, interval, _multiplications(design, cost), None, {}, found.balanced_error, found.recall
-    )
 
 
 def _rival_entry(choice: Choice, rival: FrontEndChoice) -> Entry:
@@ -108,63 +107,54 @@ def _rival_entry(choice: Choice, rival: FrontEndChoice) -> Entry:
     x = rival.scaler.transform(choice.evaluator.x_test)
     predictions = core_predictions(design, quantise_weights(design, rival.weights), x)
     kind, name = ("table_core", "Table core") if design.tables else ("kernel_core", "Kernel core")
-    found = Tally.of(predictions, choice.split.test_labels, design.classes)
-    return _core_entry(kind, f"{name}, {_size(design)}", design, found)
+    return Entry.of(kind, f"{name}, {_size(design)}", _tally(choice, predictions), _multiplications(design))
 
 
 def _size(design: Design) -> str:
     return f"{sum(design.tables.sizes):,} entries" if design.tables else f"{design.learner_dim:,} vectors"
 
 
-def _tally(choice: Choice, model: Baseline) -> Tally:
-    return Tally.of(model.predictions, choice.split.test_labels, choice.design.classes)
+def _tally(choice: Choice, predictions: Labels) -> Tally:
+    return Tally.of(predictions, choice.split.test_labels, choice.design.classes)
 
 
-def _figure(choice: Choice, found: Tally) -> float:
+def overall_error(choice: Choice, found: Tally) -> float:
+    """The error, which is balanced if the choice's metric is."""
     return float(choice.evaluator.metric.overall.figure(found.wrong, found.rows))
 
 
 def _entries(choice: Choice, run: Verification, linear: Baseline, kernels: list[Baseline]) -> tuple[Entry, ...]:
-    design, test = choice.design, choice.test
-    linear_cost = design.classifiers * design.dim
-    is_read = np.array(design.read_bits) > 0
-    is_used_in_float = is_read | np.atleast_2d(choice.model.weights)[:, :-1].any(axis=0)
-    own_cost, float_cost = (_multiplications(design, int(each.sum())) for each in (is_read, is_used_in_float))
-
-    def counted(kind: str, name: str, error: float, cost: int = own_cost) -> Entry:
-        return Entry(kind, name, error, confidence_interval(round(error * test.rows), test.rows), cost, None, {})
-
-    def tallied(kind: str, name: str, found: Tally, cost: int = own_cost) -> Entry:
-        return replace(counted(kind, name, found.error, cost), balanced_error=found.balanced_error, recall=found.recall)
+    design, test, cost = choice.design, choice.test, _multiplications(choice.design)
 
     def software(kind: str, name: str, found: Tally, vectors: int | None, **settings: Any) -> Entry:
         # A vector takes D for its distance and one for its coefficient against each other class.
-        cost = linear_cost if vectors is None else vectors * (design.dim + design.classes - 1)
-        return replace(tallied(kind, name, found, cost), vectors=vectors, settings=settings)
+        products = design.classifiers * design.dim if vectors is None else vectors * (design.dim + design.classes - 1)
+        return replace(Entry.of(kind, name, found, products), vectors=vectors, settings=settings)
 
-    models = [
-        *(("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in kernels[::-1]),
-        ("linear", "Best linear SVM", linear),
+    models = [("spsvm", f"SP-SVM, {each.vectors:,} vectors", each) for each in kernels[::-1]]
+    entries = [
+        software(kind, name, _tally(choice, each.predictions), each.vectors, **each.settings)
+        for kind, name, each in [*models, ("linear", "Best linear SVM", linear)]
     ]
-    entries = [software(kind, name, _tally(choice, each), each.vectors, **each.settings) for kind, name, each in models]
     if choice.front and choice.front.rival:
         entries.append(_rival_entry(choice, choice.front.rival))
     if choice.imported:
         entries.append(software("imported", "Imported model", test.in_float, choice.imported.vectors))
     elif not design.tables:  # which are trained in integers
         trained = f"Floating point, {design.learner_dim:,} vectors" if choice.front else "Floating-point SGD"
-        entries.append(tallied("sgd", trained, test.in_float, float_cost))
+        is_used = (np.array(design.read_bits) > 0) | np.atleast_2d(choice.model.weights)[:, :-1].any(axis=0)
+        entries.append(Entry.of("sgd", trained, test.in_float, _multiplications(design, int(is_used.sum()))))
+    model, rtl = f"Golden model{' of the table core' * bool(design.tables)}", run.simulator.split()[0].title()
     for how, golden, simulated in (
         ("loaded", test.loaded, run.loaded_error),
         ("learned", test.learned, run.learned_error if run.samples == choice.model.samples else None),
     ):
         state = how if design.learns else "frozen"
         if golden is not None:
-            entries.append(
-                tallied(f"golden_{how}", f"Golden model{' of the table core' * bool(design.tables)}, {state}", golden)
-            )
+            entries.append(Entry.of(f"golden_{how}", f"{model}, {state}", golden, cost))
         if simulated is not None:
-            entries.append(counted(f"rtl_{how}", f"RTL in {run.simulator.split()[0].title()}, {state}", simulated))
+            interval = confidence_interval(round(simulated * test.rows), test.rows)
+            entries.append(Entry(f"rtl_{how}", f"RTL in {rtl}, {state}", simulated, interval, cost, None, {}))
     return tuple(entries)
 
 
@@ -174,10 +164,10 @@ def _judged(choice: Choice, linear: Baseline, kernel: Baseline) -> tuple[float, 
     rivals = [linear.predictions]
     if not choice.front:
         rivals.append(core_predictions(design, choice.model.load_values, choice.split.x_test))
-    errors = [_figure(choice, Tally.of(each, y, design.classes)) for each in rivals]
-    best, linear_error, curved = rivals[int(np.argmin(errors))], min(errors), _tally(choice, kernel)
+    errors = [overall_error(choice, _tally(choice, each)) for each in rivals]
+    best, linear_error, curved = rivals[int(np.argmin(errors))], min(errors), _tally(choice, kernel.predictions)
     gains = metric.row_weights(y, design.classes) * ((best != y).astype(int) - (kernel.predictions != y))
-    p_value, kernel_error = _sign_test(gains), _figure(choice, curved)
+    p_value, kernel_error = _sign_test(gains), overall_error(choice, curved)
 
     large, before = WRONG_TOOL_GAP * choice.evaluator.allowance - 1e-12, linear.validation_error
     wins = p_value < _SIGNIFICANCE and linear_error - kernel_error >= large and not loses_to_guessing(metric, curved)
@@ -200,7 +190,7 @@ def _judged(choice: Choice, linear: Baseline, kernel: Baseline) -> tuple[float, 
         guess, how = metric.guess(choice.test.loaded.rows)
         verdict = f"The core does no better than the {percent(guess)} of {how}: {figures}."
     elif choice.front:
-        own = f"The {design.kind} core's test {metric} is {percent(_figure(choice, choice.test.loaded))}"
+        own = f"The {design.kind} core's test {metric} is {percent(overall_error(choice, choice.test.loaded))}"
         verdict = f"{own} with {_size(design)}. With {kernel.vectors:,} vectors, {figures}."
     elif p_value < _SIGNIFICANCE:
         verdict = f"A linear core gives up a little on this data: {figures}."

@@ -1,9 +1,7 @@
 """The energy sweep as a CSV file and a plot."""
 
-import csv
-import io
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 
 from svmgen.energy import ActivityPoint, EnergyEstimate, OperatingPoint
@@ -14,6 +12,7 @@ from svmgen.util.outputs import save_results
 
 from .activity.measure import ActivityEstimate
 from .describe.energy import energy_plot
+from .wording import csv_text
 
 ENERGY_FILES = ("energy.csv", "energy.png")
 
@@ -22,19 +21,15 @@ def energy_csv(estimates: Sequence[EnergyEstimate], activities: Sequence[Activit
     sweeps: list[tuple[DesignFolder, str, Sequence[OperatingPoint]]]
     sweeps = [(each.folder, "equation6", each.sweep) for each in estimates]
     sweeps += [(each.folder, name, task.sweep) for each in activities for name, task in each.tasks.items()]
-    text = io.StringIO()
-    sizes = ("name", "dim", "bx", "bf", "bw")
-    columns = ["dir", *sizes, "model", *(field.name for field in fields(ActivityPoint)), "verilog_sha256"]
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
-    writer.writeheader()
+    sizes, figures = ("name", "dim", "bx", "bf", "bw"), [field.name for field in fields(ActivityPoint)]
+    rows: list[list[object]] = [["dir", *sizes, "model", *figures, "verilog_sha256"]]
     for folder, model, sweep in sweeps:
         path = str(folder.path)
         if path.lstrip().startswith(("=", "+", "-", "@")):
             path = f"./{path}"  # the same folder, but no formula to a spreadsheet
-        common = {"dir": path, "model": model, **{key: getattr(folder.design, key) for key in sizes}}
-        common["verilog_sha256"] = folder.verilog_sha256
-        writer.writerows(common | asdict(point) for point in sweep)
-    return text.getvalue()
+        common = [path, *(getattr(folder.design, key) for key in sizes), model]
+        rows += [[*common, *(getattr(point, key, "") for key in figures), folder.verilog_sha256] for point in sweep]
+    return csv_text(rows)
 
 
 def write_energy(

@@ -28,7 +28,7 @@ from svmgen.util.tools import scratch_folder
 
 from .activity.budget import Budget, measure_budget
 from .activity.samples import job_samples
-from .comparison import Comparison, beside_linear_core
+from .comparison import Comparison, beside_linear_core, overall_error
 from .core import (
     HARDWARE,
     as_table,
@@ -157,6 +157,4 @@ def _gain(choice: Choice, budget: Budget, technology: Technology) -> Gain | None
 
 
 def _figures(choice: Choice, budget: Budget) -> CoreFigures:
-    loaded = choice.test.loaded
-    error = float(choice.evaluator.metric.overall.figure(loaded.wrong, loaded.rows))
-    return CoreFigures(error, budget.draw.energy_j, budget.area_ge)
+    return CoreFigures(overall_error(choice, choice.test.loaded), budget.draw.energy_j, budget.area_ge)

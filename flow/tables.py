@@ -10,7 +10,6 @@ from svmgen.model.search.metric import Tally, percent
 
 from .render.document import TextTable
 
-__all__ = ["TextTable", "held_out_tables", "interval", "recall_names", "share", "trial_table"]
 _NAMED_COLUMNS = 8  # of more classes, the columns of a confusion matrix have numbers
 _MOST_RUNS = 6  # of one class alone, that a table shows
 _NAMES = {

@@ -127,10 +127,8 @@ class ActivityBench:
         """For each port of these transfers that the core has, a row of bits for each transfer, or else of zeros."""
         columns, examples = {}, {port: value for each in transfers for port, value in each.items()}
         for port in filter(self._widths.get, examples):
-            width, zeros = (
-                self._widths[port] // np.size(examples[port]),
-                np.zeros(np.shape(examples[port]), int).tolist(),
-            )
+            width = self._widths[port] // np.size(examples[port])
+            zeros = np.zeros(np.shape(examples[port]), int).tolist()
             values = np.array([each.get(port, zeros) for each in transfers], object if width >= 64 else np.int64)
             columns[port] = to_bits(values, width)
         return columns

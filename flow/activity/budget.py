@@ -1,7 +1,7 @@
 """What a core draws where its user runs it: at a voltage, at a rate, and with labels for a share of the samples."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context
 from numbers import Real
 from typing import Any
@@ -259,8 +259,3 @@ def _check_reach(
 
 def _reachable(most: float) -> str:
     return f"{float(Context(prec=3, rounding=ROUND_FLOOR).create_decimal(most)):.3g}"
-
-
-def budget_record(budget: Budget) -> dict[str, Any]:
-    """The budget as it stands in JSON, in SI units."""
-    return asdict(budget)

@@ -2,7 +2,8 @@
 
 from svmgen.spec import Design
 
-from ..rival import Rival, rival_of
+from ..render.document import Answer, TextTable
+from ..rival import rival_of
 from ..wording import si
 from .budget import Budget
 
@@ -20,8 +21,8 @@ def clock_text(budget: Budget) -> str:
     return si(budget.draw.clock_hz, "Hz", upward=not budget.duty.clock)
 
 
-def budget_rows(budget: Budget) -> tuple[str, list[str], list[list[str]]]:
-    """The title, the header and the rows of a table in plain text, with a column for each voltage."""
+def budget_table(budget: Budget, source: str = "") -> TextTable:
+    """It has a column for each voltage. `source` ends its title."""
     duty, draws = budget.duty, budget.draws
     pace = f"{duty.rate:,.10g} sample{'s' * (duty.rate != 1)} a second" if duty.rate else "the highest rate"
     tasks = {1.0: f"learning from every {budget.unit}", 0.0: "only predicting"}
@@ -45,7 +46,7 @@ def budget_rows(budget: Budget) -> tuple[str, list[str], list[list[str]]]:
     ]
     if budget.area_um2 is not None:
         rows.append(["Area of the cells", *(f"{budget.area_um2:,.0f} µm²" for _ in draws)])
-    return f"Power at {pace}, {task}", header, rows
+    return TextTable(f"Power at {pace}, {task}{source}", header, rows, name="power")
 
 
 def clock_note(budget: Budget) -> str | None:
@@ -77,8 +78,10 @@ def budget_notes(budget: Budget) -> list[str]:
     return list(filter(None, (clock_note(budget), variation_note(budget))))
 
 
-def rival_facts(design: Design, budget: Budget, rival: Rival) -> dict[str, str]:
-    """The core beside its C version, as phrases by their names."""
+def worth_answers(design: Design, budget: Budget | None) -> list[Answer]:
+    """The summary's answer on the core against its C version, if both have a figure."""
+    if not (budget and (rival := rival_of(design, budget))):
+        return []
     result, draw = "window" if design.window else "result", budget.at_highest or budget.draw
     if rival.worth_building:
         verdict = f"the core takes {rival.ratio:,.1f} times less energy than the C version"
@@ -92,17 +95,17 @@ def rival_facts(design: Design, budget: Budget, rival: Rival) -> dict[str, str]:
         "leakage included" if budget.duty.rate else "if it never waits. Give --rate for its leakage between samples"
     )
     features = "" if design.window else ". Computing the features is left to the processor in both cases"
-    return {
+    facts = {
         "Against software": verdict,
         "In hardware": f"{si(draw.energy_j, 'J')} a {result} at {draw.vdd:.2f} V, {leakage}. "
         "Any work of a processor that feeds the core is not counted",
         "In C": f"{si(rival.energy_j, 'J')} a {result}, for about {rival.instructions:,.0f} instructions of a 32-bit "
         f"RISC-V at {si(budget.duty.instruction_energy, 'J')} each, which --instruction-energy sets{features}",
     }
+    reply = "Yes" if rival.worth_building else "No: use the C version"
+    return [Answer("Is it worth building?", reply, facts, rival.worth_building)]
 
 
 def rival_notes(design: Design, budget: Budget | None) -> list[str]:
-    """The same as a paragraph, if both have a figure."""
-    if not (budget and (rival := rival_of(design, budget))):
-        return []
-    return [" ".join(f"{name}: {text}." for name, text in rival_facts(design, budget, rival).items())]
+    """The same as a paragraph."""
+    return [" ".join(each.sentences) for each in worth_answers(design, budget)]

@@ -4,7 +4,7 @@ import logging
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from svmgen.energy import ActivityPoint, BlockEnergy, TaskEnergy, Technology
+from svmgen.energy import TaskEnergy, Technology
 from svmgen.energy.equations import warn_if_no_minimum
 from svmgen.energy.netlist.counts import check_structural
 from svmgen.energy.technology import as_technology, cell_tables
@@ -115,21 +115,6 @@ def activity_if_possible(
     where = asdict(duty or Duty())
     where["sample_rate"] = where.pop("rate")
     return measure_activity(run.folder, technology=technology, **where) if run.passed else None
-
-
-def block_rows(activity: ActivityEstimate) -> list[tuple[str, list[float]]]:
-    """Each block and then the total: switching, glitch and leakage energy for each task in turn.
-
-    They are at the voltage that was asked for, or else at each task's least energy.
-    """
-    tasks = activity.tasks.values()
-    rows: list[tuple[str, tuple[BlockEnergy | ActivityPoint, ...]]]
-    rows = [(pair[0].name, pair) for pair in zip(*(task.blocks_at_vdd or task.blocks for task in tasks), strict=True)]
-    rows.append(("total", tuple(task.at_vdd or task.meop for task in tasks)))
-    return [
-        (name, [part for each in pair for part in (each.switching_j, each.glitch_j, each.leakage_j)])
-        for name, pair in rows
-    ]
 
 
 def _workload(

@@ -69,18 +69,9 @@ def random_samples(design: Design, seed: int, count: int) -> Samples:
 def samples_json(design: Design, samples: Samples) -> str:
     """Each x is the word on a parallel core's port, or all raw samples of a window, in hexadecimal."""
     words = [f"{int(bits(x, design.bx), 2):x}" for x in samples.x.tolist()]
-    labels = samples.y.tolist()
-    values = (
-        design.classes,
-        design.values_per_result,
-        design.bx,
-        samples.data,
-        samples.scaling,
-        samples.seed,
-        labels,
-        words,
-    )
-    return json_text(SAMPLES_FORMAT.header | dict(zip(_KEYS, values, strict=True)))
+    sizes = {"classes": design.classes, "dim": design.values_per_result, "bx": design.bx}
+    origin = {"data": samples.data, "scaling": samples.scaling, "seed": samples.seed}
+    return json_text(SAMPLES_FORMAT.header | sizes | origin | {"y": samples.y.tolist(), "x": words})
 
 
 def saved_samples(folder: DesignFolder) -> Samples | None:

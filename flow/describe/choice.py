@@ -1,9 +1,8 @@
 """Why the paper's method chose a design, in sentences made from its own figures, and the evidence for its widths."""
 
 import math
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -14,16 +13,17 @@ from svmgen.model.search.evidence import Bounds, Convergence
 from svmgen.model.search.freezing import Freezing
 from svmgen.model.search.metric import Metric, percent
 from svmgen.spec import Design
-from svmgen.spec.front_end import FrontEnd
-from svmgen.spec.kernel import KernelFrontEnd
 from svmgen.spec.options import AUTO
-from svmgen.spec.tables import TableFrontEnd
 
 from ..render.document import Detail, Items, Plot, Section, TextTable
 from ..render.plots import new_axes, png
 from ..results import Gain
 from ..tables import interval
 from ..wording import power_of_two, si, widths
+
+if TYPE_CHECKING:
+    from svmgen.model.search.kernel import KernelChoice
+    from svmgen.model.search.tables import TableChoice
 
 _SEEN_ROWS = (
     "The imported model may have been trained on the test rows, so its error and the loaded core's may be too low."
@@ -33,11 +33,6 @@ _ROUNDINGS = {
     "nearest": "rounded to nearest, which loses small steps and the decay",
     "stochastic": "rounded at random, which adds noise to the weights",
 }
-
-
-if TYPE_CHECKING:
-    from svmgen.model.search.kernel import KernelChoice
-    from svmgen.model.search.tables import TableChoice
 
 
 def choice_section(choice: Choice, bounds: Bounds) -> Section:
@@ -64,13 +59,14 @@ def choice_section(choice: Choice, bounds: Bounds) -> Section:
 
 def reasons(choice: Choice, bounds: Bounds) -> list[str]:
     if choice.front:
-        return _FRONT_ENDS[type(choice.front.part)].reasons(choice, choice.front)
+        return (_tables if choice.design.tables else _kernel)(choice)
     origin = [_origin(choice.imported)] if choice.imported else []
     widths = [_frozen(choice, choice.freezing)] if choice.freezing else [_classifier(choice, bounds), _learning(choice)]
     return [*origin, _training(choice), *_sensitivity(choice), _integer_bits(choice), *widths]
 
 
-def _kernel(choice: Choice, front: "KernelChoice") -> list[str]:
+def _kernel(choice: Choice) -> list[str]:
+    front = cast("KernelChoice", choice.front)
     design, kernel, metric = choice.design, front.part, choice.evaluator.metric
     how = "the fewest that do about as well as more" if choice.settings.kernel == AUTO else "as given"
     found = [
@@ -90,8 +86,8 @@ def _kernel(choice: Choice, front: "KernelChoice") -> list[str]:
     return found
 
 
-def _tables(choice: Choice, front: "TableChoice") -> list[str]:
-    design, metric = choice.design, choice.evaluator.metric
+def _tables(choice: Choice) -> list[str]:
+    design, front, metric = choice.design, cast("TableChoice", choice.front), choice.evaluator.metric
     found = [
         f"{front.part.option_text}, which {len(front.part.comparisons):,} comparisons address: the smallest that do "
         f"about as well as larger ones, with the scaling {front.scaler.scaling}. The validation {metric} is "
@@ -107,8 +103,8 @@ def _tables(choice: Choice, front: "TableChoice") -> list[str]:
     return found
 
 
-def _table_sizes(front: "TableChoice") -> Section:
-    rows = [[*each[:-1], percent(each.error)] for each in front.sizes]
+def _table_sizes(choice: Choice) -> Section:
+    rows = [[*each[:-1], percent(each.error)] for each in cast("TableChoice", choice.front).sizes]
     return Section(
         "The tables' size",
         Detail(
@@ -143,10 +139,8 @@ def _training(choice: Choice) -> str:
             f"{figure} is {percent(choice.validation_error)}."
         )
     best = f"the cheapest among the best of {choice.candidates} candidates on validation rows"
-    how, trainer = (
-        best if choice.candidates > 1 else "as given",
-        "For SGD from zero" if choice.imported else "In floating point",
-    )
+    how = best if choice.candidates > 1 else "as given"
+    trainer = "For SGD from zero" if choice.imported else "In floating point"
     return f"{rule}: {how}. {trainer} the validation {figure} is {percent(choice.validation_error)}."
 
 
@@ -215,7 +209,7 @@ def widths_section(choice: Choice, bounds: Bounds) -> Section:
     """The bounds beside their measurements, for the chosen widths and those up to three bits narrower or wider."""
     design = choice.design
     if choice.front:
-        return _FRONT_ENDS[type(choice.front.part)].widths(choice.front)
+        return (_table_sizes if design.tables else _kernel_widths)(choice)
     near = [row for row in bounds.table if row.bx - design.bx == row.bf - design.bf and abs(row.bx - design.bx) <= 3]
     rows = [
         [
@@ -323,8 +317,9 @@ def _gain_plot(gain: Gain, kind: str, metric: Metric) -> bytes:
     return png(panels[0])
 
 
-def _kernel_widths(front: "KernelChoice") -> Section:
+def _kernel_widths(choice: Choice) -> Section:
     """The bound on the table's rounding beside its measurement, and the widths that were tried."""
+    front = cast("KernelChoice", choice.front)
     rounding = [
         [f"{bits}{' (chosen)' * (bits == front.part.table_bits)}", percent(bound), percent(measured)]
         for bits, bound, measured in front.rounding
@@ -348,7 +343,7 @@ def weights_section(choice: Choice) -> Section:
     design, model, classes = choice.design, choice.model, choice.data.classes
     names = choice.data.feature_names
     if choice.front:
-        names = [f"{_FRONT_ENDS[type(choice.front.part)].output} {index}" for index in range(design.learner_dim)]
+        names = [f"{'entry' if design.tables else 'vector'} {index}" for index in range(design.learner_dim)]
     whose = [f", class {index}" for index in range(len(classes))][-design.classifiers :]
     header = [kind + each for each in whose for kind in ("Weight", "load_value" if design.learns else "Built in")]
     reals, stored = (np.reshape(each, (design.classifiers, -1)).T for each in (model.weights, model.load_values))
@@ -368,17 +363,3 @@ def weights_section(choice: Choice) -> Section:
             summary=f"All {len(rows) * design.classifiers:,} weights, in the order of their index",
         ),
     )
-
-
-class _FrontEndText(NamedTuple):
-    """What an output of a front end is called, why it was chosen, and the evidence for its widths."""
-
-    output: str
-    reasons: Callable[[Choice, Any], list[str]]
-    widths: Callable[[Any], Section]
-
-
-_FRONT_ENDS: dict[type[FrontEnd], _FrontEndText] = {
-    KernelFrontEnd: _FrontEndText("vector", _kernel, _kernel_widths),
-    TableFrontEnd: _FrontEndText("entry", _tables, _table_sizes),
-}

@@ -15,11 +15,10 @@ from svmgen.energy.technology import cell_tables
 from svmgen.spec import Design
 
 from ..activity.budget import Budget
-from ..activity.budget_text import budget_notes, budget_rows, rival_facts, rival_notes
-from ..activity.measure import ActivityEstimate, block_rows
-from ..render.document import Answer, Block, Detail, Plot, Section, TextTable
+from ..activity.budget_text import budget_notes, budget_table, rival_notes
+from ..activity.measure import ActivityEstimate
+from ..render.document import Block, Detail, Plot, Section, TextTable
 from ..render.plots import legend_below, literal, new_axes, plain_log_ticks, png
-from ..rival import rival_of
 from ..wording import si, widths
 
 _SWEEP_ROWS = 21
@@ -75,19 +74,8 @@ def netlist_section(estimate: EnergyEstimate, title: str = "") -> Section:
     )
 
 
-def budget_blocks(budget: Budget | None, source: str = "") -> list[Block | None]:
-    if not budget:
-        return []
-    title, header, rows = budget_rows(budget)
-    return [TextTable(title + source, header, rows, name="power"), *budget_notes(budget)]
-
-
-def worth_answers(design: Design, budget: Budget | None) -> list[Answer]:
-    """The summary's answer on the core against its C version, if both have a figure."""
-    if not (budget and (rival := rival_of(design, budget))):
-        return []
-    reply = "Yes" if rival.worth_building else "No: use the C version"
-    return [Answer("Is it worth building?", reply, rival_facts(design, budget, rival), rival.worth_building)]
+def budget_blocks(budget: Budget | None, source: str = "") -> list[Block]:
+    return [budget_table(budget, source), *budget_notes(budget)] if budget else []
 
 
 def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) -> Section:
@@ -183,12 +171,19 @@ def _notes(estimates: Sequence[EnergyEstimate]) -> Iterator[str]:
 
 
 def _by_block(label: str, activity: ActivityEstimate) -> TextTable:
+    """Each block and then the total, at the voltage that was asked for, or else at each task's least energy."""
     scaled, asked = f", scaled {activity.scaling}" * (activity.scaling != "none"), activity.prediction.at_vdd
     run = f"{activity.samples:,} samples, {activity.data}{scaled}, seed {activity.seed}"
     pace = "at --rate" if asked and activity.prediction.at_rate else "flat out"
     title = f"Activity of {label} at {f'{asked.vdd:g} V' if asked else 'its least energy'}, {pace}: {run}"
     header = [part for name in activity.tasks for part in (f"{name.title()}:\nswitching", "glitch", "leakage")]
-    rows = [(name, *(si(part, "J") for part in parts)) for name, parts in block_rows(activity)]
+    names = [*(block.name for block in activity.prediction.blocks_at_vdd or activity.prediction.blocks), "total"]
+    columns = [
+        [si(getattr(each, part), "J") for each in (*(task.blocks_at_vdd or task.blocks), task.at_vdd or task.meop)]
+        for task in activity.tasks.values()
+        for part in ("switching_j", "glitch_j", "leakage_j")
+    ]
+    rows = list(zip(names, *columns, strict=True))
     return TextTable(title, ["Block", *header], rows, marked=len(rows) - 1, name="blocks")
 
 
@@ -260,9 +255,9 @@ def _bars(estimates: Sequence[EnergyEstimate], activities: Sequence[ActivityEsti
     return png(axes)
 
 
-def library_section(libraries: Sequence[LibraryEstimate]) -> Section:
+def library_section(libraries: Sequence[LibraryEstimate]) -> Section | None:
     if not libraries:
-        return Section("")
+        return None
     adders = ([getattr(each, key) for each in libraries] for key in ("full_adder", "half_adder"))
     (full, half), name = (next(filter(None, each), "gates") for each in adders), library_name(libraries[0].files)
     reasons = Counter(libraries[0].cells_left_out.values())

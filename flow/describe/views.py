@@ -11,8 +11,9 @@ from svmgen.model.search.metric import percent
 from svmgen.spec import Design
 
 from ..activity.budget import Budget
-from ..activity.budget_text import area_text, clock_text, variation_note
+from ..activity.budget_text import area_text, clock_text, variation_note, worth_answers
 from ..comparison import Comparison
+from ..paper.claims import REPORTED_SAVING
 from ..render.document import Answer, Caveats, Items, Section, TextTable
 from ..render.html import page
 from ..render.records import checks_record
@@ -21,7 +22,7 @@ from ..tables import trial_table
 from ..wording import features_read, hardware_options, si, widths
 from .accuracy import accuracy_sections, adaptation_tables, comparison_section
 from .choice import choice_section, convergence_section, gain_section, weights_section, widths_section
-from .energy import budget_blocks, energy_section, equation_figures, netlist_section, no_count, worth_answers
+from .energy import budget_blocks, energy_section, equation_figures, netlist_section, no_count
 from .front import front_section
 from .verification import outcome_lines, verification_section
 from .window import window_section
@@ -132,13 +133,14 @@ def report_html(result: DesignResult, search: Exploration | None = None) -> str:
         ),
     ]
     heading = f"{f'a {choice.design.kind}' if choice.front else 'an'} SVM core for {choice.data.source}"
-    return page(choice.design.name, heading, list(filter(None, sections)))
+    return page(choice.design.name, heading, sections)
 
 
-def design_view(result: DesignResult, search: str) -> list[Section]:
+def design_view(result: DesignResult, search: str) -> list[Section | None]:
     """`search` is the command that explores the same job."""
     choice, run = result.choice, result.verification
-    sections = [
+    saving = "less" if choice.design.tables else "far less"
+    return [
         window_section(choice, choice.settings.rate),
         choice_section(choice, result.bounds),
         *accuracy_sections(choice, _SHOWN_GROUPS),
@@ -147,26 +149,22 @@ def design_view(result: DesignResult, search: str) -> list[Section]:
         energy_section(result.energy, result.activity) if result.energy else None,
         None if run.passed else Section("", *outcome_lines(run)),
         Section("", f"Wrote {result.folder.verilog} and {result.report}", *_answers(result), Caveats(result.caveats)),
-        Section(
-            "", f"For a core that takes {'' if choice.design.tables else 'far '}less energy, search with: {search}"
-        ),
+        Section("", f"For a core that takes {saving} energy, search with: {search}"),
     ]
-    return list(filter(None, sections))
 
 
-def bounds_view(choice: Choice, bounds: Bounds) -> list[Section]:
+def bounds_view(choice: Choice, bounds: Bounds) -> list[Section | None]:
     options = hardware_options(choice.design)
-    closing = Section("", options and f"Options: {options}.", Caveats(choice.caveats))
     return [
-        *filter(None, [window_section(choice, None)]),
+        window_section(choice, None),
         widths_section(choice, bounds),
         choice_section(choice, bounds),
         *accuracy_sections(choice, _SHOWN_GROUPS),
-        closing,
+        Section("", options and f"Options: {options}.", Caveats(choice.caveats)),
     ]
 
 
-def compare_view(comparison: Comparison, plot: Path) -> list[Section]:
+def compare_view(comparison: Comparison, plot: Path) -> list[Section | None]:
     choice, model, run = comparison.choice, comparison.choice.model, comparison.verification
     counts = f"{len(choice.evaluator.y):,} training rows, {choice.test.rows:,} test rows, seed {model.seed}"
     core = f"The core has {widths(choice.design)} bits, scaled {model.scaler.scaling}, after {model.samples:,} samples"
@@ -174,14 +172,14 @@ def compare_view(comparison: Comparison, plot: Path) -> list[Section]:
         core = f"It is a table core, with {tables.option_text}, scaled {model.scaler.scaling}"
     return [
         Section("", f"{choice.data.source}: {counts}", core),
-        *filter(None, [window_section(choice, None)]),
+        window_section(choice, None),
         *accuracy_sections(choice, _SHOWN_GROUPS),
         comparison_section(comparison),
         Section("", *outcome_lines(run), f"Wrote {plot} and {run.folder.verilog}", Caveats(comparison.caveats)),
     ]
 
 
-def explore_view(search: Exploration) -> list[Section]:
+def explore_view(search: Exploration) -> list[Section | None]:
     best, choice, reused = search.recommended, cast(Choice, search.choice), search.reused_tasks
     run = best.verify or {}
     failure = f"{run['mismatches']} mismatches and {len(run['missed'])} coverage points not hit"
@@ -200,12 +198,15 @@ def explore_view(search: Exploration) -> list[Section]:
         others * (len(search.chosen) > 1),
         Caveats(search.caveats),
     )
-    resumed = Section(
-        "", f"An earlier run had finished {reused} of {reused + search.computed_tasks} tasks." * bool(reused)
-    )
-    power = Section("", *budget_blocks(best.budget))
-    window = filter(None, [window_section(choice, best.budget.duty.rate if best.budget else None)])
-    return [resumed, *window, front_section(search), *accuracy_sections(choice, _SHOWN_GROUPS), power, closing]
+    resumed = f"An earlier run had finished {reused} of {reused + search.computed_tasks} tasks."
+    return [
+        Section("", resumed) if reused else None,
+        window_section(choice, best.budget.duty.rate if best.budget else None),
+        front_section(search),
+        *accuracy_sections(choice, _SHOWN_GROUPS),
+        Section("", *budget_blocks(best.budget)),
+        closing,
+    ]
 
 
 def adapt_view(result: AdaptResult) -> list[Section]:
@@ -243,7 +244,7 @@ def paper_view(result: PaperResult) -> list[Section]:
         if energies
         else None,
         f"(5, 6, 10) takes {result.saving:.1f} times less energy than 16 bits by equation (6){by_activity}.",
-        "The paper reports 5.3.",
+        f"The paper reports {REPORTED_SAVING}.",
         *(line for run in failed for line in outcome_lines(run)),
         f"Wrote {', '.join(path.name for path in result.files)} to {result.files[0].parent}",
     )

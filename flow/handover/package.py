@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any, NamedTuple
 
@@ -15,28 +15,17 @@ from svmgen.model.search.window_table import channel_name
 from svmgen.model.trained import MODEL_FILE, TrainedModel, model_json, steps_of, unread_columns
 from svmgen.sim.interfaces import codec_of
 from svmgen.sim.interfaces.base import one_at_a_time
-from svmgen.spec import Design, DesignFolder, noise
+from svmgen.spec import Design, DesignFolder, noise, registers
 from svmgen.spec.folder import save_design
 from svmgen.spec.ports import Port
-from svmgen.spec.registers import (
-    DROPPED_BIT,
-    IRQ_FLAGS_BIT,
-    TRAIN_BIT,
-    Packets,
-    address_bits,
-    centre_window,
-    registers,
-    score_window,
-    weight_window,
-)
 from svmgen.util.display import templates_of
 from svmgen.util.errors import warn
 from svmgen.util.files import PathLike
 
 from ..activity.budget import Budget, Duty
-from ..activity.budget_text import budget_notes, budget_rows, rival_notes
+from ..activity.budget_text import budget_notes, budget_table, rival_notes
 from ..activity.samples import Samples
-from ..tables import TextTable
+from ..render.document import TextTable
 from .ramps import count_error_bits, ramps, rounded_bits
 from .software import Software, software_texts
 from .stimulus import HandoverStimulus
@@ -53,8 +42,7 @@ class Evidence(NamedTuple):
     caveats: Sequence[str]
 
 
-@dataclass(frozen=True)
-class _Companion:
+class _Companion(NamedTuple):
     ending: str
     template: str | None
     purpose: str
@@ -151,18 +139,19 @@ def _bus_context(design: Design, model: TrainedModel | None, initial: Sequence[i
     """What the templates need besides for a core on a bus."""
     codec: Any = codec_of(design)  # it passes on the names of the C++ host's arguments as it would numbers
     accesses = {"read": codec.read("offset", "value"), "write": codec.write("offset", "value")}
+    by_name = registers.registers(design)
     return {
         "accesses": {direction: list(one_at_a_time(transfers)) for direction, transfers in accesses.items()},
-        "address_bits": address_bits(design),
-        "counters": [name for name, register in registers(design).items() if register.access == "counter"],
-        "packets": Packets(design),
-        "registers": registers(design),
-        "window": weight_window(design),
-        "centre_window": centre_window(design),
-        "score_window": score_window(design),
-        "train_bit": TRAIN_BIT,
-        "dropped_bit": DROPPED_BIT,
-        "irq_flags_bit": IRQ_FLAGS_BIT,
+        "address_bits": registers.address_bits(design),
+        "counters": [name for name, register in by_name.items() if register.access == "counter"],
+        "packets": registers.Packets(design),
+        "registers": by_name,
+        "window": registers.weight_window(design),
+        "centre_window": registers.centre_window(design),
+        "score_window": registers.score_window(design),
+        "train_bit": registers.TRAIN_BIT,
+        "dropped_bit": registers.DROPPED_BIT,
+        "irq_flags_bit": registers.IRQ_FLAGS_BIT,
         "missing": sorted(MISSING),
         "ramps": ramps(design, model) if model and not design.window else [],
         "rounded_bits": rounded_bits(design),
@@ -203,7 +192,7 @@ def handover_files(
         "NAME": design.name.upper(),
         "model": model,
         "evidence": evidence,
-        "power": budget and TextTable(*budget_rows(budget)),
+        "power": budget and budget_table(budget),
         "clock": _clock(design, duty, technology),
         "notes": [*budget_notes(budget), *rival_notes(design, budget)] if budget else [],
         "no_software": no_software,

@@ -38,6 +38,10 @@ class Answer(NamedTuple):
     facts: Mapping[str, str]
     is_good: bool | None = None
 
+    @property
+    def sentences(self) -> list[str]:
+        return [f"{name}: {text}." for name, text in self.facts.items()]
+
 
 class Plot(NamedTuple):
     """A chart, which is drawn only if a page shows it."""

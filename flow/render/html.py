@@ -11,7 +11,7 @@ from .document import Section
 _CODE = re.compile("`(svmgen [^`]*|[0-9a-f]{64})`")  # any other backtick may be part of a user's text
 
 
-def page(name: str, heading: str, sections: Sequence[Section]) -> str:
+def page(name: str, heading: str, sections: Sequence[Section | None]) -> str:
     """Jinja escapes all text. The first section opens the page, and links to the others follow it."""
     templates = templates_of(__package__, autoescape=True, lstrip_blocks=True)
     templates.filters |= {
@@ -19,5 +19,5 @@ def page(name: str, heading: str, sections: Sequence[Section]) -> str:
         "kind": lambda block: type(block).__name__,
         "base64": lambda png: base64.b64encode(png).decode(),
     }
-    shown = [each for each in sections if each.blocks]
+    shown = [each for each in sections if each and each.blocks]
     return templates.get_template("page.html.jinja").render(name=name, heading=heading, sections=shown)

@@ -21,7 +21,6 @@ from svmgen.sim import Verification
 from svmgen.spec.folder import folder_record, parameters
 from svmgen.util.files import json_text
 
-from ..activity.budget import budget_record
 from ..activity.measure import TASKS, ActivityEstimate
 from ..comparison import Comparison
 from ..describe.choice import reasons
@@ -79,11 +78,7 @@ def _grouped(groups: list[Record]) -> Record:
 
 def _test(test: HeldOut) -> Record:
     def both(holder: HeldOut | GroupTest) -> Record:
-        return {
-            "rows": sum(holder.loaded.rows),
-            **_tally(holder.loaded, "loaded_"),
-            **_tally(holder.learned, "learned_"),
-        }
+        return {"rows": sum(holder.loaded.rows)} | _tally(holder.loaded, "loaded_") | _tally(holder.learned, "learned_")
 
     from_zero: Record | None = None
     if test.from_zero:
@@ -97,10 +92,8 @@ def trial_record(trial: FieldTrial, classes: Sequence[str]) -> Record:
     def stage(each: TrialStage) -> Record:
         record: Record = {"class": None if each.fed is None else classes[each.fed], "passed": each.strain <= 1}
         for when, errors in (("before", each.before), ("after", each.after)):
-            record |= {
-                f"error_{when}": float(np.nansum(errors * trial.shares)),
-                f"recall_{when}": (1 - errors).tolist(),
-            }
+            record[f"error_{when}"] = float(np.nansum(errors * trial.shares))
+            record[f"recall_{when}"] = (1 - errors).tolist()
         return _record(each, "kind labels", **record)
 
     return {"passed": trial.passed, "stages": list(map(stage, trial.stages)), "drift": _plain(trial.drift)}
@@ -230,8 +223,7 @@ def _explored(each: ExploredDesign) -> Record:
         **parameters(each.design),
         **_record(each, "scaling validation_error luck energy_j vdd power_w", features=features_read(each.design)),
         **{key: each.budget and getattr(each.budget, key) for key in ("area_ge", "area_um2")},
-        "budget": each.budget and budget_record(each.budget),
-        "software": _plain(rival_of(each.design, each.budget)),
+        **_record(each, "budget", software=rival_of(each.design, each.budget)),
         **_record(each, "test_error test_spread test_errors passes_trial verify", dir=each.directory),
     }
 
@@ -264,8 +256,7 @@ def energy_record(
     counted = {each.folder: asdict(each.netlist) | _record(each, _PER_SAMPLE) for each in estimates}
     simulated = {
         each.folder: _record(each, "data scaling seed samples", **dict.fromkeys(TASKS) | each.tasks)
-        | {"budget": each.budget and budget_record(each.budget)}
-        | {"software": _plain(rival_of(each.folder.design, each.budget))}
+        | _record(each, "budget", software=rival_of(each.folder.design, each.budget))
         for each in activities
     }
     mapped = {each.folder: _record(each, _OF_A_LIBRARY, file=each.library) for each in libraries}

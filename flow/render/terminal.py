@@ -23,10 +23,10 @@ def say(text: str = "") -> None:
     _console().print(text.encode(encoding, "replace").decode(encoding), soft_wrap=True)
 
 
-def print_sections(sections: Iterable[Section]) -> None:
+def print_sections(sections: Iterable[Section | None]) -> None:
     """A blank line follows each table, and parts the sections."""
     is_parted = True
-    for section in sections:
+    for section in filter(None, sections):
         for place, block in enumerate(each for each in section.blocks if not isinstance(each, Plot | Detail)):
             if isinstance(block, Caveats) and not block.texts:
                 continue
@@ -48,8 +48,8 @@ def _print_block(block: Block) -> None:
         case Caveats(texts):
             say("Before you use this core:")
             _print_block(Items(texts))
-        case Answer(facts=facts):
-            _print_block(Items([f"{name}: {text}." for name, text in facts.items()]))
+        case Answer():
+            _print_block(Items(block.sentences))
 
 
 def _print_table(table: TextTable) -> None:

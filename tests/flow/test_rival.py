@@ -9,7 +9,7 @@ from software_cases import random_window
 from support.models import NARROW, model_for
 
 from svmgen.flow.activity.budget import Budget, Draw, Duty
-from svmgen.flow.describe.energy import worth_answers
+from svmgen.flow.activity.budget_text import worth_answers
 from svmgen.flow.handover.package import handover_files
 from svmgen.flow.rival import instructions, rival_of
 from svmgen.spec import Design, InputError

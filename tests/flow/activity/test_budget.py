@@ -20,7 +20,7 @@ from svmgen.energy.technology.file import threshold_voltage
 from svmgen.flow import measure_activity
 from svmgen.flow.activity.bench import ActivityBench
 from svmgen.flow.activity.budget import Duty, TooSlowError, measure_budget
-from svmgen.flow.activity.budget_text import budget_rows, clock_note, variation_note
+from svmgen.flow.activity.budget_text import budget_table, clock_note, variation_note
 from svmgen.flow.activity.samples import random_samples
 from svmgen.hdl import generate
 from svmgen.spec import Design, DesignFolder, InputError
@@ -44,7 +44,7 @@ def test_with_no_wishes_it_is_the_least_energy_of_training_beside_the_highest_vo
     assert (budget.draw.energy_j, budget.draw.vdd, budget) == (meop.energy_j, meop.vdd, activity.budget)
     assert budget.draw.power_w / (meop.energy_j * meop.frequency_hz / clocks) == pytest.approx(1)
     assert (budget.at_highest.vdd, budget.at_highest.energy_j) == (1.1, highest.energy_j)
-    _, header, rows = budget_rows(budget)
+    _, header, rows, *_ = budget_table(budget)
     assert {len(row) for row in [header, *rows]} == {3}
     assert "1.1 V" in variation_note(budget)
 
@@ -74,7 +74,7 @@ def test_a_frozen_core_only_predicts(tmp_path):
     folder = generate(replace(TINY, frozen=True, reset_weights=with_reset_weights(TINY).reset_weights), tmp_path)
     budget = budget_for(folder)
     assert budget.draw.energy_j == measure_activity(folder, samples=10).prediction.meop.energy_j
-    assert "only predicting" in budget_rows(budget)[0]
+    assert "only predicting" in budget_table(budget)[0]
 
 
 def test_a_rate_out_of_reach_is_answered_with_what_can_be_reached(folded):
@@ -228,4 +228,4 @@ def test_at_rest_the_clock_reaches_one_gate(options, tmp_path):
 def test_at_the_nominal_supply_the_least_energy_comes_second(folded):
     nominal, least = budget_for(folded, vdd=1.1), budget_for(folded)
     assert (nominal.draws, least.draws) == (least.draws[::-1], [least.draw, least.at_highest])
-    assert budget_rows(nominal)[1] == ["Figure", "Nominal supply", "Least energy"]
+    assert budget_table(nominal)[1] == ["Figure", "Nominal supply", "Least energy"]
