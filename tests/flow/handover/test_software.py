@@ -1,5 +1,7 @@
 """The C version gives the golden model's bits, with no warning from the compiler and no undefined behaviour."""
 
+import itertools
+import re
 import subprocess
 from dataclasses import replace
 
@@ -52,6 +54,26 @@ int main(void)
     return 0;
 }
 """
+# Lets the player read from flash and write to the serial port, with each number as two words in hexadecimal.
+ON_AVR = r"""
+#include <avr/io.h>
+#include <avr/pgmspace.h>
+#include <avr/sleep.h>
+#include <stdio.h>
+#include <stdlib.h>
+static const int32_t inputs[] PROGMEM = {%s}, *input = inputs;
+static void print(const char *text) { for (; *text; text++) { loop_until_bit_is_set(UCSR0A, UDRE0); UDR0 = *text; } }
+static void print_number(uint64_t value)
+{
+    char digits[9];
+    print("<"), print(ultoa(value >> 32, digits, 16)), print(" "), print(ultoa(value, digits, 16)), print(">\n");
+}
+__attribute__((constructor)) static void start(void) { UCSR0B = 1 << TXEN0; }
+__attribute__((destructor)) static void stop(void) { sleep_mode(); }
+#define scanf(format, value) (*(value) = pgm_read_dword(input++), 1)
+#define printf(format, value) print_number(value)
+#define puts(text)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -59,8 +81,8 @@ def _compiler(program):
     program("cc")
 
 
-def check(folder, design, results=RESULTS):
-    """Returns how many steps the classifiers took."""
+def write_player(folder, design, results):
+    """Returns its input, its output by the golden model, and how many steps the classifiers take."""
     rng, samples, golden = np.random.default_rng(0), design.inputs_per_result, FixedPointSVM(design)
     rows = random_rows(rng, design.bx, results, design.dim, samples).reshape(results, samples, -1)
     # Runs of one label reach the guard, and of many classes a label may name none.
@@ -78,12 +100,18 @@ def check(folder, design, results=RESULTS):
     write_software(folder, design)
     (folder / "calls.h").write_text(calls(design))
     (folder / "player.c").write_text(PLAYER)
+    return given, expected, int(golden.steps_taken)
+
+
+def check(folder, design, results=RESULTS):
+    """Returns how many steps the classifiers took."""
+    given, expected, steps = write_player(folder, design, results)
     for flags in (SANITIZED, ["-O2"]):
         run(folder, "cc", *STRICT, *flags, "-o", "player", "player.c", "svm_sgd_model.c")
         done = subprocess.run([folder / "player"], input=" ".join(map(str, given)), capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, "")
         assert [list(map(int, line.split())) for line in done.stdout.splitlines()] == expected
-    return int(golden.steps_taken)
+    return steps
 
 
 def seeds(quick, every):
@@ -173,3 +201,25 @@ def test_only_a_core_with_a_model_and_within_64_bits_has_it():
 def test_table_cores_give_the_golden_models_bits(seed, tmp_path):
     design = random_tables(seed)
     check(tmp_path, replace(design, reset_weights=design.reset_weights or (0,) * design.weight_count))
+
+
+def small_designs(wide):
+    """Of every kind, and such that they fit into a small processor."""
+    for seed in itertools.count():
+        design = random_tables(seed) if seed % 5 == 4 else random_design(seed, wide)
+        if design.weight_count < 150 and design.values_per_result < 200 and not Software(design).obstacle:
+            yield replace(design, reset_weights=design.reset_weights or (0,) * design.weight_count)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize("number", seeds(2, 15))
+def test_a_processor_whose_int_has_16_bits_gives_them_too(number, wide, tmp_path, program):
+    program("avr-gcc"), program("simavr")
+    given, expected, _ = write_player(tmp_path, next(itertools.islice(small_designs(wide), number, None)), results=12)
+    (tmp_path / "on_avr.h").write_text(ON_AVR % ",".join(map(str, given)))
+    compiler = ("avr-gcc", "-mmcu=atmega1284p", "-Os")
+    run(tmp_path, *compiler, *STRICT, "-c", "svm_sgd_model.c")
+    run(tmp_path, *compiler, "-std=gnu99", "-include", "on_avr.h", "-o", "player.elf", "player.c", "svm_sgd_model.o")
+    printed = run(tmp_path, "simavr", "-m", "atmega1284p", "-f", "16000000", "player.elf")
+    numbers = [(int(high, 16) << 32) | int(low, 16) for high, low in re.findall(r"<(\w+) (\w+)>", printed)]
+    assert numbers == [each % 2**64 for result in expected for each in result]
