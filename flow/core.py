@@ -20,7 +20,7 @@ from svmgen.sim import Proof, prove, verify
 from svmgen.sim.regression import RESULT_FILES
 from svmgen.spec import DesignFolder, InputError, ToolError
 from svmgen.spec.folder import MANIFEST, RESULTS, VERIFY_FOLDER, check_same_verilog, save_design
-from svmgen.util.errors import warn
+from svmgen.util.errors import gathered, warn
 from svmgen.util.files import PathLike
 from svmgen.util.outputs import claim
 
@@ -100,7 +100,7 @@ def examine(
 
     `heard` gathers the job's warnings.
     """
-    folder, energy, activity = write_core(choice, directory), None, None
+    folder, energy, activity, of_equation = write_core(choice, directory), None, None, list[str]()
     run = verify(
         folder, choice.data.recordings if isinstance(choice.data, WindowTable) else choice.data, simulator=simulator
     )
@@ -110,10 +110,13 @@ def examine(
         technology, duty = costing
         with suppress(NoCountError):  # behavioural arithmetic, or for equation (6) a core that needs no adder
             activity = activity_if_possible(run, *costing)
-            energy = estimate_energy(folder, technology, vdd=duty.vdd)
+            with gathered() as of_equation:
+                energy = estimate_energy(folder, technology, vdd=duty.vdd)
     check_same_verilog(folder, DesignFolder.open(folder), *(each.folder for each in (energy, activity) if each))
     proof = _proof(folder) if folder.design.window else None
-    return DesignResult(choice, run, replace(comparison, warnings=tuple(heard)), energy, activity, proof=proof)
+    # A doubt about equation (6) is a caveat only where that gives the core's figures. The section on energy has it.
+    warnings = tuple(each for each in heard if not (activity and each in of_equation))
+    return DesignResult(choice, run, replace(comparison, warnings=warnings), energy, activity, proof=proof)
 
 
 def _proof(folder: DesignFolder) -> Proof | None:

@@ -142,6 +142,11 @@ class ExploredDesign(Displayed):
         return self.directory.name if self.directory else ""
 
     @property
+    def misses_sensitivity(self) -> bool:
+        """Whether it finds too few of the positive class. Its `validation_error` is then 1 plus the shortfall."""
+        return self.validation_error > 1
+
+    @property
     def is_eligible(self) -> bool:
         """Whether it may be recommended."""
         return self.fast_enough and self.passes_trial is not False
@@ -152,7 +157,8 @@ class ExploredDesign(Displayed):
         return statistics.stdev(self.test_errors) if len(self.test_errors) > 1 else None
 
     def _facts(self) -> dict[str, object]:
-        errors = {"validation error": percent(self.validation_error), "test error": percent(self.test_error)}
+        validation = "misses the sensitivity" if self.misses_sensitivity else percent(self.validation_error)
+        errors = {"validation error": validation, "test error": percent(self.test_error)}
         drawn = {"power": si(self.power_w, "W")} if self.power_w else {"energy": si(self.energy_j, "J")}
         return {"widths": widths(self.design), **errors, **drawn, "vdd": f"{self.vdd:.3f} V"}
 

@@ -88,6 +88,9 @@ def energy_section(estimate: EnergyEstimate, activity: ActivityEstimate | None) 
             "samples, and charged every toggle of every cell, with the clock's buffers and gates."
         )
     rough = "The paper's equation (6), a rougher estimate from N_FA = {} and L_FA = {}, gives {} a sample at {}."
+    ends = estimate.sweep[0].vdd, estimate.sweep[-1].vdd
+    if not estimate.at_vdd and ends[0] < ends[1] and estimate.meop.vdd in ends:
+        rough += " The technology's table ends at that voltage, so it is no true minimum."
     plan = "Plan with the table below, which follows --vdd, --rate and --clock, and counts any leakage between samples."
     return Section(
         "Energy against Vdd" if len(estimate.sweep) > 1 else "Energy",

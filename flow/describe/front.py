@@ -32,20 +32,30 @@ def missed_limit(search: Exploration) -> str | None:
     )
 
 
-def front_section(search: Exploration) -> Section:
-    best, baseline, whole = search.recommended, search.baseline, search.recommended.design
-    design = whole.on_features
+def _why_recommended(search: Exploration) -> str:
+    best, baseline = search.recommended, search.baseline
+    passing, rival = "pass the field trial and " * best.design.learns, "the baseline, the best linear core of 16 bits"
+    if baseline.misses_sensitivity:
+        return f"This is the most accurate of those that {passing}were costed, since {rival}, misses the sensitivity."
     limit, drawn = baseline.validation_error + search.tolerance, "power" if best.power_w else "energy"
     wins, has = (f"takes the least {drawn}", "have") if best.validation_error <= limit else ("comes closest", "aim at")
     luck = f", of which {100 * best.luck:.2f} point is an allowance for luck" * (best.luck >= 0.00005)
+    own = "misses the sensitivity" if best.misses_sensitivity else f"has {percent(best.validation_error)}{luck}"
+    return (
+        f"This one {wins} among those that {passing}{has} a validation {search.metric} of at most {percent(limit)}. "
+        f"It {own}, and {rival} with the same folding and gates, has {percent(baseline.validation_error)} at "
+        f"{baseline.energy_j / best.energy_j:.3g} times the {drawn}."
+    )
+
+
+def front_section(search: Exploration) -> Section:
+    best, whole = search.recommended, search.recommended.design
+    design = whole.on_features
     rates = f"the step size γ = {power_of_two(design.gamma)} and the regularisation λ = {power_of_two(design.lambda_)}"
     if design.tables:
         rates = "steps of one unit, in the counters that a sample addresses"
     why = [
-        f"This one {wins} among those that {'pass the field trial and ' * design.learns}{has} a validation "
-        f"{search.metric} of at most {percent(limit)}. It has {percent(best.validation_error)}{luck}, and the "
-        f"baseline, the best linear core of 16 bits with the same folding and gates, has "
-        f"{percent(baseline.validation_error)} at {baseline.energy_j / best.energy_j:.3g} times the {drawn}.",
+        _why_recommended(search),
         f"It reads {features_read(design):,} of the {design.dim:,} features, scaled {best.scaling}.",
         f"A feature has up to {design.bx} bit{'s' * (design.bx > 1)} (B_X). "
         f"A weight has {design.bw} bits (B_W), of which the score uses "
@@ -84,7 +94,7 @@ def _front_table(result: Exploration) -> TextTable:
             si(each.power_w, "W") if at_rate else si(each.energy_j, "J"),
             f"{(saving := result.baseline.energy_j / each.energy_j):.{1 + (saving < 0.95)}f}x",
             (area_text(each.budget) if in_library else round(each.budget.area_ge)) if each.budget else "",
-            percent(each.validation_error) if each.validation_error <= 1 else "misses",
+            "misses" if each.misses_sensitivity else percent(each.validation_error),
             percent(each.test_error),
             {True: "passes", False: "fails" if each.design.guard else "no guard", None: "frozen"}[each.passes_trial],
         ]
@@ -118,8 +128,9 @@ def front_plot(result: Exploration) -> bytes:
         if each:
             label = f"{name}: {_short_name(each.design)}, {features_read(each.design):,} features"
             axes.plot(*places(each), marker, color=colour, markersize=14 if marker == "*" else 7, label=label)
-    limit = 100 * (result.baseline.validation_error + result.tolerance)
-    axes.axhline(limit, color="C3", linestyle=":", label=f"Baseline {100 * result.tolerance:+.2g} point")
+    if not result.baseline.misses_sensitivity:  # else it sets no limit
+        limit = result.baseline.validation_error + result.tolerance
+        axes.axhline(100 * limit, color="0.3", linestyle=":", label=f"The search aims at {percent(limit)} or less")
     axes.set_xscale("log")
     plain_log_ticks(axes.xaxis)
     legend_below(axes)

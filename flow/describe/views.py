@@ -38,7 +38,8 @@ def _works(choice: Choice, run: Mapping[str, Any], search: Exploration | None) -
     rival = f"a 16-bit{' linear' * bool(choice.front)} core"
     if not choice.evaluator.metric.is_plain:
         accuracy += f", and a balanced error of {percent(tested.balanced_error)}"
-        if search:  # the two cores' errors are not what was compared
+        # The two cores' errors are not what was compared.
+        if search and not (search.recommended.misses_sensitivity or search.baseline.misses_sensitivity):
             ours, theirs = (percent(each.validation_error) for each in (search.recommended, search.baseline))
             accuracy += f". Its validation {search.metric} is {ours}, where {rival} has {theirs}"
     elif search:

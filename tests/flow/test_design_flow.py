@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
+from svmgen.energy import Technology
 from svmgen.flow import Settings, design_core
 from svmgen.flow.describe.views import report_html
 from svmgen.flow.render.document import Section
@@ -119,6 +120,20 @@ def test_a_technology_without_cell_tables_gives_equation_6_alone(result, data_fi
     again = design_core(data_file, copy, Settings(samples=1000, seed=3), technology=technology)
     assert (again.activity, "by equation (6) alone" in caplog.text) == (None, True)
     assert "The activity model was not run" in again.report.read_text()
+
+
+@pytest.mark.parametrize("has_activity", [True, False])
+def test_a_doubt_about_equation_6_is_a_caveat_only_where_that_gives_the_figures(has_activity, tmp_path, icarus):
+    x = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    technology = Technology.load() if has_activity else replace(Technology.load(), _cells=None)
+    data, settings = (
+        pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": x @ [1, 0.3] > 0}),
+        Settings(frozen=True, mismatch=0.1),
+    )
+    tiny = design_core(data, tmp_path, settings, simulator=icarus, technology=technology)
+    assert tiny.energy.meop.vdd == technology.vdd_v[0]
+    assert any("by equation (6), energy is least" in each for each in tiny.caveats) != has_activity
+    assert "ends at that voltage, so it is no true minimum" in tiny.report.read_text()
 
 
 def test_an_interrupted_run_leaves_no_report_of_the_old_core(copy, data_file, monkeypatch):
