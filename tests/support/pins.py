@@ -16,11 +16,14 @@ from .cores import (
     ON_BUSES,
     PAIRWISE,
     SAVING,
+    SMALL,
     SMALL_KERNEL,
     label,
     with_reset_weights,
 )
 from .interface import STORED
+from .tables import table_core
+from .windows import EACH_KIND, window_core
 
 HASHES = STORED / "hashes.json"
 _FROZEN = replace(with_reset_weights(Design(dim=5, bx=4, bf=5, bw=5)), frozen=True)
@@ -39,8 +42,13 @@ PINNED = {
         *ON_BUSES[:4],
         *GUARDED[:2],
         GUARDED[-1],
+        replace(SMALL, serial=True, clock_gate=True, bus="apb"),
+        replace(SMALL, classes=3, bus="byte", restore=True),
+        window_core(EACH_KIND, clock_gate=True),
     ]
 } | {
+    "tables-guard-gated": with_reset_weights(table_core(guard=2, clock_gate=True)),
+    "tables-frozen-apb": table_core(bus="apb", frozen=True, bw=3, reset_weights=(1, -2, 3, -4, 2, -1, 0)),
     "frozen": _FROZEN,
     "frozen-async-own_bits": replace(_FROZEN, reset="async", feature_bits=(4, 0, 2, 3, 1)),
     "frozen-classes_3-behavioral": replace(
