@@ -201,6 +201,11 @@ class Exploration(Displayed):
     compare: dict[str, Any] | None = None
 
     @property
+    def limit(self) -> float | None:
+        """The validation error that the search aimed at. A baseline that misses the sensitivity sets none."""
+        return limit if (limit := self.baseline.validation_error + self.tolerance) <= 1 else None
+
+    @property
     def report(self) -> Path:
         """The path of the recommended design's HTML report."""
         return self.directory / RECOMMENDED / REPORT

@@ -84,7 +84,7 @@ def worth_answers(design: Design, budget: Budget | None) -> list[Answer]:
         return []
     result, draw = "window" if design.window else "result", budget.at_highest or budget.draw
     if rival.worth_building:
-        verdict = f"the core takes {rival.ratio:,.1f} times less energy than the C version"
+        verdict = f"the core takes {float(f'{rival.ratio:.3g}'):,.10g} times less energy than the C version"
     elif rival.ratio > 1:
         verdict = f"the hardware is not worth building, since a saving of {rival.ratio:.1f} times is not a clear one"
     else:

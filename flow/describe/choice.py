@@ -295,10 +295,13 @@ def gain_section(gain: Gain, choice: Choice) -> Section:
     (linear, kernel), kind = gain, "table core" if choice.design.tables else "kernel"
     return Section(
         f"What the {kind} gains and costs",
-        f"The {kind} takes the test error from a linear core's {percent(linear.error)} to {percent(kernel.error)}, for "
-        f"{kernel.energy_j / linear.energy_j:.3g} times the energy and {kernel.area_ge / linear.area_ge:.3g} times the "
-        "area.",
-        Detail("The linear core is the one that `svmgen design` gives for the same data and options."),
+        f"The {kind} takes the test {choice.evaluator.metric.overall} from a linear core's {percent(linear.error)} to "
+        f"{percent(kernel.error)}, for {kernel.energy_j / linear.energy_j:.3g} times the energy and "
+        f"{kernel.area_ge / linear.area_ge:.3g} times the area.",
+        Detail(
+            "The linear core is the one that `svmgen design` gives for the same data and options. Without --vdd, each "
+            "is costed at its own voltage of least energy."
+        ),
         Plot("Test error, energy and area of both cores", partial(_gain_plot, gain, kind, choice.evaluator.metric)),
     )
 
@@ -356,7 +359,7 @@ def weights_section(choice: Choice) -> Section:
     return Section(
         "Classes, features and weights",
         f"{len(choice.evaluator.y):,} training rows, {model.samples:,} training samples, seed {model.seed}.{dropped}",
-        f"A score takes the top {design.bf} bits of an entry's `load_value`." * bool(design.tables and design.learns),
+        f"A score takes the top {design.bf} bits of an entry's load_value." * bool(design.tables and design.learns),
         TextTable("", ["Class", choice.data.label], list(enumerate(classes)), 2, name="classes"),
         Detail(
             TextTable("", ["Index", "Entry" if design.tables else "Feature", *header], rows, 2, name="weights"),

@@ -23,8 +23,8 @@ def _short_name(design: Design) -> str:
 
 def missed_limit(search: Exploration) -> str | None:
     """A caveat, if the recommended core is only the nearest to the error that was aimed at."""
-    error, limit = search.recommended.validation_error, search.baseline.validation_error + search.tolerance
-    if error <= limit + 0.00005 or max(error, limit) > 1:
+    error, limit = search.recommended.validation_error, search.limit
+    if limit is None or not limit + 0.00005 < error <= 1:
         return None
     return (
         f"No core that was found reaches the validation {search.metric} of {percent(limit)} that the search aims at. "
@@ -35,15 +35,18 @@ def missed_limit(search: Exploration) -> str | None:
 def _why_recommended(search: Exploration) -> str:
     best, baseline = search.recommended, search.baseline
     passing, rival = "pass the field trial and " * best.design.learns, "the baseline, the best linear core of 16 bits"
-    if baseline.misses_sensitivity:
+    if (limit := search.limit) is None:
         return f"This is the most accurate of those that {passing}were costed, since {rival}, misses the sensitivity."
-    limit, drawn = baseline.validation_error + search.tolerance, "power" if best.power_w else "energy"
+    drawn = "power" if best.power_w else "energy"
     wins, has = (f"takes the least {drawn}", "have") if best.validation_error <= limit else ("comes closest", "aim at")
     luck = f", of which {100 * best.luck:.2f} point is an allowance for luck" * (best.luck >= 0.00005)
-    own = "misses the sensitivity" if best.misses_sensitivity else f"has {percent(best.validation_error)}{luck}"
+    own, theirs = (
+        "misses the sensitivity" if each.misses_sensitivity else f"has {percent(each.validation_error)}{remark}"
+        for each, remark in ((best, luck), (baseline, ""))
+    )
     return (
         f"This one {wins} among those that {passing}{has} a validation {search.metric} of at most {percent(limit)}. "
-        f"It {own}, and {rival} with the same folding and gates, has {percent(baseline.validation_error)} at "
+        f"It {own}, and {rival} with the same folding and gates, {theirs} at "
         f"{baseline.energy_j / best.energy_j:.3g} times the {drawn}."
     )
 
@@ -128,8 +131,7 @@ def front_plot(result: Exploration) -> bytes:
         if each:
             label = f"{name}: {_short_name(each.design)}, {features_read(each.design):,} features"
             axes.plot(*places(each), marker, color=colour, markersize=14 if marker == "*" else 7, label=label)
-    if not result.baseline.misses_sensitivity:  # else it sets no limit
-        limit = result.baseline.validation_error + result.tolerance
+    if (limit := result.limit) is not None:
         axes.axhline(100 * limit, color="0.3", linestyle=":", label=f"The search aims at {percent(limit)} or less")
     axes.set_xscale("log")
     plain_log_ticks(axes.xaxis)

@@ -55,9 +55,8 @@ class Selection:
 
     def cheapest(self, beyond: float = 0.0) -> Candidate:
         """The cheapest candidate whose error is within the tolerance, or else the most accurate."""
-        limit = self.costed[self.baseline].validation_error + self.tolerance + beyond * self.allowance
-        if self.costed[self.baseline].validation_error > 1:  # it misses the sensitivity, so it is no measure
-            limit = 0.0
+        aim = self.costed[self.baseline].validation_error + self.tolerance
+        limit = aim + beyond * self.allowance if aim <= 1 else 0.0  # a baseline that misses a sensitivity is no measure
 
         def rank(candidate: Candidate) -> tuple[float, ...]:
             found = self.costed[candidate]

@@ -116,7 +116,7 @@ class Verilator(Simulator):
             "VM_PARALLEL_BUILDS": "$(if $(word 40,$(wildcard *.cpp)),1,0)",
         }
         makefile = "Vtop_hier.mk" if sources.repeated_module else "Vtop.mk"
-        make = ["make", "-C", "obj_dir", "-f", makefile, f"-j{os.cpu_count()}", *map("=".join, variables.items())]
+        make = ["make", "-C", "obj_dir", "-f", makefile, f"-j{tools.processors()}", *map("=".join, variables.items())]
         status, more = tools.run(make, scratch)
         return status, printed + more
 

@@ -7,6 +7,7 @@ import pytest
 
 from svmgen.flow import Exploration, ExploredDesign
 from svmgen.flow.describe import front
+from svmgen.flow.explore.selection import Selection
 from svmgen.model.data import Scaling
 from svmgen.spec import Design
 
@@ -46,3 +47,13 @@ def test_a_baseline_that_misses_the_sensitivity_sets_no_limit_and_has_no_figure(
     assert limits(search) == []
     assert "misses the sensitivity" in reason(search)
     assert "112" not in reason(search) + repr(search.baseline)
+
+
+@pytest.mark.parametrize(("tolerance", "chosen"), [(0.005, "best"), (0.05 - 1.12, "cheap")])
+def test_a_given_error_is_the_limit_even_if_the_baseline_misses_the_sensitivity(tolerance, chosen):
+    search = search_with(1.12, tolerance)
+    cheap = replace(search.recommended, validation_error=0.04, energy_j=1e-14)
+    costed = {"baseline": search.baseline, "best": search.recommended, "cheap": cheap}
+    assert Selection(3, tolerance, 1.0, costed, "baseline", None).cheapest() == chosen
+    assert ("at most 5.00%" in reason(search)) == (chosen == "cheap")
+    assert "112" not in reason(search)
