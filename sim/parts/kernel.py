@@ -155,8 +155,8 @@ class Geometry(Landmarks):
         self.centres: list[list[int]] = (coordinates << (design.bx - self.kernel.centre_bits)).tolist()
         self.counted = list(range(self.kernel.vectors))
         if not design.learns:
-            seen = np.array(design.reset_weights, np.int64) >> (design.bw - design.classifier_bits)
-            self.counted = np.flatnonzero(seen.reshape(design.classifiers, -1)[:, :-1].any(axis=0)).tolist()
+            seen = np.array(design.reset_rows, np.int64) >> (design.bw - design.classifier_bits)
+            self.counted = np.flatnonzero(seen[:, :-1].any(axis=0)).tolist()
 
     def farthest(self, centre: int) -> list[int]:
         return [self.highest if each < 0 else self.lowest for each in self.centres[centre]]

@@ -89,8 +89,7 @@ class _Solver:
         self.learner, self.known = design.linear, known
         self.padding, self.bias_x = design.bw - design.classifier_bits, 1 << (design.learner_bx - 1)
         self.limits = signed_range(design.classifier_bits)
-        stored = np.array(design.reset_weights or [0] * design.weight_count, np.int64)
-        self.first = (stored >> self.padding).reshape(design.classifiers, -1)
+        self.first = np.array(design.reset_rows, np.int64) >> self.padding
         values = self.known.landmark_values
         # An odd value reaches every score, a large one reaches large scores, and few others leave little to undo.
         merit = (values % 2).any(axis=1) * 2 + np.abs(values).max(axis=1) / self.bias_x - (values != 0).mean(axis=1)
